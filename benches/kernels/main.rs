@@ -1,0 +1,13 @@
+//! Criterion benchmarks of the kernels, one module per task: `cargo bench -p suffuse-core`.
+
+mod affinity;
+mod propagate;
+
+fn main() {
+    let mut criterion = criterion::Criterion::default()
+        .sample_size(10)
+        .configure_from_args();
+    affinity::bench(&mut criterion);
+    propagate::bench(&mut criterion);
+    criterion.final_summary();
+}

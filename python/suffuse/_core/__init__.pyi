@@ -1,0 +1,8 @@
+from . import affinity as affinity
+from . import graph as graph
+from . import propagate as propagate
+
+__version__: str
+
+def instruction_set() -> str: ...
+def available_instruction_sets() -> list[str]: ...

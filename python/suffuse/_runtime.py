@@ -1,0 +1,52 @@
+"""What every kernel is told about how to run: its threads and its progress bar."""
+
+import os
+from typing import Any
+
+from suffuse._checks import check_integer
+
+_MAX_THREADS = 1024
+
+
+class ProgressBar:
+    """One bar on standard error for each stage that a kernel reports."""
+
+    def __init__(self) -> None:
+        self._bar: Any = None
+
+    def show(self, stage: str, done: int, total: int) -> None:
+        """Draw the bar; a total of 0 is not known."""
+        from tqdm.auto import tqdm
+
+        if self._bar is None or self._bar.desc != stage:
+            self.close()
+            self._bar = tqdm(desc=stage, total=total or None, leave=False)
+        self._bar.update(done - self._bar.n)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+            self._bar = None
+
+
+class Runtime:
+    """The last argument of every native kernel, made from `n_jobs` and `progress`.
+
+    `n_jobs=None` takes every core that the process may use. Negative values count back from that
+    number as in scikit-learn: -1 is all of them, -2 all but one.
+    """
+
+    __slots__ = ("bar", "n_threads")
+
+    def __init__(self, n_jobs: int | None = None, progress: bool = False) -> None:
+        wanted = -1 if n_jobs is None else check_integer("n_jobs", n_jobs, -(2**31), _MAX_THREADS)
+        if wanted == 0:
+            raise ValueError("n_jobs is 0; give a number of threads, or None for every core")
+        self.n_threads = wanted if wanted > 0 else max(1, _usable_cores() + 1 + wanted)
+        self.bar = ProgressBar() if progress else None
+
+
+def _usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

@@ -1,0 +1,4 @@
+//! Bindings of `suffuse_core::affinity`.
+
+#[pyo3::pymodule(submodule)]
+pub mod affinity {}

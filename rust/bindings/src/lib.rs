@@ -1,0 +1,39 @@
+//! The private native module `suffuse._core`: one submodule per task, and no algorithm.
+
+mod affinity;
+#[cfg(target_os = "linux")]
+mod allocator;
+mod arrays;
+mod errors;
+mod graph;
+mod propagate;
+mod run;
+
+#[pyo3::pymodule]
+mod _core {
+    use pyo3::prelude::*;
+    use suffuse_core::linalg::InstructionSet;
+
+    #[pymodule_export]
+    use crate::{affinity::affinity, graph::graph, propagate::propagate};
+
+    /// The name of the vector instructions in use.
+    #[pyfunction]
+    fn instruction_set() -> &'static str {
+        InstructionSet::detect().name()
+    }
+
+    /// The names of the vector instructions that this machine can run.
+    #[pyfunction]
+    fn available_instruction_sets() -> Vec<&'static str> {
+        let sets = InstructionSet::available();
+        sets.into_iter().map(InstructionSet::name).collect()
+    }
+
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        // Chosen now, so that no fork can happen while another thread is half-way through it.
+        InstructionSet::detect();
+        module.add("__version__", env!("CARGO_PKG_VERSION"))
+    }
+}

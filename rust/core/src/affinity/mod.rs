@@ -1,0 +1,1 @@
+//! Graphs from features: kernels, neighbours and the graphs built on them.

@@ -1,0 +1,1 @@
+//! Labels and values spread over a graph.
