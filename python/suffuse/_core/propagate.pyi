@@ -1,0 +1,24 @@
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffuse._core.graph import Csr
+from suffuse._runtime import Runtime
+
+def solve(
+    csr: Csr,
+    directed: bool,
+    method: Literal["clamp", "spreading", "poisson"],
+    rows: NDArray[np.int32],
+    targets: NDArray[np.float64],
+    *,
+    alpha: float,
+    mu: NDArray[np.float64] | None,
+    scores: bool,
+    solver: Literal["auto", "cg", "iterate"],
+    tol: float,
+    max_iter: int,
+    runtime: Runtime,
+) -> tuple[NDArray[np.float64], NDArray[np.bool_], int, bool]: ...
+def energy(csr: Csr, values: NDArray[np.float64], runtime: Runtime) -> float: ...
