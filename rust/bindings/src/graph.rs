@@ -1,13 +1,138 @@
 //! Bindings of `suffuse_core::graph`.
 
+use numpy::ndarray::ArrayView1;
+use numpy::{Element, PyArray1, PyArrayMethods, PyReadonlyArray1};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use suffuse_core::graph::{self as kernels, Csr, Edges};
+use suffuse_core::{Control, Error, Result};
+
+use crate::arrays::{Vector, positions};
+use crate::errors::to_python;
+use crate::run::Runtime;
 
 /// A validated adjacency matrix. Rust owns its arrays, so Python cannot break its invariants.
 #[pyclass(frozen, name = "Csr", module = "suffuse._core.graph")]
-pub struct PyCsr(pub suffuse_core::graph::Csr);
+pub struct PyCsr(pub Csr);
+
+#[pymethods]
+impl PyCsr {
+    #[getter]
+    fn n_nodes(&self) -> usize {
+        self.0.n_nodes()
+    }
+
+    #[getter]
+    fn n_entries(&self) -> usize {
+        self.0.n_entries()
+    }
+
+    /// The number of self-loops.
+    fn count_loops(&self, py: Python<'_>) -> usize {
+        let has_loop = |&node: &usize| self.0.row(node).targets.contains(&(node as u32));
+        py.detach(|| (0..self.0.n_nodes()).filter(has_loop).count())
+    }
+
+    /// A read-only view of where each row starts.
+    #[getter]
+    fn indptr<'py>(this: &Bound<'py, Self>) -> Vector<'py, i32> {
+        view(this, |csr| bytemuck::cast_slice(csr.offsets()))
+    }
+
+    /// A read-only view of the targets.
+    #[getter]
+    fn indices<'py>(this: &Bound<'py, Self>) -> Vector<'py, i32> {
+        view(this, |csr| bytemuck::cast_slice(csr.targets()))
+    }
+
+    /// A read-only view of the weights, unless all are 1.
+    #[getter]
+    fn data<'py>(this: &Bound<'py, Self>) -> Option<Vector<'py, f64>> {
+        let weights = || view(this, |csr| csr.weights().unwrap_or_default());
+        this.get().0.weights().is_some().then(weights)
+    }
+}
+
+fn view<'py, T: Element>(owner: &Bound<'py, PyCsr>, part: fn(&Csr) -> &[T]) -> Vector<'py, T> {
+    let values = ArrayView1::from(part(&owner.get().0));
+    // SAFETY: the array keeps `owner` alive, which is frozen and so never moves its vectors.
+    let array = unsafe { PyArray1::borrow_from_array(&values, owner.clone().into_any()) };
+    array.readwrite().make_nonwriteable();
+    array
+}
+
+/// The graph, or its error with the ends of a bad edge looked up in the array `nodes`.
+fn named(outcome: Result<Csr>, nodes: Option<&Bound<'_, PyAny>>) -> PyResult<PyCsr> {
+    match (outcome, nodes) {
+        (Err(error @ Error::InvalidWeight { from, to, .. }), Some(nodes)) => {
+            let name = |node: usize| nodes.call_method1("item", (node,))?.repr();
+            let names = format!("({}, {})", name(from)?, name(to)?);
+            let message = error
+                .to_string()
+                .replacen(&format!("({from}, {to})"), &names, 1);
+            Err(PyValueError::new_err(message))
+        }
+        (outcome, _) => outcome.map(PyCsr).map_err(to_python),
+    }
+}
+
+/// The graph of edges between node positions.
+#[pyfunction]
+fn from_edges(
+    n_nodes: usize,
+    sources: PyReadonlyArray1<'_, u32>,
+    targets: PyReadonlyArray1<'_, u32>,
+    weights: Option<PyReadonlyArray1<'_, f64>>,
+    directed: bool,
+    nodes: Option<&Bound<'_, PyAny>>,
+    runtime: Runtime,
+) -> PyResult<PyCsr> {
+    let edges = Edges {
+        n_nodes,
+        sources: sources.as_slice()?,
+        targets: targets.as_slice()?,
+        weights: weights.as_ref().map(|all| all.as_slice()).transpose()?,
+        directed,
+    };
+    let build = |control: &Control| Ok(kernels::from_edges(&edges, control));
+    named(runtime.run(sources.py(), build)?, nodes)
+}
+
+/// The graph of compressed rows in any state.
+#[pyfunction]
+fn from_rows(
+    py: Python<'_>,
+    indptr: PyReadonlyArray1<'_, u32>,
+    indices: PyReadonlyArray1<'_, u32>,
+    data: PyReadonlyArray1<'_, f64>,
+    nodes: Option<&Bound<'_, PyAny>>,
+    runtime: Runtime,
+) -> PyResult<PyCsr> {
+    let (offsets, targets, weights) = (indptr.as_slice()?, indices.as_slice()?, data.as_slice()?);
+    let build = |control: &Control| Ok(kernels::from_rows(offsets, targets, weights, control));
+    named(runtime.run(py, build)?, nodes)
+}
+
+/// (W + W^T) / 2, or None if `only_if_close` and the two differ by more than rounding.
+#[pyfunction]
+fn undirected_form(
+    py: Python<'_>,
+    csr: &PyCsr,
+    only_if_close: bool,
+    runtime: Runtime,
+) -> PyResult<Option<PyCsr>> {
+    let form = runtime.run(py, |_| kernels::undirected_form(&csr.0, only_if_close))?;
+    Ok(form.map(PyCsr))
+}
+
+/// Each node's weakly connected component.
+#[pyfunction]
+fn components<'py>(py: Python<'py>, csr: &PyCsr) -> Vector<'py, i32> {
+    positions(py, py.detach(|| kernels::components(&csr.0).labels))
+}
 
 #[pymodule(submodule)]
 pub mod graph {
     #[pymodule_export]
-    use super::PyCsr;
+    use super::{PyCsr, components, from_edges, from_rows, undirected_form};
 }

@@ -2,6 +2,11 @@
 
 mod components;
 mod csr;
+mod edges;
+mod sort;
+mod symmetry;
 
 pub use components::{Components, DisjointSets, components};
 pub use csr::{Csr, MAX_SIZE, Row};
+pub use edges::{Edges, from_edges, from_rows};
+pub use symmetry::{symmetrize, transpose, undirected_form};

@@ -1,0 +1,145 @@
+"""Node names: from any container to an array, and from the ends of edges to positions."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Names = NDArray[Any]
+Positions = NDArray[np.uint32]
+
+_PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,99}")
+# A table over the range of integer ids is used while it has at most this many slots per id.
+_SLOTS_PER_ID = 4
+
+
+def as_names(argument: str, values: Any) -> Names:
+    """A flat array of numbers if all are of one kind, else of the objects as they are."""
+    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
+        raise TypeError(f"{argument} must be a sequence of node names, not {values!r}")
+    if hasattr(values, "__array__"):
+        array = np.asarray(values)
+        if array.ndim != 1:
+            raise ValueError(f"{argument} has shape {array.shape}; it must be flat")
+        if array.dtype.kind in "iuf":
+            return array
+        values = list(array) if array.dtype.kind in "mM" else array.tolist()
+    items = list(values)
+    if all(kind is int or issubclass(kind, np.integer) for kind in set(map(type, items))):
+        with suppress(OverflowError):
+            return np.fromiter(map(int, items), np.int64, len(items))
+    return np.fromiter(items, object, len(items))
+
+
+def distinct_names(argument: str, values: Any) -> Names:
+    """A copy of `values` as names, of which none may be repeated."""
+    names = as_names(argument, values).copy()
+    if len(set(names.tolist())) < len(names):
+        [(name, count)] = Counter(names.tolist()).most_common(1)
+        raise ValueError(f"{argument} holds {name!r} {count} times; names must be distinct")
+    return names
+
+
+def look_up(index: dict[Any, int], names: Names, argument: str) -> NDArray[np.intp]:
+    """The position that `index` gives each name."""
+    try:
+        return np.fromiter(map(index.__getitem__, names.tolist()), np.intp, len(names))
+    except KeyError as error:
+        raise ValueError(f"{argument} names {error.args[0]!r}, which is not a node") from None
+
+
+def index_of(names: Names) -> dict[Any, int]:
+    """Each name's position."""
+    return {name: position for position, name in enumerate(names.tolist())}
+
+
+def number_ends(source: Any, target: Any) -> tuple[Names, Positions, Positions]:
+    """The sorted names that two columns hold, and each column as positions among those."""
+    source_names, source_codes = _encode("source", source)
+    target_names, target_codes = _encode("target", target)
+    if len(source_codes) != len(target_codes):
+        raise ValueError(
+            f"target has {len(target_codes)} values, but source has {len(source_codes)}"
+        )
+    if source_names.dtype == target_names.dtype == np.int64:
+        both = np.sort(np.concatenate([source_names, target_names]))
+        names = np.delete(both, np.flatnonzero(both[1:] == both[:-1]))
+        places = [np.searchsorted(names, part) for part in (source_names, target_names)]
+    else:
+        names = as_names("nodes", _sorted({*source_names.tolist(), *target_names.tolist()}))
+        index = index_of(names)
+        places = [look_up(index, part, "edges") for part in (source_names, target_names)]
+    sources, targets = (part.astype(np.uint32) for part in places)
+    return names, sources[source_codes], targets[target_codes]
+
+
+def _encode(argument: str, column: Any) -> tuple[Names, NDArray[Any]]:
+    """A column's distinct names, in any order, and each value's position among them."""
+    if _holds_arrow_text(column):
+        names, codes = _encode_by_arrow(column)
+    else:
+        values = as_names(argument, column)
+        names, codes = (_encode_objects if values.dtype == object else _encode_numbers)(values)
+    if names.dtype.kind not in "iu":
+        for code, name in enumerate(names.tolist()):
+            if _is_missing(name):
+                edge = np.argmax(codes == code)
+                raise ValueError(f"{argument}[{edge}] is {name!r}; an edge needs both its ends")
+    return names, codes
+
+
+def _holds_arrow_text(column: Any) -> bool:
+    """Whether this is a text column of pandas, Polars or Arrow, which needs no Python objects."""
+    kind = str(getattr(column, "dtype", None) or getattr(column, "type", "")).lower()
+    return not isinstance(column, np.ndarray) and kind.startswith(("str", "large_str"))
+
+
+def _encode_by_arrow(column: Any) -> tuple[Names, NDArray[Any]]:
+    import pyarrow as pa
+
+    if not isinstance(column, pa.Array | pa.ChunkedArray):
+        column = column.to_arrow() if hasattr(column, "to_arrow") else pa.array(column)
+    encoded = column.dictionary_encode(null_encoding="encode")
+    if isinstance(encoded, pa.ChunkedArray):
+        encoded = encoded.combine_chunks()
+    return encoded.dictionary.to_numpy(zero_copy_only=False), encoded.indices.to_numpy()
+
+
+def _encode_objects(values: Names) -> tuple[Names, NDArray[Any]]:
+    names = np.fromiter(dict.fromkeys(values.tolist()), object)
+    return names, look_up(index_of(names), values, "edges")
+
+
+def _encode_numbers(values: Names) -> tuple[Names, NDArray[Any]]:
+    if values.dtype.kind == "f" or len(values) == 0:
+        return np.unique(values, return_inverse=True)
+    low, high = int(values.min()), int(values.max())
+    if low < 0 or high > _SLOTS_PER_ID * len(values):
+        names, codes = _encode_by_arrow(values.astype(values.dtype.newbyteorder("="), copy=False))
+        return (names.astype(np.int64) if high < 2**63 else names), codes
+    present = np.zeros(high + 1, bool)
+    present[values] = True
+    codes = np.cumsum(present, dtype=np.uint32) - np.uint32(1)
+    return np.flatnonzero(present), codes[values]
+
+
+def _is_missing(name: Any) -> bool:
+    try:
+        return name is None or bool(name != name)
+    except TypeError:  # pandas' NA is neither equal nor unequal to itself.
+        return True
+
+
+def _sorted(names: set[Any]) -> list[Any]:
+    if all(isinstance(name, str) and _PLAIN_INTEGER.fullmatch(name) for name in names):
+        return sorted(names, key=int)
+    try:
+        return sorted(names)
+    except TypeError:
+        numbers = {name for name in names if isinstance(name, Real)}
+        return sorted(numbers) + sorted(names - numbers, key=repr)

@@ -1,0 +1,154 @@
+//! Graphs from lists of edges, whose order never matters.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::Csr;
+use super::sort::{Band, Entry, Source, Value, concatenate, sort_into_rows};
+use crate::{Control, Error, Result};
+
+/// Edges in any order, perhaps repeated, and not yet checked.
+#[derive(Debug, Clone, Copy)]
+pub struct Edges<'a> {
+    /// The number of nodes, with or without edges.
+    pub n_nodes: usize,
+    /// Where each edge starts.
+    pub sources: &'a [u32],
+    /// Where each edge ends.
+    pub targets: &'a [u32],
+    /// Each edge's weight, if they have any.
+    pub weights: Option<&'a [f64]>,
+    /// Whether an edge leads one way only.
+    pub directed: bool,
+}
+
+/// The graph of `edges`.
+///
+/// A repeated edge counts once without weights and adds up with them, except that an undirected
+/// edge listed once each way with one weight counts once. A weight of 0 is no edge. A self-loop
+/// is stored once.
+pub fn from_edges(edges: &Edges, control: &Control) -> Result<Csr> {
+    edges.validate()?;
+    let bands = match edges.weights {
+        None => edges.sort(|_| Some([(); 2]), |_| (), control),
+        Some(weights) => {
+            // The sign tells `total` which way an edge was listed.
+            let both_ways = |edge: usize| Some(weights[edge]).filter(|&w| w > 0.0).map(|w| [w, -w]);
+            edges.sort(both_ways, total, control)
+        }
+    }?;
+    match concatenate(&bands)? {
+        (offsets, targets, None) => Ok(Csr::trusted(offsets, targets, None)),
+        // A sum may have overflowed.
+        (offsets, targets, weights) => Csr::new(offsets, targets, weights),
+    }
+}
+
+/// The graph of compressed rows that may be unsorted, and may hold zeros and repeats, which add up.
+pub fn from_rows(
+    offsets: &[u32],
+    targets: &[u32],
+    weights: &[f64],
+    control: &Control,
+) -> Result<Csr> {
+    match Csr::new(offsets.to_vec(), targets.to_vec(), Some(weights.to_vec())) {
+        Err(
+            Error::InvalidArgument {
+                name: "indices", ..
+            }
+            | Error::InvalidWeight { .. },
+        ) => {}
+        outcome => return outcome,
+    }
+    // The offsets are sound, as they are checked before the rows.
+    let mut sources = Vec::with_capacity(targets.len());
+    for (row, &end) in offsets[1..].iter().enumerate() {
+        sources.resize(end as usize, row as u32);
+    }
+    let edges = Edges {
+        n_nodes: offsets.len() - 1,
+        sources: &sources,
+        targets,
+        weights: Some(weights),
+        directed: true,
+    };
+    from_edges(&edges, control)
+}
+
+impl Edges<'_> {
+    fn validate(&self) -> Result<()> {
+        let (n_nodes, n_edges) = (self.n_nodes, self.sources.len());
+        Csr::check_size("nodes", n_nodes)?;
+        let n_weights = self.weights.map_or(n_edges, <[f64]>::len);
+        for (name, length) in [("target", self.targets.len()), ("weight", n_weights)] {
+            if length != n_edges {
+                let problem = format!("has {length} values, but source has {n_edges}");
+                return Err(Error::invalid(name, problem));
+            }
+        }
+        let chunks = (self.sources.par_chunks(1 << 16)).chain(self.targets.par_chunks(1 << 16));
+        let highest = chunks
+            .map(|ends| ends.iter().fold(0, |a, &b| a.max(b)))
+            .max();
+        if let Some(node) = highest.filter(|&node| node as usize >= n_nodes) {
+            let problem = format!("hold {node}, but must stay below {n_nodes}");
+            return Err(Error::invalid("indices", problem));
+        }
+        let weights = self.weights.unwrap_or_default();
+        let is_bad = |weight: &f64| !(0.0..f64::INFINITY).contains(weight);
+        match weights
+            .par_iter()
+            .with_min_len(1 << 16)
+            .position_first(is_bad)
+        {
+            None => Ok(()),
+            Some(edge) => Err(Error::InvalidWeight {
+                from: self.sources[edge] as usize,
+                to: self.targets[edge] as usize,
+                weight: weights[edge],
+            }),
+        }
+    }
+
+    /// `values` gives an edge's value as listed and as mirrored, or nothing to leave it out.
+    fn sort<V: Value>(
+        &self,
+        values: impl Fn(usize) -> Option<[V; 2]> + Sync,
+        merge: impl Fn(&mut [Entry<V>]) -> V + Sync,
+        control: &Control,
+    ) -> Result<Vec<Band>> {
+        let entry = |row, target, value| Entry { row, target, value };
+        let list = |edges: Range<usize>, entries: &mut Vec<Entry<V>>| {
+            for edge in edges {
+                let (from, to) = (self.sources[edge], self.targets[edge]);
+                if let Some([listed, mirrored]) = values(edge) {
+                    entries.push(entry(from, to, listed));
+                    if !self.directed && from != to {
+                        entries.push(entry(to, from, mirrored));
+                    }
+                }
+            }
+        };
+        let source = Source {
+            n_nodes: self.n_nodes,
+            n_items: self.sources.len(),
+            targets_rise: false,
+            list,
+        };
+        sort_into_rows(source, merge, control)
+    }
+}
+
+/// The weight of an edge from all its listings, of which the mirrored ones are negative.
+fn total(listings: &mut [Entry<f64>]) -> f64 {
+    match listings {
+        [only] => only.value.abs(),
+        [one, other] if one.value == -other.value => one.value.abs(),
+        _ => {
+            // Rounding must not depend on the order of the lines.
+            listings.sort_unstable_by(|a, b| a.value.abs().total_cmp(&b.value.abs()));
+            listings.iter().map(|listing| listing.value.abs()).sum()
+        }
+    }
+}
