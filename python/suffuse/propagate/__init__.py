@@ -1,0 +1,17 @@
+"""Let labels and values flow from the nodes that have them to the rest."""
+
+from suffuse.propagate._label import label
+from suffuse.propagate._labelling import Labelling
+from suffuse.propagate._methods import label_propagation, label_spreading, poisson_learning
+from suffuse.propagate._values import Values, energy, propagate_values
+
+__all__ = [
+    "Labelling",
+    "Values",
+    "energy",
+    "label",
+    "label_propagation",
+    "label_spreading",
+    "poisson_learning",
+    "propagate_values",
+]

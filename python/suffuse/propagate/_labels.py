@@ -1,0 +1,188 @@
+"""Turn labels of any type into rows of class shares, and class numbers back into labels."""
+
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from suffuse._checks import check_memory, warn
+from suffuse.propagate._targets import Targets, as_numbers, is_missing, read_targets
+
+_DEFAULT_MARKERS = (-1, "-1", "", b"-1", b"")
+# Arrays of one score per node and class that are alive at once: the solver's and the result's.
+_SCORE_ARRAYS = 6
+_MANY_CLASSES = 20
+
+
+@dataclass(frozen=True)
+class KnownLabels:
+    """The labelled nodes: each one's position, and a row of class shares that sums to 1."""
+
+    rows: NDArray[np.intp]
+    shares: NDArray[np.float64]
+    classes: NDArray[Any]
+    marker: Any  # stands for "no label" in the result
+
+
+def encode_labels(y: Any, nodes: NDArray[Any], unlabeled: Any = "auto") -> KnownLabels:
+    """Validate `y` and pick out the labelled nodes."""
+    targets = read_targets(y, nodes, "y")
+    if targets.cells.ndim == 2:
+        return _encode_rows(targets, len(nodes))
+    distinct, codes = _factorize(targets)
+    automatic = isinstance(unlabeled, str) and unlabeled == "auto"
+    given = [] if automatic else np.array(unlabeled, dtype=object).ravel().tolist()
+    markers = _DEFAULT_MARKERS if automatic else [m for m in given if not is_missing(m)]
+    blank = np.array([is_missing(v) or v in markers for v in _plain(distinct)], dtype=bool)
+    kept = _sorted_positions(distinct, np.flatnonzero(~blank))
+    classes = _typed(distinct[kept])
+    labelled = np.flatnonzero(~blank[codes])
+    _check_size(len(labelled), len(nodes), len(classes))
+    if automatic:
+        _check_signs(classes, _plain(distinct[blank]), len(labelled), len(codes) < len(nodes))
+    _warn_if_continuous(classes, len(labelled))
+
+    class_of_code = np.zeros(len(distinct), dtype=np.intp)
+    class_of_code[kept] = np.arange(len(kept))
+    shares = np.zeros((len(labelled), len(classes)))
+    shares[np.arange(len(labelled)), class_of_code[codes[labelled]]] = 1
+    if blank.any():
+        marker = distinct[codes[blank[codes].argmax()]]
+    else:
+        marker = given[0] if given else _default_marker(classes)
+    return KnownLabels(targets.rows[labelled], shares, classes, marker)
+
+
+def decode_labels(
+    codes: NDArray[np.intp], reached: NDArray[np.bool_], classes: NDArray[Any], marker: Any
+) -> NDArray[Any]:
+    """The label of each class number, in a type that is widened only if the marker needs it."""
+    if reached.all():
+        return classes[codes]
+    labels = classes.astype(_type_with_marker(classes, marker))[codes]
+    labels[~reached] = marker
+    return labels
+
+
+def _type_with_marker(classes: NDArray[Any], marker: Any) -> np.dtype[Any]:
+    own, other = classes.dtype, np.asarray(marker).dtype
+    if own.kind in "iu" and other.kind in "iu":
+        for dtype in (own, np.promote_types(own, np.int8), np.dtype(np.int64)):
+            if dtype.kind in "iu" and all(
+                np.iinfo(dtype).min <= int(value) <= np.iinfo(dtype).max
+                for value in (marker, classes.max())
+            ):
+                return dtype
+    elif own.kind == "f" and other.kind in "iuf":
+        return own
+    elif own.kind == other.kind:
+        return np.promote_types(own, other)
+    return np.dtype(object)
+
+
+def _default_marker(classes: NDArray[Any]) -> Any:
+    if classes.dtype.kind in "iu" and -1 not in classes.tolist():
+        return -1
+    return np.nan if classes.dtype.kind == "f" else None
+
+
+def _factorize(targets: Targets) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """The distinct cells, and each cell's position among them."""
+    if targets.cells.dtype != object:
+        return np.unique(targets.cells, return_inverse=True)
+    seen: dict[Any, int] = {}
+    codes = []
+    try:
+        for cell in targets.cells.tolist():
+            # Each NaN would be a key of its own.
+            key = np.nan if isinstance(cell, float) and cell != cell else cell
+            codes.append(seen.setdefault(key, len(seen)))
+    except TypeError:
+        raise TypeError(
+            f"{targets.place('y', len(codes))} is {cell!r:.60}; a label must be one value, "
+            "and rows of class shares must all have one length"
+        ) from None
+    return np.fromiter(seen, dtype=object, count=len(seen)), np.array(codes, dtype=np.intp)
+
+
+def _plain(values: NDArray[Any]) -> list[Any]:
+    return [value.item() if isinstance(value, np.generic) else value for value in values.tolist()]
+
+
+def _sorted_positions(values: NDArray[Any], positions: NDArray[np.intp]) -> NDArray[np.intp]:
+    """`positions` in the order of their values; of their texts, if those cannot be compared."""
+    try:
+        return positions[np.argsort(values[positions])]
+    except TypeError:
+        return positions[np.argsort([str(value) for value in values[positions]], kind="stable")]
+
+
+def _typed(classes: NDArray[Any]) -> NDArray[Any]:
+    """Numbers that came as objects get a numeric type, if that changes none of them."""
+    if classes.dtype == object and all(isinstance(c, Real | np.bool_) for c in classes):
+        typed = np.array(classes.tolist())
+        if typed.tolist() == _plain(classes):
+            return typed
+    return classes
+
+
+def _encode_rows(targets: Targets, n_nodes: int) -> KnownLabels:
+    cells = targets.cells
+    if not sparse.issparse(cells) and cells.dtype.kind not in "biuf":
+        cells = as_numbers(targets, "y")
+    entries = np.unique(cells.nonzero()[0])
+    _check_size(len(entries), n_nodes, cells.shape[1])
+    shares = (cells[entries].toarray() if sparse.issparse(cells) else cells[entries]).astype(float)
+    shares[np.isnan(shares).all(axis=1)] = 0
+    for row, column in np.argwhere(~(np.isfinite(shares) & (shares >= 0)))[:1]:
+        raise ValueError(
+            f"{targets.place('y', entries[row])} has {shares[row, column]} in column {column}; "
+            "class shares must be finite and not negative, and a row of zeros is unlabelled"
+        )
+    labelled = shares.any(axis=1)
+    _check_size(int(labelled.sum()), n_nodes, cells.shape[1])
+    shares = shares[labelled] / shares[labelled].max(axis=1, keepdims=True)
+    shares /= shares.sum(axis=1, keepdims=True)
+    header = targets.columns
+    classes = np.arange(cells.shape[1]) if header is None else _typed(np.fromiter(header, object))
+    return KnownLabels(targets.rows[entries[labelled]], shares, classes, _default_marker(classes))
+
+
+def _check_size(n_labelled: int, n_nodes: int, n_classes: int) -> None:
+    if n_labelled == 0 and n_nodes > 0:
+        raise ValueError(
+            "y has no labels: every entry is unlabelled; give at least one label, "
+            "or say with unlabeled= which value marks the unlabelled rows"
+        )
+    check_memory(
+        f"scoring {n_nodes:,} rows for the {n_classes:,} classes of y",
+        8 * _SCORE_ARRAYS * n_nodes * n_classes,
+        "if y is continuous, use propagate_values or GraphRegressor",
+    )
+
+
+def _check_signs(classes: NDArray[Any], blanks: list[Any], n_labelled: int, partial: bool) -> None:
+    """Classes -1 and +1 would silently become one class."""
+    minus = [blank for blank in blanks if not is_missing(blank) and blank in (-1, "-1")]
+    if not minus or len(classes) != 1 or _plain(classes)[0] not in (1, "1", "+1"):
+        return
+    message = (
+        "y holds only -1 and +1, and -1 marks an unlabelled row. If -1 is a class, mark the "
+        "unlabelled rows otherwise and pass that value, as in unlabeled=0 or unlabeled=None; "
+        f"if there is only one class, pass unlabeled={minus[0]!r}"
+    )
+    if n_labelled > 1 or partial or len(blanks) > 1:
+        raise ValueError(message)
+    warn(message)  # A single 1 among -1s is most likely one labelled row.
+
+
+def _warn_if_continuous(classes: NDArray[Any], n_labelled: int) -> None:
+    many = len(classes) > max(_MANY_CLASSES, n_labelled / 2)
+    if many and classes.dtype.kind == "f" and (classes != np.round(classes)).any():
+        warn(
+            f"y has {len(classes)} classes among {n_labelled} labels; "
+            "if it is continuous, use propagate_values or GraphRegressor"
+        )

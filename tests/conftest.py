@@ -1,0 +1,28 @@
+"""What all tests share: the Hypothesis profile and the folder of public data sets."""
+
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    max_examples=40,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    """The folder that SUFFUSE_DATA names. CI must have it, so that no test is skipped unseen."""
+    folder = os.environ.get("SUFFUSE_DATA")
+    if folder and Path(folder).is_dir():
+        return Path(folder)
+    reason = f"SUFFUSE_DATA must name the folder of public data sets, but is {folder!r}"
+    if os.environ.get("CI"):
+        pytest.fail(reason)
+    pytest.skip(reason)
