@@ -19,10 +19,10 @@ settings.load_profile("quick")
 @pytest.fixture(scope="session")
 def data_dir():
     """The folder that SUFFUSE_DATA names. CI must have it, so that no test is skipped unseen."""
-    folder = os.environ.get("SUFFUSE_DATA")
-    if folder and Path(folder).is_dir():
-        return Path(folder)
-    reason = f"SUFFUSE_DATA must name the folder of public data sets, but is {folder!r}"
+    folder = Path(os.environ.get("SUFFUSE_DATA") or Path(__file__).parents[2] / "shared" / "data")
+    if folder.is_dir():
+        return folder
+    reason = f"the public data sets are not in {folder}; set SUFFUSE_DATA to their folder"
     if os.environ.get("CI"):
         pytest.fail(reason)
     pytest.skip(reason)

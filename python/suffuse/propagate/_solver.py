@@ -62,7 +62,7 @@ class Solver:
                 raise ValueError("mu is 0 on every labelled node; one must be above 0")
             rows, targets, mu = rows[held], targets[held], mu[rows[held]]
         if self.method == "poisson":
-            graph = graph.to_undirected()
+            graph = graph.to_undirected(n_jobs=self.runtime.n_threads)
         solution = Solution(
             *_core.propagate.solve(
                 graph.csr,

@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from suffuse.graph._names import as_names, index_of, look_up
+
 
 @dataclass(frozen=True)
 class Targets:
@@ -63,16 +65,10 @@ def as_numbers(targets: Targets, argument: str) -> NDArray[np.float64]:
 
 
 def _positions(names: Iterable[Any], nodes: NDArray[Any], argument: str) -> NDArray[np.intp]:
-    position = {name: i for i, name in enumerate(nodes.tolist())}
-    if len(position) < len(nodes):
+    index = index_of(nodes)
+    if len(index) < len(nodes):
         raise ValueError(f"{argument} is a mapping, but names of rows repeat; give one entry a row")
-    try:
-        return np.array([position[name] for name in names], dtype=np.intp)
-    except KeyError as error:
-        raise ValueError(
-            f"{argument} names {error.args[0]!r}, which is no node or row; "
-            f"the first are {nodes[:3].tolist()}"
-        ) from None
+    return look_up(index, as_names(argument, names), argument)
 
 
 def _rows_of_sequence(

@@ -1,0 +1,36 @@
+from functools import partial
+
+import suffuse as sf
+from contracts.registry import Entry, many_rows
+
+TYPES = ["Neighbors"]
+
+
+def on_features(name, *arguments, quadratic=False):
+    def call(X, **options):
+        return getattr(sf, name)(X, *arguments, **options)
+
+    slow = None if quadratic else lambda: partial(call, many_rows())
+    return Entry(name, "features", call, quadratic=quadratic, slow=slow)
+
+
+def grid(X, **options):
+    """Takes the sample for one grey image."""
+    return sf.grid_graph(X, **options)
+
+
+ENTRIES = [
+    on_features("gaussian_affinity", quadratic=True),
+    on_features("polynomial_affinity", quadratic=True),
+    on_features("sigmoid_affinity", quadratic=True),
+    on_features("nearest_neighbors", 5),
+    on_features("knn_graph", 5),
+    Entry(
+        "epsilon_graph",
+        "features",
+        partial(sf.epsilon_graph, epsilon=22),
+        slow=lambda: partial(sf.epsilon_graph, many_rows(), 1.5),
+    ),
+    Entry("bandwidth", "features", sf.bandwidth),
+    Entry("grid_graph", "dense features", grid),
+]

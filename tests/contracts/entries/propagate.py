@@ -1,0 +1,59 @@
+from functools import partial
+from operator import attrgetter
+
+import numpy as np
+
+import suffuse as sf
+from contracts.registry import Entry, few_labels, few_values, many_rows
+
+TYPES = ["Labelling", "Values"]
+
+
+def on_a_long_path(function):
+    """The plain iteration needs n^2 steps here."""
+    n = 100_000
+    path = sf.Graph.from_edges(np.arange(n - 1), np.arange(1, n))
+    options = {"alpha": 1 - 1e-9} if function is sf.label_spreading else {}
+    return partial(function, path, {0: 0, n - 1: 2}, solver="iterate", max_iter=10**9, **options)
+
+
+def classifier(function):
+    return Entry(
+        function.__name__,
+        "graph",
+        lambda graph, **options: function(graph, few_labels(graph), **options),
+        labels=True,
+        scale_free=attrgetter("labels"),
+        slow=partial(on_a_long_path, function),
+    )
+
+
+ENTRIES = [
+    classifier(sf.label_propagation),
+    classifier(sf.label_spreading),
+    classifier(sf.poisson_learning),
+    Entry(
+        "propagate_values",
+        "graph",
+        lambda graph, **options: sf.propagate_values(graph, few_values(graph), **options),
+        scale_free=attrgetter("values"),
+        slow=partial(on_a_long_path, sf.propagate_values),
+    ),
+    Entry(
+        "energy", "graph", lambda graph, **options: sf.energy(graph, few_labels(graph), **options)
+    ),
+    Entry(
+        "label",
+        "graph",
+        lambda graph, **options: sf.label(sf.Graph(graph), few_labels(graph), **options),
+        labels=True,
+        scale_free=attrgetter("proba"),
+    ),
+    Entry(
+        "label",
+        "features",
+        lambda X, **options: sf.label(X, few_labels(X), **options),
+        labels=True,
+        slow=lambda: partial(sf.label, many_rows(), {0: "a", 1: "b"}),
+    ),
+]
