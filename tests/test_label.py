@@ -79,7 +79,12 @@ def test_one_distinct_row(n):
 def test_a_frame_names_its_rows():
     frame = pd.DataFrame({"x": [0, 0.1, 1, 1.1]}, index=list("pqrs"))
     result = sf.label(frame, {"p": 4, "s": 6})
-    assert result.to_frame().set_index("node")["label"].to_dict() == dict(p=4, q=4, r=6, s=6)
+    assert result.to_frame().set_index("node")["label"].to_dict() == {
+        "p": 4,
+        "q": 4,
+        "r": 6,
+        "s": 6,
+    }
 
 
 def test_a_directed_graph_is_read_both_ways():
