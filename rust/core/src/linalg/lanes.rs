@@ -1,0 +1,89 @@
+//! Blocks of columns stored by rows, each row as wide as a whole number of vector registers.
+
+use std::array::from_fn;
+use std::ops::{Add, Deref, DerefMut, Mul, Sub};
+
+use bytemuck::Pod;
+
+const CACHE_LINE: usize = 64;
+
+/// A float type in which sparse products run.
+pub trait Real:
+    Pod + Send + Sync + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self>
+{
+    /// The nearest value to `value`.
+    fn narrow(value: f64) -> Self;
+    /// The same value as a double.
+    fn widen(self) -> f64;
+}
+
+impl Real for f32 {
+    #[inline(always)]
+    fn narrow(value: f64) -> Self {
+        value as f32
+    }
+    #[inline(always)]
+    fn widen(self) -> f64 {
+        self.into()
+    }
+}
+
+impl Real for f64 {
+    #[inline(always)]
+    fn narrow(value: f64) -> Self {
+        value
+    }
+    #[inline(always)]
+    fn widen(self) -> f64 {
+        self
+    }
+}
+
+/// Rows of `W` numbers, aligned so that reading one touches as few cache lines as possible.
+pub struct Lanes<T, const W: usize> {
+    storage: Vec<T>,
+    start: usize,
+    n_rows: usize,
+}
+
+impl<T: Real, const W: usize> Lanes<T, W> {
+    /// `n_rows` rows of zeros.
+    pub fn zeros(n_rows: usize) -> Self {
+        let storage: Vec<T> = bytemuck::zeroed_vec(n_rows * W + CACHE_LINE / size_of::<T>());
+        let start = storage.as_ptr().addr().wrapping_neg() % CACHE_LINE / size_of::<T>();
+        Self {
+            storage,
+            start,
+            n_rows,
+        }
+    }
+}
+
+impl<T, const W: usize> Deref for Lanes<T, W> {
+    type Target = [[T; W]];
+
+    #[inline(always)]
+    fn deref(&self) -> &Self::Target {
+        &self.storage[self.start..].as_chunks().0[..self.n_rows]
+    }
+}
+
+impl<T, const W: usize> DerefMut for Lanes<T, W> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.storage[self.start..].as_chunks_mut().0[..self.n_rows]
+    }
+}
+
+/// `base + left * right` in each lane. Not fused, so every instruction set gives the same bits.
+#[inline(always)]
+pub fn add_product<T: Real, const W: usize>(base: [T; W], left: [T; W], right: [T; W]) -> [T; W] {
+    from_fn(|lane| base[lane] + left[lane] * right[lane])
+}
+
+/// The largest absolute value in a row.
+#[inline(always)]
+pub fn magnitude<const W: usize>(row: &[f64; W]) -> f64 {
+    let larger = |most: f64, value: &f64| if value.abs() > most { value.abs() } else { most };
+    row.iter().fold(0.0, larger)
+}

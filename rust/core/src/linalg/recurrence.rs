@@ -1,0 +1,196 @@
+//! The steps of conjugate gradients, and of the plain iteration, on a block of columns.
+//!
+//! A step takes two passes over memory: the product with all its inner products, then all the
+//! updates. The passes may run in single precision: [`Recurrence::flush`] adds their work to a
+//! solution in double precision and [`Recurrence::correct`] puts its true residual in place of the
+//! drifting one, keeping the search direction (Sleijpen and van der Vorst's reliable updates).
+
+use std::array::from_fn;
+
+use rayon::prelude::*;
+
+use super::InstructionSet;
+use super::lanes::{Lanes, Real, add_product, magnitude};
+use super::sparse::{Coupling, View};
+
+/// How the next iterate is found.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Scheme {
+    /// Conjugate gradients; the matrix must be symmetric.
+    Conjugate,
+    /// x += step * (C x + b - x).
+    Plain {
+        /// Below 1 damps the oscillation of a bipartite graph.
+        step: f64,
+    },
+}
+
+/// The vectors of a running iteration.
+pub struct Recurrence<'a, T, const W: usize> {
+    matrix: View<'a, T>,
+    chunking: (usize, usize),
+    simd: InstructionSet,
+    update: Lanes<T, W>,
+    residual: Lanes<T, W>,
+    direction: Lanes<T, W>,
+    product: Lanes<T, W>,
+    /// The squared norm of each column of the residual.
+    squares: [f64; W],
+}
+
+impl<'a, T: Real, const W: usize> Recurrence<'a, T, W> {
+    /// An iteration with no residual yet; `matrix` is a view of `coupling`.
+    pub fn new(coupling: &Coupling, matrix: View<'a, T>, simd: InstructionSet) -> Self {
+        let zeros = || Lanes::zeros(coupling.n_rows());
+        Self {
+            matrix,
+            chunking: coupling.chunking(),
+            simd,
+            update: zeros(),
+            residual: zeros(),
+            direction: zeros(),
+            product: zeros(),
+            squares: [0.0; W],
+        }
+    }
+
+    /// The largest norm of a column of the residual.
+    pub fn norm(&self) -> f64 {
+        self.squares.into_iter().fold(0.0, f64::max).sqrt()
+    }
+
+    /// Takes one step. Columns whose residual is below `negligible` rest, since going on with
+    /// rounding errors alone could make them diverge.
+    pub fn step(&mut self, scheme: Scheme, negligible: f64) {
+        let [curvature, overlap, product_squares] = self.multiply();
+        let (mut lengths, mut memories) = ([T::zeroed(); W], [T::zeroed(); W]);
+        for (lane, &squares) in self.squares.iter().enumerate() {
+            if let Scheme::Plain { step } = scheme {
+                lengths[lane] = T::narrow(step);
+            } else if squares > negligible * negligible && curvature[lane] > 0.0 {
+                let length = squares / curvature[lane];
+                let next = squares + length * (length * product_squares[lane] - 2.0 * overlap[lane]);
+                lengths[lane] = T::narrow(length);
+                memories[lane] = T::narrow(next.max(0.0) / squares);
+            }
+        }
+        self.advance(lengths, memories);
+    }
+
+    /// Adds the steps since the last call to `solution`, unless they overflowed; tells which.
+    pub fn flush(&mut self, solution: &mut [[f64; W]]) -> bool {
+        if !self.squares.iter().all(|squares| squares.is_finite()) {
+            return false;
+        }
+        let (rows, grain) = self.chunking;
+        let chunks = (solution.par_chunks_mut(rows), self.update.par_chunks_mut(rows));
+        (chunks.into_par_iter().with_min_len(grain)).for_each(|(solution, update)| {
+            for (total, part) in (solution.as_flattened_mut().iter_mut()).zip(update.as_flattened_mut()) {
+                *total += std::mem::replace(part, T::zeroed()).widen();
+            }
+        });
+        true
+    }
+
+    /// Replaces the residual by that of `exact`, which is (C, b, x), and stores the largest absolute
+    /// value of each of its rows in `sizes`.
+    pub fn correct(
+        &mut self,
+        exact: (View<'_, f64>, &[[f64; W]], &[[f64; W]]),
+        sizes: &mut [f64],
+    ) {
+        let ((rows, grain), simd) = (self.chunking, self.simd);
+        let (matrix, sources, solution) = exact;
+        let chunks = (
+            self.residual.par_chunks_mut(rows),
+            self.direction.par_chunks_mut(rows),
+            sizes.par_chunks_mut(rows),
+        );
+        let tasks = chunks.into_par_iter().enumerate().with_min_len(grain);
+        [self.squares] = total(tasks.map(|(chunk, (residual, direction, sizes))| {
+            simd.dispatch(
+                #[inline(always)]
+                || {
+                    let mut squares = [0.0; W];
+                    let outputs = residual.iter_mut().zip(direction).zip(sizes);
+                    for (row, ((residual, direction), size)) in (chunk * rows..).zip(outputs) {
+                        let product = matrix.apply(row, solution);
+                        let exact: [f64; W] = from_fn(|lane| sources[row][lane] - product[lane]);
+                        let rounded = exact.map(T::narrow);
+                        *direction = from_fn(|lane| direction[lane] - residual[lane] + rounded[lane]);
+                        (*residual, *size) = (rounded, magnitude(&exact));
+                        squares = add_product(squares, exact, exact);
+                    }
+                    [squares]
+                },
+            )
+        }));
+    }
+
+    /// Sets q = (I - C) p, and gives p.q, r.q and q.q.
+    fn multiply(&mut self) -> [[f64; W]; 3] {
+        let ((rows, grain), simd, matrix) = (self.chunking, self.simd, self.matrix);
+        let direction = &*self.direction;
+        let chunks = (self.product.par_chunks_mut(rows)).zip(self.residual.par_chunks(rows));
+        let tasks = chunks.enumerate().with_min_len(grain);
+        total(tasks.map(|(chunk, (products, residuals))| {
+            simd.dispatch(
+                #[inline(always)]
+                move || {
+                    let [mut curvature, mut overlap, mut squares] = [[T::zeroed(); W]; 3];
+                    let pairs = products.iter_mut().zip(residuals);
+                    for (row, (output, residual)) in (chunk * rows..).zip(pairs) {
+                        let product = matrix.apply(row, direction);
+                        curvature = add_product(curvature, direction[row], product);
+                        overlap = add_product(overlap, *residual, product);
+                        squares = add_product(squares, product, product);
+                        *output = product;
+                    }
+                    [curvature, overlap, squares]
+                },
+            )
+        }))
+    }
+
+    /// Sets x += length p, r -= length q and p = r + memory p.
+    fn advance(&mut self, lengths: [T; W], memories: [T; W]) {
+        let ((rows, grain), simd) = (self.chunking, self.simd);
+        let backwards = lengths.map(|length| T::zeroed() - length);
+        let chunks = (
+            self.update.par_chunks_mut(rows),
+            self.residual.par_chunks_mut(rows),
+            self.direction.par_chunks_mut(rows),
+            self.product.par_chunks(rows),
+        );
+        let tasks = chunks.into_par_iter().with_min_len(grain);
+        [self.squares] = total(tasks.map(|(updates, residuals, directions, products)| {
+            simd.dispatch(
+                #[inline(always)]
+                move || {
+                    let mut squares = [T::zeroed(); W];
+                    let outputs = updates.iter_mut().zip(residuals).zip(directions);
+                    for (((update, residual), direction), product) in outputs.zip(products) {
+                        let (old, new) = (*direction, add_product(*residual, backwards, *product));
+                        *update = add_product(*update, lengths, old);
+                        (*residual, *direction) = (new, add_product(new, memories, old));
+                        squares = add_product(squares, new, new);
+                    }
+                    [squares]
+                },
+            )
+        }));
+    }
+}
+
+/// Adds up the tasks' sums in their order.
+fn total<T: Real, const W: usize, const N: usize>(
+    tasks: impl IndexedParallelIterator<Item = [[T; W]; N]>,
+) -> [[f64; W]; N] {
+    let mut totals = [[0.0; W]; N];
+    for sums in tasks.collect::<Vec<_>>() {
+        for (total, sum) in totals.as_flattened_mut().iter_mut().zip(sums.as_flattened()) {
+            *total += sum.widen();
+        }
+    }
+    totals
+}

@@ -1,0 +1,145 @@
+//! The sparse matrix C of a system x = C x + b, and its product with a block of columns.
+
+use std::array::from_fn;
+use std::sync::OnceLock;
+
+use rayon::prelude::*;
+
+use super::lanes::{Real, add_product};
+use crate::graph::Csr;
+use crate::{Control, Result};
+
+/// Marks a node that has no row in the matrix.
+pub const ABSENT: u32 = u32::MAX;
+/// The entries that one task handles.
+const CHUNK_ENTRIES: usize = 1 << 14;
+/// With fewer entries, waking another thread costs more than it saves.
+const PARALLEL_ENTRIES: usize = 1 << 16;
+
+/// A square sparse matrix with an empty diagonal.
+pub struct Coupling {
+    offsets: Vec<u32>,
+    columns: Vec<u32>,
+    values: Vec<f64>,
+    rounded: OnceLock<Vec<f32>>,
+}
+
+/// A [`Coupling`] with its values in one float type.
+#[derive(Clone, Copy)]
+pub struct View<'a, T> {
+    offsets: &'a [u32],
+    columns: &'a [u32],
+    values: &'a [T],
+}
+
+impl Coupling {
+    /// The edges among `nodes`, without loops, with the values `value(from, to, weight)`.
+    /// `slots` holds each node's position in `nodes`, or [`ABSENT`].
+    pub fn induced(
+        graph: &Csr,
+        nodes: &[u32],
+        slots: &[u32],
+        value: impl Fn(usize, usize, f64) -> f64 + Sync,
+        control: &Control,
+    ) -> Result<Self> {
+        let edges = |&node: &u32| {
+            let is_kept = move |&(to, _): &(usize, f64)| slots[to] != ABSENT && to != node as usize;
+            graph.row(node as usize).iter().filter(is_kept)
+        };
+        let mut offsets = vec![0; nodes.len() + 1];
+        (offsets[1..].par_iter_mut().zip(nodes).with_min_len(256))
+            .for_each(|(count, node)| *count = edges(node).count() as u32);
+        for row in 0..nodes.len() {
+            offsets[row + 1] += offsets[row];
+        }
+        let n_entries = offsets[nodes.len()] as usize;
+        let (mut columns, mut values) = (vec![0; n_entries], vec![0.0; n_entries]);
+        let mut rest = (&mut columns[..], &mut values[..]);
+        let mut tasks = Vec::new();
+        for (chunk, nodes) in nodes.chunks(256).enumerate() {
+            let span = ..(offsets[chunk * 256 + nodes.len()] - offsets[chunk * 256]) as usize;
+            let parts = rest.0.split_off_mut(span).zip(rest.1.split_off_mut(span));
+            tasks.push((nodes, parts.expect("the offsets count the entries")));
+        }
+        (tasks.into_par_iter()).try_for_each(|(nodes, (columns, values))| {
+            let mut entry = 0;
+            for node in nodes {
+                for (to, weight) in edges(node) {
+                    (columns[entry], values[entry]) = (slots[to], value(*node as usize, to, weight));
+                    entry += 1;
+                }
+            }
+            control.check()
+        })?;
+        Ok(Self {
+            offsets,
+            columns,
+            values,
+            rounded: OnceLock::new(),
+        })
+    }
+
+    /// The number of rows.
+    pub fn n_rows(&self) -> usize {
+        self.offsets.len() - 1
+    }
+
+    /// Whether the matrix is large enough to gain from threads and from single precision.
+    pub fn is_large(&self) -> bool {
+        self.columns.len() >= PARALLEL_ENTRIES
+    }
+
+    /// The rows per task, and the fewest tasks worth giving to a thread. Sums are taken task by
+    /// task, so neither may depend on the number of threads.
+    pub fn chunking(&self) -> (usize, usize) {
+        let rows = CHUNK_ENTRIES / (self.columns.len() / self.n_rows().max(1) + 8);
+        (rows.max(8), if self.is_large() { 1 } else { usize::MAX })
+    }
+
+    /// The matrix as it is.
+    pub fn exact(&self) -> View<'_, f64> {
+        self.view(&self.values)
+    }
+
+    /// The matrix in single precision, without the values whose products would be subnormal.
+    pub fn rounded(&self) -> View<'_, f32> {
+        let round = |&value: &f64| if value < 1e-20 { 0.0 } else { value as f32 };
+        self.view((self.rounded).get_or_init(|| self.values.iter().map(round).collect()))
+    }
+
+    fn view<'a, T>(&'a self, values: &'a [T]) -> View<'a, T> {
+        View {
+            offsets: &self.offsets,
+            columns: &self.columns,
+            values,
+        }
+    }
+}
+
+impl<'a, T: Real> View<'a, T> {
+    /// The columns and values of one row.
+    #[inline(always)]
+    pub fn row(self, row: usize) -> (&'a [u32], &'a [T]) {
+        let span = self.offsets[row] as usize..self.offsets[row + 1] as usize;
+        (&self.columns[span.clone()], &self.values[span])
+    }
+
+    /// One row of (I - C) `block`.
+    #[inline(always)]
+    pub fn apply<const W: usize>(self, row: usize, block: &[[T; W]]) -> [T; W] {
+        let (columns, values) = self.row(row);
+        let (column_pairs, last_column) = columns.as_chunks::<2>();
+        let (value_pairs, last_value) = values.as_chunks::<2>();
+        // Two sums, so that an addition need not wait for the one before it.
+        let (mut even, mut odd) = ([T::zeroed(); W], [T::zeroed(); W]);
+        for (columns, values) in column_pairs.iter().zip(value_pairs) {
+            even = add_product(even, [values[0]; W], block[columns[0] as usize]);
+            odd = add_product(odd, [values[1]; W], block[columns[1] as usize]);
+        }
+        if let ([column], [value]) = (last_column, last_value) {
+            even = add_product(even, [*value; W], block[*column as usize]);
+        }
+        let own = block[row];
+        from_fn(|lane| own[lane] - (even[lane] + odd[lane]))
+    }
+}

@@ -1,0 +1,151 @@
+//! A block of columns over all nodes, of which some are settled and the others still open.
+//!
+//! A node's row is kept as an average, with the logarithm of its total weight beside it, so that
+//! scores may fall by any number of orders of magnitude without underflow.
+
+use rayon::prelude::*;
+
+use super::equations::Equations;
+use crate::Result;
+use crate::linalg::{Lanes, add_product};
+
+/// Shares below this are dropped from the sources, to spare the solver subnormal numbers.
+const NEGLIGIBLE_LEVEL: f64 = -60.0;
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Unreached,
+    Open,
+    /// Open, and found by the search that is under way.
+    Visited,
+    Settled,
+}
+
+pub struct Field<'a, const W: usize> {
+    equations: &'a Equations<'a>,
+    states: Vec<State>,
+    /// The averages of a settled node, or the targets of an open one; lane 0 is 1.
+    averages: Lanes<f64, W>,
+    /// The logarithm of the total weight of a settled node, or of the source of an open one.
+    levels: Vec<f64>,
+    any_settled: bool,
+}
+
+impl<'a, const W: usize> Field<'a, W> {
+    pub fn new(equations: &'a Equations, open: &[u32]) -> Self {
+        let n_nodes = equations.inverse_pivots.len();
+        let mut states = vec![State::Unreached; n_nodes];
+        open.iter().for_each(|&node| states[node as usize] = State::Open);
+        Self {
+            equations,
+            states,
+            averages: Lanes::zeros(n_nodes),
+            levels: vec![f64::NEG_INFINITY; n_nodes],
+            any_settled: false,
+        }
+    }
+
+    pub fn averages(&self) -> &[[f64; W]] {
+        &self.averages
+    }
+
+    pub fn is_open(&self, node: u32) -> bool {
+        self.states[node as usize] == State::Open
+    }
+
+    /// Gives a node a source of the given logarithmic strength; an infinite one fixes it.
+    pub fn label(&mut self, node: usize, targets: [f64; W], strength: f64) {
+        if strength.is_finite() {
+            (self.averages[node], self.levels[node]) = (targets, strength);
+        } else {
+            self.settle(node, &targets, 0.0);
+        }
+    }
+
+    /// Fixes a node at the averages that `sums` stand for, with a total weight of exp(`level`).
+    pub fn settle(&mut self, node: usize, sums: &[f64; W], level: f64) {
+        let scale = sums[0].max(f64::MIN_POSITIVE).recip();
+        self.averages[node] = sums.map(|sum| (sum * scale).clamp(-1.0, 1.0));
+        self.averages[node][0] = 1.0;
+        (self.levels[node], self.states[node]) = (level, State::Settled);
+        self.any_settled = true;
+    }
+
+    /// What an open node gets from its own source and its settled neighbours, as sums and the
+    /// logarithm of their unit.
+    pub fn inflow(&self, node: usize) -> ([f64; W], f64) {
+        let (mut sums, mut level) = (self.averages[node], self.levels[node]);
+        if !self.any_settled {
+            return (sums, level);
+        }
+        let log_gain = self.equations.gain.ln();
+        for (from, weight) in self.equations.operator.graph.row(node).iter() {
+            if self.states[from] == State::Settled {
+                let other = self.levels[from] + weight.ln() + log_gain;
+                let share = [(-(other - level).abs()).exp(); W];
+                sums = if other > level {
+                    add_product(self.averages[from], share, sums)
+                } else {
+                    add_product(sums, share, self.averages[from])
+                };
+                level = level.max(other);
+            }
+        }
+        (sums, level)
+    }
+
+    /// The right-hand side of the scaled system on `nodes`, and the logarithm of its unit.
+    pub fn sources(&self, nodes: &[u32]) -> Result<(Lanes<f64, W>, f64)> {
+        let mut sources = Lanes::zeros(nodes.len());
+        let mut levels = vec![f64::NEG_INFINITY; nodes.len()];
+        let rows = (&mut *sources, &mut levels, nodes).into_par_iter();
+        rows.with_min_len(1024).try_for_each(|(source, level, &node)| {
+            let (sums, unit) = self.inflow(node as usize);
+            if unit.is_finite() {
+                (*source, *level) = (sums, unit + self.equations.log_row_scale(node as usize));
+                self.equations.control.check()?;
+            }
+            Ok(())
+        })?;
+        let top = levels.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+        for (source, level) in sources.iter_mut().zip(levels).filter(|(_, level)| level.is_finite()) {
+            let share = if level - top < NEGLIGIBLE_LEVEL { 0.0 } else { (level - top).exp() };
+            *source = source.map(|sum| sum * share);
+        }
+        Ok((sources, top))
+    }
+
+    /// Those of `nodes` that are open and get something from outside the open nodes.
+    pub fn frontier(&self, nodes: &[u32]) -> Vec<u32> {
+        let graph = self.equations.operator.graph;
+        let is_fed = |node: usize| {
+            let is_settled = |&from: &u32| self.states[from as usize] == State::Settled;
+            self.levels[node].is_finite() || graph.row(node).targets.iter().any(is_settled)
+        };
+        (nodes.iter().copied().filter(|&node| self.is_open(node) && is_fed(node as usize))).collect()
+    }
+
+    /// The open nodes within `hops` of the open `seeds`, and whether there may be more beyond.
+    pub fn surroundings(&mut self, seeds: &[u32], hops: usize) -> Result<(Vec<u32>, bool)> {
+        let listeners = &self.equations.operator.listeners;
+        let mut found = seeds.to_vec();
+        seeds.iter().for_each(|&node| self.states[node as usize] = State::Visited);
+        let (mut head, mut depth) = (0, 0);
+        while head < found.len() && depth < hops {
+            for _ in head..found.len() {
+                self.equations.control.check()?;
+                for &next in listeners.row(found[head] as usize).targets {
+                    if self.is_open(next) {
+                        self.states[next as usize] = State::Visited;
+                        found.push(next);
+                    }
+                }
+                head += 1;
+            }
+            depth += 1;
+        }
+        found.iter().for_each(|&node| self.states[node as usize] = State::Open);
+        let is_cut_short = head < found.len();
+        Ok((found, is_cut_short))
+    }
+}
