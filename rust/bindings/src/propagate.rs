@@ -37,7 +37,13 @@ pub mod propagate {
             "clamp" => Method::Clamp { mu: mu.as_deref() },
             "spreading" => Method::Spreading { alpha },
             "poisson" => Method::Poisson,
-            other => return Err(unknown("method", other, "'clamp', 'spreading' or 'poisson'")),
+            other => {
+                return Err(unknown(
+                    "method",
+                    other,
+                    "'clamp', 'spreading' or 'poisson'",
+                ));
+            }
         };
         let solver = match solver {
             "auto" => Solver::Auto,
@@ -45,7 +51,12 @@ pub mod propagate {
             "iterate" => Solver::Iterate,
             other => return Err(unknown("solver", other, "'auto', 'cg' or 'iterate'")),
         };
-        let options = Options { solver, tolerance: tol, max_iterations: max_iter, ..Options::default() };
+        let options = Options {
+            solver,
+            tolerance: tol,
+            max_iterations: max_iter,
+            ..Options::default()
+        };
         let nodes: Vec<u32> = rows.as_array().iter().map(|&row| row as u32).collect();
         let (n_columns, targets) = (targets.shape()[1], targets.as_array());
         let targets = targets.as_standard_layout();
@@ -68,11 +79,18 @@ pub mod propagate {
 
     /// Half the sum of w_ij |F_i - F_j|^2.
     #[pyfunction]
-    fn energy(py: Python<'_>, csr: &PyCsr, values: PyReadonlyArray2<f64>, runtime: Runtime) -> PyResult<f64> {
+    fn energy(
+        py: Python<'_>,
+        csr: &PyCsr,
+        values: PyReadonlyArray2<f64>,
+        runtime: Runtime,
+    ) -> PyResult<f64> {
         let (n_columns, values) = (values.shape()[1], values.as_array());
         let values = values.as_standard_layout();
         let values = values.as_slice().expect("the layout is standard");
-        runtime.run(py, |control| propagate::energy(&csr.0, values, n_columns, control))
+        runtime.run(py, |control| {
+            propagate::energy(&csr.0, values, n_columns, control)
+        })
     }
 
     fn unknown(name: &str, value: &str, choices: &str) -> PyErr {

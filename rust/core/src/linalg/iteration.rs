@@ -83,10 +83,22 @@ impl Iteration<'_> {
             stop: Stop::Exhausted,
         };
         if self.scheme == Scheme::Conjugate && self.coupling.is_large() {
-            self.run(self.coupling.rounded(), sources, &mut iterate, excess, control)?;
+            self.run(
+                self.coupling.rounded(),
+                sources,
+                &mut iterate,
+                excess,
+                control,
+            )?;
         }
         if iterate.stop == Stop::Exhausted {
-            self.run(self.coupling.exact(), sources, &mut iterate, excess, control)?;
+            self.run(
+                self.coupling.exact(),
+                sources,
+                &mut iterate,
+                excess,
+                control,
+            )?;
         }
         Ok(iterate)
     }
@@ -101,7 +113,11 @@ impl Iteration<'_> {
         control: &Control,
     ) -> Result<()> {
         let is_single = size_of::<T>() < size_of::<f64>();
-        let leg_steps = if is_single { SINGLE_PRECISION_STEPS } else { usize::MAX };
+        let leg_steps = if is_single {
+            SINGLE_PRECISION_STEPS
+        } else {
+            usize::MAX
+        };
         let mut recurrence = Recurrence::new(self.coupling, matrix, self.simd);
         let (mut goal, mut stalls) = (f64::INFINITY, 0);
         loop {
@@ -109,7 +125,11 @@ impl Iteration<'_> {
             recurrence.correct(exact, &mut iterate.residuals);
             let (wanted, possible) = (excess(iterate), iterate.distance_to_rounding());
             if wanted <= 1.0 || possible <= 1.0 {
-                iterate.stop = if wanted <= 1.0 { Stop::Satisfied } else { Stop::Rounding };
+                iterate.stop = if wanted <= 1.0 {
+                    Stop::Satisfied
+                } else {
+                    Stop::Rounding
+                };
                 return Ok(());
             }
             stalls += usize::from(recurrence.norm() > 2.0 * goal);
@@ -117,7 +137,10 @@ impl Iteration<'_> {
                 return Ok(());
             }
             goal = recurrence.norm() * (0.5 / wanted.min(possible)).clamp(LONGEST_LEG, 0.3);
-            let last = iterate.iterations.saturating_add(leg_steps).min(self.max_iterations);
+            let last = iterate
+                .iterations
+                .saturating_add(leg_steps)
+                .min(self.max_iterations);
             let first = iterate.iterations;
             while recurrence.norm() > goal && iterate.iterations < last {
                 recurrence.step(self.scheme, 0.01 * goal);

@@ -84,6 +84,12 @@ pub fn add_product<T: Real, const W: usize>(base: [T; W], left: [T; W], right: [
 /// The largest absolute value in a row.
 #[inline(always)]
 pub fn magnitude<const W: usize>(row: &[f64; W]) -> f64 {
-    let larger = |most: f64, value: &f64| if value.abs() > most { value.abs() } else { most };
+    let larger = |most: f64, value: &f64| {
+        if value.abs() > most {
+            value.abs()
+        } else {
+            most
+        }
+    };
     row.iter().fold(0.0, larger)
 }

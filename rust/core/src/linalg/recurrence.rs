@@ -69,7 +69,8 @@ impl<'a, T: Real, const W: usize> Recurrence<'a, T, W> {
                 lengths[lane] = T::narrow(step);
             } else if squares > negligible * negligible && curvature[lane] > 0.0 {
                 let length = squares / curvature[lane];
-                let next = squares + length * (length * product_squares[lane] - 2.0 * overlap[lane]);
+                let next =
+                    squares + length * (length * product_squares[lane] - 2.0 * overlap[lane]);
                 lengths[lane] = T::narrow(length);
                 memories[lane] = T::narrow(next.max(0.0) / squares);
             }
@@ -83,9 +84,14 @@ impl<'a, T: Real, const W: usize> Recurrence<'a, T, W> {
             return false;
         }
         let (rows, grain) = self.chunking;
-        let chunks = (solution.par_chunks_mut(rows), self.update.par_chunks_mut(rows));
+        let chunks = (
+            solution.par_chunks_mut(rows),
+            self.update.par_chunks_mut(rows),
+        );
         (chunks.into_par_iter().with_min_len(grain)).for_each(|(solution, update)| {
-            for (total, part) in (solution.as_flattened_mut().iter_mut()).zip(update.as_flattened_mut()) {
+            for (total, part) in
+                (solution.as_flattened_mut().iter_mut()).zip(update.as_flattened_mut())
+            {
                 *total += std::mem::replace(part, T::zeroed()).widen();
             }
         });
@@ -94,11 +100,7 @@ impl<'a, T: Real, const W: usize> Recurrence<'a, T, W> {
 
     /// Replaces the residual by that of `exact`, which is (C, b, x), and stores the largest absolute
     /// value of each of its rows in `sizes`.
-    pub fn correct(
-        &mut self,
-        exact: (View<'_, f64>, &[[f64; W]], &[[f64; W]]),
-        sizes: &mut [f64],
-    ) {
+    pub fn correct(&mut self, exact: (View<'_, f64>, &[[f64; W]], &[[f64; W]]), sizes: &mut [f64]) {
         let ((rows, grain), simd) = (self.chunking, self.simd);
         let (matrix, sources, solution) = exact;
         let chunks = (
@@ -117,7 +119,8 @@ impl<'a, T: Real, const W: usize> Recurrence<'a, T, W> {
                         let product = matrix.apply(row, solution);
                         let exact: [f64; W] = from_fn(|lane| sources[row][lane] - product[lane]);
                         let rounded = exact.map(T::narrow);
-                        *direction = from_fn(|lane| direction[lane] - residual[lane] + rounded[lane]);
+                        *direction =
+                            from_fn(|lane| direction[lane] - residual[lane] + rounded[lane]);
                         (*residual, *size) = (rounded, magnitude(&exact));
                         squares = add_product(squares, exact, exact);
                     }
@@ -188,7 +191,11 @@ fn total<T: Real, const W: usize, const N: usize>(
 ) -> [[f64; W]; N] {
     let mut totals = [[0.0; W]; N];
     for sums in tasks.collect::<Vec<_>>() {
-        for (total, sum) in totals.as_flattened_mut().iter_mut().zip(sums.as_flattened()) {
+        for (total, sum) in totals
+            .as_flattened_mut()
+            .iter_mut()
+            .zip(sums.as_flattened())
+        {
             *total += sum.widen();
         }
     }

@@ -65,7 +65,8 @@ impl Coupling {
             let mut entry = 0;
             for node in nodes {
                 for (to, weight) in edges(node) {
-                    (columns[entry], values[entry]) = (slots[to], value(*node as usize, to, weight));
+                    (columns[entry], values[entry]) =
+                        (slots[to], value(*node as usize, to, weight));
                     entry += 1;
                 }
             }

@@ -40,11 +40,17 @@ impl<'a> Averaging<'a> {
     ) -> Self {
         let mut equations = Equations::laplacian(operator, options, control);
         let mut strengths = vec![f64::INFINITY; labels.nodes.len()];
-        for ((&node, &mu), strength) in (labels.nodes.iter().zip(mu.unwrap_or_default())).zip(&mut strengths) {
+        for ((&node, &mu), strength) in
+            (labels.nodes.iter().zip(mu.unwrap_or_default())).zip(&mut strengths)
+        {
             let pivot = operator.roots[node as usize][0].hypot(mu.sqrt());
             (equations.inverse_pivots[node as usize], *strength) = (pivot.recip(), mu.ln());
         }
-        Self { equations, labels, strengths }
+        Self {
+            equations,
+            labels,
+            strengths,
+        }
     }
 
     /// With F = D^1/2 x the system is (D - alpha W) x = D^1/2 Y, and a row's factor cancels.
@@ -65,7 +71,11 @@ impl<'a> Averaging<'a> {
         }
         let strength = |&node: &u32| or_unit(operator.degree_root(node as usize)).ln();
         let strengths = labels.nodes.iter().map(strength).collect();
-        Self { equations, labels, strengths }
+        Self {
+            equations,
+            labels,
+            strengths,
+        }
     }
 
     pub fn solve(&self) -> Result<Solution> {
@@ -78,22 +88,36 @@ impl<'a> Averaging<'a> {
         }
         let mut open = operator.ordering.nodes.clone();
         open.retain(|&node| is_open[node as usize]);
-        let coupling = self.equations.coupling(&open, &mut vec![ABSENT; is_open.len()])?;
+        let coupling = self
+            .equations
+            .coupling(&open, &mut vec![ABSENT; is_open.len()])?;
         let spans = self.spans();
         for first in (0..n_columns).step_by(MAX_LANES - 1) {
             let columns = first..n_columns.min(first + MAX_LANES - 1);
-            with_lanes!(columns.len() + 1, self.solve_block(columns, &spans, &open, &coupling, &mut solution))?;
+            with_lanes!(
+                columns.len() + 1,
+                self.solve_block(columns, &spans, &open, &coupling, &mut solution)
+            )?;
         }
         if self.labels.are_scores && n_columns > 0 {
-            let rows = solution.values.par_chunks_mut(n_columns).zip(&solution.reached);
-            (rows.with_min_len(4096).filter(|(_, reached)| **reached)).for_each(|(row, _)| normalize(row));
+            let rows = solution
+                .values
+                .par_chunks_mut(n_columns)
+                .zip(&solution.reached);
+            (rows.with_min_len(4096).filter(|(_, reached)| **reached))
+                .for_each(|(row, _)| normalize(row));
         }
         Ok(solution)
     }
 
     /// The index and node of each label that counts.
     fn sources(&self) -> impl Iterator<Item = (usize, usize)> {
-        let all = self.labels.nodes.iter().map(|&node| node as usize).enumerate();
+        let all = self
+            .labels
+            .nodes
+            .iter()
+            .map(|&node| node as usize)
+            .enumerate();
         all.filter(|&(index, _)| self.strengths[index] > f64::NEG_INFINITY)
     }
 
@@ -105,13 +129,19 @@ impl<'a> Averaging<'a> {
         if !operator.directed {
             for component in operator.ordering.parts() {
                 let is_reached = component.iter().any(|&node| reached[node as usize]);
-                component.iter().for_each(|&node| reached[node as usize] = is_reached);
+                component
+                    .iter()
+                    .for_each(|&node| reached[node as usize] = is_reached);
             }
             return Ok(reached);
         }
         while let Some(node) = pending.pop() {
             self.equations.control.check()?;
-            let listeners = operator.listeners.row(node).iter().map(|(listener, _)| listener);
+            let listeners = operator
+                .listeners
+                .row(node)
+                .iter()
+                .map(|(listener, _)| listener);
             pending.extend(listeners.filter(|&next| !std::mem::replace(&mut reached[next], true)));
         }
         Ok(reached)
@@ -125,9 +155,17 @@ impl<'a> Averaging<'a> {
             }
         }
         let span = |&(low, high): &(f64, f64)| {
-            let centre = if self.labels.are_scores { 0.0 } else { low.midpoint(high) };
+            let centre = if self.labels.are_scores {
+                0.0
+            } else {
+                low.midpoint(high)
+            };
             let radius = (high - centre).max(f64::MIN_POSITIVE);
-            Span { centre, radius, bounds: (low, high) }
+            Span {
+                centre,
+                radius,
+                bounds: (low, high),
+            }
         };
         bounds.iter().map(span).collect()
     }
@@ -153,15 +191,26 @@ impl<'a> Averaging<'a> {
         }
         Rounds::new(&self.equations, &mut field, solution).settle_all(open, coupling)?;
         let rows = solution.values.par_chunks_mut(self.labels.n_columns);
-        let rows = rows.zip(field.averages()).zip(&solution.reached).with_min_len(4096);
-        rows.filter(|(_, reached)| **reached).for_each(|((row, lanes), _)| {
-            for ((value, lane), span) in row[columns.clone()].iter_mut().zip(&lanes[1..]).zip(spans) {
-                *value = (span.centre + lane * span.radius).max(span.bounds.0).min(span.bounds.1);
-            }
-        });
+        let rows = rows
+            .zip(field.averages())
+            .zip(&solution.reached)
+            .with_min_len(4096);
+        rows.filter(|(_, reached)| **reached)
+            .for_each(|((row, lanes), _)| {
+                for ((value, lane), span) in
+                    row[columns.clone()].iter_mut().zip(&lanes[1..]).zip(spans)
+                {
+                    *value = (span.centre + lane * span.radius)
+                        .max(span.bounds.0)
+                        .min(span.bounds.1);
+                }
+            });
         if !self.labels.are_scores {
             // Scaling there and back would cost a fixed value its last digit.
-            for (index, node) in self.sources().filter(|&(index, _)| self.strengths[index].is_infinite()) {
+            for (index, node) in self
+                .sources()
+                .filter(|&(index, _)| self.strengths[index].is_infinite())
+            {
                 let row = &mut solution.values[node * self.labels.n_columns..];
                 row[columns.clone()].copy_from_slice(&self.labels.row(index)[columns.clone()]);
             }

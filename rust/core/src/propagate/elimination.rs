@@ -45,12 +45,15 @@ pub fn eliminate<const W: usize>(
         if total > 0.0 {
             (pivot.iter_mut()).for_each(|value| *value = (*value / total).clamp(-HUGE, HUGE));
         }
-        rest.par_chunks_mut(width).with_min_len(128).for_each(|row| {
-            let share = row[lead + last];
-            if share > 0.0 {
-                (row.iter_mut().zip(&*pivot)).for_each(|(value, added)| *value += share * added);
-            }
-        });
+        rest.par_chunks_mut(width)
+            .with_min_len(128)
+            .for_each(|row| {
+                let share = row[lead + last];
+                if share > 0.0 {
+                    (row.iter_mut().zip(&*pivot))
+                        .for_each(|(value, added)| *value += share * added);
+                }
+            });
     }
     let mut solution: Vec<[f64; W]> = Vec::with_capacity(n_rows);
     for row in table.chunks(width) {

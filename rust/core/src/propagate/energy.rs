@@ -17,7 +17,10 @@ pub fn energy(graph: &Csr, values: &[f64], n_columns: usize, control: &Control) 
     let row = |node: usize| &values[node * n_columns..][..n_columns];
     let of_node = |node: usize| {
         let of_edge = |(to, weight): (usize, f64)| {
-            let squares = row(node).iter().zip(row(to)).map(|(a, b)| (a - b) * (a - b));
+            let squares = row(node)
+                .iter()
+                .zip(row(to))
+                .map(|(a, b)| (a - b) * (a - b));
             0.5 * weight * squares.sum::<f64>()
         };
         graph.row(node).iter().map(of_edge).sum::<f64>()

@@ -24,14 +24,22 @@ impl<'a> Equations<'a> {
             operator,
             options,
             control,
-            inverse_pivots: operator.roots.iter().map(|[root, _]| root.recip()).collect(),
+            inverse_pivots: operator
+                .roots
+                .iter()
+                .map(|[root, _]| root.recip())
+                .collect(),
             gain: 1.0,
         }
     }
 
     /// x_i for each unit of the unknown that is solved for.
     pub fn unit(&self, node: usize) -> f64 {
-        if self.operator.directed { 1.0 } else { self.inverse_pivots[node] }
+        if self.operator.directed {
+            1.0
+        } else {
+            self.inverse_pivots[node]
+        }
     }
 
     /// The factor that takes a term of a node's equation into the scaled system.
@@ -58,7 +66,11 @@ impl<'a> Equations<'a> {
     pub fn iteration<'c>(&self, coupling: &'c Coupling, step: f64) -> Iteration<'c> {
         Iteration {
             coupling,
-            scheme: if self.is_conjugate() { Scheme::Conjugate } else { Scheme::Plain { step } },
+            scheme: if self.is_conjugate() {
+                Scheme::Conjugate
+            } else {
+                Scheme::Plain { step }
+            },
             max_iterations: self.options.max_iterations,
             simd: self.options.simd,
         }

@@ -35,7 +35,8 @@ impl<'a, const W: usize> Field<'a, W> {
     pub fn new(equations: &'a Equations, open: &[u32]) -> Self {
         let n_nodes = equations.inverse_pivots.len();
         let mut states = vec![State::Unreached; n_nodes];
-        open.iter().for_each(|&node| states[node as usize] = State::Open);
+        open.iter()
+            .for_each(|&node| states[node as usize] = State::Open);
         Self {
             equations,
             states,
@@ -99,17 +100,26 @@ impl<'a, const W: usize> Field<'a, W> {
         let mut sources = Lanes::zeros(nodes.len());
         let mut levels = vec![f64::NEG_INFINITY; nodes.len()];
         let rows = (&mut *sources, &mut levels, nodes).into_par_iter();
-        rows.with_min_len(1024).try_for_each(|(source, level, &node)| {
-            let (sums, unit) = self.inflow(node as usize);
-            if unit.is_finite() {
-                (*source, *level) = (sums, unit + self.equations.log_row_scale(node as usize));
-                self.equations.control.check()?;
-            }
-            Ok(())
-        })?;
+        rows.with_min_len(1024)
+            .try_for_each(|(source, level, &node)| {
+                let (sums, unit) = self.inflow(node as usize);
+                if unit.is_finite() {
+                    (*source, *level) = (sums, unit + self.equations.log_row_scale(node as usize));
+                    self.equations.control.check()?;
+                }
+                Ok(())
+            })?;
         let top = levels.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-        for (source, level) in sources.iter_mut().zip(levels).filter(|(_, level)| level.is_finite()) {
-            let share = if level - top < NEGLIGIBLE_LEVEL { 0.0 } else { (level - top).exp() };
+        for (source, level) in sources
+            .iter_mut()
+            .zip(levels)
+            .filter(|(_, level)| level.is_finite())
+        {
+            let share = if level - top < NEGLIGIBLE_LEVEL {
+                0.0
+            } else {
+                (level - top).exp()
+            };
             *source = source.map(|sum| sum * share);
         }
         Ok((sources, top))
@@ -122,14 +132,20 @@ impl<'a, const W: usize> Field<'a, W> {
             let is_settled = |&from: &u32| self.states[from as usize] == State::Settled;
             self.levels[node].is_finite() || graph.row(node).targets.iter().any(is_settled)
         };
-        (nodes.iter().copied().filter(|&node| self.is_open(node) && is_fed(node as usize))).collect()
+        (nodes
+            .iter()
+            .copied()
+            .filter(|&node| self.is_open(node) && is_fed(node as usize)))
+        .collect()
     }
 
     /// The open nodes within `hops` of the open `seeds`, and whether there may be more beyond.
     pub fn surroundings(&mut self, seeds: &[u32], hops: usize) -> Result<(Vec<u32>, bool)> {
         let listeners = &self.equations.operator.listeners;
         let mut found = seeds.to_vec();
-        seeds.iter().for_each(|&node| self.states[node as usize] = State::Visited);
+        seeds
+            .iter()
+            .for_each(|&node| self.states[node as usize] = State::Visited);
         let (mut head, mut depth) = (0, 0);
         while head < found.len() && depth < hops {
             for _ in head..found.len() {
@@ -144,7 +160,9 @@ impl<'a, const W: usize> Field<'a, W> {
             }
             depth += 1;
         }
-        found.iter().for_each(|&node| self.states[node as usize] = State::Open);
+        found
+            .iter()
+            .for_each(|&node| self.states[node as usize] = State::Open);
         let is_cut_short = head < found.len();
         Ok((found, is_cut_short))
     }

@@ -32,9 +32,18 @@ impl<'a> Operator<'a> {
         let nodes = (0..graph.n_nodes()).into_par_iter().with_min_len(1024);
         let (ordering, (roots, unit_root)) = rayon::join(
             || Ordering::new(graph, control),
-            || (nodes.map(|node| roots(graph, node)).collect(), graph.max_weight().sqrt()),
+            || {
+                (
+                    nodes.map(|node| roots(graph, node)).collect(),
+                    graph.max_weight().sqrt(),
+                )
+            },
         );
-        let listeners = if directed { Cow::Owned(transpose(graph, control)?) } else { Cow::Borrowed(graph) };
+        let listeners = if directed {
+            Cow::Owned(transpose(graph))
+        } else {
+            Cow::Borrowed(graph)
+        };
         Ok(Self {
             graph,
             directed,
@@ -63,10 +72,13 @@ impl<'a> Operator<'a> {
         control.begin("propagating", 0);
         match method {
             Method::Clamp { mu } => Averaging::clamp(self, labels, mu, options, control).solve(),
-            Method::Spreading { alpha } => Averaging::spreading(self, labels, alpha, options, control).solve(),
-            Method::Poisson if self.directed => {
-                Err(Error::invalid("graph", "must be undirected for Poisson learning"))
+            Method::Spreading { alpha } => {
+                Averaging::spreading(self, labels, alpha, options, control).solve()
             }
+            Method::Poisson if self.directed => Err(Error::invalid(
+                "graph",
+                "must be undirected for Poisson learning",
+            )),
             Method::Poisson => Poisson::new(self, labels, options, control).solve(),
         }
     }
@@ -74,7 +86,11 @@ impl<'a> Operator<'a> {
     /// The square root of a node's degree, loop included.
     pub(super) fn degree_root(&self, node: usize) -> f64 {
         let [others, own] = self.roots[node];
-        if own == 0.0 { others } else { others.hypot(own) }
+        if own == 0.0 {
+            others
+        } else {
+            others.hypot(own)
+        }
     }
 }
 
@@ -87,5 +103,8 @@ fn roots(graph: &Csr, node: usize) -> [f64; 2] {
         return [degree.sqrt(), own.sqrt()];
     }
     let others = graph.row(node).iter().filter(|&(to, _)| to != node);
-    [others.fold(0.0, |root, (_, weight)| weight.sqrt().hypot(root)), own.sqrt()]
+    [
+        others.fold(0.0, |root, (_, weight)| weight.sqrt().hypot(root)),
+        own.sqrt(),
+    ]
 }

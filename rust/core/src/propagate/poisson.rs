@@ -31,7 +31,12 @@ struct Component<'a> {
 }
 
 impl<'a> Poisson<'a> {
-    pub fn new(operator: &'a Operator, labels: Labels<'a>, options: &'a Options, control: &'a Control) -> Self {
+    pub fn new(
+        operator: &'a Operator,
+        labels: Labels<'a>,
+        options: &'a Options,
+        control: &'a Control,
+    ) -> Self {
         let equations = Equations::laplacian(operator, options, control);
         Self { equations, labels }
     }
@@ -51,22 +56,46 @@ impl<'a> Poisson<'a> {
                 .collect();
             if !labelled.is_empty() {
                 let coupling = self.equations.coupling(nodes, &mut slots)?;
-                self.solve_component(&Component { nodes, labelled, coupling }, &mut slots, &mut solution)?;
+                self.solve_component(
+                    &Component {
+                        nodes,
+                        labelled,
+                        coupling,
+                    },
+                    &mut slots,
+                    &mut solution,
+                )?;
             }
         }
         Ok(solution)
     }
 
-    fn solve_component(&self, component: &Component, slots: &mut [u32], solution: &mut Solution) -> Result<()> {
+    fn solve_component(
+        &self,
+        component: &Component,
+        slots: &mut [u32],
+        solution: &mut Solution,
+    ) -> Result<()> {
         let (n_columns, (_, first)) = (self.labels.n_columns, component.labelled[0]);
-        let varies = |&column: &usize| component.labelled.iter().any(|(_, row)| row[column] != first[column]);
+        let varies = |&column: &usize| {
+            component
+                .labelled
+                .iter()
+                .any(|(_, row)| row[column] != first[column])
+        };
         let (varying, constant): (Vec<_>, Vec<_>) = (0..n_columns).partition(varies);
         for columns in varying.chunks(MAX_LANES) {
-            with_lanes!(columns.len(), self.solve_block(component, columns, slots, solution))?;
+            with_lanes!(
+                columns.len(),
+                self.solve_block(component, columns, slots, solution)
+            )?;
         }
         for &node in component.nodes {
             solution.reached[node as usize] = true;
-            for &column in constant.iter().filter(|&&column| self.labels.are_scores && first[column] == 0.0) {
+            for &column in constant
+                .iter()
+                .filter(|&&column| self.labels.are_scores && first[column] == 0.0)
+            {
                 solution.values[node as usize * n_columns + column] = f64::NEG_INFINITY;
             }
         }
@@ -105,10 +134,18 @@ impl<'a> Poisson<'a> {
     }
 
     /// The centred targets, each times `scale` of its node to the given power.
-    fn sources<const W: usize>(&self, component: &Component, columns: &[usize], power: i32) -> Lanes<f64, W> {
-        let lanes = |row: &[f64]| from_fn(|lane| columns.get(lane).map_or(0.0, |&column| row[column]));
+    fn sources<const W: usize>(
+        &self,
+        component: &Component,
+        columns: &[usize],
+        power: i32,
+    ) -> Lanes<f64, W> {
+        let lanes =
+            |row: &[f64]| from_fn(|lane| columns.get(lane).map_or(0.0, |&column| row[column]));
         let share = [1.0 / component.labelled.len() as f64; W];
-        let mean = (component.labelled.iter()).fold([0.0; W], |sum, (_, row)| add_product(sum, share, lanes(row)));
+        let mean = (component.labelled.iter()).fold([0.0; W], |sum, (_, row)| {
+            add_product(sum, share, lanes(row))
+        });
         let mut sources = Lanes::zeros(component.nodes.len());
         for &(slot, row) in &component.labelled {
             let scale = self.scale(component.nodes[slot]).powi(power);
@@ -125,29 +162,48 @@ impl<'a> Poisson<'a> {
     ) -> Result<(Lanes<f64, W>, Convergence)> {
         let mut sources = self.sources::<W>(component, columns, 1);
         let labelled = || component.labelled.iter().map(|&(slot, _)| slot);
-        let unit = labelled().map(|slot| magnitude(&sources[slot])).fold(f64::MIN_POSITIVE, f64::max);
+        let unit = labelled()
+            .map(|slot| magnitude(&sources[slot]))
+            .fold(f64::MIN_POSITIVE, f64::max);
         labelled().for_each(|slot| sources[slot] = sources[slot].map(|source| source / unit));
-        let scales: Vec<f64> = component.nodes.iter().map(|&node| self.scale(node)).collect();
+        let scales: Vec<f64> = component
+            .nodes
+            .iter()
+            .map(|&node| self.scale(node))
+            .collect();
         let mut iteration = self.equations.iteration(&component.coupling, PLAIN_STEP);
         iteration.max_iterations = patience.unwrap_or(iteration.max_iterations);
         let excess = |iterate: &Iterate<W>| self.excess(iterate, &scales);
         let mut found = iteration.solve(&sources, &excess, self.equations.control)?;
         // At the limit of rounding, a tolerance that was only a little too fine counts as met.
-        let converged = found.stop == Stop::Satisfied || (found.stop == Stop::Rounding && excess(&found) < 100.0);
+        let converged = found.stop == Stop::Satisfied
+            || (found.stop == Stop::Rounding && excess(&found) < 100.0);
         for (row, scale) in found.solution.iter_mut().zip(scales) {
             *row = row.map(|score| (score * scale * unit).clamp(-HUGE, HUGE));
         }
         let iterations = found.iterations;
-        Ok((found.solution, Convergence { iterations, converged }))
+        Ok((
+            found.solution,
+            Convergence {
+                iterations,
+                converged,
+            },
+        ))
     }
 
     /// By what factor the worst estimated error exceeds the tolerance. Scores pass through zero,
     /// so an error is measured against the median score where that is larger than the node's own.
     fn excess<const W: usize>(&self, iterate: &Iterate<W>, scales: &[f64]) -> f64 {
         let size = |row: usize| magnitude(&iterate.solution[row]) * scales[row];
-        let mut sample: Vec<f64> = (0..scales.len()).step_by(scales.len().div_ceil(SAMPLE)).map(size).collect();
+        let mut sample: Vec<f64> = (0..scales.len())
+            .step_by(scales.len().div_ceil(SAMPLE))
+            .map(size)
+            .collect();
         let middle = sample.len() / 2;
-        let typical = sample.select_nth_unstable_by(middle, f64::total_cmp).1.max(f64::MIN_POSITIVE);
+        let typical = sample
+            .select_nth_unstable_by(middle, f64::total_cmp)
+            .1
+            .max(f64::MIN_POSITIVE);
         let mut worst = 0.0;
         for (row, (residual, scale)) in iterate.residuals.iter().zip(scales).enumerate() {
             if residual * scale > worst * typical {
@@ -166,9 +222,12 @@ impl<'a> Poisson<'a> {
         scores: &mut [[f64; W]],
     ) -> Result<()> {
         let nodes = component.nodes;
-        let ground = nodes.iter().min_by(|&&a, &&b| self.scale(a).total_cmp(&self.scale(b)));
+        let ground = nodes
+            .iter()
+            .min_by(|&&a, &&b| self.scale(a).total_cmp(&self.scale(b)));
         let sources = self.sources::<W>(component, columns, 2);
-        let exits = (nodes.iter().zip(&*sources)).map(|(node, &row)| (f64::from(Some(node) == ground), row));
+        let exits = (nodes.iter().zip(&*sources))
+            .map(|(node, &row)| (f64::from(Some(node) == ground), row));
         let transitions = self.equations.transitions(nodes, slots)?;
         scores.copy_from_slice(&eliminate(&transitions, exits, self.equations.control)?);
         Ok(())
@@ -190,7 +249,11 @@ fn has_weak_ties(coupling: &Coupling) -> bool {
     let mut sets = DisjointSets::new(coupling.n_rows());
     for row in 0..coupling.n_rows() {
         let (columns, values) = coupling.exact().row(row);
-        for (&column, _) in columns.iter().zip(values).filter(|(_, value)| **value >= WEAK_TIE) {
+        for (&column, _) in columns
+            .iter()
+            .zip(values)
+            .filter(|(_, value)| **value >= WEAK_TIE)
+        {
             sets.join(row, column as usize);
         }
     }

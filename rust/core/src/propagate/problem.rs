@@ -93,15 +93,25 @@ impl Options {
     }
 
     pub(super) fn validate(&self) -> Result<()> {
-        require("tol", self.tolerance, self.tolerance >= 0.0, "not be negative")?;
-        require("max_iter", self.max_iterations, self.max_iterations > 0, "be at least 1")
+        require(
+            "tol",
+            self.tolerance,
+            self.tolerance >= 0.0,
+            "not be negative",
+        )?;
+        require(
+            "max_iter",
+            self.max_iterations,
+            self.max_iterations > 0,
+            "be at least 1",
+        )
     }
 }
 
 impl Solution {
     pub(super) fn zeros(n_nodes: usize, n_columns: usize) -> Result<Self> {
-        let values = (n_nodes.checked_mul(n_columns))
-            .and_then(|count| bytemuck::try_zeroed_vec(count).ok());
+        let values =
+            (n_nodes.checked_mul(n_columns)).and_then(|count| bytemuck::try_zeroed_vec(count).ok());
         let problem = || format!("has {n_columns} columns, too many to hold for {n_nodes} nodes");
         Ok(Self {
             values: values.ok_or_else(|| Error::invalid("y", problem()))?,
@@ -128,15 +138,31 @@ impl Labels<'_> {
 
     pub(super) fn validate(&self, n_nodes: usize) -> Result<()> {
         let fits = self.nodes.len().checked_mul(self.n_columns) == Some(self.targets.len());
-        require("the size of targets", self.targets.len(), fits, "give one row per labelled node")?;
+        require(
+            "the size of targets",
+            self.targets.len(),
+            fits,
+            "give one row per labelled node",
+        )?;
         let mut seen = vec![false; n_nodes];
         for &node in self.nodes {
-            let is_new = (seen.get_mut(node as usize)).is_some_and(|seen| !std::mem::replace(seen, true));
-            require("a labelled row", node as i32, is_new, "be a node, and be given once")?;
+            let is_new =
+                (seen.get_mut(node as usize)).is_some_and(|seen| !std::mem::replace(seen, true));
+            require(
+                "a labelled row",
+                node as i32,
+                is_new,
+                "be a node, and be given once",
+            )?;
         }
         self.targets.iter().try_for_each(|&target| {
             let is_valid = target.is_finite() && (target >= 0.0 || !self.are_scores);
-            require("a target", target, is_valid, "be finite, and not negative if it is a score")
+            require(
+                "a target",
+                target,
+                is_valid,
+                "be finite, and not negative if it is a score",
+            )
         })
     }
 }
@@ -146,18 +172,31 @@ impl Method<'_> {
         match *self {
             Self::Clamp { mu: Some(mu) } => {
                 let fits = mu.len() == labels.nodes.len();
-                require("the length of mu", mu.len(), fits, "be the number of labelled nodes")?;
+                require(
+                    "the length of mu",
+                    mu.len(),
+                    fits,
+                    "be the number of labelled nodes",
+                )?;
                 (mu.iter()).try_for_each(|&mu| require("mu", mu, mu >= 0.0, "not be negative"))
             }
-            Self::Spreading { alpha } => {
-                require("alpha", alpha, alpha > 0.0 && alpha < 1.0, "lie strictly between 0 and 1")
-            }
+            Self::Spreading { alpha } => require(
+                "alpha",
+                alpha,
+                alpha > 0.0 && alpha < 1.0,
+                "lie strictly between 0 and 1",
+            ),
             _ => Ok(()),
         }
     }
 }
 
-fn require(name: &'static str, value: impl std::fmt::Display, holds: bool, rule: &str) -> Result<()> {
+fn require(
+    name: &'static str,
+    value: impl std::fmt::Display,
+    holds: bool,
+    rule: &str,
+) -> Result<()> {
     if holds {
         return Ok(());
     }

@@ -29,9 +29,18 @@ struct Round<const W: usize> {
 }
 
 impl<'r, 'a, const W: usize> Rounds<'r, 'a, W> {
-    pub fn new(equations: &'a Equations, field: &'r mut Field<'a, W>, solution: &'r mut Solution) -> Self {
+    pub fn new(
+        equations: &'a Equations,
+        field: &'r mut Field<'a, W>,
+        solution: &'r mut Solution,
+    ) -> Self {
         let slots = vec![ABSENT; solution.reached.len()];
-        Self { equations, field, solution, slots }
+        Self {
+            equations,
+            field,
+            solution,
+            slots,
+        }
     }
 
     /// Settles the `open` nodes, whose matrix is `coupling`.
@@ -89,14 +98,18 @@ impl<'r, 'a, const W: usize> Rounds<'r, 'a, W> {
     }
 
     fn settle_group(&mut self, nodes: &[u32], coupling: &Coupling) -> Result<()> {
-        let patience = patience(nodes.len()).filter(|&steps| steps < self.equations.options.max_iterations);
+        let patience =
+            patience(nodes.len()).filter(|&steps| steps < self.equations.options.max_iterations);
         let round = self.solve(nodes, coupling, patience.unwrap_or(usize::MAX))?;
         if patience.is_none() || round.iterate.stop == Stop::Satisfied {
             self.accept(nodes, round);
             return Ok(());
         }
         let (iterations, converged) = (round.iterate.iterations, true);
-        self.solution.record(Convergence { iterations, converged });
+        self.solution.record(Convergence {
+            iterations,
+            converged,
+        });
         self.eliminate(nodes)
     }
 
@@ -123,7 +136,11 @@ impl<'r, 'a, const W: usize> Rounds<'r, 'a, W> {
             let (worse, &mut straggler, _) =
                 excesses.select_nth_unstable_by(nodes.len() / STRAGGLERS, |a, b| b.total_cmp(a));
             let worst = worse.iter().copied().fold(straggler, f64::max);
-            if worst < 2.0 * straggler { worst } else { straggler }
+            if worst < 2.0 * straggler {
+                worst
+            } else {
+                straggler
+            }
         };
         let mut iteration = self.equations.iteration(coupling, 1.0);
         iteration.max_iterations = iteration.max_iterations.min(patience);
@@ -141,7 +158,11 @@ impl<'r, 'a, const W: usize> Rounds<'r, 'a, W> {
         let excess = |(&node, sums): (&u32, &[f64; W])| {
             let weight = |unit: f64| sums[0] * (unit * self.equations.unit(node as usize));
             let deficit = unit.map_or(0.0, |unit| (weight(unit) - 1.0).abs() / allowed_deficit);
-            if sums[0] > f64::MIN_POSITIVE { deficit.max(needed / sums[0]) } else { f64::INFINITY }
+            if sums[0] > f64::MIN_POSITIVE {
+                deficit.max(needed / sums[0])
+            } else {
+                f64::INFINITY
+            }
         };
         nodes.iter().zip(&*iterate.solution).map(excess).collect()
     }
@@ -150,13 +171,18 @@ impl<'r, 'a, const W: usize> Rounds<'r, 'a, W> {
     /// the rounds end and every node has an answer.
     fn accept(&mut self, nodes: &[u32], Round { iterate, level }: Round<W>) {
         let excesses = self.excesses(nodes, &iterate, level);
-        let converged = iterate.stop != Stop::Exhausted && excesses.iter().any(|&excess| excess <= 1.0);
+        let converged =
+            iterate.stop != Stop::Exhausted && excesses.iter().any(|&excess| excess <= 1.0);
         let is_harmonic = self.is_harmonic();
         let mut any_settled = false;
         for ((&node, sums), excess) in nodes.iter().zip(&*iterate.solution).zip(excesses) {
             if excess <= 1.0 || (!converged && sums[0] > f64::MIN_POSITIVE) {
                 let unit = self.equations.unit(node as usize);
-                let level = if is_harmonic { 0.0 } else { level + sums[0].ln() + unit.ln() };
+                let level = if is_harmonic {
+                    0.0
+                } else {
+                    level + sums[0].ln() + unit.ln()
+                };
                 self.field.settle(node as usize, sums, level);
                 any_settled = true;
             }
@@ -165,15 +191,23 @@ impl<'r, 'a, const W: usize> Rounds<'r, 'a, W> {
             self.settle_frontier(nodes);
         }
         let iterations = iterate.iterations;
-        self.solution.record(Convergence { iterations, converged });
+        self.solution.record(Convergence {
+            iterations,
+            converged,
+        });
     }
 
     /// The last resort, when a solve has broken down: one step of the plain iteration.
     fn settle_frontier(&mut self, nodes: &[u32]) {
         for node in self.field.frontier(nodes) {
             let (sums, level) = self.field.inflow(node as usize);
-            let level = level + sums[0].ln() + 2.0 * self.equations.inverse_pivots[node as usize].ln();
-            self.field.settle(node as usize, &sums, if self.is_harmonic() { 0.0 } else { level });
+            let level =
+                level + sums[0].ln() + 2.0 * self.equations.inverse_pivots[node as usize].ln();
+            self.field.settle(
+                node as usize,
+                &sums,
+                if self.is_harmonic() { 0.0 } else { level },
+            );
         }
     }
 }
