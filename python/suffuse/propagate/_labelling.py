@@ -70,7 +70,7 @@ class Labelling(Result):
         ['b', None]
         """
         proba = weighted_means(weights, self.proba, self.reached[:, None])
-        reached = np.isfinite(proba).any(axis=1)
+        reached = ~np.isnan(proba.sum(axis=1))
         decided = _decide(proba, reached, self.prior, self.classes, self.marker)
         return replace(self, nodes=np.arange(len(proba)), **decided)
 

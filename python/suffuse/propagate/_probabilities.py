@@ -106,7 +106,7 @@ def _fit_offsets(logits: Matrix, wanted: Matrix) -> Matrix:
 
 def _step(deficits: Matrix, count: int) -> float:
     """The offset at which a class that trails by `deficits` wins `count` rows."""
-    count -= np.count_nonzero(deficits == -np.inf)
+    count -= int(np.count_nonzero(deficits == -np.inf))
     contested = np.sort(deficits[np.isfinite(deficits)])
     if len(contested) == 0:
         return 0.0

@@ -63,7 +63,7 @@ class Values(Result):
             self,
             nodes=np.arange(len(means)),
             values=means.reshape(len(means), *self.values.shape[1:]),
-            reached=~np.isnan(means).any(axis=1),
+            reached=~np.isnan(means.max(axis=1)),
         )
 
     def _columns(self) -> dict[str, NDArray[Any]]:
@@ -137,7 +137,7 @@ def propagate_values(
     return Values(
         nodes=graph.nodes,
         values=given,
-        reached=~np.isnan(filled).any(axis=1),
+        reached=~np.isnan(filled.max(axis=1)),
         method=method,
         n_iter=n_iter,
         converged=converged,
