@@ -1,6 +1,5 @@
 //! Blocks of columns stored by rows, each row as wide as a whole number of vector registers.
 
-use std::array::from_fn;
 use std::ops::{Add, Deref, DerefMut, Mul, Sub};
 
 use bytemuck::Pod;
@@ -78,7 +77,21 @@ impl<T, const W: usize> DerefMut for Lanes<T, W> {
 /// `base + left * right` in each lane. Not fused, so every instruction set gives the same bits.
 #[inline(always)]
 pub fn add_product<T: Real, const W: usize>(base: [T; W], left: [T; W], right: [T; W]) -> [T; W] {
-    from_fn(|lane| base[lane] + left[lane] * right[lane])
+    each_lane(
+        #[inline(always)]
+        |lane| base[lane] + left[lane] * right[lane],
+    )
+}
+
+/// Like `std::array::from_fn`, but sure to be inlined into the kernel that chose the instructions.
+#[inline(always)]
+pub fn each_lane<T: Real, const W: usize>(value: impl Fn(usize) -> T) -> [T; W] {
+    let (mut lanes, mut lane) = ([T::zeroed(); W], 0);
+    while lane < W {
+        lanes[lane] = value(lane);
+        lane += 1;
+    }
+    lanes
 }
 
 /// The largest absolute value in a row.

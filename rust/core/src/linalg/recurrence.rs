@@ -5,12 +5,10 @@
 //! solution in double precision and [`Recurrence::correct`] puts its true residual in place of the
 //! drifting one, keeping the search direction (Sleijpen and van der Vorst's reliable updates).
 
-use std::array::from_fn;
-
 use rayon::prelude::*;
 
 use super::InstructionSet;
-use super::lanes::{Lanes, Real, add_product, magnitude};
+use super::lanes::{Lanes, Real, add_product, each_lane, magnitude};
 use super::sparse::{Coupling, View};
 
 /// How the next iterate is found.
@@ -117,10 +115,10 @@ impl<'a, T: Real, const W: usize> Recurrence<'a, T, W> {
                     let outputs = residual.iter_mut().zip(direction).zip(sizes);
                     for (row, ((residual, direction), size)) in (chunk * rows..).zip(outputs) {
                         let product = matrix.apply(row, solution);
-                        let exact: [f64; W] = from_fn(|lane| sources[row][lane] - product[lane]);
-                        let rounded = exact.map(T::narrow);
+                        let exact: [f64; W] = each_lane(|lane| sources[row][lane] - product[lane]);
+                        let rounded = each_lane::<T, W>(|lane| T::narrow(exact[lane]));
                         *direction =
-                            from_fn(|lane| direction[lane] - residual[lane] + rounded[lane]);
+                            each_lane(|lane| direction[lane] - residual[lane] + rounded[lane]);
                         (*residual, *size) = (rounded, magnitude(&exact));
                         squares = add_product(squares, exact, exact);
                     }

@@ -1,11 +1,10 @@
 //! The sparse matrix C of a system x = C x + b, and its product with a block of columns.
 
-use std::array::from_fn;
 use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
-use super::lanes::{Real, add_product};
+use super::lanes::{Real, add_product, each_lane};
 use crate::graph::Csr;
 use crate::{Control, Result};
 
@@ -141,6 +140,6 @@ impl<'a, T: Real> View<'a, T> {
             even = add_product(even, [*value; W], block[*column as usize]);
         }
         let own = block[row];
-        from_fn(|lane| own[lane] - (even[lane] + odd[lane]))
+        each_lane(|lane| own[lane] - (even[lane] + odd[lane]))
     }
 }
