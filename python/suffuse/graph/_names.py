@@ -84,7 +84,11 @@ def _encode(argument: str, column: Any) -> tuple[Names, NDArray[Any]]:
         names, codes = _encode_by_arrow(column)
     else:
         values = as_names(argument, column)
-        names, codes = (_encode_objects if values.dtype == object else _encode_numbers)(values)
+        encode = _encode_objects if values.dtype == object else _encode_numbers
+        try:
+            names, codes = encode(values)
+        except TypeError as error:
+            raise TypeError(f"{argument} holds a name that is not hashable: {error}") from None
     if names.dtype.kind not in "iu":
         for code, name in enumerate(names.tolist()):
             if _is_missing(name):

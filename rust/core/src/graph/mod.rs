@@ -10,3 +10,6 @@ pub use components::{Components, DisjointSets, components};
 pub use csr::{Csr, MAX_SIZE, Row};
 pub use edges::{Edges, from_edges, from_rows};
 pub use symmetry::{symmetrize, transpose, undirected_form};
+
+#[cfg(test)]
+mod tests;
