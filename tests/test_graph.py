@@ -183,10 +183,11 @@ def test_nodes_gives_the_order_and_keeps_lone_nodes():
     assert_array_equal(np.argwhere(dense(graph)), [[2, 1]])
 
 
-def test_many_edges_match_scipy_in_any_order_on_any_threads():
+@pytest.mark.parametrize("step", [1, 3, 10**12])
+def test_many_edges_match_scipy_in_any_order_on_any_threads(step):
     rng = np.random.default_rng(0)
     (source, target), weight = rng.integers(900, size=(2, 300_000)), rng.random(300_000)
-    one = Graph.from_edges(source, target, weight, directed=True, n_jobs=1)
+    one = Graph.from_edges(source * step, target * step, weight, directed=True, n_jobs=1)
     other = Graph.from_edges(source[::-1], target[::-1], weight[::-1], directed=True, n_jobs=3)
     assert_array_equal(dense(one), dense(other))
     assert_allclose(dense(one), sparse.coo_array((weight, (source, target))).toarray())

@@ -15,7 +15,9 @@ Positions = NDArray[np.uint32]
 
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,99}")
 # A table over the range of integer ids is used while it has at most this many slots per id.
-_SLOTS_PER_ID = 4
+_SLOTS_PER_ID = 8
+# Shorter columns are sorted in less time than Arrow takes to import.
+_WORTH_HASHING = 100_000
 
 
 def as_names(argument: str, values: Any) -> Names:
@@ -60,12 +62,13 @@ def index_of(names: Names) -> dict[Any, int]:
 
 def number_ends(source: Any, target: Any) -> tuple[Names, Positions, Positions]:
     """The sorted names that two columns hold, and each column as positions among those."""
+    source, target = _as_column("source", source), _as_column("target", target)
+    if len(source) != len(target):
+        raise ValueError(f"target has {len(target)} values, but source has {len(source)}")
+    if sizes := _table_sizes(source, target):
+        return _number_by_table(source, target, max(sizes))
     source_names, source_codes = _encode("source", source)
     target_names, target_codes = _encode("target", target)
-    if len(source_codes) != len(target_codes):
-        raise ValueError(
-            f"target has {len(target_codes)} values, but source has {len(source_codes)}"
-        )
     if source_names.dtype == target_names.dtype == np.int64:
         both = np.sort(np.concatenate([source_names, target_names]))
         names = np.delete(both, np.flatnonzero(both[1:] == both[:-1]))
@@ -78,15 +81,42 @@ def number_ends(source: Any, target: Any) -> tuple[Names, Positions, Positions]:
     return names, sources[source_codes], targets[target_codes]
 
 
+def _as_column(argument: str, values: Any) -> Any:
+    return values if _holds_arrow_text(values) else as_names(argument, values)
+
+
+def _table_sizes(*columns: Any) -> list[int]:
+    """The slots that a table over each column's ids needs; empty unless all are small integers."""
+    sizes = []
+    for column in columns:
+        if not (isinstance(column, np.ndarray) and column.dtype.kind in "iu" and len(column)):
+            return []
+        # One pass gives a bound within a factor of 2, which is negative if any id is.
+        bound = int(np.bitwise_or.reduce(column))
+        if not 0 <= bound < min(_SLOTS_PER_ID * len(column), 2**32):
+            return []
+        sizes.append(bound + 1)
+    return sizes
+
+
+def _number_by_table(source: Names, target: Names, size: int) -> tuple[Names, Positions, Positions]:
+    present = np.zeros(size, bool)
+    present[source] = present[target] = True
+    names = np.flatnonzero(present)
+    if names[-1] == len(names) - 1:
+        return names, source.astype(np.uint32), target.astype(np.uint32)
+    places = np.cumsum(present, dtype=np.uint32) - np.uint32(1)
+    return names, places[source], places[target]
+
+
 def _encode(argument: str, column: Any) -> tuple[Names, NDArray[Any]]:
     """A column's distinct names, in any order, and each value's position among them."""
     if _holds_arrow_text(column):
         names, codes = _encode_by_arrow(column)
     else:
-        values = as_names(argument, column)
-        encode = _encode_objects if values.dtype == object else _encode_numbers
+        encode = _encode_objects if column.dtype == object else _encode_numbers
         try:
-            names, codes = encode(values)
+            names, codes = encode(column)
         except TypeError as error:
             raise TypeError(f"{argument} holds a name that is not hashable: {error}") from None
     if names.dtype.kind not in "iu":
@@ -120,16 +150,12 @@ def _encode_objects(values: Names) -> tuple[Names, NDArray[Any]]:
 
 
 def _encode_numbers(values: Names) -> tuple[Names, NDArray[Any]]:
-    if values.dtype.kind == "f" or len(values) == 0:
-        return np.unique(values, return_inverse=True)
-    low, high = int(values.min()), int(values.max())
-    if low < 0 or high > _SLOTS_PER_ID * len(values):
+    if values.dtype.kind == "f" or len(values) < _WORTH_HASHING:
+        names, codes = np.unique(values, return_inverse=True)
+    else:
         names, codes = _encode_by_arrow(values.astype(values.dtype.newbyteorder("="), copy=False))
-        return (names.astype(np.int64) if high < 2**63 else names), codes
-    present = np.zeros(high + 1, bool)
-    present[values] = True
-    codes = np.cumsum(present, dtype=np.uint32) - np.uint32(1)
-    return np.flatnonzero(present), codes[values]
+    fits = names.dtype.kind in "iu" and names.max(initial=0) < 2**63
+    return (names.astype(np.int64) if fits else names), codes
 
 
 def _is_missing(name: Any) -> bool:

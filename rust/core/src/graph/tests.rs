@@ -31,7 +31,12 @@ fn sum(lines: impl Iterator<Item = Line>) -> Entries {
 }
 
 fn entries(graph: &Csr) -> Entries {
-    let row = |from| graph.row(from).iter().map(move |(to, w)| (from as u32, to as u32, w));
+    let row = |from| {
+        graph
+            .row(from)
+            .iter()
+            .map(move |(to, w)| (from as u32, to as u32, w))
+    };
     sum((0..graph.n_nodes()).flat_map(row))
 }
 
