@@ -1,0 +1,6 @@
+"""scikit-learn estimators. They adapt the task functions, and hold no method of their own."""
+
+from suffuse.estimators._automatic import GraphClassifier, GraphRegressor
+from suffuse.estimators._label_propagation import LabelPropagation, LabelSpreading
+
+__all__ = ["GraphClassifier", "GraphRegressor", "LabelPropagation", "LabelSpreading"]

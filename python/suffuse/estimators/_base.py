@@ -1,0 +1,102 @@
+"""What the estimators share: reading X and y as scikit-learn does, and predicting new rows."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from suffuse._features import as_features
+from suffuse.propagate import Labelling
+from suffuse.propagate._labels import KnownLabels, encode_labels
+
+
+class FeatureEstimator(BaseEstimator):
+    """An estimator of rows or images, dense or sparse."""
+
+    def _read_features(self, X: Any, *, reset: bool) -> Any:
+        if getattr(X, "ndim", 2) > 2:
+            X = as_features(X).values
+        # Values that are not finite are left to `as_features`, which says where they are.
+        X = validate_data(self, X, reset=reset, accept_sparse="csr", ensure_all_finite=False)
+        return as_features(X).values
+
+    def _require_target(self, y: Any) -> None:
+        if y is None:
+            name = type(self).__name__
+            raise ValueError(f"{name} requires y to be passed, but the target y is None")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+class Classifier(ClassifierMixin, FeatureEstimator, ABC):
+    """Labels the rows that it is fitted on, and extends that to new ones."""
+
+    unlabeled: Any
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Label all rows of `X`. In `y`, -1, None, NaN and "" mark the unlabelled ones."""
+        self._require_target(y)
+        features = self._read_features(X, reset=True)
+        known = encode_labels(y, np.arange(features.shape[0]), self.unlabeled)
+        _refuse_continuous(known.classes)
+        self.result_ = result = self._label(features, y, known)
+        self.X_ = features
+        self.classes_ = result.classes
+        self.label_distributions_ = result.proba
+        self.transduction_ = result.labels
+        self.n_iter_ = result.n_iter
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The class of each new row, or the unlabelled marker where no label reaches."""
+        return np.concatenate([batch.labels for batch in self._extend(X)])
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """The weighted mean of each new row's neighbours, or the prior where no label reaches."""
+        return np.concatenate([batch.proba for batch in self._extend(X)])
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy on the rows that `y` labels. A row that no label reaches counts as wrong."""
+        predicted = self.predict(X)
+        known = encode_labels(y, np.arange(len(predicted)), self.unlabeled)
+        right = predicted[known.rows].astype(object) == known.classes[known.shares.argmax(axis=1)]
+        weights = None if sample_weight is None else np.asarray(sample_weight)[known.rows]
+        return float(np.average(right, weights=weights))
+
+    def _extend(self, X: Any) -> list[Labelling]:
+        check_is_fitted(self, "result_")
+        batches = self._weights_to(self._read_features(X, reset=False))
+        return [self.result_.extend(weights) for weights in batches]
+
+    @abstractmethod
+    def _label(self, features: Any, y: Any, known: KnownLabels) -> Labelling:
+        """Label the training rows, and keep what `_weights_to` needs."""
+
+    @abstractmethod
+    def _weights_to(self, features: Any) -> Iterable[NDArray[Any] | sparse.csr_array]:
+        """The weights from new rows to the training rows, in one or more batches of rows."""
+
+
+def seed_from(random_state: Any) -> int:
+    """The seed for scikit-learn's `random_state`: an integer, a RandomState or None."""
+    if isinstance(random_state, Integral):
+        return int(random_state)
+    return int(check_random_state(random_state).randint(2**31))
+
+
+def _refuse_continuous(classes: NDArray[Any]) -> None:
+    if classes.dtype.kind == "f":
+        for value in classes[np.isinf(classes) | (classes != np.round(classes))][:1]:
+            raise ValueError(
+                f"Unknown label type: y holds {value}, so it is continuous; use GraphRegressor"
+            )

@@ -1,0 +1,85 @@
+"""scikit-learn's `kernel` choices: each gives a graph, and the weights from new rows to it."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.metrics.pairwise import euclidean_distances
+from sklearn.utils import gen_batches
+
+from suffuse.affinity import NeighborIndex, bandwidth, gaussian_affinity
+from suffuse.graph import Graph
+
+# New rows meet a full kernel in batches of at most this many weights.
+_BATCH_ENTRIES = 2**23
+
+
+class NeighborKernel:
+    """The graph of nearest neighbours."""
+
+    def __init__(self, index: NeighborIndex) -> None:
+        self.index = index
+
+    def weights_to(self, rows: Any) -> Iterator[sparse.csr_array]:
+        yield self.index.weights_to(rows)
+
+
+class GaussianKernel:
+    """exp(-gamma d^2) between all rows."""
+
+    def __init__(self, features: Any, gamma: float | None, n_jobs: int | None) -> None:
+        self.features, self.n_jobs = features, n_jobs
+        if gamma is None:
+            self.sigma = bandwidth(features, n_jobs=n_jobs)
+        else:
+            self.sigma = (2 * max(gamma, np.finfo(float).tiny)) ** -0.5
+
+    def graph(self) -> Graph:
+        affinity = gaussian_affinity(self.features, self.sigma, n_jobs=self.n_jobs)
+        graph = Graph(affinity, directed=False, n_jobs=self.n_jobs)
+        # Made last, so that a job too large for memory is refused before this search.
+        self.index = NeighborIndex(self.features, n_jobs=self.n_jobs)
+        return graph
+
+    def weights_to(self, rows: Any) -> Iterator[NDArray[np.float64]]:
+        near = np.diff(self.index.weights_to(rows).indptr) > 0
+        fitted, rows = self._in_sigmas(self.features), self._in_sigmas(rows)
+        for batch in gen_batches(len(rows), max(1, _BATCH_ENTRIES // len(fitted))):
+            squares = euclidean_distances(rows[batch], fitted, squared=True)
+            # Only ratios within a row matter, so its nearest weighs 1 and cannot underflow.
+            weights = np.exp((squares.min(axis=1, keepdims=True) - squares) / 2)
+            weights[~near[batch]] = 0
+            yield weights
+
+    def _in_sigmas(self, rows: Any) -> Any:
+        # Distances from norms would cancel far from the origin.
+        return (rows - self.features[0].astype(np.float64)) / self.sigma
+
+
+class CallableKernel:
+    """The weights that `function(fitted_rows, other_rows)` gives."""
+
+    def __init__(self, features: Any, function: Callable[..., Any], n_jobs: int | None) -> None:
+        self.features, self.function, self.n_jobs = features, function, n_jobs
+
+    def graph(self) -> Graph:
+        matrix = Graph(self._call(self.features), directed=True, n_jobs=self.n_jobs).to_scipy()
+        # As in scikit-learn, a row's affinity to itself takes no part in spreading.
+        return Graph(matrix - sparse.diags_array(matrix.diagonal()), n_jobs=self.n_jobs)
+
+    def weights_to(self, rows: Any) -> Iterator[Any]:
+        # In one call, as a kernel may depend on all the rows that it is given.
+        yield self._call(rows).T
+
+    def _call(self, rows: Any) -> Any:
+        weights = self.function(self.features, rows)
+        weights = weights if sparse.issparse(weights) else np.asarray(weights)
+        expected = (self.features.shape[0], rows.shape[0])
+        if weights.shape != expected:
+            raise ValueError(f"kernel returned shape {weights.shape}; it must be {expected}")
+        return weights
+
+
+Kernel = NeighborKernel | GaussianKernel | CallableKernel

@@ -1,0 +1,170 @@
+"""Stand-ins for scikit-learn's LabelPropagation and LabelSpreading."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from suffuse._checks import check_choice, check_integer, check_number
+from suffuse._runtime import Runtime
+from suffuse.affinity import NeighborIndex
+from suffuse.estimators._base import Classifier
+from suffuse.estimators._kernels import CallableKernel, GaussianKernel, Kernel, NeighborKernel
+from suffuse.propagate import Labelling
+from suffuse.propagate._label import _solve_for_rows
+from suffuse.propagate._labelling import make_labelling
+from suffuse.propagate._labels import KnownLabels
+from suffuse.propagate._methods import _NAMES, solve_shares
+from suffuse.propagate._probabilities import read_prior
+from suffuse.propagate._solver import MAX_ITER, TOL, Solver
+
+
+class _KernelClassifier(Classifier):
+    def __init__(
+        self,
+        kernel: str | Callable[..., Any] = "auto",
+        *,
+        gamma: float | None = None,
+        n_neighbors: int | None = None,
+        max_iter: int = MAX_ITER,
+        tol: float = TOL,
+        unlabeled: Any = "auto",
+        n_jobs: int | None = None,
+    ) -> None:
+        self.kernel = kernel
+        self.gamma = gamma
+        self.n_neighbors = n_neighbors
+        self.max_iter = max_iter
+        self.tol = tol
+        self.unlabeled = unlabeled
+        self.n_jobs = n_jobs
+
+    @abstractmethod
+    def _solver(self) -> Solver:
+        """The method, with its options checked."""
+
+    def _label(self, features: Any, y: Any, known: KnownLabels) -> Labelling:
+        solver = self._solver()
+        kernel = self._make_kernel(features)
+        if isinstance(kernel, NeighborKernel):
+            solution = _solve_for_rows(solver, kernel.index, known)
+        else:
+            solution = solve_shares(solver, kernel.graph(), known.rows, known.shares)
+        self._kernel = kernel
+        return make_labelling(
+            solution,
+            known,
+            np.arange(features.shape[0]),
+            _NAMES[solver.method],
+            prior=read_prior(None, known),
+            match_prior=False,
+            held=solver.method == "clamp",
+        )
+
+    def _make_kernel(self, features: Any) -> Kernel:
+        gamma = None if self.gamma is None else check_number("gamma", self.gamma, 0)
+        k = None if self.n_neighbors is None else check_integer("n_neighbors", self.n_neighbors, 1)
+        if callable(self.kernel):
+            return CallableKernel(features, self.kernel, self.n_jobs)
+        name = check_choice("kernel", self.kernel, ("auto", "knn", "rbf"))
+        if name == "rbf" or (name == "auto" and gamma is not None):
+            return GaussianKernel(features, gamma, self.n_jobs)
+        n_rows = features.shape[0]
+        if k is not None:
+            # scikit-learn counts a row among its own neighbours, so it allows one more.
+            k = min(check_integer("n_neighbors", k, 1, n_rows), n_rows - 1) or None
+        return NeighborKernel(NeighborIndex(features, k, merge=name == "auto", n_jobs=self.n_jobs))
+
+    def _weights_to(self, features: Any) -> Iterable[Any]:
+        return self._kernel.weights_to(features)
+
+
+class LabelPropagation(_KernelClassifier):
+    """Label propagation with a hard clamp, in place of scikit-learn's class of this name.
+
+    Parameters
+    ----------
+    kernel : {"auto", "knn", "rbf"} or callable
+        "knn" is `knn_graph`, and "rbf" the dense `gaussian_affinity`. "auto" is "rbf" if `gamma`
+        is given, and otherwise the neighbour graph of `label`. A callable takes the training
+        rows and other rows, and returns their weights, of shape (n_training, n_other).
+    gamma : float, optional
+        For "rbf", the weight is ``exp(-gamma * distance ** 2)``. By default it fits the data.
+    n_neighbors : int, optional
+        The number of neighbours of each row; 10 by default.
+    max_iter, tol
+        The solver's most iterations, and the relative residual at which it stops.
+    unlabeled : value or list of values
+        What marks an unlabelled row besides None, NaN and NA. By default -1, "-1" and "".
+    n_jobs : int, optional
+        The number of threads; by default one per core.
+
+    Attributes
+    ----------
+    X_, classes_, label_distributions_, transduction_, n_iter_, n_features_in_
+        As in scikit-learn. A row that no label reaches keeps the marker, and has the prior.
+    result_ : Labelling
+        The full result for the training rows, with `reached` and `converged`.
+
+    Examples
+    --------
+    >>> import suffuse as sf
+    >>> model = sf.LabelPropagation().fit([[0.0], [0.1], [1.0], [1.1]], [3, -1, 7, -1])
+    >>> model.transduction_.tolist(), model.predict([[0.9]]).tolist()
+    ([3, 3, 7, 7], [7])
+    """
+
+    def _solver(self) -> Solver:
+        return Solver("clamp", Runtime(self.n_jobs), tol=self.tol, max_iter=self.max_iter)
+
+
+class LabelSpreading(_KernelClassifier):
+    """Label spreading, in place of scikit-learn's class of this name.
+
+    Parameters
+    ----------
+    kernel, gamma, n_neighbors, max_iter, tol, unlabeled, n_jobs
+        As in `LabelPropagation`.
+    alpha : float
+        Between 0 and 1: how much a row listens to its neighbours rather than to its own label.
+
+    Attributes
+    ----------
+    X_, classes_, label_distributions_, transduction_, n_iter_, n_features_in_, result_
+        As in `LabelPropagation`.
+
+    Examples
+    --------
+    >>> import suffuse as sf
+    >>> model = sf.LabelSpreading().fit([[0.0], [0.1], [1.0], [1.1]], ["a", None, "b", None])
+    >>> model.predict([[0.2], [1e6]]).tolist()
+    ['a', None]
+    """
+
+    def __init__(
+        self,
+        kernel: str | Callable[..., Any] = "auto",
+        *,
+        gamma: float | None = None,
+        n_neighbors: int | None = None,
+        alpha: float = 0.9,
+        max_iter: int = MAX_ITER,
+        tol: float = TOL,
+        unlabeled: Any = "auto",
+        n_jobs: int | None = None,
+    ) -> None:
+        super().__init__(
+            kernel,
+            gamma=gamma,
+            n_neighbors=n_neighbors,
+            max_iter=max_iter,
+            tol=tol,
+            unlabeled=unlabeled,
+            n_jobs=n_jobs,
+        )
+        self.alpha = alpha
+
+    def _solver(self) -> Solver:
+        runtime = Runtime(self.n_jobs)
+        return Solver("spreading", runtime, tol=self.tol, max_iter=self.max_iter, alpha=self.alpha)

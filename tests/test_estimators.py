@@ -1,0 +1,140 @@
+"""The estimators, against scikit-learn's own and its checks."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn import semi_supervised
+from sklearn.base import clone
+from sklearn.datasets import load_digits, make_blobs
+from sklearn.metrics.pairwise import laplacian_kernel
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
+
+import suffuse as sf
+
+CLASSIFIERS = [
+    sf.LabelPropagation(),
+    sf.LabelSpreading(),
+    sf.LabelSpreading("knn"),
+    sf.LabelSpreading("rbf"),
+    sf.GraphClassifier(),
+]
+EXCUSED = {
+    "check_classifiers_classes": "-1 marks an unlabelled row",
+    "check_supervised_y_2d": "a single column is taken without a warning",
+    "check_supervised_y_no_nan": "NaN marks an unlabelled row",
+}
+X, TRUTH = make_blobs(90, centers=[[0, 0], [4, 0], [0, 4]], cluster_std=0.7, random_state=0)
+Y = np.where(np.arange(90) < 15, TRUTH, -1)
+
+
+@pytest.fixture(params=CLASSIFIERS, ids=repr)
+def model(request):
+    return clone(request.param)
+
+
+@pytest.mark.parametrize("estimator", [*CLASSIFIERS, sf.GraphRegressor()], ids=repr)
+def test_the_checks_of_scikit_learn_pass(estimator):
+    checks = check_estimator(estimator, expected_failed_checks=EXCUSED, on_fail=None, on_skip=None)
+    assert {c["check_name"]: c["exception"] for c in checks if c["status"] == "failed"} == {}
+
+
+@pytest.mark.parametrize("kernel", [{"gamma": 0.5}, {"gamma": 0}, {"kernel": laplacian_kernel}])
+@pytest.mark.parametrize(
+    ("name", "options"), [("LabelPropagation", {}), ("LabelSpreading", {"alpha": 0.3})]
+)
+def test_given_parameters_mean_what_they_do_in_scikit_learn(name, options, kernel):
+    options = {**options, **kernel, "tol": 1e-10, "max_iter": 10_000}
+    ours, theirs = (getattr(lib, name)(**options).fit(X, Y) for lib in (sf, semi_supervised))
+    assert set(theirs.get_params()) <= set(ours.get_params())
+    assert_allclose(ours.label_distributions_, theirs.label_distributions_, atol=1e-6)
+    assert_allclose(ours.predict_proba(X[:9] + 0.3), theirs.predict_proba(X[:9] + 0.3), atol=1e-6)
+
+
+def test_the_knn_kernel_is_the_knn_graph():
+    fitted = sf.LabelSpreading("knn", n_neighbors=4, alpha=0.5).fit(X, Y)
+    assert_allclose(
+        fitted.label_distributions_, sf.label_spreading(sf.knn_graph(X, 4), Y, 0.5).proba
+    )
+
+
+def test_graph_classifier_wraps_label():
+    fitted = sf.GraphClassifier(5, class_prior=[0.5, 0.3, 0.2]).fit(X, Y)
+    assert_array_equal(fitted.label_distributions_, sf.label(X, Y, [0.5, 0.3, 0.2], k=5).proba)
+
+
+def test_defaults_do_not_depend_on_units(model):
+    images, digits = load_digits(return_X_y=True)
+    rng, y = np.random.default_rng(0), np.full(len(digits), -1)
+    for digit in range(10):
+        y[rng.choice(np.flatnonzero(digits == digit), 5, replace=False)] = digit
+    labels = model.fit(images, y).transduction_
+    assert np.mean(labels == digits) > 0.92
+    assert_array_equal(model.fit(images * 1000, y).transduction_, labels)
+
+
+def test_a_far_row_gets_the_prior_and_the_marker(model):
+    rows = [[4, 0], [1e6, 1e6]]
+    assert model.fit(X, Y).predict(rows).tolist() == [1, -1]
+    assert_allclose(model.predict_proba(rows)[1], np.bincount(Y[:15]) / 15)
+
+
+def test_score_skips_unlabelled_rows_and_counts_unreached_ones_as_wrong(model):
+    names = np.array(["a", "b", "c", None])
+    model.fit(X, names[Y])
+    assert model.score([[0, 0], [4, 0], [1e6, 0]], ["a", None, "b"]) == 0.5
+
+
+def test_minus_one_can_be_a_class(model):
+    model.set_params(unlabeled=0).fit([[0.0], [0.1], [1.0], [1.1]], [-1, 0, 1, 0])
+    assert model.transduction_.tolist() == [-1, -1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    "convert", [sparse.csc_array, pd.DataFrame, lambda a: a[:, :, None], lambda a: a + 1e8]
+)
+def test_containers_and_offsets_change_nothing(model, convert):
+    expected = model.fit(X, Y).predict_proba(X + 0.1)
+    assert_allclose(model.fit(convert(X), Y).predict_proba(convert(X + 0.1)), expected, atol=1e-4)
+
+
+def test_a_pickled_pipeline_predicts(model):
+    pipeline = pickle.loads(pickle.dumps(make_pipeline(StandardScaler(), model).fit(X, Y)))
+    assert pipeline.predict([[0, 0], [4, 0], [0, 4]]).tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("kind", [sf.LabelPropagation, sf.LabelSpreading, sf.GraphRegressor])
+def test_duplicates_do_not_cut_the_graph(kind):
+    rows = np.random.default_rng(0).integers(3, size=(2000, 3))
+    assert kind().fit(rows, {0: 2, 1: 3}).result_.reached.all()
+
+
+def test_the_regressor_interpolates_and_invents_nothing():
+    line = np.linspace(0, 1, 101)[:, None]
+    y = np.where(np.arange(101) % 10 == 0, line[:, 0] * 10 - 1, np.nan)
+    fitted = sf.GraphRegressor(2).fit(line, np.column_stack([y, -y]))
+    assert_allclose(fitted.predict([[0.555], [1e6]]), [[4.55, -4.55], [np.nan] * 2], atol=0.05)
+    assert fitted.score(line, np.column_stack([y, -y])) > 0.999
+
+
+@pytest.mark.parametrize(
+    ("estimator", "message"),
+    [
+        (sf.LabelSpreading("cosine"), "kernel is 'cosine'"),
+        (sf.LabelSpreading(alpha=1), "alpha is 1"),
+        (sf.LabelPropagation(gamma=-1), "gamma is -1"),
+        (sf.LabelPropagation("knn", n_neighbors=91), "n_neighbors is 91"),
+        (sf.LabelPropagation(lambda a, b: a), "kernel returned shape"),
+        (sf.LabelPropagation(lambda a, b: -np.ones((90, 90))), "has weight -1"),
+        (sf.GraphClassifier(0), "n_neighbors is 0"),
+        (sf.GraphRegressor(method="poisson"), "method is 'poisson'"),
+    ],
+)
+def test_bad_parameters_are_named_by_fit(estimator, message):
+    with pytest.raises(ValueError, match=message):
+        estimator.fit(X, Y)
