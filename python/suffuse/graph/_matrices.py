@@ -49,7 +49,7 @@ def as_weights(argument: str, values: Any) -> NDArray[np.float64]:
     if array.dtype.kind not in "biufO":
         raise TypeError(f"{argument} must hold real numbers, not {array.dtype.name}")
     try:
-        return np.require(array, np.float64, "CA")
+        return np.require(array, np.float64, ["C", "A"])
     except (TypeError, ValueError, OverflowError) as error:
         raise TypeError(f"{argument} must hold real numbers: {error}") from None
 
@@ -93,4 +93,4 @@ def _as_indices(name: str, values: NDArray[Any]) -> NDArray[np.uint32]:
     for extreme in (values.min(initial=0), values.max(initial=0)):
         if not 0 <= extreme <= MAX_SIZE:
             raise ValueError(f"adjacency's {name} holds {extreme}, outside 0 to {MAX_SIZE}")
-    return np.require(values, np.int32, "CA").view(np.uint32)
+    return np.require(values, np.int32, ["C", "A"]).view(np.uint32)
