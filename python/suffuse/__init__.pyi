@@ -1,6 +1,7 @@
 from ._checks import ConvergenceWarning as ConvergenceWarning
 from ._checks import SuffuseWarning as SuffuseWarning
 from ._core import __version__ as __version__
+from .affinity import NeighborIndex as NeighborIndex
 from .affinity import Neighbors as Neighbors
 from .affinity import bandwidth as bandwidth
 from .affinity import epsilon_graph as epsilon_graph

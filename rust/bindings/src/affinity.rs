@@ -1,4 +1,215 @@
 //! Bindings of `suffuse_core::affinity`.
 
-#[pyo3::pymodule(submodule)]
-pub mod affinity {}
+use numpy::PyReadonlyArray2;
+use pyo3::prelude::*;
+
+/// Features in C order, of either float type.
+#[derive(FromPyObject)]
+pub enum Features<'py> {
+    Single(PyReadonlyArray2<'py, f32>),
+    Double(PyReadonlyArray2<'py, f64>),
+}
+
+/// Evaluates `$body` for the features' own type, with `$points` a function that validates them
+/// and picks `$rows`. It is for the kernel to call, so that even that runs without the GIL.
+macro_rules! with_points {
+    ($features:expr, $rows:expr, |$points:ident| $body:expr) => {
+        match &$features {
+            Features::Single(array) => with_points!(@typed array, $rows, $points, $body),
+            Features::Double(array) => with_points!(@typed array, $rows, $points, $body),
+        }
+    };
+    (@typed $array:ident, $rows:expr, $points:ident, $body:expr) => {{
+        let (values, [_, dimension]) = $crate::arrays::rows_of($array)?;
+        let rows: Option<&[u32]> = $rows;
+        let $points = || {
+            let all = suffuse_core::affinity::Points::new(values, dimension)?;
+            rows.map_or(Ok(all.clone()), |rows| all.select(rows))
+        };
+        $body
+    }};
+}
+
+#[pymodule(submodule)]
+pub mod affinity {
+    use numpy::{IntoPyArray, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2};
+    use pyo3::prelude::*;
+    use suffuse_core::Error;
+    use suffuse_core::affinity::{self as kernels, GraphOptions, Grid, Kernel, Points};
+
+    use super::Features;
+    use crate::arrays::{Matrix, Vector, as_positions, matrix, positions, rows_of};
+    use crate::errors::to_python;
+    use crate::graph::PyCsr;
+    use crate::run::Runtime;
+
+    /// For each row, the first row that equals it.
+    #[pyfunction]
+    fn first_copies<'py>(
+        py: Python<'py>,
+        features: Features<'py>,
+        runtime: Runtime,
+    ) -> PyResult<Vector<'py, i32>> {
+        let firsts = with_points!(features, None, |points| runtime
+            .run(py, |_| Ok(kernels::first_copies(&points()?))))?;
+        Ok(positions(py, firsts))
+    }
+
+    /// Indices into `rows`, or into all rows, and distances. `queries` has the features' type.
+    #[pyfunction]
+    fn exact_neighbors<'py>(
+        py: Python<'py>,
+        features: Features<'py>,
+        rows: Option<PyReadonlyArray1<'py, i32>>,
+        queries: Option<Bound<'py, PyAny>>,
+        k: usize,
+        runtime: Runtime,
+    ) -> PyResult<(Matrix<'py, i32>, Matrix<'py, f64>)> {
+        let found = with_points!(
+            features,
+            rows.as_ref().map(as_positions).transpose()?,
+            |points| {
+                let queries: Option<PyReadonlyArray2<_>> =
+                    queries.as_ref().map(|q| q.extract()).transpose()?;
+                let queries = queries.as_ref().map(rows_of).transpose()?;
+                runtime.run(py, |control| {
+                    let queries =
+                        queries.map(|(values, [_, columns])| Points::new(values, columns));
+                    kernels::exact_neighbors(&points()?, queries.transpose()?.as_ref(), k, control)
+                })
+            }
+        )?;
+        let shape = [found.indices.len() / k, k];
+        Ok((
+            positions(py, found.indices).reshape(shape)?,
+            matrix(py, found.distances, shape)?,
+        ))
+    }
+
+    /// The ends of the edges that join islands which are at most `far` apart, pair after pair.
+    #[pyfunction]
+    fn bridges<'py>(
+        py: Python<'py>,
+        features: Features<'py>,
+        rows: Option<PyReadonlyArray1<'py, i32>>,
+        islands: PyReadonlyArray1<'py, i32>,
+        far: f64,
+        runtime: Runtime,
+    ) -> PyResult<Vector<'py, i32>> {
+        let islands = as_positions(&islands)?;
+        let pairs = with_points!(
+            features,
+            rows.as_ref().map(as_positions).transpose()?,
+            |points| {
+                runtime.run(py, |control| {
+                    kernels::bridges(&points()?, islands, far, control)
+                })
+            }
+        )?;
+        Ok(positions(py, pairs.into_flattened()))
+    }
+
+    /// The undirected graph of neighbour lists and bridges.
+    #[pyfunction]
+    fn knn_graph(
+        py: Python<'_>,
+        indices: PyReadonlyArray1<i32>,
+        distances: PyReadonlyArray2<f64>,
+        mutual: bool,
+        sigma: Option<f64>,
+        bridges: PyReadonlyArray1<i32>,
+        runtime: Runtime,
+    ) -> PyResult<PyCsr> {
+        let (indices, (distances, [_, k])) = (as_positions(&indices)?, rows_of(&distances)?);
+        let (bridges, _) = as_positions(&bridges)?.as_chunks();
+        let options = GraphOptions {
+            mutual,
+            sigma,
+            bridges,
+        };
+        runtime.run(py, |_| {
+            kernels::knn_graph(indices, distances, k, &options).map(PyCsr)
+        })
+    }
+
+    /// The weights of neighbour lists, one list after another.
+    #[pyfunction]
+    fn neighbor_weights<'py>(
+        py: Python<'py>,
+        distances: PyReadonlyArray2<f64>,
+        sigma: Option<f64>,
+        runtime: Runtime,
+    ) -> PyResult<Vector<'py, f64>> {
+        let (distances, [_, k]) = rows_of(&distances)?;
+        let weights = runtime.run(py, |_| {
+            Ok(kernels::neighbor_weights(distances, k.max(1), sigma))
+        })?;
+        Ok(weights.into_pyarray(py))
+    }
+
+    /// The graph of the pairs that are at most `epsilon` apart.
+    #[pyfunction]
+    fn epsilon_graph(
+        py: Python<'_>,
+        features: Features,
+        epsilon: f64,
+        max_entries: usize,
+        runtime: Runtime,
+    ) -> PyResult<PyCsr> {
+        with_points!(features, None, |points| runtime.run(py, |control| {
+            kernels::epsilon_graph(&points()?, epsilon, max_entries, control).map(PyCsr)
+        }))
+    }
+
+    /// The graph of an image whose pixels are the rows of `features`.
+    #[pyfunction]
+    fn grid_graph(
+        py: Python<'_>,
+        features: Features,
+        shape: (usize, usize),
+        diagonals: bool,
+        sigma: Option<f64>,
+        runtime: Runtime,
+    ) -> PyResult<PyCsr> {
+        let grid = Grid {
+            height: shape.0,
+            width: shape.1,
+            diagonals,
+        };
+        with_points!(features, None, |points| runtime.run(py, |control| {
+            kernels::grid_graph(grid, &points()?, sigma, control).map(PyCsr)
+        }))
+    }
+
+    /// A full affinity matrix, row after row, in the features' type.
+    #[pyfunction]
+    fn dense_affinity<'py>(
+        py: Python<'py>,
+        features: Features<'py>,
+        kernel: &str,
+        parameters: Vec<f64>,
+        runtime: Runtime,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let kernel = match (kernel, &parameters[..]) {
+            ("gaussian", &[sigma]) => Kernel::Gaussian { sigma },
+            ("polynomial", &[gamma, offset, degree]) => Kernel::Polynomial {
+                gamma,
+                offset,
+                degree: degree as i32,
+            },
+            ("sigmoid", &[gamma, offset]) => Kernel::Sigmoid { gamma, offset },
+            _ => {
+                return Err(to_python(Error::invalid(
+                    "kernel",
+                    format!("{kernel}{parameters:?} is unknown"),
+                )));
+            }
+        };
+        with_points!(features, None, |points| {
+            let values = runtime.run(py, |control| {
+                kernels::dense_affinity(&points()?, kernel, control)
+            })?;
+            Ok(values.into_pyarray(py).into_any())
+        })
+    }
+}

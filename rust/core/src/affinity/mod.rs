@@ -1,1 +1,24 @@
 //! Graphs from features: kernels, neighbours and the graphs built on them.
+
+mod dense;
+mod duplicates;
+mod epsilon;
+mod exact;
+mod frame;
+mod grid;
+mod islands;
+mod knn_graph;
+mod neighbors;
+mod points;
+#[cfg(test)]
+mod testing;
+
+pub use dense::{Kernel, dense_affinity};
+pub use duplicates::first_copies;
+pub use epsilon::epsilon_graph;
+pub use exact::exact_neighbors;
+pub use grid::{Grid, grid_graph};
+pub use islands::bridges;
+pub use knn_graph::{GraphOptions, knn_graph, neighbor_weights};
+pub use neighbors::Neighbors;
+pub use points::Points;

@@ -3,10 +3,14 @@
 mod iteration;
 mod lanes;
 mod ordering;
+mod panels;
+mod real;
 mod recurrence;
 mod simd;
 mod sparse;
 
+pub use panels::{PANEL, Panels, Slab, Tile, multiply};
+pub use real::{Real, load};
 pub use simd::InstructionSet;
 pub(crate) use {
     iteration::{Iterate, Iteration, Stop},

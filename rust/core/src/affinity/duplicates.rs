@@ -1,0 +1,56 @@
+//! Identical rows, found by hashing and confirmed by comparing.
+
+use rayon::prelude::*;
+
+use super::Points;
+use crate::linalg::Real;
+use crate::rng::{Rng, mix};
+
+/// For each row, the first row that equals it: itself, unless it is a copy.
+pub fn first_copies<T: Real>(points: &Points<T>) -> Vec<u32> {
+    let mut rng = Rng::new(0);
+    let salts: Vec<u64> = (0..points.dimension()).map(|_| rng.bits()).collect();
+    let keyed = |row: usize| {
+        points.set.dispatch(
+            #[inline(always)]
+            || (hash(points.row(row), &salts), row as u32),
+        )
+    };
+    let mut keys: Vec<(u64, u32)> = (0..points.len()).into_par_iter().map(keyed).collect();
+    keys.par_sort_unstable();
+
+    let mut firsts: Vec<u32> = (0..points.len() as u32).collect();
+    for alike in keys.chunk_by(|a, b| a.0 == b.0).filter(|run| run.len() > 1) {
+        let mut distinct: Vec<u32> = Vec::new();
+        for &(_, row) in alike {
+            let equals = |other: &&u32| points.row(**other as usize) == points.row(row as usize);
+            match distinct.iter().find(equals) {
+                Some(&first) => firsts[row as usize] = first,
+                None => distinct.push(row),
+            }
+        }
+    }
+    firsts
+}
+
+#[inline(always)]
+fn hash<T: Real>(row: &[T], salts: &[u64]) -> u64 {
+    let mut sum = 0_u64;
+    for (value, salt) in row.iter().zip(salts) {
+        // Adding 0 turns -0 into the 0 that it equals.
+        sum = sum.wrapping_add(mix((value.to_f64() + 0.0).to_bits() ^ salt));
+    }
+    sum
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn copies_point_to_the_first_of_their_kind() {
+        let values = [1.0, 0.0, 0.0, 1.0, 1.0, -0.0, 0.0, 1.0, 1.0, 1.0];
+        let points = Points::new(&values, 2).unwrap();
+        assert_eq!(first_copies(&points), [0, 1, 0, 1, 4]);
+    }
+}
