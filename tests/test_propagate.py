@@ -148,7 +148,7 @@ def test_degenerate_graphs(method):
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("share", [0.2, 0.7])
 def test_class_prior_sets_the_shares(method, share):
-    result = method(path(100), {0: "a", 99: "b"}, class_prior=[share, 1 - share])
+    result = method(path(100), {0: "a", 99: "b"}, class_prior=[share, 1 - share], tol=1e-12)
     assert abs((result.labels == "a").sum() - 100 * share) <= 1
     assert (np.diff(result.proba[:, 0]) <= 1e-9).all()
 

@@ -76,7 +76,7 @@ def label(
         solution = solve_shares(solver, data, known.rows, known.shares)
     else:
         if not isinstance(data, NeighborIndex):
-            data = NeighborIndex(data, k, merge=True, n_jobs=n_jobs, progress=progress)
+            data = NeighborIndex(data, k, merge=True, seed=seed, n_jobs=n_jobs, progress=progress)
         solution = _solve_for_rows(solver, data, known)
     return make_labelling(
         solution,
@@ -95,21 +95,30 @@ def _read_data(data: Any, k: int | None, runtime: Runtime) -> Any:
         if k is not None:
             raise ValueError(f"k is {k}, but data has its neighbours already; k is for features")
         return data if isinstance(data, NeighborIndex) else as_graph(data, runtime)
-    features = as_features(data)
-    if _looks_like_adjacency(features.values):
+    if sparse.issparse(data):
+        # First, because a large adjacency matrix is refused as features.
+        _warn_if_adjacency(sparse.csr_array(data, copy=True))
+        return as_features(data, "data")
+    features = as_features(data, "data")
+    _warn_if_adjacency(features.values)
+    return features
+
+
+def _warn_if_adjacency(matrix: Any) -> None:
+    if _looks_like_adjacency(matrix):
         warn(
             "data is square, symmetric and not negative, and is read as one row of features per "
             "point; if it is an adjacency matrix, pass Graph(data)"
         )
-    return features
 
 
 def _looks_like_adjacency(matrix: Any) -> bool:
-    n_rows, n_columns = matrix.shape
-    if n_rows != n_columns or n_rows < 2 or matrix.min() < 0:
+    n_rows = matrix.shape[0]
+    if matrix.shape != (n_rows, n_rows) or n_rows < 2 or matrix.min() < 0:
         return False
     slack = 1e-6 * matrix.max()
     if sparse.issparse(matrix):
+        matrix = matrix.astype(np.result_type(matrix.dtype, np.float32))
         return bool(abs(matrix - matrix.T).max() <= slack)
     return all(np.abs(matrix[i, i:] - matrix[i:, i]).max() <= slack for i in range(n_rows))
 
