@@ -1,0 +1,87 @@
+"""Reads a command's input as its options say, and tells the summary what was found."""
+
+import argparse
+
+import pyarrow as pa
+
+from suffuse._runtime import Runtime
+from suffuse.cli.summary import Summary
+from suffuse.io.features import Features, array_features, table_features
+from suffuse.io.labels import Labels
+from suffuse.io.tables import Table, TextFormat, read_table
+from suffuse.io.wording import count, listing
+
+
+def load_table(
+    path: str,
+    args: argparse.Namespace,
+    summary: Summary,
+    *,
+    header: bool = True,
+    known_name: str | None = None,
+) -> Table:
+    """The table in `path`."""
+    pa.set_cpu_count(Runtime(args.jobs).n_threads)
+    text = TextFormat(args.separator, args.skip_rows, args.decimal, args.encoding)
+    table = read_table(path, text, header=header, known_name=known_name)
+    if header:
+        rows, columns = table.data.shape
+        summary.add("Read", f"{count(rows, 'row')} and {count(columns, 'column')} of {table.name}")
+    for note in table.notes:
+        summary.add("Skipped", note)
+    return table
+
+
+def load_table_features(
+    table: Table, target: int | None, args: argparse.Namespace, summary: Summary
+) -> Features:
+    """The features of `table`, without its column `target`."""
+    features = table_features(
+        table,
+        target=target,
+        columns=_names(args.columns, table),
+        exclude=_names(args.exclude, table),
+        scale=args.scale,
+    )
+    pa.default_memory_pool().release_unused()
+    for kind, names in features.used.items():
+        summary.add("Used", f"{listing(names)} ({kind})")
+    for reason, names in features.left_out.items():
+        summary.add("Left out", f"{listing(name or '(no name)' for name in names)} ({reason})")
+    _describe_values(features, args.scale, summary)
+    return features
+
+
+def load_array_features(path: str, args: argparse.Namespace, summary: Summary) -> Features:
+    """The features in a .npy file."""
+    features = array_features(path, args.scale)
+    matrix = features.matrix
+    summary.add(
+        "Read", f"{count(len(matrix), 'row')} of {count(matrix[0].size, 'number')} of {path}"
+    )
+    _describe_values(features, args.scale, summary)
+    return features
+
+
+def describe_labels(labels: Labels, summary: Summary) -> None:
+    """Say how many labels there are, and which cells were taken for none."""
+    known = count(int((labels.codes >= 0).sum()), "row")
+    classes = count(len(labels.classes), "class", "classes")
+    summary.add("Labels", f"{known} in {classes}: {listing(map(str, labels.classes.to_pylist()))}")
+    if labels.markers:
+        summary.add("No label", f"{listing(map(repr, labels.markers))} (--unlabeled)")
+
+
+def _describe_values(features: Features, scale: str, summary: Summary) -> None:
+    if features.empty_cells:
+        places = listing(f"{n:,} in {name}" for name, n in features.empty_cells.items())
+        summary.add("Empty", f"{places} (taken as the mean, or as no category)")
+    why = ", as their ranges differ widely" if scale == "auto" else ""
+    done = f"columns standardised{why}" if features.standardised else "columns left as they are"
+    summary.add("Scale", f"{done} (--scale)")
+
+
+def _names(given: list[str], table: Table) -> list[str]:
+    """Split each argument at its commas, unless it is a column's whole name."""
+    names = table.data.column_names
+    return [name for text in given for name in ([text] if text in names else text.split(","))]

@@ -1,0 +1,23 @@
+"""The account that a command gives on standard error."""
+
+import sys
+import time
+
+
+class Summary:
+    """Prints each fact as soon as it is known, so that a wrong reading can be stopped early."""
+
+    def __init__(self, quiet: bool) -> None:
+        self._quiet = quiet
+        self._start = time.perf_counter()
+
+    def add(self, topic: str, text: str) -> None:
+        """Print one line. Control characters from a file must not reach the terminal."""
+        if not self._quiet:
+            text = "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+            print(f"{topic:<10}{text}", file=sys.stderr)
+
+    def finish(self, what: str, path: str | None) -> None:
+        """Say what was written where, and how long the command took."""
+        seconds = time.perf_counter() - self._start
+        self.add("Wrote", f"{what} to {path or 'standard output'}, {seconds:.1f} s in all")

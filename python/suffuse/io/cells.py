@@ -1,0 +1,113 @@
+"""What the text of a cell means: nothing, a number or a date."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "\\n", "?", "-")
+_SECONDS_PER_DAY = 86_400
+_DATE_FORMATS = (
+    # Two-digit years come first, since %Y would take them for the first century.
+    *("%d/%m/%y", "%m/%d/%y", "%d.%m.%y", "%d-%b-%y"),
+    *("%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%Y", "%m-%d-%Y", "%d-%b-%Y"),
+    *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d %b %Y", "%b %d, %Y", "%b %d %Y"),
+)
+_TIME_FORMATS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+
+
+def is_text(kind: pa.DataType) -> bool:
+    """Whether cells of this type are strings."""
+    if pa.types.is_dictionary(kind):
+        return is_text(kind.value_type)
+    return kind in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def decoded(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """`column` without dictionary encoding."""
+    return column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
+
+
+def distinct(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Every cell of `column` at least once, and only once where that costs nothing."""
+    if pa.types.is_dictionary(column.type):
+        return pa.chunked_array([c.dictionary for c in column.chunks], column.type.value_type)
+    return column
+
+
+def per_cell(column: pa.ChunkedArray, function: Callable[[pa.Array], pa.Array]) -> pa.ChunkedArray:
+    """Apply an element-wise `function`, to the dictionary alone if `column` has one."""
+    if pa.types.is_dictionary(column.type) and column.num_chunks == 1:
+        chunk = column.chunk(0)
+        return pa.chunked_array([function(chunk.dictionary).take(chunk.indices)])
+    return function(decoded(column))
+
+
+def trimmed(cells: pa.Array) -> pa.Array:
+    """The cells without padding, and null where they spell a missing value."""
+    cells = pc.utf8_trim_whitespace(cells.cast(pa.string()))
+    return pc.if_else(pc.is_in(pc.ascii_lower(cells), pa.array(MISSING)), None, cells)
+
+
+def try_cast(cells: pa.Array, kind: pa.DataType) -> pa.Array | None:
+    """The cells as `kind`, or None if one of them is not."""
+    try:
+        cells[:16].cast(kind)  # A cast that fails is slow, so fail on a few cells.
+        return cells.cast(kind)
+    except pa.ArrowInvalid:
+        return None
+
+
+def parse_numbers(cells: pa.Array, decimal: str | None) -> pa.Array:
+    """The cells as floats, null where they are none. `decimal` settles 1,234 and 1.234."""
+    if decimal != "," and (plain := try_cast(cells, pa.float64())) is not None:
+        return plain
+    cells = pc.replace_substring(trimmed(cells), "\N{MINUS SIGN}", "-")
+    cells = pc.replace_substring_regex(cells, r"\s*[\p{Sc}%]\s*", "")
+    cells = pc.replace_substring_regex(cells, r"(\d)[\p{Zs}'\x{2019}](\d{3})", r"\1\2")
+    cells = pc.replace_substring_regex(cells, r"^\((.*)\)$", r"-\1")
+    readings = [_with_decimal(cells, mark) for mark in (",." if decimal == "," else ".,")]
+    return min(readings, key=lambda reading: reading.null_count)
+
+
+def _with_decimal(cells: pa.Array, mark: str) -> pa.Array:
+    group = "," if mark == "." else "."
+    whole = rf"(\d+|[1-9]\d{{0,2}}([{group}]\d{{3}})+)"
+    pattern = rf"(?i)^[+-]?(({whole}([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d+)?|inf|infinity)$"
+    numbers = pc.if_else(pc.match_substring_regex(cells, pattern), cells, None)
+    numbers = pc.replace_substring(pc.replace_substring(numbers, group, ""), mark, ".")
+    return numbers.cast(pa.float64())
+
+
+def parse_dates(cells: pa.ChunkedArray) -> list[np.ndarray]:
+    """Each reading of trimmed `cells` as days since 1970: none, one, or two for 01/02/2024."""
+    for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
+        if (moments := try_cast(cells, kind)) is not None:
+            return [as_days(moments)]
+    first = cells.drop_null()[:1]
+    for time in _TIME_FORMATS:
+        readings: dict[str, np.ndarray] = {}
+        for date in _DATE_FORMATS:
+            if date.lower() in readings or _strptime(first, date + time).null_count:
+                continue
+            if (moments := _strptime(cells, date + time)).null_count == cells.null_count:
+                readings[date.lower()] = as_days(moments)
+        if readings:
+            return list(readings.values())
+    return []
+
+
+def _strptime(cells: pa.ChunkedArray, pattern: str) -> pa.ChunkedArray:
+    return pc.strptime(cells, pattern, "us", error_is_null=True)
+
+
+def as_days(moments: pa.ChunkedArray) -> np.ndarray:
+    """Dates or timestamps as days since 1970, NaN where null."""
+    micros = moments.cast(pa.timestamp("us"), safe=False).cast(pa.int64())
+    return as_floats(micros) / (1e6 * _SECONDS_PER_DAY)
+
+
+def as_floats(numbers: pa.ChunkedArray) -> np.ndarray:
+    """Numbers of any type as float64, NaN where null."""
+    return np.asarray(numbers.cast(pa.float64(), safe=False))

@@ -1,0 +1,76 @@
+"""Writes CSV that quotes only where it must, and that no spreadsheet runs as a formula.
+
+pyarrow's own writer quotes every string, which would change each cell of a CSV input.
+"""
+
+import json
+from collections.abc import Iterator
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from suffuse.io import cells
+
+_CELLS_PER_SLICE = 2**22
+_FORMULA = r"^([\t\r]|\s*([=@]|[+-]\s*\S))"
+_NUMBER = r"^\s*[+-]?\p{Sc}?[.,]?\d[\d.,\p{Zs}']*([eE][+-]?\d+)?[%\p{Sc}]?\s*$"
+
+
+def _slices(data: pa.Table) -> Iterator[pa.Table]:
+    """`data` in runs of rows that take little memory to convert."""
+    step = max(1, _CELLS_PER_SLICE // data.num_columns)
+    for start in range(0, data.num_rows, step):
+        yield data.slice(start, step)
+
+
+def csv_bytes(data: pa.Table) -> Iterator[pa.Buffer]:
+    """The header and rows of `data` as UTF-8, a piece at a time."""
+    yield pa.py_buffer((",".join(_escape(pa.array(data.column_names)).to_pylist()) + "\n").encode())
+    data = pa.Table.from_arrays([_escape_dictionary(c) for c in data.columns], data.column_names)
+    for part in _slices(data):
+        columns = [_as_text(column) for column in part.columns]
+        rows = pc.binary_join_element_wise(*columns, ",", null_handling="replace")
+        for lines in pc.binary_join_element_wise(rows, "", "\n").chunks:
+            whole = pa.ListArray.from_arrays([0, len(lines)], lines)
+            yield pc.binary_join(whole, "")[0].as_buffer()
+
+
+def _escape_dictionary(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Escape the distinct cells of a dictionary column once, rather than in every slice."""
+    if not pa.types.is_dictionary(column.type):
+        return column
+    return pa.chunked_array(
+        [pa.DictionaryArray.from_arrays(c.indices, _as_text(c.dictionary)) for c in column.chunks]
+    )
+
+
+def _as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    kind = column.type
+    if pa.types.is_dictionary(kind):
+        return cells.decoded(column)
+    if pa.types.is_primitive(kind) or pa.types.is_decimal(kind) or pa.types.is_null(kind):
+        return column.cast(pa.string())
+    if cells.is_text(kind):
+        return _escape(column.cast(pa.string()))
+    return _escape(pa.array([_spell(value) for value in column.to_pylist()], pa.string()))
+
+
+def _spell(value: object) -> str | None:
+    """Parquet's values that CSV has no form for: bytes in hexadecimal, nested ones as JSON."""
+    if isinstance(value, list | dict):
+        return json.dumps(value, default=_spell, ensure_ascii=False)
+    if isinstance(value, bytes):
+        return value.hex()
+    return None if value is None else str(value)
+
+
+def _escape(text: pa.Array) -> pa.Array:
+    if cells.try_cast(text, pa.float64()) is not None:
+        return text
+    formula = pc.and_not(
+        pc.match_substring_regex(text, _FORMULA), pc.match_substring_regex(text, _NUMBER)
+    )
+    text = pc.if_else(formula, pc.binary_join_element_wise("'", text, ""), text)
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
+    # Where spreadsheets split at semicolons or tabs, an unquoted one would start a new cell.
+    return pc.if_else(pc.match_substring_regex(text, r'[",;\t\r\n]'), quoted, text)

@@ -1,0 +1,110 @@
+"""The known labels, from a table's target column or from a file of rows and labels."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from suffuse._checks import warn
+from suffuse.io import cells
+from suffuse.io.layout import fold
+from suffuse.io.tables import Table
+from suffuse.io.wording import count, listing
+
+# A dash is a class where its partner is a plus.
+_UNLABELLED = {*cells.MISSING, "-1", "-1.0"} - {"-", "nat"}
+_ROW_NUMBER = re.compile(r"[+-]?\d+(\.0*)?")
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Each row's position in `classes`, or -1; `markers` are the cells that meant unlabelled."""
+
+    codes: np.ndarray
+    classes: pa.Array
+    markers: list[str]
+
+    def decode(self, codes: np.ndarray) -> pa.Array:
+        """The classes at `codes`, in the type that they came in; null for -1."""
+        return self.classes.take(pa.array(codes, mask=codes < 0))
+
+
+def column_labels(column: pa.ChunkedArray, place: str, unlabeled: Sequence[str] | None) -> Labels:
+    """The labels in `column`. Empty cells are unlabelled, and so are those in `unlabeled`."""
+    column = cells.decoded(column)
+    if pa.types.is_nested(column.type):
+        raise ValueError(f"{place} holds {column.type}; it must hold one label in each row")
+    if column.null_count == len(column):
+        column = column.cast(pa.string())
+    if cells.is_text(column.type):
+        column = column.cast(pa.string())
+        _warn_of_padding(column.unique().drop_null().to_pylist(), place)
+        column = pc.utf8_trim_whitespace(column)
+    values = column.unique().drop_null().sort()
+    spelt = values.cast(pa.string()).to_pylist()
+    is_marker = [
+        text.casefold() in _UNLABELLED
+        if unlabeled is None
+        else text in ("", "nan") or text in unlabeled
+        for text in spelt
+    ]
+    markers = [text for text, marker in zip(spelt, is_marker, strict=True) if marker and text]
+    classes = values.filter(pa.array([not marker for marker in is_marker], pa.bool_()))
+    _check_classes(classes.cast(pa.string()).to_pylist(), markers, place)
+    return Labels(np.asarray(pc.index_in(column, classes).fill_null(-1)), classes, markers)
+
+
+def row_labels(table: Table, n_rows: int, unlabeled: Sequence[str] | None) -> Labels:
+    """The labels of `n_rows` rows, from a table of row numbers and labels read with no header."""
+    data = table.data
+    if data.num_columns != 2:
+        raise ValueError(
+            f"{table.name} has {count(data.num_columns, 'column')}; "
+            "it must have two: the row number (from 0) and the label"
+        )
+    numbers = [(text or "").strip() for text in data.column(0).cast(pa.string()).to_pylist()]
+    start = 0 if _ROW_NUMBER.match(numbers[0]) else 1
+    given = column_labels(data.column(1)[start:], table.name, unlabeled)
+    codes = np.full(n_rows, -1)
+    for text, code in zip(numbers[start:], given.codes, strict=True):
+        row = int(text.partition(".")[0]) if _ROW_NUMBER.fullmatch(text) else -1
+        if not 0 <= row < n_rows:
+            raise ValueError(
+                f"{table.name} names row {text!r}; "
+                f"its first column must hold row numbers from 0 to {n_rows - 1}"
+            )
+        if code >= 0 and codes[row] not in (-1, code):
+            both = given.decode(np.array([codes[row], code])).to_pylist()
+            raise ValueError(f"{table.name} labels row {row} both {both[0]!r} and {both[1]!r}")
+        codes[row] = max(codes[row], code)
+    return Labels(codes, given.classes, given.markers)
+
+
+def _warn_of_padding(texts: list[str], place: str) -> None:
+    every = set(texts)
+    padded = [text for text in texts if text != text.strip() != "" and text.strip() in every]
+    if padded:
+        warn(f"{place}: spaces around labels are ignored, in {listing(map(repr, padded), 4)}")
+
+
+def _check_classes(classes: list[str], markers: list[str], place: str) -> None:
+    if not classes:
+        raise ValueError(f"{place} has no labels; label at least one row of each class")
+    if {text.lstrip("+").removesuffix(".0") for text in classes} == {"1"} and (
+        {"-1", "-1.0"} & set(markers)
+    ):
+        raise ValueError(
+            f"{place} holds only -1 and 1, and -1 means unlabelled; "
+            "if it is a class, name the real marker: --unlabeled 0, or --unlabeled '' for none"
+        )
+    if len(classes) == 1:
+        warn(f"{place} has only the class {classes[0]!r}, so no row can get another")
+    alike = defaultdict(list)
+    for text in classes:
+        alike[re.sub(r"(?<=\d)\.0+$", "", fold(text))].append(text)
+    if groups := [" and ".join(map(repr, group)) for group in alike.values() if len(group) > 1]:
+        warn(f"{place}: {listing(groups, 4)} count as different classes; spell them alike if not")

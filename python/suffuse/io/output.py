@@ -1,0 +1,103 @@
+"""Writes a result to standard output, or to a file that is replaced whole or not at all."""
+
+import errno
+import gzip
+import os
+import secrets
+import shutil
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from itertools import count
+from pathlib import Path
+from typing import BinaryIO
+
+import pyarrow as pa
+import pyarrow.parquet
+
+from suffuse.io.csv_text import csv_bytes
+
+_NOT_WRITTEN = {".xlsx", ".xls", ".npy", ".npz", ".json", ".tsv", ".zip", ".bz2", ".zst", ".xz"}
+
+
+def with_columns(data: pa.Table, added: Mapping[str, pa.Array]) -> pa.Table:
+    """`data`, then `added`. If one of their names is taken, they all get _2, or _3..."""
+    taken = {name.strip().casefold() for name in data.column_names}
+    suffixes = ("" if number == 1 else f"_{number}" for number in count(1))
+    suffix = next(s for s in suffixes if not any(name + s in taken for name in added))
+    for name, column in added.items():
+        data = data.append_column(name + suffix, column)
+    return data
+
+
+def check_writable(path: str | None) -> None:
+    """Raise now what writing to `path` would raise after the work."""
+    if path is None:
+        return
+    if (suffix := Path(path).suffix.lower()) in _NOT_WRITTEN:
+        raise ValueError(f"cannot write {suffix} files; name a .csv, .csv.gz or .parquet file")
+    with _named_errors(path):
+        if Path(path).is_dir() or path.endswith(os.sep):
+            raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
+        if Path(path).exists() and not os.access(path, os.W_OK):
+            raise OSError(errno.EACCES, os.strerror(errno.EACCES))
+        if not _is_stream(path):
+            draft = _draft_beside(Path(path).resolve())
+            draft.touch(exist_ok=False)
+            draft.unlink()
+
+
+def write_table(data: pa.Table, path: str | None) -> None:
+    """Write Parquet or gzipped CSV if `path` ends so, otherwise CSV. None is standard output."""
+    suffix = Path(path or "").suffix.lower()
+    with _named_errors(path or "standard output"), _open(path) as file:
+        if suffix in (".parquet", ".pq"):
+            pyarrow.parquet.write_table(data, file, store_schema=not _is_packed_text(data))
+            return
+        with gzip.GzipFile("", "wb", 6, file, 0) if suffix == ".gz" else nullcontext(file) as sink:
+            for piece in csv_bytes(data):
+                sink.write(piece)
+
+
+def _is_packed_text(data: pa.Table) -> bool:
+    """Whether `data` holds text as the CSV reader packs it, which should read back as strings."""
+    return pa.dictionary(pa.uint8(), pa.string()) in data.schema.types and not data.schema.metadata
+
+
+@contextmanager
+def _open(path: str | None) -> Iterator[BinaryIO]:
+    if path is None or _is_stream(path):
+        # A buffer of our own: sys.stdout would try a failed write again as Python exits.
+        with open(path or sys.stdout.fileno(), "wb", closefd=path is not None) as file:
+            yield file
+        return
+    target = Path(path).resolve()
+    draft = _draft_beside(target)
+    try:
+        with draft.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _is_stream(path: str) -> bool:
+    """Whether `path` is a pipe or a device, which must be written to and never replaced."""
+    return Path(path).exists() and not Path(path).is_file()
+
+
+def _draft_beside(target: Path) -> Path:
+    return target.with_name(f".suffuse-{secrets.token_hex(6)}.tmp")
+
+
+@contextmanager
+def _named_errors(name: str) -> Iterator[None]:
+    """Name the user's file in an error, not the draft."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), name) from None
