@@ -154,7 +154,9 @@ def _read_cells(
                 encoding=encoding,
             ),
             pyarrow.csv.ParseOptions(
-                layout.separator, newlines_in_values=True, invalid_row_handler=skip_if_blank
+                delimiter=layout.separator,
+                newlines_in_values=True,
+                invalid_row_handler=skip_if_blank,
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string())),
         ):

@@ -1,0 +1,88 @@
+"""Times Suffuse beside the fastest peer: in turns, with the same threads, best of several runs."""
+
+import argparse
+import json
+import os
+from concurrent.futures import ProcessPoolExecutor
+from importlib.metadata import version
+from multiprocessing import get_context
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from contest import Settings, peak_mib, take_turns
+from jobs import JOBS
+from threadpoolctl import threadpool_limits
+
+from suffuse._runtime import Runtime
+
+
+def measure(name: str, settings: Settings, repeats: int, with_peer: bool) -> dict[str, Any]:
+    """One row of results."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+        memory = fresh.submit(peak_mib, JOBS[name], settings).result()
+    contest = JOBS[name](settings)
+    with threadpool_limits(settings.threads):
+        ours, peer = take_turns(contest, repeats, with_peer)
+    row = {
+        "job": name,
+        "scale": settings.scale,
+        "threads": settings.threads,
+        "metric": contest.metric,
+        "seconds": min(ours.seconds),
+        "scores": ours.scores,
+        "peak_mib": memory,
+    }
+    if with_peer:
+        row |= {
+            "peer": f"{contest.package} {version(contest.package)} {contest.peer_name}",
+            "peer_seconds": min(peer.seconds),
+            "peer_scores": peer.scores,
+            "ratio": min(peer.seconds) / min(ours.seconds),
+        }
+    return row
+
+
+def describe(row: dict[str, Any]) -> str:
+    """A row as a few lines of text."""
+
+    def side(seconds: float, scores: list[float]) -> str:
+        draws = f" (mean of {len(scores)} draws)" if len(scores) > 1 else ""
+        return f"{seconds:9.3f} s   {row['metric']} {fmean(scores):.4g}{draws}"
+
+    memory = "" if row["peak_mib"] is None else f"   {row['peak_mib']:,.0f} MiB on top of the input"
+    lines = [row["job"], f"  ours  {side(row['seconds'], row['scores'])}{memory}"]
+    if "peer" in row:
+        lines.append(f"  peer  {side(row['peer_seconds'], row['peer_scores'])}   {row['peer']}")
+        lines.append(f"  ratio {row['ratio']:9.2f} x")
+    return "\n".join(lines)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"by default all: {', '.join(JOBS)}")
+    parser.add_argument("--repeats", type=int, default=3, help="runs of each side (default: 3)")
+    parser.add_argument("--threads", type=int, default=Runtime().n_threads, help="for each side")
+    parser.add_argument("--scale", type=float, default=1, help="the share of the rows to take")
+    parser.add_argument("--ours-only", action="store_true", help="skip the peers")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="save the rows")
+    args = parser.parse_args()
+    if unknown := [name for name in args.jobs if name not in JOBS]:
+        parser.error(f"there is no job {unknown[0]!r}; choose from {', '.join(JOBS)}")
+    if args.repeats < 1 or args.threads < 1 or not 0 < args.scale <= 1:
+        parser.error("--repeats and --threads must be at least 1, and --scale in (0, 1]")
+    if "OPENBLAS_CORETYPE" in os.environ:
+        print("OPENBLAS_CORETYPE is set, which may slow the peers down.")
+
+    print(f"{args.threads} threads, best of {args.repeats}, scale {args.scale:g}")
+    rows = []
+    for name in args.jobs or JOBS:
+        settings = Settings(args.scale, args.threads)
+        rows.append(measure(name, settings, args.repeats, not args.ours_only))
+        print(describe(rows[-1]), flush=True)
+        if args.json:
+            args.json.write_text(json.dumps(rows, indent=2) + "\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,93 @@
+"""What a benchmark job is, and how it is measured."""
+
+import gc
+import re
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The share of the input to take, and the threads that each side gets."""
+
+    scale: float
+    threads: int
+
+
+@dataclass(frozen=True)
+class Side:
+    """One way to do a job. Both functions take the number of the draw; only `run` is timed.
+
+    `prepare` does what a user would have done before: imports, and the side's own input objects.
+    """
+
+    run: Callable[[int], Any]
+    score: Callable[[Any, int], float]
+    prepare: Callable[[], object] = lambda: None
+
+
+@dataclass(frozen=True)
+class Contest:
+    """Our side and the peer's, on one input. `package` is the peer's distribution."""
+
+    ours: Side
+    peer: Side
+    package: str
+    peer_name: str
+    metric: str
+    draws: int = 1
+
+
+@dataclass
+class Record:
+    """The time and the score of each run of one side."""
+
+    seconds: list[float] = field(default_factory=list)
+    scores: list[float] = field(default_factory=list)
+
+    def add_run(self, side: Side, draw: int) -> None:
+        gc.collect()
+        start = time.perf_counter()
+        result = side.run(draw)
+        self.seconds.append(time.perf_counter() - start)
+        self.scores.append(float(side.score(result, draw)))
+
+
+def take_turns(contest: Contest, repeats: int, with_peer: bool) -> tuple[Record, Record]:
+    """Run each side `repeats` times in turn, then ours on any further draws for their scores."""
+    ours, peer = Record(), Record()
+    sides = [(contest.ours, ours)] + ([(contest.peer, peer)] if with_peer else [])
+    for side, _ in sides:
+        side.prepare()
+    for turn in range(repeats):
+        for side, record in sides:
+            record.add_run(side, turn % contest.draws)
+    for draw in range(repeats, contest.draws):
+        ours.add_run(contest.ours, draw)
+    for _, record in sides:
+        del record.seconds[repeats:], record.scores[contest.draws :]
+    return ours, peer
+
+
+def peak_mib(job: Callable[[Settings], Contest], settings: Settings) -> float | None:
+    """The most memory that our run adds to its input, result included. Call in a fresh process.
+
+    Only Linux can forget the peak that loading the input caused; elsewhere this is None.
+    """
+    reset = Path("/proc/self/clear_refs")
+    if not reset.exists():
+        return None
+    side = job(settings).ours
+    side.prepare()
+    gc.collect()
+    reset.write_text("5")
+    before = _status_mib("VmRSS")
+    side.run(0)
+    return _status_mib("VmHWM") - before
+
+
+def _status_mib(key: str) -> float:
+    return int(re.findall(rf"{key}:\s+(\d+) kB", Path("/proc/self/status").read_text())[0]) / 1024

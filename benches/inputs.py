@@ -1,0 +1,75 @@
+"""The benchmarks' inputs. `scale` is the share of the rows to take.
+
+FASHION_MNIST names the folder of the four gzipped IDX files, by default that of Debian's
+dataset-fashion-mnist. What is slow to make is kept in $XDG_CACHE_HOME/suffuse-benches.
+"""
+
+import gzip
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from sklearn.decomposition import PCA
+
+FASHION = Path(os.environ.get("FASHION_MNIST", "/usr/share/datasets/fashion-mnist"))
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "suffuse-benches"
+
+
+def fashion(scale: float = 1) -> np.ndarray:
+    """The 70,000 Fashion-MNIST images as rows of 784 float32 pixels."""
+    return _share(_read_idx("images-idx3", 16).reshape(-1, 784), scale).astype(np.float32)
+
+
+def fashion_classes(scale: float = 1) -> np.ndarray:
+    """The true class of each image."""
+    return _share(_read_idx("labels-idx1", 8), scale).astype(np.int64)
+
+
+def fashion_50(scale: float = 1) -> np.ndarray:
+    """The first 50 principal components of all the images."""
+
+    def save(path: Path) -> None:
+        components = PCA(50, svd_solver="covariance_eigh").fit_transform(fashion())
+        np.save(path, np.ascontiguousarray(components, np.float32))
+
+    return _share(np.load(cached("fashion-50.npy", save)), scale)
+
+
+def cached(name: str, save: Callable[[Path], None]) -> Path:
+    """The file `name` in the cache, which `save` writes the first time."""
+    path = CACHE / name
+    if not path.exists():
+        CACHE.mkdir(parents=True, exist_ok=True)
+        draft = CACHE / f"{os.getpid()}-{name}"
+        save(draft)
+        draft.replace(path)
+    return path
+
+
+def uniform_3d(scale: float = 1) -> np.ndarray:
+    """A million points in the unit cube."""
+    return np.random.default_rng(0).random((round(1_000_000 * scale), 3))
+
+
+def draw_labels(truth: np.ndarray, seed: int, per_class: int = 10) -> np.ndarray:
+    """`truth` with all but `per_class` random rows of each class set to -1."""
+    rng = np.random.default_rng(seed)
+    y = np.full(len(truth), -1)
+    for label in np.unique(truth):
+        y[rng.choice(np.flatnonzero(truth == label), per_class, replace=False)] = label
+    return y
+
+
+def _read_idx(kind: str, header_bytes: int) -> np.ndarray:
+    if not FASHION.is_dir():
+        raise SystemExit(
+            f"{FASHION} is missing: install dataset-fashion-mnist or set FASHION_MNIST"
+        )
+    files = [FASHION / f"{part}-{kind}-ubyte.gz" for part in ("train", "t10k")]
+    contents = [gzip.decompress(file.read_bytes()) for file in files]
+    return np.concatenate([np.frombuffer(c, np.uint8, offset=header_bytes) for c in contents])
+
+
+def _share(rows: np.ndarray, scale: float) -> np.ndarray:
+    return rows[: round(len(rows) * scale)]

@@ -1,0 +1,5 @@
+"""One module per task. Its `JOBS` maps each name to a function from `Settings` to a `Contest`."""
+
+from jobs import affinity, propagate
+
+JOBS = propagate.JOBS | affinity.JOBS
