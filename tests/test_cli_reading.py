@@ -171,7 +171,7 @@ def test_markers_of_unlabelled_rows():
         column_labels(pa.chunked_array([[-1, 1, None]]), "", None)
 
 
-@pytest.mark.parametrize(("other", "n_classes"), [("Cat", 3), ("cat ", 2)])
+@pytest.mark.parametrize(("other", "n_classes"), [("Cat", 3), ("cat.", 3), ("cat ", 2)])
 def test_labels_that_differ_by_accident_are_pointed_out(other, n_classes):
     with pytest.warns(SuffuseWarning, match=repr(other)):
         labels = column_labels(pa.chunked_array([["cat", other, "dog"]]), "", None)

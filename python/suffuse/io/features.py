@@ -59,7 +59,7 @@ def table_features(
 def array_features(path: str, scale: str = "auto") -> Features:
     """The memory-mapped array in `path`, left as it is unless `scale` is "standard"."""
     try:
-        array = np.lib.format.open_memmap(path, mode="r")
+        array: np.ndarray = np.lib.format.open_memmap(path, mode="r")
     except (ValueError, EOFError) as error:
         raise ValueError(f"cannot read {path} as a .npy array of numbers: {error}") from None
     if array.dtype.kind not in "biuf" or array.ndim == 0 or array.size == 0:

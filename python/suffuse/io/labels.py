@@ -105,6 +105,6 @@ def _check_classes(classes: list[str], markers: list[str], place: str) -> None:
         warn(f"{place} has only the class {classes[0]!r}, so no row can get another")
     alike = defaultdict(list)
     for text in classes:
-        alike[re.sub(r"(?<=\d)\.0+$", "", fold(text))].append(text)
+        alike[re.sub(r"\.0*$", "", fold(text))].append(text)
     if groups := [" and ".join(map(repr, group)) for group in alike.values() if len(group) > 1]:
         warn(f"{place}: {listing(groups, 4)} count as different classes; spell them alike if not")

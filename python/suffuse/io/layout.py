@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 
@@ -30,8 +31,8 @@ class _Row:
 
 
 def fold(text: str) -> str:
-    """`text` without what people vary by accident: letter case and spaces."""
-    return " ".join(text.split()).casefold()
+    """`text` without what people vary by accident: letter case, spaces and Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", text).split()).casefold()
 
 
 def find_layout(
