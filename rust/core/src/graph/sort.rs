@@ -103,8 +103,11 @@ pub(super) fn sort_into_rows<V: Value>(
     bands.map_init(Default::default, sort_band).collect()
 }
 
-/// Joins bands into the offsets, targets and weights of a matrix.
-pub(super) fn concatenate(bands: &[Band]) -> Result<(Vec<u32>, Vec<u32>, Option<Vec<f64>>)> {
+/// The offsets, targets and weights of a matrix.
+type Arrays = (Vec<u32>, Vec<u32>, Option<Vec<f64>>);
+
+/// Joins bands into one matrix.
+pub(super) fn concatenate(bands: &[Band]) -> Result<Arrays> {
     let n_entries = bands.iter().map(|band| band.targets.len()).sum();
     Csr::check_size("stored edges", n_entries)?;
     let mut offsets = vec![0];
