@@ -9,11 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from reference import propagate as reference
 from scipy import sparse
-from strategies import adjacencies, labelled_graphs, valued_graphs
 
 import suffuse as sf
+from reference import propagate as reference
+from strategies import adjacencies, labelled_graphs, valued_graphs
 
 METHODS = [sf.label_propagation, sf.label_spreading, sf.poisson_learning]
 SOLVERS = st.sampled_from(["cg", "iterate"])

@@ -1,7 +1,6 @@
 """Labelling Fashion-MNIST from 10 labels per class: start to finish, and the solver alone."""
 
 from functools import cache
-from inspect import signature
 
 import inputs
 import numpy as np
@@ -29,10 +28,9 @@ class Draws:
 
 def label_fashion(settings: Settings) -> Contest:
     X, draws = inputs.fashion(settings.scale), Draws(settings.scale)
-    exact = {"neighbors": "exact"} if "neighbors" in signature(sf.label).parameters else {}
 
     def ours(draw: int) -> np.ndarray:
-        return sf.label(X, draws.y[draw], n_jobs=settings.threads, **exact).labels
+        return sf.label(X, draws.y[draw], neighbors="exact", n_jobs=settings.threads).labels
 
     def peer(draw: int) -> np.ndarray:
         model = LabelSpreading(kernel="knn", n_jobs=settings.threads)

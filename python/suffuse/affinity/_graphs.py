@@ -117,10 +117,12 @@ def grid_graph(
     image = np.asarray(image)
     if image.ndim not in (2, 3):
         raise ValueError(f"image has shape {image.shape}; it must be (height, width[, channels])")
-    height, width = image.shape[:2]
+    height, width, n_channels = np.atleast_3d(image).shape
     n_bytes = height * width * connectivity * _BYTES_PER_GRID_ENTRY
     check_memory(f"a grid of {height:,} x {width:,} pixels", n_bytes, "use a smaller image")
-    pixels = as_features(image.reshape(height * width, *image.shape[2:]), "image").values
+    if image.size:
+        image = as_features(image, "image").values  # names a bad pixel by its row and column
+    pixels = as_features(image.reshape(height * width, n_channels), "image").values
     csr = _core.affinity.grid_graph(pixels, (height, width), connectivity == 8, sigma, runtime)
     return Graph._from_csr(csr, directed=False)
 

@@ -122,7 +122,7 @@ def search(
     k: int,
     runtime: Runtime,
 ) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
-    """Indices into `rows` of `values`, and distances, for `queries` or for those rows themselves."""
+    """Indices into `rows` of `values`, and distances, for `queries` or else for those rows."""
     n_lists = len(queries if queries is not None else values if rows is None else rows)
     if k == 0:
         return np.empty((n_lists, 0), np.int32), np.empty((n_lists, 0))

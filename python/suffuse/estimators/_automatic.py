@@ -154,7 +154,8 @@ class GraphRegressor(RegressorMixin, FeatureEstimator):
             index.graph(), means, method=self.method, n_jobs=self.n_jobs, **options
         )
         self.result_ = by_node.extend(membership)
-        self.X_, self.transduction_, self.n_iter_ = features, self.result_.values, by_node.n_iter
+        self.X_, self.transduction_ = features, self.result_.values
+        self.n_iter_ = max(by_node.n_iter, 1)
         return self
 
     def predict(self, X: Any) -> NDArray[np.float64]:

@@ -54,7 +54,7 @@ class Classifier(ClassifierMixin, FeatureEstimator, ABC):
         self.classes_ = result.classes
         self.label_distributions_ = result.proba
         self.transduction_ = result.labels
-        self.n_iter_ = result.n_iter
+        self.n_iter_ = max(result.n_iter, 1)  # as in scikit-learn, even with nothing to solve
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:

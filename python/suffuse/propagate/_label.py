@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from suffuse._checks import check_seed, warn
+from suffuse._checks import check_choice, check_seed, warn
 from suffuse._features import as_features
 from suffuse._runtime import Runtime
 from suffuse.affinity import NeighborIndex
+from suffuse.affinity._neighbors import METHODS
 from suffuse.graph import as_graph, is_graph
 from suffuse.propagate._labelling import Labelling, make_labelling
 from suffuse.propagate._labels import KnownLabels, encode_labels
@@ -24,6 +25,7 @@ def label(
     class_prior: Any = None,
     *,
     k: int | None = None,
+    neighbors: str = "auto",
     unlabeled: Any = "auto",
     tol: float = TOL,
     max_iter: int = MAX_ITER,
@@ -47,6 +49,8 @@ def label(
         The share of the rows that each class should get.
     k : int, optional
         The number of neighbours of each row of features; 10 by default.
+    neighbors : {"auto", "exact"}
+        How they are searched for; see `nearest_neighbors`.
     unlabeled : value or list of values
         What marks an unlabelled row besides None, NaN and NA. By default -1, "-1" and "".
     tol, max_iter
@@ -67,6 +71,7 @@ def label(
     ['cat', 'cat', 'dog', 'dog']
     """
     check_seed(seed)
+    check_choice("neighbors", neighbors, METHODS)
     solver = Solver("poisson", Runtime(n_jobs, progress), tol=tol, max_iter=max_iter)
     data = _read_data(data, k, solver.runtime)
     nodes = np.asarray(data.nodes)
@@ -76,7 +81,9 @@ def label(
         solution = solve_shares(solver, data, known.rows, known.shares)
     else:
         if not isinstance(data, NeighborIndex):
-            data = NeighborIndex(data, k, merge=True, seed=seed, n_jobs=n_jobs, progress=progress)
+            data = NeighborIndex(
+                data, k, method=neighbors, merge=True, seed=seed, n_jobs=n_jobs, progress=progress
+            )
         solution = _solve_for_rows(solver, data, known)
     return make_labelling(
         solution,

@@ -19,7 +19,13 @@ def grid(X, **options):
     return sf.grid_graph(X, **options)
 
 
+def index(X, **options):
+    found = sf.NeighborIndex(X, merge=True, **options)
+    return found.graph(), found.weights_to(X)
+
+
 ENTRIES = [
+    Entry("NeighborIndex", "features", index),
     on_features("gaussian_affinity", quadratic=True),
     on_features("polynomial_affinity", quadratic=True),
     on_features("sigmoid_affinity", quadratic=True),
