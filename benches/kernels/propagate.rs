@@ -22,7 +22,7 @@ fn local_graph() -> Csr {
         targets.extend(row);
         offsets.push(targets.len() as u32);
     }
-    symmetrize(&Csr::new(offsets, targets, None).unwrap())
+    symmetrize(&Csr::new(offsets, targets, None).unwrap()).unwrap()
 }
 
 pub fn bench(criterion: &mut Criterion) {

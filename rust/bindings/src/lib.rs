@@ -34,6 +34,13 @@ mod _core {
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
         // Chosen now, so that no fork can happen while another thread is half-way through it.
         InstructionSet::detect();
+        // PyO3 makes submodules attributes only; the stub check needs to import them.
+        let importable = module.py().import("sys")?.getattr("modules")?;
+        for (name, value) in module.dict() {
+            if value.is_instance_of::<PyModule>() {
+                importable.set_item(format!("suffuse._core.{name}"), value)?;
+            }
+        }
         module.add("__version__", env!("CARGO_PKG_VERSION"))
     }
 }

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use crate::graph::{Csr, undirected_form};
+use crate::graph::{Csr, symmetrize};
 use crate::{Error, Result};
 
 /// Without a sigma, a row's last neighbour has the weight `exp(-DECAY)`.
@@ -96,7 +96,7 @@ pub fn knn_graph(
     }
     drop(edges);
     let directed = Csr::new(offsets, targets, Some(weights))?;
-    Ok(undirected_form(&directed, false)?.expect("always given when closeness is not asked for"))
+    symmetrize(&directed)
 }
 
 #[cfg(test)]

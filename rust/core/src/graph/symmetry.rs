@@ -22,13 +22,8 @@ pub fn transpose(graph: &Csr) -> Csr {
 }
 
 /// The undirected graph (W + W^T) / 2.
-///
-/// # Panics
-///
-/// If that has more than [`MAX_SIZE`](super::MAX_SIZE) entries, which takes over half as many in
-/// `graph`. [`undirected_form`] gives an error instead.
-pub fn symmetrize(graph: &Csr) -> Csr {
-    mean(graph, &transpose(graph)).expect("the caller keeps within the size limit")
+pub fn symmetrize(graph: &Csr) -> Result<Csr> {
+    mean(graph, &transpose(graph))
 }
 
 /// (W + W^T) / 2, or nothing if `only_if_close` and the two differ by more than rounding.

@@ -48,7 +48,7 @@ fn assert_matches_the_map(n_nodes: usize, lines: &[Line]) {
     assert_eq!(entries(&graph), sum(listed()));
     assert_eq!(entries(&transpose(&graph)), sum(reversed()));
     let halves = listed().chain(reversed()).map(|(a, b, w)| (a, b, w / 2.0));
-    assert_eq!(entries(&symmetrize(&graph)), sum(halves));
+    assert_eq!(entries(&symmetrize(&graph).unwrap()), sum(halves));
     let once = listed().chain(reversed()).map(|(a, b, _)| ((a, b), 1.0));
     let unweighted = build(n_nodes, lines, false, false).unwrap();
     assert_eq!(entries(&unweighted), once.collect());
@@ -89,7 +89,7 @@ fn a_graph_of_several_pieces_and_bands_matches_the_map() {
 fn extreme_weights_survive_the_mean() {
     let tiny = 0f64.next_up();
     let lines = [(0, 1, f64::MAX), (1, 0, f64::MAX), (1, 2, tiny)];
-    let mean = symmetrize(&build(3, &lines, true, true).unwrap());
+    let mean = symmetrize(&build(3, &lines, true, true).unwrap()).unwrap();
     assert_eq!(mean.weights().unwrap(), [f64::MAX, f64::MAX, tiny, tiny]);
 }
 

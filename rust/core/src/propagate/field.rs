@@ -148,7 +148,8 @@ impl<'a, const W: usize> Field<'a, W> {
             .for_each(|&node| self.states[node as usize] = State::Visited);
         let (mut head, mut depth) = (0, 0);
         while head < found.len() && depth < hops {
-            for _ in head..found.len() {
+            let ring_end = found.len();
+            while head < ring_end {
                 self.equations.control.check()?;
                 for &next in listeners.row(found[head] as usize).targets {
                     if self.is_open(next) {

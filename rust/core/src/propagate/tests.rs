@@ -25,7 +25,7 @@ fn graph(n_nodes: usize, mut row: impl FnMut(usize) -> Vec<(usize, f64)>) -> Csr
 
 fn path(weights: &[f64]) -> Csr {
     let forward = |node: usize| Vec::from_iter(weights.get(node).map(|&weight| (node + 1, weight)));
-    symmetrize(&graph(weights.len() + 1, forward))
+    symmetrize(&graph(weights.len() + 1, forward)).unwrap()
 }
 
 /// A directed ring with random chords and loops.
@@ -152,7 +152,7 @@ proptest! {
     ) {
         let rng = &mut Rng::new(seed);
         let graph = ring(n_labels + others, chords, rng);
-        let graph = if directed { graph } else { symmetrize(&graph) };
+        let graph = if directed { graph } else { symmetrize(&graph).unwrap() };
         let nodes: Vec<u32> = (0..n_labels as u32).collect();
         let mu: Vec<f64> = nodes.iter().map(|_| 0.5 + rng.uniform()).collect();
         let solver = if plain { Solver::Iterate } else { Solver::Auto };
@@ -169,7 +169,7 @@ proptest! {
 
 #[test]
 fn single_precision_steps_reach_a_double_precision_answer() {
-    let graph = symmetrize(&ring(400, 200, &mut Rng::new(1)));
+    let graph = symmetrize(&ring(400, 200, &mut Rng::new(1))).unwrap();
     let options = Options {
         tolerance: 1e-11,
         ..Options::default()
@@ -182,7 +182,7 @@ fn single_precision_steps_reach_a_double_precision_answer() {
 
 #[test]
 fn threads_and_instruction_sets_change_no_bit() {
-    let graph = symmetrize(&ring(8000, 4, &mut Rng::new(2)));
+    let graph = symmetrize(&ring(8000, 4, &mut Rng::new(2))).unwrap();
     for (method, n_labels) in METHODS.into_iter().zip([2, 10, 6]) {
         let nodes: Vec<u32> = (0..n_labels).collect();
         let solve = |simd, threads| {
