@@ -76,6 +76,8 @@ def warn_unless_converged(method: str, converged: bool, n_iter: int, tol: float)
 
 
 def _read_only(value: Any) -> Any:
+    if type(value) is tuple:
+        return tuple(map(_read_only, value))
     if isinstance(value, np.ndarray):
         value = value.view()
         value.flags.writeable = False

@@ -1,5 +1,6 @@
 """The main job: from features or a graph, and a few labels, to a label for every row."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,12 @@ from suffuse.affinity._neighbors import METHODS
 from suffuse.graph import as_graph, is_graph
 from suffuse.propagate._labelling import Labelling, make_labelling
 from suffuse.propagate._labels import KnownLabels, encode_labels
-from suffuse.propagate._methods import solve_shares
+from suffuse.propagate._methods import NAMES, solve_shares
 from suffuse.propagate._probabilities import read_prior
 from suffuse.propagate._solver import MAX_ITER, TOL, Solution, Solver
+
+# Up to this many labels per class, spreading lets the best connected label flood the graph.
+_FEW_LABELS = 2
 
 
 def label(
@@ -35,8 +39,9 @@ def label(
 ) -> Labelling:
     """Label every row or node from a few labels.
 
-    Features become a graph of nearest neighbours, in which identical rows are one node. Poisson
-    learning then labels the graph, taken as undirected. A labelled row keeps its label.
+    Features become a graph of nearest neighbours, in which identical rows are one node. Label
+    spreading, or with very few labels Poisson learning, then labels the graph, taken as undirected.
+    A labelled row keeps its label.
 
     Parameters
     ----------
@@ -77,7 +82,10 @@ def label(
     nodes = np.asarray(data.nodes)
     known = encode_labels(y, nodes, unlabeled)
     prior = read_prior(class_prior, known)
+    if len(known.rows) > _FEW_LABELS * len(known.classes):
+        solver = replace(solver, method="spreading", alpha=0.99)
     if is_graph(data):
+        data = data.to_undirected(n_jobs=n_jobs)
         solution = solve_shares(solver, data, known.rows, known.shares)
     else:
         if not isinstance(data, NeighborIndex):
@@ -89,7 +97,7 @@ def label(
         solution,
         known,
         nodes,
-        "poisson_learning",
+        NAMES[solver.method],
         prior=prior,
         match_prior=class_prior is not None,
         held=True,

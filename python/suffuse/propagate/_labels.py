@@ -1,5 +1,6 @@
 """Turn labels of any type into rows of class shares, and class numbers back into labels."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -32,11 +33,10 @@ def encode_labels(y: Any, nodes: NDArray[Any], unlabeled: Any = "auto") -> Known
     targets = read_targets(y, nodes, "y")
     if targets.cells.ndim == 2:
         return _encode_rows(targets, len(nodes))
-    distinct, codes = _factorize(targets)
     automatic = isinstance(unlabeled, str) and unlabeled == "auto"
     given = [] if automatic else np.array(unlabeled, dtype=object).ravel().tolist()
     markers = _DEFAULT_MARKERS if automatic else [m for m in given if not is_missing(m)]
-    blank = np.array([is_missing(v) or v in markers for v in _plain(distinct)], dtype=bool)
+    distinct, codes, blank = factorize_labels(targets, markers)
     kept = _sorted_positions(distinct, np.flatnonzero(~blank))
     classes = _typed(distinct[kept])
     labelled = np.flatnonzero(~blank[codes])
@@ -54,6 +54,15 @@ def encode_labels(y: Any, nodes: NDArray[Any], unlabeled: Any = "auto") -> Known
     else:
         marker = given[0] if given else _default_marker(classes)
     return KnownLabels(targets.rows[labelled], shares, classes, marker)
+
+
+def factorize_labels(
+    targets: Targets, markers: Collection[Any] = _DEFAULT_MARKERS
+) -> tuple[NDArray[Any], NDArray[np.intp], NDArray[np.bool_]]:
+    """The distinct cells, each cell's position among them, and which of them mean "no label"."""
+    distinct, codes = _factorize(targets)
+    blank = np.array([is_missing(v) or v in markers for v in _plain(distinct)], dtype=bool)
+    return distinct, codes, blank
 
 
 def decode_labels(

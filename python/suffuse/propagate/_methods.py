@@ -12,7 +12,7 @@ from suffuse.propagate._labels import encode_labels
 from suffuse.propagate._probabilities import read_prior, soften
 from suffuse.propagate._solver import MAX_ITER, TOL, Solution, Solver, SolverName, read_mu
 
-_NAMES = {
+NAMES = {
     "clamp": "label_propagation",
     "spreading": "label_spreading",
     "poisson": "poisson_learning",
@@ -195,7 +195,7 @@ def _classify(
         solve_shares(solver, graph, known.rows, known.shares, mu),
         known,
         graph.nodes,
-        _NAMES[solver.method],
+        NAMES[solver.method],
         prior=prior,
         match_prior=class_prior is not None,
         held=solver.method == "clamp" if mu is None else np.isinf(mu[known.rows]),
