@@ -9,10 +9,14 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
+from typing import Any
+
 import numpy as np
+from scipy import sparse
 from sklearn.decomposition import PCA
 
 FASHION = Path(os.environ.get("FASHION_MNIST", "/usr/share/datasets/fashion-mnist"))
+DATA = Path(os.environ.get("SUFFUSE_DATA") or Path(__file__).parents[2] / "shared" / "data")
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "suffuse-benches"
 
 
@@ -50,6 +54,45 @@ def cached(name: str, save: Callable[[Path], None]) -> Path:
 def uniform_3d(scale: float = 1) -> np.ndarray:
     """A million points in the unit cube."""
     return np.random.default_rng(0).random((round(1_000_000 * scale), 3))
+
+
+def lfr(n_nodes: int = 500_000) -> tuple[sparse.csr_array, np.ndarray]:
+    """An LFR graph with degree 20, mixing 0.3 and communities of 20 to 1000, and its labels."""
+
+    def save(path: Path) -> None:
+        import networkit
+
+        networkit.setSeed(0, False)
+        generator = networkit.generators.LFRGenerator(n_nodes)
+        generator.generatePowerlawDegreeSequence(20, 200, -2)
+        generator.generatePowerlawCommunitySizeSequence(20, 1000, -1)
+        edges = np.array(list(generator.setMu(0.3).generate().iterEdges()), np.int32)
+        np.savez(path, edges=edges, labels=generator.getPartition().getVector())
+
+    saved = np.load(cached(f"lfr-{n_nodes}.npz", save))
+    return _undirected(saved["edges"], n_nodes), saved["labels"]
+
+
+def dblp() -> sparse.csr_array:
+    """SNAP's co-authors of DBLP, from the folder that SUFFUSE_DATA names."""
+    edges = np.loadtxt(DATA / "graphs" / "com-dblp" / "dblp.csv.gz", np.int32)
+    ids, ends = np.unique(edges, return_inverse=True)
+    return _undirected(ends.astype(np.int32), len(ids))
+
+
+def to_networkit(matrix: sparse.csr_array) -> Any:
+    """The unweighted NetworKit graph of a symmetric matrix."""
+    import networkit
+
+    edges = sparse.triu(matrix, format="coo")
+    graph = networkit.Graph(matrix.shape[0])
+    graph.addEdges((edges.row.astype(np.uint64), edges.col.astype(np.uint64)))
+    return graph
+
+
+def _undirected(edges: np.ndarray, n_nodes: int) -> sparse.csr_array:
+    one_way = sparse.csr_array((np.ones(len(edges)), tuple(edges.T)), shape=(n_nodes, n_nodes))
+    return one_way + one_way.T
 
 
 def draw_labels(truth: np.ndarray, seed: int, per_class: int = 10) -> np.ndarray:

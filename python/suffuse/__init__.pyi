@@ -11,6 +11,10 @@ from .affinity import knn_graph as knn_graph
 from .affinity import nearest_neighbors as nearest_neighbors
 from .affinity import polynomial_affinity as polynomial_affinity
 from .affinity import sigmoid_affinity as sigmoid_affinity
+from .community import Hierarchy as Hierarchy
+from .community import Partition as Partition
+from .community import leiden as leiden
+from .community import louvain as louvain
 from .estimators import GraphClassifier as GraphClassifier
 from .estimators import GraphRegressor as GraphRegressor
 from .estimators import LabelPropagation as LabelPropagation

@@ -1,4 +1,5 @@
 from . import affinity as affinity
+from . import community as community
 from . import graph as graph
 from . import propagate as propagate
 

@@ -4,6 +4,7 @@ mod affinity;
 #[cfg(target_os = "linux")]
 mod allocator;
 mod arrays;
+mod community;
 mod errors;
 mod graph;
 mod propagate;
@@ -14,6 +15,8 @@ mod _core {
     use pyo3::prelude::*;
     use suffuse_core::linalg::InstructionSet;
 
+    #[pymodule_export]
+    use crate::community::community;
     #[pymodule_export]
     use crate::{affinity::affinity, graph::graph, propagate::propagate};
 

@@ -4,6 +4,7 @@
 //! any size. Long ones take a [`Control`], through which they report progress and are stopped.
 
 pub mod affinity;
+pub mod community;
 mod control;
 mod error;
 pub mod graph;

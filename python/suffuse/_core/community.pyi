@@ -1,0 +1,18 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from suffuse._core.graph import Csr
+from suffuse._runtime import Runtime
+
+def maximize_modularity(
+    csr: Csr,
+    directed: bool,
+    start: tuple[NDArray[np.int32], NDArray[np.bool_]] | None,
+    *,
+    leiden: tuple[int, int] | None,
+    resolution: float,
+    at_random: bool,
+    max_size: int | None,
+    seed: int,
+    runtime: Runtime,
+) -> tuple[list[NDArray[np.int32]], float, NDArray[np.float64] | None]: ...

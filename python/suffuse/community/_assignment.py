@@ -1,0 +1,78 @@
+"""The communities that a user starts from or fixes, and their ids in the result."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffuse.graph import Graph
+from suffuse.propagate._labels import factorize_labels
+from suffuse.propagate._targets import Targets, read_targets
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """Each node's position in `ids`, or -1 if it starts alone, and whether it must stay there."""
+
+    codes: NDArray[np.int32]
+    fixed: NDArray[np.bool_]
+    ids: NDArray[Any]
+
+    def start(self) -> NDArray[np.int32]:
+        """`codes`, with a new code for each node that starts alone. All are below their count."""
+        alone = self.codes < 0
+        return np.where(alone, np.cumsum(alone, dtype=np.int32) - 1 + len(self.ids), self.codes)
+
+    def name(self, labels: NDArray[np.int32]) -> NDArray[Any]:
+        """`labels`, dense from 0, with the given id for each community that has a fixed node.
+
+        The others get the lowest whole numbers that are free.
+        """
+        if not self.fixed.any():
+            return labels
+        communities, first = np.unique(labels[self.fixed], return_index=True)
+        kept = self.ids[self.codes[self.fixed][first]]
+        is_free = np.ones(labels.max() + 1, dtype=bool)
+        is_free[communities] = False
+        taken = set(kept.tolist())
+        numbers = [number for number in range(len(is_free)) if number not in taken]
+        dtype = np.promote_types(kept.dtype, np.int32) if kept.dtype.kind in "if" else object
+        names = np.empty(len(is_free), dtype)
+        names[communities], names[is_free] = kept, numbers[: is_free.sum()]
+        return names[labels]
+
+
+def read_assignment(initial: Any, fixed: Any, graph: Graph) -> Assignment:
+    """Read sequences or mappings of ids, in which None, NaN and -1 mark a free node.
+
+    `initial` may be an earlier result. A node in both starts where `fixed` says.
+    """
+    initial = getattr(initial, "labels", initial)
+    nodes, codes = graph.nodes, np.full(graph.n_nodes, -1, np.int32)
+    is_fixed = np.zeros(graph.n_nodes, dtype=bool)
+    numbers: dict[Any, int] = {}
+    for argument, given in (("initial", initial), ("fixed", fixed)):
+        if given is not None:
+            rows, ids, positions = _read(read_targets(given, nodes, argument), argument)
+            known = [numbers.setdefault(name, len(numbers)) for name in map(_plain, ids.tolist())]
+            codes[rows] = np.array(known, np.int32)[positions]
+            is_fixed[rows] = argument == "fixed"
+    # An id may have lost all its nodes to `fixed`.
+    used, codes[codes >= 0] = np.unique(codes[codes >= 0], return_inverse=True)
+    ids = np.fromiter(numbers, dtype=object, count=len(numbers))[used]
+    if all(type(name) is int and abs(name) < 2**63 for name in ids):
+        ids = ids.astype(np.int64)
+    return Assignment(codes, is_fixed, ids)
+
+
+def _read(targets: Targets, argument: str) -> tuple[NDArray[np.intp], NDArray[Any], NDArray[Any]]:
+    if targets.cells.ndim != 1:
+        raise ValueError(f"{argument} has shape {targets.cells.shape}; give one id for each node")
+    ids, codes, blank = factorize_labels(targets)
+    given = ~blank[codes]
+    return targets.rows[given], ids[~blank], (np.cumsum(~blank) - 1)[codes[given]]
+
+
+def _plain(name: Any) -> Any:
+    return name.item() if isinstance(name, np.generic) else name

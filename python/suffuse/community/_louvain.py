@@ -1,0 +1,229 @@
+"""Communities of high modularity: Louvain and Leiden."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffuse import _core
+from suffuse._checks import (
+    check_choice,
+    check_integer,
+    check_memory,
+    check_number,
+    check_seed,
+    warn,
+)
+from suffuse._runtime import Runtime
+from suffuse.community._assignment import Assignment, read_assignment
+from suffuse.community._partition import Partition
+from suffuse.graph import Graph, GraphLike, as_graph
+
+_MAX_SEARCH_STEPS = 60
+_MAX_ENSEMBLE = 10_000
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Hierarchy(Partition):
+    """A `Partition`, and the finer ones that it was merged from.
+
+    Attributes
+    ----------
+    levels : tuple of ndarray
+        Nested partitions, from the finest to `labels`.
+    resolution : float
+        The one used, and at which `modularity` is taken.
+    stability : ndarray of shape (n,) or None
+        With `ensemble`, the mean Jaccard index of each node's community with its communities in
+        the independent runs: 1 if they all agree.
+    """
+
+    levels: tuple[NDArray[Any], ...]
+    resolution: float
+    stability: NDArray[np.float64] | None
+
+    def _columns(self) -> dict[str, NDArray[Any]]:
+        extra = {} if self.stability is None else {"stability": self.stability}
+        return super()._columns() | extra
+
+
+def louvain(
+    graph: GraphLike,
+    resolution: float = 1.0,
+    *,
+    n_communities: int | None = None,
+    max_size: int | None = None,
+    initial: Any = None,
+    fixed: Any = None,
+    move: Literal["best", "random"] = "best",
+    seed: int = 0,
+    n_jobs: int | None = None,
+    progress: bool = False,
+) -> Hierarchy:
+    """Find communities by the Louvain method (Blondel et al. 2008).
+
+    Parameters
+    ----------
+    graph : Graph, or anything that `Graph` takes
+        A directed graph gets the directed modularity of Leicht and Newman.
+    resolution : float
+        Larger values give more and smaller communities.
+    n_communities : int, optional
+        Search, from `resolution` on, for a resolution that gives this many. If there is none,
+        the nearest result comes with a warning.
+    max_size : int, optional
+        The most nodes that a community may have.
+    initial, fixed : sequence or mapping, optional
+        The communities in which nodes start, and those in which they stay, with their ids kept.
+        None, NaN and -1 mark a free node. `initial` may be an earlier result.
+    move : {"best", "random"}
+        Whether a node joins the community that gains most, or a random one of those that gain.
+    seed, n_jobs, progress
+        One seed gives one result at any number of threads.
+
+    Examples
+    --------
+    >>> import suffuse as sf
+    >>> triangles = sf.Graph.from_edges([0, 0, 1, 2, 3, 3, 4], [1, 2, 2, 3, 4, 5, 5])
+    >>> sf.louvain(triangles).labels.tolist()
+    [0, 0, 0, 1, 1, 1]
+    """
+    search = _Search(graph, None, max_size, initial, fixed, move, seed, Runtime(n_jobs, progress))
+    return search.find(resolution, n_communities)
+
+
+def leiden(
+    graph: GraphLike,
+    resolution: float = 1.0,
+    ensemble: int = 1,
+    *,
+    n_passes: int | None = 2,
+    n_communities: int | None = None,
+    max_size: int | None = None,
+    initial: Any = None,
+    fixed: Any = None,
+    move: Literal["best", "random"] = "best",
+    seed: int = 0,
+    n_jobs: int | None = None,
+    progress: bool = False,
+) -> Hierarchy:
+    """Find connected communities by the Leiden method (Traag, Waltman and van Eck 2019).
+
+    Only `fixed` can force a community to be disconnected.
+
+    Parameters
+    ----------
+    graph, resolution, n_communities, max_size, initial, fixed, move, seed, n_jobs, progress
+        As in `louvain`.
+    ensemble : int
+        Learn from this many runs. That takes far longer, finds a higher modularity, and gives
+        each node's `stability`.
+    n_passes : int or None
+        The most times that a single run goes through the hierarchy; None goes on while it gains.
+
+    Examples
+    --------
+    >>> import suffuse as sf
+    >>> triangles = sf.Graph.from_edges([0, 0, 1, 2, 3, 3, 4], [1, 2, 2, 3, 4, 5, 5])
+    >>> sf.leiden(triangles, fixed={0: "left", 5: "right"}).labels.tolist()
+    ['left', 'left', 'left', 'right', 'right', 'right']
+    """
+    passes = 2**31 if n_passes is None else check_integer("n_passes", n_passes, 1)
+    effort = (passes, check_integer("ensemble", ensemble, 1, _MAX_ENSEMBLE))
+    search = _Search(graph, effort, max_size, initial, fixed, move, seed, Runtime(n_jobs, progress))
+    return search.find(resolution, n_communities)
+
+
+class _Search:
+    """A checked job, which can be run at any resolution."""
+
+    def __init__(
+        self,
+        graph: GraphLike,
+        leiden: tuple[int, int] | None,
+        max_size: int | None,
+        initial: Any,
+        fixed: Any,
+        move: str,
+        seed: int,
+        runtime: Runtime,
+    ) -> None:
+        if max_size is not None:
+            max_size = min(check_integer("max_size", max_size, 1), 2**31)
+        self._options: dict[str, Any] = {
+            "leiden": leiden,
+            "at_random": check_choice("move", move, ("best", "random")) == "random",
+            "max_size": max_size,
+            "seed": check_seed(seed),
+            "runtime": runtime,
+        }
+        self._graph: Graph = as_graph(graph, runtime)
+        if leiden is not None:
+            job, n_bytes = f"an ensemble of {leiden[1]} runs", 8 * leiden[1] * self._graph.n_nodes
+            check_memory(job, n_bytes, "lower ensemble")
+        self._given = None
+        if initial is not None or fixed is not None:
+            self._given = read_assignment(initial, fixed, self._graph)
+            _check_sizes(self._given, max_size)
+
+    def find(self, resolution: float, n_communities: int | None) -> Hierarchy:
+        resolution = check_number("resolution", resolution, 0)
+        if n_communities is None:
+            return self._run(resolution)
+        wanted = check_integer("n_communities", n_communities, 1, self._graph.n_nodes)
+        nearest = _bisect(self._run, resolution or 1.0, wanted)
+        if nearest.n_communities != wanted:
+            warn(
+                f"no resolution gave {wanted} communities; the nearest is "
+                f"{nearest.n_communities}, at resolution {nearest.resolution:.4g}"
+            )
+        return nearest
+
+    def _run(self, resolution: float) -> Hierarchy:
+        graph, given = self._graph, self._given
+        start = None if given is None else (given.start(), given.fixed)
+        levels, modularity, stability = _core.community.maximize_modularity(
+            graph.csr, graph.directed, start, resolution=resolution, **self._options
+        )
+        labels = levels[-1] if given is None else given.name(levels[-1])
+        return Hierarchy(
+            nodes=graph.nodes,
+            labels=labels,
+            n_communities=int(levels[-1].max(initial=-1)) + 1,
+            modularity=modularity,
+            n_iter=len(levels),
+            converged=True,
+            levels=(*levels[:-1], labels),
+            resolution=resolution,
+            stability=stability,
+        )
+
+
+def _bisect(run: Callable[[float], Hierarchy], resolution: float, wanted: int) -> Hierarchy:
+    """The run nearest to `wanted` communities. Their number mostly grows with the resolution."""
+    low, high, factor = 0.0, math.inf, 2.0
+    nearest = result = run(resolution)
+    for _ in range(_MAX_SEARCH_STEPS):
+        if abs(result.n_communities - wanted) < abs(nearest.n_communities - wanted):
+            nearest = result
+        low, high = (resolution, high) if result.n_communities < wanted else (low, resolution)
+        if result.n_communities == wanted or high < low * (1 + 1e-6) or factor > 1e30:
+            break
+        if low > 0 and high < math.inf:
+            resolution = math.sqrt(low) * math.sqrt(high)
+        else:
+            resolution, factor = low * factor if low else high / factor, factor**2
+        result = run(resolution)
+    return nearest
+
+
+def _check_sizes(given: Assignment, max_size: int | None) -> None:
+    sizes = np.bincount(given.codes[given.codes >= 0], minlength=1)
+    if max_size is not None and sizes.max() > max_size:
+        raise ValueError(
+            f"community {given.ids.tolist()[sizes.argmax()]!r} starts with {sizes.max()} nodes, "
+            f"but max_size is {max_size}"
+        )

@@ -1,0 +1,227 @@
+//! Louvain (Blondel et al. 2008) and Leiden (Traag, Waltman and van Eck 2019).
+//!
+//! Both move nodes between communities, then merge nodes, and repeat on the smaller network.
+//! Louvain merges whole communities. Leiden merges connected parts of them, which can later move
+//! on their own, and ends only when each community is one node, and therefore connected.
+
+use std::borrow::Cow;
+
+use super::ensemble::{best_of_ensemble, stability};
+use super::groups::{compose, project, renumber};
+use super::modularity;
+use super::moving::{knob, move_nodes, visiting_order};
+use super::network::Network;
+use super::refine::refine;
+use crate::graph::{Components, Csr, symmetrize};
+use crate::rng::Rng;
+use crate::{Control, Error, Result};
+
+/// A smaller change of modularity is rounding.
+pub(super) const TIE: f64 = 1e-12;
+
+/// Which algorithm to run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Method {
+    /// Merge whole communities.
+    Louvain,
+    /// Refine before merging.
+    Leiden {
+        /// The most times to go through the hierarchy, each from the last one's result.
+        passes: usize,
+        /// The number of runs to learn from; 1 is a plain run.
+        ensemble: usize,
+    },
+}
+
+/// What to maximise, and how.
+#[derive(Debug, Clone, Copy)]
+pub struct Options {
+    /// The algorithm.
+    pub method: Method,
+    /// Larger values give smaller communities.
+    pub resolution: f64,
+    /// Take any move that gains, rather than the best.
+    pub moves_at_random: bool,
+    /// No move makes a community larger than this.
+    pub max_size: Option<u32>,
+    /// Fixes the order of the nodes.
+    pub seed: u64,
+}
+
+/// The partition to start from.
+#[derive(Debug, Clone, Copy)]
+pub struct Start<'a> {
+    /// Each node's community, below the number of nodes.
+    pub labels: &'a [u32],
+    /// The nodes that stay in it.
+    pub fixed: &'a [bool],
+}
+
+/// Nested partitions.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Hierarchy {
+    /// Each node's community, numbered by first node, from the finest level to the result.
+    pub levels: Vec<Vec<u32>>,
+    /// The modularity of the last level.
+    pub modularity: f64,
+    /// For an ensemble, the mean Jaccard index of each node's community with those of the runs.
+    pub stability: Option<Vec<f64>>,
+}
+
+/// Finds communities of high modularity. `graph` must be symmetric unless `directed`.
+pub fn maximize_modularity(
+    graph: &Csr,
+    directed: bool,
+    start: Option<Start>,
+    options: &Options,
+    control: &Control,
+) -> Result<Hierarchy> {
+    let n = graph.n_nodes();
+    validate(n, start, options)?;
+    let symmetric = if directed {
+        Cow::Owned(symmetrize(graph)?)
+    } else {
+        Cow::Borrowed(graph)
+    };
+    let network = Network::new(graph, &symmetric, directed, start.map(|start| start.fixed));
+    let labels = start.map_or_else(|| (0..n as u32).collect(), |start| start.labels.to_vec());
+    let (mut rng, mut runs) = (Rng::new(options.seed), Vec::new());
+    let outcome = match options.method {
+        Method::Leiden {
+            ensemble: size @ 2..,
+            ..
+        } => {
+            let best = best_of_ensemble(&network, &labels, size, options, &mut runs, control)?;
+            improve(&network, best, usize::MAX, options, &mut rng, control)?
+        }
+        Method::Leiden { passes, .. } => {
+            improve(&network, labels, passes, options, &mut rng, control)?
+        }
+        Method::Louvain => improve(&network, labels, 1, options, &mut rng, control)?,
+    };
+    let mut levels: Vec<Vec<u32>> = Vec::new();
+    let mut membership: Vec<u32> = (0..n as u32).collect();
+    for merge in &outcome.merges {
+        membership = compose(&membership, merge);
+        levels.push(renumber(membership.clone(), merge.len()).labels);
+    }
+    let labels = &levels[levels.len() - 1];
+    Ok(Hierarchy {
+        modularity: modularity(graph, directed, labels, options.resolution),
+        stability: (!runs.is_empty()).then(|| stability(labels, &runs)),
+        levels,
+    })
+}
+
+/// The result of one run.
+pub(super) struct Outcome {
+    /// For each level, the node of the next that each node is part of.
+    merges: Vec<Vec<u32>>,
+    pub labels: Vec<u32>,
+    pub modularity: f64,
+}
+
+/// Goes through the hierarchy up to `passes` times, while that gains.
+pub(super) fn improve(
+    network: &Network,
+    labels: Vec<u32>,
+    passes: usize,
+    options: &Options,
+    rng: &mut Rng,
+    control: &Control,
+) -> Result<Outcome> {
+    let mut outcome = climb(network, labels, options, rng, control)?;
+    for _ in 1..passes {
+        let before = outcome.modularity;
+        outcome = climb(network, outcome.labels, options, rng, control)?;
+        if outcome.modularity <= before + TIE {
+            break;
+        }
+    }
+    Ok(outcome)
+}
+
+fn climb(
+    first: &Network,
+    mut labels: Vec<u32>,
+    options: &Options,
+    rng: &mut Rng,
+    control: &Control,
+) -> Result<Outcome> {
+    let (mut network, mut merges) = (Cow::Borrowed(first), Vec::new());
+    loop {
+        let t = std::time::Instant::now();
+        let (n, order) = (network.len(), visiting_order(&network, rng));
+        let communities = renumber(
+            move_nodes(&network, labels, &order, options, rng, control)?,
+            n,
+        );
+        let t1 = t.elapsed();
+        let parts = match options.method {
+            Method::Louvain => communities.clone(),
+            Method::Leiden { .. } => parts_of(&network, &communities, &order, options, control)?,
+        };
+        let t2 = t.elapsed();
+        // Modularity is read off a network without loops, which the first may not be.
+        if parts.count == n && matches!(network, Cow::Owned(_)) {
+            break;
+        }
+        labels = renumber(project(&communities.labels, &parts), n).labels;
+        let e = network.n_entries;
+        network = Cow::Owned(network.aggregate(&parts, control)?);
+        if knob("LOG", 0.0) > 0.0 && e > 10000 {
+            eprintln!(
+                "n {n} e {e} comm {} move {t1:?} refine {:?} agg {:?}",
+                communities.count,
+                t2 - t1,
+                t.elapsed() - t2
+            );
+        }
+        merges.push(parts.labels);
+    }
+    let last = (0..network.len() as u32).collect();
+    Ok(Outcome {
+        labels: (merges.iter().rev()).fold(last, |outer: Vec<u32>, inner| compose(inner, &outer)),
+        modularity: network.modularity(options.resolution),
+        merges,
+    })
+}
+
+/// What Leiden merges. Nothing, only if each community is one node or falls apart into them.
+fn parts_of(
+    network: &Network,
+    communities: &Components,
+    order: &[u32],
+    options: &Options,
+    control: &Control,
+) -> Result<Components> {
+    let (n, labels) = (network.len(), &communities.labels);
+    let mut parts = refine(network, communities, order, options.resolution, control)?;
+    if parts.count == n {
+        parts = network.pieces(|first, second| labels[first] == labels[second]);
+    }
+    if parts.count == n {
+        // Fixed nodes stay together even with no path between them.
+        parts = network.alone_unless_fixed(labels);
+    }
+    Ok(parts)
+}
+
+fn validate(n_nodes: usize, start: Option<Start>, options: &Options) -> Result<()> {
+    if !(0.0..f64::INFINITY).contains(&options.resolution) {
+        let problem = format!(
+            "is {}; it must be finite and not negative",
+            options.resolution
+        );
+        return Err(Error::invalid("resolution", problem));
+    }
+    let fits = |Start { labels, fixed }| {
+        [labels.len(), fixed.len()] == [n_nodes; 2]
+            && labels.iter().all(|&l| (l as usize) < n_nodes)
+    };
+    if !start.is_none_or(fits) {
+        let problem = "must give each node a community below the number of nodes";
+        return Err(Error::invalid("initial", problem));
+    }
+    Ok(())
+}

@@ -1,0 +1,13 @@
+//! Communities: groups of nodes with more edges among them than chance would give.
+
+mod ensemble;
+mod groups;
+mod louvain;
+mod modularity;
+mod moving;
+mod network;
+mod refine;
+mod tally;
+
+pub use louvain::{Hierarchy, Method, Options, Start, maximize_modularity};
+pub use modularity::modularity;
