@@ -20,6 +20,7 @@ from .estimators import GraphRegressor as GraphRegressor
 from .estimators import LabelPropagation as LabelPropagation
 from .estimators import LabelSpreading as LabelSpreading
 from .graph import Graph as Graph
+from .io.graphs import read_graph as read_graph
 from .propagate import Labelling as Labelling
 from .propagate import Values as Values
 from .propagate import energy as energy

@@ -35,7 +35,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         _complain("error", f"{error.filename}: {error.strerror}" if error.filename else error)
     except MemoryError:
         _complain("error", "out of memory; use fewer rows or columns")
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError, ModuleNotFoundError) as error:
         _complain("error", error)
     else:
         return 0

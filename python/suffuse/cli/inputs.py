@@ -63,9 +63,9 @@ def load_array_features(path: str, args: argparse.Namespace, summary: Summary) -
     return features
 
 
-def describe_labels(labels: Labels, summary: Summary) -> None:
+def describe_labels(labels: Labels, summary: Summary, unit: str = "row") -> None:
     """Say how many labels there are, and which cells were taken for none."""
-    known = count(int((labels.codes >= 0).sum()), "row")
+    known = count(int((labels.codes >= 0).sum()), unit)
     classes = count(len(labels.classes), "class", "classes")
     summary.add("Labels", f"{known} in {classes}: {listing(map(str, labels.classes.to_pylist()))}")
     if labels.markers:

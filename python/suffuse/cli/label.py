@@ -1,4 +1,4 @@
-"""`suffuse label`: fill in the missing labels of a table or an array."""
+"""`suffuse label`: fill in the missing labels of a table, an array or a graph."""
 
 import argparse
 from typing import TYPE_CHECKING
@@ -9,6 +9,7 @@ from suffuse.cli.summary import Summary
 from suffuse.io.wording import count
 
 if TYPE_CHECKING:
+    import numpy as np
     import pyarrow as pa
 
     from suffuse.io.features import Features
@@ -16,7 +17,17 @@ if TYPE_CHECKING:
 
 _EXAMPLES = """examples:
   suffuse label plants.csv --target species -o labelled.csv
-  suffuse label images.npy --labels known.csv -o labelled.parquet"""
+  suffuse label images.npy --labels known.csv -o labelled.parquet
+  suffuse label --graph friends.csv --labels known.csv"""
+_GRAPH_ONLY = (
+    "directed",
+    "format",
+    "header",
+    "source_column",
+    "target_column",
+    "weight",
+    "unweighted",
+)
 
 
 def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
@@ -28,13 +39,18 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
         epilog=_EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument(
-        "data", metavar="DATA", help="a CSV or Parquet table (- for standard input), or a .npy file"
+    data = parser.add_mutually_exclusive_group(required=True)
+    data.add_argument(
+        "data",
+        nargs="?",
+        metavar="DATA",
+        help="a CSV or Parquet table (- for standard input), or a .npy file",
     )
+    data.add_argument("--graph", metavar="EDGES", help=options.GRAPH_HELP)
     known = parser.add_mutually_exclusive_group(required=True)
     known.add_argument("-t", "--target", metavar="COLUMN", help="the partly empty column of labels")
     known.add_argument(
-        "--labels", metavar="FILE", help="two columns: row number (from 0) and label"
+        "--labels", metavar="FILE", help="two columns: row number (from 0) or node, and label"
     )
     parser.add_argument(
         "--unlabeled",
@@ -46,25 +62,71 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
     options.add_output(parser)
     options.add_running(parser)
     options.add_features(parser)
+    options.add_graph_format(parser)
     options.add_text_format(parser)
     return parser
 
 
 def run(args: argparse.Namespace) -> None:
-    is_array = args.data.lower().endswith(".npy")
-    if is_array and (args.labels is None or args.columns or args.exclude):
-        args.usage_error("a .npy file has no named columns; give --labels FILE and choose none")
+    _check_usage(args)
     summary = Summary(args.quiet)
 
     from suffuse.cli.inputs import describe_labels
     from suffuse.io.output import check_writable, with_columns, write_table
 
     check_writable(args.output)
-    data, features, labels = (_read_array if is_array else _read_table)(args, summary)
-    describe_labels(labels, summary)
-    data = with_columns(data, _predict(features, labels, args, summary))
+    if args.graph is not None:
+        data = _label_graph(args, summary)
+    else:
+        data, features, labels = (_read_array if _is_array(args) else _read_table)(args, summary)
+        describe_labels(labels, summary)
+        data = with_columns(data, _predict(features, labels, args, summary))
     write_table(data, args.output)
     summary.finish(" and ".join(data.column_names[-2:]), args.output)
+
+
+def _is_array(args: argparse.Namespace) -> bool:
+    return args.data.lower().endswith(".npy")
+
+
+def _check_usage(args: argparse.Namespace) -> None:
+    if args.graph is not None:
+        if args.labels is None:
+            args.usage_error("a graph has no column of labels; give --labels FILE")
+        if args.k or args.columns or args.exclude or args.scale != "auto":
+            args.usage_error("-k, --columns, --exclude and --scale are for features, not --graph")
+    elif any(getattr(args, name) is not None for name in _GRAPH_ONLY):
+        args.usage_error("the options for graph files need --graph")
+    elif _is_array(args) and (args.labels is None or args.columns or args.exclude):
+        args.usage_error("a .npy file has no named columns; give --labels FILE and choose none")
+
+
+def _label_graph(args: argparse.Namespace, summary: Summary) -> "pa.Table":
+    import numpy as np
+    import pyarrow as pa
+
+    from suffuse._checks import warn
+    from suffuse.cli.graph_inputs import load_graph, node_column
+    from suffuse.cli.inputs import describe_labels
+    from suffuse.io.labels import node_labels
+    from suffuse.io.tables import TextFormat, read_table
+
+    table = read_table(args.labels, TextFormat(encoding=args.encoding), header=False)
+    graph = load_graph(args.graph, args, summary)
+    labels = node_labels(table, graph.nodes, args.unlabeled)
+    for note in table.notes:
+        summary.add("Skipped", f"{note.removesuffix(' (--skip-rows)')} in {table.name}")
+    describe_labels(labels, summary, "node")
+
+    result = suffuse.label(graph, labels.codes, unlabeled=-1, **options.running(args))
+    codes = np.where(result.reached, result.labels, -1)
+    columns = _report(codes, result.confidence, labels, result.method, "node", summary)
+    if (unreached := codes < 0).any():
+        warn(
+            f"no label reached {count(int(unreached.sum()), 'node')} (the first is "
+            f"{graph.nodes.item(unreached.argmax())!r}), left empty; label a node of each component"
+        )
+    return pa.table({"node": node_column(graph.nodes), **columns})
 
 
 def _read_array(
@@ -107,7 +169,6 @@ def _predict(
     features: "Features", labels: "Labels", args: argparse.Namespace, summary: Summary
 ) -> dict[str, "pa.Array"]:
     import numpy as np
-    import pyarrow as pa
 
     from suffuse._checks import warn
 
@@ -120,15 +181,30 @@ def _predict(
     codes[rows] = np.where(result.reached, result.labels, -1)
     confidence[rows] = result.confidence
 
-    unreached, new = codes < 0, (codes >= 0) & (labels.codes < 0)
-    sureness = f", mean confidence {confidence[new].mean():.2f}" if new.any() else ""
-    summary.add("Labelled", f"{count(int(new.sum()), 'more row')} by {result.method}{sureness}")
-    if unreached.any():
+    columns = _report(codes, confidence, labels, result.method, "row", summary)
+    if (unreached := codes < 0).any():
         warn(
             f"no label reached {count(int(unreached.sum()), 'row')} (the first is data row "
             f"{unreached.argmax() + 1}), left empty; label one of them, fill empty rows or raise -k"
         )
+    return columns
+
+
+def _report(
+    codes: "np.ndarray",
+    confidence: "np.ndarray",
+    labels: "Labels",
+    method: str,
+    unit: str,
+    summary: Summary,
+) -> dict[str, "pa.Array"]:
+    """Tell the summary what was labelled, and give the columns of the result."""
+    import pyarrow as pa
+
+    new = (codes >= 0) & (labels.codes < 0)
+    sureness = f", mean confidence {confidence[new].mean():.2f}" if new.any() else ""
+    summary.add("Labelled", f"{count(int(new.sum()), f'more {unit}')} by {method}{sureness}")
     return {
         "predicted": labels.decode(codes),
-        "confidence": pa.array(confidence.round(4), mask=unreached),
+        "confidence": pa.array(confidence.round(4), mask=codes < 0),
     }

@@ -2,11 +2,16 @@
 
 import argparse
 import io
+import math
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+
+GRAPH_HELP = "an edge list, a matrix or a graph file (- for standard input)"
+GRAPH_FORMATS = ("edges", "parquet", "npz", "mtx", "metis", "gml", "graphml", "pajek")
 
 
 def integer(low: int) -> Callable[[str], int]:
@@ -18,6 +23,23 @@ def integer(low: int) -> Callable[[str], int]:
         return int(text)
 
     return parse
+
+
+def number(is_allowed: Callable[[float], bool], bounds: str) -> Callable[[str], float]:
+    """An argument type for finite numbers; `bounds` says which are allowed."""
+
+    def parse(text: str) -> float:
+        with suppress(ValueError):
+            if math.isfinite(value := float(text)) and is_allowed(value):
+                return value
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number {bounds}")
+
+    return parse
+
+
+def flag(name: str) -> str:
+    """The option that sets the attribute `name`."""
+    return "--" + name.replace("_", "-")
 
 
 def add_output(parser: argparse.ArgumentParser) -> None:
@@ -32,11 +54,16 @@ def add_output(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-q", "--quiet", action="store_true", help="no summary and no progress")
 
 
-def add_running(parser: argparse.ArgumentParser) -> None:
-    """Add --jobs and --seed."""
+def add_jobs(parser: argparse.ArgumentParser) -> None:
+    """Add --jobs."""
     parser.add_argument(
         "-j", "--jobs", type=_jobs, metavar="N", help="threads to use (default: every core)"
     )
+
+
+def add_running(parser: argparse.ArgumentParser) -> None:
+    """Add --jobs and --seed."""
+    add_jobs(parser)
     parser.add_argument(
         "--seed", type=integer(0), default=0, metavar="N", help="the random seed (default: 0)"
     )
@@ -60,6 +87,29 @@ def add_features(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_graph_format(parser: argparse.ArgumentParser) -> None:
+    """Add the options that say how a graph's file is to be read."""
+    group = parser.add_argument_group("graph files", "By default, what the file says.")
+    direction = group.add_mutually_exclusive_group()
+    for name, value, way in (("--directed", True, "one way"), ("--undirected", False, "both ways")):
+        direction.add_argument(
+            name, dest="directed", action="store_const", const=value, help=f"edges lead {way}"
+        )
+    group.add_argument(
+        "--format", choices=GRAPH_FORMATS, metavar="NAME", help=", ".join(GRAPH_FORMATS)
+    )
+    group.add_argument(
+        "--header",
+        action=argparse.BooleanOptionalAction,
+        help="whether the first row names the columns; if not, they are named 1, 2 and so on",
+    )
+    group.add_argument("--source-column", metavar="NAME", help="where each edge starts")
+    group.add_argument("--target-column", metavar="NAME", help="where each edge ends")
+    weights = group.add_mutually_exclusive_group()
+    weights.add_argument("--weight", metavar="NAME", help="the column or attribute of weights")
+    weights.add_argument("--unweighted", action="store_const", const=True, help="ignore weights")
+
+
 def add_text_format(parser: argparse.ArgumentParser) -> None:
     """Add the options that say how a text file is written."""
     group = parser.add_argument_group("text files", "All but the encoding is found from the file.")
@@ -74,7 +124,8 @@ def add_text_format(parser: argparse.ArgumentParser) -> None:
 def running(args: argparse.Namespace) -> dict[str, Any]:
     """The keywords that tell a library function how to run."""
     progress = sys.stderr.isatty() and not getattr(args, "quiet", False)
-    return {"seed": args.seed, "n_jobs": args.jobs, "progress": progress}
+    seed = {"seed": args.seed} if "seed" in args else {}
+    return {**seed, "n_jobs": args.jobs, "progress": progress}
 
 
 def _jobs(text: str) -> int:

@@ -1,1 +1,1 @@
-"""Files in and out for the commands. Import the module that you need: most load pyarrow."""
+"""Files in and out. Import the module that you need: most load pyarrow."""

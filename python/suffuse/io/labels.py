@@ -1,4 +1,4 @@
-"""The known labels, from a table's target column or from a file of rows and labels."""
+"""The known labels, from a table's target column or from a file of rows or nodes and labels."""
 
 import re
 from collections import defaultdict
@@ -61,12 +61,7 @@ def column_labels(column: pa.ChunkedArray, place: str, unlabeled: Sequence[str] 
 def row_labels(table: Table, n_rows: int, unlabeled: Sequence[str] | None) -> Labels:
     """The labels of `n_rows` rows, from a table of row numbers and labels read with no header."""
     data = table.data
-    if data.num_columns != 2:
-        raise ValueError(
-            f"{table.name} has {count(data.num_columns, 'column')}; "
-            "it must have two: the row number (from 0) and the label"
-        )
-    numbers = [(text or "").strip() for text in data.column(0).cast(pa.string()).to_pylist()]
+    numbers = _keys(table, "the row number (from 0)")
     start = 0 if _ROW_NUMBER.match(numbers[0]) else 1
     given = column_labels(data.column(1)[start:], table.name, unlabeled)
     codes = np.full(n_rows, -1)
@@ -82,6 +77,47 @@ def row_labels(table: Table, n_rows: int, unlabeled: Sequence[str] | None) -> La
             raise ValueError(f"{table.name} labels row {row} both {both[0]!r} and {both[1]!r}")
         codes[row] = max(codes[row], code)
     return Labels(codes, given.classes, given.markers)
+
+
+def node_labels(table: Table, nodes: np.ndarray, unlabeled: Sequence[str] | None) -> Labels:
+    """The labels of `nodes`, from a table of names and labels read with no header."""
+    names, column = _keys(table, "the node"), cells.decoded(table.data.column(1))
+    places = find_nodes(names, nodes)
+    rows = [row for row, name in enumerate(names) if places[row] >= 0 or name[:1] not in ("#", "%")]
+    # The first row is a header if it holds neither a node nor a label that another row has.
+    if rows and places[rows[0]] < 0 and not _ROW_NUMBER.fullmatch(names[rows[0]]):
+        first = rows[0]
+        rows = rows[pc.index(column[first + 1 :], column[first]).as_py() < 0 :]
+    given = column_labels(column.take(pa.array(rows, pa.int64())), table.name, unlabeled)
+    codes = np.full(len(nodes), -1)
+    for row, code in zip(rows, given.codes, strict=True):
+        if code < 0:
+            continue
+        if (place := places[row]) < 0:
+            raise ValueError(f"{table.name} labels {names[row]!r}, which is no node of the graph")
+        if codes[place] not in (-1, code):
+            both = given.decode(np.array([codes[place], code])).to_pylist()
+            raise ValueError(f"{table.name} labels {names[row]!r} both {both[0]!r} and {both[1]!r}")
+        codes[place] = code
+    return Labels(codes, given.classes, given.markers)
+
+
+def find_nodes(names: Sequence[str], nodes: np.ndarray) -> np.ndarray:
+    """Where the nodes that are spelt `names` are, or -1."""
+    spelt = pa.array(names, pa.string())
+    if nodes.dtype != object:
+        spelt = pc.replace_substring_regex(spelt, r"\.0+$", "")
+    return np.asarray(pc.index_in(spelt, pa.array(nodes).cast(pa.string())).fill_null(-1))
+
+
+def _keys(table: Table, meaning: str) -> list[str]:
+    """The first of the two columns of a file of labels."""
+    if table.data.num_columns != 2:
+        raise ValueError(
+            f"{table.name} has {count(table.data.num_columns, 'column')}; "
+            f"it must have two: {meaning} and the label"
+        )
+    return [(text or "").strip() for text in table.data.column(0).cast(pa.string()).to_pylist()]
 
 
 def _warn_of_padding(texts: list[str], place: str) -> None:

@@ -24,7 +24,9 @@ class Layout:
 
 
 @dataclass(frozen=True)
-class _Row:
+class Row:
+    """The cells of the lines from `start` up to `end`, counted from 0."""
+
     cells: list[str]
     start: int
     end: int
@@ -40,15 +42,15 @@ def find_layout(
 ) -> Layout | None:
     """The layout of `lines`, or None if they are blank. The header may hold `known_name`."""
     skipped = skip_rows or 0
-    separator = separator or _find_separator(lines, skipped)
-    rows = _split(lines, separator, skipped)
+    separator = separator or find_separator(lines, skipped)
+    rows = split_rows(lines, separator, skipped)
     if not rows:
         return None
     first = rows[0] if skip_rows is not None else _find_first_row(rows, known_name)
-    return Layout(separator, first.cells, first.start, first.end, _find_decimal(rows))
+    return Layout(separator, first.cells, first.start, first.end, find_decimal(rows))
 
 
-def _split(lines: list[str], separator: str, skipped: int) -> list[_Row]:
+def split_rows(lines: list[str], separator: str, skipped: int) -> list[Row]:
     """The rows that are not blank, each with the lines that it spans."""
     csv.field_size_limit(2**31 - 1)
     reader = csv.reader(lines[skipped:], delimiter=separator)
@@ -56,26 +58,26 @@ def _split(lines: list[str], separator: str, skipped: int) -> list[_Row]:
     for cells in reader:
         end = skipped + reader.line_num
         if any(cell.strip() for cell in cells):
-            rows.append(_Row(cells, start, end))
+            rows.append(Row(cells, start, end))
         start = end
     return rows
 
 
-def _usual_width(rows: list[_Row]) -> tuple[int, int]:
+def usual_width(rows: list[Row]) -> tuple[int, int]:
     """The commonest number of cells above one, and how many rows have it."""
     widths = Counter(len(row.cells) for row in reversed(rows) if len(row.cells) > 1)
     return widths.most_common(1)[0] if widths else (1, 0)
 
 
-def _find_separator(lines: list[str], skipped: int) -> str:
+def find_separator(lines: list[str], skipped: int) -> str:
     """The separator that cuts the most rows into the same number of cells."""
-    votes = {mark: _usual_width(_split(lines, mark, skipped))[1] for mark in _SEPARATORS}
+    votes = {mark: usual_width(split_rows(lines, mark, skipped))[1] for mark in _SEPARATORS}
     return max(votes, key=votes.__getitem__) if any(votes.values()) else " "
 
 
-def _find_first_row(rows: list[_Row], known_name: str | None) -> _Row:
+def _find_first_row(rows: list[Row], known_name: str | None) -> Row:
     """The first row that is no title. Spreadsheets pad a title with empty cells."""
-    width = _usual_width(rows)[0]
+    width = usual_width(rows)[0]
     full = [row for row in rows if len(row.cells) == width]
     if known_name is not None:
         for row in [*full, *rows]:
@@ -87,7 +89,7 @@ def _find_first_row(rows: list[_Row], known_name: str | None) -> _Row:
     return rows[0]
 
 
-def _find_decimal(rows: list[_Row]) -> str | None:
+def find_decimal(rows: list[Row]) -> str | None:
     """The decimal mark, if some number shows it: 1,5 does and 1,500 does not."""
     cells = {cell.strip() for row in rows for cell in row.cells}
     commas = sum(bool(_DECIMAL_COMMA.fullmatch(cell)) for cell in cells)

@@ -25,7 +25,7 @@ from suffuse.io.wording import count, listing
 
 _SAMPLE_CHARACTERS = 2**18
 _BLOCK_BYTES = 2**22
-_OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".zip", ".npy", ".npz", ".json", ".jsonl", ".feather"}
+OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".zip", ".npy", ".npz", ".json", ".jsonl", ".feather"}
 
 
 @dataclass(frozen=True)
@@ -68,9 +68,9 @@ def read_table(
 ) -> Table:
     """Read `path`, or standard input for "-". `known_name` helps to find the header."""
     name = "standard input" if path == "-" else path
-    if Path(path).suffix.lower() in _OTHER_FORMATS:
+    if Path(path).suffix.lower() in OTHER_FORMATS:
         raise ValueError(f"{name} is neither CSV nor Parquet; save it as one of them")
-    open_source = _opener(path)
+    open_source = opener(path)
     try:
         if open_source().read(4) == b"PAR1":
             file = pyarrow.parquet.ParquetFile(open_source())
@@ -90,7 +90,7 @@ def read_table(
     return table
 
 
-def _opener(path: str) -> Callable[[], pa.NativeFile]:
+def opener(path: str) -> Callable[[], pa.NativeFile]:
     """A function that opens the source at its start. A pipe can be read only once."""
     if Path(path).is_file() and path != "-":
         return lambda: pa.input_stream(path)

@@ -1,0 +1,41 @@
+"""Reads a command's graph as its options say, and tells the summary what was found."""
+
+import argparse
+
+import numpy as np
+import pyarrow as pa
+
+from suffuse._runtime import Runtime
+from suffuse.cli.summary import Summary
+from suffuse.graph import Graph
+from suffuse.io.edge_columns import Wanted
+from suffuse.io.graphs import read_graph_file
+from suffuse.io.tables import TextFormat
+from suffuse.io.wording import count
+
+
+def load_graph(
+    path: str, args: argparse.Namespace, summary: Summary, *, assume_directed: bool = False
+) -> Graph:
+    """The graph in `path`. `assume_directed` holds where neither the file nor an option says."""
+    pa.set_cpu_count(Runtime(args.jobs).n_threads)
+    weight = None if args.unweighted else args.weight or "auto"
+    columns = Wanted(args.source_column, args.target_column, weight)
+    text = TextFormat(args.separator, args.skip_rows, args.decimal, args.encoding)
+    file = read_graph_file(
+        path, args.directed, args.format, columns, args.header, text, args.jobs, assume_directed
+    )
+    graph, name = file.graph, "standard input" if path == "-" else path
+    kind, other = ("directed", "undirected") if graph.directed else ("undirected", "directed")
+    edges = count(graph.n_edges, f"{kind} edge")
+    summary.add("Read", f"{count(graph.n_nodes, 'node')} and {edges} of {name}")
+    for topic, note in file.notes:
+        summary.add(topic, note)
+    if file.assumed:
+        summary.add("Assumed", f"that the edges are {kind}; give --{other} if they are not")
+    return graph
+
+
+def node_column(nodes: np.ndarray) -> pa.Array:
+    """The names of nodes, as a column of a result."""
+    return pa.array(nodes, pa.string() if nodes.dtype == object else None)

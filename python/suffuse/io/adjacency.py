@@ -1,0 +1,129 @@
+"""Graphs from files that hold an adjacency matrix: Matrix Market, SciPy's .npz and METIS."""
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import scipy.io
+from scipy import sparse
+
+from suffuse.graph import Graph
+from suffuse.io.graph_files import GraphFile, Request
+from suffuse.io.wording import count
+
+_METIS_HEADER = re.compile(r"(\d+)\s+(\d+)(?:\s+([01]{1,3})(?:\s+(\d{1,4}))?)?")
+
+
+def read_matrix_market(request: Request) -> GraphFile:
+    """The graph of a Matrix Market file, with its nodes numbered from 1 as they are there."""
+    content = request.utf8()
+    with _blaming(request.name):
+        n_rows, n_columns, n_entries, storage, *_ = scipy.io.mminfo(io.BytesIO(content))
+    request.check_nodes(max(n_rows, n_columns))
+    if (n_rows * n_columns if storage == "array" else n_entries) > 2 * len(content):
+        raise ValueError(f"{request.name} is too short for the entries that its header claims")
+    with _blaming(request.name):
+        matrix = sparse.coo_array(scipy.io.mmread(io.BytesIO(content)))
+    return _build(request, matrix, 1)
+
+
+def read_npz(request: Request) -> GraphFile:
+    """The graph of a matrix that `scipy.sparse.save_npz` wrote."""
+    try:
+        matrix = sparse.load_npz(io.BytesIO(request.open().read()))
+    except (ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error):
+        raise ValueError(
+            f"{request.name} is no matrix of scipy.sparse.save_npz; "
+            "if it is an archive or a workbook, unpack it or save it as CSV"
+        ) from None
+    request.check_nodes(max(matrix.shape))
+    return _build(request, matrix, 0)
+
+
+def read_metis(request: Request) -> GraphFile:
+    """The graph of a METIS file: a header, then a line of neighbours for each node from 1."""
+    text = pa.array([request.utf8()], pa.large_string())
+    lines = pc.ascii_trim_whitespace(pc.split_pattern(text, "\n").flatten())
+    is_content = ~np.asarray(pc.match_substring_regex(lines, "^[%#]"))
+    filled = np.flatnonzero(is_content & np.asarray(pc.not_equal(lines, "")))
+    header = _METIS_HEADER.fullmatch(lines[filled[0]].as_py()) if len(filled) else None
+    hint = 'if it is an edge list, give format="edges" (--format edges)'
+    if header is None:
+        raise ValueError(f"{request.name} does not start with METIS's counts; {hint}")
+    n_nodes, n_edges = int(header[1]), int(header[2])
+    request.check_nodes(n_nodes)
+    places = np.flatnonzero(is_content)
+    places = places[places > filled[0]]
+    if not (n_lines := int((places <= filled[-1]).sum())) <= n_nodes <= len(places):
+        raise ValueError(
+            f"{request.name} claims {count(n_nodes, 'node')}, but has lines for {n_lines:,}; {hint}"
+        )
+    places = places[:n_nodes]
+    has_sizes, has_loads, has_weights = (digit == "1" for digit in (header[3] or "").zfill(3))
+    n_leading = has_sizes + has_loads * int(header[4] or 1)
+    matrix = _metis_matrix(request.name, lines.take(places), places + 1, n_leading, has_weights)
+
+    n_listed = matrix.nnz + int((matrix.row == matrix.col).sum())
+    one_way = sparse.coo_array(matrix.tocsr() > matrix.T.tocsr())
+    if one_way.nnz:
+        row, column = one_way.row[0], one_way.col[0]
+        raise ValueError(
+            f"line {places[row] + 1} of {request.name} lists node {column + 1}, whose own line "
+            f"does not list node {row + 1} alike; {hint}"
+        )
+    if 2 * n_edges not in (n_listed, matrix.nnz):
+        raise ValueError(f"{request.name} claims {n_edges:,} edges, but has {n_listed // 2:,}")
+    return _build(request, matrix, 1, weighted=has_weights)
+
+
+def _metis_matrix(
+    file: str, lines: pa.Array, numbers: np.ndarray, n_leading: int, has_weights: bool
+) -> Any:
+    n_nodes, step = len(lines), 1 + has_weights
+    words = pc.ascii_split_whitespace(pc.if_else(pc.equal(lines, ""), None, lines))
+    rows = np.asarray(pc.list_parent_indices(words))
+    lengths = np.bincount(rows, minlength=n_nodes)
+    words = words.flatten()
+
+    def refuse(wrong: np.ndarray, row_of: np.ndarray, problem: str) -> None:
+        if wrong.any():
+            row = row_of[wrong.argmax()]
+            raise ValueError(
+                f"line {numbers[row]} of {file} {problem}: {lines[row].as_py()[:80]!r}"
+            )
+
+    is_whole = pc.and_(pc.ascii_is_decimal(words), pc.less(pc.binary_length(words), 19))
+    refuse(~np.asarray(is_whole), rows, "holds something other than whole numbers")
+    is_short = (lengths < n_leading) | ((lengths - n_leading) % step != 0)
+    refuse(is_short, np.arange(n_nodes), "lacks a weight")
+    listed = np.arange(len(rows)) - (np.cumsum(lengths) - lengths)[rows] >= n_leading
+    values, rows = np.asarray(words.cast(pa.int64()))[listed], rows[listed][::step]
+    columns = values[::step] - 1
+    refuse((columns < 0) | (columns >= n_nodes), rows, f"names a node outside 1 to {n_nodes}")
+    weights = values[1::2] if has_weights else np.ones(len(rows))
+    return sparse.coo_array((weights, (rows, columns)), shape=(n_nodes, n_nodes))
+
+
+def _build(request: Request, matrix: Any, first_node: int, weighted: bool = True) -> GraphFile:
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
+        raise ValueError(f"{request.name} has shape {matrix.shape}; a graph's matrix is square")
+    with _blaming(request.name):
+        if request.columns.weight is None or not weighted:
+            matrix = matrix.astype(bool).tocsr()
+        nodes = np.arange(matrix.shape[0]) + first_node
+        return GraphFile(Graph(matrix, request.directed, nodes=nodes, n_jobs=request.n_threads))
+
+
+@contextmanager
+def _blaming(file: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, TypeError, OverflowError) as error:
+        raise ValueError(f"cannot read {file}: {error}") from None

@@ -1,0 +1,146 @@
+"""Which columns of an edge list hold the ends and the weight, and what their cells mean."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from suffuse.io import cells
+from suffuse.io.layout import fold
+from suffuse.io.tables import Table
+
+_NODE = "(?:node|vertex|id|name|label)*"
+_SOURCE = re.compile(f"{_NODE}(?:source|src|from|start|origin|sender){_NODE}")
+_TARGET = re.compile(f"{_NODE}(?:target|tgt|dst|dest|destination|to|end|receiver){_NODE}")
+_PAIR = re.compile(r"(node|vertex|id|user|person|protein|gene|item|author)(id)?[1a] \1(id)?[2b]")
+_WEIGHT = re.compile(r"(edge)?weight.*|w|value|count|strength")
+_NO_WEIGHT = re.compile(r"time|date|year|dist|cost|length|index|unnamed|type|label|key|id$|^(ts)?$")
+_NUMBER = re.compile(r"[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?")
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The columns that the user named. A weight of "auto" is looked for, and None is none."""
+
+    source: str | None = None
+    target: str | None = None
+    weight: str | None = "auto"
+
+
+class Edges(NamedTuple):
+    """The ends as integers or as text, and the weights if there are any."""
+
+    source: pa.ChunkedArray
+    target: pa.ChunkedArray
+    weight: np.ndarray | None
+
+
+class BadEdgeError(ValueError):
+    """The row or line at `place`, counted from 0, is no edge."""
+
+    def __init__(self, place: int, problem: str) -> None:
+        super().__init__(problem)
+        self.place = place
+
+
+def is_number(cell: str) -> bool:
+    """Whether `cell` is a number with either decimal mark."""
+    return bool(_NUMBER.fullmatch(cell))
+
+
+def named_ends(names: Sequence[str]) -> list[int]:
+    """Where the source and the target are, if the names are usual for them. Otherwise empty."""
+    keys = [_key(name) for name in names]
+    found = [[i for i, key in enumerate(keys) if end.fullmatch(key)] for end in (_SOURCE, _TARGET)]
+    if all(found):
+        return [found[0][0], found[1][0]]
+    pairs = (i for i in range(len(keys) - 1) if _PAIR.fullmatch(f"{keys[i]} {keys[i + 1]}"))
+    return next(([i, i + 1] for i in pairs), [])
+
+
+def choose_columns(
+    file: str, names: list[str], sample: list[list[str]], wanted: Wanted, has_header: bool
+) -> list[int]:
+    """The positions of the source, the target and perhaps the weight. `sample` is some rows."""
+    position = Table(file, pa.table([pa.nulls(0)] * len(names), names=names)).position
+    weight = [] if wanted.weight in ("auto", None) else [position(str(wanted.weight))]
+    # A column without a name holds the row numbers that pandas and R write.
+    filled = [i for i, name in enumerate(names) if name and any(row[i] for row in sample)]
+    given = [None if name is None else position(name) for name in (wanted.source, wanted.target)]
+    weighty = [i for i in filled if _WEIGHT.fullmatch(_key(names[i]))] if len(filled) > 2 else []
+    usual = named_ends(names) or [i for i in filled if i not in weighty[:1]]
+    spare = (i for i in [*usual, *range(len(names))] if i not in given + weight)
+    ends = [next(spare, -1) if end is None else end for end in given]
+    if -1 in ends or len({*ends, *weight}) < 2 + len(weight):
+        raise ValueError(f"{file} needs a column each for the source, the target and any weight")
+    if wanted.weight != "auto":
+        return ends + weight
+    others = [i for i in filled if i not in ends]
+    if not has_header:
+        return ends + [i for i in others if i > max(ends)][:1]
+    if weighty := [i for i in weighty if i in others]:
+        return [*ends, min(weighty, key=lambda i: "weight" not in _key(names[i]))]
+    others = [i for i in others if not _NO_WEIGHT.search(_key(names[i]))]
+    numeric = [i for i in others if 2 * sum(is_number(row[i]) for row in sample) >= len(sample)]
+    return ends + (numeric if len(numeric) == 1 else [])
+
+
+def describe_columns(names: list[str], used: list[int]) -> list[tuple[str, str]]:
+    """The summary's lines on which columns were taken for what."""
+    roles = zip(("source", "target", "weight"), used, strict=False)
+    notes = [("Columns", ", ".join(f"{names[i]!r} as {role}" for role, i in roles))]
+    if others := [repr(name) for i, name in enumerate(names) if i not in used]:
+        notes.append(("Left out", f"{', '.join(others)} (--weight)"))
+    return notes
+
+
+def to_edges(columns: Sequence[pa.ChunkedArray], decimal: str | None) -> Edges:
+    """The edges in a source, a target and perhaps a weight column of any type."""
+    weight = _weights(cells.decoded(columns[2]), decimal) if len(columns) > 2 else None
+    return Edges(_names(columns[0], "source"), _names(columns[1], "target"), weight)
+
+
+def plain_integers(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    """`text` as integers if they are spelt the same again, which 007 is not. Otherwise `text`."""
+    numbers = cells.try_cast(text, pa.int64())
+    return numbers if numbers is not None and numbers.cast(text.type).equals(text) else text
+
+
+def are_weights(values: np.ndarray) -> np.ndarray:
+    """Which of `values` an edge can weigh."""
+    return (values >= 0) & (values < np.inf)
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[\W_]", "", fold(name))
+
+
+def _names(column: pa.ChunkedArray, role: str) -> pa.ChunkedArray:
+    column = cells.decoded(column)
+    if pa.types.is_floating(column.type):
+        column = pc.if_else(pc.is_nan(column), None, column)
+        column = cells.try_cast(column, pa.int64()) or column
+    if pa.types.is_integer(column.type) and not column.null_count:
+        return cells.try_cast(column, pa.int64()) or column.cast(pa.string())
+    column = pc.utf8_trim_whitespace(column.cast(pa.string())).fill_null("")
+    if (row := pc.index(column, "").as_py()) >= 0:
+        raise BadEdgeError(row, f"has no {role}")
+    return plain_integers(column)
+
+
+def _weights(column: pa.ChunkedArray, decimal: str | None) -> np.ndarray:
+    is_text = cells.is_text(column.type)
+    numbers = cells.parse_numbers(column.cast(pa.string()), decimal) if is_text else column
+    values = cells.as_floats(numbers)
+    if not (good := are_weights(values)).all():
+        row = int(good.argmin())
+        raise BadEdgeError(
+            row,
+            f"has the weight {column[row].as_py()!r}; weights must be finite numbers and not "
+            "negative. To ignore them, give weight=None (--unweighted)",
+        )
+    return values

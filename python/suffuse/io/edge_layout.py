@@ -1,0 +1,181 @@
+"""Tells comments, titles and a header from the edges in the first lines of an edge list.
+
+A line is passed over only on evidence that it is no edge. Any other is parsed, and may be refused.
+"""
+
+import re
+from dataclasses import dataclass
+from itertools import takewhile
+
+from suffuse.io.edge_columns import Wanted, choose_columns, is_number, named_ends
+from suffuse.io.layout import Row, find_decimal, find_separator, fold, split_rows, usual_width
+from suffuse.io.tables import TextFormat
+
+SAMPLE_LINES = 1000
+_MAX_TITLES = 20
+_COMMENT = re.compile(rb"(?m)^[ \t]*[#%].*")
+_QUOTED_OR_BLANKS = re.compile(rb'((?<!\S)"[^"\n]*")|[ \t]+')
+# networkx ends each line with the edge's attributes, such as {'weight': 2}.
+_ATTRIBUTES = re.compile(rb"(?m) \{(?:\}|(?=')(?:.*'weight': ([^,}\n]+))?.*\})$")
+_SPACED_NUMBERS = re.compile(r"[ \t]*\d+[ \t]+\d[\d.eE+\- \t]*")
+_DECIMAL_COMMA_LAST = re.compile(r"([^\s,]+ +){2,}\d+(,\d+)?\s*")
+
+
+@dataclass(frozen=True)
+class EdgeLayout:
+    """Where the edges are. A space as the separator stands for any run of spaces and tabs."""
+
+    separator: str
+    names: list[str]
+    used: list[int]
+    has_header: bool
+    n_titles: int
+    lines_above: int
+    decimal: str | None
+    numbered: bool
+
+
+def tidy(block: bytes, separator: str | None) -> tuple[bytes, int]:
+    """The same lines with comments emptied and padding gone, and the number of comments."""
+    block, n_comments = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n"), 0
+    if b"#" in block or b"%" in block:
+        block, n_comments = _COMMENT.subn(b"", block)
+    if separator == " ":
+        if b'"' in block:
+            block = _QUOTED_OR_BLANKS.sub(lambda match: match[1] or b" ", block)
+        else:
+            block = block.replace(b"\t", b" ")
+            while b"  " in block:
+                block = block.replace(b"  ", b" ")
+        block = block.replace(b"\n ", b"\n").replace(b" \n", b"\n").strip(b" ")
+        if b"{" in block:
+            block = _ATTRIBUTES.sub(lambda match: b" " + (match[1] or b"1"), block)
+    elif separator is not None and b' "' in block:
+        mark = re.escape(separator.encode())
+        quoted = rb'(?m)(^|%b) *("(?:[^"]|"")*")' % mark
+        block = re.sub(quoted, rb"\1\2", block)
+    return block, n_comments
+
+
+def find_edge_layout(
+    file: str, head: bytes, text: TextFormat, header: bool | None, wanted: Wanted
+) -> EdgeLayout:
+    """The layout of the edge list that starts with `head`."""
+    skipped = text.skip_rows or 0
+    lines = tidy(head, None)[0].split(b"\n")[skipped:]
+    first = next((i for i, line in enumerate(lines) if line.strip()), 0)
+    sample = b"\n".join(lines[first : first + SAMPLE_LINES])
+    separator = text.separator or _find_separator(sample)
+    skipped += first
+    rows = [
+        Row([cell.strip() for cell in row.cells], row.start + skipped, row.end + skipped)
+        for row in split_rows(tidy(sample, separator)[0].decode().split("\n"), separator, 0)
+    ]
+    if not rows:
+        raise ValueError(f"{file} has no edges")
+
+    start, has_header = _find_start(rows, header, wanted, may_skip=text.skip_rows is None)
+    top, body = rows[start], rows[start + has_header :]
+    if not body:
+        raise ValueError(f"{file} has no edges under its header, line {top.start + 1}")
+    width = _width(body)
+    names = [str(i + 1) for i in range(width)]
+    if has_header:
+        # R writes no name for its column of row numbers.
+        numbers_rows = len(top.cells) == width - 1 and _counts_rows(body)
+        names = [""] * numbers_rows + top.cells
+    cells = [(row.cells + [""] * len(names))[: len(names)] for row in body]
+    used = choose_columns(file, names, cells, wanted, has_header)
+    weights = [Row([row[i] for i in used[2:]], 0, 0) for row in cells]
+    return EdgeLayout(
+        separator,
+        names,
+        used,
+        has_header,
+        n_titles=start,
+        lines_above=top.end if has_header else top.start,
+        decimal=text.decimal or find_decimal(weights),
+        numbered=all(row[i].isdecimal() for row in cells for i in used[:2]),
+    )
+
+
+def _find_separator(sample: bytes) -> str:
+    lines = [line for line in sample.decode().split("\n") if line.strip()]
+    separator = find_separator(lines, 0)
+    marked = [line for line in lines if separator in line]
+    spaced = split_rows(tidy(sample, " ")[0].decode().split("\n"), " ", 0)
+    if separator == "\t":
+        numbers = [line for line in lines if _SPACED_NUMBERS.fullmatch(line)]
+        aligned = len({len(line.split()) for line in numbers}) == 1
+        if aligned and any(line.split() != line.split("\t") for line in numbers):
+            return " "
+    if separator == "," and all(
+        _DECIMAL_COMMA_LAST.fullmatch(line) or line.endswith("}") for line in marked
+    ):
+        return " "
+    # A comma in a title or in a few names is no separator.
+    return " " if 2 * len(marked) < usual_width(spaced)[1] else separator
+
+
+def _width(rows: list[Row]) -> int:
+    """The usual number of cells. In a tie, the first row is right and a later one is broken."""
+    return max(2, usual_width(rows[::-1])[0])
+
+
+def _counts_rows(rows: list[Row]) -> bool:
+    return len({row.cells[0] for row in rows if row.cells[0].isdecimal()}) == len(rows)
+
+
+def _find_start(
+    rows: list[Row], header: bool | None, wanted: Wanted, may_skip: bool
+) -> tuple[int, bool]:
+    """The first row that is no title, and whether it is a header."""
+    width = _width(rows[len(rows) // 2 :])
+
+    def may_be_title(row: Row) -> bool:
+        return not is_number(next(filter(None, row.cells))) and not _recurs(row, rows)
+
+    n_titles = len(list(takewhile(may_be_title, rows[:_MAX_TITLES]))) if may_skip else 0
+    leading = rows[: n_titles + 1]
+    if header is not False:
+        given = {fold(name) for name in (wanted.source, wanted.target) if name is not None}
+        given = {name for name in given if not name.isdecimal()}
+        for start, row in enumerate(leading):
+            is_named = given <= set(map(fold, row.cells)) if given else named_ends(row.cells)
+            fits = len(row.cells) >= width - 1
+            if is_named and fits and not any(_is_full(above, width) for above in rows[:start]):
+                return start, True
+    start = next((i for i, row in enumerate(leading) if _is_full(row, width)), 0)
+    if header is None:
+        header = _heads_numbers(rows[start], rows[start + 1 :])
+    numbered = all(is_number(row.cells[0]) for row in rows[start:] if len(row.cells) == width)
+    # Among names, a title cannot be told from a broken edge unless a header follows it.
+    return (start if header or numbered else 0), header
+
+
+def _is_full(row: Row, width: int) -> bool:
+    """Whether `row` has an edge's cells. Spreadsheets pad a title with empty ones."""
+    return len(row.cells) == width and sum(map(bool, row.cells)) > 1
+
+
+def _recurs(row: Row, rows: list[Row]) -> bool:
+    """Whether one of the first two cells is a node elsewhere. A repeated header is not."""
+    names = {cell for cell in row.cells[:2] if cell and not is_number(cell)}
+    return any(names.intersection(other.cells[:2]) for other in rows if other.cells != row.cells)
+
+
+def _heads_numbers(top: Row, body: list[Row]) -> bool:
+    """Whether `top` has words where the rows below have numbers."""
+    if not body:
+        return False
+    if not top.cells[0] and len(top.cells) > 2 and all(top.cells[1:]) and _counts_rows(body):
+        return True
+    if any(map(is_number, top.cells[:2])) or _recurs(top, body):
+        return False
+    columns = zip(
+        *(row.cells for row in [top, *body] if len(row.cells) == len(top.cells)), strict=True
+    )
+    return any(
+        name and not is_number(name) and sum(map(is_number, below)) > 0.9 * len(body)
+        for name, *below in columns
+    )

@@ -1,0 +1,169 @@
+"""Graphs from edge lists, in text or Parquet."""
+
+import re
+from itertools import chain
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet
+
+from suffuse._checks import warn
+from suffuse.graph import Graph
+from suffuse.io import cells
+from suffuse.io.edge_columns import (
+    BadEdgeError,
+    Edges,
+    choose_columns,
+    describe_columns,
+    is_number,
+    to_edges,
+)
+from suffuse.io.edge_layout import SAMPLE_LINES, EdgeLayout, find_edge_layout, tidy
+from suffuse.io.edge_text import parse_blocks, split_blocks
+from suffuse.io.graph_files import GraphFile, Request
+from suffuse.io.wording import count, listing
+
+Notes = list[tuple[str, str]]
+
+_KONECT = re.compile(rb"% *(sym|asym|bip)\s")
+_WHOLE_FLOAT = r"^(0|-?[1-9]\d{0,14})\.0+$|^-?\d\.\d{6,}e\+(0\d|1[0-4])$"
+# With fewer edges, a pattern in the names may well be chance.
+_ENOUGH_EDGES = 50
+
+
+def read_parquet(request: Request) -> GraphFile:
+    """The graph of a Parquet table with a row for each edge."""
+    file = pyarrow.parquet.ParquetFile(pa.BufferReader(request.open().read_buffer()))
+    data = file.read(use_threads=request.n_threads > 1)
+    if not len(data):
+        raise ValueError(f"{request.name} has no edges")
+    columns = [column[:SAMPLE_LINES].to_pylist() for column in data.columns]
+    sample = [["" if c is None else str(c) for c in row] for row in zip(*columns, strict=True)]
+    used = choose_columns(request.name, data.column_names, sample, request.columns, True)
+    try:
+        edges = to_edges([data.column(i) for i in used], request.text.decimal)
+    except BadEdgeError as error:
+        raise ValueError(f"row {error.place + 1} of {request.name} {error}") from None
+    return _build(request, edges, describe_columns(data.column_names, used), None)
+
+
+def read_text(request: Request) -> GraphFile:
+    """The graph of a text file with a line for each edge."""
+    blocks = split_blocks(request.open(), request.text.encoding)
+    head = b""
+    for block in blocks:
+        head += block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        if head.count(b"\n") > (request.text.skip_rows or 0) + SAMPLE_LINES:
+            break
+    if b"\0" in head:
+        raise UnicodeError
+    layout = find_edge_layout(request.name, head, request.text, request.header, request.columns)
+    *above, rest = head.split(b"\n", layout.lines_above)
+
+    parts, line, n_comments = [], len(above) + 1, tidy(b"\n".join(above), None)[1]
+    try:
+        for part in parse_blocks(chain([rest], blocks), layout, request.n_threads):
+            parts.append(part.edges)
+            line, n_comments = line + part.n_lines, n_comments + part.n_comments
+    except BadEdgeError as error:
+        raise ValueError(f"line {line + error.place} of {request.name} {error}") from None
+
+    notes = describe_columns(layout.names, layout.used) + _describe_skipped(layout, n_comments)
+    edges = _join(parts)
+    del parts
+    if not layout.has_header and request.header is None:
+        edges = _question_first_line(request, edges, layout, notes)
+    konect = _KONECT.match(head)
+    return _build(request, edges, notes, konect[1] if konect else None)
+
+
+def _describe_skipped(layout: EdgeLayout, n_comments: int) -> Notes:
+    skipped = [count(n_comments, "comment line")] if n_comments else []
+    if layout.n_titles:
+        skipped.append(f"{count(layout.n_titles, 'title line')} (--skip-rows)")
+    if layout.has_header:
+        skipped.append(f"the header, line {layout.lines_above} (--no-header)")
+    return [("Skipped", ", ".join(skipped))] if skipped else []
+
+
+def _join(parts: list[Edges]) -> Edges:
+    sources, targets, weights = zip(*parts, strict=True)
+    weight = None if weights[0] is None else np.concatenate(weights)
+    return Edges(_concatenate(sources), _concatenate(targets), weight)
+
+
+def _concatenate(columns: tuple[pa.ChunkedArray, ...]) -> pa.ChunkedArray:
+    types = {column.type for column in columns if len(column)}
+    kind = next((kind for kind in (pa.string(), pa.int64()) if kind in types), pa.uint32())
+    return pa.chunked_array([chunk for c in columns for chunk in c.cast(kind).chunks], kind)
+
+
+def _question_first_line(request: Request, edges: Edges, layout: EdgeLayout, notes: Notes) -> Edges:
+    """Only the whole file can show that its first line holds counts, or perhaps a header."""
+    first = [column[0].as_py() for column in edges[:2]]
+    rest = Edges(edges.source[1:], edges.target[1:], edges.weight)
+    line, n_rest = f"line {layout.lines_above + 1}", len(rest.source)
+    if n_rest < _ENOUGH_EDGES // 10:
+        return edges
+    if layout.numbered and first[1] == n_rest and edges.weight is None:
+        n_nodes = len(_concatenate(rest[:2]).unique())
+        if first[0] == n_nodes and request.text.skip_rows is None and n_rest >= _ENOUGH_EDGES:
+            notes.append(("Skipped", f"{line}, which counts the nodes and edges (--no-header)"))
+            return rest
+    if all(isinstance(name, str) and not is_number(name) for name in first):
+        names = pa.array(first)
+        if not any(pc.any(pc.is_in(column, names)).as_py() for column in rest[:2]):
+            warn(
+                f"{line} of {request.name} is read as an edge, but {first[0]!r} and {first[1]!r} "
+                "occur nowhere else; settle it with header=True or False (--header, --no-header)"
+            )
+    return edges
+
+
+def _build(request: Request, edges: Edges, notes: Notes, konect: bytes | None) -> GraphFile:
+    ends = [_whole_floats(column, notes) for column in edges[:2]]
+    if konect == b"bip":
+        notes.append(("Names", "L and R stand before the ids of the two sides, which overlap"))
+        ends = [
+            pc.binary_join_element_wise(side, column.cast(pa.string()), "")
+            for side, column in zip("LR", ends, strict=True)
+        ]
+    if any(cells.is_text(column.type) for column in ends):
+        ends = [column.cast(pa.string()) for column in ends]
+    directed = request.directed
+    if directed is None:
+        directed = request.assume_directed if konect is None else konect == b"asym"
+    both_ways = directed and konect in (b"sym", b"bip")
+    graph = Graph.from_edges(
+        ends[0], ends[1], edges.weight, directed and not both_ways, n_jobs=request.n_threads
+    )
+    _warn_of_strays(request.name, graph.nodes)
+    assumed = request.directed is None and konect is None
+    return GraphFile(Graph(graph, True) if both_ways else graph, notes, assumed)
+
+
+def _whole_floats(column: pa.ChunkedArray, notes: Notes) -> pa.ChunkedArray:
+    """NumPy and pandas write ids as floats; 7.0 in one column must be the 7 of the other."""
+    if not cells.is_text(column.type):
+        return column
+    for part in (column[:1], column):
+        if not pc.all(pc.match_substring_regex(part, _WHOLE_FLOAT)).as_py():
+            return column
+    if (whole := cells.try_cast(column.cast(pa.float64()), pa.int64())) is None:
+        return column
+    notes.append(("Names", f"{column[0].as_py()} and the like are read as whole numbers"))
+    return whole
+
+
+def _warn_of_strays(file: str, nodes: np.ndarray) -> None:
+    """A few words among numbered nodes are more likely typing errors than names."""
+    if nodes.dtype != object:
+        return
+    names = pa.array(nodes)
+    strays = names.filter(pc.invert(pc.match_substring_regex(names, r"^-?\d+$")))
+    if 0 < 10 * len(strays) <= len(names):
+        warn(
+            f"the nodes of {file} are whole numbers, except "
+            f"{listing(map(repr, strays.to_pylist()), 4)}; these count as nodes too"
+        )

@@ -1,0 +1,168 @@
+"""Parses the text of an edge list, in blocks of whole lines and a block to a thread.
+
+A block takes the quickest of three routes that can read it: pyarrow straight to integers, pyarrow
+to text, or Python's csv module, which is slow but knows the line of each row.
+"""
+
+import codecs
+import csv
+import io
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from suffuse.io.cells import as_floats
+from suffuse.io.edge_columns import BadEdgeError, Edges, are_weights, to_edges
+from suffuse.io.edge_layout import EdgeLayout, tidy
+from suffuse.io.wording import count
+
+_BLOCK_BYTES = 2**20
+# A quoted cell may hold line breaks, but a stray quote must not make the file one block.
+_MAX_CELL_LINES = 1000
+
+
+class Block(NamedTuple):
+    """The edges in some lines."""
+
+    edges: Edges
+    n_lines: int
+    n_comments: int
+
+
+def split_blocks(source: pa.NativeFile, encoding: str) -> Iterator[bytes]:
+    """The text in UTF-8, cut between rows."""
+    if codecs.lookup(encoding).name != "utf-8":
+        source = pa.transcoding_input_stream(source, encoding, "utf-8")
+    with io.BufferedReader(source) as file:
+        while block := file.read(_BLOCK_BYTES) + file.readline():
+            is_open = b'"' in block and block.count(b'"') % 2
+            lines = [block]
+            while is_open and len(lines) <= _MAX_CELL_LINES:
+                lines.append(file.readline())
+                is_open = not lines[-1].count(b'"') % 2
+            yield b"".join(lines).removeprefix(codecs.BOM_UTF8)
+
+
+def parse_blocks(blocks: Iterable[bytes], layout: EdgeLayout, n_threads: int) -> Iterator[Block]:
+    """Each block's edges in turn. A `BadEdgeError` holds a line of its block."""
+    with ThreadPoolExecutor(n_threads) as pool:
+        pending: deque[Future[Block]] = deque()
+        for block in blocks:
+            pending.append(pool.submit(_parse, block, layout))
+            if len(pending) > 2 * n_threads:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
+
+
+def _parse(block: bytes, layout: EdgeLayout) -> Block:
+    if layout.numbered and (edges := _as_integers(block, layout)):
+        return Block(edges, _count_lines(block), 0)
+    block, n_comments = tidy(block, layout.separator)
+    return Block(
+        _as_text(block, layout) or _by_line(block, layout), _count_lines(block), n_comments
+    )
+
+
+def _count_lines(block: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+
+
+def _read(block: bytes, layout: EdgeLayout, separator: str, types: list[pa.DataType]) -> pa.Table:
+    keys = [str(i) for i in range(len(layout.names))]
+    used = {keys[i]: kind for i, kind in zip(layout.used, types, strict=False)}
+    return pyarrow.csv.read_csv(
+        pa.BufferReader(block),
+        pyarrow.csv.ReadOptions(use_threads=False, block_size=len(block) + 1, column_names=keys),
+        pyarrow.csv.ParseOptions(delimiter=separator, quote_char='"' if b'"' in block else False),
+        pyarrow.csv.ConvertOptions(column_types=used, include_columns=list(used), null_values=[]),
+    )
+
+
+def _as_integers(block: bytes, layout: EdgeLayout) -> Edges | None:
+    separator = "\t" if layout.separator == " " and b"\t" in block else layout.separator
+    if layout.decimal == "," or any(mark in block for mark in b'"#%'):
+        return None
+    if _has_leading_zero(block, separator):
+        return None
+    for kind in (pa.uint32(), pa.uint64()):
+        with suppress(pa.ArrowInvalid):
+            source, target, *rest = _read(block, layout, separator, [kind, kind, pa.float64()])
+            if kind == pa.uint64():
+                source, target = source.cast(pa.int64()), target.cast(pa.int64())
+            weight = as_floats(rest[0]) if rest else None
+            if weight is None or are_weights(weight).all():
+                return Edges(source, target, weight)
+    return None
+
+
+def _has_leading_zero(block: bytes, separator: str) -> bool:
+    """Whether a cell starts like 007 or 0x7, which pyarrow would take for the node 7."""
+    text = np.frombuffer(block, np.uint8)
+    is_gap = text <= ord(" ")
+    if separator > " ":
+        is_gap |= text == ord(separator)
+    found = text[:-1] == ord("0")
+    found[1:] &= is_gap[:-2]
+    found &= text[1:] >= ord("0")
+    return bool((found > is_gap[1:]).any())
+
+
+def _as_text(block: bytes, layout: EdgeLayout) -> Edges | None:
+    with suppress(pa.ArrowInvalid, BadEdgeError):
+        table = _read(block, layout, layout.separator, [pa.string()] * 3)
+        # A quote that is never closed would swallow the lines after it.
+        if b'"' not in block or len(table) == block.strip(b"\n").count(b"\n") + 1:
+            return _to_edges(table.columns, layout)
+    return None
+
+
+def _by_line(block: bytes, layout: EdgeLayout) -> Edges:
+    reader = csv.reader(io.StringIO(block.decode()), delimiter=layout.separator, strict=True)
+    rows, starts, start = [], [], 0
+    broken = None
+    try:
+        for cells in reader:
+            if "".join(cells).strip():
+                _check_width(cells, start, layout)
+                rows.append(cells)
+                starts.append(start)
+            start = reader.line_num
+    except csv.Error:
+        broken = BadEdgeError(start, "has a quote that is not closed at the end of its cell")
+    except BadEdgeError as error:
+        broken = error
+    columns = [pa.chunked_array([[row[i] for row in rows]], pa.string()) for i in layout.used]
+    try:
+        edges = _to_edges(columns, layout)
+    except BadEdgeError as error:
+        raise BadEdgeError(starts[error.place], str(error)) from None
+    if broken:
+        raise broken
+    return edges
+
+
+def _check_width(cells: list[str], line: int, layout: EdgeLayout) -> None:
+    width = len(layout.names)
+    if len(cells) <= max(layout.used) or "".join(cells[width:]).strip():
+        raise BadEdgeError(
+            line,
+            f"has {count(len(cells), 'cell')}, not {width}: {layout.separator.join(cells)[:80]!r}; "
+            "mend it, or give separator (--separator) or skip_rows (--skip-rows)",
+        )
+
+
+def _to_edges(columns: list[pa.ChunkedArray], layout: EdgeLayout) -> Edges:
+    if layout.has_header:
+        ends = zip(columns[:2], layout.used, strict=False)
+        same = pc.and_(*(pc.equal(column, layout.names[i]) for column, i in ends))
+        is_words = not layout.names[layout.used[0]].isdecimal()
+        if is_words and (row := pc.index(same, True).as_py()) >= 0:
+            raise BadEdgeError(row, "repeats the header; remove it")
+    return to_edges(columns, layout.decimal)

@@ -1,0 +1,50 @@
+"""What the reader of each graph format is given, and what it gives back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+
+from suffuse._checks import check_memory
+from suffuse.graph import Graph
+from suffuse.graph._matrices import MAX_SIZE
+from suffuse.io.edge_columns import Wanted
+from suffuse.io.tables import TextFormat
+
+# Names, offsets and the libraries' own arrays, before there is any edge.
+_BYTES_PER_NODE = 64
+
+
+@dataclass(frozen=True)
+class Request:
+    """A file and how to read it. `assume_directed` holds where neither it nor `directed` says."""
+
+    name: str
+    open: Callable[[], pa.NativeFile]
+    directed: bool | None
+    assume_directed: bool
+    columns: Wanted
+    header: bool | None
+    text: TextFormat
+    n_threads: int
+
+    def utf8(self) -> bytes:
+        """The whole text, with a line feed after each line."""
+        text = self.open().read().decode(self.text.encoding).removeprefix("\ufeff")
+        return text.replace("\r\n", "\n").replace("\r", "\n").encode() + b"\n"
+
+    def check_nodes(self, n_nodes: int) -> None:
+        """Refuse a number of nodes that the file claims, before anything is allocated for them."""
+        claim = f"{self.name} claims {n_nodes:,} nodes"
+        if n_nodes > MAX_SIZE:
+            raise ValueError(f"{claim}, more than the limit of {MAX_SIZE:,}")
+        check_memory(f"{claim}, which", n_nodes * _BYTES_PER_NODE, "an edge list needs less")
+
+
+@dataclass(frozen=True)
+class GraphFile:
+    """A file's graph, the summary's lines on it, and whether its direction is only assumed."""
+
+    graph: Graph
+    notes: list[tuple[str, str]] = field(default_factory=list)
+    assumed: bool = False

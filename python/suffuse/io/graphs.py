@@ -1,0 +1,192 @@
+"""Reads a graph from a file of any usual format."""
+
+import codecs
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+import pyarrow as pa
+
+from suffuse._checks import check_choice, check_integer
+from suffuse._runtime import Runtime
+from suffuse.graph import Graph
+from suffuse.io import adjacency, edge_lists, igraph_formats
+from suffuse.io.edge_columns import Wanted
+from suffuse.io.graph_files import GraphFile, Request
+from suffuse.io.tables import OTHER_FORMATS, TextFormat, opener
+
+_READERS = {
+    "edges": edge_lists.read_text,
+    "parquet": edge_lists.read_parquet,
+    "npz": adjacency.read_npz,
+    "mtx": adjacency.read_matrix_market,
+    "metis": adjacency.read_metis,
+    "gml": igraph_formats.read_gml,
+    "graphml": igraph_formats.read_graphml,
+    "pajek": igraph_formats.read_pajek,
+}
+_COMMENTS = rb"(?:\s|[#%][^\n]*\n)*+"
+_OPENINGS = {
+    "parquet": rb"PAR1[\x00-\x08\x0e-\x1f]",
+    "npz": rb"PK\x03\x04",
+    "mtx": rb"(?i)%%MatrixMarket",
+    "graphml": rb"(?s)\s*<.*<graphml|\s*<graphml",
+    "gml": _COMMENTS + rb"(?:(?:Creator|Version)[^\n]*\s+)*graph\s*\[",
+    "pajek": rb"(?i)" + _COMMENTS + rb"\*(?:vertices|network)\b",
+}
+_SUFFIXES = {".graph": "metis"} | {f".{name}": name for name in _READERS}
+_COMPRESSED = (".gz", ".bz2", ".zst", ".lz4")
+_NOT_READ = (OTHER_FORMATS - {".npz"}) | {".xz", ".tar", ".tgz", ".gexf", ".dot", ".mat"}
+
+
+def read_graph(
+    path: str | os.PathLike[str],
+    directed: bool | None = None,
+    *,
+    format: str | None = None,
+    source: str | None = None,
+    target: str | None = None,
+    weight: str | None = "auto",
+    header: bool | None = None,
+    separator: str | None = None,
+    skip_rows: int | None = None,
+    decimal: str | None = None,
+    encoding: str = "utf-8",
+    n_jobs: int | None = None,
+) -> Graph:
+    """Read a graph from an edge list, a matrix or a graph file.
+
+    Node names are sorted, as numbers if all are plain integers. Repeated edges are treated as in
+    `Graph.from_edges`. A broken line is an error that names it.
+
+    Parameters
+    ----------
+    path : str or path
+        The file, which may be compressed (.gz, .bz2, .zst). "-" is standard input.
+    directed : bool, optional
+        By default what the file says. A plain edge list does not say, and is undirected.
+    format : {"edges", "parquet", "npz", "mtx", "metis", "gml", "graphml", "pajek"}, optional
+        By default it is found from the file's start and name. The last three need igraph.
+    source, target : str, optional
+        The columns of an edge list that hold the ends: by default those so named, or the first
+        two. Without a header the columns are named "1", "2" and so on.
+    weight : str or None, default "auto"
+        The column or the edge attribute that holds the weights. None ignores weights.
+    header : bool, optional
+        Whether an edge list's first row names its columns. By default it is found.
+    separator : str, optional
+        The character between cells; a space stands for any run of spaces and tabs.
+    skip_rows : int, optional
+        The number of lines above the header, or above the first edge.
+    decimal : {".", ","}, optional
+        The decimal mark of the weights.
+    encoding : str, default "utf-8"
+        The encoding of a text file.
+    n_jobs : int, optional
+        The number of threads; by default every core that the process may use.
+
+    Returns
+    -------
+    Graph
+
+    Examples
+    --------
+    >>> import suffuse as sf
+    >>> with open("friends.csv", "w") as file:
+    ...     print("from,to,weight", "ann,bob,2", "bob,cy,0.5", sep="\\n", file=file)
+    >>> sf.read_graph("friends.csv")
+    Graph(3 nodes, 2 edges, undirected)
+    """
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(f"path must be a file's path, not {type(path).__name__}")
+    for name, flag in (("directed", directed), ("header", header)):
+        if flag not in (None, True, False):
+            raise TypeError(f"{name} must be True, False or None, not {flag!r}")
+    for name, column in (("source", source), ("target", target), ("weight", weight)):
+        if not isinstance(column, str | None):
+            raise TypeError(f"{name} must be a column's name or None, not {column!r}")
+    text = _check_text(TextFormat(separator, skip_rows, decimal, encoding))
+    columns = Wanted(source, target, weight)
+    return read_graph_file(os.fspath(path), directed, format, columns, header, text, n_jobs).graph
+
+
+def read_graph_file(
+    path: str,
+    directed: bool | None,
+    form: str | None,
+    columns: Wanted,
+    header: bool | None,
+    text: TextFormat,
+    n_jobs: int | None,
+    assume_directed: bool = False,
+) -> GraphFile:
+    """The graph in `path`, with notes on how it was read."""
+    name, n_threads = "standard input" if path == "-" else path, Runtime(n_jobs).n_threads
+    suffixes = [s for s in Path(path.lower()).suffixes if s not in _COMPRESSED] or [""]
+    if form is not None:
+        check_choice("format", form, _READERS)
+    elif suffixes[-1] in _NOT_READ:
+        raise ValueError(f"cannot read {suffixes[-1]} files; unpack {name}, or save it as CSV")
+    open_source = opener(path)
+    try:
+        open_source = _unzipping(open_source)
+        form = form or _find_format(open_source().read(2**16), suffixes[-1])
+        request = Request(
+            name, open_source, directed, assume_directed, columns, header, text, n_threads
+        )
+        _check_options_apply(request, form)
+        return _READERS[form](request)
+    except UnicodeError:
+        raise ValueError(
+            f"{name} is not {text.encoding} text; give its encoding (--encoding), "
+            "such as cp1252 or utf-16"
+        ) from None
+    except (pa.ArrowException, OSError) as error:
+        if isinstance(error, MemoryError | PermissionError):
+            raise
+        raise ValueError(f"cannot read {name}: {error}") from None
+
+
+def _check_text(text: TextFormat) -> TextFormat:
+    if text.skip_rows is not None:
+        check_integer("skip_rows", text.skip_rows)
+    if text.decimal is not None:
+        check_choice("decimal", text.decimal, (".", ","))
+    if text.separator is not None and not re.fullmatch(r'[^"\r\n\x80-\U0010ffff]', text.separator):
+        raise ValueError(f"separator is {text.separator!r}; it must be one ASCII character")
+    try:
+        codecs.lookup(text.encoding)
+    except LookupError:
+        raise ValueError(f"encoding is {text.encoding!r}, which is not known") from None
+    return text
+
+
+def _unzipping(open_source: Callable[[], pa.NativeFile]) -> Callable[[], pa.NativeFile]:
+    """Standard input has no name to say that it is gzipped."""
+    if open_source().read(2) != b"\x1f\x8b":
+        return open_source
+    return lambda: pa.CompressedInputStream(open_source(), "gzip")
+
+
+def _find_format(start: bytes, suffix: str) -> str:
+    start = start.removeprefix(codecs.BOM_UTF8)
+    found = (form for form, opening in _OPENINGS.items() if re.match(opening, start))
+    return next(found, _SUFFIXES.get(suffix, "edges"))
+
+
+def _check_options_apply(request: Request, form: str) -> None:
+    options: dict[str, object] = {}
+    if form != "edges":
+        options |= {"header": request.header, "separator": request.text.separator}
+        options["skip_rows"] = request.text.skip_rows
+    if form not in ("edges", "parquet"):
+        options |= {"source": request.columns.source, "target": request.columns.target}
+    if form in ("npz", "mtx", "metis") and request.columns.weight != "auto":
+        options["weight"] = request.columns.weight
+    for option, value in options.items():
+        if value is not None:
+            raise ValueError(
+                f"{option} does not apply to {request.name}, which is read as {form}; "
+                'if it is an edge list in text, give format="edges" (--format edges)'
+            )
