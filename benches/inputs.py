@@ -95,6 +95,30 @@ def _undirected(edges: np.ndarray, n_nodes: int) -> sparse.csr_array:
     return one_way + one_way.T
 
 
+def rmat(scale: float = 1) -> tuple[np.ndarray, np.ndarray]:
+    """The sources and targets of a directed R-MAT graph, repeats included.
+
+    It has 2^20 shuffled nodes, or the power of two nearest to their share, and 16 edges for each.
+    """
+    levels = max(1, 20 + round(np.log2(scale)))
+
+    def save(path: Path) -> None:
+        rng = np.random.default_rng(0)
+        source, target = np.zeros((2, 16 << levels), np.int32)
+        for _ in range(levels):
+            # The four quadrants have the chances 0.57, 0.19, 0.19 and 0.05.
+            draw = rng.random(len(source), np.float32)
+            source <<= 1
+            target <<= 1
+            source |= draw >= 0.76
+            target |= (draw >= 0.57) & (draw < 0.76) | (draw >= 0.95)
+        names = rng.permutation(1 << levels).astype(np.int32)
+        np.savez(path, source=names[source], target=names[target])
+
+    with np.load(cached(f"rmat-{levels}.npz", save)) as edges:
+        return edges["source"], edges["target"]
+
+
 def draw_labels(truth: np.ndarray, seed: int, per_class: int = 10) -> np.ndarray:
     """`truth` with all but `per_class` random rows of each class set to -1."""
     rng = np.random.default_rng(seed)

@@ -1,3 +1,4 @@
+from . import metrics as metrics
 from ._checks import ConvergenceWarning as ConvergenceWarning
 from ._checks import SuffuseWarning as SuffuseWarning
 from ._core import __version__ as __version__

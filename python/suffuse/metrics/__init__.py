@@ -1,0 +1,6 @@
+"""How well communities fit a graph, and how well two sets of communities agree."""
+
+from suffuse.metrics._agreement import omega_index, overlapping_nmi
+from suffuse.metrics._quality import conductance, modularity
+
+__all__ = ["conductance", "modularity", "omega_index", "overlapping_nmi"]

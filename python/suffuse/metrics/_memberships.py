@@ -1,0 +1,107 @@
+"""Communities, in any of the forms that people hold them in, as who belongs to which."""
+
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from suffuse.graph import Graph
+from suffuse.graph._names import Names, _is_missing, as_names, index_of, look_up
+
+
+@dataclass(frozen=True)
+class Memberships:
+    """The node named `members[i]` belongs to the community numbered `communities[i]`."""
+
+    members: Names
+    communities: NDArray[np.intp]
+    n_communities: int
+    # Whether the members are only the places of a sequence of labels.
+    is_positional: bool = False
+
+    def positions_in(self, graph: Graph, argument: str) -> NDArray[np.intp]:
+        """Where each member is among the graph's nodes."""
+        if np.array_equal(self.members, graph.nodes):
+            return np.arange(graph.n_nodes)
+        return graph.positions(self.members, argument)
+
+    def matrix(self, positions: NDArray[Any], n_nodes: int) -> sparse.csr_array:
+        """A row for each community, with a 1 at the position of each member."""
+        entries = (np.ones(len(positions), np.int64), (self.communities, positions))
+        matrix = sparse.csr_array(entries, shape=(self.n_communities, n_nodes))
+        matrix.data[:] = 1  # A member that is listed twice counts once.
+        return matrix
+
+
+def read_memberships(argument: str, value: Any, nodes: Names | None) -> Memberships:
+    """Read a result, a mapping, sets of nodes, or one label for each of `nodes` (else 0, 1...)."""
+    if hasattr(value, "nodes") and hasattr(value, "labels"):
+        return _from_labels(argument, value.labels, value.nodes)
+    if hasattr(value, "nodes") and hasattr(value, "communities"):
+        return _from_groups(argument, [value.nodes[group] for group in value.communities])
+    if isinstance(value, Mapping):
+        return _from_labels(argument, list(value.values()), as_names(argument, value.keys()))
+    if isinstance(value, str | bytes) or not isinstance(value, Iterable):
+        raise TypeError(
+            f"{argument} must be one label for each node, a mapping from node to label, "
+            f"a list of sets of nodes or a result, not {value!r}"
+        )
+    items = as_names(argument, value)
+    if _are_groups(items, nodes):
+        return _from_groups(argument, items.tolist())
+    return _from_labels(argument, items, nodes)
+
+
+def _are_groups(items: Names, nodes: Names | None) -> bool:
+    if len(items) == 0:
+        return True
+    if items.dtype != object:
+        return False
+    kinds = set(map(type, items))
+    if kinds == {tuple} and nodes is not None and len(items) == len(nodes):
+        return False
+    return all(issubclass(kind, Collection) and not issubclass(kind, str | bytes) for kind in kinds)
+
+
+def _from_groups(argument: str, groups: list[Any]) -> Memberships:
+    lists = [group.tolist() if isinstance(group, np.ndarray) else group for group in groups]
+    members = as_names(argument, [member for group in lists for member in group])
+    sizes = np.array([len(group) for group in lists], np.intp)
+    return Memberships(members, np.repeat(np.arange(len(lists)), sizes), len(lists))
+
+
+def _from_labels(argument: str, values: Any, nodes: Names | None) -> Memberships:
+    labels = as_names(argument, values)
+    is_positional = nodes is None
+    if nodes is None:
+        nodes = np.arange(len(labels))
+    if len(labels) != len(nodes):
+        raise ValueError(
+            f"{argument} has {len(labels)} labels for {len(nodes)} nodes; "
+            "give one for each node, or a list of sets of nodes"
+        )
+    distinct, codes = _encode(argument, labels)
+    if distinct.dtype.kind not in "iu":
+        for code, label in enumerate(distinct.tolist()):
+            if _is_missing(label):
+                node = nodes.item(np.argmax(codes == code))
+                raise ValueError(f"{argument} is {label!r} at node {node!r}; it needs a community")
+    return Memberships(nodes, codes, len(distinct), is_positional)
+
+
+def _encode(argument: str, labels: Names) -> tuple[Names, NDArray[np.intp]]:
+    """The distinct labels, sorted if they can be, and each label's position among them."""
+    if labels.dtype != object:
+        return np.unique(labels, return_inverse=True)
+    try:
+        found = list(dict.fromkeys(labels.tolist()))
+    except TypeError as error:
+        raise TypeError(f"{argument} holds a label that is not hashable: {error}") from None
+    with suppress(TypeError):
+        found = sorted(found)
+    distinct = np.fromiter(found, object, len(found))
+    return distinct, look_up(index_of(distinct), labels, argument)
