@@ -45,6 +45,16 @@ def test_dense_containers_give_their_entries(convert):
     assert_array_equal(dense(Graph(convert(MATRIX))), MATRIX)
 
 
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_long_columns_of_ids_with_gaps(n_jobs):
+    ends = np.random.default_rng(0).integers(500, size=(2, 150_000))
+    graph = Graph.from_edges(*(3 * ends), directed=True, n_jobs=n_jobs)
+    expected = np.zeros((500, 500))
+    expected[tuple(ends)] = 1
+    assert graph.nodes.tolist() == list(range(0, 1500, 3))
+    assert (graph.to_scipy().toarray() == expected).all()
+
+
 def test_untidy_rows_are_tidied_and_the_input_is_left_alone():
     indices = np.array([2, 1, 2, 0], np.int64)
     matrix = sparse.csr_array(([1.0, 0.0, 2.0, 5.0], indices, [0, 3, 4, 4]), shape=(3, 3))

@@ -102,7 +102,7 @@ class Graph:
         weights = None if weight is None else as_weights("weight", weight)
         if weights is not None and weights.ndim != 1:
             raise ValueError(f"weight has shape {weights.shape}; give one number for each edge")
-        names, sources, targets = number_ends(source, target)
+        names, sources, targets = number_ends(source, target, runtime.n_threads)
         if nodes is not None:
             nodes = distinct_names("nodes", nodes)
             places = look_up(index_of(nodes), names, "an edge").astype(np.uint32)

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from numbers import Real
 from typing import Any
@@ -18,6 +19,8 @@ _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,99}")
 _SLOTS_PER_ID = 8
 # Shorter columns are sorted in less time than Arrow takes to import.
 _WORTH_HASHING = 100_000
+# NumPy widens indices before it uses them; this many stay in the cache meanwhile.
+_CHUNK = 2**16
 
 
 def as_names(argument: str, values: Any) -> Names:
@@ -60,13 +63,13 @@ def index_of(names: Names) -> dict[Any, int]:
     return {name: position for position, name in enumerate(names.tolist())}
 
 
-def number_ends(source: Any, target: Any) -> tuple[Names, Positions, Positions]:
+def number_ends(source: Any, target: Any, n_threads: int = 1) -> tuple[Names, Positions, Positions]:
     """The sorted names that two columns hold, and each column as positions among those."""
     source, target = _as_column("source", source), _as_column("target", target)
     if len(source) != len(target):
         raise ValueError(f"target has {len(target)} values, but source has {len(source)}")
     if sizes := _table_sizes(source, target):
-        return _number_by_table(source, target, max(sizes))
+        return _number_by_table(source, target, max(sizes), n_threads)
     source_names, source_codes = _encode("source", source)
     target_names, target_codes = _encode("target", target)
     if source_names.dtype == target_names.dtype == np.int64:
@@ -99,14 +102,34 @@ def _table_sizes(*columns: Any) -> list[int]:
     return sizes
 
 
-def _number_by_table(source: Names, target: Names, size: int) -> tuple[Names, Positions, Positions]:
+def _number_by_table(
+    source: Names, target: Names, size: int, n_threads: int
+) -> tuple[Names, Positions, Positions]:
     present = np.zeros(size, bool)
-    present[source] = present[target] = True
+    chunks = [slice(start, start + _CHUNK) for start in range(0, len(source), _CHUNK)]
+
+    def mark(ids: Names) -> None:
+        for chunk in chunks:
+            present[ids[chunk].astype(np.intp)] = True
+
+    def renumber(ids: Names) -> Positions:
+        positions = np.empty(len(ids), np.uint32)
+        for chunk in chunks:
+            places.take(ids[chunk].astype(np.intp), out=positions[chunk], mode="clip")
+        return positions
+
+    # One thread marks both columns, as two would fight over the table's cache lines.
+    mark(source)
+    mark(target)
     names = np.flatnonzero(present)
     if names[-1] == len(names) - 1:
         return names, source.astype(np.uint32), target.astype(np.uint32)
     places = np.cumsum(present, dtype=np.uint32) - np.uint32(1)
-    return names, places[source], places[target]
+    if n_threads == 1 or len(chunks) == 1:
+        return names, renumber(source), renumber(target)
+    with ThreadPoolExecutor(1) as pool:
+        sources, targets = pool.submit(renumber, source), renumber(target)
+    return names, sources.result(), targets
 
 
 def _encode(argument: str, column: Any) -> tuple[Names, NDArray[Any]]:
