@@ -44,6 +44,7 @@ def edges(graph):
         "My network,,\n,,\nSource,Target,Weight\n1,2,0.5\n2,10,3\n",
         "Exported on Monday, 3 May\n1 2 0.5\n2 10 3\n1 2 0\n",
         'weight,note,to,from\n0.5,"two\nlines",2,1\n3,,10,2\n',
+        "Ends,Ends,Values\nfrom,to,weight\n1,2,0.5\n2,10,3\n",
         ",0,1,2\n0,1,2,0.5\n1,2,10,3\n",
         '"from" "to" "weight"\n"1" 1 2 0.5\n"2" 2 10 3\n',
         '"1", "2", "0.5"\n"2", "10", "3"\n',
@@ -139,6 +140,12 @@ def test_a_stray_word_among_numbers_is_pointed_out(read):
         read("".join(f"{i} {i + 1}\n" for i in range(20)) + "3 1O\n")
 
 
+@pytest.mark.parametrize("twin", ["ZOË", "Zoë.", "Zoe\u0308"])
+def test_names_that_look_alike_are_pointed_out(read, twin):
+    with pytest.warns(sf.SuffuseWarning, match="count as different nodes"):
+        assert read(f"Zoë,Bob\nBob,{twin}\n").n_nodes == 3
+
+
 def test_parquet_and_npz(tmp_path):
     path = tmp_path / "g.parquet"
     pq.write_table(pa.table({"dst": ["b", "c"], "src": ["a", "b"], "weight": [2, 3]}), path)
@@ -180,6 +187,11 @@ MTX = "%%MatrixMarket matrix coordinate real general\n"
     [
         ("g.txt", "# nothing\n", "no edges"),
         ("g.txt", "ann\nann bob\nbob cy\n", "line 1 .* 1 cell"),
+        ("g.txt", "1 2\n2 3\n3;4\n", "line 3 .* 1 cell"),
+        ("g.txt", "1 2\n2,3\n3,4\n", "line 1 .* 1 cell"),
+        ("g.txt", "1:2\n", "line 1 .*--separator"),
+        ("g.txt", "from,to\n1,2,5\n2,3,6\n", "line 2 .* 3 cells"),
+        ("g.mtx", f"{MTX}2 2 1\n1 2 0,5\n", "line 3 .* comma"),
         ("g.txt", "from,to\n1,2\nfrom,to\n2,3\n", "line 3 .* repeats the header"),
         ("g.txt", "é,a\n".encode("cp1252"), "encoding"),
         ("g.txt.gz", gzip.compress(b"1 2\n" * 99)[:-12], "cannot read"),

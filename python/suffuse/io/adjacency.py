@@ -24,6 +24,12 @@ _METIS_HEADER = re.compile(r"(\d+)\s+(\d+)(?:\s+([01]{1,3})(?:\s+(\d{1,4}))?)?")
 def read_matrix_market(request: Request) -> GraphFile:
     """The graph of a Matrix Market file, with its nodes numbered from 1 as they are there."""
     content = request.utf8()
+    # SciPy would read 0,5 as 0. Comments come first, so the last comma tells.
+    if (comma := content.rfind(b",")) >= 0 and content[content.rfind(b"\n", 0, comma) + 1] != ord(
+        "%"
+    ):
+        line = content.count(b"\n", 0, comma) + 1
+        raise ValueError(f"line {line} of {request.name} has a comma; write decimal points")
     with _blaming(request.name):
         n_rows, n_columns, n_entries, storage, *_ = scipy.io.mminfo(io.BytesIO(content))
     request.check_nodes(max(n_rows, n_columns))

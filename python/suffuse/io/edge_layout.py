@@ -17,6 +17,7 @@ _COMMENT = re.compile(rb"(?m)^[ \t]*[#%].*")
 _QUOTED_OR_BLANKS = re.compile(rb'((?<!\S)"[^"\n]*")|[ \t]+')
 # networkx ends each line with the edge's attributes, such as {'weight': 2}.
 _ATTRIBUTES = re.compile(rb"(?m) \{(?:\}|(?=')(?:.*'weight': ([^,}\n]+))?.*\})$")
+_TWO_NUMBERS = re.compile(r"\d+[\s,;|]+\d")
 _SPACED_NUMBERS = re.compile(r"[ \t]*\d+[ \t]+\d[\d.eE+\- \t]*")
 _DECIMAL_COMMA_LAST = re.compile(r"([^\s,]+ +){2,}\d+(,\d+)?\s*")
 
@@ -73,6 +74,11 @@ def find_edge_layout(
     ]
     if not rows:
         raise ValueError(f"{file} has no edges")
+    if all(len(row.cells) == 1 for row in rows):
+        raise ValueError(
+            f"line {rows[0].start + 1} of {file} has 1 cell, {rows[0].cells[0][:80]!r}, but an "
+            "edge has two ends; give the separator (--separator)"
+        )
 
     start, has_header = _find_start(rows, header, wanted, may_skip=text.skip_rows is None)
     top, body = rows[start], rows[start + has_header :]
@@ -81,8 +87,10 @@ def find_edge_layout(
     width = _width(body)
     names = [str(i + 1) for i in range(width)]
     if has_header:
-        # R writes no name for its column of row numbers.
-        numbers_rows = len(top.cells) == width - 1 and _counts_rows(body)
+        # R quotes its header, and gives its column of row numbers no name.
+        numbers_rows = (
+            sample.startswith(b'"') and len(top.cells) == width - 1 and _counts_rows(body)
+        )
         names = [""] * numbers_rows + top.cells
     cells = [(row.cells + [""] * len(names))[: len(names)] for row in body]
     used = choose_columns(file, names, cells, wanted, has_header)
@@ -114,7 +122,7 @@ def _find_separator(sample: bytes) -> str:
     ):
         return " "
     # A comma in a title or in a few names is no separator.
-    return " " if 2 * len(marked) < usual_width(spaced)[1] else separator
+    return " " if 2 * len(marked) <= len(lines) < 2 * usual_width(spaced)[1] else separator
 
 
 def _width(rows: list[Row]) -> int:
@@ -133,7 +141,8 @@ def _find_start(
     width = _width(rows[len(rows) // 2 :])
 
     def may_be_title(row: Row) -> bool:
-        return not is_number(next(filter(None, row.cells))) and not _recurs(row, rows)
+        first = next(filter(None, row.cells))
+        return not (is_number(first) or _TWO_NUMBERS.match(first) or _recurs(row, rows))
 
     n_titles = len(list(takewhile(may_be_title, rows[:_MAX_TITLES]))) if may_skip else 0
     leading = rows[: n_titles + 1]
@@ -143,7 +152,8 @@ def _find_start(
         for start, row in enumerate(leading):
             is_named = given <= set(map(fold, row.cells)) if given else named_ends(row.cells)
             fits = len(row.cells) >= width - 1
-            if is_named and fits and not any(_is_full(above, width) for above in rows[:start]):
+            is_first = not any(_is_full(above, width) for above in rows[:start])
+            if is_named and fits and (is_first or _heads_numbers(row, rows[start + 1 :])):
                 return start, True
     start = next((i for i, row in enumerate(leading) if _is_full(row, width)), 0)
     if header is None:

@@ -27,7 +27,7 @@ from suffuse.io.wording import count, listing
 Notes = list[tuple[str, str]]
 
 _KONECT = re.compile(rb"% *(sym|asym|bip)\s")
-_WHOLE_FLOAT = r"^(0|-?[1-9]\d{0,14})\.0+$|^-?\d\.\d{6,}e\+(0\d|1[0-4])$"
+_WHOLE_FLOAT = r"^(0|-?[1-9]\d{0,14})\.0+$|^-?\d(\.\d+)?[eE]\+(0?\d|1[0-4])$"
 # With fewer edges, a pattern in the names may well be chance.
 _ENOUGH_EDGES = 50
 
@@ -57,7 +57,10 @@ def read_text(request: Request) -> GraphFile:
         if head.count(b"\n") > (request.text.skip_rows or 0) + SAMPLE_LINES:
             break
     if b"\0" in head:
-        raise UnicodeError
+        raise ValueError(
+            f"{request.name} holds NUL bytes, so it is no edge list in {request.text.encoding}; "
+            "if it is UTF-16, give its encoding (--encoding)"
+        )
     layout = find_edge_layout(request.name, head, request.text, request.header, request.columns)
     *above, rest = head.split(b"\n", layout.lines_above)
 
@@ -138,7 +141,10 @@ def _build(request: Request, edges: Edges, notes: Notes, konect: bytes | None) -
     graph = Graph.from_edges(
         ends[0], ends[1], edges.weight, directed and not both_ways, n_jobs=request.n_threads
     )
-    _warn_of_strays(request.name, graph.nodes)
+    if graph.nodes.dtype == object:
+        names = pa.array(graph.nodes)
+        _warn_of_strays(request.name, names)
+        _warn_of_lookalikes(request.name, names)
     assumed = request.directed is None and konect is None
     return GraphFile(Graph(graph, True) if both_ways else graph, notes, assumed)
 
@@ -156,14 +162,21 @@ def _whole_floats(column: pa.ChunkedArray, notes: Notes) -> pa.ChunkedArray:
     return whole
 
 
-def _warn_of_strays(file: str, nodes: np.ndarray) -> None:
+def _warn_of_strays(file: str, names: pa.Array) -> None:
     """A few words among numbered nodes are more likely typing errors than names."""
-    if nodes.dtype != object:
-        return
-    names = pa.array(nodes)
     strays = names.filter(pc.invert(pc.match_substring_regex(names, r"^-?\d+$")))
-    if 0 < 10 * len(strays) <= len(names):
+    if 0 < 5 * len(strays) <= len(names):
         warn(
             f"the nodes of {file} are whole numbers, except "
             f"{listing(map(repr, strays.to_pylist()), 4)}; these count as nodes too"
         )
+
+
+def _warn_of_lookalikes(file: str, names: pa.Array) -> None:
+    """Names that differ only by letter case, Unicode form or a full stop split a node in two."""
+    keys = pc.utf8_lower(pc.utf8_normalize(names, "NFKD"))
+    codes = np.asarray(pc.replace_substring_regex(keys, r"\.0*$", "").dictionary_encode().indices)
+    if len(shared := np.flatnonzero(np.bincount(codes) > 1)):
+        example = " and ".join(map(repr, names.filter(codes == shared[0])[:2].to_pylist()))
+        more = f", and {count(len(shared) - 1, 'more such pair')}," if len(shared) > 1 else ""
+        warn(f"{file}: {example}{more} count as different nodes; spell them alike if not")

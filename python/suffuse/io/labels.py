@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +18,8 @@ from suffuse.io.wording import count, listing
 # A dash is a class where its partner is a plus.
 _UNLABELLED = {*cells.MISSING, "-1", "-1.0"} - {"-", "nat"}
 _ROW_NUMBER = re.compile(r"[+-]?\d+(\.0*)?")
+_NODE_NAMES = ("node", "id", "node id", "node_id", "vertex", "name")
+_LABEL_NAMES = ("label", "class", "target", "category", "group", "community")
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,7 @@ def row_labels(table: Table, n_rows: int, unlabeled: Sequence[str] | None) -> La
 
 def node_labels(table: Table, nodes: np.ndarray, unlabeled: Sequence[str] | None) -> Labels:
     """The labels of `nodes`, from a table of names and labels read with no header."""
+    table = _node_and_label(table)
     names, column = _keys(table, "the node"), cells.decoded(table.data.column(1))
     places = find_nodes(names, nodes)
     rows = [row for row, name in enumerate(names) if places[row] >= 0 or name[:1] not in ("#", "%")]
@@ -105,9 +108,28 @@ def node_labels(table: Table, nodes: np.ndarray, unlabeled: Sequence[str] | None
 def find_nodes(names: Sequence[str], nodes: np.ndarray) -> np.ndarray:
     """Where the nodes that are spelt `names` are, or -1."""
     spelt = pa.array(names, pa.string())
+    known = pa.array(nodes).cast(pa.string())
     if nodes.dtype != object:
         spelt = pc.replace_substring_regex(spelt, r"\.0+$", "")
-    return np.asarray(pc.index_in(spelt, pa.array(nodes).cast(pa.string())).fill_null(-1))
+    if (places := pc.index_in(spelt, known)).null_count:
+        # Two programs may write one accent in two ways.
+        decomposed = (pc.utf8_normalize(text, "NFD") for text in (spelt, known))
+        places = pc.coalesce(places, pc.index_in(*decomposed))
+    return np.asarray(places.fill_null(-1))
+
+
+def _node_and_label(table: Table) -> Table:
+    """The columns that have the usual names, without their header; else those with any cell."""
+    data = table.data
+    top = [fold(str(column[0].as_py())) for column in data.columns]
+    for header, rows in ((list(map(fold, data.column_names)), data), (top, data[1:])):
+        found = [
+            [header.index(n) for n in usual if n in header] for usual in (_NODE_NAMES, _LABEL_NAMES)
+        ]
+        if all(found):
+            return replace(table, data=rows.select([found[0][0], found[1][0]]))
+    filled = [i for i, column in enumerate(data.columns) if column.unique().to_pylist() != [""]]
+    return replace(table, data=data.select(filled))
 
 
 def _keys(table: Table, meaning: str) -> list[str]:
