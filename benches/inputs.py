@@ -8,7 +8,6 @@ import gzip
 import os
 from collections.abc import Callable
 from pathlib import Path
-
 from typing import Any
 
 import numpy as np

@@ -1,5 +1,5 @@
 """One module per task. Its `JOBS` maps each name to a function from `Settings` to a `Contest`."""
 
-from jobs import affinity, propagate
+from jobs import affinity, propagate, rank
 
-JOBS = propagate.JOBS | affinity.JOBS
+JOBS = propagate.JOBS | affinity.JOBS | rank.JOBS

@@ -2,6 +2,7 @@
 
 mod affinity;
 mod propagate;
+mod rank;
 
 fn main() {
     let mut criterion = criterion::Criterion::default()
@@ -9,5 +10,6 @@ fn main() {
         .configure_from_args();
     affinity::bench(&mut criterion);
     propagate::bench(&mut criterion);
+    rank::bench(&mut criterion);
     criterion.final_summary();
 }

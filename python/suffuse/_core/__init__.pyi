@@ -2,6 +2,7 @@ from . import affinity as affinity
 from . import community as community
 from . import graph as graph
 from . import propagate as propagate
+from . import rank as rank
 
 __version__: str
 

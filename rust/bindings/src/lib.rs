@@ -8,6 +8,7 @@ mod community;
 mod errors;
 mod graph;
 mod propagate;
+mod rank;
 mod run;
 
 #[pyo3::pymodule]
@@ -18,7 +19,7 @@ mod _core {
     #[pymodule_export]
     use crate::community::community;
     #[pymodule_export]
-    use crate::{affinity::affinity, graph::graph, propagate::propagate};
+    use crate::{affinity::affinity, graph::graph, propagate::propagate, rank::rank};
 
     /// The name of the vector instructions in use.
     #[pyfunction]

@@ -10,6 +10,7 @@ mod error;
 pub mod graph;
 pub mod linalg;
 pub mod propagate;
+pub mod rank;
 pub mod rng;
 
 pub use control::{Control, Convergence, Progress};

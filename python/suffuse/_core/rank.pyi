@@ -1,0 +1,18 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from suffuse._core.graph import Csr
+from suffuse._runtime import Runtime
+
+def pagerank(
+    csr: Csr,
+    *,
+    damping: float,
+    personalization: NDArray[np.float64] | None,
+    dangling: NDArray[np.float64] | None,
+    start: NDArray[np.float64] | None,
+    power: bool,
+    tol: float,
+    max_iter: int,
+    runtime: Runtime,
+) -> tuple[NDArray[np.float64], int, bool]: ...
