@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use super::Options;
 use super::network::{Network, Volume, add, overlap};
 use super::tally::Tally;
+use crate::linalg::prefetch;
 use crate::rng::{Rng, mix};
 use crate::{Control, Result};
 
@@ -21,6 +22,7 @@ const BATCH_ENTRIES: std::ops::RangeInclusive<usize> = 1 << 15..=1 << 20;
 const TASKS_PER_BATCH: usize = 64;
 /// A large level ends with a sweep that gains less modularity. The next level gains it cheaper.
 const MIN_GAIN: f64 = 1e-4;
+const CACHED_VOLUMES: usize = 1 << 14;
 /// Stands for a community that is still empty.
 const ALONE: u32 = u32::MAX;
 
@@ -186,21 +188,51 @@ impl<'a> Mover<'a> {
             self.serial += t.elapsed();
             let tasks = batch.par_chunks(batch.len() / TASKS_PER_BATCH + 1);
             let choose_all = |tally: &mut Tally, nodes: &[u32]| {
-                nodes
-                    .iter()
-                    .filter_map(|&node| self.choose(node, tally))
-                    .collect()
+                let turn = |index: usize| {
+                    self.look_ahead(&nodes[index..]);
+                    self.choose(nodes[index], tally)
+                };
+                (0..nodes.len()).filter_map(turn).collect()
             };
             let moves: Vec<Vec<Move>> = tasks.map_init(Tally::default, choose_all).collect();
             let t = std::time::Instant::now();
             self.batch = self.batch.wrapping_add(1);
-            for &chosen in moves.iter().flatten() {
+            let moves = moves.concat();
+            for (index, &chosen) in moves.iter().enumerate() {
+                self.prepare(&moves[index..]);
                 gain += self.make(self.brought_up_to_date(chosen));
             }
             self.serial += t.elapsed();
             control.check()?;
         }
         Ok(gain)
+    }
+
+    /// While most nodes are alone, the volumes are too many for the cache as well.
+    #[inline(always)]
+    fn look_ahead(&self, upcoming: &[u32]) {
+        self.network.look_ahead(upcoming.get(1..).unwrap_or_default(), &self.labels);
+        let n_communities = self.labels.len() - self.vacant.len();
+        if let Some(&node) = upcoming.get(1).filter(|_| n_communities > CACHED_VOLUMES) {
+            for &other in self.network.neighbors(node as usize).iter().chain([&node]) {
+                prefetch(&self.volumes, self.slot(self.labels[other as usize]));
+            }
+        }
+    }
+
+    /// Starts to fetch what the `upcoming` moves will change.
+    #[inline(always)]
+    fn prepare(&self, upcoming: &[Move]) {
+        if let Some(later) = upcoming.get(12) {
+            prefetch(&self.labels, later.node as usize);
+            prefetch(&self.network.nodes, later.node as usize);
+        }
+        if let Some(next) = upcoming.get(6) {
+            for label in [next.to, self.labels[next.node as usize]] {
+                prefetch(&self.volumes, self.slot(label));
+                prefetch(&self.communities, label as usize);
+            }
+        }
     }
 
     /// The move that `node` wants, if any. Neighbours outside its goal become due.
@@ -330,9 +362,13 @@ impl<'a> Mover<'a> {
     }
 
     #[inline(always)]
+    fn slot(&self, label: u32) -> usize {
+        (label as usize) << usize::from(self.network.directed)
+    }
+
+    #[inline(always)]
     fn volume(&self, label: u32) -> Volume {
-        let extra = usize::from(self.network.directed);
-        let first = (label as usize) << extra;
+        let (first, extra) = (self.slot(label), usize::from(self.network.directed));
         [self.volumes[first], self.volumes[first + extra]]
     }
 
@@ -343,8 +379,7 @@ impl<'a> Mover<'a> {
 
     #[inline(always)]
     fn set_volume(&mut self, label: u32, volume: Volume) {
-        let extra = usize::from(self.network.directed);
-        let first = (label as usize) << extra;
+        let (first, extra) = (self.slot(label), usize::from(self.network.directed));
         [self.volumes[first], self.volumes[first + extra]] = volume;
     }
 }

@@ -10,10 +10,13 @@ use rayon::prelude::*;
 use super::groups::{Members, renumber};
 use super::tally::Tally;
 use crate::graph::{Components, Csr, DisjointSets};
+use crate::linalg::prefetch;
 use crate::{Control, Result};
 
 /// The entries that one task of an aggregation reads.
 const TASK_ENTRIES: usize = 1 << 15;
+/// The arrays of a network with fewer nodes stay in cache.
+const CACHED_NODES: usize = 1 << 15;
 
 /// The weight that leaves a group of nodes, and the weight that enters it; inner edges count too.
 pub type Volume = [f64; 2];
@@ -107,6 +110,31 @@ impl<'a> Network<'a> {
     pub fn weights(&self, node: usize) -> Option<&[f32]> {
         let span = self.starts[node] as usize..self.ends[node] as usize;
         self.weights.as_ref().map(|weights| &weights[span])
+    }
+
+    /// Starts to fetch what the turns of `upcoming` nodes will read: the `values` of the next one's
+    /// neighbours, and for later ones the steps towards that. Each would otherwise be a wait.
+    #[inline(always)]
+    pub fn look_ahead(&self, upcoming: &[u32], values: &[u32]) {
+        if self.len() < CACHED_NODES {
+            return;
+        }
+        if let Some(&node) = upcoming.get(8) {
+            prefetch(&self.starts, node as usize);
+            prefetch(&self.ends, node as usize);
+            prefetch(&self.nodes, node as usize);
+        }
+        if let Some(&node) = upcoming.get(4) {
+            let start = self.starts[node as usize] as usize;
+            prefetch(&self.targets, start);
+            prefetch(&self.targets, start + 16);
+            prefetch(self.weights.as_deref().unwrap_or_default(), start);
+        }
+        if let Some(&node) = upcoming.get(1) {
+            for &to in self.neighbors(node as usize) {
+                prefetch(values, to as usize);
+            }
+        }
     }
 
     /// Adds the weight of each edge of `node`, except a loop, to the `key` of its other end.
@@ -206,7 +234,9 @@ impl<'a> Network<'a> {
                 let mut next = 0;
                 for (part, (start, end)) in (first..).zip(spans) {
                     tally.reset(degrees[part], parts.count);
-                    for &node in members.of(part) {
+                    for place in members.offsets[part]..members.offsets[part + 1] {
+                        let (node, upcoming) = (members.nodes[place as usize], &members.nodes[place as usize..]);
+                        self.look_ahead(upcoming, &parts.labels);
                         self.tally(node as usize, tally, |to| parts.labels[to]);
                     }
                     *start = (base + next) as u32;

@@ -75,6 +75,7 @@ impl Refiner<'_> {
             if member % 4096 == 0 {
                 control.check()?;
             }
+            self.network.look_ahead(&nodes[member..], self.places);
             if self.parts[member].1 {
                 continue;
             }

@@ -4,6 +4,7 @@ mod iteration;
 mod lanes;
 mod ordering;
 mod panels;
+mod prefetch;
 mod real;
 mod recurrence;
 mod simd;
@@ -16,6 +17,7 @@ pub(crate) use {
     iteration::{Iterate, Iteration, Stop},
     lanes::{Lanes, add_product, magnitude},
     ordering::Ordering,
+    prefetch::prefetch,
     recurrence::Scheme,
     sparse::{ABSENT, Coupling},
 };
