@@ -15,7 +15,7 @@ from suffuse.propagate import Labelling
 from suffuse.propagate._label import _solve_for_rows
 from suffuse.propagate._labelling import make_labelling
 from suffuse.propagate._labels import KnownLabels
-from suffuse.propagate._methods import _NAMES, solve_shares
+from suffuse.propagate._methods import NAMES, solve_shares
 from suffuse.propagate._probabilities import read_prior
 from suffuse.propagate._solver import MAX_ITER, TOL, Solver
 
@@ -56,7 +56,7 @@ class _KernelClassifier(Classifier):
             solution,
             known,
             np.arange(features.shape[0]),
-            _NAMES[solver.method],
+            NAMES[solver.method],
             prior=read_prior(None, known),
             match_prior=False,
             held=solver.method == "clamp",
