@@ -1,0 +1,104 @@
+"""`suffuse communities`: groups of nodes that are densely linked."""
+
+import argparse
+from typing import TYPE_CHECKING, Any
+
+import suffuse
+from suffuse.cli import options
+from suffuse.cli.summary import Summary
+from suffuse.io.wording import count
+
+if TYPE_CHECKING:
+    import numpy as np
+
+_EXAMPLES = """examples:
+  suffuse communities friends.csv -o groups.csv
+  suffuse communities friends.csv --method slpa --threshold 0.2"""
+
+_METHODS = ("leiden", "louvain", "lpa", "slpa")
+_BY_MODULARITY = ("leiden", "louvain")
+_POSITIVE = options.number(lambda value: value >= 0, "of at least 0")
+_SHARE = options.number(lambda value: 0 <= value <= 1, "from 0 to 1")
+_COUNT = options.integer(1)
+# Each keyword of the library: the methods that take it, its type and its help.
+_SETTINGS = {
+    "resolution": (_BY_MODULARITY, _POSITIVE, "above 1 gives smaller communities (default: 1)"),
+    "n_communities": (_BY_MODULARITY, _COUNT, "search for the resolution that gives this many"),
+    "max_size": (_BY_MODULARITY, _COUNT, "the most nodes in a community"),
+    "ensemble": (("leiden",), _COUNT, "combine this many runs, and write `stability` too"),
+    "threshold": (("slpa",), _SHARE, "the least strength of a membership (default: 0.1)"),
+    "iterations": (("slpa",), _COUNT, "rounds of listening (default: 100)"),
+}
+
+
+def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
+    parser = commands.add_parser(
+        "communities",
+        help="find the communities of a graph",
+        description="Find the communities of a graph. Writes `node` and `community`.\n"
+        "With slpa they overlap, and a node has a line for each of its communities.",
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("graph", metavar="EDGES", help=options.GRAPH_HELP)
+    parser.add_argument("--method", choices=_METHODS, default="leiden", help="(default: leiden)")
+    for name, (methods, kind, purpose) in _SETTINGS.items():
+        metavar = "N" if kind is _COUNT else "X"
+        purpose = f"{', '.join(methods)}: {purpose}"
+        parser.add_argument(options.flag(name), type=kind, metavar=metavar, help=purpose)
+    options.add_output(parser)
+    options.add_running(parser)
+    options.add_graph_format(parser)
+    options.add_text_format(parser)
+    return parser
+
+
+def run(args: argparse.Namespace) -> None:
+    settings = _settings(args)
+    summary = Summary(args.quiet)
+
+    import numpy as np
+    import pyarrow as pa
+
+    from suffuse.cli.graph_inputs import load_graph, node_column
+    from suffuse.io.output import check_writable, write_table
+
+    check_writable(args.output)
+    graph = load_graph(args.graph, args, summary)
+    result = getattr(suffuse, args.method)(graph, **settings, **options.running(args))
+    if args.method == "slpa":
+        places, communities = _memberships(result.communities)
+        quality = f"{count(int((np.bincount(places) > 1).sum()), 'node')} in several"
+    else:
+        places, communities = np.arange(graph.n_nodes), result.labels
+        quality = f"modularity {result.modularity:.4f}"
+    sizes = np.bincount(communities)
+    found = count(len(sizes), "community", "communities")
+    largest = count(int(sizes.max(initial=0)), "node")
+    summary.add("Found", f"{found} by {args.method}, the largest of {largest}; {quality}")
+
+    columns = {"node": node_column(graph.nodes[places]), "community": communities}
+    if settings.get("ensemble", 1) > 1:
+        columns["stability"] = result.stability.round(4)
+    write_table(pa.table(columns), args.output)
+    summary.finish(" and ".join(columns), args.output)
+
+
+def _settings(args: argparse.Namespace) -> dict[str, Any]:
+    given = {name: value for name in _SETTINGS if (value := getattr(args, name)) is not None}
+    for name in given:
+        if args.method not in (methods := _SETTINGS[name][0]):
+            args.usage_error(f"{options.flag(name)} is for --method {' or '.join(methods)}")
+    if {"resolution", "n_communities"} <= given.keys():
+        args.usage_error("--n-communities chooses the resolution; give only one of the two")
+    return given
+
+
+def _memberships(communities: list["np.ndarray"]) -> tuple["np.ndarray", "np.ndarray"]:
+    """The node and the community of each membership, in the order of the nodes."""
+    import numpy as np
+
+    places = np.concatenate([np.empty(0, np.intp), *communities])
+    numbers = np.repeat(np.arange(len(communities)), np.fromiter(map(len, communities), np.intp))
+    order = np.argsort(places, kind="stable")
+    return places[order], numbers[order]

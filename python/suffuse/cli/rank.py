@@ -1,0 +1,72 @@
+"""`suffuse rank`: the nodes of a graph by PageRank."""
+
+import argparse
+
+import suffuse
+from suffuse.cli import options
+from suffuse.cli.summary import Summary
+from suffuse.io.wording import count
+
+_EXAMPLES = """examples:
+  suffuse rank links.txt.gz --top 10
+  suffuse rank friends.csv --undirected --personalize ann -o near-ann.csv"""
+
+
+def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
+    parser = commands.add_parser(
+        "rank",
+        help="rank the nodes of a graph by PageRank",
+        description="Rank the nodes of a graph by PageRank. Writes `node` and `score`, best first."
+        "\nA plain edge list is read as directed.",
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("graph", metavar="EDGES", help=options.GRAPH_HELP)
+    parser.add_argument(
+        "--damping",
+        type=options.number(lambda value: 0 <= value < 1, "from 0 to below 1"),
+        default=0.85,
+        metavar="P",
+        help="the chance of following an edge rather than starting again (default: 0.85)",
+    )
+    parser.add_argument("--top", type=options.integer(1), metavar="N", help="only the N best nodes")
+    parser.add_argument(
+        "--personalize",
+        action="append",
+        metavar="NODE",
+        help="start again only at this node; may be repeated",
+    )
+    options.add_output(parser)
+    options.add_jobs(parser)
+    options.add_graph_format(parser)
+    options.add_text_format(parser)
+    return parser
+
+
+def run(args: argparse.Namespace) -> None:
+    summary = Summary(args.quiet)
+
+    import numpy as np
+    import pyarrow as pa
+
+    from suffuse.cli.graph_inputs import load_graph, node_column
+    from suffuse.io.labels import find_nodes
+    from suffuse.io.output import check_writable, write_table
+
+    check_writable(args.output)
+    graph = load_graph(args.graph, args, summary, assume_directed=True)
+    restarts = None
+    if args.personalize:
+        places = find_nodes(args.personalize, graph.nodes)
+        if places.min() < 0:
+            name = args.personalize[places.argmin()]
+            raise ValueError(f"--personalize names {name!r}, which is not a node")
+        restarts = dict.fromkeys(graph.nodes[places].tolist(), 1.0)
+    result = suffuse.pagerank(
+        graph, damping=args.damping, personalization=restarts, **options.running(args)
+    )
+    summary.add("Ranked", f"with damping {args.damping:g} in {count(result.n_iter, 'iteration')}")
+    order = np.argsort(-result.scores, kind="stable")[: args.top]
+    ranking = {"node": node_column(graph.nodes[order]), "score": result.scores[order]}
+    write_table(pa.table(ranking), args.output)
+    summary.finish("node and score", args.output)
