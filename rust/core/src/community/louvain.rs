@@ -6,10 +6,12 @@
 
 use std::borrow::Cow;
 
+use rayon::prelude::*;
+
 use super::ensemble::{best_of_ensemble, stability};
 use super::groups::{compose, project, renumber};
 use super::modularity;
-use super::moving::{knob, move_nodes, visiting_order};
+use super::moving::{PARALLEL_ENTRIES, move_nodes, visiting_order};
 use super::network::Network;
 use super::refine::refine;
 use crate::graph::{Components, Csr, symmetrize};
@@ -18,6 +20,8 @@ use crate::{Control, Error, Result};
 
 /// A smaller change of modularity is rounding.
 pub(super) const TIE: f64 = 1e-12;
+/// The most passes that polish the result of an ensemble.
+const FINAL_PASSES: usize = 8;
 
 /// Which algorithm to run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -85,26 +89,18 @@ pub fn maximize_modularity(
     };
     let network = Network::new(graph, &symmetric, directed, start.map(|start| start.fixed));
     let labels = start.map_or_else(|| (0..n as u32).collect(), |start| start.labels.to_vec());
+    control.begin("finding communities", 0);
     let (mut rng, mut runs) = (Rng::new(options.seed), Vec::new());
-    let outcome = match options.method {
-        Method::Leiden {
-            ensemble: size @ 2..,
-            ..
-        } => {
+    let levels = match options.method {
+        Method::Leiden { ensemble: size @ 2.., .. } => {
             let best = best_of_ensemble(&network, &labels, size, options, &mut runs, control)?;
-            improve(&network, best, usize::MAX, options, &mut rng, control)?
+            improve(&network, best, FINAL_PASSES, options, &mut rng, control)?.levels()
         }
-        Method::Leiden { passes, .. } => {
-            improve(&network, labels, passes, options, &mut rng, control)?
-        }
-        Method::Louvain => improve(&network, labels, 1, options, &mut rng, control)?,
+        Method::Leiden { passes, .. } => improve(&network, labels, passes, options, &mut rng, control)?.levels(),
+        Method::Louvain => louvain(&network, labels, options, &mut rng, control)?,
     };
-    let mut levels: Vec<Vec<u32>> = Vec::new();
-    let mut membership: Vec<u32> = (0..n as u32).collect();
-    for merge in &outcome.merges {
-        membership = compose(&membership, merge);
-        levels.push(renumber(membership.clone(), merge.len()).labels);
-    }
+    let mut levels: Vec<_> = levels.into_par_iter().map(|level| renumber(level, n).labels).collect();
+    levels.dedup();
     let labels = &levels[levels.len() - 1];
     Ok(Hierarchy {
         modularity: modularity(graph, directed, labels, options.resolution),
@@ -119,6 +115,46 @@ pub(super) struct Outcome {
     merges: Vec<Vec<u32>>,
     pub labels: Vec<u32>,
     pub modularity: f64,
+}
+
+impl Outcome {
+    /// Each node's part at each level.
+    fn levels(&self) -> Vec<Vec<u32>> {
+        let mut levels = vec![self.merges[0].clone()];
+        for merge in &self.merges[1..] {
+            levels.push(compose(&levels[levels.len() - 1], merge));
+        }
+        levels
+    }
+}
+
+/// In a large network, stale choices and sweeps left out cost some modularity. Moving the first
+/// level's communities once more at the end wins it back, at a fraction of the first level's time.
+fn louvain(
+    first: &Network,
+    labels: Vec<u32>,
+    options: &Options,
+    rng: &mut Rng,
+    control: &Control,
+) -> Result<Vec<Vec<u32>>> {
+    if first.n_entries < PARALLEL_ENTRIES {
+        return Ok(climb(first, labels, options, rng, control)?.levels());
+    }
+    let order = visiting_order(first, rng);
+    let groups = renumber(move_nodes(first, labels, &order, options, rng, control)?, first.len());
+    let second = first.aggregate(&groups, control)?;
+    let draft = climb(&second, (0..groups.count as u32).collect(), options, rng, control)?;
+    let mut finer = draft.levels();
+    finer.pop();
+    let last = climb(&second, draft.labels, options, rng, control)?.levels();
+    // The draft's levels are cut where the last moves cross them, so that all stay nested.
+    let cut = |level: Vec<u32>| {
+        second.pieces(|a, b| level[a] == level[b] && last[0][a] == last[0][b]).labels
+    };
+    let coarser = finer.into_par_iter().map(cut).chain(last.clone());
+    let mut levels: Vec<_> = coarser.map(|level| compose(&groups.labels, &level)).collect();
+    levels.insert(0, groups.labels);
+    Ok(levels)
 }
 
 /// Goes through the hierarchy up to `passes` times, while that gains.
@@ -150,33 +186,21 @@ fn climb(
 ) -> Result<Outcome> {
     let (mut network, mut merges) = (Cow::Borrowed(first), Vec::new());
     loop {
-        let t = std::time::Instant::now();
         let (n, order) = (network.len(), visiting_order(&network, rng));
         let communities = renumber(
             move_nodes(&network, labels, &order, options, rng, control)?,
             n,
         );
-        let t1 = t.elapsed();
         let parts = match options.method {
             Method::Louvain => communities.clone(),
             Method::Leiden { .. } => parts_of(&network, &communities, &order, options, control)?,
         };
-        let t2 = t.elapsed();
         // Modularity is read off a network without loops, which the first may not be.
         if parts.count == n && matches!(network, Cow::Owned(_)) {
             break;
         }
         labels = renumber(project(&communities.labels, &parts), n).labels;
-        let e = network.n_entries;
         network = Cow::Owned(network.aggregate(&parts, control)?);
-        if knob("LOG", 0.0) > 0.0 && e > 10000 {
-            eprintln!(
-                "n {n} e {e} comm {} move {t1:?} refine {:?} agg {:?}",
-                communities.count,
-                t2 - t1,
-                t.elapsed() - t2
-            );
-        }
         merges.push(parts.labels);
     }
     let last = (0..network.len() as u32).collect();

@@ -8,8 +8,10 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use rayon::prelude::*;
 
 use super::Options;
+use super::groups::Members;
 use super::network::{Network, Volume, add, overlap};
 use super::tally::Tally;
+use crate::graph::Components;
 use crate::linalg::prefetch;
 use crate::rng::{Rng, mix};
 use crate::{Control, Result};
@@ -21,33 +23,26 @@ const BATCHES: usize = 48;
 const BATCH_ENTRIES: std::ops::RangeInclusive<usize> = 1 << 15..=1 << 20;
 const TASKS_PER_BATCH: usize = 64;
 /// A large level ends with a sweep that gains less modularity. The next level gains it cheaper.
-const MIN_GAIN: f64 = 1e-4;
+const MIN_GAIN: f64 = 1e-3;
+const MAX_RUN: u32 = 256;
 const CACHED_VOLUMES: usize = 1 << 14;
 /// Stands for a community that is still empty.
 const ALONE: u32 = u32::MAX;
 
-pub fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-}
-
-/// The nodes in a random order. In a large network runs of them stay together, for the cache.
+/// The nodes in a random order. In a large network hubs go first, as the others then settle in
+/// fewer sweeps, and runs of nodes stay together for the cache.
 pub fn visiting_order(network: &Network, rng: &mut Rng) -> Vec<u32> {
     let n = network.len() as u32;
-    let run = (n / 4096).clamp(1, knob("RUN", 32.0) as u32);
+    let run = (n / 4096).clamp(1, MAX_RUN);
     let mut firsts: Vec<u32> = (0..n).step_by(run as usize).collect();
-    if knob("SHUF", 1.0) > 0.0 {
-        rng.shuffle(&mut firsts);
+    rng.shuffle(&mut firsts);
+    let order = firsts.iter().flat_map(|&first| first..n.min(first + run));
+    if network.n_entries < PARALLEL_ENTRIES {
+        return order.collect();
     }
-    let mut order = Vec::with_capacity(network.len());
-    firsts
-        .iter()
-        .for_each(|&first| order.extend(first..n.min(first + run)));
-    match knob("DEG", 0.0) as i32 {
-        1 => order.sort_by_cached_key(|&v| (network.degree(v as usize) + 1).ilog2()),
-        2 => order.sort_by_cached_key(|&v| !(network.degree(v as usize) + 1).ilog2()),
-        _ => {}
-    }
-    order
+    let class = |node: usize| (network.degree(node) as u32).leading_zeros();
+    let labels = (0..network.len()).map(class).collect();
+    Members::new(&Components { labels, count: 33 }, order).nodes
 }
 
 /// Improves `labels`, which are below the number of nodes.
@@ -62,7 +57,7 @@ pub fn move_nodes(
     let mut mover = Mover::new(network, labels, options);
     let is_large = network.n_entries >= PARALLEL_ENTRIES;
     let enough = if is_large {
-        knob("TOL", MIN_GAIN)
+        MIN_GAIN
     } else {
         1e-12
     } * network.total
@@ -71,22 +66,12 @@ pub fn move_nodes(
     mover.wakes_neighbors = !mover.vacant.is_empty();
     loop {
         mover.salt = rng.bits();
-        let t = std::time::Instant::now();
-        let active = mover.is_due.iter().filter(|f| f.load(Relaxed)).count();
         let gain = if is_large {
             mover.sweep_in_batches(order, control)?
         } else {
             control.check()?;
             mover.sweep(order)
         };
-        if knob("LOG", 0.0) > 1.0 && is_large {
-            eprintln!(
-                "    sweep {active} gain {:.5} {:?} serial {:?}",
-                gain * 2.0 / network.total,
-                t.elapsed(),
-                std::mem::take(&mut mover.serial)
-            );
-        }
         if gain <= enough {
             return Ok(mover.labels);
         }
@@ -125,7 +110,6 @@ struct Mover<'a> {
     wakes_neighbors: bool,
     batch: u16,
     salt: u64,
-    serial: std::time::Duration,
 }
 
 impl<'a> Mover<'a> {
@@ -143,7 +127,6 @@ impl<'a> Mover<'a> {
             wakes_neighbors: true,
             batch: 0,
             salt: 0,
-            serial: Default::default(),
         };
         for (index, node) in network.nodes.iter().enumerate() {
             let label = mover.labels[index];
@@ -169,11 +152,10 @@ impl<'a> Mover<'a> {
     }
 
     fn sweep_in_batches(&mut self, mut order: &[u32], control: &Control) -> Result<f64> {
-        let share = self.network.n_entries / knob("BATCHES", BATCHES as f64) as usize;
+        let share = self.network.n_entries / BATCHES;
         let batch_entries = share.clamp(*BATCH_ENTRIES.start(), *BATCH_ENTRIES.end());
         let (mut batch, mut gain) = (Vec::new(), 0.0);
         while !order.is_empty() {
-            let t = std::time::Instant::now();
             batch.clear();
             let mut entries = 0;
             while let Some(&node) = order.split_off_first() {
@@ -185,7 +167,6 @@ impl<'a> Mover<'a> {
                     }
                 }
             }
-            self.serial += t.elapsed();
             let tasks = batch.par_chunks(batch.len() / TASKS_PER_BATCH + 1);
             let choose_all = |tally: &mut Tally, nodes: &[u32]| {
                 let turn = |index: usize| {
@@ -195,14 +176,12 @@ impl<'a> Mover<'a> {
                 (0..nodes.len()).filter_map(turn).collect()
             };
             let moves: Vec<Vec<Move>> = tasks.map_init(Tally::default, choose_all).collect();
-            let t = std::time::Instant::now();
             self.batch = self.batch.wrapping_add(1);
             let moves = moves.concat();
             for (index, &chosen) in moves.iter().enumerate() {
                 self.prepare(&moves[index..]);
                 gain += self.make(self.brought_up_to_date(chosen));
             }
-            self.serial += t.elapsed();
             control.check()?;
         }
         Ok(gain)

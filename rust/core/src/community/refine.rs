@@ -19,7 +19,8 @@ pub fn refine(
     resolution: f64,
     control: &Control,
 ) -> Result<Components> {
-    let members = Members::new(communities, order.iter().copied());
+    // Leaves go before hubs here, which gives parts that are more worth moving.
+    let members = Members::new(communities, order.iter().rev().copied());
     let mut places = vec![0; network.len()];
     for (place, &node) in members.nodes.iter().enumerate() {
         places[node as usize] = place as u32;

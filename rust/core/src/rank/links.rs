@@ -10,14 +10,17 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use crate::graph::{Csr, Row};
+use crate::linalg::prefetch;
 use crate::{Control, Result};
 
 /// A link holds its target's place in a band in this many low bits, and its source's slot above.
 const TARGET_BITS: u32 = 14;
 const MIN_BAND: usize = 1 << 8;
-const WANTED_BANDS: usize = 1 << 8;
+const WANTED_BANDS: usize = 1 << 7;
 /// The bands of sources whose edges one task deals. Their slots must fit the rest of a link.
 const BANDS_PER_PIECE: usize = 8;
+/// The links by which the fetching of offers runs ahead of their use.
+const LOOK_AHEAD: usize = 96;
 
 /// The edges of a graph, each with the chance that a walker at its source takes it.
 pub(super) struct Links<'a> {
@@ -97,7 +100,11 @@ impl<'a> Links<'a> {
         let pieces = offers.chunks(self.stride * BANDS_PER_PIECE);
         for (offers, starts) in pieces.zip(&self.starts) {
             let span = starts[band] as usize..starts[band + 1] as usize;
-            let mut add = |link: u32, chance: f64| {
+            let mut add = |index: usize, chance: f64| {
+                if let Some(later) = self.links.get(index + LOOK_AHEAD) {
+                    prefetch(offers, (later >> TARGET_BITS) as usize);
+                }
+                let link = self.links[index];
                 let (slot, place) = (link >> TARGET_BITS, link % (1 << TARGET_BITS));
                 // SAFETY: `deal` gave the link a place within a band and a slot within its piece,
                 // and the assertion above shows that `offers` is that whole piece.
@@ -107,10 +114,9 @@ impl<'a> Links<'a> {
                 }
             };
             if self.chances.is_empty() {
-                self.links[span].iter().for_each(|&link| add(link, 1.0));
+                span.for_each(|index| add(index, 1.0));
             } else {
-                let links = self.links[span.clone()].iter().zip(&self.chances[span]);
-                links.for_each(|(&link, &chance)| add(link, chance));
+                span.for_each(|index| add(index, self.chances[index]));
             }
         }
         sums

@@ -1,0 +1,52 @@
+"""Louvain and Leiden beside NetworKit. Each side starts from its own graph object."""
+
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+
+import inputs
+import numpy as np
+from contest import Contest, Settings, Side
+from scipy import sparse
+
+import suffuse as sf
+
+PEERS = {"louvain": "PLM", "leiden": "ParallelLeiden"}
+DRAWS = 3
+
+
+def contest(method: str, load: Callable[[float], sparse.csr_array], settings: Settings) -> Contest:
+    matrix = load(settings.scale)
+    graph, their_graph = sf.Graph(matrix), cache(lambda: inputs.to_networkit(matrix))
+
+    def ours(draw: int) -> np.ndarray:
+        return getattr(sf, method)(graph, seed=draw, n_jobs=settings.threads).labels
+
+    def peer(_: int) -> Any:
+        import networkit
+
+        networkit.setNumberOfThreads(settings.threads)
+        return getattr(networkit.community, PEERS[method])(their_graph()).run().getPartition()
+
+    def modularity(labels: Any, _: int) -> float:
+        return sf.metrics.modularity(graph, np.asarray(labels))
+
+    return Contest(
+        Side(ours, modularity),
+        Side(peer, lambda found, draw: modularity(found.getVector(), draw), their_graph),
+        "networkit",
+        PEERS[method],
+        "modularity",
+        DRAWS,
+    )
+
+
+GRAPHS = {
+    "lfr": lambda scale: inputs.lfr(round(500_000 * scale))[0],
+    "dblp": lambda _: inputs.dblp(),
+}
+JOBS = {
+    f"{method}-{name}": partial(contest, method, load)
+    for method in PEERS
+    for name, load in GRAPHS.items()
+}
