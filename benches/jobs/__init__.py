@@ -1,5 +1,10 @@
 """One module per task. Its `JOBS` maps each name to a function from `Settings` to a `Contest`."""
 
-from jobs import affinity, propagate, rank, reading
+from importlib import import_module
+from pkgutil import iter_modules
 
-JOBS = propagate.JOBS | affinity.JOBS | rank.JOBS | reading.JOBS
+JOBS = {
+    name: job
+    for module in iter_modules(__path__)
+    for name, job in import_module(f"{__name__}.{module.name}").JOBS.items()
+}

@@ -1,6 +1,7 @@
 //! Criterion benchmarks of the kernels, one module per task: `cargo bench -p suffuse-core`.
 
 mod affinity;
+mod community;
 mod propagate;
 mod rank;
 
@@ -9,6 +10,7 @@ fn main() {
         .sample_size(10)
         .configure_from_args();
     affinity::bench(&mut criterion);
+    community::bench(&mut criterion);
     propagate::bench(&mut criterion);
     rank::bench(&mut criterion);
     criterion.final_summary();

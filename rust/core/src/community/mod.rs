@@ -8,6 +8,8 @@ mod moving;
 mod network;
 mod refine;
 mod tally;
+#[cfg(test)]
+mod tests;
 
 pub use louvain::{Hierarchy, Method, Options, Start, maximize_modularity};
 pub use modularity::modularity;

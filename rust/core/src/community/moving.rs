@@ -230,19 +230,19 @@ impl<'a> Mover<'a> {
         if bar < 0.0 {
             (to, link, bar) = (ALONE, 0.0, slack);
         }
-        let mut best_draw = 0;
+        let (mut best_gain, mut best_draw) = (f64::NEG_INFINITY, 0);
         for (other, weight) in tally.iter() {
             // The weight bounds the gain, which spares most looks at a volume.
             if weight > bar && other != from {
                 let gain = weight - self.expected(own.volume, self.volume(other));
                 if gain > bar && self.has_room(other, own.size) {
-                    if !self.options.moves_at_random {
-                        (to, link, bar) = (other, weight, gain + slack);
-                        continue;
-                    }
                     let draw = mix(self.salt ^ (u64::from(node) << 32 | u64::from(other)));
-                    if draw >= best_draw {
-                        (to, link, best_draw) = (other, weight, draw);
+                    let is_tie = self.options.moves_at_random || gain <= best_gain + slack;
+                    if !is_tie || draw >= best_draw {
+                        (to, link, best_gain, best_draw) = (other, weight, gain, draw);
+                    }
+                    if !self.options.moves_at_random {
+                        bar = bar.max(gain - slack);
                     }
                 }
             }
