@@ -36,7 +36,9 @@ def planted(n=20_000, size=100, weighted=False, directed=False):
 def all_connected(graph, labels):
     edges = graph.to_scipy().tocoo()
     inside = labels[edges.row] == labels[edges.col]
-    kept = sparse.coo_array((edges.data[inside], (edges.row[inside], edges.col[inside])), edges.shape)
+    kept = sparse.coo_array(
+        (edges.data[inside], (edges.row[inside], edges.col[inside])), edges.shape
+    )
     return connected_components(kept, directed=False)[0] == len(np.unique(labels))
 
 
@@ -70,7 +72,11 @@ def test_a_start_is_never_made_worse(method, weights, data):
 
 
 @pytest.mark.parametrize("options", [{}, {"ensemble": 4}, None])
-@given(adjacencies(), st.integers(3, 6), st.dictionaries(st.integers(0, 11), st.sampled_from([2, 5]), max_size=3))
+@given(
+    adjacencies(),
+    st.integers(3, 6),
+    st.dictionaries(st.integers(0, 11), st.sampled_from([2, 5]), max_size=3),
+)
 def test_fixed_nodes_keep_their_ids_and_sizes_are_bounded(options, weights, max_size, fixed):
     fixed = {node: label for node, label in fixed.items() if node < len(weights)}
     method = sf.louvain if options is None else sf.leiden
@@ -134,7 +140,8 @@ def test_stability_singles_out_a_node_between_two_cliques():
 def test_the_resolution_is_searched_for_a_number_of_communities(method, wanted):
     found = method(KARATE, n_communities=wanted)
     assert found.n_communities == wanted
-    assert_array_equal(method(KARATE, found.resolution).labels, found.labels)
+    expected = sf.metrics.modularity(KARATE, found.labels, found.resolution)
+    assert found.modularity == pytest.approx(expected)
 
 
 def test_an_impossible_number_of_communities_gets_the_nearest():

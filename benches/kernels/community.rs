@@ -21,16 +21,31 @@ fn planted() -> Csr {
         (node as u32, other as u32)
     };
     let (sources, targets): (Vec<_>, Vec<_>) = (0..10 * NODES).map(edge).unzip();
-    let edges = Edges { n_nodes: NODES, sources: &sources, targets: &targets, weights: None, directed: false };
+    let edges = Edges {
+        n_nodes: NODES,
+        sources: &sources,
+        targets: &targets,
+        weights: None,
+        directed: false,
+    };
     from_edges(&edges, &Control::default()).unwrap()
 }
 
 pub fn bench(criterion: &mut Criterion) {
     let (graph, control) = (planted(), Control::default());
     let mut group = criterion.benchmark_group("community");
-    let leiden = Method::Leiden { passes: 2, ensemble: 1 };
+    let leiden = Method::Leiden {
+        passes: 2,
+        ensemble: 1,
+    };
     for (name, method) in [("louvain", Method::Louvain), ("leiden", leiden)] {
-        let options = Options { method, resolution: 1.0, moves_at_random: false, max_size: None, seed: 0 };
+        let options = Options {
+            method,
+            resolution: 1.0,
+            moves_at_random: false,
+            max_size: None,
+            seed: 0,
+        };
         let run = || maximize_modularity(&graph, false, None, &options, &control).unwrap();
         group.bench_function(name, |bencher| bencher.iter(run));
     }

@@ -157,9 +157,9 @@ class _Search:
             "leiden": leiden,
             "at_random": check_choice("move", move, ("best", "random")) == "random",
             "max_size": max_size,
-            "seed": check_seed(seed),
             "runtime": runtime,
         }
+        self._seed = check_seed(seed)
         self._graph: Graph = as_graph(graph, runtime)
         if leiden is not None:
             job, n_bytes = f"an ensemble of {leiden[1]} runs", 8 * leiden[1] * self._graph.n_nodes
@@ -182,11 +182,16 @@ class _Search:
             )
         return nearest
 
-    def _run(self, resolution: float) -> Hierarchy:
+    def _run(self, resolution: float, attempt: int = 0) -> Hierarchy:
         graph, given = self._graph, self._given
         start = None if given is None else (given.start(), given.fixed)
         levels, modularity, stability = _core.community.maximize_modularity(
-            graph.csr, graph.directed, start, resolution=resolution, **self._options
+            graph.csr,
+            graph.directed,
+            start,
+            resolution=resolution,
+            seed=(self._seed + attempt) % 2**64,
+            **self._options,
         )
         labels = levels[-1] if given is None else given.name(levels[-1])
         return Hierarchy(
@@ -202,21 +207,22 @@ class _Search:
         )
 
 
-def _bisect(run: Callable[[float], Hierarchy], resolution: float, wanted: int) -> Hierarchy:
+def _bisect(run: Callable[[float, int], Hierarchy], resolution: float, wanted: int) -> Hierarchy:
     """The run nearest to `wanted` communities. Their number mostly grows with the resolution."""
-    low, high, factor = 0.0, math.inf, 2.0
-    nearest = result = run(resolution)
+    low, high, factor, attempt = 0.0, math.inf, 2.0, 0
+    nearest = result = run(resolution, attempt)
     for _ in range(_MAX_SEARCH_STEPS):
-        if abs(result.n_communities - wanted) < abs(nearest.n_communities - wanted):
-            nearest = result
-        low, high = (resolution, high) if result.n_communities < wanted else (low, resolution)
-        if result.n_communities == wanted or high < low * (1 + 1e-6) or factor > 1e30:
+        if result.n_communities == wanted or factor > 1e30:
             break
-        if low > 0 and high < math.inf:
+        low, high = (resolution, high) if result.n_communities < wanted else (low, resolution)
+        if high < low * 1.001:  # This order of the nodes jumps over the number; another may not.
+            low, high, factor, attempt = 0.0, math.inf, 1.05, attempt + 1
+        elif low > 0 and high < math.inf:
             resolution = math.sqrt(low) * math.sqrt(high)
         else:
             resolution, factor = low * factor if low else high / factor, factor**2
-        result = run(resolution)
+        result = run(resolution, attempt)
+        nearest = min(nearest, result, key=lambda found: abs(found.n_communities - wanted))
     return nearest
 
 

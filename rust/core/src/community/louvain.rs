@@ -92,14 +92,22 @@ pub fn maximize_modularity(
     control.begin("finding communities", 0);
     let (mut rng, mut runs) = (Rng::new(options.seed), Vec::new());
     let levels = match options.method {
-        Method::Leiden { ensemble: size @ 2.., .. } => {
+        Method::Leiden {
+            ensemble: size @ 2..,
+            ..
+        } => {
             let best = best_of_ensemble(&network, &labels, size, options, &mut runs, control)?;
             improve(&network, best, FINAL_PASSES, options, &mut rng, control)?.levels()
         }
-        Method::Leiden { passes, .. } => improve(&network, labels, passes, options, &mut rng, control)?.levels(),
+        Method::Leiden { passes, .. } => {
+            improve(&network, labels, passes, options, &mut rng, control)?.levels()
+        }
         Method::Louvain => louvain(&network, labels, options, &mut rng, control)?,
     };
-    let mut levels: Vec<_> = levels.into_par_iter().map(|level| renumber(level, n).labels).collect();
+    let mut levels: Vec<_> = levels
+        .into_par_iter()
+        .map(|level| renumber(level, n).labels)
+        .collect();
     levels.dedup();
     let labels = &levels[levels.len() - 1];
     Ok(Hierarchy {
@@ -141,18 +149,31 @@ fn louvain(
         return Ok(climb(first, labels, options, rng, control)?.levels());
     }
     let order = visiting_order(first, rng);
-    let groups = renumber(move_nodes(first, labels, &order, options, rng, control)?, first.len());
+    let groups = renumber(
+        move_nodes(first, labels, &order, options, rng, control)?,
+        first.len(),
+    );
     let second = first.aggregate(&groups, control)?;
-    let draft = climb(&second, (0..groups.count as u32).collect(), options, rng, control)?;
+    let draft = climb(
+        &second,
+        (0..groups.count as u32).collect(),
+        options,
+        rng,
+        control,
+    )?;
     let mut finer = draft.levels();
     finer.pop();
     let last = climb(&second, draft.labels, options, rng, control)?.levels();
     // The draft's levels are cut where the last moves cross them, so that all stay nested.
     let cut = |level: Vec<u32>| {
-        second.pieces(|a, b| level[a] == level[b] && last[0][a] == last[0][b]).labels
+        second
+            .pieces(|a, b| level[a] == level[b] && last[0][a] == last[0][b])
+            .labels
     };
     let coarser = finer.into_par_iter().map(cut).chain(last.clone());
-    let mut levels: Vec<_> = coarser.map(|level| compose(&groups.labels, &level)).collect();
+    let mut levels: Vec<_> = coarser
+        .map(|level| compose(&groups.labels, &level))
+        .collect();
     levels.insert(0, groups.labels);
     Ok(levels)
 }

@@ -56,12 +56,7 @@ pub fn move_nodes(
 ) -> Result<Vec<u32>> {
     let mut mover = Mover::new(network, labels, options);
     let is_large = network.n_entries >= PARALLEL_ENTRIES;
-    let enough = if is_large {
-        MIN_GAIN
-    } else {
-        1e-12
-    } * network.total
-        / 2.0;
+    let enough = if is_large { MIN_GAIN } else { 1e-12 } * network.total / 2.0;
     // From single nodes nearly all move, so all get a second turn and none need be woken.
     mover.wakes_neighbors = !mover.vacant.is_empty();
     loop {
@@ -190,7 +185,8 @@ impl<'a> Mover<'a> {
     /// While most nodes are alone, the volumes are too many for the cache as well.
     #[inline(always)]
     fn look_ahead(&self, upcoming: &[u32]) {
-        self.network.look_ahead(upcoming.get(1..).unwrap_or_default(), &self.labels);
+        self.network
+            .look_ahead(upcoming.get(1..).unwrap_or_default(), &self.labels);
         let n_communities = self.labels.len() - self.vacant.len();
         if let Some(&node) = upcoming.get(1).filter(|_| n_communities > CACHED_VOLUMES) {
             for &other in self.network.neighbors(node as usize).iter().chain([&node]) {

@@ -235,7 +235,10 @@ impl<'a> Network<'a> {
                 for (part, (start, end)) in (first..).zip(spans) {
                     tally.reset(degrees[part], parts.count);
                     for place in members.offsets[part]..members.offsets[part + 1] {
-                        let (node, upcoming) = (members.nodes[place as usize], &members.nodes[place as usize..]);
+                        let (node, upcoming) = (
+                            members.nodes[place as usize],
+                            &members.nodes[place as usize..],
+                        );
                         self.look_ahead(upcoming, &parts.labels);
                         self.tally(node as usize, tally, |to| parts.labels[to]);
                     }

@@ -22,7 +22,11 @@ fn sample(seed: u64, directed: bool) -> (Csr, Vec<u32>) {
     }
     let weights = targets.iter().map(|_| 0.1 + rng.uniform()).collect();
     let graph = Csr::new(offsets, targets, Some(weights)).unwrap();
-    let graph = if directed { graph } else { symmetrize(&graph).unwrap() };
+    let graph = if directed {
+        graph
+    } else {
+        symmetrize(&graph).unwrap()
+    };
     (graph, (0..N).map(|_| rng.below(5) as u32).collect())
 }
 
