@@ -41,10 +41,15 @@ def contest(method: str, load: Callable[[float], sparse.csr_array], settings: Se
     )
 
 
-GRAPHS = {
-    "lfr": lambda scale: inputs.lfr(round(500_000 * scale))[0],
-    "dblp": lambda _: inputs.dblp(),
-}
+def _lfr(scale: float) -> sparse.csr_array:
+    return inputs.lfr(round(500_000 * scale))[0]
+
+
+def _dblp(_: float) -> sparse.csr_array:
+    return inputs.dblp()
+
+
+GRAPHS = {"lfr": _lfr, "dblp": _dblp}
 JOBS = {
     f"{method}-{name}": partial(contest, method, load)
     for method in PEERS
