@@ -1,5 +1,6 @@
 """What a benchmark job is, and how it is measured."""
 
+import ctypes
 import gc
 import re
 import time
@@ -83,6 +84,7 @@ def peak_mib(job: Callable[[Settings], Contest], settings: Settings) -> float | 
     side = job(settings).ours
     side.prepare()
     gc.collect()
+    ctypes.CDLL(None).malloc_trim(0)  # Reusing what loading freed would look like using nothing.
     reset.write_text("5")
     before = _status_mib("VmRSS")
     side.run(0)
