@@ -2,6 +2,7 @@
 
 mod affinity;
 mod community;
+mod lpa;
 mod propagate;
 mod rank;
 
@@ -11,6 +12,7 @@ fn main() {
         .configure_from_args();
     affinity::bench(&mut criterion);
     community::bench(&mut criterion);
+    lpa::bench(&mut criterion);
     propagate::bench(&mut criterion);
     rank::bench(&mut criterion);
     criterion.final_summary();

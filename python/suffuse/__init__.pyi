@@ -12,10 +12,14 @@ from .affinity import knn_graph as knn_graph
 from .affinity import nearest_neighbors as nearest_neighbors
 from .affinity import polynomial_affinity as polynomial_affinity
 from .affinity import sigmoid_affinity as sigmoid_affinity
+from .community import Cover as Cover
 from .community import Hierarchy as Hierarchy
+from .community import LpaPartition as LpaPartition
 from .community import Partition as Partition
 from .community import leiden as leiden
 from .community import louvain as louvain
+from .community import lpa as lpa
+from .community import slpa as slpa
 from .estimators import GraphClassifier as GraphClassifier
 from .estimators import GraphRegressor as GraphRegressor
 from .estimators import LabelPropagation as LabelPropagation

@@ -1,6 +1,7 @@
 from . import affinity as affinity
 from . import community as community
 from . import graph as graph
+from . import lpa as lpa
 from . import propagate as propagate
 from . import rank as rank
 

@@ -7,6 +7,7 @@ mod arrays;
 mod community;
 mod errors;
 mod graph;
+mod lpa;
 mod propagate;
 mod rank;
 mod run;
@@ -18,6 +19,8 @@ mod _core {
 
     #[pymodule_export]
     use crate::community::community;
+    #[pymodule_export]
+    use crate::lpa::lpa;
     #[pymodule_export]
     use crate::{affinity::affinity, graph::graph, propagate::propagate, rank::rank};
 

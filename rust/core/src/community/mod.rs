@@ -3,10 +3,12 @@
 mod ensemble;
 mod groups;
 mod louvain;
+pub mod lpa;
 mod modularity;
 mod moving;
 mod network;
 mod refine;
+pub mod slpa;
 mod tally;
 #[cfg(test)]
 mod tests;

@@ -1,0 +1,108 @@
+//! The labels that a run of nodes hear from their neighbours, and the heaviest for each node.
+//!
+//! Collecting comes first and counting after: the reads from all over the graph then overlap,
+//! where a tally between them would make each wait for the last.
+
+use std::hint::black_box;
+
+use pulp::{Simd, WithSimd};
+
+use super::count::{BLOCK, Table, TieBreak, commonest};
+use crate::graph::Csr;
+use crate::linalg::InstructionSet;
+
+/// How many nodes to collect at a time, so that their ballots stay in the nearest cache.
+pub const RUN: usize = 64;
+
+/// One thread's working space.
+#[derive(Default)]
+pub struct Ballots {
+    labels: Vec<u32>,
+    /// Empty if the graph has no weights.
+    weights: Vec<f64>,
+    /// Where each node's labels end, and how it breaks ties.
+    voters: Vec<(usize, TieBreak)>,
+    winners: Vec<u32>,
+    table: Table,
+}
+
+impl Ballots {
+    /// Starts to load the rows of `nodes`, which the processor cannot foresee.
+    pub fn warm(graph: &Csr, nodes: &[u32]) {
+        let mut touched = 0;
+        for &node in nodes {
+            let row = graph.row(node as usize);
+            if let Some(last) = row.targets.len().checked_sub(1) {
+                touched ^= row.targets[0] ^ row.targets[last / 2] ^ row.targets[last];
+            }
+        }
+        black_box(touched);
+    }
+
+    /// Adds what each neighbour of `node` says to the open ballot. A self-loop says nothing.
+    #[inline]
+    pub fn hear(&mut self, graph: &Csr, node: usize, mut said_by: impl FnMut(usize) -> u32) {
+        let (row, start) = (graph.row(node), self.labels.len());
+        let mut has_loop = false;
+        self.labels.extend(row.targets.iter().map(|&speaker| {
+            has_loop |= speaker as usize == node;
+            said_by(speaker as usize)
+        }));
+        if let Some(weights) = row.weights {
+            self.weights.extend_from_slice(weights);
+        }
+        if has_loop {
+            let slot = start + row.targets.partition_point(|&to| (to as usize) < node);
+            self.labels.remove(slot);
+            if row.weights.is_some() {
+                self.weights.remove(slot);
+            }
+        }
+    }
+
+    /// Ends one node's ballot.
+    #[inline]
+    pub fn close(&mut self, ties: TieBreak) {
+        self.voters.push((self.labels.len(), ties));
+    }
+
+    /// The heaviest label of each closed ballot, or the node's own if it heard none. The ballots
+    /// are then forgotten.
+    pub fn winners(&mut self) -> &[u32] {
+        self.winners.clear();
+        self.labels.extend([0; BLOCK]);
+        InstructionSet::detect().dispatch(Count(self));
+        self.labels.clear();
+        self.weights.clear();
+        self.voters.clear();
+        &self.winners
+    }
+}
+
+struct Count<'a>(&'a mut Ballots);
+
+impl WithSimd for Count<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let ballots = self.0;
+        // Comparing all pairs beats a table until there are about this many labels.
+        let few = 12 * S::U32_LANES;
+        let mut start = 0;
+        for &(end, ties) in &ballots.voters {
+            let labels = &ballots.labels[start..end];
+            ballots.winners.push(if labels.is_empty() {
+                ties.own
+            } else if !ballots.weights.is_empty() {
+                let weights = &ballots.weights[start..end];
+                ballots.table.heaviest(labels, |slot| weights[slot], ties)
+            } else if labels.len() > few {
+                ballots.table.heaviest(labels, |_| 1.0, ties)
+            } else {
+                commonest(simd, &ballots.labels[start..], labels.len(), ties)
+            });
+            start = end;
+        }
+    }
+}

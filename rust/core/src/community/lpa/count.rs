@@ -1,0 +1,176 @@
+//! Two ways to find the heaviest of the labels that a node hears. They give the same answer.
+//!
+//! Neither has an array with a place for every label: on a large graph that costs a cache miss per
+//! edge, and its memory grows with the number of threads.
+
+use pulp::Simd;
+
+/// The labels that [`commonest`] counts at once.
+pub const BLOCK: usize = 16;
+
+/// Sums within this relative distance of the heaviest are tied with it.
+const TOLERANCE: f64 = 1e-12;
+const EMPTY: u32 = u32::MAX;
+/// An odd number and its inverse modulo 2^32.
+const SCRAMBLE: u32 = 0x7feb_352d;
+const UNSCRAMBLE: u32 = 0x1d69_e2a5;
+
+/// How one node chooses among equally heavy labels.
+#[derive(Debug, Clone, Copy)]
+pub struct TieBreak {
+    /// The label that the node holds.
+    pub own: u32,
+    /// Whether that label wins any tie that it is in.
+    pub keep: bool,
+    /// Random bits that put the labels in an order. Without them the smallest label wins.
+    pub salt: Option<u32>,
+}
+
+impl TieBreak {
+    /// The label of the highest rank wins.
+    #[inline(always)]
+    fn rank(self, label: u32) -> u32 {
+        let Some(salt) = self.salt else { return !label };
+        let bits = (label ^ salt).wrapping_mul(SCRAMBLE);
+        (bits ^ (bits >> 16)).wrapping_mul(SCRAMBLE)
+    }
+
+    /// The inverse of `rank`, which spares the loops from carrying labels along.
+    #[inline(always)]
+    fn label(self, rank: u32) -> u32 {
+        let Some(salt) = self.salt else { return !rank };
+        let bits = rank.wrapping_mul(UNSCRAMBLE);
+        (bits ^ (bits >> 16)).wrapping_mul(UNSCRAMBLE) ^ salt
+    }
+}
+
+/// The commonest of the first `len` labels, by comparing all pairs. At least [`BLOCK`] more must
+/// follow, of any value: they are only ever counted among the first `len`.
+#[inline(always)]
+pub fn commonest<S: Simd>(simd: S, padded: &[u32], len: usize, ties: TieBreak) -> u32 {
+    let blocks = &padded.as_chunks::<BLOCK>().0[..len.div_ceil(BLOCK)];
+    let mut own_count = 0;
+    for (index, block) in blocks.iter().enumerate() {
+        let rest = (len - index * BLOCK) as u32;
+        for (lane, &label) in block.iter().enumerate() {
+            own_count += u32::from((label == ties.own) & ((lane as u32) < rest));
+        }
+    }
+    if 2 * own_count > len as u32 {
+        return ties.own;
+    }
+    let mut best = 0;
+    for (index, block) in blocks.iter().enumerate() {
+        let mut counts = [0; BLOCK];
+        let vectors = S::as_simd_u32s(block).0.iter();
+        for (&vector, count) in vectors.zip(S::as_mut_simd_u32s(&mut counts).0) {
+            // A label that also comes in an earlier block got its full count there.
+            for &label in &padded[index * BLOCK..len] {
+                let same = simd.equal_u32s(vector, simd.splat_u32s(label));
+                *count = simd.select_u32s(same, simd.add_u32s(*count, simd.splat_u32s(1)), *count);
+            }
+        }
+        for (&label, count) in block.iter().zip(counts) {
+            best = best.max(u64::from(count) << 32 | u64::from(ties.rank(label)));
+        }
+    }
+    if ties.keep && u64::from(own_count) == best >> 32 {
+        return ties.own;
+    }
+    ties.label(best as u32)
+}
+
+/// A hash table of weights by label, as large as the row in hand needs. It is empty between calls.
+#[derive(Default)]
+pub struct Table {
+    cells: Vec<(u32, f64)>,
+    used: Vec<usize>,
+}
+
+impl Table {
+    /// The heaviest of at least one label; `weight` takes a position in `labels`.
+    #[inline(always)]
+    pub fn heaviest(
+        &mut self,
+        labels: &[u32],
+        weight: impl Fn(usize) -> f64,
+        ties: TieBreak,
+    ) -> u32 {
+        let (mut own, mut total) = (0.0, 0.0);
+        for (slot, &label) in labels.iter().enumerate() {
+            own += weight(slot) * f64::from(label == ties.own);
+            total += weight(slot);
+        }
+        if own > 0.501 * total {
+            return ties.own;
+        }
+        let unit = safe_unit(total);
+        // Short rows can afford a table so sparse that a collision is rare.
+        let size = (2 * labels.len()).max((8 * labels.len()).min(1024));
+        let size = size.next_power_of_two();
+        if self.cells.len() < size {
+            self.cells.resize(size, (EMPTY, 0.0));
+        }
+        let (cells, mut heaviest) = (&mut self.cells[..size], 0.0);
+        self.used.clear();
+        (self.used).extend(labels.iter().enumerate().map(|(slot, &label)| {
+            let place = find(cells, label);
+            let sum = cells[place].1 + weight(slot) * unit;
+            cells[place] = (label, sum);
+            heaviest = if sum > heaviest { sum } else { heaviest };
+            place
+        }));
+        let enough = heaviest * (1.0 - TOLERANCE);
+        let keeps = ties.keep && cells[find(cells, ties.own)].1 >= enough;
+        let mut best = 0;
+        for &place in &self.used {
+            let (label, sum) = std::mem::replace(&mut cells[place], (EMPTY, 0.0));
+            best = best.max(ties.rank(label) * u32::from(sum >= enough));
+        }
+        if keeps { ties.own } else { ties.label(best) }
+    }
+}
+
+/// A factor for weights whose sum is `total`, after which no sum of them overflows.
+#[inline(always)]
+pub fn safe_unit(total: f64) -> f64 {
+    const SHRINK: f64 = 1.0 / (1u64 << 40) as f64;
+    if total > f64::MAX / 2.0 { SHRINK } else { 1.0 }
+}
+
+/// The cell that holds `label`, or the empty one that would.
+#[inline(always)]
+fn find(cells: &[(u32, f64)], label: u32) -> usize {
+    let hash = u64::from(label).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let mut place = (hash >> (64 - cells.len().trailing_zeros())) as usize;
+    // One test for both cases: which of them it is cannot be predicted.
+    while (cells[place].0 ^ label).min(cells[place].0 ^ EMPTY) != 0 {
+        place = (place + 1) & (cells.len() - 1);
+    }
+    place
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn both_ways_pick_the_same_commonest_label(
+            labels in vec(0..12u32, 1..70),
+            padding in vec(0..12u32, BLOCK),
+            (own, keep, salt) in (0..12u32, any::<bool>(), any::<Option<u32>>()),
+        ) {
+            let ties = TieBreak { own, keep, salt };
+            let count = |label: u32| labels.iter().filter(|&&other| other == label).count();
+            let merit = |&label: &u32| (count(label), keep && label == own, ties.rank(label));
+            let expected = (0..12).max_by_key(merit).unwrap();
+            let padded = [labels.clone(), padding].concat();
+            prop_assert_eq!(commonest(pulp::Scalar::new(), &padded, labels.len(), ties), expected);
+            prop_assert_eq!(Table::default().heaviest(&labels, |_| 0.1, ties), expected);
+        }
+    }
+}

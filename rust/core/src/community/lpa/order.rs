@@ -1,0 +1,55 @@
+//! The random order of one round, cut into batches that threads can share.
+
+use crate::graph::Csr;
+use crate::rng::Rng;
+
+/// The nodes and edges that make a batch worth sharing between threads.
+const BATCH_WORK: usize = 1 << 14;
+const MIN_BATCHES: usize = 8;
+const MAX_BATCHES: usize = 32;
+/// The item of the stream that orders a round; no node has this number.
+const ORDER: u64 = u64::MAX;
+
+/// When each node has its turn. It depends on the graph and the seed, never on the threads.
+pub struct Order {
+    nodes: Vec<u32>,
+    /// Where each batch ends.
+    ends: Vec<usize>,
+}
+
+impl Order {
+    /// Few nodes go one by one. Many are dealt into batches, within which they keep their order.
+    pub fn new(graph: &Csr, nodes: &[u32], seed: u64, round: usize) -> Self {
+        let mut rng = Rng::keyed(seed, round as u64, ORDER);
+        let cost = |&node: &u32| 1 + graph.span(node as usize).len();
+        let work: usize = nodes.iter().map(cost).sum();
+        if work < 2 * BATCH_WORK {
+            let (mut nodes, ends) = (nodes.to_vec(), (1..=nodes.len()).collect());
+            rng.shuffle(&mut nodes);
+            return Self { nodes, ends };
+        }
+        let n_batches = (work / BATCH_WORK).clamp(MIN_BATCHES, MAX_BATCHES);
+        let batches: Vec<u8> = nodes.iter().map(|_| rng.below(n_batches) as u8).collect();
+        let mut ends = vec![0; n_batches];
+        for &batch in &batches {
+            ends[usize::from(batch)] += 1;
+        }
+        let mut start = 0;
+        for end in &mut ends {
+            start += std::mem::replace(end, start);
+        }
+        let mut dealt = vec![0; nodes.len()];
+        for (&node, batch) in nodes.iter().zip(batches) {
+            let end = &mut ends[usize::from(batch)];
+            dealt[*end] = node;
+            *end += 1;
+        }
+        Self { nodes: dealt, ends }
+    }
+
+    /// The batches in turn. A node sees what earlier batches did, but not what its own does.
+    pub fn batches(&self) -> impl Iterator<Item = &[u32]> {
+        let starts = std::iter::once(&0).chain(&self.ends);
+        (starts.zip(&self.ends)).map(|(&start, &end)| &self.nodes[start..end])
+    }
+}
