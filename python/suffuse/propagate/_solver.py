@@ -25,6 +25,8 @@ class Solution(NamedTuple):
     reached: NDArray[np.bool_]
     n_iter: int
     converged: bool
+    # The logarithm of the weight with which labels reach each node; none for Poisson learning.
+    levels: NDArray[np.float64] = np.empty(0)
 
 
 @dataclass(frozen=True)

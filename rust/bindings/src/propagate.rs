@@ -11,7 +11,9 @@ pub mod propagate {
     use crate::graph::PyCsr;
     use crate::run::Runtime;
 
-    /// Propagates `targets` from `rows`; gives the values, who was reached, and how it ended.
+    type Found<'py> = (Matrix<'py, f64>, Vector<'py, bool>, usize, bool, Vector<'py, f64>);
+
+    /// Propagates `targets` from `rows`: the values, who was reached, how it ended, the levels.
     #[pyfunction]
     #[pyo3(signature = (
         csr, directed, method, rows, targets, *, alpha, mu, scores, solver, tol, max_iter, runtime
@@ -31,7 +33,7 @@ pub mod propagate {
         tol: f64,
         max_iter: usize,
         runtime: Runtime,
-    ) -> PyResult<(Matrix<'py, f64>, Vector<'py, bool>, usize, bool)> {
+    ) -> PyResult<Found<'py>> {
         let mu = mu.map(|mu| mu.as_array().to_vec());
         let method = match method {
             "clamp" => Method::Clamp { mu: mu.as_deref() },
@@ -74,6 +76,7 @@ pub mod propagate {
             found.reached.into_pyarray(py),
             found.convergence.iterations,
             found.convergence.converged,
+            found.levels.into_pyarray(py),
         ))
     }
 

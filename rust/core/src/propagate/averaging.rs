@@ -215,6 +215,7 @@ impl<'a> Averaging<'a> {
                 row[columns.clone()].copy_from_slice(&self.labels.row(index)[columns.clone()]);
             }
         }
+        solution.levels = field.into_levels();
         Ok(())
     }
 }

@@ -50,6 +50,10 @@ impl<'a, const W: usize> Field<'a, W> {
         &self.averages
     }
 
+    pub fn into_levels(self) -> Vec<f64> {
+        self.levels
+    }
+
     pub fn is_open(&self, node: u32) -> bool {
         self.states[node as usize] == State::Open
     }

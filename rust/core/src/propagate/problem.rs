@@ -68,6 +68,9 @@ pub struct Solution {
     /// One row per node, and zeros for an unreached one. The scores of the clamp and of spreading
     /// sum to 1. Poisson's are signed, and minus infinity for a class that the component lacks.
     pub values: Vec<f64>,
+    /// For the clamp and spreading, the logarithm of the total weight that each node averages over.
+    /// It tells how strongly the labels reach a node, where the scores themselves would underflow.
+    pub levels: Vec<f64>,
     /// Whether a path leads from each node to a labelled one.
     pub reached: Vec<bool>,
     /// The iterations of the longest solve, and whether all met the tolerance.
@@ -115,6 +118,7 @@ impl Solution {
         let problem = || format!("has {n_columns} columns, too many to hold for {n_nodes} nodes");
         Ok(Self {
             values: values.ok_or_else(|| Error::invalid("y", problem()))?,
+            levels: Vec::new(),
             reached: vec![false; n_nodes],
             convergence: Convergence {
                 iterations: 0,
