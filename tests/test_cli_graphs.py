@@ -8,7 +8,6 @@ import networkx as nx
 import pyarrow.parquet as pq
 import pytest
 
-import suffuse
 from suffuse.cli import main
 
 # Two cliques of five with one edge between them, and a far pair.
@@ -100,8 +99,6 @@ def test_rank_names_an_unknown_node(run):
     ["", "--method louvain --max-size 5", "--method lpa", "--method slpa --threshold 0.4"],
 )
 def test_communities_finds_the_cliques(run, options):
-    if "lpa" in options and "lpa" not in suffuse.__all__:
-        pytest.skip("the library has no LPA")
     (header, *rows), _ = run(f"communities g.csv {options}")
     groups = {"".join(node for node, other in rows if other == number) for _, number in rows}
     assert header == ["node", "community"]
