@@ -11,7 +11,13 @@ pub mod propagate {
     use crate::graph::PyCsr;
     use crate::run::Runtime;
 
-    type Found<'py> = (Matrix<'py, f64>, Vector<'py, bool>, usize, bool, Vector<'py, f64>);
+    type Found<'py> = (
+        Matrix<'py, f64>,
+        Vector<'py, bool>,
+        usize,
+        bool,
+        Vector<'py, f64>,
+    );
 
     /// Propagates `targets` from `rows`: the values, who was reached, how it ended, the levels.
     #[pyfunction]
