@@ -1,5 +1,7 @@
 """Turn whatever holds rows of features into one matrix that the kernels can read."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,12 +11,18 @@ from scipy import sparse
 
 from suffuse._checks import check_memory
 
+# One column is spare, for the cosine metric's mark on rows of zeros.
+_MAX_SPARSE_SIZE = 2**31 - 2
+
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """Finite rows in C order, float32 or float64, and their names. May be the caller's memory."""
+    """Finite rows, float32 or float64, and their names. May be the caller's memory.
 
-    values: NDArray[Any]
+    `values` is an array in C order, or a `csr_array` with rising columns and no stored zeros.
+    """
+
+    values: Any
     nodes: NDArray[Any]
 
 
@@ -22,22 +30,57 @@ def as_features(X: Any, argument: str = "X") -> Features:
     """Validate an array of any rank, a data frame or a sparse matrix.
 
     A flat list is one column, and images are flattened. Types of up to 16 bits become float32.
+    A sparse matrix stays sparse.
     """
     if isinstance(X, Features):
         return X
     nodes, columns = None, None
     if sparse.issparse(X):
-        check_memory(
-            f"{argument} as a dense array",
-            8.0 * np.prod(X.shape, dtype=float),
-            "reduce its columns first",
-        )
-        X = X.toarray()
-    elif hasattr(X, "columns"):
+        matrix = _from_sparse(X, argument)
+        return Features(matrix, np.arange(matrix.shape[0]))
+    if hasattr(X, "columns"):
         X, nodes, columns = _from_frame(X, argument)
     values = _as_floats(_as_matrix(X, argument), argument)
     _check_finite(values, argument, columns)
     return Features(values, np.arange(len(values)) if nodes is None else nodes)
+
+
+def as_dense(values: Any, argument: str = "X") -> NDArray[Any]:
+    """The values of `Features` as an array, for work that has no sparse form."""
+    if not sparse.issparse(values):
+        return values
+    n_bytes = math.prod(values.shape) * values.dtype.itemsize
+    check_memory(f"a dense copy of {argument}", n_bytes, "reduce the columns first")
+    return values.toarray()
+
+
+def blocks_of_rows(values: NDArray[Any]) -> Iterator[slice]:
+    """Rows that stay in cache, and need no large temporary array."""
+    step = max(1, 2**17 // values.shape[1])
+    return (slice(start, start + step) for start in range(0, len(values), step))
+
+
+def _from_sparse(X: Any, argument: str) -> sparse.csr_array:
+    dtype, shape = _float_type(X.dtype, argument), _matrix_shape(X.shape, argument)
+    if max(*shape, X.nnz) > _MAX_SPARSE_SIZE:
+        raise ValueError(
+            f"{argument} has shape {X.shape} and {X.nnz:,} stored entries; "
+            f"the limit for each is {_MAX_SPARSE_SIZE:,}"
+        )
+    if X.format in ("csr", "csc", "bsr"):
+        # SciPy's conversions trust the arrays, and its check rebinds them, so it gets a new shell.
+        X = type(X)(X)
+        X.check_format(full_check=True)
+    matrix = sparse.csr_array(X.reshape(shape), dtype=dtype)
+    if not (matrix.has_canonical_format and matrix.data.all()):
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+    if not (finite := np.isfinite(matrix.data)).all():
+        place = finite.argmin()
+        row = int(np.searchsorted(matrix.indptr, place, side="right")) - 1
+        raise _not_finite(argument, matrix.data[place], row, int(matrix.indices[place]))
+    return matrix
 
 
 def _from_frame(native: Any, argument: str) -> tuple[NDArray[Any], NDArray[Any] | None, list[Any]]:
@@ -63,18 +106,24 @@ def _as_matrix(X: Any, argument: str) -> NDArray[Any]:
         raise ValueError(f"{argument} must have rows of one length: {error}") from None
     if array.ndim == 0:
         raise TypeError(f"{argument} must hold rows of features, not {X!r:.60}")
-    n_columns = int(np.prod(array.shape[1:]))
-    if n_columns == 0:
-        raise ValueError(f"{argument} has shape {array.shape}; it needs at least one column")
-    return array.reshape(len(array), n_columns)
+    return array.reshape(_matrix_shape(array.shape, argument))
+
+
+def _matrix_shape(shape: tuple[int, ...], argument: str) -> tuple[int, int]:
+    if 0 in shape[1:]:
+        raise ValueError(f"{argument} has shape {shape}; it needs at least one column")
+    return shape[0], math.prod(shape[1:])
+
+
+def _float_type(given: np.dtype[Any], argument: str) -> np.dtype[Any]:
+    if given.kind not in "biufO":
+        raise TypeError(f"{argument} has the type {given}; features must be real numbers")
+    single = given.itemsize <= 2 or (given.kind == "f" and given.itemsize == 4)
+    return np.dtype(np.float32 if single else np.float64)
 
 
 def _as_floats(matrix: NDArray[Any], argument: str) -> NDArray[Any]:
-    kind, size = matrix.dtype.kind, matrix.dtype.itemsize
-    if kind not in "biufO":
-        raise TypeError(f"{argument} has the type {matrix.dtype}; features must be real numbers")
-    single = size <= 2 or (kind == "f" and size == 4)
-    dtype = np.dtype(np.float32 if single else np.float64)
+    dtype = _float_type(matrix.dtype, argument)
     if matrix.dtype != dtype or not matrix.flags.c_contiguous:
         check_memory(
             f"a copy of {argument} as {dtype}", matrix.size * dtype.itemsize, "use fewer rows"
@@ -98,14 +147,16 @@ def _is_number(cell: Any) -> bool:
 
 
 def _check_finite(values: NDArray[Any], argument: str, columns: list[Any] | None) -> None:
-    step = max(1, 2**18 // values.shape[1])  # rows that stay in cache, and need no large mask
-    for start in range(0, len(values), step):
-        finite = np.isfinite(values[start : start + step])
+    for rows in blocks_of_rows(values):
+        finite = np.isfinite(values[rows])
         if not finite.all():
-            row, column = np.argwhere(~finite)[0].tolist()
-            value = values[start + row, column]
-            raise ValueError(
-                f"{argument} has {'NaN' if np.isnan(value) else value} at row {start + row}, "
-                f"column {columns[column] if columns else column!r}; features must be finite, "
-                "so fill it in or drop the row"
-            )
+            row, column = (np.argwhere(~finite)[0] + (rows.start, 0)).tolist()
+            name = columns[column] if columns else column
+            raise _not_finite(argument, values[row, column], row, name)
+
+
+def _not_finite(argument: str, value: float, row: int, column: Any) -> ValueError:
+    return ValueError(
+        f"{argument} has {'NaN' if np.isnan(value) else value} at row {row}, column {column!r}; "
+        "features must be finite, so fill it in or drop the row"
+    )

@@ -29,7 +29,7 @@ class Result:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Pickling and copying make arrays writeable again, so they pass through here too.
-        vars(self).update({name: _read_only(value) for name, value in state.items()})
+        vars(self).update({name: read_only(value) for name, value in state.items()})
 
     def __repr__(self) -> str:
         facts = ", ".join(f"{name}={value!r}" for name, value in self._summary().items())
@@ -75,9 +75,10 @@ def warn_unless_converged(method: str, converged: bool, n_iter: int, tol: float)
         )
 
 
-def _read_only(value: Any) -> Any:
+def read_only(value: Any) -> Any:
+    """A view that cannot be written, of an array or of each array in a tuple."""
     if type(value) is tuple:
-        return tuple(map(_read_only, value))
+        return tuple(map(read_only, value))
     if isinstance(value, np.ndarray):
         value = value.view()
         value.flags.writeable = False

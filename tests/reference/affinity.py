@@ -37,3 +37,12 @@ def knn_graph(X, k, mutual=False, sigma=None):
 
 def epsilon_graph(X, epsilon):
     return (distances(X) <= epsilon) & ~np.eye(len(X), dtype=bool)
+
+
+def cosine_distances(X, others=None):
+    """1 - cos. A row of zeros is at 0 from its like, and at 1 from any other."""
+    X = np.asarray(X, float)
+    others = X if others is None else np.asarray(others, float)
+    norms = np.outer(np.linalg.norm(X, axis=1), np.linalg.norm(others, axis=1))
+    cosines = X @ others.T / np.where(norms > 0, norms, 1)
+    return 1 - cosines - np.outer(~X.any(axis=1), ~others.any(axis=1))

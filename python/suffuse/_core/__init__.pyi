@@ -4,6 +4,7 @@ from . import graph as graph
 from . import lpa as lpa
 from . import propagate as propagate
 from . import rank as rank
+from . import sparse as sparse
 
 __version__: str
 

@@ -4,18 +4,20 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from suffuse import _core
 from suffuse._checks import check_integer, check_memory, check_number
-from suffuse._features import as_features
+from suffuse._features import as_dense, as_features
 from suffuse._runtime import Runtime
 from suffuse.affinity._graphs import check_sigma
-from suffuse.affinity._index import distinct_rows
-from suffuse.affinity._neighbors import choose_k, search
+from suffuse.affinity._neighbors import choose_k
+from suffuse.affinity._searches import distinct_rows, make_search
 
 # At this share the 10th neighbour typically weighs exp(-4), as it does in `knn_graph`.
 _SHARE_OF_DISTANCE = 8**-0.5
 _BANDWIDTH_SAMPLE = 2000
+_BATCH_ENTRIES = 2**22
 
 
 def bandwidth(X: Any, *, n_jobs: int | None = None) -> float:
@@ -35,7 +37,7 @@ def bandwidth(X: Any, *, n_jobs: int | None = None) -> float:
     if k == 0:
         return 1.0  # All distances are 0, so every bandwidth gives the same weights.
     sample = values[rows[:: -(-len(rows) // _BANDWIDTH_SAMPLE)]]
-    _, distances = search(values, rows, sample, k + 1, runtime)
+    _, distances = make_search(values, rows).neighbors(sample, k + 1, runtime)
     return float(np.median(distances[:, k])) * _SHARE_OF_DISTANCE
 
 
@@ -62,7 +64,10 @@ def gaussian_affinity(
     """
     runtime, sigma = Runtime(n_jobs, progress), check_sigma(sigma)
     values = _features_that_fit(X)
-    return _dense(values, "gaussian", [sigma or bandwidth(values, n_jobs=n_jobs)], runtime)
+    sigma = sigma or bandwidth(values, n_jobs=n_jobs)
+    if stays_sparse(values):
+        return _wide_gaussian(values, sigma)
+    return _dense(values, "gaussian", [sigma], runtime)
 
 
 def polynomial_affinity(
@@ -111,12 +116,36 @@ def sigmoid_affinity(
     return _dense(values, "sigmoid", _line(values, gamma, coef0), runtime)
 
 
-def _features_that_fit(X: Any) -> NDArray[Any]:
+def stays_sparse(values: Any) -> bool:
+    """Whether the rows are sparse, and their dense form larger than their affinity."""
+    return sparse.issparse(values) and values.shape[1] > values.shape[0]
+
+
+def sparse_squares(first: sparse.csr_array, second: sparse.csr_array, unit: float) -> NDArray[Any]:
+    """The squared distance from each row of `first` to each of `second`, measured in `unit`."""
+    first, second = first.astype(np.float64) / unit, second.astype(np.float64) / unit
+    squares = (first @ second.T).toarray()
+    squares *= -2
+    squares += first.power(2).sum(axis=1)[:, None] + second.power(2).sum(axis=1)
+    return np.maximum(squares, 0, out=squares)
+
+
+def _wide_gaussian(values: sparse.csr_array, sigma: float) -> NDArray[Any]:
+    n = values.shape[0]
+    result, step = np.empty((n, n), values.dtype), max(1, _BATCH_ENTRIES // max(n, 1))
+    for start in range(0, n, step):
+        rows = slice(start, start + step)
+        result[rows] = np.exp(sparse_squares(values[rows], values, sigma) / -2)
+    np.fill_diagonal(result, 0)
+    return result
+
+
+def _features_that_fit(X: Any) -> Any:
     values = as_features(X).values
-    n = len(values)
+    n = values.shape[0]
     check_memory(
         f"the dense {n:,} x {n:,} affinity of X",
-        n * n * values.itemsize + values.nbytes,
+        (n * n + values.size) * values.dtype.itemsize,
         "use the sparse knn_graph instead",
     )
     return values
@@ -127,8 +156,6 @@ def _line(values: NDArray[Any], gamma: float | None, coef0: float) -> list[float
     return [slope, check_number("coef0", coef0)]
 
 
-def _dense(
-    values: NDArray[Any], kernel: str, parameters: list[float], runtime: Runtime
-) -> NDArray[Any]:
-    flat = _core.affinity.dense_affinity(values, kernel, parameters, runtime)
-    return flat.reshape(len(values), len(values))
+def _dense(values: Any, kernel: str, parameters: list[float], runtime: Runtime) -> NDArray[Any]:
+    flat = _core.affinity.dense_affinity(as_dense(values), kernel, parameters, runtime)
+    return flat.reshape(values.shape[0], values.shape[0])

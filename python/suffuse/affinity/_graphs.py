@@ -10,7 +10,9 @@ from suffuse import _core
 from suffuse._checks import check_integer, check_memory, check_number, free_memory
 from suffuse._features import as_features
 from suffuse._runtime import Runtime
-from suffuse.affinity._neighbors import Neighbors, check_search, choose_k, nearest_neighbors
+from suffuse.affinity._metrics import make_metric
+from suffuse.affinity._neighbors import Neighbors, check_search, choose_k, list_neighbors
+from suffuse.affinity._searches import make_search
 from suffuse.graph import Graph
 
 _BYTES_PER_EPSILON_ENTRY = 16
@@ -43,7 +45,8 @@ def knn_graph(
         neighbours by ``exp(-4 * d**2 / d_k**2)``, with `d_k` the distance to the last of them,
         and an edge has the mean of what its two ends give it.
     metric, method
-        As in `nearest_neighbors`.
+        As in `nearest_neighbors`. For "cosine", `d` is measured between rows scaled to length 1,
+        and rows whose cosine is not positive get no edge.
 
     Examples
     --------
@@ -54,26 +57,28 @@ def knn_graph(
     runtime, sigma = Runtime(n_jobs, progress), check_sigma(sigma)
     check_search(metric, method, seed)
     if not isinstance(X, Neighbors):
-        features = as_features(X)
-        k = choose_k(k, len(features.values) - 1)
-        if k == 0:
-            return _without_edges(features.nodes)
-        X = nearest_neighbors(
-            features, k, metric, method, seed=seed, n_jobs=n_jobs, progress=progress
-        )
+        measure = make_metric(metric)
+        features = measure.read(X)
+        k = choose_k(k, len(features.nodes) - 1)
+        X = list_neighbors(measure, features, None, k, runtime)
     elif X.of_queries:
         raise ValueError("X lists the neighbours of queries; a graph needs those of X's own rows")
     elif k is not None:
         k = choose_k(k, X.indices.shape[1])
-    return graph_of_lists(
-        X.indices[:, :k], X.distances[:, :k], X.nodes, runtime, bool(mutual), sigma
-    )
+    return graph_of_lists(X, runtime, k, bool(mutual), sigma)
 
 
 def epsilon_graph(
-    X: Any, epsilon: float, *, n_jobs: int | None = None, progress: bool = False
+    X: Any,
+    epsilon: float,
+    *,
+    metric: str = "euclidean",
+    n_jobs: int | None = None,
+    progress: bool = False,
 ) -> Graph:
     """Join the rows that are at most `epsilon` apart, by edges of weight 1.
+
+    `metric` is as in `nearest_neighbors`: for "cosine", `epsilon` is the largest 1 - cos.
 
     Examples
     --------
@@ -82,9 +87,11 @@ def epsilon_graph(
     2
     """
     runtime, epsilon = Runtime(n_jobs, progress), check_number("epsilon", epsilon, 0)
-    features = as_features(X)
+    measure = make_metric(metric)
+    features = measure.read(X)
+    search = make_search(features.values, None, measure.unit_rows)
     room = free_memory() // _BYTES_PER_EPSILON_ENTRY
-    csr = _core.affinity.epsilon_graph(features.values, epsilon, room, runtime)
+    csr = search.close_pairs(float(measure.lengths(epsilon)), room, runtime)
     return Graph._from_csr(csr, directed=False, nodes=features.nodes)
 
 
@@ -133,21 +140,20 @@ def check_sigma(sigma: float | None) -> float | None:
 
 
 def graph_of_lists(
-    indices: NDArray[np.int32],
-    distances: NDArray[np.float64],
-    nodes: NDArray[Any],
+    found: Neighbors,
     runtime: Runtime,
+    k: int | None = None,
     mutual: bool = False,
     sigma: float | None = None,
     bridges: NDArray[np.int32] | None = None,
 ) -> Graph:
-    """The graph of neighbour lists; `bridges` holds the ends of more edges, pair after pair."""
+    """The graph of the first `k` neighbours; `bridges` holds more edges' ends, pair after pair."""
+    indices, nodes = found.indices[:, :k], found.nodes
     if indices.size == 0:
         return _without_edges(nodes)
     ends = np.empty(0, np.int32) if bridges is None else bridges
-    csr = _core.affinity.knn_graph(
-        indices.ravel(), np.ascontiguousarray(distances), mutual, sigma, ends, runtime
-    )
+    lengths = make_metric(found.metric).edge_lengths(np.ascontiguousarray(found.distances[:, :k]))
+    csr = _core.affinity.knn_graph(indices.ravel(), lengths, mutual, sigma, ends, runtime)
     return Graph._from_csr(csr, directed=False, nodes=nodes)
 
 

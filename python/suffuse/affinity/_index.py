@@ -7,10 +7,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from suffuse import _core
-from suffuse._features import as_features
+from suffuse._results import read_only
 from suffuse._runtime import Runtime
 from suffuse.affinity._graphs import check_sigma, graph_of_lists
-from suffuse.affinity._neighbors import Neighbors, check_search, choose_k, search
+from suffuse.affinity._metrics import make_metric
+from suffuse.affinity._neighbors import Neighbors, check_search, choose_k
+from suffuse.affinity._searches import distinct_rows, make_search
 from suffuse.graph import Graph
 
 # A row is far from the data beyond this many times the largest distance to a last neighbour.
@@ -23,9 +25,11 @@ class NeighborIndex:
     Parameters
     ----------
     X : features
-        Kept, not copied, if it is a float array in C order.
+        Kept, not copied, if it is a float32 or float64 array in C order and the metric Euclidean.
     k : int, optional
         By default 10, or as many as there are.
+    metric, method
+        As in `nearest_neighbors`.
     merge : bool
         Make identical rows one node, and join the graph's islands unless they are far apart.
 
@@ -53,23 +57,52 @@ class NeighborIndex:
     ) -> None:
         runtime = Runtime(n_jobs, progress)
         check_search(metric, method, seed)
-        features = as_features(X)
-        k = choose_k(k, len(features.values) - 1)
+        self._metric = make_metric(metric)
+        features = self._metric.read(X)
+        k = choose_k(k, len(features.nodes) - 1)
         self._values, self._n_jobs, self.nodes = features.values, n_jobs, features.nodes
         self._row_of_node = self.node_of_row = np.arange(len(self.nodes), dtype=np.int32)
         if merge:
             self._row_of_node, self.node_of_row = distinct_rows(self._values, runtime)
         k = min(k, max(len(self._row_of_node) - 1, 0))
-        indices, distances = search(self._values, self._row_of_node, None, k, runtime)
-        names = self.nodes[self._row_of_node]
-        self.neighbors = Neighbors(nodes=names, indices=indices, distances=distances, exact=True)
-        self._far = _FAR * float(distances.max(initial=0))
+        self._search = make_search(self._values, self._row_of_node, self._metric.unit_rows)
+        indices, lengths = self._search.neighbors(None, k, runtime)
+        self.neighbors = Neighbors(
+            nodes=self.nodes[self._row_of_node],
+            indices=indices,
+            distances=self._metric.distances(lengths),
+            exact=self._search.exact,
+            metric=metric,
+        )
+        self._far = min(_FAR * float(lengths.max(initial=0)), self._metric.longest_edge)
         self._graph = self._joined_graph(runtime) if merge else None
+
+    @property
+    def metric(self) -> str:
+        """The name of the distance."""
+        return self._metric.name
+
+    @property
+    def features(self) -> Any:
+        """The rows that were searched: an array, or a `csr_array` if X is sparse.
+
+        For "cosine" they have length 1, and if X has rows of zeros, one more column marks those.
+        """
+        values = self._values
+        if not sparse.issparse(values):
+            return read_only(values)
+        parts = read_only((values.data, values.indices, values.indptr))
+        return sparse.csr_array(parts, shape=values.shape)
+
+    @property
+    def row_of_node(self) -> NDArray[np.int32]:
+        """Each node's first row."""
+        return read_only(self._row_of_node)
 
     def graph(self) -> Graph:
         """The graph of the nodes."""
         if self._graph is None:
-            self._graph = self._plain_graph(Runtime(self._n_jobs))
+            self._graph = graph_of_lists(self.neighbors, Runtime(self._n_jobs))
         return self._graph
 
     def weights_to(self, X_new: Any, sigma: float | None = None) -> sparse.csr_array:
@@ -78,42 +111,28 @@ class NeighborIndex:
         Each row sums to 1, except that a new row that is far from all of X has none.
         """
         runtime, sigma = Runtime(self._n_jobs), check_sigma(sigma)
-        new = as_features(X_new).values
+        new = self._metric.read_queries(X_new, "X").values
         k = max(self.neighbors.indices.shape[1], 1)
-        indices, distances = search(self._values, self._row_of_node, new, k, runtime)
-        near = distances[:, 0] <= self._far
-        indices, distances = indices[near], distances[near]
+        indices, lengths = self._search.neighbors(new, k, runtime)
+        lengths = self._metric.edge_lengths(self._metric.distances(lengths, new))
+        near = lengths[:, 0] <= self._far
+        indices, lengths = indices[near], lengths[near]
         if sigma is not None:
             # Only the ratios matter, and measured from the nearest they cannot all underflow.
-            nearest = distances[:, :1]
-            distances = np.sqrt(distances - nearest) * np.sqrt(distances + nearest)
-        weights = _core.affinity.neighbor_weights(distances, sigma, runtime).reshape(-1, k)
+            nearest = lengths[:, :1]
+            lengths = np.sqrt(lengths - nearest) * np.sqrt(lengths + nearest)
+        weights = _core.affinity.neighbor_weights(lengths, sigma, runtime).reshape(-1, k)
         weights /= weights.sum(axis=1, keepdims=True)
         offsets = np.concatenate([[0], np.cumsum(near * k)])
         parts = (weights.ravel(), self._row_of_node[indices.ravel()], offsets)
-        return sparse.csr_array(parts, shape=(len(new), len(self.nodes)))
-
-    def _plain_graph(self, runtime: Runtime, bridges: NDArray[np.int32] | None = None) -> Graph:
-        found = self.neighbors
-        return graph_of_lists(found.indices, found.distances, found.nodes, runtime, bridges=bridges)
+        matrix = sparse.csr_array(parts, shape=(len(near), len(self.nodes)))
+        matrix.eliminate_zeros()
+        return matrix
 
     def _joined_graph(self, runtime: Runtime) -> Graph:
-        graph = self._plain_graph(runtime)
+        graph = graph_of_lists(self.neighbors, runtime)
         islands = graph.components()
         if not islands.any():
             return graph
-        bridges = _core.affinity.bridges(
-            self._values, self._row_of_node, islands, self._far, runtime
-        )
-        return self._plain_graph(runtime, bridges)
-
-
-def distinct_rows(
-    values: NDArray[Any], runtime: Runtime
-) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
-    """The first row of each kind, and each row's position among those."""
-    firsts = _core.affinity.first_copies(values, runtime)
-    is_first = firsts == np.arange(len(firsts))
-    return np.flatnonzero(is_first).astype(np.int32), (np.cumsum(is_first, dtype=np.int32) - 1)[
-        firsts
-    ]
+        bridges = self._search.bridges(islands, self._far, runtime)
+        return graph_of_lists(self.neighbors, runtime, bridges=bridges)

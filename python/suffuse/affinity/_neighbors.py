@@ -6,16 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse import _core
-from suffuse._checks import check_choice, check_integer, check_memory, check_seed
-from suffuse._features import as_features
+from suffuse._checks import check_choice, check_integer, check_seed
+from suffuse._features import Features
 from suffuse._results import Result
 from suffuse._runtime import Runtime
+from suffuse.affinity._metrics import METRICS, Metric, make_metric
+from suffuse.affinity._searches import make_search
 
 DEFAULT_K = 10
-METRICS = ("euclidean",)
 METHODS = ("auto", "exact")
-_BYTES_PER_NEIGHBOR = 28
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -30,6 +29,8 @@ class Neighbors(Result):
         The distances to them.
     exact : bool
         Whether these are certain to be the nearest.
+    metric : str
+        What the distances measure.
     of_queries : bool
         Whether the lists belong to `queries` rather than to the rows of X.
     nodes : ndarray of shape (n,)
@@ -40,6 +41,7 @@ class Neighbors(Result):
     distances: NDArray[np.float64]
     exact: bool
     of_queries: bool = False
+    metric: str = "euclidean"
 
     def _columns(self) -> dict[str, NDArray[Any]]:
         columns: dict[str, NDArray[Any]] = {}
@@ -71,7 +73,8 @@ def nearest_neighbors(
         One row, or image, per point.
     k : int
         The length of each list.
-    metric : {"euclidean"}
+    metric : {"euclidean", "cosine"}
+        "cosine" is 1 - cos, from 0 to 2. A row of zeros is at 0 from its like, and 1 from others.
     method : {"auto", "exact"}
     queries : like `X`, optional
         Find the nearest rows of `X` to each of these instead.
@@ -85,16 +88,28 @@ def nearest_neighbors(
     """
     runtime = Runtime(n_jobs, progress)
     check_search(metric, method, seed)
-    features = as_features(X)
-    if queries is None:
-        k = choose_k(check_integer("k", k, 1), len(features.values) - 1)
-        indices, distances = search(features.values, None, None, k, runtime)
-        return Neighbors(nodes=features.nodes, indices=indices, distances=distances, exact=True)
-    k = choose_k(check_integer("k", k, 1), len(features.values))
-    new = as_features(queries, "queries")
-    indices, distances = search(features.values, None, new.values, k, runtime)
+    measure = make_metric(metric)
+    features = measure.read(X)
+    k = choose_k(check_integer("k", k, 1), len(features.nodes) - (queries is None))
+    if queries is not None:
+        queries = measure.read_queries(queries, "queries")
+    return list_neighbors(measure, features, queries, k, runtime)
+
+
+def list_neighbors(
+    measure: Metric, features: Features, queries: Features | None, k: int, runtime: Runtime
+) -> Neighbors:
+    """`nearest_neighbors`, for rows that `measure` has read."""
+    new = None if queries is None else queries.values
+    search = make_search(features.values, None, measure.unit_rows)
+    indices, lengths = search.neighbors(new, k, runtime)
     return Neighbors(
-        nodes=new.nodes, indices=indices, distances=distances, exact=True, of_queries=True
+        nodes=(queries or features).nodes,
+        indices=indices,
+        distances=measure.distances(lengths, new),
+        exact=search.exact,
+        of_queries=queries is not None,
+        metric=measure.name,
     )
 
 
@@ -113,25 +128,3 @@ def choose_k(k: int | None, available: int) -> int:
     if check_integer("k", k, 1) > available:
         raise ValueError(f"k is {k}, but each row has only {available} rows to choose from")
     return int(k)
-
-
-def search(
-    values: NDArray[Any],
-    rows: NDArray[np.int32] | None,
-    queries: NDArray[Any] | None,
-    k: int,
-    runtime: Runtime,
-) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
-    """Indices into `rows` of `values`, and distances, for `queries` or else for those rows."""
-    n_lists = len(queries if queries is not None else values if rows is None else rows)
-    if k == 0:
-        return np.empty((n_lists, 0), np.int32), np.empty((n_lists, 0))
-    check_memory(
-        f"listing {k:,} neighbours for {n_lists:,} rows",
-        n_lists * k * _BYTES_PER_NEIGHBOR,
-        "lower k",
-    )
-    if queries is not None:
-        common = np.promote_types(values.dtype, queries.dtype)
-        values, queries = values.astype(common, copy=False), queries.astype(common, copy=False)
-    return _core.affinity.exact_neighbors(values, rows, queries, k, runtime)

@@ -30,7 +30,7 @@ class GraphClassifier(Classifier):
     ----------
     n_neighbors : int, optional
         The number of neighbours of each row; 10 by default.
-    metric : str
+    metric : {"euclidean", "cosine"}
         The distance, as in `nearest_neighbors`.
     class_prior, unlabeled, n_jobs
         As in `label`.

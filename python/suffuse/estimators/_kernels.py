@@ -9,7 +9,9 @@ from scipy import sparse
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.utils import gen_batches
 
+from suffuse._features import as_dense
 from suffuse.affinity import NeighborIndex, bandwidth, gaussian_affinity
+from suffuse.affinity._dense import sparse_squares, stays_sparse
 from suffuse.graph import Graph
 
 # New rows meet a full kernel in batches of at most this many weights.
@@ -45,17 +47,22 @@ class GaussianKernel:
 
     def weights_to(self, rows: Any) -> Iterator[NDArray[np.float64]]:
         near = np.diff(self.index.weights_to(rows).indptr) > 0
-        fitted, rows = self._in_sigmas(self.features), self._in_sigmas(rows)
-        for batch in gen_batches(len(rows), max(1, _BATCH_ENTRIES // len(fitted))):
-            squares = euclidean_distances(rows[batch], fitted, squared=True)
+        for batch in gen_batches(len(near), max(1, _BATCH_ENTRIES // self.features.shape[0])):
+            squares = self._squares(rows[batch])
             # Only ratios within a row matter, so its nearest weighs 1 and cannot underflow.
             weights = np.exp((squares.min(axis=1, keepdims=True) - squares) / 2)
             weights[~near[batch]] = 0
             yield weights
 
-    def _in_sigmas(self, rows: Any) -> Any:
+    def _squares(self, rows: Any) -> NDArray[np.float64]:
+        """The squared distances from `rows` to the fitted rows, measured in sigmas."""
+        if stays_sparse(self.features):
+            return sparse_squares(sparse.csr_array(rows), self.features, self.sigma)
+        fitted, rows = as_dense(self.features), as_dense(rows)
         # Distances from norms would cancel far from the origin.
-        return (rows - self.features[0].astype(np.float64)) / self.sigma
+        origin = fitted[0].astype(np.float64)
+        rows, fitted = (rows - origin) / self.sigma, (fitted - origin) / self.sigma
+        return euclidean_distances(rows, fitted, squared=True)
 
 
 class CallableKernel:

@@ -27,6 +27,7 @@ class _KernelClassifier(Classifier):
         *,
         gamma: float | None = None,
         n_neighbors: int | None = None,
+        metric: str = "euclidean",
         max_iter: int = MAX_ITER,
         tol: float = TOL,
         unlabeled: Any = "auto",
@@ -35,6 +36,7 @@ class _KernelClassifier(Classifier):
         self.kernel = kernel
         self.gamma = gamma
         self.n_neighbors = n_neighbors
+        self.metric = metric
         self.max_iter = max_iter
         self.tol = tol
         self.unlabeled = unlabeled
@@ -65,16 +67,26 @@ class _KernelClassifier(Classifier):
     def _make_kernel(self, features: Any) -> Kernel:
         gamma = None if self.gamma is None else check_number("gamma", self.gamma, 0)
         k = None if self.n_neighbors is None else check_integer("n_neighbors", self.n_neighbors, 1)
-        if callable(self.kernel):
-            return CallableKernel(features, self.kernel, self.n_jobs)
-        name = check_choice("kernel", self.kernel, ("auto", "knn", "rbf"))
-        if name == "rbf" or (name == "auto" and gamma is not None):
+        name = None
+        if not callable(self.kernel):
+            name = check_choice("kernel", self.kernel, ("auto", "knn", "rbf"))
+        if name in (None, "rbf") or (name == "auto" and gamma is not None):
+            if self.metric != "euclidean":
+                raise ValueError(
+                    f"metric is {self.metric!r}, but only a graph of neighbours has a metric; "
+                    'use kernel="knn", or "auto" with no gamma'
+                )
+            if callable(self.kernel):
+                return CallableKernel(features, self.kernel, self.n_jobs)
             return GaussianKernel(features, gamma, self.n_jobs)
         n_rows = features.shape[0]
         if k is not None:
             # scikit-learn counts a row among its own neighbours, so it allows one more.
             k = min(check_integer("n_neighbors", k, 1, n_rows), n_rows - 1) or None
-        return NeighborKernel(NeighborIndex(features, k, merge=name == "auto", n_jobs=self.n_jobs))
+        merge = name == "auto"
+        return NeighborKernel(
+            NeighborIndex(features, k, metric=self.metric, merge=merge, n_jobs=self.n_jobs)
+        )
 
     def _weights_to(self, features: Any) -> Iterable[Any]:
         return self._kernel.weights_to(features)
@@ -93,6 +105,8 @@ class LabelPropagation(_KernelClassifier):
         For "rbf", the weight is ``exp(-gamma * distance ** 2)``. By default it fits the data.
     n_neighbors : int, optional
         The number of neighbours of each row; 10 by default.
+    metric : {"euclidean", "cosine"}
+        The distance between neighbours, as in `nearest_neighbors`. Not for "rbf" or a callable.
     max_iter, tol
         The solver's most iterations, and the relative residual at which it stops.
     unlabeled : value or list of values
@@ -124,7 +138,7 @@ class LabelSpreading(_KernelClassifier):
 
     Parameters
     ----------
-    kernel, gamma, n_neighbors, max_iter, tol, unlabeled, n_jobs
+    kernel, gamma, n_neighbors, metric, max_iter, tol, unlabeled, n_jobs
         As in `LabelPropagation`.
     alpha : float
         Between 0 and 1: how much a row listens to its neighbours rather than to its own label.
@@ -148,6 +162,7 @@ class LabelSpreading(_KernelClassifier):
         *,
         gamma: float | None = None,
         n_neighbors: int | None = None,
+        metric: str = "euclidean",
         alpha: float = 0.9,
         max_iter: int = MAX_ITER,
         tol: float = TOL,
@@ -158,6 +173,7 @@ class LabelSpreading(_KernelClassifier):
             kernel,
             gamma=gamma,
             n_neighbors=n_neighbors,
+            metric=metric,
             max_iter=max_iter,
             tol=tol,
             unlabeled=unlabeled,

@@ -11,6 +11,7 @@ mod lpa;
 mod propagate;
 mod rank;
 mod run;
+mod sparse;
 
 #[pyo3::pymodule]
 mod _core {
@@ -21,6 +22,8 @@ mod _core {
     use crate::community::community;
     #[pymodule_export]
     use crate::lpa::lpa;
+    #[pymodule_export]
+    use crate::sparse::sparse;
     #[pymodule_export]
     use crate::{affinity::affinity, graph::graph, propagate::propagate, rank::rank};
 

@@ -10,20 +10,26 @@ use crate::rng::{Rng, mix};
 pub fn first_copies<T: Real>(points: &Points<T>) -> Vec<u32> {
     let mut rng = Rng::new(0);
     let salts: Vec<u64> = (0..points.dimension()).map(|_| rng.bits()).collect();
-    let keyed = |row: usize| {
+    let hash_of = |row: usize| {
         points.set.dispatch(
             #[inline(always)]
-            || (hash(points.row(row), &salts), row as u32),
+            || hash(points.row(row), &salts),
         )
     };
-    let mut keys: Vec<(u64, u32)> = (0..points.len()).into_par_iter().map(keyed).collect();
+    let hashes = (0..points.len()).into_par_iter().map(hash_of).collect();
+    confirm_copies(hashes, &|a, b| points.row(a) == points.row(b))
+}
+
+/// For each row, the first that has its hash and is `equal` to it.
+pub(super) fn confirm_copies(hashes: Vec<u64>, equal: &dyn Fn(usize, usize) -> bool) -> Vec<u32> {
+    let mut keys: Vec<(u64, u32)> = hashes.into_iter().zip(0..).collect();
     keys.par_sort_unstable();
 
-    let mut firsts: Vec<u32> = (0..points.len() as u32).collect();
+    let mut firsts: Vec<u32> = (0..keys.len() as u32).collect();
     for alike in keys.chunk_by(|a, b| a.0 == b.0).filter(|run| run.len() > 1) {
         let mut distinct: Vec<u32> = Vec::new();
         for &(_, row) in alike {
-            let equals = |other: &&u32| points.row(**other as usize) == points.row(row as usize);
+            let equals = |other: &&u32| equal(**other as usize, row as usize);
             match distinct.iter().find(equals) {
                 Some(&first) => firsts[row as usize] = first,
                 None => distinct.push(row),

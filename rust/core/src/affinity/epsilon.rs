@@ -33,11 +33,23 @@ pub fn epsilon_graph<T: Real>(
         targets
     };
     let rows: Vec<Vec<u32>> = within.rows.into_par_iter().map(sorted).collect();
+    Ok(graph_of_rows(&rows))
+}
+
+/// The unweighted graph of each node's rising targets.
+pub(super) fn graph_of_rows(rows: &[Vec<u32>]) -> Csr {
     let mut offsets = vec![0];
-    for row in &rows {
+    for row in rows {
         offsets.push(offsets[offsets.len() - 1] + row.len() as u32);
     }
-    Ok(Csr::trusted(offsets, rows.concat(), None))
+    Csr::trusted(offsets, rows.concat(), None)
+}
+
+pub(super) fn too_many_edges(max_entries: usize) -> Error {
+    let edges = max_entries / 2;
+    let problem =
+        format!("gives more than the {edges} edges that fit in memory; lower it, or use knn_graph");
+    Error::invalid("epsilon", problem)
 }
 
 struct Within<'a, T> {
@@ -71,12 +83,7 @@ impl<T: Real> Collector for Within<'_, T> {
 
     fn check(&self) -> Result<()> {
         if self.n_entries.load(Relaxed) > self.max_entries {
-            let (epsilon, edges) = (self.epsilon, self.max_entries / 2);
-            let problem = format!(
-                "is {epsilon}, which gives more than the {edges} edges that fit in memory; \
-                 lower it, or use knn_graph"
-            );
-            return Err(Error::invalid("epsilon", problem));
+            return Err(too_many_edges(self.max_entries));
         }
         Ok(())
     }

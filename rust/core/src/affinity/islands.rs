@@ -17,11 +17,30 @@ pub fn bridges<T: Real>(
     far: f64,
     control: &Control,
 ) -> Result<Vec<[u32; 2]>> {
-    if islands.len() != points.len()
-        || islands
-            .iter()
-            .any(|&island| island as usize >= points.len())
-    {
+    let reach = (far * points.unit()).powi(2);
+    join_islands(islands, points.len(), &|groups, n_groups| {
+        let shortest = (0..n_groups).map(|_| Mutex::new((reach, NO_PAIR)));
+        let exits = Exits {
+            groups,
+            shortest: shortest.collect(),
+            reach,
+        };
+        sweep(points, None, &exits, control)?;
+        let pair = |exit: Mutex<(f64, [u32; 2])>| exit.into_inner().expect("never poisoned").1;
+        Ok(exits.shortest.into_iter().map(pair).collect())
+    })
+}
+
+/// From each row's group and the number of groups, each group's shortest way out, or [`NO_PAIR`].
+type FindExits<'a> = dyn Fn(Vec<u32>, usize) -> Result<Vec<[u32; 2]>> + 'a;
+
+/// Joins groups of islands by their exits until no more are found.
+pub(super) fn join_islands(
+    islands: &[u32],
+    n_rows: usize,
+    find_exits: &FindExits,
+) -> Result<Vec<[u32; 2]>> {
+    if islands.len() != n_rows || islands.iter().any(|&island| island as usize >= n_rows) {
         return Err(Error::invalid(
             "islands",
             "must give each row a number below their count",
@@ -31,21 +50,9 @@ pub fn bridges<T: Real>(
     let mut joined = DisjointSets::new(n_islands);
     let mut bridges = Vec::new();
     while bridges.len() + 1 < n_islands {
-        let reach = (far * points.unit()).powi(2);
-        let exits = Exits {
-            groups: islands
-                .iter()
-                .map(|&island| joined.find(island as usize) as u32)
-                .collect(),
-            shortest: (0..n_islands)
-                .map(|_| Mutex::new((reach, NO_PAIR)))
-                .collect(),
-            reach,
-        };
-        sweep(points, None, &exits, control)?;
+        let group_of = |&island: &u32| joined.find(island as usize) as u32;
         let before = bridges.len();
-        for exit in exits.shortest {
-            let (_, pair) = exit.into_inner().expect("never poisoned");
+        for pair in find_exits(islands.iter().map(group_of).collect(), n_islands)? {
             let island = |end: usize| islands[pair[end] as usize] as usize;
             if pair != NO_PAIR && joined.join(island(0), island(1)) {
                 bridges.push(pair);
@@ -58,7 +65,7 @@ pub fn bridges<T: Real>(
     Ok(bridges)
 }
 
-const NO_PAIR: [u32; 2] = [u32::MAX; 2];
+pub(super) const NO_PAIR: [u32; 2] = [u32::MAX; 2];
 
 /// Each group's shortest pair with one end outside it.
 struct Exits {

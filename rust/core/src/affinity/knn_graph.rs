@@ -19,14 +19,15 @@ pub struct GraphOptions<'a> {
     pub bridges: &'a [[u32; 2]],
 }
 
-/// The weight of each neighbour in lists of `k` rising distances.
+/// The weight of each neighbour in lists of `k` rising distances. An infinite distance marks a
+/// place that holds no neighbour, and weighs 0.
 pub fn neighbor_weights(distances: &[f64], k: usize, sigma: Option<f64>) -> Vec<f64> {
     let mut weights = vec![0.0; distances.len()];
     let lists = weights.par_chunks_mut(k).zip(distances.par_chunks(k));
     lists.with_min_len(256).for_each(|(weights, distances)| {
-        let (width, decay) = sigma.map_or((distances[distances.len() - 1], DECAY), |sigma| {
-            (sigma, 0.5)
-        });
+        let distances = &distances[..distances.partition_point(|distance| distance.is_finite())];
+        let last = distances.last().copied().unwrap_or(0.0);
+        let (width, decay) = sigma.map_or((last, DECAY), |sigma| (sigma, 0.5));
         for (weight, &distance) in weights.iter_mut().zip(distances) {
             let ratio = if distance == 0.0 {
                 0.0

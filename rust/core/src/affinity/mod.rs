@@ -10,6 +10,7 @@ mod islands;
 mod knn_graph;
 mod neighbors;
 mod points;
+pub mod sparse;
 #[cfg(test)]
 mod testing;
 

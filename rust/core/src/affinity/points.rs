@@ -9,7 +9,12 @@ use crate::linalg::{InstructionSet, Real};
 use crate::{Error, Result};
 
 /// Beyond this, the difference of two features could overflow.
-const MAX_MAGNITUDE: f64 = 1e300;
+pub(super) const MAX_MAGNITUDE: f64 = 1e300;
+
+/// The power of two that brings features of up to `peak` to where their squares are safest.
+pub(super) fn unit_for(peak: f64) -> f64 {
+    2_f64.powi((400.0 - peak.log2()).clamp(-1000.0, 1000.0) as i32)
+}
 
 /// A validated row-major matrix, or some of its rows.
 #[derive(Clone)]
@@ -154,8 +159,7 @@ impl<'a, T: Real> Points<'a, T> {
     }
 
     fn with_peak(self, peak: f64) -> Self {
-        let exponent = (400.0 - peak.log2()).clamp(-1000.0, 1000.0);
-        let unit = 2_f64.powi(exponent as i32);
+        let unit = unit_for(peak);
         Self { peak, unit, ..self }
     }
 }

@@ -1,0 +1,22 @@
+from typing import TypeAlias, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffuse._core.graph import Csr
+from suffuse._runtime import Runtime
+
+_Rows: TypeAlias = NDArray[np.int32]
+_Floats: TypeAlias = NDArray[np.float64]
+_Features: TypeAlias = tuple[_Rows, _Rows, _Floats]
+
+def first_copies(features: _Features, runtime: Runtime) -> _Rows: ...
+def invert(features: _Features, normalized: bool, runtime: Runtime) -> InvertedIndex: ...
+
+@final
+class InvertedIndex:
+    def neighbors(
+        self, queries: _Features | None, k: int, runtime: Runtime
+    ) -> tuple[_Rows, _Floats]: ...
+    def bridges(self, islands: _Rows, far: float, runtime: Runtime) -> _Rows: ...
+    def epsilon_graph(self, epsilon: float, max_entries: int, runtime: Runtime) -> Csr: ...

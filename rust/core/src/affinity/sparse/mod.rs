@@ -1,0 +1,12 @@
+//! Exact searches among sparse rows, whose time and memory do not depend on the number of columns.
+//!
+//! An inverted index bounds the distance from a query to every row. Only rows that those bounds
+//! cannot rule out get a direct distance, and only direct distances decide the result.
+
+mod inverted;
+mod rows;
+mod search;
+
+pub use inverted::InvertedIndex;
+pub use rows::SparseRows;
+pub use search::{bridges, epsilon_graph, exact_neighbors};

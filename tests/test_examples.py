@@ -1,0 +1,34 @@
+import csv
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+
+LABEL_TEXTS = str(Path(__file__).parents[1] / "examples/label_texts.py")
+
+
+@pytest.fixture
+def label_texts(monkeypatch, capsys):
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", [LABEL_TEXTS, *map(str, arguments)])
+        runpy.run_path(LABEL_TEXTS, run_name="__main__")
+        return list(csv.DictReader(capsys.readouterr().out.splitlines()))
+
+    return run
+
+
+def test_the_built_in_texts_get_their_topics(label_texts):
+    expected = ["billing"] * 4 + ["delivery"] * 4 + ["login"] * 4 + [""]
+    assert [row["label"] for row in label_texts()] == expected
+
+
+def test_texts_come_from_a_file(label_texts, tmp_path):
+    path = tmp_path / "texts.csv"
+    path.write_text('label,text\npet,"cat, dog"\n,=dog\nfood,rice bean\n,bean\n,\n', "utf-8-sig")
+    rows = label_texts(path)
+    assert [row["label"] for row in rows] == ["pet", "pet", "food", "food", ""]
+    assert rows[1]["text"] == "'=dog"
+    path.write_text("body,label\ncat,pet\n")
+    with pytest.raises(SystemExit, match="needs the columns text and label"):
+        label_texts(path)
