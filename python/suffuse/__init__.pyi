@@ -34,5 +34,6 @@ from .propagate import label_propagation as label_propagation
 from .propagate import label_spreading as label_spreading
 from .propagate import poisson_learning as poisson_learning
 from .propagate import propagate_values as propagate_values
+from .propagate import suggest as suggest
 from .rank import Ranking as Ranking
 from .rank import pagerank as pagerank

@@ -3,6 +3,7 @@
 from suffuse.propagate._label import label
 from suffuse.propagate._labelling import Labelling
 from suffuse.propagate._methods import label_propagation, label_spreading, poisson_learning
+from suffuse.propagate._suggest import suggest
 from suffuse.propagate._values import Values, energy, propagate_values
 
 __all__ = [
@@ -14,4 +15,5 @@ __all__ = [
     "label_spreading",
     "poisson_learning",
     "propagate_values",
+    "suggest",
 ]

@@ -1,0 +1,76 @@
+"""Which rows `suggest` picks."""
+
+import networkx as nx
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.datasets import load_digits
+
+import suffuse as sf
+
+
+def cliques(*sizes):
+    graph = sf.Graph(sparse.block_diag([1 - np.eye(size) for size in sizes]))
+    return graph, np.repeat(np.arange(len(sizes)), sizes)
+
+
+def test_suggested_digits_beat_random_ones():
+    X, truth = load_digits(return_X_y=True)
+    index = sf.NeighborIndex(X, merge=True)
+
+    def accuracy(rows):
+        return (sf.label(index, {row: truth[row] for row in rows}).labels == truth).mean()
+
+    drawn = [accuracy(np.random.default_rng(seed).permutation(len(X))[:30]) for seed in range(5)]
+    assert accuracy(sf.suggest(index, None, 30)) > np.mean(drawn) + 0.05
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_each_community_gets_one_before_any_gets_two(seed):
+    graph = nx.ring_of_cliques(12, 15)
+    assert sorted(sf.suggest(graph, None, 12, seed=seed) // 15) == list(range(12))
+    known = {15 * clique + 5: clique % 2 for clique in range(8)}
+    assert sorted(sf.suggest(graph, known, 4, seed=seed) // 15) == [8, 9, 10, 11]
+
+
+def test_unreached_components_come_first_by_size():
+    graph, component = cliques(1, 30, 200, 50, 1, 40)
+    rows = sf.suggest(graph, {31: "a", 32: "b"}, 20)
+    assert component[rows[:3]].tolist() == [3, 5, 1]
+
+
+def test_a_hub_comes_before_its_leaves_and_lone_nodes():
+    graph = nx.disjoint_union(nx.empty_graph(50), nx.star_graph(30))
+    assert sf.suggest(graph, None, 1).tolist() == [50]
+
+
+def test_no_labelled_row_and_no_copy_is_suggested():
+    X = np.tile(np.random.default_rng(0).normal(size=(30, 3)), (3, 1))
+    y = np.full(90, -1)
+    y[[33, 64]] = 0, 1
+    with pytest.warns(sf.SuffuseWarning, match="n is 50, but only 28"):
+        rows = sf.suggest(X, y, 50)
+    assert rows.dtype.kind == "i"
+    assert sorted(rows % 30) == sorted(set(range(30)) - {3, 4})
+
+
+@pytest.mark.parametrize("y", [{}, [None] * 40, np.full(40, -1), [""] * 40, np.zeros((40, 3))])
+def test_empty_labels_count_as_none(y):
+    X = np.random.default_rng(0).normal(size=(40, 2))
+    assert sf.suggest(X, y, 5).tolist() == sf.suggest(X, None, 5).tolist()
+
+
+def test_the_smallest_cases():
+    graph, _ = cliques(1, 1, 1)
+    assert sorted(sf.suggest(graph, None, 3)) == [0, 1, 2]
+    assert sorted(sf.suggest(graph, [None, "a", None], 2)) == [0, 2]
+    assert sf.suggest(graph, None, 0).shape == (0,)
+    assert sf.suggest([[1.0]], None, 1).tolist() == [0]
+    with pytest.warns(sf.SuffuseWarning, match="only 0"):
+        assert sf.suggest(graph, ["a", "b", "a"], 1).shape == (0,)
+
+
+@pytest.mark.parametrize(("y", "n", "cause"), [(None, -1, "n"), (None, 2.5, "n"), ([0], 1, "y")])
+def test_bad_input_is_named(y, n, cause):
+    with pytest.raises((ValueError, TypeError), match=f"^{cause} "):
+        sf.suggest([[0.0], [1.0], [2.0]], y, n)
