@@ -55,6 +55,27 @@ def uniform_3d(scale: float = 1) -> np.ndarray:
     return np.random.default_rng(0).random((round(1_000_000 * scale), 3))
 
 
+def million(scale: float = 1) -> tuple[np.ndarray, np.ndarray]:
+    """A million shuffled rows of 64 float32 features, and their 10 classes.
+
+    Each class is 8 overlapping clouds of uneven size and width. A cloud spreads over 8 to 32
+    directions of its own, with heavy tails, and there is noise in all columns.
+    """
+    rng, draws = np.random.default_rng(0), np.random.default_rng(1)
+    n_classes, n_clouds, n_columns = 10, 80, 64
+    middles = rng.normal(0, 0.4, (n_classes, n_columns))
+    clouds = draws.choice(n_clouds, round(1_000_000 * scale), p=rng.dirichlet([2] * n_clouds))
+    X = draws.standard_normal((len(clouds), n_columns), np.float32)
+    X *= 0.2
+    for cloud in range(n_clouds):
+        rows, rank = np.flatnonzero(clouds == cloud), rng.integers(8, 33)
+        lengths = rng.uniform(0.25, 0.5) / np.sqrt(np.arange(1, rank + 1))
+        axes = lengths[:, None] * rng.normal(size=(rank, n_columns))
+        middle = middles[cloud % n_classes] + rng.normal(0, 0.3, n_columns)
+        X[rows] += middle + draws.standard_t(8, (len(rows), rank)) @ axes
+    return X, clouds % n_classes
+
+
 def lfr(n_nodes: int = 500_000) -> tuple[sparse.csr_array, np.ndarray]:
     """An LFR graph with degree 20, mixing 0.3 and communities of 20 to 1000, and its labels."""
 

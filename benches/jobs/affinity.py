@@ -1,4 +1,4 @@
-"""The dense Gaussian affinity and exact nearest neighbours."""
+"""The dense Gaussian affinity and nearest neighbours."""
 
 import os
 from collections.abc import Callable
@@ -17,6 +17,8 @@ import suffuse as sf
 K = 10
 # Results are checked on this many rows, against direct distances in float64.
 CHECKED_ROWS = 50
+# A recall near 0.99 takes more to measure.
+SAMPLED_ROWS = 500
 
 Load = Callable[[float], np.ndarray]
 
@@ -56,6 +58,19 @@ def neighbors_3d(settings: Settings) -> Contest:
     return _neighbors(X, settings, lambda: _by_tree(X, settings.threads), "scipy", "cKDTree")
 
 
+def approximate_fashion(settings: Settings) -> Contest:
+    X = inputs.fashion(settings.scale)
+
+    def peer(rows: np.ndarray = X) -> np.ndarray:
+        from pynndescent import NNDescent
+
+        index = NNDescent(rows, n_neighbors=2 * K, n_jobs=settings.threads)
+        return index.neighbor_graph[0][:, : K + 1]
+
+    compile_peer = partial(peer, X[:2000])
+    return _neighbors(X, settings, peer, "pynndescent", "NNDescent", compile_peer, "approximate")
+
+
 def _neighbors(
     X: np.ndarray,
     settings: Settings,
@@ -63,13 +78,19 @@ def _neighbors(
     package: str,
     peer_name: str,
     prepare_peer: Callable[[], object] = lambda: None,
+    method: str = "exact",
 ) -> Contest:
     """`peer` gives the K + 1 nearest rows, since it counts each row as its own neighbour."""
-    rows = _checked_rows(X)
+    rows = _checked_rows(X, CHECKED_ROWS if method == "exact" else SAMPLED_ROWS)
 
     @cache
     def kth_distances() -> np.ndarray:
-        return np.partition(cdist(X[rows], X), K, axis=1)[:, K].copy()
+        # Products in float64 name the candidates, whose direct distances then decide.
+        centred = X - X.mean(axis=0, dtype=np.float64)
+        scores = np.einsum("ij,ij->i", centred, centred) / 2 - centred[rows] @ centred.T
+        nearest = (np.argpartition(row, 2 * K)[: 2 * K] for row in scores)
+        pairs = zip(rows, nearest, strict=True)
+        return np.array([np.sort(cdist(X[[row]], X[near])[0])[K] for row, near in pairs])
 
     def recall(indices: np.ndarray, _: int) -> float:
         hits = 0
@@ -79,24 +100,27 @@ def _neighbors(
         return hits / (K * len(rows))
 
     def ours(_: int) -> np.ndarray:
-        return sf.nearest_neighbors(X, K, method="exact", n_jobs=settings.threads).indices
+        return sf.nearest_neighbors(X, K, method=method, n_jobs=settings.threads).indices
 
     theirs = Side(lambda _: peer(), recall, prepare_peer)
     return Contest(Side(ours, recall), theirs, package, peer_name, "recall")
 
 
-def _checked_rows(X: np.ndarray) -> np.ndarray:
-    return np.random.default_rng(0).choice(len(X), min(CHECKED_ROWS, len(X)), replace=False)
+def _checked_rows(X: np.ndarray, count: int = CHECKED_ROWS) -> np.ndarray:
+    return np.random.default_rng(0).choice(len(X), min(count, len(X)), replace=False)
 
 
 def _by_products(X: np.ndarray, block: int = 1024) -> np.ndarray:
     X = X - X.mean(axis=0)
     half_norms = np.einsum("ij,ij->i", X, X) / 2
     nearest = np.empty((len(X), K + 1), np.int64)
+    # One buffer, and one row at a time in cache: fresh large arrays would cost page faults.
+    buffer = np.empty((block, len(X)), X.dtype)
     for start in range(0, len(X), block):
-        scores = X[start : start + block] @ X.T
-        np.subtract(half_norms, scores, out=scores)
-        nearest[start : start + block] = np.argpartition(scores, K, axis=1)[:, : K + 1]
+        rows = X[start : start + block]
+        for row, scores in enumerate(np.matmul(rows, X.T, out=buffer[: len(rows)]), start):
+            np.subtract(half_norms, scores, out=scores)
+            nearest[row] = np.argpartition(scores, K)[: K + 1]
     return nearest
 
 
@@ -125,4 +149,5 @@ JOBS = {
     "neighbors-fashion": neighbors_fashion,
     "neighbors-fashion-50": neighbors_fashion_50,
     "neighbors-3d": neighbors_3d,
+    "approximate-fashion": approximate_fashion,
 }

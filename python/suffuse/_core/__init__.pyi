@@ -1,4 +1,5 @@
 from . import affinity as affinity
+from . import approximate as approximate
 from . import community as community
 from . import graph as graph
 from . import lpa as lpa

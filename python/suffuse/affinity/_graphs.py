@@ -60,7 +60,7 @@ def knn_graph(
         measure = make_metric(metric)
         features = measure.read(X)
         k = choose_k(k, len(features.nodes) - 1)
-        X = list_neighbors(measure, features, None, k, runtime)
+        X = list_neighbors(measure, features, None, k, method, seed, runtime)
     elif X.of_queries:
         raise ValueError("X lists the neighbours of queries; a graph needs those of X's own rows")
     elif k is not None:

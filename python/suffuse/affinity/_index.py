@@ -9,10 +9,11 @@ from scipy import sparse
 from suffuse import _core
 from suffuse._results import read_only
 from suffuse._runtime import Runtime
+from suffuse.affinity._approximate import choose_search
 from suffuse.affinity._graphs import check_sigma, graph_of_lists
 from suffuse.affinity._metrics import make_metric
 from suffuse.affinity._neighbors import Neighbors, check_search, choose_k
-from suffuse.affinity._searches import distinct_rows, make_search
+from suffuse.affinity._searches import distinct_rows
 from suffuse.graph import Graph
 
 # A row is far from the data beyond this many times the largest distance to a last neighbour.
@@ -65,7 +66,9 @@ class NeighborIndex:
         if merge:
             self._row_of_node, self.node_of_row = distinct_rows(self._values, runtime)
         k = min(k, max(len(self._row_of_node) - 1, 0))
-        self._search = make_search(self._values, self._row_of_node, self._metric.unit_rows)
+        self._search = choose_search(
+            self._values, self._row_of_node, self._metric.unit_rows, method, seed
+        )
         indices, lengths = self._search.neighbors(None, k, runtime)
         self.neighbors = Neighbors(
             nodes=self.nodes[self._row_of_node],
@@ -76,6 +79,7 @@ class NeighborIndex:
         )
         self._far = min(_FAR * float(lengths.max(initial=0)), self._metric.longest_edge)
         self._graph = self._joined_graph(runtime) if merge else None
+        self._search.keep_index((indices, lengths), self.graph, runtime)
 
     @property
     def metric(self) -> str:
@@ -134,5 +138,8 @@ class NeighborIndex:
         islands = graph.components()
         if not islands.any():
             return graph
-        bridges = self._search.bridges(islands, self._far, runtime)
+        bridges = self._search.bridges(graph, islands, self._far, runtime)
+        if not bridges.size:
+            return graph
+        del graph
         return graph_of_lists(self.neighbors, runtime, bridges=bridges)

@@ -10,11 +10,11 @@ from suffuse._checks import check_choice, check_integer, check_seed
 from suffuse._features import Features
 from suffuse._results import Result
 from suffuse._runtime import Runtime
+from suffuse.affinity._approximate import choose_search
 from suffuse.affinity._metrics import METRICS, Metric, make_metric
-from suffuse.affinity._searches import make_search
 
 DEFAULT_K = 10
-METHODS = ("auto", "exact")
+METHODS = ("auto", "exact", "approximate")
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -75,7 +75,10 @@ def nearest_neighbors(
         The length of each list.
     metric : {"euclidean", "cosine"}
         "cosine" is 1 - cos, from 0 to 2. A row of zeros is at 0 from its like, and 1 from others.
-    method : {"auto", "exact"}
+    method : {"auto", "exact", "approximate"}
+        "approximate" aims at 99% of the neighbours, with their true distances, and warns if it
+        finds under 95%. "auto" takes it for many rows of over 8 columns. Sparse rows, and very
+        few, are always searched exactly; the result's `exact` tells.
     queries : like `X`, optional
         Find the nearest rows of `X` to each of these instead.
 
@@ -93,15 +96,23 @@ def nearest_neighbors(
     k = choose_k(check_integer("k", k, 1), len(features.nodes) - (queries is None))
     if queries is not None:
         queries = measure.read_queries(queries, "queries")
-    return list_neighbors(measure, features, queries, k, runtime)
+    return list_neighbors(measure, features, queries, k, method, seed, runtime)
 
 
 def list_neighbors(
-    measure: Metric, features: Features, queries: Features | None, k: int, runtime: Runtime
+    measure: Metric,
+    features: Features,
+    queries: Features | None,
+    k: int,
+    method: str,
+    seed: int,
+    runtime: Runtime,
 ) -> Neighbors:
     """`nearest_neighbors`, for rows that `measure` has read."""
     new = None if queries is None else queries.values
-    search = make_search(features.values, None, measure.unit_rows)
+    search = choose_search(features.values, None, measure.unit_rows, method, seed)
+    if new is not None:
+        search.expect_queries(new.shape[0], runtime)
     indices, lengths = search.neighbors(new, k, runtime)
     return Neighbors(
         nodes=(queries or features).nodes,

@@ -1,6 +1,7 @@
 """The kinds of search. Each is made for some rows, and measures Euclidean lengths among them."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from suffuse import _core
 from suffuse._checks import check_memory
 from suffuse._features import as_dense
 from suffuse._runtime import Runtime
+from suffuse.graph import Graph
 
 Positions = NDArray[np.int32]
 Lists = tuple[Positions, NDArray[np.float64]]
@@ -40,13 +42,21 @@ class Search(ABC):
         )
         return self._neighbors(queries, k, runtime)
 
+    def expect_queries(self, count: int, runtime: Runtime) -> None:  # noqa: B027
+        """Get ready for one batch of queries, if there is anything to gain."""
+
+    def keep_index(  # noqa: B027
+        self, lists: Lists, graph: Callable[[], Graph], runtime: Runtime
+    ) -> None:
+        """Get ready for any number of queries, given the rows' own lists and their graph."""
+
     @abstractmethod
     def _neighbors(self, queries: Any, k: int, runtime: Runtime) -> Lists:
         """`neighbors`, for a `k` that is positive and fits in memory."""
 
     @abstractmethod
-    def bridges(self, islands: Positions, far: float, runtime: Runtime) -> Positions:
-        """The ends of the edges that join islands at most `far` apart, pair after pair."""
+    def bridges(self, graph: Graph, islands: Positions, far: float, runtime: Runtime) -> Positions:
+        """The ends of the edges that join `graph`'s islands at most `far` apart, pair by pair."""
 
     @abstractmethod
     def close_pairs(self, epsilon: float, max_entries: int, runtime: Runtime) -> _core.graph.Csr:
@@ -62,7 +72,7 @@ class DenseSearch(Search):
             values, queries = self._in_one_type(as_dense(queries, "the new rows"))
         return _core.affinity.exact_neighbors(values, self.rows, queries, k, runtime)
 
-    def bridges(self, islands: Positions, far: float, runtime: Runtime) -> Positions:
+    def bridges(self, graph: Graph, islands: Positions, far: float, runtime: Runtime) -> Positions:
         return _core.affinity.bridges(self.values, self.rows, islands, far, runtime)
 
     def close_pairs(self, epsilon: float, max_entries: int, runtime: Runtime) -> _core.graph.Csr:
@@ -91,7 +101,7 @@ class SparseSearch(Search):
         parts = None if queries is None else _parts(sparse.csr_array(queries))
         return self._index(runtime).neighbors(parts, k, runtime)
 
-    def bridges(self, islands: Positions, far: float, runtime: Runtime) -> Positions:
+    def bridges(self, graph: Graph, islands: Positions, far: float, runtime: Runtime) -> Positions:
         return self._index(runtime).bridges(islands, far, runtime)
 
     def close_pairs(self, epsilon: float, max_entries: int, runtime: Runtime) -> _core.graph.Csr:
@@ -107,7 +117,7 @@ class SparseSearch(Search):
 
 
 def make_search(values: Any, rows: Positions | None = None, unit_rows: bool = False) -> Search:
-    """The search that suits `values`. `unit_rows` promises that every row has length 1."""
+    """The exact search that suits `values`. `unit_rows` promises that every row has length 1."""
     if sparse.issparse(values):
         return SparseSearch(values, rows, unit_rows)
     return DenseSearch(values, rows)

@@ -29,6 +29,7 @@ macro_rules! with_points {
         $body
     }};
 }
+pub(crate) use with_points;
 
 #[pymodule(submodule)]
 pub mod affinity {

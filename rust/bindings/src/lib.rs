@@ -3,6 +3,7 @@
 mod affinity;
 #[cfg(target_os = "linux")]
 mod allocator;
+mod approximate;
 mod arrays;
 mod community;
 mod errors;
@@ -18,6 +19,8 @@ mod _core {
     use pyo3::prelude::*;
     use suffuse_core::linalg::InstructionSet;
 
+    #[pymodule_export]
+    use crate::approximate::approximate;
     #[pymodule_export]
     use crate::community::community;
     #[pymodule_export]

@@ -151,7 +151,7 @@ impl<'a, T: Real> Job<'a, T> {
         let tolerance = T::ROUNDING.sqrt() / 2.0;
         let is_safe = share * (our_largest + their_largest) < tolerance;
         let n = self.points.len();
-        self.points.set.dispatch(
+        self.points.set.vectorize(
             #[inline(always)]
             || {
                 for (i, values) in tile.iter_mut().enumerate().take(n - row) {

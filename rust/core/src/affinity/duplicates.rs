@@ -11,7 +11,7 @@ pub fn first_copies<T: Real>(points: &Points<T>) -> Vec<u32> {
     let mut rng = Rng::new(0);
     let salts: Vec<u64> = (0..points.dimension()).map(|_| rng.bits()).collect();
     let hash_of = |row: usize| {
-        points.set.dispatch(
+        points.set.vectorize(
             #[inline(always)]
             || hash(points.row(row), &salts),
         )

@@ -19,16 +19,27 @@ pub fn bridges<T: Real>(
 ) -> Result<Vec<[u32; 2]>> {
     let reach = (far * points.unit()).powi(2);
     join_islands(islands, points.len(), &|groups, n_groups| {
-        let shortest = (0..n_groups).map(|_| Mutex::new((reach, NO_PAIR)));
-        let exits = Exits {
-            groups,
-            shortest: shortest.collect(),
-            reach,
-        };
-        sweep(points, None, &exits, control)?;
-        let pair = |exit: Mutex<(f64, [u32; 2])>| exit.into_inner().expect("never poisoned").1;
-        Ok(exits.shortest.into_iter().map(pair).collect())
+        exits(points, groups, n_groups, reach, control)
     })
+}
+
+/// Each group's shortest way out whose scaled square is within `reach`, or [`NO_PAIR`].
+pub(super) fn exits<T: Real>(
+    points: &Points<T>,
+    groups: Vec<u32>,
+    n_groups: usize,
+    reach: f64,
+    control: &Control,
+) -> Result<Vec<[u32; 2]>> {
+    let shortest = (0..n_groups).map(|_| Mutex::new((reach, NO_PAIR)));
+    let exits = Exits {
+        groups,
+        shortest: shortest.collect(),
+        reach,
+    };
+    sweep(points, None, &exits, control)?;
+    let pair = |exit: Mutex<(f64, [u32; 2])>| exit.into_inner().expect("never poisoned").1;
+    Ok(exits.shortest.into_iter().map(pair).collect())
 }
 
 /// From each row's group and the number of groups, each group's shortest way out, or [`NO_PAIR`].

@@ -1,5 +1,6 @@
 //! Graphs from features: kernels, neighbours and the graphs built on them.
 
+pub mod approximate;
 mod dense;
 mod duplicates;
 mod epsilon;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use crate::graph::Csr;
-use crate::linalg::{InstructionSet, Real};
+use crate::linalg::{InstructionSet, Real, prefetch};
 use crate::{Error, Result};
 
 /// Beyond this, the difference of two features could overflow.
@@ -40,7 +40,7 @@ impl<'a, T: Real> Points<'a, T> {
         // Magnitudes order as their bits do, with NaN above all others.
         let magnitude = |value: &T| value.to_f64().abs().to_bits();
         let largest = |chunk: &[T]| {
-            set.dispatch(
+            set.vectorize(
                 #[inline(always)]
                 || {
                     chunk
@@ -61,15 +61,23 @@ impl<'a, T: Real> Points<'a, T> {
             );
             return Err(Error::invalid("X", problem));
         }
-        let points = Self {
+        Ok(Self::checked_before(
+            values,
+            dimension,
+            f64::from_bits(peak),
+        ))
+    }
+
+    /// Rows that have passed [`Self::new`] and shown this `peak`, without reading them again.
+    pub(super) fn checked_before(values: &'a [T], dimension: usize, peak: f64) -> Self {
+        Self {
             values,
             dimension,
             selection: None,
-            peak: 0.0,
-            unit: 1.0,
-            set,
-        };
-        Ok(points.with_peak(f64::from_bits(peak)))
+            peak,
+            unit: unit_for(peak),
+            set: InstructionSet::detect(),
+        }
     }
 
     /// The given rows of these points, in the given order.
@@ -107,8 +115,17 @@ impl<'a, T: Real> Points<'a, T> {
         &self.values[self.stored_row(row) * self.dimension..][..self.dimension]
     }
 
+    /// Starts to fetch a row's first cache lines.
+    #[inline(always)]
+    pub(super) fn prefetch(&self, row: usize) {
+        let values = self.row(row);
+        for place in (0..values.len()).step_by(64 / size_of::<T>()).take(8) {
+            prefetch(values, place);
+        }
+    }
+
     /// These points, on a scale on which they can be compared with `queries`.
-    pub(super) fn beside(&self, queries: &Self) -> Result<Self> {
+    pub(super) fn beside<U>(&self, queries: &Points<U>) -> Result<Self> {
         if queries.dimension != self.dimension {
             let (theirs, ours) = (queries.dimension, self.dimension);
             let problem = format!("have {theirs} columns, but X has {ours}");
@@ -136,8 +153,8 @@ impl<'a, T: Real> Points<'a, T> {
     /// The scaled square of the distance from `row` to `other`. It sums differences, so nothing
     /// cancels, and in one fixed order, so all instruction sets give the same bits.
     #[inline(always)]
-    pub(super) fn squared_distance(&self, row: usize, other: &[T]) -> f64 {
-        let square = |a: T, b: T| ((a.to_f64() - b.to_f64()) * self.unit).powi(2);
+    pub(super) fn squared_distance<U: Real>(&self, row: usize, other: &[U]) -> f64 {
+        let square = |a: T, b: U| ((a.to_f64() - b.to_f64()) * self.unit).powi(2);
         let (first, first_rest) = self.row(row).as_chunks::<16>();
         let (second, second_rest) = other.as_chunks::<16>();
         let mut sums = [0.0; 16];

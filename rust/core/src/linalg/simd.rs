@@ -49,4 +49,11 @@ impl InstructionSet {
     pub fn dispatch<K: WithSimd>(self, kernel: K) -> K::Output {
         self.arch.dispatch(kernel)
     }
+
+    /// As [`Self::dispatch`] for an `#[inline(always)]` closure. Without this bound the closure is
+    /// called through a shim, which is compiled for the oldest instructions if it is not inlined.
+    #[inline(always)]
+    pub fn vectorize<R>(self, kernel: impl FnOnce() -> R) -> R {
+        self.arch.dispatch(kernel)
+    }
 }

@@ -194,7 +194,7 @@ fn principal_directions<T: Real>(
 /// result is orthonormal far within single precision whatever the sample's rank.
 fn orthonormalize(set: InstructionSet, vectors: &mut [Vec<f64>]) {
     let mut rng = Rng::new(2);
-    set.dispatch(
+    set.vectorize(
         #[inline(always)]
         || {
             for next in 0..vectors.len() {

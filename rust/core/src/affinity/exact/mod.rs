@@ -106,7 +106,7 @@ fn search<T: Real>(
 }
 
 fn scan<T: Real>(points: &Points<T>, query: &[T], list: &mut [Candidate]) {
-    points.set.dispatch(
+    points.set.vectorize(
         #[inline(always)]
         || {
             for row in 0..points.len() {

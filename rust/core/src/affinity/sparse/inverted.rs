@@ -119,7 +119,7 @@ impl InvertedIndex {
         };
         cosines.clear();
         cosines.resize(self.rows.len(), 0.0);
-        self.set.dispatch(
+        self.set.vectorize(
             #[inline(always)]
             || {
                 self.accumulate(query, ours, cosines);

@@ -1,0 +1,28 @@
+from suffuse._core.affinity import _Features, _Floats, _Rows
+from suffuse._core.graph import Csr
+from suffuse._runtime import Runtime
+from suffuse.affinity._approximate import Finder
+
+def neighbors(
+    features: _Features,
+    rows: _Rows | None,
+    k: int,
+    seed: int,
+    exact_if_hard: bool,
+    runtime: Runtime,
+) -> tuple[tuple[_Rows, _Floats], float | None]: ...
+def signposts(
+    features: _Features, rows: _Rows, seed: int, runtime: Runtime
+) -> tuple[_Rows, _Rows, float]: ...
+def find(
+    features: _Features, finder: Finder, queries: _Features, k: int, runtime: Runtime
+) -> tuple[_Rows, _Floats]: ...
+def bridges(
+    features: _Features,
+    rows: _Rows,
+    links: Csr,
+    islands: _Rows,
+    far: float,
+    seed: int,
+    runtime: Runtime,
+) -> _Rows: ...

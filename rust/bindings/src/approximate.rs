@@ -1,0 +1,145 @@
+//! Bindings of `suffuse_core::affinity::approximate`.
+
+use numpy::{PyArrayMethods, PyReadonlyArray1};
+use pyo3::prelude::*;
+use suffuse_core::affinity::Neighbors;
+
+use crate::arrays::{Matrix, matrix, positions};
+use crate::graph::PyCsr;
+
+pub type Lists<'py> = (Matrix<'py, i32>, Matrix<'py, f64>);
+
+/// The indices and the distances of neighbour lists.
+pub fn lists(py: Python<'_>, found: Neighbors) -> PyResult<Lists<'_>> {
+    let shape = [found.indices.len() / found.k, found.k];
+    Ok((
+        positions(py, found.indices).reshape(shape)?,
+        matrix(py, found.distances, shape)?,
+    ))
+}
+
+/// The fields of `suffuse.affinity._approximate.Finder`, but for its features.
+#[derive(FromPyObject)]
+pub struct Finder<'py> {
+    rows: PyReadonlyArray1<'py, i32>,
+    next_copies: PyReadonlyArray1<'py, i32>,
+    csr: Bound<'py, PyCsr>,
+    branches: PyReadonlyArray1<'py, i32>,
+    order: PyReadonlyArray1<'py, i32>,
+    peak: f64,
+}
+
+#[pymodule(submodule)]
+pub mod approximate {
+    use numpy::{Element, PyReadonlyArray1, PyReadonlyArray2};
+    use pyo3::prelude::*;
+    use suffuse_core::affinity::approximate::{self as kernels, Index, Search};
+    use suffuse_core::linalg::Real;
+
+    use super::{Finder, Lists, lists};
+    use crate::affinity::{Features, with_points};
+    use crate::arrays::{Vector, as_positions, positions, rows_of};
+    use crate::graph::PyCsr;
+    use crate::run::Runtime;
+
+    /// Lists within `rows`, or all rows, and their sampled recall unless they are exact.
+    #[pyfunction]
+    fn neighbors<'py>(
+        py: Python<'py>,
+        features: Features<'py>,
+        rows: Option<PyReadonlyArray1<'py, i32>>,
+        k: usize,
+        seed: u64,
+        exact_if_hard: bool,
+        runtime: Runtime,
+    ) -> PyResult<(Lists<'py>, Option<f64>)> {
+        let (rows, search) = (
+            rows.as_ref().map(as_positions).transpose()?,
+            Search {
+                seed,
+                exact_if_hard,
+            },
+        );
+        let found = with_points!(features, rows, |points| runtime.run(py, |control| {
+            kernels::approximate_neighbors(&points()?, k, search, control)
+        }))?;
+        Ok((lists(py, found.neighbors)?, found.recall))
+    }
+
+    /// The branches, the order and the peak of a tree over `rows`.
+    #[pyfunction]
+    fn signposts<'py>(
+        py: Python<'py>,
+        features: Features<'py>,
+        rows: PyReadonlyArray1<'py, i32>,
+        seed: u64,
+        runtime: Runtime,
+    ) -> PyResult<(Vector<'py, i32>, Vector<'py, i32>, f64)> {
+        let tree = with_points!(features, Some(as_positions(&rows)?), |points| {
+            runtime.run(py, |control| kernels::signposts(&points()?, seed, control))
+        })?;
+        let branches = positions(py, tree.branches.into_flattened());
+        Ok((branches, positions(py, tree.order), tree.peak))
+    }
+
+    /// Nearly the `k` nearest rows of `features` to each of `queries`.
+    #[pyfunction]
+    fn find<'py>(
+        py: Python<'py>,
+        features: Features<'py>,
+        finder: Finder<'py>,
+        queries: Features<'py>,
+        k: usize,
+        runtime: Runtime,
+    ) -> PyResult<Lists<'py>> {
+        match &features {
+            Features::Single(array) => find_in(py, array, &finder, &queries, k, &runtime),
+            Features::Double(array) => find_in(py, array, &finder, &queries, k, &runtime),
+        }
+    }
+
+    fn find_in<'py, T: Real + Element>(
+        py: Python<'py>,
+        features: &PyReadonlyArray2<T>,
+        finder: &Finder,
+        queries: &Features,
+        k: usize,
+        runtime: &Runtime,
+    ) -> PyResult<Lists<'py>> {
+        let (values, [_, dimension]) = rows_of(features)?;
+        let index = Index {
+            values,
+            dimension,
+            rows: as_positions(&finder.rows)?,
+            next_copies: as_positions(&finder.next_copies)?,
+            links: &finder.csr.get().0,
+            branches: as_positions(&finder.branches)?.as_chunks().0,
+            order: as_positions(&finder.order)?,
+            peak: finder.peak,
+        };
+        let found = with_points!(queries, None, |points| {
+            runtime.run(py, |control| index.search(&points()?, k, control))
+        })?;
+        lists(py, found)
+    }
+
+    /// The ends of short edges that join the islands of `links`, pair after pair.
+    #[pyfunction]
+    fn bridges<'py>(
+        features: Features<'py>,
+        rows: PyReadonlyArray1<'py, i32>,
+        links: &Bound<'py, PyCsr>,
+        islands: PyReadonlyArray1<'py, i32>,
+        far: f64,
+        seed: u64,
+        runtime: Runtime,
+    ) -> PyResult<Vector<'py, i32>> {
+        let (py, links, islands) = (links.py(), &links.get().0, as_positions(&islands)?);
+        let pairs = with_points!(features, Some(as_positions(&rows)?), |points| {
+            runtime.run(py, |control| {
+                kernels::short_bridges(&points()?, links, islands, far, seed, control)
+            })
+        })?;
+        Ok(positions(py, pairs.into_flattened()))
+    }
+}

@@ -1,0 +1,119 @@
+//! How hard to search: lists are seeded from trees, improved in rounds, and made longer for as
+//! long as the probes miss too many neighbours and the budget lasts.
+
+use rayon::prelude::*;
+
+use super::codes::Codes;
+use super::entry::LANES;
+use super::lists::{Lists, Scratch};
+use super::probes::Probes;
+use super::round::descend;
+use super::tree::{Planter, Tree};
+use crate::rng::Rng;
+use crate::{Control, Result};
+
+pub const LEAF_SIZE: usize = 128;
+const TREES: usize = 6;
+/// The sampled recall that ends the search, with a margin over 0.99 for the sample's error.
+const TARGET: f64 = 0.996;
+/// The sampled recall that is not worth a new start with longer lists.
+const ENOUGH: f64 = 0.993;
+/// Lists have settled once a round finds less than this share of what was missing.
+const MIN_GAIN: f64 = 0.15;
+/// Below this recall of settled lists, the rows have too little structure for a cheap search.
+const POOR: f64 = 0.9;
+/// Lists grow to at most this many entries beyond the first width.
+const MAX_GROWTH: usize = 32;
+/// The pairs per row after which no round starts, over the square of the greatest width.
+const BUDGET: usize = 6;
+
+pub struct Descent<'a> {
+    pub codes: &'a Codes,
+    pub probes: &'a Probes,
+    pub k: usize,
+    pub control: &'a Control<'a>,
+}
+
+/// The length of the lists that a search for `k` neighbours starts with.
+pub fn first_width(k: usize) -> usize {
+    (k + k / 4).max(k + 6).max(16).next_multiple_of(LANES)
+}
+
+impl Descent<'_> {
+    /// Full lists and their sampled recall; nothing if it is poor and the search `may_give_up`.
+    pub fn run(&self, may_give_up: bool, rng: &mut Rng) -> Result<Option<(Lists, f64)>> {
+        let n_rows = self.codes.len();
+        let mut lists = Lists::vacant(n_rows, first_width(self.k));
+        let max_width = lists.width + MAX_GROWTH;
+        let mut budget = BUDGET * max_width * max_width * n_rows;
+        loop {
+            self.seed(&mut lists, rng)?;
+            let mut recall = self.probes.recall(&lists, self.k);
+            loop {
+                self.control.begin("finding neighbours", n_rows);
+                budget = budget.saturating_sub(descend(self.codes, &mut lists, self.control)?);
+                let before = std::mem::replace(&mut recall, self.probes.recall(&lists, self.k));
+                if recall >= TARGET || budget == 0 {
+                    return Ok(Some((lists, recall)));
+                }
+                let min_gain = if lists.width == max_width {
+                    MIN_GAIN / 4.0
+                } else {
+                    MIN_GAIN
+                };
+                if recall - before < min_gain * (1.0 - before) {
+                    break;
+                }
+            }
+            if recall < POOR && may_give_up {
+                return Ok(None);
+            }
+            if recall >= ENOUGH || lists.width == max_width {
+                return Ok(Some((lists, recall)));
+            }
+            let growth = if recall < POOR {
+                MAX_GROWTH
+            } else {
+                MAX_GROWTH / 2
+            };
+            lists = lists.widened(
+                (lists.width + growth).min(max_width),
+                self.codes.set,
+                self.control,
+            )?;
+        }
+    }
+
+    /// Joins runs of adjacent rows, which fills every list, and then the leaves of new trees.
+    fn seed(&self, lists: &mut Lists, rng: &mut Rng) -> Result<()> {
+        let (codes, control, n_rows) = (self.codes, self.control, self.codes.len());
+        let run_length = (lists.width + 1).max(LEAF_SIZE / 2);
+        let shared = lists.share();
+        let join_all = |groups: Vec<&[u32]>| {
+            (groups.into_par_iter()).try_for_each_init(Scratch::default, |scratch, rows| {
+                shared.join(codes, rows, rows.len(), scratch);
+                control.advance(rows.len())
+            })
+        };
+        control.begin("sorting rows into trees", (TREES + 1) * n_rows);
+        let all: Vec<u32> = (0..n_rows as u32).collect();
+        let run = |start: usize| &all[start.min(n_rows - run_length)..][..run_length];
+        join_all((0..n_rows).step_by(run_length).map(run).collect())?;
+        for _ in 0..TREES {
+            let tree = plant(codes, rng, control)?;
+            let leaves = tree.leaves().into_iter();
+            join_all(leaves.flat_map(|leaf| leaf.chunks(LEAF_SIZE)).collect())?;
+        }
+        Ok(())
+    }
+}
+
+pub fn plant(codes: &Codes, rng: &mut Rng, control: &Control) -> Result<Tree> {
+    let planter = Planter {
+        codes,
+        leaf_size: LEAF_SIZE,
+        referee: None,
+        control,
+    };
+    planter.plant(rng.bits())
+}

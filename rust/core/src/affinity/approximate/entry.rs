@@ -1,0 +1,113 @@
+//! The entries of a list, and how new ones get in.
+
+use crate::linalg::InstructionSet;
+
+/// Lists are a whole number of vectors of this many entries.
+pub const LANES: usize = 8;
+
+/// A squared distance of codes, a row, and a last bit that is set once the row has been joined
+/// with the rest of the list. Entries order as neighbours do.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Entry(u64);
+
+impl Entry {
+    pub const VACANT: Self = Self(u64::MAX);
+
+    #[inline(always)]
+    pub fn new(squared: u32, row: u32) -> Self {
+        Self(u64::from(squared) << 32 | u64::from(row) << 1)
+    }
+
+    #[inline(always)]
+    pub fn squared(self) -> u32 {
+        (self.0 >> 32) as u32
+    }
+
+    #[inline(always)]
+    pub fn row(self) -> u32 {
+        self.0 as u32 >> 1
+    }
+
+    #[inline(always)]
+    pub fn is_fresh(self) -> bool {
+        self.0 & 1 == 0
+    }
+
+    #[inline(always)]
+    pub fn aged(self) -> Self {
+        Self(self.0 | 1)
+    }
+}
+
+/// Puts a fresh entry into a sorted list, unless it is there already or beats nobody.
+#[inline(always)]
+pub fn insert(list: &mut [Entry], entry: Entry) {
+    let place = list.iter().map(|&other| usize::from(other < entry)).sum();
+    if list
+        .get(place)
+        .is_some_and(|&next: &Entry| next > entry.aged())
+    {
+        list.copy_within(place..list.len() - 1, place + 1);
+        list[place] = entry;
+    }
+}
+
+/// As [`insert`] for each of `entries`.
+#[inline(always)]
+pub fn insert_all(set: InstructionSet, list: &mut [Entry], entries: &[Entry]) {
+    match (set.name(), list.len()) {
+        // SAFETY: a set of this name exists only on a machine that has these instructions.
+        #[cfg(target_arch = "x86_64")]
+        ("avx512", 16 | 24 | 32 | 40 | 48 | 56 | 64) => unsafe { x86::insert_all(list, entries) },
+        _ => entries.iter().for_each(|&entry| insert(list, entry)),
+    }
+}
+
+/// Whether an entry is new, and where it goes, cannot be predicted. So the list stays in
+/// registers, and each entry passes through it without a branch.
+#[cfg(target_arch = "x86_64")]
+mod x86 {
+    use std::arch::x86_64::*;
+
+    use bytemuck::cast;
+
+    use super::{Entry, LANES};
+
+    #[target_feature(enable = "avx512f")]
+    pub fn insert_all(list: &mut [Entry], entries: &[Entry]) {
+        let (list, _) = list.as_chunks_mut::<LANES>();
+        match list.len() {
+            2 => merge::<2>(list, entries),
+            3 => merge::<3>(list, entries),
+            4 => merge::<4>(list, entries),
+            5 => merge::<5>(list, entries),
+            6 => merge::<6>(list, entries),
+            7 => merge::<7>(list, entries),
+            _ => merge::<8>(list, entries),
+        }
+    }
+
+    #[target_feature(enable = "avx512f")]
+    fn merge<const N: usize>(list: &mut [[Entry; LANES]], entries: &[Entry]) {
+        let (mut vectors, one) = ([_mm512_setzero_si512(); N], _mm512_set1_epi64(1));
+        for (vector, part) in vectors.iter_mut().zip(&list[..N]) {
+            *vector = cast(std::array::from_fn::<u64, LANES, _>(|lane| part[lane].0));
+        }
+        for entry in entries {
+            let (aged, mut listed) = (_mm512_set1_epi64(entry.aged().0 as i64), 0);
+            for &vector in &vectors {
+                listed |= _mm512_cmpeq_epi64_mask(_mm512_or_si512(vector, one), aged);
+            }
+            let new = std::hint::select_unpredictable(listed == 0, *entry, Entry::VACANT);
+            let (new, mut before) = (_mm512_set1_epi64(new.0 as i64), _mm512_setzero_si512());
+            for vector in &mut vectors {
+                let shifted = _mm512_alignr_epi64::<7>(*vector, before);
+                before = *vector;
+                *vector = _mm512_min_epu64(*vector, _mm512_max_epu64(shifted, new));
+            }
+        }
+        for (vector, part) in vectors.into_iter().zip(list) {
+            *part = cast::<_, [u64; LANES]>(vector).map(Entry);
+        }
+    }
+}

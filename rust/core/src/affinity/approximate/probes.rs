@@ -1,0 +1,84 @@
+//! A sample of rows whose true neighbours are known, which tells how good all the lists are.
+
+use rayon::prelude::*;
+
+use super::codes::{Codes, four};
+use super::entry::{Entry, insert};
+use super::lists::Lists;
+use crate::rng::Rng;
+use crate::{Control, Result};
+
+const COUNT: usize = 256;
+const BLOCK: usize = 128;
+
+pub struct Probes {
+    rows: Vec<u32>,
+    /// The probes' true lists, by the distances of codes.
+    pub truth: Lists,
+}
+
+impl Probes {
+    /// Scans all rows for the `width` nearest to each probe.
+    pub fn new(codes: &Codes, width: usize, seed: u64, control: &Control) -> Result<Self> {
+        let (n_rows, mut rng) = (codes.len(), Rng::new(seed));
+        let draw = |stratum: usize| ((stratum * n_rows + rng.below(n_rows)) / COUNT) as u32;
+        let rows: Vec<u32> = (0..COUNT).map(draw).collect();
+        let all: Vec<u32> = (0..n_rows as u32).collect();
+        let share = n_rows.div_ceil(rayon::current_num_threads());
+        let scan = |part: &[u32]| {
+            let mut lists = Lists::vacant(COUNT, width);
+            for block in part.chunks(BLOCK) {
+                codes.set.vectorize(
+                    #[inline(always)]
+                    || compare(codes, &rows, block, &mut lists),
+                );
+                control.check()?;
+            }
+            Ok(lists)
+        };
+        let mut truth = Lists::vacant(COUNT, width);
+        for part in all
+            .par_chunks(share)
+            .map(scan)
+            .collect::<Result<Vec<_>>>()?
+        {
+            for (probe, list) in truth.entries.chunks_mut(width).enumerate() {
+                let found = part.of(probe).iter().filter(|entry| entry.is_fresh());
+                found.for_each(|&entry| insert(list, entry));
+            }
+        }
+        Ok(Self { rows, truth })
+    }
+
+    /// The share of the probes' first `k` entries that are as near as they should be.
+    pub fn recall(&self, lists: &Lists, k: usize) -> f64 {
+        let hits = |(probe, &row): (usize, &u32)| {
+            let limit = self.truth.of(probe)[k - 1].squared();
+            lists.of(row as usize)[..k].partition_point(|entry| entry.squared() <= limit)
+        };
+        self.rows.iter().enumerate().map(hits).sum::<usize>() as f64 / (COUNT * k) as f64
+    }
+}
+
+#[inline(always)]
+fn compare(codes: &Codes, probes: &[u32], block: &[u32], lists: &mut Lists) {
+    let fours: Vec<[u32; 4]> = block.chunks(4).map(four).collect();
+    let (mut tiles, width) = ([[0; 16]; BLOCK / 4], lists.width);
+    let strips = probes.as_chunks::<4>().0.iter();
+    for (&probes, lists) in strips.zip(lists.entries.chunks_mut(4 * width)) {
+        codes.distances(probes, &fours, &mut tiles);
+        let limits: [u32; 16] =
+            std::array::from_fn(|lane| lists[lane % 4 * width + width - 1].squared());
+        for (rows, tile) in fours.iter().zip(&tiles) {
+            if (0..16).fold(false, |any, lane| any | (tile[lane] <= limits[lane])) {
+                for lane in (0..16).filter(|&lane| tile[lane] <= limits[lane]) {
+                    let (probe, row) = (lane % 4, rows[lane / 4]);
+                    if row != probes[probe] {
+                        let list = &mut lists[probe * width..][..width];
+                        insert(list, Entry::new(tile[lane], row));
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,233 @@
+//! Products of four rows of small integers with many others, four at a time.
+//!
+//! The sums are exact, so every instruction set gives the same ones. The compiler does not find
+//! the paired multiply-add of x86 in a blocked loop, which is why those versions are spelt out.
+
+use bytemuck::cast_slice;
+
+use crate::linalg::InstructionSet;
+
+/// The 16-bit words in a cache line.
+pub const LINE: usize = 32;
+
+pub type Line = [i16; LINE];
+
+/// What a word holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Grain {
+    /// One signed code.
+    Fine,
+    /// Two codes from 0 to 127, which are the same as signed and as unsigned bytes.
+    Coarse,
+}
+
+/// Rows of `depth` lines each.
+#[derive(Clone, Copy)]
+pub struct Table<'a> {
+    pub lines: &'a [Line],
+    pub depth: usize,
+    pub grain: Grain,
+}
+
+/// `tile[4 * r + l]` belongs to right row `r` and left row `l`.
+pub type Tile = [u32; 16];
+
+impl Grain {
+    /// The product of two rows, modulo 2^32.
+    #[inline(always)]
+    pub fn dot(self, first: &[i16], second: &[i16]) -> u32 {
+        #[inline(always)]
+        fn sum<C: Copy + Into<i32>>(first: &[C], second: &[C]) -> u32 {
+            let terms = (first.iter().zip(second)).map(|(&a, &b)| a.into() * b.into());
+            terms.fold(0, i32::wrapping_add) as u32
+        }
+        match self {
+            Self::Fine => sum(first, second),
+            Self::Coarse => sum::<i8>(cast_slice(first), cast_slice(second)),
+        }
+    }
+}
+
+impl<'a> Table<'a> {
+    #[inline(always)]
+    pub fn row(self, row: u32) -> &'a [Line] {
+        &self.lines[row as usize * self.depth..][..self.depth]
+    }
+
+    /// Fills a tile of `out` for each four of `right`.
+    #[inline]
+    pub fn multiply(
+        self,
+        set: InstructionSet,
+        left: [u32; 4],
+        right: &[[u32; 4]],
+        out: &mut [Tile],
+    ) {
+        match set.name() {
+            #[cfg(target_arch = "x86_64")]
+            "avx512" if is_x86_feature_detected!("avx512vnni") => {
+                // SAFETY: a set exists only on a machine that has it, and VNNI was just detected.
+                unsafe { x86::vnni(self, left, right, out) }
+            }
+            // SAFETY: these sets exist only on a machine that has AVX2.
+            #[cfg(target_arch = "x86_64")]
+            "avx2" | "avx512" => unsafe { x86::avx2(self, left, right, out) },
+            _ => self.multiply_plainly(left, right, out),
+        }
+    }
+
+    fn multiply_plainly(self, left: [u32; 4], right: &[[u32; 4]], out: &mut [Tile]) {
+        for (right, tile) in right.iter().zip(out) {
+            for (lane, product) in tile.iter_mut().enumerate() {
+                let first = self.row(left[lane % 4]).as_flattened();
+                *product = self
+                    .grain
+                    .dot(first, self.row(right[lane / 4]).as_flattened());
+            }
+        }
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+mod x86 {
+    use std::arch::x86_64::*;
+
+    use bytemuck::cast;
+
+    use super::{Grain, Line, Table, Tile};
+
+    #[inline(always)]
+    fn rows<'a>(table: Table<'a>, [a, b, c, d]: [u32; 4]) -> [&'a [Line]; 4] {
+        [table.row(a), table.row(b), table.row(c), table.row(d)]
+    }
+
+    #[target_feature(enable = "avx512f,avx512bw,avx512vnni")]
+    pub fn vnni(table: Table, left: [u32; 4], right: &[[u32; 4]], out: &mut [Tile]) {
+        match table.grain {
+            Grain::Fine => by_512(table, left, right, out, |sum, a, b| {
+                _mm512_dpwssd_epi32(sum, a, b)
+            }),
+            Grain::Coarse => by_512(table, left, right, out, |sum, a, b| {
+                _mm512_dpbusd_epi32(sum, a, b)
+            }),
+        }
+    }
+
+    #[target_feature(enable = "avx2")]
+    pub fn avx2(table: Table, left: [u32; 4], right: &[[u32; 4]], out: &mut [Tile]) {
+        match table.grain {
+            Grain::Fine => by_256(table, left, right, out, 0, |[a, b], [c, d]| {
+                _mm256_add_epi32(_mm256_madd_epi16(a, c), _mm256_madd_epi16(b, d))
+            }),
+            // Four products fit 16 bits only unsigned, so they are widened with 2^15 taken off.
+            Grain::Coarse => by_256(table, left, right, out, 1 << 16, |[a, b], [c, d]| {
+                let sums = _mm256_add_epi16(_mm256_maddubs_epi16(c, a), _mm256_maddubs_epi16(d, b));
+                let lowered = _mm256_xor_si256(sums, _mm256_set1_epi16(i16::MIN));
+                _mm256_madd_epi16(lowered, _mm256_set1_epi16(1))
+            }),
+        }
+    }
+
+    #[target_feature(enable = "avx512f,avx512bw,avx512vnni")]
+    fn by_512(
+        table: Table,
+        left: [u32; 4],
+        right: &[[u32; 4]],
+        out: &mut [Tile],
+        add_products: impl Fn(__m512i, __m512i, __m512i) -> __m512i,
+    ) {
+        let left = rows(table, left);
+        for (&right, tile) in right.iter().zip(out) {
+            let right = rows(table, right);
+            let mut sums = [[_mm512_setzero_si512(); 4]; 4];
+            for line in 0..table.depth {
+                for (sums, right) in sums.iter_mut().zip(&right) {
+                    for (sum, left) in sums.iter_mut().zip(&left) {
+                        *sum = add_products(*sum, cast(left[line]), cast(right[line]));
+                    }
+                }
+            }
+            // Each step halves the number of vectors, and interleaves what they sum.
+            let singles =
+                |a, b| _mm512_add_epi32(_mm512_unpacklo_epi32(a, b), _mm512_unpackhi_epi32(a, b));
+            let pairs =
+                |a, b| _mm512_add_epi32(_mm512_unpacklo_epi64(a, b), _mm512_unpackhi_epi64(a, b));
+            let fours = |a, b| {
+                let even = _mm512_shuffle_i32x4::<0b10_00_10_00>(a, b);
+                _mm512_add_epi32(even, _mm512_shuffle_i32x4::<0b11_01_11_01>(a, b))
+            };
+            let fold = |[a, b, c, d]: [__m512i; 4]| pairs(singles(a, b), singles(c, d));
+            let low = fours(fold(sums[0]), fold(sums[1]));
+            *tile = cast(fours(low, fours(fold(sums[2]), fold(sums[3]))));
+        }
+    }
+
+    /// Each lane of `products` of two lines falls short by `shortfall`.
+    #[target_feature(enable = "avx2")]
+    fn by_256(
+        table: Table,
+        left: [u32; 4],
+        right: &[[u32; 4]],
+        out: &mut [Tile],
+        shortfall: i32,
+        products: impl Fn([__m256i; 2], [__m256i; 2]) -> __m256i,
+    ) {
+        let left = rows(table, left);
+        let start = _mm256_set1_epi32(shortfall.wrapping_mul(table.depth as i32));
+        for (&right, tile) in right.iter().zip(out) {
+            // Half a tile is summed up at a time.
+            let right = rows(table, right);
+            for (right, out) in right
+                .as_chunks::<2>()
+                .0
+                .iter()
+                .zip(tile.as_chunks_mut::<8>().0)
+            {
+                let mut sums = [[start; 4]; 2];
+                for (sums, right) in sums.iter_mut().zip(right) {
+                    let [a, b, c, d] = left;
+                    for ((((&line, &a), &b), &c), &d) in right.iter().zip(a).zip(b).zip(c).zip(d) {
+                        for (sum, left) in sums.iter_mut().zip([a, b, c, d]) {
+                            *sum = _mm256_add_epi32(*sum, products(cast(left), cast(line)));
+                        }
+                    }
+                }
+                let fold = |[a, b, c, d]: [__m256i; 4]| {
+                    _mm256_hadd_epi32(_mm256_hadd_epi32(a, b), _mm256_hadd_epi32(c, d))
+                };
+                let (first, second) = (fold(sums[0]), fold(sums[1]));
+                let low = _mm256_permute2x128_si256::<0x20>(first, second);
+                let high = _mm256_permute2x128_si256::<0x31>(first, second);
+                *out = cast(_mm256_add_epi32(low, high));
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::rng::Rng;
+
+    #[test]
+    fn every_instruction_set_gives_the_products() {
+        for (grain, mask) in [(Grain::Fine, -1), (Grain::Coarse, 0x7f7f)] {
+            let mut rng = Rng::new(0);
+            let mut line = || std::array::from_fn(|_| rng.bits() as i16 & mask);
+            let lines: Vec<Line> = (0..30).map(|_| line()).collect();
+            let table = Table {
+                lines: &lines,
+                depth: 3,
+                grain,
+            };
+            let (left, right) = ([9, 0, 4, 2], [[1, 2, 3, 4], [8, 8, 7, 5]]);
+            let mut expected = [[0; 16]; 2];
+            table.multiply_plainly(left, &right, &mut expected);
+            for set in InstructionSet::available() {
+                let mut found = [[0; 16]; 2];
+                table.multiply(set, left, &right, &mut found);
+                assert_eq!(found, expected, "{}", set.name());
+            }
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! One round of NN-descent: the rows that a row lists, and those that list it, meet each other.
+
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
+
+use rayon::prelude::*;
+
+use super::codes::Codes;
+use super::entry::Entry;
+use super::lists::{Lists, Scratch};
+use crate::{Control, Result};
+
+const CHUNK: usize = 64;
+
+/// Runs a round, and returns the number of pairs that met.
+pub fn descend(codes: &Codes, lists: &mut Lists, control: &Control) -> Result<usize> {
+    let circles = Circles::take(lists, control)?;
+    let (width, shared) = (lists.width, lists.share());
+    let n_pairs = AtomicUsize::new(0);
+    let chunks = (0..codes.len().div_ceil(CHUNK)).into_par_iter();
+    let scratch = || (Scratch::default(), Vec::new(), Vec::new());
+    chunks.try_for_each_init(scratch, |(scratch, admirers, members), chunk| {
+        let mut pairs = 0;
+        for row in (chunk * CHUNK..codes.len()).take(CHUNK) {
+            circles.admirers(row, admirers);
+            // A hub's admirers come in groups, so that its cost is not quadratic in their number.
+            let n_groups = admirers.len().div_ceil(2 * width).max(1);
+            for group in 0..n_groups {
+                let listed = &circles.listed[row * width..][..width];
+                let links = || {
+                    listed
+                        .iter()
+                        .chain(admirers.iter().skip(group).step_by(n_groups))
+                };
+                members.clear();
+                members.extend(links().filter(|&link| link & 1 == 1).map(|link| link >> 1));
+                let n_fresh = members.len();
+                members.extend(links().filter(|&link| link & 1 == 0).map(|link| link >> 1));
+                shared.join(codes, members, n_fresh, scratch);
+                pairs += n_fresh * (2 * members.len() - n_fresh) / 2;
+            }
+            if width > CHUNK {
+                control.check()?;
+            }
+        }
+        n_pairs.fetch_add(pairs, Relaxed);
+        control.advance(CHUNK)
+    })?;
+    Ok(n_pairs.into_inner())
+}
+
+/// The links at the start of a round. Each is twice a row, plus one if the link is fresh.
+struct Circles {
+    listed: Vec<u32>,
+    /// For each row, the rows that list it and that it does not list, in any order.
+    admirers: Vec<AtomicU32>,
+    starts: Vec<usize>,
+}
+
+impl Circles {
+    /// Copies the links of full lists, and ages their entries.
+    fn take(lists: &mut Lists, control: &Control) -> Result<Self> {
+        let link = |row: u32, entry: Entry| row << 1 | u32::from(entry.is_fresh());
+        let rows = || lists.entries.par_chunks(lists.width);
+        let lasts: Vec<Entry> = rows().map(|list| list[list.len() - 1]).collect();
+        // Every pair is offered to both its rows, so one that is good enough is listed.
+        let is_one_way = |row: usize, entry: Entry| {
+            Entry::new(entry.squared(), row as u32) > lasts[entry.row() as usize]
+        };
+        let counts: Vec<AtomicU32> = lasts.iter().map(|_| AtomicU32::new(0)).collect();
+        rows().enumerate().for_each(|(row, list)| {
+            for entry in list.iter().filter(|&&entry| is_one_way(row, entry)) {
+                counts[entry.row() as usize].fetch_add(1, Relaxed);
+            }
+        });
+        control.check()?;
+        let mut starts = vec![0; counts.len() + 1];
+        for (row, count) in counts.iter().enumerate() {
+            starts[row + 1] = starts[row] + count.load(Relaxed) as usize;
+        }
+        let places = (0..starts[counts.len()]).into_par_iter();
+        let admirers: Vec<AtomicU32> = places.map(|_| AtomicU32::new(0)).collect();
+        rows().enumerate().try_for_each(|(row, list)| {
+            for &entry in list.iter().filter(|&&entry| is_one_way(row, entry)) {
+                let target = entry.row() as usize;
+                let left = counts[target].fetch_sub(1, Relaxed) as usize;
+                admirers[starts[target] + left - 1].store(link(row as u32, entry), Relaxed);
+            }
+            control.check()
+        })?;
+        let age = |entry: &mut Entry| link(entry.row(), std::mem::replace(entry, entry.aged()));
+        let listed = lists.entries.par_iter_mut().map(age).collect();
+        Ok(Self {
+            listed,
+            admirers,
+            starts,
+        })
+    }
+
+    /// A row's admirers, in an order that does not depend on the threads.
+    fn admirers(&self, row: usize, out: &mut Vec<u32>) {
+        let links = &self.admirers[self.starts[row]..self.starts[row + 1]];
+        out.clear();
+        out.extend(links.iter().map(|link| link.load(Relaxed)));
+        out.sort_unstable();
+    }
+}
