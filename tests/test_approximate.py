@@ -74,7 +74,7 @@ def test_nearly_all_neighbours_are_found(name):
     assert_good(approximate(X), X)
 
 
-@pytest.mark.parametrize(("n_rows", "k"), [(3000, 1), (13_000, 30)])
+@pytest.mark.parametrize(("n_rows", "k"), [(3000, 1), (5000, 15), (8500, 22), (13_000, 30)])
 def test_lists_may_be_short_or_long(n_rows, k):
     X = surface(n_rows)
     assert_good(approximate(X, k), X)
@@ -140,6 +140,12 @@ def test_an_index_answers_new_rows_also_after_pickling(k, merge):
     assert (abs(weights - expected).sum(axis=1) < 1e-9).mean() >= 0.98
     assert (pickle.loads(pickle.dumps(index)).weights_to(new) != weights).nnz == 0
     assert (index.weights_to(new[5:6]) != weights[[5]]).nnz == 0
+
+
+def test_an_index_that_expects_no_new_rows_still_answers_them():
+    X, new = surface(), surface(50, seed=1)
+    index = sf.NeighborIndex(X, method="approximate", expect_new_rows=False)
+    assert (index.weights_to(new) != sf.NeighborIndex(X, method="exact").weights_to(new)).nnz == 0
 
 
 def test_large_islands_are_joined_unless_they_are_far():

@@ -7,8 +7,7 @@ def neighbors(
     features: _Features,
     rows: _Rows | None,
     k: int,
-    seed: int,
-    exact_if_hard: bool,
+    search: tuple[int, bool, float],
     runtime: Runtime,
 ) -> tuple[tuple[_Rows, _Floats], float | None]: ...
 def signposts(

@@ -31,6 +31,9 @@ _MANY_ROWS = 20_000
 # A walk loses its way on a graph of shorter lists, or if more of their entries are copies.
 _LINKS = 10
 _MAX_SHARE_OF_COPIES = 0.1
+# Longer lists double the time, which "auto" does not spend on the last few neighbours.
+_ENOUGH_IF_FORCED = 0.993
+_ENOUGH = 0.98
 _POOR_RECALL = 0.95
 _NO_ROWS = np.empty(0, np.int32)
 
@@ -109,8 +112,9 @@ class FastSearch(DenseSearch):
             return _core.affinity.exact_neighbors(self.values, rows, None, k, runtime)
         work = len(rows) ** 2 * self.values.shape[1]
         exact_if_hard = not self._forced and work <= _BEARABLE_WORK
+        enough = _ENOUGH_IF_FORCED if self._forced else _ENOUGH
         lists, recall = _core.approximate.neighbors(
-            self.values, rows, k, self._seed, exact_if_hard, runtime
+            self.values, rows, k, (self._seed, exact_if_hard, enough), runtime
         )
         self.exact = self._declined = recall is None
         if recall is not None and recall < _POOR_RECALL:

@@ -33,6 +33,8 @@ class NeighborIndex:
         As in `nearest_neighbors`.
     merge : bool
         Make identical rows one node, and join the graph's islands unless they are far apart.
+    expect_new_rows : bool
+        Keep what makes `weights_to` quick for a large X. Without it, that call scans X.
 
     Attributes
     ----------
@@ -52,6 +54,7 @@ class NeighborIndex:
         metric: str = "euclidean",
         method: str = "auto",
         merge: bool = False,
+        expect_new_rows: bool = True,
         seed: int = 0,
         n_jobs: int | None = None,
         progress: bool = False,
@@ -79,7 +82,8 @@ class NeighborIndex:
         )
         self._far = min(_FAR * float(lengths.max(initial=0)), self._metric.longest_edge)
         self._graph = self._joined_graph(runtime) if merge else None
-        self._search.keep_index((indices, lengths), self.graph, runtime)
+        if expect_new_rows:
+            self._search.keep_index((indices, lengths), self.graph, runtime)
 
     @property
     def metric(self) -> str:

@@ -77,8 +77,8 @@ def nearest_neighbors(
         "cosine" is 1 - cos, from 0 to 2. A row of zeros is at 0 from its like, and 1 from others.
     method : {"auto", "exact", "approximate"}
         "approximate" aims at 99% of the neighbours, with their true distances, and warns if it
-        finds under 95%. "auto" takes it for many rows of over 8 columns. Sparse rows, and very
-        few, are always searched exactly; the result's `exact` tells.
+        finds under 95%. "auto" takes it for many rows of over 8 columns, and settles for 98%.
+        Sparse rows, and very few, are always searched exactly; the result's `exact` tells.
     queries : like `X`, optional
         Find the nearest rows of `X` to each of these instead.
 

@@ -49,15 +49,16 @@ pub mod approximate {
         features: Features<'py>,
         rows: Option<PyReadonlyArray1<'py, i32>>,
         k: usize,
-        seed: u64,
-        exact_if_hard: bool,
+        search: (u64, bool, f64),
         runtime: Runtime,
     ) -> PyResult<(Lists<'py>, Option<f64>)> {
+        let (seed, exact_if_hard, enough) = search;
         let (rows, search) = (
             rows.as_ref().map(as_positions).transpose()?,
             Search {
                 seed,
                 exact_if_hard,
+                enough,
             },
         );
         let found = with_points!(features, rows, |points| runtime.run(py, |control| {

@@ -3,6 +3,7 @@
 
 use rayon::prelude::*;
 
+use super::Search;
 use super::codes::Codes;
 use super::entry::LANES;
 use super::lists::{Lists, Scratch};
@@ -16,8 +17,8 @@ pub const LEAF_SIZE: usize = 128;
 const TREES: usize = 6;
 /// The sampled recall that ends the search, with a margin over 0.99 for the sample's error.
 const TARGET: f64 = 0.996;
-/// The sampled recall that is not worth a new start with longer lists.
-const ENOUGH: f64 = 0.993;
+/// From this recall of settled lists, slightly longer ones will do.
+const CLOSE: f64 = 0.975;
 /// Lists have settled once a round finds less than this share of what was missing.
 const MIN_GAIN: f64 = 0.15;
 /// Below this recall of settled lists, the rows have too little structure for a cheap search.
@@ -40,8 +41,8 @@ pub fn first_width(k: usize) -> usize {
 }
 
 impl Descent<'_> {
-    /// Full lists and their sampled recall; nothing if it is poor and the search `may_give_up`.
-    pub fn run(&self, may_give_up: bool, rng: &mut Rng) -> Result<Option<(Lists, f64)>> {
+    /// Full lists and their sampled recall; nothing if it is poor and the search may give up.
+    pub fn run(&self, search: Search, rng: &mut Rng) -> Result<Option<(Lists, f64)>> {
         let n_rows = self.codes.len();
         let mut lists = Lists::vacant(n_rows, first_width(self.k));
         let max_width = lists.width + MAX_GROWTH;
@@ -65,14 +66,16 @@ impl Descent<'_> {
                     break;
                 }
             }
-            if recall < POOR && may_give_up {
+            if recall < POOR && search.exact_if_hard {
                 return Ok(None);
             }
-            if recall >= ENOUGH || lists.width == max_width {
+            if recall >= search.enough || lists.width == max_width {
                 return Ok(Some((lists, recall)));
             }
             let growth = if recall < POOR {
                 MAX_GROWTH
+            } else if recall >= CLOSE {
+                LANES
             } else {
                 MAX_GROWTH / 2
             };

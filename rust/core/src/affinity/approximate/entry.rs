@@ -59,6 +59,9 @@ pub fn insert_all(set: InstructionSet, list: &mut [Entry], entries: &[Entry]) {
         // SAFETY: a set of this name exists only on a machine that has these instructions.
         #[cfg(target_arch = "x86_64")]
         ("avx512", 16 | 24 | 32 | 40 | 48 | 56 | 64) => unsafe { x86::insert_all(list, entries) },
+        // SAFETY: as above.
+        #[cfg(target_arch = "x86_64")]
+        ("avx2", 16 | 24 | 32) => unsafe { x86::insert_all_256(list, entries) },
         _ => entries.iter().for_each(|&entry| insert(list, entry)),
     }
 }
@@ -72,6 +75,57 @@ mod x86 {
     use bytemuck::cast;
 
     use super::{Entry, LANES};
+
+    #[target_feature(enable = "avx2")]
+    pub fn insert_all_256(list: &mut [Entry], entries: &[Entry]) {
+        let (list, _) = list.as_chunks_mut::<4>();
+        match list.len() {
+            4 => merge_256::<4>(list, entries),
+            6 => merge_256::<6>(list, entries),
+            _ => merge_256::<8>(list, entries),
+        }
+    }
+
+    /// AVX2 compares only signed numbers, so the top bits are flipped on the way in and out.
+    #[target_feature(enable = "avx2")]
+    fn merge_256<const N: usize>(list: &mut [[Entry; 4]], entries: &[Entry]) {
+        let (top, one) = (_mm256_set1_epi64x(i64::MIN), _mm256_set1_epi64x(1));
+        let mut vectors = [top; N];
+        for (vector, part) in vectors.iter_mut().zip(&list[..N]) {
+            *vector = _mm256_xor_si256(cast([part[0].0, part[1].0, part[2].0, part[3].0]), top);
+        }
+        for entry in entries {
+            let flipped = |entry: Entry| entry.0 as i64 ^ i64::MIN;
+            let (aged, mut listed) = (
+                _mm256_set1_epi64x(flipped(entry.aged())),
+                _mm256_setzero_si256(),
+            );
+            for &vector in &vectors {
+                listed = _mm256_or_si256(
+                    listed,
+                    _mm256_cmpeq_epi64(_mm256_or_si256(vector, one), aged),
+                );
+            }
+            let is_new = _mm256_testz_si256(listed, listed) == 1;
+            let new = flipped(std::hint::select_unpredictable(
+                is_new,
+                *entry,
+                Entry::VACANT,
+            ));
+            let (new, mut before) = (_mm256_set1_epi64x(new), top);
+            for vector in &mut vectors {
+                let turned = _mm256_permute4x64_epi64::<0b10_01_00_11>(*vector);
+                let shifted = _mm256_blend_epi32::<0b11>(turned, before);
+                before = turned;
+                let incoming = _mm256_blendv_epi8(new, shifted, _mm256_cmpgt_epi64(shifted, new));
+                *vector = _mm256_blendv_epi8(*vector, incoming, _mm256_cmpgt_epi64(*vector, new));
+            }
+        }
+        for (vector, part) in vectors.into_iter().zip(list) {
+            let [a, b, c, d]: [u64; 4] = cast(_mm256_xor_si256(vector, top));
+            *part = [Entry(a), Entry(b), Entry(c), Entry(d)];
+        }
+    }
 
     #[target_feature(enable = "avx512f")]
     pub fn insert_all(list: &mut [Entry], entries: &[Entry]) {

@@ -45,12 +45,24 @@ const PROBES_PER_POOR: usize = 16;
 const MIN_ROWS_PER_PAIR: usize = 8;
 
 /// How to search.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy)]
 pub struct Search {
     /// Fixes the trees and the sample.
     pub seed: u64,
     /// Whether to search exactly if a cheap search misses many neighbours, rather than harder.
     pub exact_if_hard: bool,
+    /// The sampled recall that is not worth a new start with longer lists.
+    pub enough: f64,
+}
+
+impl Default for Search {
+    fn default() -> Self {
+        Self {
+            seed: 0,
+            exact_if_hard: false,
+            enough: 0.993,
+        }
+    }
 }
 
 /// Neighbours, and how good they are.
@@ -104,7 +116,7 @@ fn search_distinct<T: Real>(
         k,
         control,
     };
-    let Some((lists, recall)) = descent.run(search.exact_if_hard, &mut rng)? else {
+    let Some((lists, recall)) = descent.run(search, &mut rng)? else {
         return Ok(None);
     };
     let doubtful: Vec<u32> = (0..order.len())

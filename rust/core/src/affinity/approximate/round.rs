@@ -17,24 +17,19 @@ pub fn descend(codes: &Codes, lists: &mut Lists, control: &Control) -> Result<us
     let (width, shared) = (lists.width, lists.share());
     let n_pairs = AtomicUsize::new(0);
     let chunks = (0..codes.len().div_ceil(CHUNK)).into_par_iter();
-    let scratch = || (Scratch::default(), Vec::new(), Vec::new());
-    chunks.try_for_each_init(scratch, |(scratch, admirers, members), chunk| {
+    let scratch = || (Scratch::default(), Vec::new(), Vec::new(), Vec::new());
+    chunks.try_for_each_init(scratch, |(scratch, admirers, links, members), chunk| {
         let mut pairs = 0;
         for row in (chunk * CHUNK..codes.len()).take(CHUNK) {
             circles.admirers(row, admirers);
             // A hub's admirers come in groups, so that its cost is not quadratic in their number.
             let n_groups = admirers.len().div_ceil(2 * width).max(1);
             for group in 0..n_groups {
-                let listed = &circles.listed[row * width..][..width];
-                let links = || {
-                    listed
-                        .iter()
-                        .chain(admirers.iter().skip(group).step_by(n_groups))
-                };
-                members.clear();
-                members.extend(links().filter(|&link| link & 1 == 1).map(|link| link >> 1));
-                let n_fresh = members.len();
-                members.extend(links().filter(|&link| link & 1 == 0).map(|link| link >> 1));
+                links.clear();
+                links.extend_from_slice(&circles.listed[row * width..][..width]);
+                let places = (group..admirers.len()).step_by(n_groups);
+                links.extend(places.map(|place| admirers[place]));
+                let n_fresh = fresh_first(links, members);
                 shared.join(codes, members, n_fresh, scratch);
                 pairs += n_fresh * (2 * members.len() - n_fresh) / 2;
             }
@@ -46,6 +41,20 @@ pub fn descend(codes: &Codes, lists: &mut Lists, control: &Control) -> Result<us
         control.advance(CHUNK)
     })?;
     Ok(n_pairs.into_inner())
+}
+
+/// Writes the rows of `links`, the fresh ones first, and counts those. It has no branch to miss.
+fn fresh_first(links: &[u32], rows: &mut Vec<u32>) -> usize {
+    let n_fresh = links.iter().map(|&link| link as usize & 1).sum();
+    rows.resize(links.len(), 0);
+    let (mut fresh, mut old) = (0, n_fresh);
+    for &link in links {
+        let is_fresh = link & 1 == 1;
+        rows[std::hint::select_unpredictable(is_fresh, fresh, old)] = link >> 1;
+        fresh += usize::from(is_fresh);
+        old += usize::from(!is_fresh);
+    }
+    n_fresh
 }
 
 /// The links at the start of a round. Each is twice a row, plus one if the link is fresh.
