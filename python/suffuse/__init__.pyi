@@ -26,9 +26,13 @@ from .estimators import LabelPropagation as LabelPropagation
 from .estimators import LabelSpreading as LabelSpreading
 from .graph import Graph as Graph
 from .io.graphs import read_graph as read_graph
+from .propagate import BlendedLabelling as BlendedLabelling
+from .propagate import Explanation as Explanation
+from .propagate import LabelErrors as LabelErrors
 from .propagate import Labelling as Labelling
 from .propagate import Values as Values
 from .propagate import energy as energy
+from .propagate import find_label_errors as find_label_errors
 from .propagate import label as label
 from .propagate import label_propagation as label_propagation
 from .propagate import label_spreading as label_spreading

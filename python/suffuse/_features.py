@@ -56,7 +56,7 @@ def as_dense(values: Any, argument: str = "X") -> NDArray[Any]:
 
 def blocks_of_rows(values: NDArray[Any]) -> Iterator[slice]:
     """Rows that stay in cache, and need no large temporary array."""
-    step = max(1, 2**17 // values.shape[1])
+    step = max(1, 2**17 // max(values.shape[1], 1))
     return (slice(start, start + step) for start in range(0, len(values), step))
 
 

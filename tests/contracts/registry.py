@@ -76,6 +76,8 @@ def arrays_of(result):
         return [result.indptr, result.indices, result.data]
     if dataclasses.is_dataclass(result):
         result = tuple(vars(result).values())
+    if isinstance(result, dict):
+        result = (*result, *result.values())
     if isinstance(result, tuple):
         return [array for part in result for array in arrays_of(part)]
     return [np.asarray(result)]

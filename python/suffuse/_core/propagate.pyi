@@ -21,4 +21,15 @@ def solve(
     max_iter: int,
     runtime: Runtime,
 ) -> tuple[NDArray[np.float64], NDArray[np.bool_], int, bool, NDArray[np.float64]]: ...
+def sample(
+    csr: Csr,
+    nodes: NDArray[np.int32],
+    columns: NDArray[np.int32],
+    values: NDArray[np.float64],
+    shape: tuple[int, int],
+    probes: NDArray[np.int32],
+    alphas: list[float],
+    tol: float,
+    runtime: Runtime,
+) -> NDArray[np.float64]: ...
 def energy(csr: Csr, values: NDArray[np.float64], runtime: Runtime) -> float: ...

@@ -12,12 +12,12 @@ from suffuse.affinity import NeighborIndex
 from suffuse.estimators._base import Classifier
 from suffuse.estimators._kernels import CallableKernel, GaussianKernel, Kernel, NeighborKernel
 from suffuse.propagate import Labelling
-from suffuse.propagate._label import _solve_for_rows
+from suffuse.propagate._blend.sources import sum_by_node
 from suffuse.propagate._labelling import make_labelling
 from suffuse.propagate._labels import KnownLabels
 from suffuse.propagate._methods import NAMES, solve_shares
 from suffuse.propagate._probabilities import read_prior
-from suffuse.propagate._solver import MAX_ITER, TOL, Solver
+from suffuse.propagate._solver import MAX_ITER, TOL, Solution, Solver
 
 
 class _KernelClassifier(Classifier):
@@ -184,3 +184,14 @@ class LabelSpreading(_KernelClassifier):
     def _solver(self) -> Solver:
         runtime = Runtime(self.n_jobs)
         return Solver("spreading", runtime, tol=self.tol, max_iter=self.max_iter, alpha=self.alpha)
+
+
+def _solve_for_rows(solver: Solver, index: NeighborIndex, known: KnownLabels) -> Solution:
+    """Identical rows are one node, which starts from the mean of their labels."""
+    node_of_row = index.node_of_row
+    nodes, group, sums = sum_by_node(node_of_row, known.rows, known.shares)
+    shares = sums.toarray() / np.bincount(group)[:, None]
+    solution = solve_shares(solver, index.graph(), nodes, shares)
+    return solution._replace(
+        scores=solution.scores[node_of_row], reached=solution.reached[node_of_row]
+    )

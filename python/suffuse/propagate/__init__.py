@@ -1,5 +1,8 @@
 """Let labels and values flow from the nodes that have them to the rest."""
 
+from suffuse.propagate._audit import LabelErrors, find_label_errors
+from suffuse.propagate._blend.explain import Explanation
+from suffuse.propagate._blended import BlendedLabelling
 from suffuse.propagate._label import label
 from suffuse.propagate._labelling import Labelling
 from suffuse.propagate._methods import label_propagation, label_spreading, poisson_learning
@@ -7,9 +10,13 @@ from suffuse.propagate._suggest import suggest
 from suffuse.propagate._values import Values, energy, propagate_values
 
 __all__ = [
+    "BlendedLabelling",
+    "Explanation",
+    "LabelErrors",
     "Labelling",
     "Values",
     "energy",
+    "find_label_errors",
     "label",
     "label_propagation",
     "label_spreading",

@@ -1,11 +1,12 @@
 """The result of every method that assigns classes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from suffuse._features import blocks_of_rows
 from suffuse._results import Result
 from suffuse.propagate._extend import weighted_means
 from suffuse.propagate._labels import KnownLabels, decode_labels
@@ -34,7 +35,7 @@ class Labelling(Result):
     marker : object
         The value that stands for "no label" in `labels`.
     method : str
-        The name of the function that implements the method.
+        The function that implements the method; for `label`, the candidates that it blends.
     n_iter : int
         The solver's iterations.
     converged : bool
@@ -72,7 +73,8 @@ class Labelling(Result):
         proba = weighted_means(weights, self.proba, self.reached[:, None])
         reached = ~np.isnan(proba.sum(axis=1))
         decided = _decide(proba, reached, self.prior, self.classes, self.marker)
-        return replace(self, nodes=np.arange(len(proba)), **decided)
+        kept = {field.name: getattr(self, field.name) for field in fields(Labelling)}
+        return replace(Labelling(**kept), nodes=np.arange(len(proba)), **decided)
 
     def _columns(self) -> dict[str, NDArray[Any]]:
         labels = self.labels
@@ -102,11 +104,12 @@ def make_labelling(
     """Name a solution whose rows sum to 1. `held` says which given labels cannot be overruled."""
     proba, reached = solution.scores, solution.reached
     held = np.broadcast_to(held, len(known.rows))
-    proba[known.rows[held]] = known.shares[held]
+    for block in blocks_of_rows(known.shares):
+        proba[known.rows[block][held[block]]] = known.shares[block][held[block]]
     if match_prior:
         free = reached.copy()
         free[known.rows[held]] = False
-        quota = prior * reached.sum() - known.shares[held].sum(axis=0)
+        quota = prior * reached.sum() - known.shares.sum(axis=0, where=held[:, None])
         match_shares(proba, free, np.maximum(quota, 0))
     return Labelling(
         nodes=nodes,

@@ -14,7 +14,7 @@ from suffuse.propagate._targets import Targets, as_numbers, is_missing, read_tar
 
 _DEFAULT_MARKERS = (-1, "-1", "", b"-1", b"")
 # Arrays of one score per node and class that are alive at once: the solver's and the result's.
-_SCORE_ARRAYS = 6
+_SCORE_ARRAYS = 3
 _MANY_CLASSES = 20
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffuse._checks import check_number
+from suffuse._features import blocks_of_rows
 from suffuse.propagate._labels import KnownLabels
 
 Matrix = NDArray[np.float64]
@@ -16,6 +17,7 @@ _TIE = 1e-6
 _MEDIAN_LOG_ODDS = 3.0
 # Class weights are fitted on at most this many rows, which fixes a share to about 0.2%.
 _SAMPLE = 50_000
+_SAMPLED_CELLS = 2**21
 _MAX_SWEEPS = 100
 
 
@@ -53,7 +55,7 @@ def soften(scores: Matrix) -> Matrix:
     second, best = _two_best(scores)
     gaps = best - second
     gaps = gaps[np.isfinite(gaps) & (gaps > _TIE * np.abs(best).max())]
-    return _softmax(scores / np.median(gaps) * _MEDIAN_LOG_ODDS if len(gaps) else scores.copy())
+    return softmax(scores / np.median(gaps) * _MEDIAN_LOG_ODDS if len(gaps) else scores.copy())
 
 
 def match_shares(proba: Matrix, free: NDArray[np.bool_], quota: Matrix) -> None:
@@ -65,22 +67,25 @@ def match_shares(proba: Matrix, free: NDArray[np.bool_], quota: Matrix) -> None:
     """
     if proba.shape[1] < 2 or not free.any() or not quota.any():
         return
+    sample = np.flatnonzero(free)
+    n_sampled = min(_SAMPLE, max(_SAMPLED_CELLS // len(quota), len(proba) // 8))
+    if len(sample) > n_sampled:
+        sample = np.random.default_rng(0).choice(sample, n_sampled, replace=False)
     with np.errstate(divide="ignore"):
-        logits = np.log(proba[free])
-    sample = logits
-    if len(logits) > _SAMPLE:
-        sample = logits[np.random.default_rng(0).choice(len(logits), _SAMPLE, replace=False)]
-    logits += _fit_offsets(sample, quota / quota.sum() * len(sample))
-    proba[free] = _softmax(logits)
+        offsets = _fit_offsets(np.log(proba[sample]), quota / quota.sum() * len(sample))
+        for rows in blocks_of_rows(proba):
+            proba[rows][free[rows]] = softmax(np.log(proba[rows][free[rows]]) + offsets)
 
 
 def level_ties(proba: Matrix) -> None:
     """Make scores that differ only by the solver's error equal, so that the first class wins."""
-    best = proba.max(axis=1, keepdims=True, initial=0)
-    tied = proba >= best * (1 - _TIE)
-    rows = np.flatnonzero(tied.sum(axis=1) > 1)
-    level = np.where(tied[rows], best[rows], proba[rows])
-    proba[rows] = level / level.sum(axis=1, keepdims=True)
+    for block in (proba[rows] for rows in blocks_of_rows(proba)):
+        best = block.max(axis=1, keepdims=True, initial=0)
+        tied = block >= best * (1 - _TIE)
+        if np.count_nonzero(tied) > len(block):
+            rows = np.flatnonzero(tied.sum(axis=1) > 1)
+            level = np.where(tied[rows], best[rows], block[rows])
+            block[rows] = level / level.sum(axis=1, keepdims=True)
 
 
 def _fit_offsets(logits: Matrix, wanted: Matrix) -> Matrix:
@@ -121,7 +126,7 @@ def _two_best(scores: Matrix) -> Matrix:
     return np.partition(scores, -2, axis=1)[:, -2:].T.copy()
 
 
-def _softmax(logits: Matrix) -> Matrix:
+def softmax(logits: Matrix) -> Matrix:
     """Overwrites its argument, which may be the largest array of the job."""
     logits -= logits.max(axis=1, keepdims=True)
     np.exp(logits, out=logits)

@@ -5,9 +5,9 @@ pub mod propagate {
     use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
     use pyo3::exceptions::PyValueError;
     use pyo3::prelude::*;
-    use suffuse_core::propagate::{self, Labels, Method, Operator, Options, Solver};
+    use suffuse_core::propagate::{self, Labels, Method, Operator, Options, Sampling, Solver};
 
-    use crate::arrays::{Matrix, Vector, matrix};
+    use crate::arrays::{Matrix, Vector, as_positions, matrix};
     use crate::graph::PyCsr;
     use crate::run::Runtime;
 
@@ -84,6 +84,37 @@ pub mod propagate {
             found.convergence.converged,
             found.levels.into_pyarray(py),
         ))
+    }
+
+    /// Spreading from the entries (nodes, columns, values), read at `probes`; flat.
+    #[pyfunction]
+    #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
+    fn sample<'py>(
+        py: Python<'py>,
+        csr: &PyCsr,
+        nodes: PyReadonlyArray1<i32>,
+        columns: PyReadonlyArray1<i32>,
+        values: PyReadonlyArray1<f64>,
+        shape: [u32; 2],
+        probes: PyReadonlyArray1<i32>,
+        alphas: Vec<f64>,
+        tol: f64,
+        runtime: Runtime,
+    ) -> PyResult<Vector<'py, f64>> {
+        let sampling = Sampling {
+            nodes: as_positions(&nodes)?,
+            columns: as_positions(&columns)?,
+            values: values.as_slice()?,
+            n_problems: shape[0] as usize,
+            n_classes: shape[1] as usize,
+            probes: as_positions(&probes)?,
+            alphas: &alphas,
+            tolerance: tol,
+        };
+        let readings = runtime.run(py, |control| {
+            Operator::new(&csr.0, false, control)?.sample(&sampling, control)
+        })?;
+        Ok(readings.into_pyarray(py))
     }
 
     /// Half the sum of w_ij |F_i - F_j|^2.

@@ -6,7 +6,7 @@ import numpy as np
 import suffuse as sf
 from contracts.registry import Entry, few_labels, few_values, many_rows
 
-TYPES = ["Labelling", "Values"]
+TYPES = ["BlendedLabelling", "Explanation", "LabelErrors", "Labelling", "Values"]
 
 
 def on_a_long_path(function):
@@ -55,5 +55,18 @@ ENTRIES = [
         lambda X, **options: sf.label(X, few_labels(X), **options),
         labels=True,
         slow=lambda: partial(sf.label, many_rows(), {0: "a", 1: "b"}),
+    ),
+    Entry(
+        "find_label_errors",
+        "graph",
+        lambda graph, **options: sf.find_label_errors(
+            sf.Graph(graph), few_labels(graph), **options
+        ),
+        scale_free=attrgetter("score"),
+    ),
+    Entry(
+        "find_label_errors",
+        "features",
+        lambda X, **options: sf.find_label_errors(X, few_labels(X), **options),
     ),
 ]

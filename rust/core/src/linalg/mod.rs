@@ -15,7 +15,7 @@ pub use real::{Real, load};
 pub use simd::InstructionSet;
 pub(crate) use {
     iteration::{Iterate, Iteration, Stop},
-    lanes::{Lanes, add_product, magnitude},
+    lanes::{Lanes, add_product, each_lane, magnitude},
     ordering::Ordering,
     prefetch::prefetch,
     recurrence::Scheme,

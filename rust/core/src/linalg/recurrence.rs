@@ -108,8 +108,7 @@ impl<'a, T: Real, const W: usize> Recurrence<'a, T, W> {
         );
         let tasks = chunks.into_par_iter().enumerate().with_min_len(grain);
         [self.squares] = total(tasks.map(|(chunk, (residual, direction, sizes))| {
-            vectorized(
-                simd,
+            simd.run(
                 #[inline(always)]
                 || {
                     let mut squares = [0.0; W];
@@ -136,8 +135,7 @@ impl<'a, T: Real, const W: usize> Recurrence<'a, T, W> {
         let chunks = (self.product.par_chunks_mut(rows)).zip(self.residual.par_chunks(rows));
         let tasks = chunks.enumerate().with_min_len(grain);
         total(tasks.map(|(chunk, (products, residuals))| {
-            vectorized(
-                simd,
+            simd.run(
                 #[inline(always)]
                 move || {
                     let [mut curvature, mut overlap, mut squares] = [[T::zeroed(); W]; 3];
@@ -167,8 +165,7 @@ impl<'a, T: Real, const W: usize> Recurrence<'a, T, W> {
         );
         let tasks = chunks.into_par_iter().with_min_len(grain);
         [self.squares] = total(tasks.map(|(updates, residuals, directions, products)| {
-            vectorized(
-                simd,
+            simd.run(
                 #[inline(always)]
                 move || {
                     let mut squares = [T::zeroed(); W];
@@ -201,11 +198,4 @@ fn total<T: Real, const W: usize, const N: usize>(
         }
     }
     totals
-}
-
-/// The bound makes `kernel` a closure that is called directly. Any other kind is called through a
-/// shim that is not inlined, and so is compiled without the vector instructions.
-#[inline(always)]
-fn vectorized<R>(simd: InstructionSet, kernel: impl FnOnce() -> R) -> R {
-    simd.dispatch(kernel)
 }

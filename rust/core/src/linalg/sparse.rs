@@ -127,6 +127,13 @@ impl<'a, T: Real> View<'a, T> {
     /// One row of (I - C) `block`.
     #[inline(always)]
     pub fn apply<const W: usize>(self, row: usize, block: &[[T; W]]) -> [T; W] {
+        let (own, others) = (block[row], self.product(row, block));
+        each_lane(|lane| own[lane] - others[lane])
+    }
+
+    /// One row of C `block`.
+    #[inline(always)]
+    pub fn product<const W: usize>(self, row: usize, block: &[[T; W]]) -> [T; W] {
         let (columns, values) = self.row(row);
         let (column_pairs, last_column) = columns.as_chunks::<2>();
         let (value_pairs, last_value) = values.as_chunks::<2>();
@@ -139,7 +146,6 @@ impl<'a, T: Real> View<'a, T> {
         if let ([column], [value]) = (last_column, last_value) {
             even = add_product(even, [*value; W], block[*column as usize]);
         }
-        let own = block[row];
-        each_lane(|lane| own[lane] - (even[lane] + odd[lane]))
+        each_lane(|lane| even[lane] + odd[lane])
     }
 }

@@ -24,12 +24,14 @@ mod operator;
 mod poisson;
 mod problem;
 mod rounds;
+mod sampling;
 #[cfg(test)]
 mod tests;
 
 pub use energy::energy;
 pub use operator::Operator;
 pub use problem::{Labels, Method, Options, Solution, Solver};
+pub use sampling::Sampling;
 
 /// One cache line of single-precision numbers.
 const MAX_LANES: usize = 16;

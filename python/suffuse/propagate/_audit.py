@@ -1,0 +1,135 @@
+"""Find the given labels that the other labels speak against."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffuse._checks import check_memory
+from suffuse._results import Result
+from suffuse._runtime import Runtime
+from suffuse.propagate._blend.choice import choose
+from suffuse.propagate._blend.class_shares import log_label_shares
+from suffuse.propagate._blend.ground import ground_of
+from suffuse.propagate._blend.sources import Sources, place_labels, sum_by_node
+from suffuse.propagate._blend.trials import draw_folds, run_trials, sample_unlabelled
+from suffuse.propagate._inputs import read_data
+from suffuse.propagate._labels import encode_labels
+
+_BYTES_PER_SCORE = 110
+# Small sets are split several times, since one split hides a fifth of each row's neighbours.
+_MOST_SPLITS = 3
+_WORK_FOR_SPLITS = 2**23
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class LabelErrors(Result):
+    """Every labelled row, the most suspect first.
+
+    Attributes
+    ----------
+    rows, nodes : ndarray
+        The rows' positions and names.
+    given : ndarray
+        Their labels.
+    suggested : ndarray
+        What the other labels make most probable; the given label, where no other reaches.
+    score : ndarray
+        From 0 to 1: (1 + the best other class's probability - the given one's) / 2. It is above
+        0.5 where `suggested` differs from `given`, and 0.5 where no other label reaches.
+    """
+
+    rows: NDArray[np.intp]
+    given: NDArray[Any]
+    suggested: NDArray[Any]
+    score: NDArray[np.float64]
+
+    def _columns(self) -> dict[str, NDArray[Any]]:
+        return {"given": self.given, "suggested": self.suggested, "score": self.score}
+
+    def _summary(self) -> dict[str, object]:
+        return {"n_labelled": len(self.rows), "n_suspect": int((self.score > 0.5).sum())}
+
+
+def find_label_errors(
+    data: Any,
+    y: Any,
+    *,
+    features: Any = None,
+    metric: str = "euclidean",
+    k: int | None = None,
+    neighbors: str = "auto",
+    unlabeled: Any = "auto",
+    seed: int = 0,
+    n_jobs: int | None = None,
+    progress: bool = False,
+) -> LabelErrors:
+    """Rank the labelled rows by how strongly the other labels speak against them.
+
+    Each label is held out in turn, and predicted as `label` would. The parameters are those of
+    `label`; `y` may label a few rows or all.
+
+    Returns
+    -------
+    LabelErrors
+
+    Examples
+    --------
+    >>> import suffuse as sf
+    >>> X = [0, 1, 2, 3, 4, 5, 20, 21, 22, 23, 24, 25]
+    >>> errors = sf.find_label_errors(X, list("aabaaabbbbbb"), k=4)
+    >>> errors.rows[:1].tolist(), errors.suggested[:1].tolist()
+    ([2], ['a'])
+    """
+    runtime = Runtime(n_jobs, progress)
+    data = read_data(data, features, k, metric, neighbors, seed, runtime)
+    known = encode_labels(y, data.nodes, unlabeled)
+    check_memory("checking the labels", known.shares.size * _BYTES_PER_SCORE, "check fewer")
+    proba = np.zeros_like(known.shares)
+    if len(known.rows):
+        ground = ground_of(data.graph())
+        _, group, sums = sum_by_node(ground.node_of_row, known.rows, known.shares)
+        by_node = _held_out_proba(place_labels(ground, known.rows, known.shares), seed, runtime)
+        # Each identical row has a vote, and the rest of the graph has one.
+        proba = (by_node + sums)[group] - known.shares
+        proba /= np.maximum(proba.sum(axis=1, keepdims=True), 1)
+    given, suggested, score = _compare(known.shares, proba)
+    order = np.lexsort((known.rows, -score))
+    return LabelErrors(
+        rows=known.rows[order],
+        nodes=data.nodes[known.rows[order]],
+        given=known.classes[given[order]],
+        suggested=known.classes[suggested[order]],
+        score=score[order],
+    )
+
+
+def _held_out_proba(sources: Sources, seed: int, runtime: Runtime) -> NDArray[np.float64]:
+    proba, rng = np.zeros(sources.shares.shape), np.random.default_rng(seed)
+    if len(sources.nodes) < 2:
+        return proba
+    work = sources.ground.graph.csr.n_entries * sources.n_classes
+    n_splits = min(1 + _WORK_FOR_SPLITS // max(work, 1), _MOST_SPLITS)
+    unlabelled = sample_unlabelled(sources, rng)
+    for _ in range(n_splits):
+        trials = run_trials(sources, draw_folds(sources, rng, every=True), unlabelled, runtime)
+        choice = choose(sources, trials)
+        proba[trials.held] += choice.stack.proba(trials.on_held, log_label_shares(sources.counts))
+    choice.warn_if_useless()
+    return proba / n_splits
+
+
+def _compare(
+    shares: NDArray[np.float64], proba: NDArray[np.float64]
+) -> tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.float64]]:
+    """The given classes, the suggested ones, and the scores. Overwrites `proba`."""
+    rows = np.arange(len(shares))
+    if len(rows) == 0:
+        return rows, rows, np.zeros(0)
+    given = shares.argmax(axis=1)
+    own = proba[rows, given]
+    proba[rows, given] = 0
+    rival = proba.argmax(axis=1)
+    score = (1 + proba[rows, rival] - own) / 2
+    return given, np.where(score > 0.5, rival, given), score

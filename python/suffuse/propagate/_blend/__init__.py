@@ -1,0 +1,1 @@
+"""How `label` chooses: candidates are tried on held-out labels, and blended by how they did."""

@@ -1,0 +1,76 @@
+"""From labels to a blend of candidates, and to the accuracy that it can be expected to have."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from suffuse._checks import warn
+from suffuse.propagate._blend.candidates import ON_GRAPH
+from suffuse.propagate._blend.class_shares import chance_of_random_draw, log_label_shares
+from suffuse.propagate._blend.linear import Matrix
+from suffuse.propagate._blend.sources import Sources
+from suffuse.propagate._blend.stacking import Stack, fit_stack
+from suffuse.propagate._blend.trials import Opinions, Trials, enough_rows
+
+_Z_95 = 1.96
+# Fewer held-out labels than this cannot show that the data is useless.
+_FEWEST_TO_JUDGE = 10
+# A blend that mends this share of the guesser's errors is of use, even if few labels show it.
+_USEFUL = 0.3
+
+
+class Choice(NamedTuple):
+    """The blend, and what cross-validation saw. Without held-out labels, only priors speak."""
+
+    stack: Stack
+    gaps: Matrix | None = None
+    randomness: float = 0.0
+    # For each held-out label that others reach: whether the blend, and a guesser, got it right.
+    hits: Matrix = np.zeros(0)
+    guesser_hits: Matrix = np.zeros(0)
+
+    def expected_accuracy(self) -> float | None:
+        return float(self.hits.mean()) if len(self.hits) else None
+
+    def accuracy_interval(self) -> tuple[float, float] | None:
+        """Wilson's 95% interval."""
+        if not (n := len(self.hits)):
+            return None
+        right = float(self.hits.sum())
+        centre, total = right + _Z_95**2 / 2, n + _Z_95**2
+        half = _Z_95 * (right * (n - right) / n + _Z_95**2 / 4) ** 0.5
+        return max((centre - half) / total, 0), min((centre + half) / total, 1)
+
+    def warn_if_useless(self) -> None:
+        gains = self.hits - self.guesser_hits
+        errors = len(gains) - self.guesser_hits.sum()
+        if len(gains) < _FEWEST_TO_JUDGE or errors == 0:
+            return
+        if gains.sum() <= min(_USEFUL * errors, 3 * np.linalg.norm(gains)):
+            right, guessed = self.hits.mean(), self.guesser_hits.mean()
+            warn(
+                f"the graph does not carry the labels: cross-validation gets {right:.0%} right, "
+                "which within chance is no better than guessing the commonest class "
+                f"({guessed:.0%}); check that y lines up with the rows, and that like rows are "
+                "near each other"
+            )
+
+
+def choose(sources: Sources, trials: Trials | None) -> Choice:
+    """Weigh the candidates by their trials."""
+    candidates, base = sources.ground.candidates, log_label_shares(sources.counts)
+    if trials is None:
+        nothing = np.zeros((len(candidates), 0, len(base)), np.float32)
+        opinions = Opinions(nothing, nothing[0].astype(bool))
+        return Choice(fit_stack(candidates, len(ON_GRAPH), opinions, nothing[0] + base, base))
+    reached = np.flatnonzero(trials.on_held.allowed.any(axis=1))
+    reached = reached[:: max(1, len(reached) // enough_rows(len(base)))]
+    opinions, truth = trials.on_held.of(reached), sources.shares[trials.held[reached]].toarray()
+    stack = fit_stack(candidates, len(ON_GRAPH), opinions, truth, base)
+    proba = stack.proba(opinions, base)
+    randomness = chance_of_random_draw(
+        sources.counts, proba, stack.proba(trials.on_unlabelled, base)
+    )
+    best = truth == truth.max(axis=1, keepdims=True)
+    hits = best[np.arange(len(best)), proba.argmax(axis=1)]
+    return Choice(stack, trials.gaps, randomness, 1.0 * hits, 1.0 * best[:, best.sum(0).argmax()])

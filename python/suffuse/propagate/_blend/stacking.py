@@ -1,0 +1,125 @@
+"""The weights of the candidates: a logistic model of the held-out labels, with priors.
+
+Fitting it by likelihood does two jobs: it favours the better candidates, and it calibrates.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffuse.propagate._blend.candidates import Candidate
+from suffuse.propagate._blend.linear import Matrix
+from suffuse.propagate._blend.trials import Opinions
+from suffuse.propagate._probabilities import softmax
+
+# The share of the labels taken to be random, so that a wrong one cannot cost without limit.
+_NOISE = 0.01
+_BIAS_VARIANCE = 0.36
+_MAX_STEPS = 40
+_SETTLED = 1e-5
+# A candidate with a smaller share of the weight is not worth a solve.
+_LEAST_SHARE = 0.05
+# With more classes than this, two tables of scores would take too much memory.
+_MOST_CLASSES_TO_MIX = 64
+
+
+class Stack(NamedTuple):
+    """A weight for each candidate, and a bias for each class."""
+
+    weights: Matrix
+    biases: Matrix
+
+    def proba(self, opinions: Opinions, offsets: Matrix) -> Matrix:
+        """Rows that sum to 1; of zeros, where no class is allowed."""
+        logits = np.einsum("m,mnc->nc", self.weights, opinions.evidence) + self.biases + offsets
+        return restricted_softmax(logits, opinions.allowed)
+
+
+def restricted_softmax(logits: Matrix, allowed: NDArray[np.bool_]) -> Matrix:
+    """In place: probabilities for the `allowed` classes, and 0 for the rest."""
+    np.copyto(logits, -1e300, where=~allowed)
+    proba = softmax(logits)
+    proba *= allowed
+    return proba
+
+
+def fit_stack(
+    candidates: Sequence[Candidate],
+    n_spreading: int,
+    opinions: Opinions,
+    truth: Matrix,
+    base: Matrix,
+) -> Stack:
+    """The most probable weights, given the `truth` of held-out rows and the log odds `base`."""
+    counts, rates = np.array([[c.count, c.rate] for c in candidates]).T
+    possible = np.flatnonzero((truth * opinions.allowed).sum(axis=1))
+    opinions, truth = opinions.of(possible), truth[possible]
+    stack = _Posterior(opinions, truth, base, counts, rates).maximize()
+    kept = stack.weights >= _LEAST_SHARE * stack.weights.sum()
+    if len(base) > _MOST_CLASSES_TO_MIX:
+        kept[:n_spreading] &= np.arange(n_spreading) == stack.weights[:n_spreading].argmax()
+    if kept.all():
+        return stack
+    fewer = Opinions(opinions.evidence[kept], opinions.allowed)
+    stack = _Posterior(fewer, truth, base, counts[kept], rates[kept]).maximize()
+    weights = np.zeros(len(kept))
+    weights[kept] = stack.weights
+    return Stack(weights, stack.biases)
+
+
+class _Posterior(NamedTuple):
+    opinions: Opinions
+    truth: Matrix
+    base: Matrix
+    counts: Matrix
+    rates: Matrix
+
+    def maximize(self) -> Stack:
+        """Newton's method. The steps are halved until weights stay positive and the loss falls."""
+        n_weights = len(self.counts)
+        stack = Stack(self.counts / self.rates, np.zeros(len(self.base)))
+        loss, proba = self._loss(stack)
+        for _ in range(_MAX_STEPS if len(self.truth) else 0):
+            step = self._newton_step(stack, proba)
+            while np.abs(step).max() > _SETTLED:
+                tried = Stack(stack.weights + step[:n_weights], stack.biases + step[n_weights:])
+                if tried.weights.min() > 0 and (found := self._loss(tried))[0] < loss:
+                    break
+                step /= 2
+            else:
+                break
+            stack, (loss, proba) = tried, found
+        return stack
+
+    def _loss(self, stack: Stack) -> tuple[float, Matrix]:
+        proba = stack.proba(self.opinions, self.base)
+        loss = -np.log(self._floor + (proba * self.truth).sum(axis=1)).sum()
+        loss += self.rates @ stack.weights - self.counts @ np.log(stack.weights)
+        return loss + stack.biases @ stack.biases / (2 * _BIAS_VARIANCE), proba
+
+    @property
+    def _floor(self) -> float:
+        return _NOISE / len(self.base)
+
+    def _newton_step(self, stack: Stack, proba: Matrix) -> Matrix:
+        evidence, (weights, biases) = self.opinions.evidence, stack
+        # Each row counts by the chance that its label is not noise.
+        wanted = proba * self.truth
+        wanted /= self._floor + wanted.sum(axis=1, keepdims=True)
+        trust = wanted.sum(axis=1)
+        trusted = proba * trust[:, None]
+        wanted -= trusted
+        slope = np.concatenate(
+            [
+                np.einsum("mnc,nc->m", evidence, wanted) + self.counts / weights - self.rates,
+                wanted.sum(axis=0) - biases / _BIAS_VARIANCE,
+            ]
+        )
+        means = np.einsum("mnc,nc->mn", evidence, proba)
+        among = np.array([np.einsum("mnc,nc->m", evidence, part * trusted) for part in evidence])
+        among += np.diag(self.counts / weights**2) - (means * trust) @ means.T
+        across = np.einsum("mnc,nc->mc", evidence, trusted) - means @ trusted
+        within = np.diag(trusted.sum(axis=0) + 1 / _BIAS_VARIANCE) - trusted.T @ proba
+        return np.linalg.solve(np.block([[among, across], [across.T, within]]), slope)

@@ -1,0 +1,238 @@
+//! Label spreading read off at a few nodes, for several alphas at once.
+//!
+//! 1 / (1 - alpha x) = (1 + 2 sum of r^k T_k(x)) / sqrt(1 - alpha^2), where T_k are Chebyshev's
+//! polynomials. The vectors T_k(S) Y do not depend on alpha, and they travel as a wave that does not
+//! fade, so single precision serves even far from every label.
+
+use rayon::prelude::*;
+
+use super::{MAX_LANES, Operator};
+use crate::linalg::{Coupling, InstructionSet, Lanes, each_lane};
+use crate::{Control, Error, Result};
+
+/// Partial sums are averaged over this many steps, which cancels their oscillation.
+const WINDOW: usize = 8;
+const MAX_STEPS: usize = 1024;
+/// The share of the readings that may still be moving at the end.
+const STRAGGLERS: f64 = 0.05;
+
+/// Independent problems of `n_classes` columns each, and where to read them.
+#[derive(Debug, Clone, Copy)]
+pub struct Sampling<'a> {
+    /// The node of each entry of Y.
+    pub nodes: &'a [u32],
+    /// Its column: the problem's number times `n_classes`, plus the class.
+    pub columns: &'a [u32],
+    /// Its value.
+    pub values: &'a [f64],
+    /// The number of problems.
+    pub n_problems: usize,
+    /// The columns of each.
+    pub n_classes: usize,
+    /// The nodes to read.
+    pub probes: &'a [u32],
+    /// Each between 0 and 1, the largest last.
+    pub alphas: &'a [f64],
+    /// A reading is settled once a window moves it by less than this share.
+    pub tolerance: f64,
+}
+
+impl Sampling<'_> {
+    fn n_columns(&self) -> usize {
+        self.n_problems * self.n_classes
+    }
+
+    fn validate(&self, n_nodes: usize) -> Result<()> {
+        let below = |list: &[u32], end: usize| list.iter().all(|&item| (item as usize) < end);
+        let fits = self.nodes.len() == self.columns.len() && self.nodes.len() == self.values.len();
+        if !(fits && below(self.nodes, n_nodes) && below(self.columns, self.n_columns())) {
+            return Err(Error::invalid("labels", "must lie within the graph"));
+        }
+        if !below(self.probes, n_nodes) {
+            return Err(Error::invalid("probes", "must lie within the graph"));
+        }
+        if self.alphas.is_empty() || !self.alphas.iter().all(|&alpha| 0.0 < alpha && alpha < 1.0) {
+            return Err(Error::invalid("alphas", "must lie between 0 and 1"));
+        }
+        Ok(())
+    }
+}
+
+impl Operator<'_> {
+    /// (I - alpha S)^-1 Y by probe, alpha and column. The graph must be undirected.
+    pub fn sample(&self, sampling: &Sampling, control: &Control) -> Result<Vec<f64>> {
+        sampling.validate(self.graph.n_nodes())?;
+        let waves = Waves::new(self, sampling, control)?;
+        let n_columns = sampling.n_columns();
+        let mut readings = vec![0.0; sampling.probes.len() * sampling.alphas.len() * n_columns];
+        control.begin("cross-validating", n_columns.div_ceil(MAX_LANES));
+        for first in (0..n_columns).step_by(MAX_LANES) {
+            with_lanes!(n_columns - first, waves.read(first, &mut readings))?;
+            control.advance(1)?;
+        }
+        Ok(readings)
+    }
+}
+
+/// S, with its rows in the operator's order.
+struct Waves<'a> {
+    sampling: &'a Sampling<'a>,
+    searches: &'a [std::ops::Range<u32>],
+    slots: Vec<u32>,
+    coupling: Coupling,
+    diagonal: Vec<f32>,
+    control: &'a Control<'a>,
+}
+
+/// The series at one probe, for one alpha.
+#[derive(Clone, Copy)]
+struct Reading<const W: usize> {
+    sum: [f64; W],
+    mean: [f64; W],
+    previous_mean: [f64; W],
+}
+
+impl<'a> Waves<'a> {
+    fn new(operator: &'a Operator, sampling: &'a Sampling, control: &'a Control) -> Result<Self> {
+        let nodes = &operator.ordering.nodes;
+        let mut slots = vec![0; nodes.len()];
+        for (slot, &node) in nodes.iter().enumerate() {
+            slots[node as usize] = slot as u32;
+        }
+        let root = |node| operator.degree_root(node);
+        let normalised = |from, to, weight: f64| weight / root(from) / root(to);
+        let loop_share = |&node: &u32| match operator.roots[node as usize][1] {
+            0.0 => 0.0,
+            own => (own / root(node as usize)).powi(2) as f32,
+        };
+        Ok(Self {
+            sampling,
+            searches: &operator.ordering.searches,
+            coupling: Coupling::induced(operator.graph, nodes, &slots, normalised, control)?,
+            diagonal: nodes.iter().map(loop_share).collect(),
+            slots,
+            control,
+        })
+    }
+
+    /// Sums the series of the columns from `first`, and stores it in `output`.
+    fn read<const W: usize>(&self, first: usize, output: &mut [f64]) -> Result<()> {
+        let Sampling { alphas, probes, .. } = *self.sampling;
+        let n_columns = self.sampling.n_columns();
+        let width = W.min(n_columns - first);
+        let [mut wave, mut older] = [(); 2].map(|()| Lanes::<f32, W>::zeros(self.slots.len()));
+        let watched = self.start(first, &mut wave);
+        let empty = Reading {
+            sum: [0.0; W],
+            mean: [0.0; W],
+            previous_mean: [0.0; W],
+        };
+        let mut readings = vec![empty; probes.len() * alphas.len()];
+        for step in 0..MAX_STEPS {
+            self.record(step, &wave, &mut readings);
+            if (step + 1) % WINDOW == 0 && self.is_settled(&watched, &readings) {
+                break;
+            }
+            self.advance(&wave, &mut older, if step == 0 { 1.0 } else { 2.0 });
+            std::mem::swap(&mut wave, &mut older);
+            self.control.check()?;
+        }
+        for (row, reading) in output.chunks_mut(n_columns).zip(&readings) {
+            row[first..first + width].copy_from_slice(&reading.mean[..width]);
+        }
+        Ok(())
+    }
+
+    /// Puts Y in `wave`. Gives each probe with the lanes of each problem that can reach it.
+    fn start<const W: usize>(&self, first: usize, wave: &mut [[f32; W]]) -> Vec<Watched> {
+        let sampling = self.sampling;
+        let component = |node: u32| {
+            let slot = self.slots[node as usize];
+            self.searches.partition_point(|search| search.end <= slot)
+        };
+        let mut lanes_in = vec![0_u32; self.searches.len()];
+        let entries = (sampling.nodes.iter().zip(sampling.columns)).zip(sampling.values);
+        for ((&node, &column), &value) in entries {
+            let lane = (column as usize).wrapping_sub(first);
+            if lane < W {
+                wave[self.slots[node as usize] as usize][lane] += value as f32;
+                lanes_in[component(node)] |= 1 << lane;
+            }
+        }
+        let problem = |lane: usize| (first + lane) / sampling.n_classes;
+        let mut watched = Vec::new();
+        for number in problem(0)..=problem(W - 1) {
+            let own = (0..W).filter(|&lane| problem(lane) == number);
+            let own: u32 = own.map(|lane| 1 << lane).sum();
+            for (probe, &node) in sampling.probes.iter().enumerate() {
+                let lanes = own & lanes_in[component(node)];
+                watched.extend((lanes != 0).then_some(Watched { probe, lanes }));
+            }
+        }
+        watched
+    }
+
+    /// Replaces `older` by `factor` S `wave` - `older`.
+    fn advance<const W: usize>(&self, wave: &[[f32; W]], older: &mut [[f32; W]], factor: f32) {
+        let ((rows, grain), simd) = (self.coupling.chunking(), InstructionSet::detect());
+        let (matrix, diagonal) = (self.coupling.rounded(), &self.diagonal[..]);
+        let tasks = older.par_chunks_mut(rows).enumerate().with_min_len(grain);
+        tasks.for_each(|(chunk, older)| {
+            simd.run(
+                #[inline(always)]
+                move || {
+                    for (row, older) in (chunk * rows..).zip(older) {
+                        let (others, own) = (matrix.product(row, wave), wave[row]);
+                        let (share, before) = (diagonal[row], *older);
+                        *older = each_lane(
+                            #[inline(always)]
+                            |lane| factor * (others[lane] + share * own[lane]) - before[lane],
+                        );
+                    }
+                },
+            )
+        });
+    }
+
+    fn record<const W: usize>(&self, step: usize, wave: &[[f32; W]], readings: &mut [Reading<W>]) {
+        let Sampling { alphas, probes, .. } = *self.sampling;
+        let coefficient = |alpha: &f64| {
+            let root = (1.0 - alpha * alpha).sqrt();
+            (alpha / (1.0 + root)).powi(step as i32) * if step == 0 { 1.0 } else { 2.0 } / root
+        };
+        let coefficients: Vec<f64> = alphas.iter().map(coefficient).collect();
+        let tasks = readings.par_chunks_mut(alphas.len()).zip(probes);
+        tasks.with_min_len(512).for_each(|(readings, &node)| {
+            let term = wave[self.slots[node as usize] as usize];
+            for (reading, coefficient) in readings.iter_mut().zip(&coefficients) {
+                if step.is_multiple_of(WINDOW) {
+                    reading.previous_mean = std::mem::replace(&mut reading.mean, [0.0; W]);
+                }
+                let Reading { sum, mean, .. } = reading;
+                *sum = each_lane(|lane| sum[lane] + coefficient * f64::from(term[lane]));
+                *mean = each_lane(|lane| mean[lane] + sum[lane] / WINDOW as f64);
+            }
+        });
+    }
+
+    /// Judged by the largest alpha, whose series is the slowest.
+    fn is_settled<const W: usize>(&self, watched: &[Watched], readings: &[Reading<W>]) -> bool {
+        let n_alphas = self.sampling.alphas.len();
+        let is_moving = |&&Watched { probe, lanes }: &&Watched| {
+            let reading = &readings[(probe + 1) * n_alphas - 1];
+            let (mut change, mut size) = (0.0, 0.0);
+            for lane in (0..W).filter(|lane| lanes >> lane & 1 == 1) {
+                change += (reading.mean[lane] - reading.previous_mean[lane]).abs();
+                size += reading.mean[lane];
+            }
+            change >= self.sampling.tolerance * size
+        };
+        watched.iter().filter(is_moving).count() as f64 <= STRAGGLERS * watched.len() as f64
+    }
+}
+
+/// A probe, and as bits the lanes of one problem.
+struct Watched {
+    probe: usize,
+    lanes: u32,
+}
