@@ -235,5 +235,6 @@ def test_no_rows():
 @pytest.mark.parametrize("unit", [1e-200, 1e200])
 def test_extreme_units_and_a_wild_row(unit):
     X, truth = clouds([300, 300], 80, 4)
+    clean = accuracy(sf.label(X, y := draw(truth, 20)), truth, y)
     X[0] *= 1e9
-    assert accuracy(sf.label(X * unit, y := draw(truth, 20)), truth, y) > 0.95
+    assert accuracy(sf.label(X * unit, y), truth, y) == pytest.approx(clean, abs=0.02)

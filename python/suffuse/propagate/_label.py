@@ -89,7 +89,7 @@ def label(
     ground = ground_of(graph)
     choice, solution = _solve(ground, known, prior if has_prior else None, seed, solver)
     choice.warn_if_useless()
-    blend = _shares_by_name(ground, choice.stack.weights)
+    blend = choice.blend()
     labelling = make_labelling(
         solution,
         known,
@@ -115,7 +115,7 @@ def _solve(
     """The blend, and its probabilities for every row."""
     if ground.graph.n_nodes == 0:
         nothing = Solution(known.shares, np.zeros(0, dtype=bool), 0, True)
-        return Choice(Stack(np.zeros(0), np.zeros(0))), nothing
+        return Choice((), Stack(np.zeros(0), np.zeros(0))), nothing
     sources, rng = place_labels(ground, known.rows, known.shares), np.random.default_rng(seed)
     unlabelled = sample_unlabelled(sources, rng)
     folds = draw_folds(sources, rng, every=False) if sources.n_classes > 1 else []
@@ -130,8 +130,3 @@ def _solve(
     solution.scores[nodes] = votes / (np.bincount(group) + _BLEND_VOTE)[:, None]
     scores, reached = solution.scores[ground.node_of_row], solution.reached[ground.node_of_row]
     return choice, solution._replace(scores=scores, reached=reached)
-
-
-def _shares_by_name(ground: Ground, weights: NDArray[np.float64]) -> dict[str, float]:
-    order = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
-    return {ground.candidates[i].name: float(weights[i] / weights.sum()) for i in order}

@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use suffuse_core::graph::{self as kernels, Csr, Edges};
 use suffuse_core::{Control, Error, Result};
 
-use crate::arrays::{Vector, positions};
+use crate::arrays::{Vector, as_positions, positions};
 use crate::errors::to_python;
 use crate::run::Runtime;
 
@@ -131,8 +131,15 @@ fn components<'py>(py: Python<'py>, csr: &PyCsr) -> Vector<'py, i32> {
     positions(py, py.detach(|| kernels::components(&csr.0).labels))
 }
 
+/// The median number of edges from `sources` to the nodes that they reach.
+#[pyfunction]
+fn median_hops(csr: &PyCsr, sources: PyReadonlyArray1<i32>, runtime: Runtime) -> PyResult<usize> {
+    let (py, sources) = (sources.py(), as_positions(&sources)?);
+    runtime.run(py, |_| kernels::median_hops(&csr.0, sources))
+}
+
 #[pymodule(submodule)]
 pub mod graph {
     #[pymodule_export]
-    use super::{PyCsr, components, from_edges, from_rows, undirected_form};
+    use super::{PyCsr, components, from_edges, from_rows, median_hops, undirected_form};
 }

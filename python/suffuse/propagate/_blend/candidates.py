@@ -40,12 +40,21 @@ class OnFeatures(Candidate):
 
 
 _RATE = 0.8
-# Far spreading is close to Poisson learning, which does best when labels are too few to tell.
-ON_GRAPH = (
-    Spreading("near spreading", 0.02, _RATE, 0.5),
-    Spreading("spreading", 0.26, _RATE, 0.9),
-    Spreading("far spreading", 1.74, _RATE, 0.995),
-)
+_USUAL_HOPS = 5
+
+
+def on_graph(hops: int) -> tuple[Spreading, ...]:
+    """Spreading at three ranges, where a typical node is `hops` edges from the nearest label.
+
+    The far one is close to Poisson learning, which does best when labels are too few to tell.
+    It must not fade between one label and the next, so it reaches further if they are far apart.
+    """
+    fading = max(0.005 * (_USUAL_HOPS / max(hops, _USUAL_HOPS)) ** 3, 1e-4)
+    return (
+        Spreading("near spreading", 0.02, _RATE, 0.5),
+        Spreading("spreading", 0.26, _RATE, 0.9),
+        Spreading("far spreading", 1.74, _RATE, 1 - fading),
+    )
 
 
 def on_features(

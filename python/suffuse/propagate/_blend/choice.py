@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from suffuse._checks import warn
-from suffuse.propagate._blend.candidates import ON_GRAPH
+from suffuse.propagate._blend.candidates import Candidate
 from suffuse.propagate._blend.class_shares import chance_of_random_draw, log_label_shares
 from suffuse.propagate._blend.linear import Matrix
 from suffuse.propagate._blend.sources import Sources
@@ -22,12 +22,19 @@ _USEFUL = 0.3
 class Choice(NamedTuple):
     """The blend, and what cross-validation saw. Without held-out labels, only priors speak."""
 
+    candidates: tuple[Candidate, ...]
     stack: Stack
     gaps: Matrix | None = None
     randomness: float = 0.0
     # For each held-out label that others reach: whether the blend, and a guesser, got it right.
     hits: Matrix = np.zeros(0)
     guesser_hits: Matrix = np.zeros(0)
+
+    def blend(self) -> dict[str, float]:
+        """The share of each chosen candidate, the largest first."""
+        weights = self.stack.weights
+        order = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
+        return {self.candidates[i].name: float(weights[i] / weights.sum()) for i in order}
 
     def expected_accuracy(self) -> float | None:
         return float(self.hits.mean()) if len(self.hits) else None
@@ -58,19 +65,21 @@ class Choice(NamedTuple):
 
 def choose(sources: Sources, trials: Trials | None) -> Choice:
     """Weigh the candidates by their trials."""
-    candidates, base = sources.ground.candidates, log_label_shares(sources.counts)
+    candidates, base = sources.candidates, log_label_shares(sources.counts)
     if trials is None:
         nothing = np.zeros((len(candidates), 0, len(base)), np.float32)
         opinions = Opinions(nothing, nothing[0].astype(bool))
-        return Choice(fit_stack(candidates, len(ON_GRAPH), opinions, nothing[0] + base, base))
+        return Choice(candidates, fit_stack(candidates, opinions, nothing[0] + base, base))
     reached = np.flatnonzero(trials.on_held.allowed.any(axis=1))
     reached = reached[:: max(1, len(reached) // enough_rows(len(base)))]
     opinions, truth = trials.on_held.of(reached), sources.shares[trials.held[reached]].toarray()
-    stack = fit_stack(candidates, len(ON_GRAPH), opinions, truth, base)
+    stack = fit_stack(candidates, opinions, truth, base)
     proba = stack.proba(opinions, base)
     randomness = chance_of_random_draw(
         sources.counts, proba, stack.proba(trials.on_unlabelled, base)
     )
     best = truth == truth.max(axis=1, keepdims=True)
     hits = best[np.arange(len(best)), proba.argmax(axis=1)]
-    return Choice(stack, trials.gaps, randomness, 1.0 * hits, 1.0 * best[:, best.sum(0).argmax()])
+    return Choice(
+        candidates, stack, trials.gaps, randomness, 1.0 * hits, 1.0 * best[:, best.sum(0).argmax()]
+    )

@@ -15,6 +15,8 @@ _COLUMNS = 64
 _SPARE_COLUMNS = 10
 _SAMPLE = 3000
 _POWER_STEPS = 2
+# A row is wild at this many times the typical distance from the centre.
+_WILD = 5
 _SMOOTHING_STEPS = 6
 _OWN_SHARE = 0.15
 
@@ -64,13 +66,15 @@ def relative_weights(graph: Graph, rows: Any = slice(None)) -> sparse.csr_array:
 def _of_dense(
     values: NDArray[Any], picked: NDArray[np.intp], rng: np.random.Generator
 ) -> Coordinates:
-    # A row of the data is a centre that neither overflows nor rounds.
-    centre = values[picked[0]]
+    # A middle value of each column is a centre that neither overflows nor rounds.
+    few = np.sort(values[picked[:: max(1, len(picked) // 30)]], axis=0)
+    centre = few[len(few) // 2]
     sample = values[picked] / 2 - centre / 2
-    unit = np.abs(sample).max() or 1
-    axes = None
+    sizes = np.maximum(sample.max(axis=1), -sample.min(axis=1))
+    unit, axes = _typical(sizes), None
     if values.shape[1] > _COLUMNS:
-        axes = _principal_axes((sample / unit).astype(np.float32), rng)
+        sample /= np.maximum(unit, sizes / _WILD)[:, None]
+        axes = _principal_axes(sample.astype(np.float32, copy=False), rng)
     n_columns = values.shape[1] if axes is None else axes.shape[1]
     result = np.empty((len(values), n_columns), np.float32)
     with np.errstate(over="ignore", invalid="ignore"):
@@ -98,8 +102,7 @@ def _standardized(coordinates: Coordinates) -> Coordinates:
     spread = coordinates[:: max(1, len(coordinates) // _SAMPLE)]
     spread = np.nan_to_num(spread).astype(np.float64)
     centre = np.median(spread, axis=0)
-    sizes = np.abs(spread - centre).max(axis=1)
-    limit = 30 * np.median(sizes[sizes > 0]) if sizes.any() else 1.0
+    limit = _WILD * _typical(np.abs(spread - centre).max(axis=1))
     spread = np.clip(spread - centre, -limit, limit)
     mean, unit = spread.mean(axis=0).astype(np.float32), spread.var(axis=0).sum() ** 0.5 or 1
     for rows in blocks_of_rows(coordinates):
@@ -109,3 +112,7 @@ def _standardized(coordinates: Coordinates) -> Coordinates:
         block -= mean
         block /= np.float32(unit)
     return coordinates
+
+
+def _typical(sizes: NDArray[Any]) -> float:
+    return float(np.median(sizes[sizes > 0])) if sizes.any() else 1.0

@@ -47,7 +47,7 @@ def support(sources: Sources, blend: dict[str, float], node: int, code: int) -> 
     if sources.ground.described is None:
         given[sources.components[sources.nodes] != sources.components[node]] = 0
     backers, total = np.flatnonzero(given), np.zeros(len(given))
-    for candidate in sources.ground.candidates:
+    for candidate in sources.candidates:
         if candidate.name not in blend:
             continue
         if isinstance(candidate, Spreading):
@@ -63,7 +63,9 @@ def _log_influence(sources: Sources, candidate: Spreading, node: int) -> Matrix:
     """Influence is symmetric, so one solve from the node gives that of every source on it."""
     solver = Solver("spreading", Runtime(), tol=1e-4, alpha=candidate.alpha)
     found = solver.solve(sources.ground.graph, np.array([node]), np.ones((1, 1)), scores=False)
-    return np.where(found.reached, found.levels, -np.inf)[sources.nodes]
+    return np.where(found.reached, found.levels, -np.inf)[sources.nodes] + np.log(
+        sources.degree_roots
+    )
 
 
 def _log_nearness(candidate: OnFeatures, backers: NDArray[np.intp], node: int) -> Matrix:

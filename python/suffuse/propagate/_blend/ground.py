@@ -11,11 +11,13 @@ from suffuse._runtime import Runtime
 from suffuse.affinity import NeighborIndex
 from suffuse.affinity._graphs import graph_of_lists
 from suffuse.graph import Graph
-from suffuse.propagate._blend.candidates import ON_GRAPH, OnFeatures, on_features
+from suffuse.propagate._blend.candidates import OnFeatures, on_features
 from suffuse.propagate._blend.coordinates import principal_coordinates, smoothed
 
 # What an edge that only one end lists keeps of its weight. Such edges often lead to a hub.
 _ONE_SIDED = 0.1
+# A bridge leads labels to an island that has none, and hardly touches one that has.
+_BRIDGE = 1e-7
 _BACKUP_COUNT = 0.13
 _PARTNER_COUNT = 1.0
 
@@ -29,10 +31,6 @@ class Ground:
     on_features: tuple[OnFeatures, ...] = ()
     # The nodes whose own features can give them a label, although no edge leads to one.
     described: NDArray[np.bool_] | None = None
-
-    @property
-    def candidates(self) -> tuple[Any, ...]:
-        return ON_GRAPH + self.on_features
 
 
 class FeatureGraph(Graph):
@@ -72,7 +70,9 @@ def with_features(graph: Graph, values: Any, seed: int) -> FeatureGraph:
 def from_index(index: NeighborIndex, seed: int, runtime: Runtime) -> FeatureGraph:
     """The graph of the neighbours, in which rows that list each other hold together most."""
     mutual = graph_of_lists(index.neighbors, runtime, mutual=True).to_scipy()
-    weights = mutual + _ONE_SIDED * index.graph().to_scipy()
+    weights = mutual + _ONE_SIDED * graph_of_lists(index.neighbors, runtime).to_scipy()
+    if (joined := index.graph()).csr.n_entries > weights.nnz:
+        weights += _BRIDGE * joined.to_scipy()
     graph = Graph(weights, directed=False, n_jobs=runtime.n_threads)
     # Most neighbours are mutual on a manifold of few dimensions, where straight borders do badly.
     reciprocity = mutual.nnz / max(index.neighbors.indices.size, 1)

@@ -50,7 +50,7 @@ def _sum_evidence(
     shape = (ground.graph.n_nodes, sources.n_classes)
     logits, n_iter, converged = None, 0, True
     for number, weight in _chosen(choice):
-        candidate, table = ground.candidates[number], None
+        candidate, table = sources.candidates[number], None
         if isinstance(candidate, Spreading):
             spreading = replace(solver, alpha=candidate.alpha)
             targets = sources.balanced().toarray()

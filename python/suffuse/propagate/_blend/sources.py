@@ -8,6 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from suffuse import _core
+from suffuse._runtime import Runtime
+from suffuse.propagate._blend.candidates import OnFeatures, Spreading, on_graph
 from suffuse.propagate._blend.coordinates import relative_weights
 from suffuse.propagate._blend.ground import Ground
 
@@ -18,6 +21,7 @@ class Sources:
 
     ground: Ground
     components: NDArray[np.int32]
+    on_graph: tuple[Spreading, ...]
     nodes: NDArray[np.intp]
     shares: sparse.csr_array
     degree_roots: NDArray[np.float64]
@@ -25,6 +29,10 @@ class Sources:
     @property
     def n_classes(self) -> int:
         return int(self.shares.shape[1])
+
+    @property
+    def candidates(self) -> tuple[Spreading | OnFeatures, ...]:
+        return self.on_graph + self.ground.on_features
 
     @cached_property
     def counts(self) -> NDArray[np.float64]:
@@ -35,7 +43,7 @@ class Sources:
         """All but the sources at these positions."""
         kept = np.delete(np.arange(len(self.nodes)), held)
         parts = (self.nodes[kept], self.shares[kept], self.degree_roots[kept])
-        return Sources(self.ground, self.components, *parts)
+        return Sources(self.ground, self.components, self.on_graph, *parts)
 
     def balanced(self) -> sparse.coo_array:
         """The shares, scaled so that in each component every class spreads the same mass.
@@ -101,4 +109,5 @@ def place_labels(ground: Ground, rows: NDArray[np.intp], shares: Any) -> Sources
     means = sparse.diags_array(1 / np.bincount(group)) @ sums
     degrees = relative_weights(ground.graph, nodes).sum(axis=1)
     roots = np.sqrt(np.maximum(degrees, np.finfo(float).tiny))
-    return Sources(ground, ground.graph.components(), nodes, means, roots)
+    hops = _core.graph.median_hops(ground.graph.csr, nodes.astype(np.int32), Runtime(1))
+    return Sources(ground, ground.graph.components(), on_graph(hops), nodes, means, roots)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse.propagate._blend.candidates import Candidate
+from suffuse.propagate._blend.candidates import Candidate, Spreading
 from suffuse.propagate._blend.linear import Matrix
 from suffuse.propagate._blend.trials import Opinions
 from suffuse.propagate._probabilities import softmax
@@ -47,7 +47,6 @@ def restricted_softmax(logits: Matrix, allowed: NDArray[np.bool_]) -> Matrix:
 
 def fit_stack(
     candidates: Sequence[Candidate],
-    n_spreading: int,
     opinions: Opinions,
     truth: Matrix,
     base: Matrix,
@@ -59,7 +58,8 @@ def fit_stack(
     stack = _Posterior(opinions, truth, base, counts, rates).maximize()
     kept = stack.weights >= _LEAST_SHARE * stack.weights.sum()
     if len(base) > _MOST_CLASSES_TO_MIX:
-        kept[:n_spreading] &= np.arange(n_spreading) == stack.weights[:n_spreading].argmax()
+        spreads = np.array([isinstance(candidate, Spreading) for candidate in candidates])
+        kept &= ~spreads | (np.arange(len(kept)) == (stack.weights * spreads).argmax())
     if kept.all():
         return stack
     fewer = Opinions(opinions.evidence[kept], opinions.allowed)

@@ -10,7 +10,6 @@ from scipy import sparse
 from suffuse import _core
 from suffuse._runtime import Runtime
 from suffuse.propagate._blend.candidates import (
-    ON_GRAPH,
     OnFeatures,
     as_evidence,
     log_shares,
@@ -106,7 +105,7 @@ def _spread_folds(
     sources: Sources, folds: list[Positions], sample: Positions, runtime: Runtime
 ) -> Iterator[tuple[Sources, Positions, Matrix]]:
     """For each fold: the other labels, the nodes read, and the scores by alpha, node and class."""
-    n_classes, alphas = sources.n_classes, [candidate.alpha for candidate in ON_GRAPH]
+    n_classes, alphas = sources.n_classes, [candidate.alpha for candidate in sources.on_graph]
     # Folds share a pass over the graph, unless reading each at all the others' nodes costs more.
     few = len(folds[0]) < _ENOUGH_ROWS
     step = max(1, _COLUMNS_PER_CALL // n_classes) if few else 1

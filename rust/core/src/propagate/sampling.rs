@@ -66,8 +66,16 @@ impl Operator<'_> {
         let n_columns = sampling.n_columns();
         let mut readings = vec![0.0; sampling.probes.len() * sampling.alphas.len() * n_columns];
         control.begin("cross-validating", n_columns.div_ceil(MAX_LANES));
+        // The first problem shows how many steps all need. Only whole rows can be judged, so if it
+        // is wider than a block, a trial run has several classes in each lane.
+        let (n_classes, mut steps) = (sampling.n_classes, None);
+        if n_classes > MAX_LANES {
+            let folded = |column| (column < n_classes).then_some(column % MAX_LANES);
+            steps = Some(waves.sum::<MAX_LANES>(folded, None)?.0);
+        }
         for first in (0..n_columns).step_by(MAX_LANES) {
-            with_lanes!(n_columns - first, waves.read(first, &mut readings))?;
+            let taken = with_lanes!(n_columns - first, waves.read(first, steps, &mut readings))?;
+            steps = Some(taken);
             control.advance(1)?;
         }
         Ok(readings)
@@ -77,7 +85,7 @@ impl Operator<'_> {
 /// S, with its rows in the operator's order.
 struct Waves<'a> {
     sampling: &'a Sampling<'a>,
-    searches: &'a [std::ops::Range<u32>],
+    watched: Vec<usize>,
     slots: Vec<u32>,
     coupling: Coupling,
     diagonal: Vec<f32>,
@@ -107,7 +115,7 @@ impl<'a> Waves<'a> {
         };
         Ok(Self {
             sampling,
-            searches: &operator.ordering.searches,
+            watched: reachable_probes(operator, sampling, &slots),
             coupling: Coupling::induced(operator.graph, nodes, &slots, normalised, control)?,
             diagonal: nodes.iter().map(loop_share).collect(),
             slots,
@@ -115,61 +123,54 @@ impl<'a> Waves<'a> {
         })
     }
 
-    /// Sums the series of the columns from `first`, and stores it in `output`.
-    fn read<const W: usize>(&self, first: usize, output: &mut [f64]) -> Result<()> {
-        let Sampling { alphas, probes, .. } = *self.sampling;
+    /// Stores the readings of the columns from `first` in `output`, and tells the steps taken.
+    fn read<const W: usize>(
+        &self,
+        first: usize,
+        steps: Option<usize>,
+        output: &mut [f64],
+    ) -> Result<usize> {
         let n_columns = self.sampling.n_columns();
         let width = W.min(n_columns - first);
+        let lane_of = |column: usize| column.checked_sub(first).filter(|&lane| lane < W);
+        let (steps, readings) = self.sum::<W>(lane_of, steps)?;
+        for (row, reading) in output.chunks_mut(n_columns).zip(&readings) {
+            row[first..first + width].copy_from_slice(&reading.mean[..width]);
+        }
+        Ok(steps)
+    }
+
+    /// Sums the series for so many `steps`, or else until the first problem has settled.
+    fn sum<const W: usize>(
+        &self,
+        lane_of: impl Fn(usize) -> Option<usize>,
+        steps: Option<usize>,
+    ) -> Result<(usize, Vec<Reading<W>>)> {
+        let sampling = self.sampling;
         let [mut wave, mut older] = [(); 2].map(|()| Lanes::<f32, W>::zeros(self.slots.len()));
-        let watched = self.start(first, &mut wave);
+        let entries = (sampling.nodes.iter().zip(sampling.columns)).zip(sampling.values);
+        for ((&node, &column), &value) in entries {
+            if let Some(lane) = lane_of(column as usize) {
+                wave[self.slots[node as usize] as usize][lane] += value as f32;
+            }
+        }
         let empty = Reading {
             sum: [0.0; W],
             mean: [0.0; W],
             previous_mean: [0.0; W],
         };
-        let mut readings = vec![empty; probes.len() * alphas.len()];
-        for step in 0..MAX_STEPS {
+        let mut readings = vec![empty; sampling.probes.len() * sampling.alphas.len()];
+        for step in 0.. {
             self.record(step, &wave, &mut readings);
-            if (step + 1) % WINDOW == 0 && self.is_settled(&watched, &readings) {
-                break;
+            let may_end = steps.is_none() && (step + 1) % WINDOW == 0;
+            if step + 1 == steps.unwrap_or(MAX_STEPS) || may_end && self.is_settled(&readings) {
+                return Ok((step + 1, readings));
             }
             self.advance(&wave, &mut older, if step == 0 { 1.0 } else { 2.0 });
             std::mem::swap(&mut wave, &mut older);
             self.control.check()?;
         }
-        for (row, reading) in output.chunks_mut(n_columns).zip(&readings) {
-            row[first..first + width].copy_from_slice(&reading.mean[..width]);
-        }
-        Ok(())
-    }
-
-    /// Puts Y in `wave`. Gives each probe with the lanes of each problem that can reach it.
-    fn start<const W: usize>(&self, first: usize, wave: &mut [[f32; W]]) -> Vec<Watched> {
-        let sampling = self.sampling;
-        let component = |node: u32| {
-            let slot = self.slots[node as usize];
-            self.searches.partition_point(|search| search.end <= slot)
-        };
-        let mut lanes_in = vec![0_u32; self.searches.len()];
-        let entries = (sampling.nodes.iter().zip(sampling.columns)).zip(sampling.values);
-        for ((&node, &column), &value) in entries {
-            let lane = (column as usize).wrapping_sub(first);
-            if lane < W {
-                wave[self.slots[node as usize] as usize][lane] += value as f32;
-                lanes_in[component(node)] |= 1 << lane;
-            }
-        }
-        let problem = |lane: usize| (first + lane) / sampling.n_classes;
-        let mut watched = Vec::new();
-        for number in problem(0)..=problem(W - 1) {
-            let own = (0..W).filter(|&lane| problem(lane) == number);
-            let own: u32 = own.map(|lane| 1 << lane).sum();
-            for (probe, &node) in sampling.probes.iter().enumerate() {
-                let lanes = own & lanes_in[component(node)];
-                watched.extend((lanes != 0).then_some(Watched { probe, lanes }));
-            }
-        }
-        watched
+        unreachable!("the steps are limited")
     }
 
     /// Replaces `older` by `factor` S `wave` - `older`.
@@ -216,23 +217,30 @@ impl<'a> Waves<'a> {
     }
 
     /// Judged by the largest alpha, whose series is the slowest.
-    fn is_settled<const W: usize>(&self, watched: &[Watched], readings: &[Reading<W>]) -> bool {
+    fn is_settled<const W: usize>(&self, readings: &[Reading<W>]) -> bool {
         let n_alphas = self.sampling.alphas.len();
-        let is_moving = |&&Watched { probe, lanes }: &&Watched| {
+        let is_moving = |&&probe: &&usize| {
             let reading = &readings[(probe + 1) * n_alphas - 1];
             let (mut change, mut size) = (0.0, 0.0);
-            for lane in (0..W).filter(|lane| lanes >> lane & 1 == 1) {
+            for lane in 0..W.min(self.sampling.n_classes) {
                 change += (reading.mean[lane] - reading.previous_mean[lane]).abs();
                 size += reading.mean[lane];
             }
             change >= self.sampling.tolerance * size
         };
-        watched.iter().filter(is_moving).count() as f64 <= STRAGGLERS * watched.len() as f64
+        let n_moving = self.watched.iter().filter(is_moving).count();
+        n_moving as f64 <= STRAGGLERS * self.watched.len() as f64
     }
 }
 
-/// A probe, and as bits the lanes of one problem.
-struct Watched {
-    probe: usize,
-    lanes: u32,
+/// The probes that the first problem can reach.
+fn reachable_probes(operator: &Operator, sampling: &Sampling, slots: &[u32]) -> Vec<usize> {
+    let searches = &operator.ordering.searches;
+    let component = |node: u32| searches.partition_point(|part| part.end <= slots[node as usize]);
+    let mut is_labelled = vec![false; searches.len()];
+    for (&node, &column) in sampling.nodes.iter().zip(sampling.columns) {
+        is_labelled[component(node)] |= (column as usize) < sampling.n_classes;
+    }
+    let probes = 0..sampling.probes.len();
+    (probes.filter(|&probe| is_labelled[component(sampling.probes[probe])])).collect()
 }
