@@ -108,7 +108,7 @@ impl<'a, T: Real, const W: usize> Recurrence<'a, T, W> {
         );
         let tasks = chunks.into_par_iter().enumerate().with_min_len(grain);
         [self.squares] = total(tasks.map(|(chunk, (residual, direction, sizes))| {
-            simd.run(
+            simd.vectorize(
                 #[inline(always)]
                 || {
                     let mut squares = [0.0; W];
@@ -135,7 +135,7 @@ impl<'a, T: Real, const W: usize> Recurrence<'a, T, W> {
         let chunks = (self.product.par_chunks_mut(rows)).zip(self.residual.par_chunks(rows));
         let tasks = chunks.enumerate().with_min_len(grain);
         total(tasks.map(|(chunk, (products, residuals))| {
-            simd.run(
+            simd.vectorize(
                 #[inline(always)]
                 move || {
                     let [mut curvature, mut overlap, mut squares] = [[T::zeroed(); W]; 3];
@@ -165,7 +165,7 @@ impl<'a, T: Real, const W: usize> Recurrence<'a, T, W> {
         );
         let tasks = chunks.into_par_iter().with_min_len(grain);
         [self.squares] = total(tasks.map(|(updates, residuals, directions, products)| {
-            simd.run(
+            simd.vectorize(
                 #[inline(always)]
                 move || {
                     let mut squares = [T::zeroed(); W];

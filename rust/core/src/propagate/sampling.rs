@@ -179,7 +179,7 @@ impl<'a> Waves<'a> {
         let (matrix, diagonal) = (self.coupling.rounded(), &self.diagonal[..]);
         let tasks = older.par_chunks_mut(rows).enumerate().with_min_len(grain);
         tasks.for_each(|(chunk, older)| {
-            simd.run(
+            simd.vectorize(
                 #[inline(always)]
                 move || {
                     for (row, older) in (chunk * rows..).zip(older) {
