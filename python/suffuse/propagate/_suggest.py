@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._checks import check_choice, check_integer, check_seed, warn
+from suffuse._checks import check_integer, warn
 from suffuse._runtime import Runtime
-from suffuse.affinity import NeighborIndex
-from suffuse.affinity._neighbors import METHODS
-from suffuse.graph import Graph, is_graph
-from suffuse.propagate._label import _mean_by_node, _read_data
+from suffuse.graph import Graph
+from suffuse.propagate._blend.ground import ground_of
+from suffuse.propagate._blend.sources import sum_by_node
+from suffuse.propagate._inputs import read_data
 from suffuse.propagate._labels import KnownLabels, encode_labels
 from suffuse.propagate._solver import Solver
 from suffuse.propagate._suggest_regions import (
@@ -38,7 +38,7 @@ def suggest(
     y: Any,
     n: int,
     *,
-    metric: str | None = None,
+    metric: str = "euclidean",
     k: int | None = None,
     neighbors: str = "auto",
     unlabeled: Any = "auto",
@@ -77,26 +77,12 @@ def suggest(
     [4]
     """
     n, runtime = check_integer("n", n), Runtime(n_jobs, progress)
-    check_seed(seed)
-    check_choice("neighbors", neighbors, METHODS)
-    data = _read_data(data, k, runtime)
-    known = _read_labels(y, np.asarray(data.nodes), unlabeled)
-    if is_graph(data):
-        graph, node_of_row = data.to_undirected(n_jobs=n_jobs), np.arange(data.n_nodes)
-    else:
-        if not isinstance(data, NeighborIndex):
-            data = NeighborIndex(
-                data,
-                k,
-                metric=metric or "euclidean",
-                method=neighbors,
-                merge=True,
-                seed=seed,
-                n_jobs=n_jobs,
-                progress=progress,
-            )
-        graph, node_of_row = data.graph(), data.node_of_row
-    labelled, shares = _mean_by_node(node_of_row[known.rows], known.shares)
+    data = read_data(data, None, k, metric, neighbors, seed, runtime)
+    known = _read_labels(y, data.nodes, unlabeled)
+    ground = ground_of(data.graph())
+    graph, node_of_row = ground.graph, ground.node_of_row
+    labelled, group, sums = sum_by_node(node_of_row, known.rows, known.shares)
+    shares = sums.toarray() / np.bincount(group)[:, None]
     _, first_rows, copies = np.unique(node_of_row, return_index=True, return_counts=True)
     if n > (left := graph.n_nodes - len(labelled)):
         warn(f"n is {n:,}, but only {left:,} distinct rows are without a label; these are returned")
