@@ -11,9 +11,9 @@ import warnings
 from collections.abc import Sequence
 
 import suffuse
-from suffuse.cli import communities, demo, label, rank
+from suffuse.cli import audit, communities, demo, label, rank, suggest
 
-_COMMANDS = (label, rank, communities, demo)
+_COMMANDS = (label, audit, suggest, rank, communities, demo)
 # Shells report death by a signal as 128 plus its number.
 _INTERRUPTED, _PIPE_CLOSED, _TERMINATED = 130, 141, 143
 

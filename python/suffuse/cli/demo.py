@@ -5,6 +5,7 @@ import time
 
 import suffuse
 from suffuse.cli import options
+from suffuse.cli.summary import expected_accuracy
 
 _LABELS_PER_CLASS = 5
 
@@ -37,6 +38,7 @@ def run(args: argparse.Namespace) -> None:
         f"Data      {len(y):,} handwritten digits of 8 x 8 pixels\n"
         f"Labels    {(~hidden).sum()}, {_LABELS_PER_CLASS} of each digit\n"
         f"Method    {result.method}\n"
+        f"Expected  {expected_accuracy(result)}\n"
         f"Accuracy  {right.mean():.1%} of the other {hidden.sum():,}\n"
         f"Time      {seconds:.2f} s\n\n"
         "On your own data: suffuse label TABLE.csv --target COLUMN -o labelled.csv",

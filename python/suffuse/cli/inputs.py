@@ -65,6 +65,9 @@ def load_array_features(path: str, args: argparse.Namespace, summary: Summary) -
 
 def describe_labels(labels: Labels, summary: Summary, unit: str = "row") -> None:
     """Say how many labels there are, and which cells were taken for none."""
+    if not len(labels.classes):
+        summary.add("Labels", "none yet")
+        return
     known = count(int((labels.codes >= 0).sum()), unit)
     classes = count(len(labels.classes), "class", "classes")
     summary.add("Labels", f"{known} in {classes}: {listing(map(str, labels.classes.to_pylist()))}")

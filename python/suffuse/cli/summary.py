@@ -2,6 +2,10 @@
 
 import sys
 import time
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from suffuse.propagate import Labelling
 
 
 class Summary:
@@ -21,3 +25,11 @@ class Summary:
         """Say what was written where, and how long the command took."""
         seconds = time.perf_counter() - self._start
         self.add("Wrote", f"{what} to {path or 'standard output'}, {seconds:.1f} s in all")
+
+
+def expected_accuracy(result: "Labelling") -> str:
+    """The accuracy that `result` expects of itself, in words."""
+    if result.expected_accuracy is None or result.accuracy_interval is None:
+        return "accuracy unknown: too few labels to cross-validate"
+    low, high = result.accuracy_interval
+    return f"{result.expected_accuracy:.1%} right ({low:.1%} to {high:.1%}), by cross-validation"

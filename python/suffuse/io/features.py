@@ -1,10 +1,13 @@
 """Turns a table or a .npy file into the matrix in which near rows are alike."""
 
+import zipfile
+import zlib
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy import sparse
 
 from suffuse._checks import check_memory
 from suffuse.io.columns import Categories, Column, LeftOut, Numbers, interpret
@@ -76,6 +79,27 @@ def array_features(path: str, scale: str = "auto") -> Features:
         return Numbers(str(index), "numbers", lambda: flat[:, index].astype(np.float64))
 
     return _assemble(path, [column(i) for i in range(flat.shape[1])], len(flat), scale)
+
+
+def node_features(path: str, n_nodes: int, scale: str = "auto") -> np.ndarray | sparse.csr_array:
+    """One row for each node, from a .npy file or from SciPy's .npz."""
+    matrix: np.ndarray | sparse.csr_array
+    if path.lower().endswith(".npz"):
+        try:
+            matrix = sparse.csr_array(sparse.load_npz(path))
+            matrix.check_format()
+        except (ValueError, KeyError, EOFError, TypeError, zipfile.BadZipFile, zlib.error):
+            raise ValueError(
+                f"{path} is no matrix of scipy.sparse.save_npz; save a dense array as .npy"
+            ) from None
+    else:
+        matrix = array_features(path, scale).matrix
+    if matrix.shape[0] != n_nodes:
+        raise ValueError(
+            f"{path} has {count(matrix.shape[0], 'row')}, but the graph has "
+            f"{count(n_nodes, 'node')}; give a row for each, in the order of their sorted names"
+        )
+    return matrix
 
 
 def _is_earlier_result(name: str, names: Collection[str]) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -33,6 +33,11 @@ class Labels:
     def decode(self, codes: np.ndarray) -> pa.Array:
         """The classes at `codes`, in the type that they came in; null for -1."""
         return self.classes.take(pa.array(codes, mask=codes < 0))
+
+
+def no_labels(n_rows: int) -> Labels:
+    """The labels of rows of which none is labelled yet."""
+    return Labels(np.full(n_rows, -1), pa.array([], pa.string()), [])
 
 
 def column_labels(column: pa.ChunkedArray, place: str, unlabeled: Sequence[str] | None) -> Labels:
@@ -105,6 +110,17 @@ def node_labels(table: Table, nodes: np.ndarray, unlabeled: Sequence[str] | None
     return Labels(codes, given.classes, given.markers)
 
 
+def class_shares(given: Mapping[str, float], labels: Labels) -> list[float]:
+    """The shares of --class-prior, in the order of the classes."""
+    classes = labels.classes.cast(pa.string()).to_pylist()
+    if set(given) != set(classes):
+        raise ValueError(
+            f"--class-prior names {listing(map(repr, given))}, "
+            f"but the classes are {listing(map(repr, classes))}; give a share for each"
+        )
+    return [given[name] for name in classes]
+
+
 def find_nodes(names: Sequence[str], nodes: np.ndarray) -> np.ndarray:
     """Where the nodes that are spelt `names` are, or -1."""
     spelt = pa.array(names, pa.string())
@@ -150,8 +166,6 @@ def _warn_of_padding(texts: list[str], place: str) -> None:
 
 
 def _check_classes(classes: list[str], markers: list[str], place: str) -> None:
-    if not classes:
-        raise ValueError(f"{place} has no labels; label at least one row of each class")
     if {text.lstrip("+").removesuffix(".0") for text in classes} == {"1"} and (
         {"-1", "-1.0"} & set(markers)
     ):

@@ -1,0 +1,61 @@
+"""`suffuse audit`: the given labels, most suspect first."""
+
+import argparse
+
+import suffuse
+from suffuse.cli import labelled_options, options
+from suffuse.cli.summary import Summary
+from suffuse.io.wording import count
+
+_EXAMPLES = """examples:
+  suffuse audit plants.csv --target species --top 20
+  suffuse audit images.npy --labels known.csv -o suspects.csv
+  suffuse audit --graph friends.csv --labels known.csv"""
+
+
+def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
+    parser = commands.add_parser(
+        "audit",
+        help="find the labels that are most likely wrong",
+        description="Find the labels that are most likely wrong.\n"
+        "Writes the labelled rows, most suspect first, with `given`, `suggested` and `score`.",
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    labelled_options.add_input(parser)
+    labelled_options.add_node_features(parser)
+    parser.add_argument(
+        "--top", type=options.integer(1), metavar="N", help="only the N most suspect labels"
+    )
+    labelled_options.add_reading_and_writing(parser)
+    return parser
+
+
+def run(args: argparse.Namespace) -> None:
+    labelled_options.check_usage(args)
+    summary = Summary(args.quiet)
+
+    import numpy as np
+    import pyarrow as pa
+
+    from suffuse.cli.labelled_inputs import load_labelled
+    from suffuse.io.output import check_writable, with_columns, write_table
+
+    check_writable(args.output)
+    given = load_labelled(args, summary)
+    found = suffuse.find_label_errors(given.data, given.y, **given.keywords)
+    codes, suggested = given.y[found.rows], np.asarray(found.suggested)
+    disputed = int(((suggested >= 0) & (suggested != codes)).sum())
+    summary.add("Checked", f"{count(len(codes), 'label')}; another is suggested for {disputed:,}")
+    if unchecked := int((given.labels.codes >= 0).sum()) - len(codes):
+        summary.add("Skipped", f"{count(unchecked, 'labelled row')} without features")
+
+    top = slice(args.top)
+    verdicts = {
+        "given": given.labels.decode(codes[top]),
+        "suggested": given.labels.decode(suggested[top]),
+        "score": pa.array(found.score[top].round(4)),
+    }
+    table = with_columns(given.excerpt(found.rows[top]), verdicts)
+    write_table(table, args.output)
+    summary.finish(f"{count(table.num_rows, given.unit)}, most suspect first,", args.output)

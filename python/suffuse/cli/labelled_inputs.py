@@ -1,0 +1,128 @@
+"""Reads partly labelled rows or nodes, from a table, a .npy file or a graph."""
+
+import argparse
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from suffuse._checks import warn
+from suffuse.cli import options
+from suffuse.cli.graph_inputs import load_graph, node_column
+from suffuse.cli.inputs import describe_labels, load_array_features, load_table, load_table_features
+from suffuse.cli.labelled_options import is_array
+from suffuse.cli.summary import Summary
+from suffuse.io.features import node_features
+from suffuse.io.labels import Labels, column_labels, no_labels, node_labels, row_labels
+from suffuse.io.layout import fold
+from suffuse.io.output import with_columns
+from suffuse.io.tables import TextFormat, read_table
+from suffuse.io.wording import count, listing
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """A command's input, ready for a call like `label(data, y, **keywords)`.
+
+    `table` has a row for each row or node of the input, and `data` one for each of `rows`: a row
+    of empty cells is like no other row, so it neither passes a label on nor gets one.
+    """
+
+    table: pa.Table
+    labels: Labels
+    data: Any
+    rows: np.ndarray
+    keywords: dict[str, Any]
+    unit: str
+    is_table: bool = False
+
+    @property
+    def y(self) -> np.ndarray:
+        """The class numbers of the rows of `data`."""
+        return self.labels.codes[self.rows]
+
+    def excerpt(self, rows: np.ndarray) -> pa.Table:
+        """The input at these rows of `data`. A table's rows get their numbers, from 0."""
+        positions = self.rows[rows]
+        chosen = self.table.take(positions)
+        return with_columns(chosen, {"row": pa.array(positions)}) if self.is_table else chosen
+
+
+def load_labelled(
+    args: argparse.Namespace, summary: Summary, *, needs_labels: bool = True
+) -> Labelled:
+    """What the options of `labelled_options.add_input` name."""
+    keywords = {
+        "k": args.k,
+        "metric": args.metric,
+        "neighbors": "exact" if args.exact else "auto",
+        "unlabeled": -1,
+        **options.running(args),
+    }
+    if args.graph is None:
+        found = _load_rows(args, keywords, summary, needs_labels)
+    else:
+        found = _load_nodes(args, keywords, summary)
+    if needs_labels and not (found.y >= 0).any():
+        place = args.labels if args.target is None else f"column {args.target!r}"
+        where = " on rows with features" if len(found.labels.classes) else ""
+        raise ValueError(
+            f"{place} has no labels{where}; label at least one {found.unit} of each class "
+            "(suffuse suggest says which)"
+        )
+    describe_labels(found.labels, summary, found.unit)
+    return found
+
+
+def _load_nodes(args: argparse.Namespace, keywords: dict[str, Any], summary: Summary) -> Labelled:
+    text = TextFormat(encoding=args.encoding)
+    known = None if args.labels is None else read_table(args.labels, text, header=False)
+    graph = load_graph(args.graph, args, summary)
+    labels = no_labels(graph.n_nodes)
+    if known is not None:
+        labels = node_labels(known, graph.nodes, args.unlabeled)
+        for note in known.notes:
+            summary.add("Skipped", f"{note.removesuffix(' (--skip-rows)')} in {known.name}")
+    if (path := getattr(args, "features", None)) is not None:
+        matrix = node_features(path, graph.n_nodes, args.scale)
+        numbers = count(int(np.prod(matrix.shape[1:])), "feature")
+        first, last = graph.nodes[[0, -1]].tolist()
+        summary.add("Read", f"{numbers} for each node of {path}, from {first!r} to {last!r}")
+        keywords = {**keywords, "features": matrix}
+    table = pa.table({"node": node_column(graph.nodes)})
+    return Labelled(table, labels, graph, np.arange(graph.n_nodes), keywords, "node")
+
+
+def _load_rows(
+    args: argparse.Namespace, keywords: dict[str, Any], summary: Summary, needs_labels: bool
+) -> Labelled:
+    if is_array(args):
+        features = load_array_features(args.data, args, summary)
+        data = pa.table({"row": np.arange(len(features.matrix))})
+        labels = _load_row_labels(data.num_rows, args, summary)
+    else:
+        table = load_table(args.data, args, summary, known_name=args.target)
+        data = table.data
+        if args.target is None:
+            target, labels = None, _load_row_labels(data.num_rows, args, summary)
+        elif not needs_labels and fold(args.target) not in map(fold, data.column_names):
+            warn(
+                f"{table.name} has no column {args.target!r}, so no row counts as labelled; "
+                f"it has {listing(map(repr, data.column_names))}"
+            )
+            target, labels = None, no_labels(data.num_rows)
+        else:
+            target = table.position(args.target)
+            place = f"column {data.column_names[target]!r}"
+            labels = column_labels(data.column(target), place, args.unlabeled)
+        features = load_table_features(table, target, args, summary)
+    rows = np.flatnonzero(~features.blank)
+    matrix = features.matrix[rows] if features.blank.any() else features.matrix
+    return Labelled(data, labels, matrix, rows, keywords, "row", is_table=not is_array(args))
+
+
+def _load_row_labels(n_rows: int, args: argparse.Namespace, summary: Summary) -> Labels:
+    if args.labels is None:
+        return no_labels(n_rows)
+    return row_labels(load_table(args.labels, args, summary, header=False), n_rows, args.unlabeled)

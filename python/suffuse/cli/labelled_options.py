@@ -1,0 +1,88 @@
+"""The options of the commands that take partly labelled rows or nodes: label, audit and suggest."""
+
+import argparse
+
+from suffuse.cli import options
+
+_GRAPH_ONLY = (
+    "directed",
+    "format",
+    "header",
+    "source_column",
+    "target_column",
+    "weight",
+    "unweighted",
+)
+
+
+def add_input(parser: argparse.ArgumentParser, *, needs_labels: bool = True) -> None:
+    """Add the options that name the data and its labels, and say how rows are linked."""
+    data = parser.add_mutually_exclusive_group(required=True)
+    data.add_argument(
+        "data",
+        nargs="?",
+        metavar="DATA",
+        help="a CSV or Parquet table (- for standard input), or a .npy file",
+    )
+    data.add_argument("--graph", metavar="EDGES", help=options.GRAPH_HELP)
+    known = parser.add_mutually_exclusive_group(required=needs_labels)
+    known.add_argument("-t", "--target", metavar="COLUMN", help="the column of labels")
+    known.add_argument(
+        "--labels", metavar="FILE", help="two columns: row number (from 0) or node, and label"
+    )
+    parser.add_argument(
+        "--unlabeled",
+        action="append",
+        metavar="TEXT",
+        help="what marks a row without a label, besides an empty cell (default: -1, NA and such)",
+    )
+    parser.add_argument("-k", type=options.integer(1), help="neighbours of each row in the graph")
+    parser.add_argument(
+        "--metric", choices=("euclidean", "cosine"), help="the distance between rows"
+    )
+    parser.add_argument(
+        "--exact", action="store_true", help="find the exact neighbours, however many rows"
+    )
+
+
+def add_node_features(parser: argparse.ArgumentParser) -> None:
+    """Add --features."""
+    parser.add_argument(
+        "--features",
+        metavar="FILE",
+        help="with --graph: a .npy or SciPy .npz file with a row for each node, in sorted order",
+    )
+
+
+def add_reading_and_writing(parser: argparse.ArgumentParser) -> None:
+    """Add the options that are listed after a command's own."""
+    options.add_output(parser)
+    options.add_running(parser)
+    options.add_features(parser)
+    options.add_graph_format(parser)
+    options.add_text_format(parser)
+
+
+def is_array(args: argparse.Namespace) -> bool:
+    """Whether DATA is a .npy file."""
+    return bool(args.data.lower().endswith(".npy"))
+
+
+def check_usage(args: argparse.Namespace) -> None:
+    """Stop at options that do not go together."""
+    features = getattr(args, "features", None)
+    if args.graph is None:
+        if features is not None:
+            args.usage_error("--features needs --graph; without one, give the file as DATA")
+        if any(getattr(args, name) is not None for name in _GRAPH_ONLY):
+            args.usage_error("the options for graph files need --graph")
+        if is_array(args) and (args.target is not None or args.columns or args.exclude):
+            args.usage_error("a .npy file has no named columns; give --labels FILE and choose none")
+    elif args.target is not None:
+        args.usage_error("a graph has no column of labels; give --labels FILE")
+    elif args.columns or args.exclude:
+        args.usage_error("--columns and --exclude are for tables, not --graph")
+    elif features is None and (args.k or args.metric or args.exact or args.scale != "auto"):
+        args.usage_error("-k, --metric, --exact and --scale are for features, not --graph alone")
+    elif args.scale == "standard" and str(features).lower().endswith(".npz"):
+        args.usage_error("--scale would make sparse --features dense; leave it out")

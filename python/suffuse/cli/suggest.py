@@ -1,0 +1,44 @@
+"""`suffuse suggest`: the rows that are best worth labelling next."""
+
+import argparse
+
+import suffuse
+from suffuse.cli import labelled_options, options
+from suffuse.cli.summary import Summary
+from suffuse.io.wording import count
+
+_EXAMPLES = """examples:
+  suffuse suggest plants.csv --target species -n 20
+  suffuse suggest images.npy -n 100 -o to-label.csv
+  suffuse suggest --graph friends.csv --labels known.csv"""
+
+
+def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
+    parser = commands.add_parser(
+        "suggest",
+        help="choose the rows that are best worth labelling next",
+        description="Choose the rows that are best worth labelling next. Writes them, best first."
+        "\nWith no labels yet, leave out --target and --labels.",
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    labelled_options.add_input(parser, needs_labels=False)
+    parser.add_argument(
+        "-n", type=options.integer(1), default=10, help="how many to choose (default: 10)"
+    )
+    labelled_options.add_reading_and_writing(parser)
+    return parser
+
+
+def run(args: argparse.Namespace) -> None:
+    labelled_options.check_usage(args)
+    summary = Summary(args.quiet)
+
+    from suffuse.cli.labelled_inputs import load_labelled
+    from suffuse.io.output import check_writable, write_table
+
+    check_writable(args.output)
+    given = load_labelled(args, summary, needs_labels=False)
+    rows = suffuse.suggest(given.data, given.y, args.n, **given.keywords)
+    write_table(given.excerpt(rows), args.output)
+    summary.finish(f"{count(len(rows), given.unit)} to label, best first,", args.output)
