@@ -8,12 +8,10 @@ import argparse
 import warnings
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import inputs
 import numpy as np
-from scipy import sparse
 from sklearn.datasets import load_digits
 
 import suffuse as sf
@@ -27,13 +25,7 @@ def digits() -> Task:
 
 
 def fashion() -> Task:
-    """The images' graph, which is searched for only once. No two images are the same."""
-
-    def save(path: Path) -> None:
-        sparse.save_npz(path, sf.NeighborIndex(inputs.fashion(), merge=True).graph().to_scipy())
-
-    graph = sparse.load_npz(inputs.cached("fashion-label-graph.npz", save))
-    return sf.Graph(graph), inputs.fashion_classes()
+    return inputs.fashion(), inputs.fashion_classes()
 
 
 def ssl_book(name: str) -> Task:
@@ -100,6 +92,7 @@ def main() -> None:
     for name in args.names or TASKS:
         load, n = TASKS[name]
         data, truth = load()
+        data = sf.label(data, {0: 0}).graph  # One search for neighbours serves every draw.
         draws = [
             [*suggestion_accuracies(data, truth, n, seed), share_of_flips_found(data, truth, seed)]
             for seed in range(args.draws)

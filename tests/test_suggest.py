@@ -44,14 +44,29 @@ def test_a_hub_comes_before_its_leaves_and_lone_nodes():
     assert sf.suggest(graph, None, 1).tolist() == [50]
 
 
-def test_no_labelled_row_and_no_copy_is_suggested():
+@pytest.mark.parametrize("form", ["dense", "sparse", "earlier graph"])
+def test_no_labelled_row_and_no_copy_is_suggested(form):
     X = np.tile(np.random.default_rng(0).normal(size=(30, 3)), (3, 1))
     y = np.full(90, -1)
     y[[33, 64]] = 0, 1
+    data = {"dense": X, "sparse": sparse.csr_array(X), "earlier graph": sf.label(X, y).graph}[form]
     with pytest.warns(sf.SuffuseWarning, match="n is 50, but only 28"):
-        rows = sf.suggest(X, y, 50)
+        rows = sf.suggest(data, y, 50)
     assert rows.dtype.kind == "i"
     assert sorted(rows % 30) == sorted(set(range(30)) - {3, 4})
+
+
+def test_cosine_groups_rows_by_direction():
+    rng = np.random.default_rng(0)
+    direction = np.arange(120) % 4
+    X = (np.eye(4)[direction] + rng.random((120, 4)) / 50) * 10 ** rng.uniform(-6, 6, (120, 1))
+    assert sorted(direction[sf.suggest(X, None, 4, metric="cosine")]) == [0, 1, 2, 3]
+
+
+def test_rows_between_two_classes_come_before_those_within_one():
+    # Two equal paths with a label at each end. Only the second one's labels disagree.
+    graph = nx.disjoint_union(nx.path_graph(40), nx.path_graph(40))
+    assert sf.suggest(graph, {0: "a", 39: "a", 40: "a", 79: "b"}, 1)[0] in range(45, 75)
 
 
 @pytest.mark.parametrize("y", [{}, [None] * 40, np.full(40, -1), [""] * 40, np.zeros((40, 3))])

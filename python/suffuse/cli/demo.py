@@ -5,7 +5,7 @@ import time
 
 import suffuse
 from suffuse.cli import options
-from suffuse.cli.summary import expected_accuracy
+from suffuse.cli.summary import chosen_blend, expected_accuracy
 
 _LABELS_PER_CLASS = 5
 
@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> None:
     print(
         f"Data      {len(y):,} handwritten digits of 8 x 8 pixels\n"
         f"Labels    {(~hidden).sum()}, {_LABELS_PER_CLASS} of each digit\n"
-        f"Method    {result.method}\n"
+        f"Method    {chosen_blend(result)}\n"
         f"Expected  {expected_accuracy(result)}\n"
         f"Accuracy  {right.mean():.1%} of the other {hidden.sum():,}\n"
         f"Time      {seconds:.2f} s\n\n"

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import suffuse
 from suffuse.cli import labelled_options, options
-from suffuse.cli.summary import Summary, expected_accuracy
+from suffuse.cli.summary import Summary, chosen_blend, expected_accuracy
 from suffuse.io.wording import count
 
 if TYPE_CHECKING:
@@ -101,7 +101,7 @@ def _predict(
     doubtful = guessed & (confidence < (args.min_confidence or 0))
     new = guessed & ~doubtful
     sureness = f", mean confidence {confidence[new].mean():.2f}" if new.any() else ""
-    summary.add("Method", result.method)
+    summary.add("Method", chosen_blend(result))
     summary.add("Expected", expected_accuracy(result))
     summary.add("Labelled", count(int(new.sum()), f"more {given.unit}") + sureness)
     if args.min_confidence is not None:

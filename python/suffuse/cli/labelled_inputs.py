@@ -55,7 +55,7 @@ def load_labelled(
     """What the options of `labelled_options.add_input` name."""
     keywords = {
         "k": args.k,
-        "metric": args.metric,
+        "metric": args.metric or "euclidean",
         "neighbors": "exact" if args.exact else "auto",
         "unlabeled": -1,
         **options.running(args),

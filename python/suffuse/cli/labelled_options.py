@@ -38,7 +38,9 @@ def add_input(parser: argparse.ArgumentParser, *, needs_labels: bool = True) -> 
     )
     parser.add_argument("-k", type=options.integer(1), help="neighbours of each row in the graph")
     parser.add_argument(
-        "--metric", choices=("euclidean", "cosine"), help="the distance between rows"
+        "--metric",
+        choices=("euclidean", "cosine"),
+        help="the distance between rows (default: euclidean)",
     )
     parser.add_argument(
         "--exact", action="store_true", help="find the exact neighbours, however many rows"

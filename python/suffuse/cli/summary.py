@@ -5,7 +5,7 @@ import time
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from suffuse.propagate import Labelling
+    from suffuse.propagate import BlendedLabelling
 
 
 class Summary:
@@ -27,7 +27,13 @@ class Summary:
         self.add("Wrote", f"{what} to {path or 'standard output'}, {seconds:.1f} s in all")
 
 
-def expected_accuracy(result: "Labelling") -> str:
+def chosen_blend(result: "BlendedLabelling") -> str:
+    """The methods that `result` blends, with their shares."""
+    shares = [f"{share:.0%} {name}" for name, share in result.blend.items() if share >= 0.005]
+    return " + ".join(shares) if len(shares) > 1 else next(iter(result.blend), result.method)
+
+
+def expected_accuracy(result: "BlendedLabelling") -> str:
     """The accuracy that `result` expects of itself, in words."""
     if result.expected_accuracy is None or result.accuracy_interval is None:
         return "accuracy unknown: too few labels to cross-validate"
