@@ -25,7 +25,7 @@ def write_table(labels, points=POINTS):
 
 
 def write_line(first="a", last="b"):
-    write_table([first, *[""] * 98, last], np.arange(100.0)[:, None] * [1, 1])
+    write_table([first, *[""] * 98, last], np.arange(100.0)[:, None] * [0.3, 0.4])
 
 
 @pytest.fixture(autouse=True)
@@ -115,16 +115,26 @@ def test_the_summary_gives_the_expected_accuracy(run):
     assert "too few labels" in run("label t.csv -t kind")[1]
 
 
+@pytest.fixture
+def calls(monkeypatch):
+    """The keywords of each call of `label`."""
+    seen, label = [], suffuse.label
+    monkeypatch.setattr("suffuse.label", lambda *a, **k: seen.append(k) or label(*a, **k))
+    return seen
+
+
+def test_search_options_reach_the_library(run, calls):
+    write_table([label if row % 2 else "" for row, label in enumerate(TRUTH)])
+    run("label t.csv -t kind -k 5 --metric cosine --exact")
+    assert [calls[0][key] for key in ("k", "metric", "neighbors")] == [5, "cosine", "exact"]
+
+
 @pytest.mark.parametrize("file", ["x.npy", "x.npz"])
-def test_features_and_search_options_reach_the_library(run, monkeypatch, file):
-    calls, label = [], suffuse.label
-    monkeypatch.setattr("suffuse.label", lambda *a, **k: calls.append(k) or label(*a, **k))
+def test_node_features_reach_the_library(run, calls, file):
     sparse.save_npz("x.npz", sparse.csr_array(POINTS))
     Path("known.csv").write_text("n05,007\nn25,b\nn45,c\n")
-    options = f"--features {file} -k 5 --metric euclidean --exact"
-    rows, _ = run(f"label --graph g.csv --labels known.csv {options}")
+    rows, _ = run(f"label --graph g.csv --labels known.csv --features {file}")
     assert [row["predicted"] for row in rows] == TRUTH
-    assert [calls[0][key] for key in ("k", "metric", "neighbors")] == [5, "euclidean", "exact"]
     np.testing.assert_array_equal(sparse.csr_array(calls[0]["features"]).toarray(), POINTS)
 
 
@@ -154,6 +164,7 @@ def test_bad_input_is_named(run, arguments, message):
         "suggest x.npy -t kind",
         "suggest --graph g.csv --metric cosine",
         "label t.csv -t kind --features x.npy",
+        "label --graph g.csv --labels known.csv --features x.npy -k 5",
         "label --graph g.csv --labels known.csv --features x.npz --scale",
         "label t.csv -t kind --min-confidence 90",
         *(f"label t.csv -t kind --class-prior {s}" for s in ("a", "a=x", "a=1,a=2", "a=0", "a=-1")),

@@ -84,7 +84,9 @@ def check_usage(args: argparse.Namespace) -> None:
         args.usage_error("a graph has no column of labels; give --labels FILE")
     elif args.columns or args.exclude:
         args.usage_error("--columns and --exclude are for tables, not --graph")
-    elif features is None and (args.k or args.metric or args.exact or args.scale != "auto"):
-        args.usage_error("-k, --metric, --exact and --scale are for features, not --graph alone")
+    elif args.k or args.exact:
+        args.usage_error("-k and --exact are for the search for neighbours; --graph needs none")
+    elif features is None and (args.metric or args.scale != "auto"):
+        args.usage_error("--metric and --scale are for features, not --graph alone")
     elif args.scale == "standard" and str(features).lower().endswith(".npz"):
         args.usage_error("--scale would make sparse --features dense; leave it out")
