@@ -9,6 +9,7 @@ import pytest
 from sklearn.datasets import load_digits, load_wine
 
 from suffuse import SuffuseWarning
+from suffuse.io.columns import interpret
 from suffuse.io.features import array_features, table_features
 from suffuse.io.labels import column_labels, row_labels
 from suffuse.io.tables import Table, TextFormat, read_table
@@ -190,3 +191,9 @@ def test_a_labels_file_needs_no_header(tmp_path, content):
 def test_a_wrong_labels_file_is_refused(tmp_path, content, message):
     with pytest.raises(ValueError, match=message):
         row_labels(read(tmp_path, content, header=False), 3, None)
+
+
+def test_spellings_of_one_category_are_one():
+    spellings = ["café", "CAFÉ", "cafe\u0301", "café.", "\uff43afé"]
+    (found,) = interpret("place", pa.chunked_array([[*spellings, "bar"]]), None, wanted=False)
+    assert found.codes.tolist() == [1, 1, 1, 1, 1, 0]

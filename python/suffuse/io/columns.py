@@ -136,7 +136,8 @@ def _counts_rows(values: np.ndarray) -> bool:
 
 
 def _categories(name: str, column: pa.ChunkedArray, wanted: bool) -> Column:
-    text = pc.utf8_lower(column.cast(pa.string()))
+    text = pc.utf8_lower(pc.utf8_normalize(column.cast(pa.string()), "NFKD"))
+    text = pc.utf8_rtrim(text, ".")
     values = text.unique().drop_null().sort()
     n_filled = len(text) - text.null_count
     rarely_repeats = len(values) > max(2, n_filled / 2)
