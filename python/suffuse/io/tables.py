@@ -8,6 +8,8 @@ import codecs
 import difflib
 import io
 import sys
+import threading
+import weakref
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -142,6 +144,8 @@ def _read_cells(
         ragged.append(row)
         return "error"
 
+    released = threading.Event()
+    weakref.finalize(skip_if_blank, released.set)
     pieces: list[list[pa.Array]] = [[] for _ in keys]
     try:
         for batch in pyarrow.csv.open_csv(
@@ -164,6 +168,10 @@ def _read_cells(
                 repetitive = not column or pa.types.is_dictionary(column[-1].type)
                 column.append(_narrow(cells.dictionary_encode()) if repetitive else cells)
     except pa.ArrowInvalid:
+        # Arrow's own thread may still hold the handler. If it lets go while Python exits, the
+        # process aborts.
+        del skip_if_blank
+        released.wait(timeout=1)
         if not ragged:
             raise
         row = ragged[0]
