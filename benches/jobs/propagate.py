@@ -1,6 +1,6 @@
 """Labelling Fashion-MNIST from 10 labels per class: start to finish, and the solver alone."""
 
-from functools import cache
+from functools import cache, partial
 
 import inputs
 import numpy as np
@@ -26,11 +26,11 @@ class Draws:
         return 100 * (labels == self.truth)[self.y[draw] < 0].mean()
 
 
-def label_fashion(settings: Settings) -> Contest:
+def label_fashion(neighbors: str, settings: Settings) -> Contest:
     X, draws = inputs.fashion(settings.scale), Draws(settings.scale)
 
     def ours(draw: int) -> np.ndarray:
-        return sf.label(X, draws.y[draw], neighbors="exact", n_jobs=settings.threads).labels
+        return sf.label(X, draws.y[draw], neighbors=neighbors, n_jobs=settings.threads).labels
 
     def peer(draw: int) -> np.ndarray:
         model = LabelSpreading(kernel="knn", n_jobs=settings.threads)
@@ -93,4 +93,4 @@ def _spread_in_scipy(weights: sparse.csr_array, y: np.ndarray) -> np.ndarray:
     return scores.argmax(axis=1)
 
 
-JOBS = {"label-fashion": label_fashion, "spreading-fashion": spreading_fashion}
+JOBS = {"label-fashion": partial(label_fashion, "auto"), "label-fashion-exact": partial(label_fashion, "exact"), "spreading-fashion": spreading_fashion}

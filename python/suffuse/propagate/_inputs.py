@@ -47,6 +47,7 @@ class Data:
                 metric=self.metric,
                 method=self.neighbors,
                 merge=True,
+                expect_new_rows=False,
                 seed=self.seed,
                 n_jobs=n_jobs,
                 progress=self.runtime.bar is not None,
