@@ -93,4 +93,8 @@ def _spread_in_scipy(weights: sparse.csr_array, y: np.ndarray) -> np.ndarray:
     return scores.argmax(axis=1)
 
 
-JOBS = {"label-fashion": partial(label_fashion, "auto"), "label-fashion-exact": partial(label_fashion, "exact"), "spreading-fashion": spreading_fashion}
+JOBS = {
+    "label-fashion": partial(label_fashion, "auto"),
+    "label-fashion-exact": partial(label_fashion, "exact"),
+    "spreading-fashion": spreading_fashion,
+}

@@ -33,7 +33,7 @@ def label(
     k: int | None = None,
     neighbors: str = "auto",
     unlabeled: Any = "auto",
-    tol: float = 1e-4,
+    tol: float = 1e-3,
     max_iter: int = MAX_ITER,
     seed: int = 0,
     n_jobs: int | None = None,

@@ -8,8 +8,11 @@ use crate::{Control, Result};
 
 /// Sorting runs of this many nodes by degree lets the processor predict where each row ends.
 const RUN: usize = 512;
+/// Nodes with more placed neighbours than this are all alike.
+const MOST_LINKS: usize = 7;
 
-/// The nodes in breadth-first order, one search after another.
+/// The nodes, one search after another. A search takes next the node with the most neighbours
+/// already placed, so it fills a cluster before it leaves; breadth first would mix all clusters.
 #[derive(Debug, Clone)]
 pub struct Ordering {
     /// Every node once.
@@ -21,40 +24,72 @@ pub struct Ordering {
 impl Ordering {
     /// Orders the nodes of `graph`.
     pub fn new(graph: &Csr, control: &Control) -> Result<Self> {
-        let mut seen = vec![false; graph.n_nodes()];
-        // One spare place lets the search write without a branch.
-        let mut nodes = vec![0; graph.n_nodes() + 1];
-        let mut searches = Vec::new();
-        let (mut head, mut end) = (0, 0);
-        for start in 0..graph.n_nodes() {
-            if std::mem::replace(&mut seen[start], true) {
-                continue;
-            }
-            let first = end;
-            nodes[end] = start as u32;
-            end += 1;
-            while head < end {
-                if head % RUN == 0 {
+        let (mut nodes, mut searches) = (Vec::with_capacity(graph.n_nodes()), Vec::new());
+        let mut frontier = Frontier::new(graph.n_nodes());
+        for start in 0..graph.n_nodes() as u32 {
+            let first = nodes.len();
+            frontier.raise(start);
+            while let Some(node) = frontier.take() {
+                if nodes.len() % RUN == 0 {
                     control.check()?;
                 }
-                for &target in graph.row(nodes[head] as usize).targets {
-                    nodes[end] = target;
-                    end += usize::from(!std::mem::replace(&mut seen[target as usize], true));
+                nodes.push(node);
+                for &target in graph.row(node as usize).targets {
+                    frontier.raise(target);
                 }
-                head += 1;
             }
-            for run in nodes[first..end].chunks_mut(RUN) {
+            for run in nodes[first..].chunks_mut(RUN) {
                 run.sort_by_cached_key(|&node| graph.span(node as usize).len());
             }
-            searches.push(first as u32..end as u32);
+            if nodes.len() > first {
+                searches.push(first as u32..nodes.len() as u32);
+            }
         }
-        nodes.pop();
         Ok(Self { nodes, searches })
     }
 
     /// The nodes that each search found.
     pub fn parts(&self) -> impl Iterator<Item = &[u32]> {
         (self.searches.iter()).map(|span| &self.nodes[span.start as usize..span.end as usize])
+    }
+}
+
+/// The nodes next to those placed, in one stack for each number of placed neighbours.
+struct Frontier {
+    links: Vec<u8>,
+    stacks: [Vec<u32>; MOST_LINKS],
+}
+
+impl Frontier {
+    const PLACED: u8 = u8::MAX;
+
+    fn new(n_nodes: usize) -> Self {
+        Self {
+            links: vec![0; n_nodes],
+            stacks: Default::default(),
+        }
+    }
+
+    #[inline(always)]
+    fn raise(&mut self, node: u32) {
+        let links = &mut self.links[node as usize];
+        if let Some(stack) = self.stacks.get_mut(*links as usize) {
+            stack.push(node);
+            *links += 1;
+        }
+    }
+
+    /// A node stays in the lower stacks that it has passed through, and is skipped there.
+    fn take(&mut self) -> Option<u32> {
+        for stack in self.stacks.iter_mut().rev() {
+            while let Some(node) = stack.pop() {
+                let links = std::mem::replace(&mut self.links[node as usize], Self::PLACED);
+                if links != Self::PLACED {
+                    return Some(node);
+                }
+            }
+        }
+        None
     }
 }
 

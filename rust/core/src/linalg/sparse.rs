@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use rayon::prelude::*;
 
 use super::lanes::{Real, add_product, each_lane};
+use super::prefetch;
 use crate::graph::Csr;
 use crate::{Control, Result};
 
@@ -12,6 +13,8 @@ use crate::{Control, Result};
 pub const ABSENT: u32 = u32::MAX;
 /// The entries that one task handles.
 const CHUNK_ENTRIES: usize = 1 << 14;
+/// Rows of a block are fetched this many entries before they are needed.
+const LOOK_AHEAD: usize = 48;
 /// With fewer entries, waking another thread costs more than it saves.
 const PARALLEL_ENTRIES: usize = 1 << 16;
 
@@ -135,6 +138,14 @@ impl<'a, T: Real> View<'a, T> {
     #[inline(always)]
     pub fn product<const W: usize>(self, row: usize, block: &[[T; W]]) -> [T; W] {
         let (columns, values) = self.row(row);
+        let ahead = self.offsets[row] as usize + LOOK_AHEAD;
+        for &column in self
+            .columns
+            .get(ahead..ahead + columns.len())
+            .unwrap_or_default()
+        {
+            prefetch(block, column as usize);
+        }
         let (column_pairs, last_column) = columns.as_chunks::<2>();
         let (value_pairs, last_value) = values.as_chunks::<2>();
         // Two sums, so that an addition need not wait for the one before it.
