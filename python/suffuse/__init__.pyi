@@ -12,6 +12,10 @@ from .affinity import knn_graph as knn_graph
 from .affinity import nearest_neighbors as nearest_neighbors
 from .affinity import polynomial_affinity as polynomial_affinity
 from .affinity import sigmoid_affinity as sigmoid_affinity
+from .cluster import Embedding as Embedding
+from .cluster import SpectralPartition as SpectralPartition
+from .cluster import spectral_clustering as spectral_clustering
+from .cluster import spectral_embedding as spectral_embedding
 from .community import Cover as Cover
 from .community import Hierarchy as Hierarchy
 from .community import LpaPartition as LpaPartition
@@ -24,7 +28,14 @@ from .estimators import GraphClassifier as GraphClassifier
 from .estimators import GraphRegressor as GraphRegressor
 from .estimators import LabelPropagation as LabelPropagation
 from .estimators import LabelSpreading as LabelSpreading
+from .estimators import SpectralClustering as SpectralClustering
 from .graph import Graph as Graph
+from .graph import degrees as degrees
+from .graph import divergence as divergence
+from .graph import gradient as gradient
+from .graph import incidence_matrix as incidence_matrix
+from .graph import laplacian as laplacian
+from .graph import rayleigh_quotient as rayleigh_quotient
 from .io.graphs import read_graph as read_graph
 from .propagate import BlendedLabelling as BlendedLabelling
 from .propagate import Explanation as Explanation

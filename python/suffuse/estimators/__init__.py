@@ -2,5 +2,12 @@
 
 from suffuse.estimators._automatic import GraphClassifier, GraphRegressor
 from suffuse.estimators._label_propagation import LabelPropagation, LabelSpreading
+from suffuse.estimators._spectral_clustering import SpectralClustering
 
-__all__ = ["GraphClassifier", "GraphRegressor", "LabelPropagation", "LabelSpreading"]
+__all__ = [
+    "GraphClassifier",
+    "GraphRegressor",
+    "LabelPropagation",
+    "LabelSpreading",
+    "SpectralClustering",
+]

@@ -1,0 +1,172 @@
+"""Spectral clustering: the relaxed Ncut or RatioCut, rounded to clusters.
+
+Each connected component gets as many clusters as it has of the k lowest eigenvalues, and is
+rounded by itself, so no cluster spans two components unless there are more of them than clusters.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffuse._checks import check_choice, check_integer, warn
+from suffuse._results import Result
+from suffuse._runtime import Runtime
+from suffuse.cluster._eigen import Solver
+from suffuse.cluster._embedding import MAX_ITER, OBJECTIVES, TOL, Spectrum, lowest_spectrum
+from suffuse.cluster._rounding import ROUNDINGS, round_to_clusters
+from suffuse.graph import GraphLike
+from suffuse.graph._operators import undirected
+
+MAX_CLUSTERS = 20
+# Eigenvalues below this share of the last one found all count as about 0 in the eigengap.
+_NEARLY_ZERO = 1e-3
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class SpectralPartition(Result):
+    """Clusters, and the spectrum that they came from.
+
+    Attributes
+    ----------
+    labels : ndarray of shape (n,)
+        From 0 to `n_clusters` - 1, all used, numbered by first node.
+    n_clusters : int
+    eigenvalues : ndarray
+        The lowest, rising; at least one more than `n_clusters`, if there are that many. The gap
+        after k clusters lies between ``eigenvalues[k - 1]`` and ``eigenvalues[k]``.
+    embedding : ndarray of shape (n, n_components)
+        The eigenvectors that were clustered, as in `spectral_embedding`.
+    n_connected_components : int
+    objective : str
+    n_iter : int
+    converged : bool
+    """
+
+    labels: NDArray[np.intp]
+    n_clusters: int
+    eigenvalues: NDArray[np.float64]
+    embedding: NDArray[np.float64]
+    n_connected_components: int
+    objective: str
+    n_iter: int
+    converged: bool
+
+    def _columns(self) -> dict[str, NDArray[Any]]:
+        return {"cluster": self.labels}
+
+    def _summary(self) -> dict[str, object]:
+        return super()._summary() | {"n_clusters": self.n_clusters, "objective": self.objective}
+
+
+def spectral_clustering(
+    graph: GraphLike,
+    n_clusters: int | str = 8,
+    objective: str = "ncut",
+    *,
+    max_clusters: int | None = None,
+    n_components: int | None = None,
+    assign_labels: str = "kmeans",
+    n_init: int = 10,
+    solver: str = "auto",
+    tol: float = TOL,
+    max_iter: int = MAX_ITER,
+    seed: int = 0,
+    n_jobs: int | None = None,
+) -> SpectralPartition:
+    """Split a graph into `n_clusters` parts with a small Ncut or RatioCut.
+
+    Parameters
+    ----------
+    graph : Graph, or whatever Graph() takes
+        A directed one is taken as (W + W^T) / 2. For features, see `SpectralClustering`.
+    n_clusters : int or "auto"
+        "auto" takes the k from 2 to `max_clusters` after which the eigenvalues grow by the
+        largest factor.
+    objective : {"ncut", "ratiocut"}
+        Balance the clusters' sums of degrees, or their sizes.
+    max_clusters : int, optional
+        The result holds the eigenvalues up to this k's gap. For "auto" the default is 20.
+    n_components : int, optional
+        The eigenvectors that k-means sees; by default `n_clusters`.
+    assign_labels : {"kmeans", "discretize", "cluster_qr"}
+        The last two draw no random numbers, and use `n_clusters` eigenvectors.
+    n_init : int
+        The random starts of k-means.
+    solver, tol, max_iter
+        As in `spectral_embedding`.
+
+    Examples
+    --------
+    >>> import suffuse as sf
+    >>> triangles = sf.Graph.from_edges([0, 0, 1, 2, 3, 3, 4], [1, 2, 2, 3, 4, 5, 5])
+    >>> sf.spectral_clustering(triangles, "auto").labels.tolist()
+    [0, 0, 0, 1, 1, 1]
+    """
+    options = Solver(solver, tol, max_iter, seed, Runtime(n_jobs))
+    check_choice("objective", objective, OBJECTIVES)
+    check_choice("assign_labels", assign_labels, ROUNDINGS)
+    check_integer("n_init", n_init, 1)
+    graph = undirected(graph, n_jobs)
+    n = graph.n_nodes
+    k = check_clusters(n_clusters, n)
+    most = k or MAX_CLUSTERS
+    if max_clusters is not None:
+        most = max(check_integer("max_clusters", max_clusters, 2), k or 0)
+    width = 0 if n_components is None else check_integer("n_components", n_components, 1, n)
+
+    spectrum = lowest_spectrum(graph, min(max(most + 1, width), n), objective, options)
+    n_connected = int(spectrum.components.max()) + 1
+    k = k or _by_eigengap(spectrum.values[: most + 1], n_connected)
+    width = width if width and assign_labels == "kmeans" else k
+    if n_connected > k > 1:
+        warn(
+            f"the graph has {n_connected:,} connected components, more than the {k} clusters, so "
+            "the smallest share one; ask for more clusters, or link more neighbours"
+        )
+    return SpectralPartition(
+        nodes=graph.nodes,
+        labels=_assign(spectrum, k, width, assign_labels, n_init, seed),
+        n_clusters=k,
+        eigenvalues=spectrum.values,
+        embedding=spectrum.vectors[:, :width],
+        n_connected_components=n_connected,
+        objective=objective,
+        n_iter=spectrum.n_iter,
+        converged=spectrum.converged,
+    )
+
+
+def check_clusters(n_clusters: object, n_nodes: int) -> int | None:
+    """The number of clusters, or None for "auto"."""
+    if isinstance(n_clusters, str):
+        check_choice("n_clusters", n_clusters, ("auto",))
+        k = None
+    else:
+        k = check_integer("n_clusters", n_clusters, 1)
+    if (k or 1) > n_nodes:
+        raise ValueError(f"n_clusters is {n_clusters!r}, but there are only {n_nodes:,} points")
+    return k
+
+
+def _by_eigengap(values: NDArray[np.float64], n_connected: int) -> int:
+    """By ratio: along a curve the eigenvalues grow like k^2, so differences favour the last k."""
+    if len(values) < 3 or values[-1] == 0:
+        return min(n_connected, max(len(values) - 1, 2))
+    shares = values / values[-1]
+    return int((shares[2:] / (shares[1:-1] + _NEARLY_ZERO)).argmax()) + 2
+
+
+def _assign(
+    spectrum: Spectrum, k: int, width: int, method: str, n_init: int, seed: int
+) -> NDArray[np.intp]:
+    labels, n_used = np.full(len(spectrum.components), k - 1), 0
+    for component, share in enumerate(np.bincount(spectrum.owners[:k]).tolist()):
+        rows = np.flatnonzero(spectrum.components == component)
+        own = np.flatnonzero(spectrum.owners == component)
+        points = spectrum.vectors[np.ix_(rows, own[: max((own < width).sum(), 1)])]
+        labels[rows] = n_used + round_to_clusters(points, share, method, n_init, seed)
+        n_used += share
+    firsts = np.unique(labels, return_index=True)[1]
+    return np.argsort(np.argsort(firsts))[labels]

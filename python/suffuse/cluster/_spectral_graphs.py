@@ -1,0 +1,132 @@
+"""The graphs that spectral clustering builds from features, scikit-learn's among them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.metrics.pairwise import KERNEL_PARAMS, pairwise_kernels
+from sklearn.neighbors import NearestNeighbors
+
+from suffuse._checks import check_choice, check_integer, check_memory, check_number
+from suffuse._features import as_features
+from suffuse._runtime import Runtime
+from suffuse.affinity import epsilon_graph, gaussian_affinity, knn_graph, nearest_neighbors
+from suffuse.affinity._neighbors import DEFAULT_K, METHODS, check_search
+from suffuse.cluster._spectral import MAX_CLUSTERS
+from suffuse.graph import Graph
+from suffuse.graph._operators import without_loops
+from suffuse.propagate._inputs import Data
+
+PRECOMPUTED = ("precomputed", "precomputed_nearest_neighbors")
+_AFFINITIES = ("auto", "knn", "mutual_knn", "epsilon", "nearest_neighbors", *PRECOMPUTED)
+# The dense matrix, its graph, and the Laplacian with the copies that the solver makes.
+_BYTES_PER_PAIR = 72
+# A component under this share of the mean cluster is a stray island, not a cluster.
+_ISLAND_SHARE = 0.1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """How to link rows. The fields are the parameters of `SpectralClustering`."""
+
+    affinity: str | Callable[..., Any] = "auto"
+    n_neighbors: int | None = None
+    epsilon: float | None = None
+    metric: str = "euclidean"
+    neighbors: str = "auto"
+    gamma: float | None = None
+    degree: float = 3
+    coef0: float = 1
+    kernel_params: dict[str, Any] | None = None
+    seed: int = 0
+    n_jobs: int | None = None
+
+    def __post_init__(self) -> None:
+        if not callable(self.affinity):
+            check_choice("affinity", self.affinity, (*_AFFINITIES, *KERNEL_PARAMS))
+        if self.n_neighbors is not None:
+            check_integer("n_neighbors", self.n_neighbors, 1)
+        if self.gamma is not None:
+            check_number("gamma", self.gamma, 0)
+        check_number("degree", self.degree, 0)
+        check_number("coef0", self.coef0)
+        check_search(self.metric, check_choice("neighbors", self.neighbors, METHODS), self.seed)
+
+    def link(self, X: Any, n_clusters: int | None) -> tuple[Graph, Any]:
+        """The graph of `X`, and its affinity matrix, which may have a diagonal as well."""
+        affinity = self.affinity
+        if affinity == "auto" and self.gamma is not None:
+            affinity = "rbf"
+        elif affinity == "auto" and self.epsilon is not None:
+            affinity = "epsilon"
+        if affinity == "auto":
+            graph = self._knn_without_islands(X, n_clusters)
+        elif affinity in ("knn", "mutual_knn"):
+            graph = self._knn(X, mutual=affinity == "mutual_knn")
+        elif affinity == "epsilon":
+            radius = check_number("epsilon", self.epsilon, 0)
+            graph = epsilon_graph(X, radius, metric=self.metric, n_jobs=self.n_jobs)
+        else:
+            matrix = self._matrix(X, affinity)
+            weights = Graph(matrix, directed=False, n_jobs=self.n_jobs).to_scipy()
+            # As in scikit-learn, a row's affinity to itself takes no part.
+            return Graph(without_loops(weights), n_jobs=self.n_jobs), matrix
+        return graph, graph.to_scipy()
+
+    @property
+    def _search(self) -> dict[str, Any]:
+        return {
+            "metric": self.metric,
+            "method": self.neighbors,
+            "seed": self.seed,
+            "n_jobs": self.n_jobs,
+        }
+
+    def _knn(self, X: Any, mutual: bool = False) -> Graph:
+        if self.n_neighbors is not None:
+            check_integer("n_neighbors", self.n_neighbors, 1, X.shape[0] - 1)
+        return knn_graph(X, self.n_neighbors, mutual, **self._search)
+
+    def _knn_without_islands(self, X: Any, n_clusters: int | None) -> Graph:
+        """Each island would take a cluster, so `label`'s graph, which joins them, stands in."""
+        graph, most = self._knn(X), n_clusters or MAX_CLUSTERS
+        sizes = np.bincount(graph.components())
+        if len(sizes) <= most and sizes.min() >= _ISLAND_SHARE * graph.n_nodes / most:
+            return graph
+        search = (self.n_neighbors, self.metric, self.neighbors, self.seed, Runtime(self.n_jobs))
+        return Data(as_features(X), None, *search).graph()
+
+    def _matrix(self, X: Any, affinity: Any) -> Any:
+        n = X.shape[0]
+        if affinity == "precomputed":
+            return X
+        if affinity in ("nearest_neighbors", "precomputed_nearest_neighbors"):
+            listed = self._listed(X, affinity in PRECOMPUTED)
+            return (listed + listed.T) / 2
+        advice = 'use affinity="knn", which clusters the knn_graph'
+        check_memory(f"a full affinity of {n:,} rows", _BYTES_PER_PAIR * n * n, advice)
+        X = X.astype(np.float64)  # Weights that underflow would cut the graph.
+        if affinity == "rbf":
+            sigma = None if self.gamma is None else (2 * max(self.gamma, 1e-300)) ** -0.5
+            matrix = gaussian_affinity(X, sigma, n_jobs=self.n_jobs)
+            np.fill_diagonal(matrix, 1)
+            return matrix
+        options = dict(self.kernel_params or {})
+        if not callable(affinity):
+            gamma = 1.0 if self.gamma is None else self.gamma
+            options |= {"gamma": gamma, "degree": self.degree, "coef0": self.coef0}
+        return pairwise_kernels(X, metric=affinity, filter_params=True, **options)
+
+    def _listed(self, X: Any, of_distances: bool) -> sparse.csr_array:
+        """1 for each row's neighbours, of which it is itself the first."""
+        n = X.shape[0]
+        k = check_integer("n_neighbors", self.n_neighbors or min(DEFAULT_K, n), 1, n)
+        if of_distances:
+            search = NearestNeighbors(n_neighbors=k, metric="precomputed").fit(X)
+            return sparse.csr_array(search.kneighbors_graph(X))
+        columns = np.arange(n)[:, None]
+        if k > 1:
+            columns = np.hstack([columns, nearest_neighbors(X, k - 1, **self._search).indices])
+        return sparse.csr_array((np.ones(n * k), columns.ravel(), k * np.arange(n + 1)), (n, n))
