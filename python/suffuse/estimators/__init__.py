@@ -1,10 +1,12 @@
 """scikit-learn estimators. They adapt the task functions, and hold no method of their own."""
 
+from suffuse.estimators._affinity_propagation import AffinityPropagation
 from suffuse.estimators._automatic import GraphClassifier, GraphRegressor
 from suffuse.estimators._label_propagation import LabelPropagation, LabelSpreading
 from suffuse.estimators._spectral_clustering import SpectralClustering
 
 __all__ = [
+    "AffinityPropagation",
     "GraphClassifier",
     "GraphRegressor",
     "LabelPropagation",

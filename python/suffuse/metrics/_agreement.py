@@ -86,15 +86,21 @@ def omega_index(first: Any, second: Any, *, n_nodes: int | None = None) -> float
     return (agreeing * n_pairs - by_chance) / (n_pairs**2 - by_chance)
 
 
-def _read_covers(first: Any, second: Any, n_nodes: int | None) -> list[sparse.csr_array]:
+def _read_covers(
+    first: Any, second: Any, n_nodes: int | None, arguments: tuple[str, str] = ("first", "second")
+) -> list[sparse.csr_array]:
     """Each cover as a matrix of its communities, less the empty ones, by the nodes of both."""
     results = [cover for cover in (first, second) if hasattr(cover, "nodes")]
     nodes = results[0].nodes if results else None
-    found = [read_memberships("first", first, nodes), read_memberships("second", second, nodes)]
+    found = [
+        read_memberships(*given, nodes) for given in zip(arguments, (first, second), strict=True)
+    ]
     if all(cover.is_positional for cover in found):
         lengths = [len(cover.members) for cover in found]
         if lengths[0] != lengths[1]:
-            raise ValueError(f"second has {lengths[1]} labels, but first has {lengths[0]}")
+            raise ValueError(
+                f"{arguments[1]} has {lengths[1]} labels, but {arguments[0]} has {lengths[0]}"
+            )
     parts = [cover.members for cover in found] + [as_names("nodes", r.nodes) for r in results]
     alike = len({part.dtype for part in parts}) == 1
     members = np.concatenate(parts, dtype=None if alike else object)
