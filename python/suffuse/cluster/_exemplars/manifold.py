@@ -55,7 +55,8 @@ def path_similarities(graph: sparse.csr_array, out: NDArray[Any]) -> NDArray[Any
     """Fill `out` with minus the length of each shortest path."""
     for start in range(0, len(out), _SOURCES_AT_ONCE):
         sources = np.arange(start, min(start + _SOURCES_AT_ONCE, len(out)))
-        out[sources] = -dijkstra(graph, indices=sources)
+        paths = dijkstra(graph, indices=sources)
+        out[sources] = np.where(paths <= _SHORTEST * len(out), 0, -paths)  # copies stay copies
     return out
 
 
