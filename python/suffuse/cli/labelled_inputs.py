@@ -61,7 +61,7 @@ def load_labelled(
         **options.running(args),
     }
     if args.graph is None:
-        found = _load_rows(args, keywords, summary, needs_labels)
+        found = load_rows(args, keywords, summary, needs_labels)
     else:
         found = _load_nodes(args, keywords, summary)
     if needs_labels and not (found.y >= 0).any():
@@ -94,9 +94,10 @@ def _load_nodes(args: argparse.Namespace, keywords: dict[str, Any], summary: Sum
     return Labelled(table, labels, graph, np.arange(graph.n_nodes), keywords, "node")
 
 
-def _load_rows(
+def load_rows(
     args: argparse.Namespace, keywords: dict[str, Any], summary: Summary, needs_labels: bool
 ) -> Labelled:
+    """The table or .npy file in DATA, with the labels of --target or --labels, if any."""
     if is_array(args):
         features = load_array_features(args.data, args, summary)
         data = pa.table({"row": np.arange(len(features.matrix))})

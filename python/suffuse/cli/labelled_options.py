@@ -4,6 +4,7 @@ import argparse
 
 from suffuse.cli import options
 
+DATA_HELP = "a CSV or Parquet table (- for standard input), or a .npy file"
 _GRAPH_ONLY = (
     "directed",
     "format",
@@ -22,7 +23,7 @@ def add_input(parser: argparse.ArgumentParser, *, needs_labels: bool = True) -> 
         "data",
         nargs="?",
         metavar="DATA",
-        help="a CSV or Parquet table (- for standard input), or a .npy file",
+        help=DATA_HELP,
     )
     data.add_argument("--graph", metavar="EDGES", help=options.GRAPH_HELP)
     known = parser.add_mutually_exclusive_group(required=needs_labels)
@@ -30,13 +31,23 @@ def add_input(parser: argparse.ArgumentParser, *, needs_labels: bool = True) -> 
     known.add_argument(
         "--labels", metavar="FILE", help="two columns: row number (from 0) or node, and label"
     )
+    add_unlabeled(parser)
+    parser.add_argument("-k", type=options.integer(1), help="neighbours of each row in the graph")
+    add_search(parser)
+
+
+def add_unlabeled(parser: argparse._ActionsContainer) -> None:
+    """Add --unlabeled."""
     parser.add_argument(
         "--unlabeled",
         action="append",
         metavar="TEXT",
         help="what marks a row without a label, besides an empty cell (default: -1, NA and such)",
     )
-    parser.add_argument("-k", type=options.integer(1), help="neighbours of each row in the graph")
+
+
+def add_search(parser: argparse.ArgumentParser) -> None:
+    """Add --metric and --exact."""
     parser.add_argument(
         "--metric",
         choices=("euclidean", "cosine"),

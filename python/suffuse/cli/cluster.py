@@ -1,0 +1,231 @@
+"""`suffuse cluster`: group the rows of a table or an array, with no labels or with hints."""
+
+import argparse
+from typing import TYPE_CHECKING, Any
+
+import suffuse
+from suffuse.cli import labelled_options, options
+from suffuse.cli.summary import Summary
+from suffuse.io.wording import count, listing
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from suffuse.cli.labelled_inputs import Labelled
+
+_EXAMPLES = """examples:
+  suffuse cluster plants.csv -k 3 -o groups.csv
+  suffuse cluster plants.csv --method sap-md --constraints pairs.csv
+  suffuse cluster images.npy --method leiden -o groups.parquet"""
+
+_BY_EXEMPLARS = ("ap", "sap-md")
+_HINTS = ("constraints", "target", "labels")
+# The methods that take each option.
+_TAKEN_BY = {
+    **dict.fromkeys((*_HINTS, "preference", "damping"), _BY_EXEMPLARS),
+    **dict.fromkeys(("metric", "exact"), ("spectral", "leiden")),
+    "objective": ("spectral",),
+    "resolution": ("leiden",),
+}
+
+
+def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
+    parser = commands.add_parser(
+        "cluster",
+        help="group the rows, with no labels or with hints about pairs",
+        description="Group the rows. Writes the input's columns, then `cluster`.",
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("data", metavar="DATA", help=labelled_options.DATA_HELP)
+    parser.add_argument(
+        "--method",
+        choices=("spectral", *_BY_EXEMPLARS, "leiden"),
+        default="spectral",
+        help="ap is affinity propagation, and sap-md that along the data's shape "
+        "(default: spectral)",
+    )
+    amount = parser.add_mutually_exclusive_group()
+    amount.add_argument(
+        "-k",
+        "--clusters",
+        type=options.integer(1),
+        metavar="K",
+        help="the number of clusters (default: the method finds it)",
+    )
+    amount.add_argument(
+        "--preference",
+        type=options.number(lambda _: True, "that is finite"),
+        metavar="X",
+        help="ap, sap-md: higher gives more clusters",
+    )
+    amount.add_argument(
+        "--resolution",
+        type=options.number(lambda value: value >= 0, "of at least 0"),
+        metavar="X",
+        help="leiden: higher gives more clusters (default: 1)",
+    )
+    _add_tuning(parser)
+    _add_hints(parser)
+    options.add_output(parser)
+    options.add_running(parser)
+    options.add_features(parser)
+    options.add_text_format(parser)
+    return parser
+
+
+def run(args: argparse.Namespace) -> None:
+    _check_usage(args)
+    summary = Summary(args.quiet)
+
+    import numpy as np
+    import pyarrow as pa
+
+    from suffuse.cli.labelled_inputs import load_rows
+    from suffuse.io.output import check_writable, with_columns, write_table
+
+    check_writable(args.output)
+    given = load_rows(args, {}, summary, needs_labels=True)
+    _check_sizes(len(given.rows), args)
+    method = {"spectral": _spectral, "leiden": _leiden}.get(args.method, _by_exemplars)
+    labels = np.full(given.table.num_rows, -1)
+    labels[given.rows] = method(given, args, summary)
+    sizes = [f"{size:,}" for size in np.bincount(labels[given.rows])]
+    summary.add("Found", f"{count(len(sizes), 'cluster')}; rows in each: {listing(sizes)}")
+    if n_blank := len(labels) - len(given.rows):
+        summary.add("Empty", f"{count(n_blank, 'row')} without features, left in no cluster")
+    table = with_columns(given.table, {"cluster": pa.array(labels, mask=labels < 0)})
+    write_table(table, args.output)
+    summary.finish(table.column_names[-1], args.output)
+
+
+def _add_tuning(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--n-neighbors",
+        type=options.integer(1),
+        metavar="N",
+        help="neighbours of each row (default: 10; for ap and sap-md, all rows)",
+    )
+    labelled_options.add_search(parser)
+    parser.add_argument(
+        "--objective", choices=("ncut", "ratiocut"), help="spectral: the cut (default: ncut)"
+    )
+    parser.add_argument(
+        "--damping",
+        type=options.number(lambda value: 0.5 <= value < 1, "from 0.5 to below 1"),
+        metavar="X",
+        help="ap, sap-md: the share of its old value that a message keeps",
+    )
+
+
+def _add_hints(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("hints", "For ap and sap-md.")
+    group.add_argument(
+        "--constraints",
+        metavar="FILE",
+        help="three columns: two row numbers (from 0), then must or cannot",
+    )
+    known = group.add_mutually_exclusive_group()
+    known.add_argument("-t", "--target", metavar="COLUMN", help="a column of partial labels")
+    known.add_argument("--labels", metavar="FILE", help="two columns: row number and label")
+    labelled_options.add_unlabeled(group)
+
+
+def _check_usage(args: argparse.Namespace) -> None:
+    for name, methods in _TAKEN_BY.items():
+        value = getattr(args, name)
+        if value is not None and value is not False and args.method not in methods:
+            lack = "cannot use constraints" if name in _HINTS else "has no such option"
+            advice = "; to leave a column out, use --exclude" if name == "target" else ""
+            args.usage_error(
+                f"{options.flag(name)} is for --method {' or '.join(methods)}, "
+                f"and {args.method} {lack}{advice}"
+            )
+    if labelled_options.is_array(args) and (args.target or args.columns or args.exclude):
+        args.usage_error("a .npy file has no named columns to choose from")
+
+
+def _check_sizes(n_rows: int, args: argparse.Namespace) -> None:
+    there = f"the data has {count(n_rows, 'row')} with features"
+    if n_rows < 2:
+        raise ValueError(f"{there}; clustering needs at least 2")
+    for name, most in (("clusters", n_rows), ("n_neighbors", n_rows - 1)):
+        if (value := getattr(args, name) or 0) > most:
+            raise ValueError(f"{options.flag(name)} is {value}, but {there}")
+
+
+def _spectral(given: "Labelled", args: argparse.Namespace, summary: Summary) -> Any:
+    model = suffuse.SpectralClustering(
+        args.clusters or "auto",
+        objective=args.objective or "ncut",
+        n_neighbors=args.n_neighbors,
+        metric=args.metric or "euclidean",
+        neighbors="exact" if args.exact else "auto",
+        random_state=args.seed,
+        n_jobs=args.jobs,
+    ).fit(given.data)
+    how = "" if args.clusters else "; the number of clusters from the eigengap (-k)"
+    summary.add("Method", f"spectral, {model.objective}{how}")
+    return model.labels_
+
+
+def _leiden(given: "Labelled", args: argparse.Namespace, summary: Summary) -> Any:
+    running, search = options.running(args), "exact" if args.exact else "auto"
+    graph = suffuse.knn_graph(
+        given.data, args.n_neighbors, metric=args.metric or "euclidean", method=search, **running
+    )
+    resolution = 1.0 if args.resolution is None else args.resolution
+    result = suffuse.leiden(graph, resolution, n_communities=args.clusters, **running)
+    summary.add("Method", f"leiden on the graph of neighbours, modularity {result.modularity:.4f}")
+    return result.labels
+
+
+def _by_exemplars(given: "Labelled", args: argparse.Namespace, summary: Summary) -> Any:
+    must, cannot = _load_links(given, args, summary)
+    model = suffuse.AffinityPropagation(
+        args.clusters,
+        "manifold" if args.method == "sap-md" else "euclidean",
+        n_neighbors=args.n_neighbors,
+        preference=args.preference,
+        damping=args.damping,
+        random_state=args.seed,
+        n_jobs=args.jobs,
+    ).fit(given.data, must_link=must, cannot_link=cannot)
+    ending = "converged" if model.converged_ else "not converged"
+    summary.add("Method", f"{args.method}, {ending} after {count(model.n_iter_, 'round')}")
+    summary.add("Exemplars", "rows " + listing(map(str, given.rows[model.cluster_centers_indices_])))
+    if len(must) or len(cannot):
+        broken = [str(tuple(pair)) for pair in given.rows[model.broken_constraints_].tolist()]
+        summary.add("Broken", listing(broken) if broken else "no constraint")
+    return model.labels_
+
+
+def _load_links(
+    given: "Labelled", args: argparse.Namespace, summary: Summary
+) -> tuple["np.ndarray", "np.ndarray"]:
+    """The pairs of --constraints and of the partial labels, as rows of `given.data`."""
+    import numpy as np
+
+    from suffuse.cli.inputs import describe_labels
+    from suffuse.cluster._exemplars import read_constraints
+    from suffuse.io.pairs import row_pairs
+    from suffuse.io.tables import TextFormat, read_table
+
+    n_rows, must, cannot, y = given.table.num_rows, None, None, None
+    if args.constraints is not None:
+        pairs = read_table(args.constraints, TextFormat(encoding=args.encoding), header=False)
+        must, cannot = row_pairs(pairs, n_rows)
+        kinds = f"{count(len(must), 'must-link')} and {count(len(cannot), 'cannot-link')}"
+        summary.add("Read", f"{kinds} of {pairs.name}")
+        for note in pairs.notes:
+            summary.add("Skipped", f"{note.removesuffix(' (--skip-rows)')} in {pairs.name}")
+    if args.target is not None or args.labels is not None:
+        describe_labels(given.labels, summary)
+        y = dict(zip(given.rows.tolist(), given.y.tolist(), strict=True))
+        y = {row: code for row, code in y.items() if code >= 0} or None
+    # Closed in the input's numbering, so that a contradiction names the rows as the user does.
+    links = read_constraints(n_rows, must, cannot, y, -1)
+    for row in np.setdiff1d(links.rows, given.rows)[:1]:
+        raise ValueError(f"{args.constraints} names row {row}, which has no features")
+    links = links.among(given.rows)
+    return links.must, links.cannot

@@ -1,0 +1,54 @@
+"""Must-link and cannot-link pairs, from a file of two row numbers and the kind of link."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+
+from suffuse.io.tables import Table
+from suffuse.io.wording import count
+
+_ROW_NUMBER = re.compile(r"[+-]?\d+(\.0*)?")
+_IS_MUST = {
+    **dict.fromkeys(("must", "mustlink", "same", "1"), True),
+    **dict.fromkeys(("cannot", "cannotlink", "different", "0", "-1"), False),
+}
+
+
+def row_pairs(table: Table, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """The must-links and the cannot-links among `n_rows` rows, from a table read with no header."""
+    cells = (column.cast(pa.string()).to_pylist() for column in table.data.columns)
+    columns = [[(text or "").strip() for text in column] for column in cells]
+    columns = [column for column in columns if any(column)]
+    if len(columns) != 3:
+        raise ValueError(
+            f"{table.name} has {count(len(columns), 'column')}; it must have three: "
+            "two row numbers (from 0), then must or cannot"
+        )
+    lines = [line for line in zip(*columns, strict=True) if not line[0].startswith("#")]
+    if lines and not any(map(_ROW_NUMBER.fullmatch, lines[0])) and _kind(lines[0][2]) is None:
+        del lines[0]
+    pairs: dict[bool, list[list[int]]] = {True: [], False: []}
+    for *ends, word in lines:
+        rows = [_row(text, n_rows, table.name) for text in ends]
+        if (is_must := _kind(word)) is None:
+            raise ValueError(
+                f"{table.name} calls the pair {tuple(rows)} {word!r}; write must or cannot"
+            )
+        pairs[is_must].append(rows)
+    must, cannot = (np.array(pairs[kind], np.intp).reshape(-1, 2) for kind in (True, False))
+    return must, cannot
+
+
+def _kind(word: str) -> bool | None:
+    return _IS_MUST.get(re.sub(r"[-_ ](?=link$)|\.0*$", "", word.casefold()))
+
+
+def _row(text: str, n_rows: int, name: str) -> int:
+    row = int(text.partition(".")[0]) if _ROW_NUMBER.fullmatch(text) else -1
+    if not 0 <= row < n_rows:
+        raise ValueError(
+            f"{name} names row {text!r}; "
+            f"its first two columns must hold row numbers from 0 to {n_rows - 1}"
+        )
+    return row
