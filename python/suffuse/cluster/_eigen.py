@@ -81,7 +81,11 @@ def lowest_pairs(matrix: sparse.csr_array, null: Array, wanted: int, solver: Sol
         return Eigenpairs(values[:wanted], vectors[:, :wanted])
     start = np.random.default_rng(solver.seed).random((n, width)) - 0.5
     if solver.name == "auto":
-        return _subspace_iteration(matrix, null, start, wanted, bound, solver)
+        # With neighbours side by side, the products stay in cache.
+        order = reverse_cuthill_mckee(matrix, symmetric_mode=True)
+        banded = matrix[order][:, order]
+        found = _subspace_iteration(banded, null[order], start, wanted, bound, solver)
+        return found._replace(vectors=found.vectors[np.argsort(order)])
     return _by_scipy(matrix, null, start, wanted, bound, solver)
 
 
@@ -89,7 +93,7 @@ def _subspace_iteration(
     matrix: sparse.csr_array, null: Array, block: Array, wanted: int, bound: float, solver: Solver
 ) -> Eigenpairs:
     cutoff, goal, factors, may_factor = bound / 8, bound, None, True
-    n_iter, converged = 0, False
+    n_iter, converged, enough = 0, False, _MAX_DEGREE
     while not converged and n_iter < solver.max_iter:
         growth = math.acosh((bound + cutoff) / (bound - cutoff))
         degree = max(2, math.ceil(math.acosh(_MAX_GAIN) / growth))
@@ -97,7 +101,7 @@ def _subspace_iteration(
             factors, may_factor = _factors_if_thin(matrix, bound), False
         if factors is None:
             dtype = np.float32 if goal > _SINGLE_FLOOR * bound else np.float64
-            degree = min(degree, _MAX_DEGREE)
+            degree = min(degree, enough, _MAX_DEGREE)
             block = _filter(matrix, block.astype(dtype), cutoff, bound, degree, solver.runtime)
         else:
             block = factors.solve(block)
@@ -107,6 +111,10 @@ def _subspace_iteration(
         # The margin keeps the filter working where one eigenvalue fills the rest of the block.
         cutoff = max(values[-1], 1.1 * values[wanted - 1], _SHIFT * bound)
         cutoff = min(cutoff, 0.99 * bound)
+        # The degree that should take every residual to half the goal, and so end the search.
+        heights = (bound + cutoff - 2 * values[:wanted]) / (bound - cutoff)
+        gains = np.maximum(2 * residuals[:wanted] / goal, 1)
+        enough = 2 + int((np.arccosh(gains) / np.arccosh(np.maximum(heights, 1 + 1e-9))).max())
     return Eigenpairs(values[:wanted], block[:, :wanted], n_iter, converged)
 
 
@@ -157,8 +165,7 @@ def _ritz_pairs(matrix: sparse.csr_array, null: Array, block: Array) -> tuple[Ar
 def _factors_if_thin(matrix: sparse.csr_array, bound: float) -> Any:
     """Chains and sheets have eigenvalues too close for a polynomial, but also sparse factors."""
     n = matrix.shape[0]
-    places = np.argsort(reverse_cuthill_mckee(matrix, symmetric_mode=True))
-    bandwidth = np.abs(np.repeat(places, np.diff(matrix.indptr)) - places[matrix.indices]).max()
+    bandwidth = np.abs(np.repeat(np.arange(n), np.diff(matrix.indptr)) - matrix.indices).max()
     if bandwidth > max(2000, 10 * math.sqrt(n)):
         return None
     shifted = sparse.csc_array(matrix + _SHIFT * bound * sparse.eye_array(n))
