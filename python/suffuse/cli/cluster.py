@@ -193,7 +193,9 @@ def _by_exemplars(given: "Labelled", args: argparse.Namespace, summary: Summary)
     ).fit(given.data, must_link=must, cannot_link=cannot)
     ending = "converged" if model.converged_ else "not converged"
     summary.add("Method", f"{args.method}, {ending} after {count(model.n_iter_, 'round')}")
-    summary.add("Exemplars", "rows " + listing(map(str, given.rows[model.cluster_centers_indices_])))
+    summary.add(
+        "Exemplars", "rows " + listing(map(str, given.rows[model.cluster_centers_indices_]))
+    )
     if len(must) or len(cannot):
         broken = [str(tuple(pair)) for pair in given.rows[model.broken_constraints_].tolist()]
         summary.add("Broken", listing(broken) if broken else "no constraint")
