@@ -46,7 +46,12 @@ def test_an_array_needs_no_option(capfd):
 
 
 @pytest.mark.parametrize(
-    "pairs", ["21,41,must\n1,21,cannot\n", "a;b;kind\r\n21;41;Must-Link\r\n1;21;0\r\n"]
+    "pairs",
+    [
+        "21,41,must\n1,21,cannot\n",
+        "a;b;kind\r\n21;41;Must-Link\r\n1;21;0\r\n",
+        "same,21,41\ncannot,1,21\n",
+    ],
 )
 def test_constraints_overrule_distance(pairs, capfd):
     Path("p.csv").write_text(pairs)
@@ -67,6 +72,7 @@ def test_partial_labels_are_constraints(capfd):
     [
         ("1,2,must\n2,3,must\n1,3,cannot\n", "(1, 3) is a contradiction"),
         ("1,61,must\n", "row '61'"),
+        ("1,2,must\n#N/A,3,must\n", "row '#N/A'"),
         ("1,2,maybe\n", "write must or cannot"),
         ("1,2\n", "must have three"),
         ("0,2,must\n", "row 0, which has no features"),

@@ -5,10 +5,10 @@ import re
 import numpy as np
 import pyarrow as pa
 
+from suffuse.io.labels import _ROW_NUMBER
 from suffuse.io.tables import Table
 from suffuse.io.wording import count
 
-_ROW_NUMBER = re.compile(r"[+-]?\d+(\.0*)?")
 _IS_MUST = {
     **dict.fromkeys(("must", "mustlink", "same", "1"), True),
     **dict.fromkeys(("cannot", "cannotlink", "different", "0", "-1"), False),
@@ -25,8 +25,10 @@ def row_pairs(table: Table, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
             f"{table.name} has {count(len(columns), 'column')}; it must have three: "
             "two row numbers (from 0), then must or cannot"
         )
-    lines = [line for line in zip(*columns, strict=True) if not line[0].startswith("#")]
-    if lines and not any(map(_ROW_NUMBER.fullmatch, lines[0])) and _kind(lines[0][2]) is None:
+    # The column of words holds the kinds, wherever it stands.
+    columns.sort(key=lambda column: column[-1][:1].isalpha() and _kind(column[-1]) is not None)
+    lines = list(zip(*columns, strict=True))
+    if not any(map(_ROW_NUMBER.fullmatch, lines[0])) and _kind(lines[0][2]) is None:
         del lines[0]
     pairs: dict[bool, list[list[int]]] = {True: [], False: []}
     for *ends, word in lines:
