@@ -77,9 +77,15 @@ def test_no_convergence_gives_labels_a_flag_and_a_warning():
 
 
 def test_oscillation_raises_the_damping():
-    model = AP(preference=-30).fit(np.argwhere(np.ones((10, 10))))
+    model = AP(preference=-1000).fit(X)
     assert model.converged_
     assert model.damping_ > 0.5
+
+
+@pytest.mark.parametrize("preference", [-1e4, -1e6, -1e300])
+def test_a_very_low_preference_gives_one_cluster(preference):
+    centres = AP(preference=preference).fit(X).cluster_centers_indices_
+    assert centres.tolist() == [S.sum(axis=0).argmax()]
 
 
 @each_form

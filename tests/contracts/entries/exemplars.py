@@ -3,8 +3,8 @@ from contracts.registry import Entry, many_rows
 
 
 def cluster(X, **options):
-    # The default preference, next to the far island, makes the sample slow to settle.
-    model = sf.AffinityPropagation(preference=-3e4, damping=0.8, convergence_iter=5, **options)
+    # These settle in few rounds, which keeps the many calls quick.
+    model = sf.AffinityPropagation(preference=-700, convergence_iter=2, **options)
     return model.fit(X).labels_, model.cluster_centers_indices_
 
 

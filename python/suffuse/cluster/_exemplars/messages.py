@@ -51,6 +51,16 @@ class Messages:
         self._damping = damping
         return self._own_availability + own
 
+    def is_overcrowded(self, chosen: NDArray[np.bool_]) -> bool:
+        """Whether the exemplars cannot be a fixed point, though a slow swing may rest on them.
+
+        An exemplar that likes another better than itself needs a follower to keep it.
+        """
+        if self.candidates is not None or 2 * chosen.sum() <= len(chosen):
+            return False
+        best = self.similarities.max(axis=1, where=chosen, initial=-np.inf)
+        return bool((best > self.similarities.diagonal())[chosen].sum() > (~chosen).sum())
+
     def _update_availabilities(self, rows: slice, ceiling: NDArray[Any]) -> None:
         block = self._availabilities[rows]
         new = self._scratch[: len(block)]
@@ -112,6 +122,8 @@ def settle(messages: Messages, damping: float, max_iter: int, patience: int, sla
         changed = int(np.count_nonzero(chosen != (evidence > 0)))
         chosen = evidence > 0
         held = (held + 1 if changed <= slack else 1) if chosen.any() else 0
+        if held == patience and messages.is_overcrowded(chosen):
+            held = 0
         flips += changed
         if n_iter % _WINDOW == 0:
             # Messages on their way to a fixed point change ever fewer exemplars.

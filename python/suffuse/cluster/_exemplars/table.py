@@ -72,9 +72,11 @@ class Table:
         # Copies would split their votes and tie for ever, so only the first one stands.
         is_copy = (self._original != np.arange(self.n)) & (preference < 0)
         is_copy &= preference <= preference[self._original]
-        if np.count_nonzero(~is_copy) == 1:
+        # If a second exemplar costs more than it could gain, messages would only swing.
+        alone = self.values.sum(axis=0, dtype=np.float64) + preference
+        if np.count_nonzero(~is_copy) == 1 or 2 * preference.max() < min(alone.max(), 0):
             self.n_iter += 1
-            return Run(np.flatnonzero(~is_copy), 1, True, damping)
+            return Run(np.array([alone.argmax()]), 1, True, damping)
         np.fill_diagonal(self.values, np.where(is_copy, FORBIDDEN, preference))
         options = self.options
         run = settle(Messages(self.values), damping, options.max_iter, options.convergence_iter)
