@@ -5,7 +5,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from reference.exemplars import rounds
 from scipy.sparse.csgraph import floyd_warshall, minimum_spanning_tree
 from scipy.spatial.distance import cdist, pdist
 from sklearn import cluster
@@ -14,6 +13,7 @@ from sklearn.metrics import adjusted_rand_score, fbeta_score
 from sklearn.utils.estimator_checks import check_estimator
 
 import suffuse as sf
+from reference.exemplars import rounds
 from suffuse.cluster._exemplars import colouring
 from suffuse.cluster._exemplars.messages import Messages
 
