@@ -37,13 +37,15 @@ def suit_constraints(table: Table, preference: float, damping: float) -> tuple[R
     tried = []
     for _ in range(_MAX_RUNS):
         run = table.run(preference, damping)
-        exemplars = table.one_per_group(run.exemplars)
-        broken = len(table.constraints.broken_by(table.assign(exemplars)))
-        tried.append(((not run.converged, broken, table.disagreement(exemplars)), run, preference))
-        if len(exemplars) <= 2 or tried[-1][0] == (False, 0, 0):
+        labels = table.assign(table.one_per_group(run.exemplars))
+        faults = not run.converged, len(table.constraints.broken_by(labels))
+        tried.append((faults, table.disagreement(labels), run, preference))
+        if labels.max() < 2 or tried[-1][:2] == ((False, 0), 0):
             break
         preference *= _STEP
-    return min(tried, key=lambda trial: trial[0])[1:]
+    faults, least = min(trial[:2] for trial in tried)
+    # Counts within a standard error of the least are as good, and fewer clusters are simpler.
+    return [t[2:] for t in tried if t[0] == faults and t[1] <= least + least**0.5][-1]
 
 
 def _first_price(table: Table, k: int) -> float:

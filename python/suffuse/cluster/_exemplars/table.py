@@ -123,8 +123,12 @@ class Table:
             found.append(members[totals.argmax()])
         return np.array(found)
 
-    def disagreement(self, exemplars: Rows) -> int:
-        """How many pairs would be broken if their rows went to exemplars without knowing them."""
-        labels = np.zeros(self.n, np.intp)
-        labels[self.constraints.rows] = self._unconstrained[:, exemplars].argmax(axis=1)
-        return len(self.constraints.broken_by(labels))
+    def disagreement(self, labels: Rows) -> int:
+        """How many pairs would be broken if their rows chose clusters without knowing them."""
+        shares = 1 / np.bincount(labels)[labels]
+        members = sparse.csr_array((shares, (np.arange(self.n), labels)))
+        chosen = labels.copy()
+        # The mean over members, since must-links can put an exemplar far from the cluster's middle.
+        means = np.maximum(self._unconstrained, FORBIDDEN) @ members
+        chosen[self.constraints.rows] = means.argmax(axis=1)
+        return len(self.constraints.broken_by(chosen))
