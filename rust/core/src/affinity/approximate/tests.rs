@@ -22,7 +22,7 @@ fn nearly_all_neighbours_are_found() {
 
 #[test]
 fn threads_and_instruction_sets_change_nothing_even_among_ties() {
-    let values = lattice(2000, 9, 2);
+    let values = lattice(5000, 9, 2);
     let mut points = Points::new(&values, 9).unwrap();
     let expected = search(&points, 4);
     assert!(expected.recall.is_some());
