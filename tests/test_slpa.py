@@ -86,7 +86,7 @@ def test_communities_are_connected_parts_and_none_is_nested(weights, rounds, thr
 
 def test_planted_overlaps_are_found(planted):
     graph, truth = planted
-    assert sf.metrics.overlapping_nmi(sf.slpa(graph), truth) > 0.85
+    assert sf.metrics.overlapping_nmi(sf.slpa(graph), truth) > 0.9
 
 
 def test_another_threshold_gives_what_a_new_run_would(planted):

@@ -35,9 +35,9 @@ def synchronous(weights, labels, rounds):
 
 def memories(weights, iterations, speaker, listener, rng):
     """Entry [i, j] is how often node i remembers label j after the rounds of SLPA."""
-    weights, n = without_loops(weights), len(weights)
+    edges, weights, n = np.count_nonzero(weights, axis=1), without_loops(weights), len(weights)
     lists = [[node] for node in range(n)]
-    for _ in range(iterations):
+    for done in range(iterations):
         for node in rng.permutation(n):
             speakers = np.flatnonzero(weights[node])
             row = weights[node, speakers]
@@ -46,7 +46,9 @@ def memories(weights, iterations, speaker, listener, rng):
             if not said:
                 lists[node].append(node)
             elif listener == "popular":
-                lists[node].append(rng.choice(heaviest_labels(row, said)))
+                tied, order = heaviest_labels(row, said), edges[speakers].argsort(kind="stable")
+                voices = [said[i] for i in order if done < 10 or said[i] != lists[node][-1]]
+                lists[node].append(voices[0] if voices and voices[0] in tied else rng.choice(tied))
             else:
                 lists[node].append(rng.choice(said, p=row / row.sum()))
     return np.array([np.bincount(labels, minlength=n) for labels in lists])

@@ -19,6 +19,9 @@ use crate::{Control, Error, Result};
 
 /// Stands in a round's row until the node has had its turn.
 const PENDING: u32 = u32::MAX;
+/// After so many rounds, a tie passes over speakers that repeat the node's last label, so that a
+/// node between two communities remembers both.
+const SETTLING_ROUNDS: usize = 10;
 
 /// Which label a node says.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -32,7 +35,8 @@ pub enum Speaker {
 /// Which of the labels that it hears a node remembers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Listener {
-    /// The heaviest, with ties at random.
+    /// The heaviest. A tie goes to what the neighbour with the fewest edges says, which keeps hubs
+    /// from merging communities; if that label is not in the tie, chance decides.
     Popular,
     /// One drawn in proportion to its weight.
     Proportional,
@@ -112,9 +116,24 @@ impl Talk<'_> {
                 let speaker = draw_neighbour(self.graph, node, &mut rng);
                 *heard = speaker.map_or(own, |speaker| self.speak(speaker, &mut rng));
             } else {
-                let (keep, salt) = (false, Some(rng.bits() as u32));
-                ballots.hear(self.graph, node, |speaker| self.speak(speaker, &mut rng));
-                ballots.close(TieBreak { own, keep, salt });
+                let salt = Some(rng.bits() as u32);
+                let passed_over = (self.round > SETTLING_ROUNDS).then_some(own);
+                let (mut fewest_edges, mut favoured) = (usize::MAX, own);
+                ballots.hear(self.graph, node, |speaker| {
+                    let (label, edges) = (
+                        self.speak(speaker, &mut rng),
+                        self.graph.span(speaker).len(),
+                    );
+                    if (edges < fewest_edges) & (speaker != node) & (Some(label) != passed_over) {
+                        (fewest_edges, favoured) = (edges, label);
+                    }
+                    label
+                });
+                ballots.close(TieBreak {
+                    own: favoured,
+                    keep: true,
+                    salt,
+                });
             }
         }
         if self.options.listener == Listener::Popular {
