@@ -24,7 +24,7 @@ from suffuse.propagate._suggest_regions import (
     without_noise,
 )
 
-_ALPHA, _TOL = 0.95, 1e-4
+_ALPHA, _TOL = 0.95, 1e-2
 # No row is beyond doubt: it may be of a class that has no label yet.
 _LEAST_DOUBT = 0.02
 # Counted as if equal. Real ones are not, so this gives about one each.

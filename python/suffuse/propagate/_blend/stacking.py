@@ -17,6 +17,7 @@ from suffuse.propagate._probabilities import softmax
 # The share of the labels taken to be random, so that a wrong one cannot cost without limit.
 _NOISE = 0.01
 _BIAS_VARIANCE = 0.36
+_LEAD_FOR_RIVALS = 0.03
 _MAX_STEPS = 40
 _SETTLED = 1e-5
 # A candidate with a smaller share of the weight is not worth a solve.
@@ -53,6 +54,8 @@ def fit_stack(
 ) -> Stack:
     """The most probable weights, given the `truth` of held-out rows and the log odds `base`."""
     counts, rates = np.array([[c.count, c.rate] for c in candidates]).T
+    # To be as sure against more rivals, a class needs a longer lead.
+    rates /= 1 + _LEAD_FOR_RIVALS * np.log(max(len(base) - 1, 1)) ** 2
     possible = np.flatnonzero((truth * opinions.allowed).sum(axis=1))
     opinions, truth = opinions.of(possible), truth[possible]
     stack = _Posterior(opinions, truth, base, counts, rates).maximize()
