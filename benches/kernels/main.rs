@@ -3,6 +3,7 @@
 mod affinity;
 mod community;
 mod lpa;
+mod multilabel;
 mod propagate;
 mod rank;
 
@@ -13,6 +14,7 @@ fn main() {
     affinity::bench(&mut criterion);
     community::bench(&mut criterion);
     lpa::bench(&mut criterion);
+    multilabel::bench(&mut criterion);
     propagate::bench(&mut criterion);
     rank::bench(&mut criterion);
     criterion.final_summary();

@@ -3,6 +3,7 @@ from . import approximate as approximate
 from . import community as community
 from . import graph as graph
 from . import lpa as lpa
+from . import multilabel as multilabel
 from . import propagate as propagate
 from . import rank as rank
 from . import sparse as sparse

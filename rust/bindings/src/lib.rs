@@ -9,6 +9,7 @@ mod community;
 mod errors;
 mod graph;
 mod lpa;
+mod multilabel;
 mod propagate;
 mod rank;
 mod run;
@@ -25,6 +26,8 @@ mod _core {
     use crate::community::community;
     #[pymodule_export]
     use crate::lpa::lpa;
+    #[pymodule_export]
+    use crate::multilabel::multilabel;
     #[pymodule_export]
     use crate::sparse::sparse;
     #[pymodule_export]

@@ -9,6 +9,7 @@ mod control;
 mod error;
 pub mod graph;
 pub mod linalg;
+pub mod multilabel;
 pub mod propagate;
 pub mod rank;
 pub mod rng;
