@@ -16,6 +16,7 @@ use crate::{Control, Result};
 /// The integer that stands for the sum of all weights. It leaves a bit spare for their rounding.
 const ONE: f32 = (1 << 30) as f32;
 const LANES: usize = 8;
+const BATCH: usize = 8;
 /// The entries that make a parallel task worth starting.
 const TASK_ENTRIES: usize = 1 << 15;
 
@@ -33,7 +34,8 @@ pub(super) struct Stump<'a> {
 /// One row's values for a block of labels, which never straddle a cache line.
 #[derive(Clone, Copy)]
 #[repr(align(32))]
-struct Lanes([i32; LANES]);
+struct Lanes(Sums);
+type Sums = [i32; LANES];
 
 struct Block {
     values: Vec<Lanes>,
@@ -138,11 +140,26 @@ impl Block {
     #[inline(always)]
     fn extremes(&self, rows: &[u32]) -> [Lanes; 2] {
         let (mut sums, mut lowest, mut highest) = ([0_i32; LANES], [0; LANES], [0; LANES]);
-        for &row in rows {
-            let values = &self.values[(row & !SPLIT) as usize].0;
-            for lane in 0..LANES {
-                sums[lane] += values[lane];
+        let (batches, rest) = rows.as_chunks::<BATCH>();
+        for batch in batches {
+            // Counts and indicators are mostly ties, whose loads overlap if no branch parts them.
+            if batch.iter().fold(0, |marks, row| marks | row) & SPLIT == 0 {
+                for &row in batch {
+                    self.add(row, &mut sums);
+                }
+            } else {
+                self.follow(batch, &mut sums, &mut lowest, &mut highest);
             }
+        }
+        self.follow(rest, &mut sums, &mut lowest, &mut highest);
+        // Stored whole, or the compiler takes the lanes apart in the loop for the caller's sake.
+        std::hint::black_box([Lanes(lowest), Lanes(highest)])
+    }
+
+    #[inline(always)]
+    fn follow(&self, rows: &[u32], sums: &mut Sums, lowest: &mut Sums, highest: &mut Sums) {
+        for &row in rows {
+            self.add(row & !SPLIT, sums);
             if row & SPLIT != 0 {
                 for lane in 0..LANES {
                     lowest[lane] = lowest[lane].min(sums[lane]);
@@ -150,8 +167,13 @@ impl Block {
                 }
             }
         }
-        // Stored whole, or the compiler takes the lanes apart in the loop for the caller's sake.
-        std::hint::black_box([Lanes(lowest), Lanes(highest)])
+    }
+
+    #[inline(always)]
+    fn add(&self, row: u32, sums: &mut Sums) {
+        for (sum, value) in sums.iter_mut().zip(&self.values[row as usize].0) {
+            *sum += value;
+        }
     }
 
     /// The first split of `run` whose edge has this size.
