@@ -25,6 +25,7 @@ from .community import louvain as louvain
 from .community import lpa as lpa
 from .community import slpa as slpa
 from .estimators import MAHR as MAHR
+from .estimators import NMF as NMF
 from .estimators import AffinityPropagation as AffinityPropagation
 from .estimators import GraphClassifier as GraphClassifier
 from .estimators import GraphRegressor as GraphRegressor

@@ -4,10 +4,12 @@ from suffuse.estimators._affinity_propagation import AffinityPropagation
 from suffuse.estimators._automatic import GraphClassifier, GraphRegressor
 from suffuse.estimators._label_propagation import LabelPropagation, LabelSpreading
 from suffuse.estimators._mahr import MAHR
+from suffuse.estimators._nmf import NMF
 from suffuse.estimators._spectral_clustering import SpectralClustering
 
 __all__ = [
     "MAHR",
+    "NMF",
     "AffinityPropagation",
     "GraphClassifier",
     "GraphRegressor",
