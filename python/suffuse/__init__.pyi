@@ -1,4 +1,5 @@
 from . import metrics as metrics
+from . import plot as plot
 from ._checks import ConvergenceWarning as ConvergenceWarning
 from ._checks import SuffuseWarning as SuffuseWarning
 from ._core import __version__ as __version__
@@ -40,6 +41,8 @@ from .graph import incidence_matrix as incidence_matrix
 from .graph import laplacian as laplacian
 from .graph import rayleigh_quotient as rayleigh_quotient
 from .io.graphs import read_graph as read_graph
+from .multilabel import LabelCommunities as LabelCommunities
+from .multilabel import label_communities as label_communities
 from .propagate import BlendedLabelling as BlendedLabelling
 from .propagate import Explanation as Explanation
 from .propagate import LabelErrors as LabelErrors

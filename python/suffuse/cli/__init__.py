@@ -11,9 +11,9 @@ import warnings
 from collections.abc import Sequence
 
 import suffuse
-from suffuse.cli import audit, cluster, communities, demo, label, rank, suggest
+from suffuse.cli import audit, cluster, communities, demo, label, label_communities, rank, suggest
 
-_COMMANDS = (label, audit, suggest, rank, communities, cluster, demo)
+_COMMANDS = (label, audit, suggest, rank, communities, cluster, label_communities, demo)
 # Shells report death by a signal as 128 plus its number.
 _INTERRUPTED, _PIPE_CLOSED, _TERMINATED = 130, 141, 143
 

@@ -50,13 +50,20 @@ def check_writable(path: str | None) -> None:
 def write_table(data: pa.Table, path: str | None) -> None:
     """Write Parquet or gzipped CSV if `path` ends so, otherwise CSV. None is standard output."""
     suffix = Path(path or "").suffix.lower()
-    with _named_errors(path or "standard output"), _open(path) as file:
+    with replacing(path) as file:
         if suffix in (".parquet", ".pq"):
             pyarrow.parquet.write_table(data, file, store_schema=not _is_packed_text(data))
             return
         with gzip.GzipFile("", "wb", 6, file, 0) if suffix == ".gz" else nullcontext(file) as sink:
             for piece in csv_bytes(data):
                 sink.write(piece)
+
+
+@contextmanager
+def replacing(path: str | None) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` once it is whole. None is standard output."""
+    with _named_errors(path or "standard output"), _open(path) as file:
+        yield file
 
 
 def _is_packed_text(data: pa.Table) -> bool:

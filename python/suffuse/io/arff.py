@@ -1,0 +1,111 @@
+"""Reads Weka's ARFF, dense or sparse, and Mulan's XML list of its labels."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+from xml.etree import ElementTree
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from suffuse.io.tables import opener
+
+_DATA_LINE = re.compile(r"^[ \t]*@data\b.*$", re.IGNORECASE | re.MULTILINE)
+_DENSE_ROW = re.compile(r"^[ \t]*[^\s%{]", re.MULTILINE)
+_MEKA_COUNT = re.compile(r"(?:^|[\s:])-[Cc]\s*(-?\d+)")
+
+
+@dataclass(frozen=True)
+class Arff:
+    """A file's attributes and cells.
+
+    A kind is "NUMERIC", "REAL", "INTEGER", "STRING" or the list of a nominal attribute's values.
+    A nominal cell holds its place in that list, a missing one NaN, and a string 0.
+    """
+
+    name: str
+    relation: str
+    names: list[str]
+    kinds: list[str | list[str]]
+    cells: sparse.csc_array
+    is_sparse: bool
+
+    def meka_labels(self) -> list[int] | None:
+        """The attributes that `-C n` in the relation names: the first n, or the last -n."""
+        if not (found := _MEKA_COUNT.search(self.relation)):
+            return None
+        n, width = int(found[1]), len(self.names)
+        if not 0 < abs(n) <= width:
+            raise ValueError(f"{self.name} says -C {n}, but has {width} attributes")
+        return list(range(n) if n > 0 else range(width + n, width))
+
+
+def read_arff(path: str, encoding: str = "utf-8") -> Arff:
+    """Read `path`, which may be compressed."""
+    try:
+        import arff
+    except ModuleNotFoundError:
+        message = "ARFF files need liac-arff; run `pip install 'suffuse[arff]'`"
+        raise ModuleNotFoundError(message, name="arff") from None
+
+    try:
+        text = _content(path).decode(encoding).removeprefix("\ufeff")
+    except UnicodeError:
+        raise ValueError(f"{path} is not {encoding} text; give its --encoding") from None
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if not (data_line := _DATA_LINE.search(text)):
+        raise ValueError(f"{path} has no @data line; is it an ARFF file?")
+    is_sparse = not _DENSE_ROW.search(text, data_line.end())
+    # liac-arff knows only spaces between the words of the header.
+    lines = (text[: data_line.end()].replace("\t", " ") + text[data_line.end() :]).split("\n")
+    try:
+        content = arff.load(lines, True, arff.LOD if is_sparse else arff.DENSE)
+    except (arff.ArffException, ValueError, IndexError, OverflowError) as error:
+        raise ValueError(f"cannot read {path} as ARFF: {_describe(error)}") from None
+    if not content["data"]:
+        raise ValueError(f"{path} has no rows")
+    names, kinds = map(list, zip(*content["attributes"], strict=True))
+    cells = (_sparse_cells if is_sparse else _dense_cells)(content["data"], kinds)
+    return Arff(path, content["relation"], names, kinds, cells, is_sparse)
+
+
+def read_mulan_labels(path: str) -> list[str]:
+    """The names of the labels in a Mulan XML file, at any depth of its hierarchy."""
+    try:
+        root = ElementTree.fromstring(_content(path).lstrip())
+    except (ElementTree.ParseError, LookupError) as error:
+        raise ValueError(f"cannot read {path} as Mulan's XML: {error}") from None
+    names = [label.get("name", "") for label in root.iterfind(".//{*}label")]
+    if not names:
+        raise ValueError(f'{path} has no <label name="..."> elements')
+    return names
+
+
+def _content(path: str) -> bytes:
+    open_source = opener(path)
+    try:
+        return open_source().read()
+    except (pa.ArrowException, OSError) as error:
+        raise ValueError(f"cannot read {path}: {error}") from None
+
+
+def _describe(error: Exception) -> str:
+    try:
+        return str(error)[:300]
+    except (TypeError, ValueError):  # liac-arff uses the bad line as a format, so a % breaks it.
+        return f"line {getattr(error, 'line', '?')} does not fit the attributes"
+
+
+def _dense_cells(rows: list[list[Any]], kinds: list[Any]) -> sparse.csc_array:
+    cells = np.array(rows, object)
+    cells[:, [kind == "STRING" for kind in kinds]] = 0
+    return sparse.csc_array(cells.astype(float))
+
+
+def _sparse_cells(rows: list[dict[int, Any]], kinds: list[Any]) -> sparse.csc_array:
+    columns = np.array([column for row in rows for column in row], np.intp)
+    values = [0 if isinstance(value, str) else value for row in rows for value in row.values()]
+    starts = np.cumsum([0, *map(len, rows)])
+    shape = len(rows), len(kinds)
+    return sparse.csr_array((np.array(values, float), columns, starts), shape).tocsc()

@@ -1,0 +1,197 @@
+"""`LabelCommunities`, and how it is made from the scores of the splits."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffuse._checks import check_choice, check_integer, warn
+from suffuse._results import Result
+from suffuse.graph import Graph
+from suffuse.multilabel._grouping import Floats, group, relation_matrix, stability
+
+_MAX_AUTO_K = 10
+_STARTS_PER_SPLIT = 4
+# Below this contribution, a label's own community holds less than twice what the others do.
+_BOUNDARY = 2 / 3
+
+
+@dataclass(frozen=True)
+class Method:
+    """How scores become communities."""
+
+    relation: str
+    n_init: int
+    seed: int
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class LabelCommunities(Result):
+    """Communities of labels. `nodes` holds the labels' names.
+
+    Attributes
+    ----------
+    communities : list of lists of names
+        The largest first; in each, the most important member first.
+    repelled : list of lists of names
+        For each community, the labels that it repels.
+    labels : ndarray of shape (n,)
+        Each label's community, or -1.
+    contribution : ndarray of shape (n,)
+        The share of a label's loadings that lies in its community; 0 if it has none.
+    relation : ndarray of shape (n, n), or (2n, 2n) if signed
+        The matrix that was factorised.
+    split_scores : ndarray of shape (n_splits, 2, n, n)
+        The positive and the negative scores of each split.
+    never, always : list of names
+        The labels that no row has, and that every row has.
+    k : int
+        The rank of the factors. There may be fewer communities.
+    stability : float or None
+        The mean adjusted Rand index between the communities of two splits; None with one split.
+    stabilities : dict
+        The same for each k that was tried.
+    """
+
+    communities: list[list[Any]]
+    repelled: list[list[Any]]
+    labels: NDArray[np.intp]
+    contribution: Floats
+    relation: Floats
+    split_scores: Floats
+    never: list[Any]
+    always: list[Any]
+    k: int
+    stability: float | None
+    stabilities: dict[int, float]
+    _method: Method
+
+    @property
+    def positive(self) -> Floats:
+        """The help that the row's label gets from the column's, as the mean of the splits."""
+        return self.split_scores[:, 0].mean(axis=0)
+
+    @property
+    def negative(self) -> Floats:
+        """The help that the row's label gets from the opposite of the column's."""
+        return self.split_scores[:, 1].mean(axis=0)
+
+    @property
+    def net(self) -> Floats:
+        """`positive - negative`."""
+        return self.positive - self.negative
+
+    @property
+    def importance(self) -> Floats:
+        """The contribution divided by the number of labels."""
+        return self.contribution / len(self.nodes)
+
+    @property
+    def central(self) -> list[Any]:
+        """The most important member of each community."""
+        return [members[0] for members in self.communities]
+
+    @property
+    def boundary(self) -> list[list[Any]]:
+        """Each community's other members of contribution below 2/3. The last is the farthest."""
+        weak = set(self.nodes[self.contribution < _BOUNDARY].tolist())
+        return [[name for name in members[1:] if name in weak] for members in self.communities]
+
+    @property
+    def n_splits(self) -> int:
+        """The number of splits that the scores are the mean of."""
+        return len(self.split_scores)
+
+    def with_k(self, k: int | str, *, relation: str | None = None) -> "LabelCommunities":
+        """The communities for another `k` or `relation`, without boosting again."""
+        old = self._method
+        method = Method(old.relation if relation is None else relation, old.n_init, old.seed)
+        return summarize(self.split_scores, self.nodes, self.never, self.always, k, method)
+
+    def to_graph(self, sign: str = "positive") -> Graph:
+        """The "positive" or "negative" scores, as edges from each label to those that help it."""
+        weights = getattr(self, check_choice("sign", sign, ("positive", "negative")))
+        return Graph(weights, directed=True, nodes=self.nodes)
+
+    def _columns(self) -> dict[str, NDArray[Any]]:
+        roles = dict.fromkeys(self.nodes[self.labels >= 0].tolist(), "member")
+        boundary = [name for names in self.boundary for name in names]
+        special = {"central": self.central, "boundary": boundary}
+        for role, names in {**special, "never": self.never, "always": self.always}.items():
+            roles.update(dict.fromkeys(names, role))
+        return {
+            "community": self.labels,
+            "role": np.array([roles.get(name, "unrelated") for name in self.nodes.tolist()]),
+            "contribution": self.contribution,
+            "importance": self.importance,
+        }
+
+    def _summary(self) -> dict[str, object]:
+        return {
+            "n_labels": len(self.nodes),
+            "sizes": [len(members) for members in self.communities],
+            "stability": self.stability and round(self.stability, 2),
+        }
+
+
+def candidates(
+    k: int | str, relation: str, n_labels: int, n_constant: int, n_splits: int | None
+) -> list[int]:
+    """The ranks to try, once the arguments are known to fit each other."""
+    signed = check_choice("relation", relation, ("positive", "signed")) == "signed"
+    usable = n_labels - n_constant
+    there = f"there are {usable} labels" + " that neither never nor always occur" * bool(n_constant)
+    if usable < 2:
+        raise ValueError(f"{there}; communities need at least 2")
+    if not isinstance(k, str):
+        if check_integer("k", k, 1) > usable:
+            raise ValueError(f"k is {k}, but {there}")
+        return [int(k)]
+    check_choice("k", k, ("auto",))
+    if n_splits == 1:
+        raise ValueError('k="auto" compares splits, so it needs at least 2')
+    # Nearer to one community per label, any data would look stable.
+    most = min(max(math.ceil(usable / 2), 2), _MAX_AUTO_K)
+    return list(range(2, most + 1, 2 if signed else 1))
+
+
+def summarize(
+    split_scores: Floats,
+    nodes: NDArray[Any],
+    never: list[Any],
+    always: list[Any],
+    k: int | str,
+    method: Method,
+) -> LabelCommunities:
+    """The communities of the mean scores, at the most stable of the ranks that `k` allows."""
+    n_constant, signed = len(never) + len(always), method.relation == "signed"
+    ranks = candidates(k, method.relation, len(nodes), n_constant, len(split_scores))
+    stabilities = {
+        rank: stability(split_scores, rank, signed, _STARTS_PER_SPLIT, method.seed)
+        for rank in (ranks if len(split_scores) > 1 else ())
+    }
+    # Of equally stable ranks the largest says most.
+    best = max(ranks, key=lambda rank: (round(stabilities.get(rank, 0), 9), rank))
+    scores = split_scores.mean(axis=0)
+    found = group(scores, best, signed, method.n_init, method.seed)
+    if signed and best % 2:
+        warn(f"signed communities come in mirror pairs, which k={best} cuts; use an even k")
+    elif len(found.members) < best:
+        warn(f"k is {best}, but the relation gave only {len(found.members)} communities")
+    return LabelCommunities(
+        nodes=nodes,
+        communities=[nodes[members].tolist() for members in found.members],
+        repelled=[nodes[others].tolist() for others in found.repelled],
+        labels=found.labels,
+        contribution=found.contribution,
+        relation=relation_matrix(scores, signed),
+        split_scores=split_scores,
+        never=never,
+        always=always,
+        k=best,
+        stability=stabilities.get(best),
+        stabilities=stabilities,
+        _method=method,
+    )
