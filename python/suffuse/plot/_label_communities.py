@@ -27,7 +27,8 @@ def community_network(result: LabelCommunities, *, n_edges: int = 2, weakest: fl
     """The labels, with one marker per community and central labels larger.
 
     Arrows come from a label's `n_edges` best helpers, and a dashed line from the label that repels
-    it most. Those below the share `weakest` of the strong scores are dropped.
+    it most. Those below the share `weakest` of the strong scores are dropped, and between
+    communities all but the strongest few.
     """
     n_edges, weakest = check_integer("n_edges", n_edges), check_number("weakest", weakest, 0, 1)
     return _figure(_network(result, n_edges, weakest))
@@ -102,6 +103,10 @@ def _network(result: LabelCommunities, n_edges: int = 2, weakest: float = 0.1) -
     ranks = np.argsort(np.argsort(-net, axis=1, kind="stable"), axis=1)
     helps = (ranks < n_edges) & (strengths > weakest)
     repels = (ranks == len(net) - 1) & (strengths < -weakest)
+    # Long edges cross everything else, so only the strongest few are kept.
+    across = result.labels[:, None] != result.labels
+    helps = (helps & ~across) | _strongest(helps & across, net, 3 * len(groups))
+    repels = _strongest(repels, net, 2 * len(groups))
     width = max(map(len, names)) * font * _INCHES_PER_LETTER_POINT
     cell = (max(width, 1.6), 1.2) if len(names) <= 20 else (max(width, 1.0), 0.7)
     ties = strengths * helps
@@ -128,6 +133,11 @@ def _network(result: LabelCommunities, n_edges: int = 2, weakest: float = 0.1) -
         ax.set_axis_off()
 
     return max((high - low)[0], 5) + 0.3, max((high - low)[1], 3) + 1.3, paint
+
+
+def _strongest(edges: np.ndarray, net: np.ndarray, n: int) -> np.ndarray:
+    sizes = np.abs(net) * edges
+    return edges & (sizes >= np.sort(sizes, axis=None)[-n:].min())
 
 
 def _edge(ax: Any, start: np.ndarray, end: np.ndarray, strength: float) -> None:
