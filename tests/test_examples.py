@@ -32,3 +32,13 @@ def test_texts_come_from_a_file(label_texts, tmp_path):
     path.write_text("body,label\ncat,pet\n")
     with pytest.raises(SystemExit, match="needs the columns text and label"):
         label_texts(path)
+
+
+def test_the_communities_of_a_public_set_are_printed(data_dir, monkeypatch, capsys):
+    script = str(Path(LABEL_TEXTS).with_name("label_communities.py"))
+    arguments = [str(data_dir / "multilabel"), "image", "--rounds", "10"]
+    monkeypatch.setattr(sys, "argv", [script, *arguments])
+    runpy.run_path(script, run_name="__main__")
+    title, *communities = capsys.readouterr().out.splitlines()
+    assert title.startswith("image: 30 splits")
+    assert len(communities) == 3
