@@ -1,6 +1,7 @@
 from . import affinity as affinity
 from . import approximate as approximate
 from . import community as community
+from . import distributed as distributed
 from . import graph as graph
 from . import lpa as lpa
 from . import multilabel as multilabel

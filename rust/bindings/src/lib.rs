@@ -6,6 +6,7 @@ mod allocator;
 mod approximate;
 mod arrays;
 mod community;
+mod distributed;
 mod errors;
 mod graph;
 mod lpa;
@@ -24,6 +25,8 @@ mod _core {
     use crate::approximate::approximate;
     #[pymodule_export]
     use crate::community::community;
+    #[pymodule_export]
+    use crate::distributed::distributed;
     #[pymodule_export]
     use crate::lpa::lpa;
     #[pymodule_export]

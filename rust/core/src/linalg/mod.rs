@@ -7,11 +7,13 @@ mod panels;
 mod prefetch;
 mod real;
 mod recurrence;
+mod row_block;
 mod simd;
 mod sparse;
 
 pub use panels::{PANEL, Panels, Slab, Tile, multiply};
 pub use real::{Real, load};
+pub use row_block::RowBlock;
 pub use simd::InstructionSet;
 pub(crate) use {
     iteration::{Iterate, Iteration, Stop},

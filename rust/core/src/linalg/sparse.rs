@@ -29,9 +29,9 @@ pub struct Coupling {
 /// A [`Coupling`] with its values in one float type.
 #[derive(Clone, Copy)]
 pub struct View<'a, T> {
-    offsets: &'a [u32],
-    columns: &'a [u32],
-    values: &'a [T],
+    pub(super) offsets: &'a [u32],
+    pub(super) columns: &'a [u32],
+    pub(super) values: &'a [T],
 }
 
 impl Coupling {

@@ -18,10 +18,12 @@ use crate::{Control, Convergence, Result};
 ///
 /// `reverse` is the transpose of a directed graph. `labels` has one for every node, and none is
 /// `u32::MAX`. Of the options only the ties and the seed matter.
+/// Ties are broken as if the rows were numbered from `first`, as they are in a larger graph.
 pub fn synchronous_step(
     graph: &Csr,
     reverse: Option<&Csr>,
     rows: Range<usize>,
+    first: usize,
     labels: &[u32],
     options: &Options,
     control: &Control,
@@ -32,7 +34,7 @@ pub fn synchronous_step(
             for edges in std::iter::once(graph).chain(reverse) {
                 ballots.hear(edges, node, |speaker| labels[speaker]);
             }
-            let (own, salt) = (labels[node], options.salt(0, node));
+            let (own, salt) = (labels[node], options.salt(0, first + node - rows.start));
             ballots.close(TieBreak { own, keep, salt });
         }
         next.copy_from_slice(ballots.winners());
@@ -57,7 +59,7 @@ pub(super) fn run(
     let (mut converged, mut oscillating) = (false, false);
     while iterations < options.max_iterations && !converged && !oscillating {
         let rows = 0..graph.n_nodes();
-        let mut next = synchronous_step(graph, reverse, rows.clone(), labels, options, control)?;
+        let mut next = synchronous_step(graph, reverse, rows.clone(), 0, labels, options, control)?;
         for node in rows.filter(|&node| fixed[node]) {
             next[node] = labels[node];
         }
@@ -98,7 +100,15 @@ mod tests {
             max_iterations: 1,
             seed: 0,
         };
-        let next = synchronous_step(&ring, None, 30..170, &labels, &options, &Control::default());
+        let next = synchronous_step(
+            &ring,
+            None,
+            30..170,
+            30,
+            &labels,
+            &options,
+            &Control::default(),
+        );
         assert_eq!(next, Ok((1031..1171).collect()));
     }
 }

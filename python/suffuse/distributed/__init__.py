@@ -1,0 +1,17 @@
+"""Labelling, PageRank and LPA on a Dask cluster, for data that one machine cannot hold."""
+
+try:
+    import dask.dataframe  # noqa: F401
+    import distributed  # noqa: F401
+except ImportError as error:
+    raise ModuleNotFoundError(
+        "suffuse.distributed needs Dask and its distributed scheduler; "
+        'run `pip install "suffuse[dask]"`',
+        name=error.name,
+    ) from error
+
+from suffuse.distributed._lpa import lpa
+from suffuse.distributed._pagerank import pagerank
+from suffuse.distributed._propagate import label_propagation, label_spreading
+
+__all__ = ["label_propagation", "label_spreading", "lpa", "pagerank"]

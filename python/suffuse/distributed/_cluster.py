@@ -1,0 +1,45 @@
+"""What all tasks need of Dask: a client, and values whose size the scheduler can see."""
+
+from typing import Any
+
+from dask.sizeof import sizeof
+from distributed import Client, get_client, get_worker
+
+from suffuse._runtime import Runtime
+
+
+class Sized:
+    """A record of arrays. Dask spills and places values by their size, so it must know it."""
+
+    def __sizeof__(self) -> int:
+        return sum(map(sizeof, vars(self).values()))
+
+
+def find_client(client: Any) -> Client:
+    """`client`, or else the current one."""
+    if isinstance(client, Client):
+        return client
+    if client is not None:
+        raise TypeError(f"client must be a dask.distributed.Client, not {client!r:.60}")
+    try:
+        return get_client()
+    except ValueError:
+        raise ValueError(
+            "no Dask client is running; connect with dask.distributed.Client(ADDRESS) first"
+        ) from None
+
+
+def workers_of(client: Client) -> dict[str, dict[str, Any]]:
+    """Each worker's description by its address, once there is at least one."""
+    client.wait_for_workers(1)
+    return dict(sorted(client.sync(client.scheduler.identity)["workers"].items()))
+
+
+def task_runtime(n_jobs: int | None) -> Runtime:
+    """The threads of one task: by default its worker's, as a worker has one block at a time."""
+    return Runtime(get_worker().state.nthreads if n_jobs is None else n_jobs)
+
+
+def no_distributed_form(option: str, advice: str) -> ValueError:
+    """The error for an option that only the local function has."""
+    return ValueError(f"{option} has no distributed form; {advice}")

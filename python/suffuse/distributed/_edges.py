@@ -1,0 +1,168 @@
+"""The first pass over the edges: it names bad rows and finds the nodes."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+from dask import delayed
+from distributed import Client
+from numpy.typing import NDArray
+
+from suffuse.distributed._cluster import Sized, find_client
+from suffuse.graph._names import Names, as_names, distinct_names, index_of, look_up, number_ends
+
+_ENDS = ("source", "target")
+_PARTITION_BYTES = "32MiB"
+# The edges of each partition by which the blocks are balanced.
+_SAMPLE = 512
+_FAN_IN = 8
+_SLOTS_PER_NODE = 8
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What is small about one partition of edges."""
+
+    n_rows: int
+    largest_weight: float = 0.0
+    sample: tuple[Names, Names] | None = None
+    fault: tuple[int, str] | None = None
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Edges that were found sound. `partitions` are lazy, and are read again when needed."""
+
+    client: Client
+    partitions: list[Any]
+    summaries: list[Summary]
+    nodes: Names
+    weighted: bool
+
+
+class Numbering(Sized):
+    """From names of nodes to their positions."""
+
+    def __init__(self, names: Names) -> None:
+        self.names = names
+        self.table = self.order = self.index = None
+        if names.dtype != np.int64 or len(names) == 0:
+            self.index = index_of(names)
+        elif names.min() >= 0 and names.max() < _SLOTS_PER_NODE * len(names):
+            self.table = np.zeros(names.max() + 1, np.uint32)
+            self.table[names] = np.arange(len(names))
+        else:
+            self.order = np.argsort(names)
+
+    def positions(self, column: Any) -> NDArray[np.uint32]:
+        """The positions of names that are known to be nodes."""
+        if self.table is not None and column.dtype.kind in "iu":
+            return self.table[np.asarray(column)]
+        codes, distinct = pd.factorize(column)
+        names = as_names("edges", distinct)
+        if self.index is not None:
+            places = look_up(self.index, names, "an edge")
+        elif self.table is not None:
+            places = self.table[names.astype(np.int64)]
+        elif self.order is not None:
+            ranks = np.searchsorted(self.names, names.astype(np.int64), sorter=self.order)
+            places = self.order[ranks]
+        return places.astype(np.uint32)[codes]
+
+
+def read_frame(argument: str, given: Any) -> Any:
+    """A Dask data frame as it is, or that of a Parquet file or folder."""
+    if isinstance(given, str | os.PathLike):
+        path = os.fspath(given)
+        return dd.read_parquet(path, blocksize=_PARTITION_BYTES, split_row_groups="adaptive")
+    if not isinstance(given, dd.DataFrame):
+        raise TypeError(
+            f"{argument} must be a Dask data frame or a Parquet path, not {type(given).__name__}"
+        )
+    return given
+
+
+def survey(edges: Any, client: Any = None, nodes: Any = None) -> Survey:
+    """Check every edge, and name the nodes in the order of `Graph.from_edges`."""
+    frame = read_frame("edges", edges)
+    for end in _ENDS:
+        if end not in frame.columns:
+            raise ValueError(
+                f"edges has no column {end!r}, only {list(frame.columns)}; "
+                "it needs source, target and perhaps weight"
+            )
+    weighted = "weight" in frame.columns
+    if weighted and frame["weight"].dtype.kind not in "biuf":
+        raise TypeError(f"the column weight holds {frame['weight'].dtype}; it must hold numbers")
+    nodes = None if nodes is None else distinct_names("nodes", nodes)
+    client = find_client(client)
+    partitions = frame[[*_ENDS, "weight"] if weighted else [*_ENDS]].to_delayed()
+    looks = [delayed(_look_at, nout=2)(partition) for partition in partitions]
+    names = [look[1] for look in looks]
+    while len(names) > 1:
+        groups = range(0, len(names), _FAN_IN)
+        names = [delayed(_merge)(names[first : first + _FAN_IN]) for first in groups]
+    *summaries, ends = client.compute([*(look[0] for look in looks), names[0]], sync=True)
+    first_row = 0
+    for summary in summaries:
+        if summary.fault is not None:
+            raise ValueError(f"row {first_row + summary.fault[0]} of edges: {summary.fault[1]}")
+        first_row += summary.n_rows
+    found = _in_order(ends)
+    if nodes is not None:
+        _check_listed(found, nodes)
+    return Survey(client, partitions, summaries, found if nodes is None else nodes, weighted)
+
+
+def weights_of(partition: pd.DataFrame) -> NDArray[np.float64] | None:
+    """The column of weights, with NaN for a missing one."""
+    if "weight" not in partition:
+        return None
+    return partition["weight"].to_numpy(np.float64, na_value=np.nan)
+
+
+def _look_at(partition: pd.DataFrame) -> tuple[Summary, list[Names]]:
+    """The summary, and the distinct sources and targets if the partition has any to use."""
+    weights = weights_of(partition)
+    fault = _first_fault(partition, weights)
+    if fault is not None or partition.empty:
+        return Summary(len(partition), fault=fault), []
+    sample = partition.iloc[:: -(-len(partition) // _SAMPLE)]
+    summary = Summary(
+        len(partition),
+        1.0 if weights is None else float(weights.max()),
+        (np.array(sample["source"]), np.array(sample["target"])),
+    )
+    return summary, [as_names(end, partition[end].unique()) for end in _ENDS]
+
+
+def _first_fault(partition: pd.DataFrame, weights: NDArray[Any] | None) -> tuple[int, str] | None:
+    lacks_end = (partition["source"].isna() | partition["target"].isna()).to_numpy()
+    is_bad = lacks_end if weights is None else lacks_end | ~(np.isfinite(weights) & (weights >= 0))
+    if not is_bad.any():
+        return None
+    row = int(is_bad.argmax())
+    edge = tuple(partition[end].iloc[row : row + 1].tolist()[0] for end in _ENDS)
+    if weights is None or lacks_end[row]:
+        return row, f"edge {edge} lacks an end; an edge needs both"
+    return row, f"edge {edge} has weight {weights[row]}; weights must be finite and not negative"
+
+
+def _merge(parts: list[list[Names]]) -> list[Names]:
+    return [pd.unique(np.concatenate(end)) for end in zip(*filter(None, parts), strict=True)]
+
+
+def _in_order(ends: list[Names]) -> Names:
+    if not ends:
+        return np.empty(0, np.int64)
+    length = max(map(len, ends))
+    sources, targets = (np.resize(end, length) for end in ends)
+    return number_ends(sources, targets)[0]
+
+
+def _check_listed(found: Names, nodes: Names) -> None:
+    for name in found[~pd.Index(found).isin(nodes)][:1].tolist():
+        raise ValueError(f"an edge names {name!r}, which is not a node")

@@ -1,0 +1,211 @@
+"""A graph whose blocks of rows live on the workers, and the exchange of rows between them."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from operator import attrgetter
+from typing import Any
+
+import dask
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+from distributed import Client, Future
+from numpy.typing import NDArray
+from scipy import sparse
+
+from suffuse._checks import check_integer
+from suffuse._runtime import Runtime
+from suffuse.distributed._blocks import Block, Hears, Layout, build, split
+from suffuse.distributed._cluster import workers_of
+from suffuse.distributed._edges import Numbering, Survey
+from suffuse.graph import Graph
+from suffuse.graph._graph import _check_directed
+from suffuse.graph._names import Names
+
+# Dask remembers the tasks of at most this many iterations.
+CHECKPOINT_EVERY = 50
+_MOST_BLOCKS = 1024
+_MOST_ENTRIES = 2**27
+# While a block is built, an edge takes about 30 bytes, or 60 with a weight. That may fill a
+# quarter of a worker's memory.
+_BYTES_PER_EDGE = {False: 4 * 30, True: 4 * 60}
+
+
+@dataclass(frozen=True)
+class BlockGraph:
+    """Handles to the blocks. Here and in every list of futures, entry i concerns block i."""
+
+    client: Client
+    nodes: Names
+    layout: Layout
+    homes: list[str]
+    blocks: list[Future]
+    # For each block, the blocks that it hears, each with the rows that it wants of them.
+    routes: list[list[tuple[int, Future]]]
+    halo_rows: int
+    largest_weight: float
+
+    @property
+    def bounds(self) -> NDArray[np.intp]:
+        return self.layout.bounds
+
+    def map(self, task: Callable[..., Any], *arguments: Sequence[Any], **same: Any) -> list[Future]:
+        """Run `task` for each block on the block's worker, with an entry of each argument."""
+        calls = zip(self.homes, *arguments, strict=True)
+        return [_submit(self.client, home, task, *own, **same) for home, *own in calls]
+
+    def split(self, values: NDArray[Any] | None) -> list[Any]:
+        """Each block's part of an array that has a row for every node."""
+        return [None if values is None else values[a:b] for a, b in pairwise(self.bounds)]
+
+    def exchange(self, states: list[Future]) -> list[list[Future]]:
+        """For each block, the rows that it needs of the `offer` of the other blocks' states."""
+        return [
+            [_submit(self.client, self.homes[i], _cut, states[i], rows) for i, rows in route]
+            for route in self.routes
+        ]
+
+    def read(self, states: list[Future], name: str) -> list[Any]:
+        """One small attribute of each state."""
+        return self.client.gather(self.map(_attribute, states, name=name))
+
+    def checkpoint(self, states: list[Future], n_iter: int) -> list[Future]:
+        """The same states; now and then as new tasks, which lets Dask forget their past."""
+        if n_iter == 0 or n_iter % CHECKPOINT_EVERY:
+            return states
+        pairs = zip(self.homes, states, strict=True)
+        return [_submit(self.client, home, _identity, state.result()) for home, state in pairs]
+
+    def frame(self, task: Callable[..., Any], *arguments: Any, meta: Any, **facts: Any) -> Any:
+        """The column `node`, then those that `task` gives for each block. `facts` go in `attrs`."""
+        names = as_column(self.nodes)
+        spans = list(pairwise(self.bounds))
+        parts = self.map(_named, [names.iloc[a:b] for a, b in spans], self.map(task, *arguments))
+        with dask.config.set({"dataframe.convert-string": False}):
+            frame = dd.from_delayed(parts, meta=_named(names.iloc[:0], meta), verify_meta=False)
+        frame.attrs = {"n_nodes": len(self.nodes), "n_blocks": len(self.blocks), **facts}
+        return frame
+
+
+def as_column(values: NDArray[Any]) -> pd.Series:
+    """A column whose type does not depend on which of its rows a partition has."""
+    column = pd.Series(values)
+    is_text = column.dtype == object and pd.api.types.infer_dtype(column) == "string"
+    return column.astype("string") if is_text else column
+
+
+def edgeless(nodes: Names) -> Graph:
+    """The nodes alone, against which arguments are read as they are locally."""
+    graph = Graph(sparse.csr_array((len(nodes),) * 2), directed=True)
+    return Graph._from_csr(graph.csr, directed=True, nodes=nodes)
+
+
+def check_layout(directed: Any, n_blocks: Any, n_jobs: Any) -> None:
+    """Refuse bad options before any edge is read."""
+    _check_directed(directed)
+    Runtime(n_jobs)
+    if n_blocks is not None:
+        check_integer("n_blocks", n_blocks, 1, _MOST_BLOCKS)
+
+
+def partition(
+    edges: Survey,
+    *,
+    directed: bool = False,
+    hears: Hears = "targets",
+    n_blocks: int | None = None,
+    n_jobs: int | None = None,
+) -> BlockGraph:
+    """Build the blocks on the workers. The graph serves any number of solves."""
+    client, workers = edges.client, workers_of(edges.client)
+    one_sided = directed and hears != "both"
+    n_blocks = n_blocks or _enough_blocks(edges, one_sided, workers)
+    homes = [list(workers)[number % len(workers)] for number in range(n_blocks)]
+    sides = [int(hears == "sources")] if one_sided else [0, 1]
+    # A power of two divides exactly, so weights that were equal or unequal stay so.
+    largest = max(summary.largest_weight for summary in edges.summaries)
+    unit = math.ldexp(1, math.frexp(largest)[1] - 1)
+    layout = Layout(_balance(edges, sides, n_blocks), bool(directed), hears, unit, n_jobs)
+
+    numbering = _submit(client, homes[0], Numbering, edges.nodes)
+    deal = dask.delayed(split, nout=n_blocks)
+    constant = dask.delayed(layout, traverse=False)
+    dealt = [deal(part, numbering, constant) for part in edges.partitions]
+    pieces = client.compute([piece for part in dealt for piece in part])
+    waiting = {number: pieces[number::n_blocks] for number in range(n_blocks)}
+    del pieces
+    blocks: list[Future] = []
+    outlines = []
+    # One block per worker at a time, or workers would fetch the pieces of all theirs at once.
+    for first in range(0, n_blocks, len(workers)):
+        wave = range(first, min(first + len(workers), n_blocks))
+        blocks += [_submit(client, homes[i], build, i, waiting.pop(i), layout) for i in wave]
+        outlines += client.gather([_submit(client, homes[i], _outline, blocks[i]) for i in wave])
+
+    def route(listener: int, speaker: int) -> tuple[int, Future]:
+        start = layout.bounds[speaker]
+        rows = _submit(client, homes[listener], _wanted, blocks[listener], speaker, start)
+        return speaker, _submit(client, homes[speaker], _identity, rows)
+
+    counts = np.array([counts for counts, _ in outlines])
+    np.fill_diagonal(counts, 0)
+    routes = [[route(i, j) for j in np.flatnonzero(row).tolist()] for i, row in enumerate(counts)]
+    heaviest = max(weight for _, weight in outlines) or 1.0
+    return BlockGraph(
+        client, edges.nodes, layout, homes, blocks, routes, int(counts.sum()), heaviest
+    )
+
+
+def _enough_blocks(edges: Survey, one_sided: bool, workers: dict[str, dict[str, Any]]) -> int:
+    """The fewest that fit in memory, and as many for each worker."""
+    n_entries = sum(summary.n_rows for summary in edges.summaries) * (1 if one_sided else 2)
+    limits = [worker["memory_limit"] for worker in workers.values() if worker["memory_limit"]]
+    most = min([_MOST_ENTRIES, *(limit // _BYTES_PER_EDGE[edges.weighted] for limit in limits)])
+    return len(workers) * max(1, math.ceil(n_entries / most / len(workers)))
+
+
+def _balance(edges: Survey, sides: list[int], n_blocks: int) -> NDArray[np.intp]:
+    """Bounds that give each block about as many nodes and edges, judged by the samples."""
+    costs, numbering = np.ones(len(edges.nodes)), Numbering(edges.nodes)
+    for summary in edges.summaries:
+        for names in [summary.sample[side] for side in sides] if summary.sample else []:
+            np.add.at(costs, numbering.positions(names), summary.n_rows / len(names))
+    inner = np.searchsorted(np.cumsum(costs), costs.sum() * np.arange(1, n_blocks) / n_blocks)
+    return np.concatenate([[0], inner, [len(costs)]])
+
+
+def _submit(client: Client, home: str, task: Any, *arguments: Any, **keywords: Any) -> Future:
+    # Vectors over the nodes travel in tasks on purpose, so that Dask can send them again.
+    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1PB"}):
+        # `pure=False` only spares hashing the arguments for a key.
+        return client.submit(
+            task, *arguments, workers=[home], allow_other_workers=True, pure=False, **keywords
+        )
+
+
+def _identity(value: Any) -> Any:
+    return value
+
+
+def _attribute(state: Any, name: str) -> Any:
+    return attrgetter(name)(state)
+
+
+def _outline(block: Block) -> tuple[NDArray[np.intp], float]:
+    """How many columns the block has in each block, and its largest weight."""
+    link = float(len(block.indices) > 0) if block.data is None else block.data.max(initial=0)
+    return np.diff(block.cuts), float(block.loops.max(initial=link))
+
+
+def _wanted(block: Block, speaker: int, start: int) -> NDArray[np.uint32]:
+    return block.columns[block.cuts[speaker] : block.cuts[speaker + 1]] - np.uint32(start)
+
+
+def _cut(state: Any, rows: NDArray[np.uint32]) -> NDArray[Any]:
+    return state.offer.take(rows, axis=0)
+
+
+def _named(names: pd.Series, columns: dict[str, Any]) -> pd.DataFrame:
+    return pd.DataFrame({"node": names, **columns}, index=names.index)
