@@ -1,9 +1,11 @@
 """PageRank, propagation and LPA on a cluster give the local answers."""
 
 import os
+import pickle
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 
 import dask.dataframe as dd
 import numpy as np
@@ -153,6 +155,16 @@ def test_a_block_receives_only_the_rows_that_it_needs(client):
         [left - 1, right],
         [right - 1],
     ]
+
+
+def test_a_block_that_was_spilled_to_disk_can_be_multiplied(client):
+    edges = pd.DataFrame({"source": [0, 1], "target": [1, 2], "weight": [1, 0.5]})
+    [block] = _graph.partition(survey(lazy(edges)), n_blocks=1).blocks
+    buffers = []
+    head = pickle.dumps(block.result(), 5, buffer_callback=buffers.append)
+    misaligned = [memoryview(b"-" + bytes(buffer))[1:] for buffer in buffers]
+    restored = replace(pickle.loads(head, buffers=misaligned), n_jobs=1)
+    assert restored.row_sums().tolist() == [1, 1.5, 0.5]
 
 
 def test_the_task_graph_stays_bounded(client, cluster, monkeypatch):

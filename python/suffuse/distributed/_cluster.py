@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from dask.sizeof import sizeof
 from distributed import Client, get_client, get_worker
 
@@ -13,6 +14,12 @@ class Sized:
 
     def __sizeof__(self) -> int:
         return sum(map(sizeof, vars(self).values()))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Arrays that come back from disk lie at any address, and the kernels need them aligned.
+        for name, value in state.items():
+            is_array = isinstance(value, np.ndarray)
+            vars(self)[name] = np.require(value, requirements="A") if is_array else value
 
 
 def find_client(client: Any) -> Client:

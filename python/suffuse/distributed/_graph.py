@@ -3,8 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
-from operator import attrgetter
+from itertools import islice, pairwise
 from typing import Any
 
 import dask
@@ -53,8 +52,7 @@ class BlockGraph:
 
     def map(self, task: Callable[..., Any], *arguments: Sequence[Any], **same: Any) -> list[Future]:
         """Run `task` for each block on the block's worker, with an entry of each argument."""
-        calls = zip(self.homes, *arguments, strict=True)
-        return [_submit(self.client, home, task, *own, **same) for home, *own in calls]
+        return _submit_all(self.client, self.homes, task, *arguments, **same)
 
     def split(self, values: NDArray[Any] | None) -> list[Any]:
         """Each block's part of an array that has a row for every node."""
@@ -62,10 +60,11 @@ class BlockGraph:
 
     def exchange(self, states: list[Future]) -> list[list[Future]]:
         """For each block, the rows that it needs of the `offer` of the other blocks' states."""
-        return [
-            [_submit(self.client, self.homes[i], _cut, states[i], rows) for i, rows in route]
-            for route in self.routes
-        ]
+        speakers = [speaker for route in self.routes for speaker, _ in route]
+        homes, offers = [self.homes[i] for i in speakers], [states[i] for i in speakers]
+        wanted = [rows for route in self.routes for _, rows in route]
+        cuts = iter(_submit_all(self.client, homes, _cut, offers, wanted))
+        return [list(islice(cuts, len(route))) for route in self.routes]
 
     def read(self, states: list[Future], name: str) -> list[Any]:
         """One small attribute of each state."""
@@ -144,18 +143,27 @@ def partition(
         blocks += [_submit(client, homes[i], build, i, waiting.pop(i), layout) for i in wave]
         outlines += client.gather([_submit(client, homes[i], _outline, blocks[i]) for i in wave])
 
-    def route(listener: int, speaker: int) -> tuple[int, Future]:
-        start = layout.bounds[speaker]
-        rows = _submit(client, homes[listener], _wanted, blocks[listener], speaker, start)
-        return speaker, _submit(client, homes[speaker], _identity, rows)
-
     counts = np.array([counts for counts, _ in outlines])
     np.fill_diagonal(counts, 0)
-    routes = [[route(i, j) for j in np.flatnonzero(row).tolist()] for i, row in enumerate(counts)]
+    routes = _routes(client, homes, blocks, counts, layout)
     heaviest = max(weight for _, weight in outlines) or 1.0
     return BlockGraph(
         client, edges.nodes, layout, homes, blocks, routes, int(counts.sum()), heaviest
     )
+
+
+def _routes(
+    client: Client, homes: list[str], blocks: list[Future], counts: NDArray[Any], layout: Layout
+) -> list[list[tuple[int, Future]]]:
+    """Tell each block, once, which of its rows each other block wants."""
+    listeners, speakers = (side.tolist() for side in np.nonzero(counts))
+    asking = [blocks[i] for i in listeners], speakers, layout.bounds[speakers].tolist()
+    wanted = _submit_all(client, [homes[i] for i in listeners], _wanted, *asking)
+    wanted = _submit_all(client, [homes[i] for i in speakers], _identity, wanted)
+    routes: list[list[tuple[int, Future]]] = [[] for _ in blocks]
+    for listener, speaker, rows in zip(listeners, speakers, wanted, strict=True):
+        routes[listener].append((speaker, rows))
+    return routes
 
 
 def _enough_blocks(edges: Survey, one_sided: bool, workers: dict[str, dict[str, Any]]) -> int:
@@ -176,13 +184,26 @@ def _balance(edges: Survey, sides: list[int], n_blocks: int) -> NDArray[np.intp]
     return np.concatenate([[0], inner, [len(costs)]])
 
 
-def _submit(client: Client, home: str, task: Any, *arguments: Any, **keywords: Any) -> Future:
+def _submit(client: Client, home: str, task: Any, *arguments: Any) -> Future:
+    return _submit_all(client, [home], task, *([argument] for argument in arguments))[0]
+
+
+def _submit_all(
+    client: Client, homes: list[str], task: Any, *arguments: Sequence[Any], **same: Any
+) -> list[Future]:
+    """One task for each home, in one message per worker. If a home is lost, any worker will do."""
+    futures: dict[int, Future] = {}
     # Vectors over the nodes travel in tasks on purpose, so that Dask can send them again.
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1PB"}):
-        # `pure=False` only spares hashing the arguments for a key.
-        return client.submit(
-            task, *arguments, workers=[home], allow_other_workers=True, pure=False, **keywords
-        )
+        for home in dict.fromkeys(homes):
+            calls = [call for call, other in enumerate(homes) if other == home]
+            own = ([argument[call] for call in calls] for argument in arguments)
+            # `pure=False` only spares hashing the arguments for a key.
+            sent = client.map(
+                task, *own, workers=[home], allow_other_workers=True, pure=False, **same
+            )
+            futures.update(zip(calls, sent, strict=True))
+    return [futures[call] for call in range(len(homes))]
 
 
 def _identity(value: Any) -> Any:
@@ -190,7 +211,7 @@ def _identity(value: Any) -> Any:
 
 
 def _attribute(state: Any, name: str) -> Any:
-    return attrgetter(name)(state)
+    return getattr(state, name)
 
 
 def _outline(block: Block) -> tuple[NDArray[np.intp], float]:

@@ -127,9 +127,10 @@ def _out_degrees(graph: BlockGraph) -> list[Future]:
     """The blocks' column sums, each sent to the block that owns the node."""
     sums = graph.map(_column_sums, graph.blocks)
     shares: list[list[tuple[Future, Future]]] = [[] for _ in graph.blocks]
-    for listener, route in enumerate(graph.routes):
-        for speaker, rows in route:
-            share = graph.client.submit(_share, sums[listener], speaker, pure=False)
+    for own, route in zip(sums, graph.routes, strict=True):
+        speakers = [speaker for speaker, _ in route]
+        parts = graph.client.map(_share, [own] * len(route), speakers, pure=False)
+        for (speaker, rows), share in zip(route, parts, strict=True):
             shares[speaker].append((rows, share))
     return graph.map(_add_up, graph.blocks, sums, shares)
 
