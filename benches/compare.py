@@ -3,44 +3,15 @@
 import argparse
 import json
 import os
-from concurrent.futures import ProcessPoolExecutor
-from importlib.metadata import version
-from multiprocessing import get_context
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from contest import Settings, peak_mib, take_turns
+from contest import Settings
 from jobs import JOBS
-from threadpoolctl import threadpool_limits
+from measure import measure
 
 from suffuse._runtime import Runtime
-
-
-def measure(name: str, settings: Settings, repeats: int, with_peer: bool) -> dict[str, Any]:
-    """One row of results."""
-    with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
-        memory = fresh.submit(peak_mib, JOBS[name], settings).result()
-    contest = JOBS[name](settings)
-    with threadpool_limits(settings.threads):
-        ours, peer = take_turns(contest, repeats, with_peer)
-    row = {
-        "job": name,
-        "scale": settings.scale,
-        "threads": settings.threads,
-        "metric": contest.metric,
-        "seconds": min(ours.seconds),
-        "scores": ours.scores,
-        "peak_mib": memory,
-    }
-    if with_peer:
-        row |= {
-            "peer": f"{contest.package} {version(contest.package)} {contest.peer_name}",
-            "peer_seconds": min(peer.seconds),
-            "peer_scores": peer.scores,
-            "ratio": min(peer.seconds) / min(ours.seconds),
-        }
-    return row
 
 
 def describe(row: dict[str, Any]) -> str:
@@ -54,7 +25,7 @@ def describe(row: dict[str, Any]) -> str:
     lines = [row["job"], f"  ours  {side(row['seconds'], row['scores'])}{memory}"]
     if "peer" in row:
         lines.append(f"  peer  {side(row['peer_seconds'], row['peer_scores'])}   {row['peer']}")
-        lines.append(f"  ratio {row['ratio']:9.2f} x")
+        lines.append(f"  ratio {row['peer_seconds'] / row['seconds']:9.2f} x")
     return "\n".join(lines)
 
 

@@ -9,6 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+# A run this long varies little, and repeating it would make the suite take an hour.
+LONG_RUN = 20.0
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -35,7 +38,7 @@ class Contest:
     """Our side and the peer's, on one input. `package` is the peer's distribution."""
 
     ours: Side
-    peer: Side
+    peer: Side | None
     package: str
     peer_name: str
     metric: str
@@ -58,15 +61,19 @@ class Record:
 
 
 def take_turns(contest: Contest, repeats: int, with_peer: bool) -> tuple[Record, Record]:
-    """Run each side `repeats` times in turn, then ours on any further draws for their scores."""
+    """Run each side `repeats` times in turn, or once if that is long.
+
+    Beside a peer, ours then runs on any further draws for their scores.
+    """
     ours, peer = Record(), Record()
     sides = [(contest.ours, ours)] + ([(contest.peer, peer)] if with_peer else [])
     for side, _ in sides:
         side.prepare()
     for turn in range(repeats):
         for side, record in sides:
-            record.add_run(side, turn % contest.draws)
-    for draw in range(repeats, contest.draws):
+            if turn == 0 or record.seconds[0] < LONG_RUN:
+                record.add_run(side, turn % contest.draws)
+    for draw in range(repeats, contest.draws if with_peer else 0):
         ours.add_run(contest.ours, draw)
     for _, record in sides:
         del record.seconds[repeats:], record.scores[contest.draws :]

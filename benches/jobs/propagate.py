@@ -46,6 +46,17 @@ def label_fashion(neighbors: str, settings: Settings) -> Contest:
     )
 
 
+def label_million(settings: Settings) -> Contest:
+    """No peer finishes in useful time."""
+    X, truth = inputs.million(settings.scale)
+    y = inputs.draw_labels(truth, 0)
+    ours = Side(
+        lambda _: sf.label(X, y, n_jobs=settings.threads).labels,
+        lambda labels, _: 100 * (labels == truth)[y < 0].mean(),
+    )
+    return Contest(ours, None, "", "", "% right")
+
+
 def spreading_fashion(settings: Settings) -> Contest:
     graph, draws = _fashion_graph(settings.scale), Draws(settings.scale)
     y = draws.y[0]
@@ -96,5 +107,6 @@ def _spread_in_scipy(weights: sparse.csr_array, y: np.ndarray) -> np.ndarray:
 JOBS = {
     "label-fashion": partial(label_fashion, "auto"),
     "label-fashion-exact": partial(label_fashion, "exact"),
+    "label-million": label_million,
     "spreading-fashion": spreading_fashion,
 }
