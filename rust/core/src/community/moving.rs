@@ -215,7 +215,7 @@ impl<'a> Mover<'a> {
     fn choose(&self, node: u32, tally: &mut Tally) -> Option<Move> {
         let (index, labels) = (node as usize, &self.labels[..]);
         let (own, from) = (&self.network.nodes[index], labels[index]);
-        if own.is_fixed {
+        if own.is_fixed || self.wakes_neighbors && self.is_held_fast(index) {
             return None;
         }
         tally.reset(self.network.degree(index), labels.len());
@@ -259,6 +259,17 @@ impl<'a> Mover<'a> {
         Some(Move { node, to, pull })
     }
 
+    /// Whether a node would stay even if all its other edges led to one community. Most settled
+    /// nodes would, and this is much cheaper than a tally.
+    #[inline(always)]
+    fn is_held_fast(&self, node: usize) -> bool {
+        let (own, from) = (&self.network.nodes[node], self.labels[node]);
+        let lead = self
+            .network
+            .balance(node, |to| if self.labels[to] == from { 1 } else { -1 });
+        lead > self.expected(own.volume, self.volume_without(from, own.volume))
+    }
+
     /// The pull can have fallen only if a node has left the goal or joined the old community.
     #[inline(always)]
     fn brought_up_to_date(&self, chosen: Move) -> Move {
@@ -268,17 +279,9 @@ impl<'a> Mover<'a> {
         if !goal_lost && self.communities[labels[node] as usize].joined != self.batch {
             return chosen;
         }
-        let signs = self.network.neighbors(node).iter().map(|&other| {
-            let (label, is_loop) = (labels[other as usize], other == chosen.node);
-            i32::from(label == chosen.to) - i32::from((label == labels[node]) & !is_loop)
-        });
-        let pull = match self.network.weights(node) {
-            None => signs.sum::<i32>().into(),
-            Some(weights) => signs
-                .zip(weights)
-                .map(|(s, &w)| f64::from(s as f32 * w))
-                .sum(),
-        };
+        let sign =
+            |to: usize| i32::from(labels[to] == chosen.to) - i32::from(labels[to] == labels[node]);
+        let pull = self.network.balance(node, sign);
         Move { pull, ..chosen }
     }
 

@@ -150,6 +150,17 @@ impl<'a> Network<'a> {
         }
     }
 
+    /// The sum of the weights of a node's edges, except a loop, times the `sign` of the other end.
+    #[inline(always)]
+    pub fn balance(&self, node: usize, sign: impl Fn(usize) -> i32) -> f64 {
+        let ends = self.neighbors(node).iter().map(|&to| to as usize);
+        let signs = ends.map(|to| sign(to) * i32::from(to != node));
+        match self.weights(node) {
+            None => signs.sum::<i32>().into(),
+            Some(weights) => (signs.zip(weights).map(|(s, &w)| f64::from(s as f32 * w))).sum(),
+        }
+    }
+
     /// What turns [`overlap`] into the weight that chance would put between two groups.
     pub fn chance(&self, resolution: f64) -> f64 {
         resolution / (2.0 * self.total).max(f64::MIN_POSITIVE)
