@@ -82,5 +82,13 @@ TARGETS = {
     "ap-sparse": Target(
         "Sparse affinity propagation, 100,000 points", None, ONE_READ, bytes=8 * 1e5 * 8
     ),
+    "nmf": Target("NMF, 2,000 x 2,000", 2, "400 products at rank 20", 400 * 2 * 2000**2 * 20),
+    "mahr-scene": Target(
+        "MAHR, Scene",
+        300,
+        "100 sweeps of 294 features for 6 labels",
+        100 * 1211 * 294 * 6 * 2,
+        scales=False,
+    ),
     "read-edges": Target("Reading 16M edges", 1, ONE_READ, bytes=16e6 * 14),
 }

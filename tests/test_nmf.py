@@ -111,3 +111,12 @@ def test_bad_input_is_named():
 def test_it_is_a_scikit_learn_estimator():
     assert decomposition.NMF().get_params().keys() <= sf.NMF().get_params().keys()
     check_estimator(sf.NMF(max_iter=50))
+
+
+def test_a_large_array_matches_scikit_learn_despite_its_single_precision_steps():
+    X = np.random.default_rng(0).random((1100, 1000))
+    options = {"init": "random", "solver": "mu", "tol": 0, "max_iter": 30, "random_state": 0}
+    ours, theirs = (
+        estimator(5, **options).fit(X).components_ for estimator in (sf.NMF, decomposition.NMF)
+    )
+    assert_allclose(ours, theirs, rtol=1e-4)

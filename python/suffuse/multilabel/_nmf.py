@@ -16,6 +16,7 @@ from suffuse._features import blocks_of_rows
 from suffuse.multilabel._nmf_losses import Array, divergence, gradient_parts
 
 _CHECK_EVERY = 10
+_SINGLE_PRECISION_ENTRIES = 2**20
 _PROJECTION_STEPS = 500
 _PROJECTION_TOLERANCE = 1e-5
 _MAX_DIRECT_RANK = 100
@@ -80,12 +81,13 @@ def factorize(
     unit = _unit(math.sqrt(X.max()))
     X, objective = _divided(X, unit), objective.in_unit(unit)
     # The update of H is that of W on the transposed problem.
-    transposed = X.T.tocsr() if sparse.issparse(X) else X.T
+    stepped = _for_steps(X, objective.beta)
+    transposed = X.T.tocsr() if sparse.issparse(X) else stepped.T
 
     def descend(W: Array, H: Array) -> tuple[float, Factors]:
         first = previous = objective.error(X, W, H)
         for n_iter in range(1, max_iter + 1):
-            _update(X, W, H, objective.beta, objective.on_w)
+            _update(stepped, W, H, objective.beta, objective.on_w)
             _update(transposed, H.T, W.T, objective.beta, objective.on_h)
             if n_iter % _CHECK_EVERY:
                 continue
@@ -141,6 +143,15 @@ def reconstruction_error(X: Any, W: Array, H: Array, beta: float) -> float:
     """The root of twice the divergence, without overflow on the way."""
     unit = _unit(math.sqrt(X.max()))
     return Objective(beta).error(_divided(X, unit), W / unit, H / unit) * unit**beta
+
+
+def _for_steps(X: Any, beta: float) -> Any:
+    """A large array is multiplied in single precision, which takes half the time.
+
+    A step is then off by about 1e-7, which the next one mends.
+    """
+    is_large = beta == 2 and not sparse.issparse(X) and X.size >= _SINGLE_PRECISION_ENTRIES
+    return X.astype(np.float32, copy=False) if is_large else X
 
 
 def _update(X: Any, W: Array, H: Array, beta: float, penalty: Penalty) -> None:

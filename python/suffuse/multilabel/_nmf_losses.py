@@ -18,6 +18,7 @@ Array = NDArray[Any]
 
 # The least value of the model that is divided by. The callers bring X to a scale near 1.
 _FLOOR = float(np.finfo(np.float32).eps)
+_LEAST_SINGLE = 1e-25
 _ENTRIES_AT_ONCE = 2**13
 
 
@@ -38,8 +39,9 @@ def divergence(X: Any, W: Array, H: Array, beta: float) -> float:
 def gradient_parts(X: Any, W: Array, H: Array, beta: float) -> tuple[Array, Array]:
     """What pulls W up and what pushes it down; the gradient is the second less the first."""
     if beta == 2:
-        # BLAS is fastest on X as it lies in memory.
-        pull = X @ H.T if sparse.issparse(X) or X.flags.c_contiguous else (H @ X.T).T
+        # Subnormal numbers are slow, and BLAS is fastest on X as it lies in memory.
+        like = H if H.dtype == X.dtype else (H * (H > _LEAST_SINGLE)).astype(X.dtype)
+        pull = X @ like.T if sparse.issparse(X) or X.flags.c_contiguous else (like @ X.T).T
         return pull, W @ (H @ H.T)
     pull, push = np.empty_like(W), np.empty_like(W)
     if beta == 1:
