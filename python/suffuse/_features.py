@@ -26,11 +26,11 @@ class Features:
     nodes: NDArray[Any]
 
 
-def as_features(X: Any, argument: str = "X") -> Features:
+def as_features(X: Any, argument: str = "X", first_row: int = 0) -> Features:
     """Validate an array of any rank, a data frame or a sparse matrix.
 
     A flat list is one column, and images are flattened. Types of up to 16 bits become float32.
-    A sparse matrix stays sparse.
+    A sparse matrix stays sparse. `first_row` is where a dense block starts in the whole input.
     """
     if isinstance(X, Features):
         return X
@@ -41,7 +41,7 @@ def as_features(X: Any, argument: str = "X") -> Features:
     if hasattr(X, "columns"):
         X, nodes, columns = _from_frame(X, argument)
     values = _as_floats(_as_matrix(X, argument), argument)
-    _check_finite(values, argument, columns)
+    _check_finite(values, argument, columns, first_row)
     return Features(values, np.arange(len(values)) if nodes is None else nodes)
 
 
@@ -146,13 +146,15 @@ def _is_number(cell: Any) -> bool:
     return True
 
 
-def _check_finite(values: NDArray[Any], argument: str, columns: list[Any] | None) -> None:
+def _check_finite(
+    values: NDArray[Any], argument: str, columns: list[Any] | None, first_row: int
+) -> None:
     for rows in blocks_of_rows(values):
         finite = np.isfinite(values[rows])
         if not finite.all():
             row, column = (np.argwhere(~finite)[0] + (rows.start, 0)).tolist()
             name = columns[column] if columns else column
-            raise _not_finite(argument, values[row, column], row, name)
+            raise _not_finite(argument, values[row, column], first_row + row, name)
 
 
 def _not_finite(argument: str, value: float, row: int, column: Any) -> ValueError:

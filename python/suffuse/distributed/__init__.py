@@ -1,4 +1,4 @@
-"""Labelling, PageRank and LPA on a Dask cluster, for data that one machine cannot hold."""
+"""Neighbours, labels, PageRank and LPA on a Dask cluster, for data too large for one machine."""
 
 try:
     import dask.dataframe  # noqa: F401
@@ -10,8 +10,10 @@ except ImportError as error:
         name=error.name,
     ) from error
 
+from suffuse.distributed._knn_graph import knn_graph
+from suffuse.distributed._label import label
 from suffuse.distributed._lpa import lpa
 from suffuse.distributed._pagerank import pagerank
 from suffuse.distributed._propagate import label_propagation, label_spreading
 
-__all__ = ["label_propagation", "label_spreading", "lpa", "pagerank"]
+__all__ = ["knn_graph", "label", "label_propagation", "label_spreading", "lpa", "pagerank"]

@@ -4,6 +4,7 @@ import os
 from functools import partial
 from typing import Any
 
+import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 from numpy.typing import NDArray
@@ -147,7 +148,7 @@ def _classify(
     n_blocks: int | None,
     n_jobs: int | None,
 ) -> Any:
-    known = encode_labels(_read_labels(y, edges), edges.nodes, unlabeled)
+    known = encode_labels(read_labels(y, edges.client), edges.nodes, unlabeled)
     rows, shares, firmness = known.rows, known.shares, read_mu(mu, edges.nodes)
     if firmness is not None:
         held = firmness[rows] > 0
@@ -158,15 +159,17 @@ def _classify(
     return labelling_frame(graph, solve(graph, solver, rows, shares, firmness), known, proba)
 
 
-def _read_labels(y: Any, edges: Survey) -> Any:
-    """A table of labels as a mapping; anything else as it is."""
+def read_labels(y: Any, client: Any) -> Any:
+    """A table of labels as a mapping, a Dask sequence in memory, and anything else as it is."""
+    if isinstance(y, da.Array | dd.Series):
+        return client.compute(y, sync=True)
     if not isinstance(y, str | os.PathLike | dd.DataFrame):
         return y
     frame = read_frame("y", y)
     if not {"node", "label"} <= set(frame.columns):
         raise ValueError(f"y has the columns {list(frame.columns)}; it needs node and label")
     labelled = frame[["node", "label"]].dropna(subset=["label"])
-    table = edges.client.compute(labelled, sync=True).drop_duplicates()
+    table = client.compute(labelled, sync=True).drop_duplicates()
     for node in table["node"][table["node"].duplicated()].tolist()[:1]:
         raise ValueError(f"y gives node {node!r} more than one label")
     return dict(zip(table["node"].tolist(), table["label"].tolist(), strict=True))

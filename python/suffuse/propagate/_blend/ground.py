@@ -15,7 +15,7 @@ from suffuse.propagate._blend.candidates import OnFeatures, on_features
 from suffuse.propagate._blend.coordinates import principal_coordinates, smoothed
 
 # What an edge that only one end lists keeps of its weight. Such edges often lead to a hub.
-_ONE_SIDED = 0.1
+ONE_SIDED = 0.1
 # A bridge leads labels to an island that has none, and hardly touches one that has.
 _BRIDGE = 1e-7
 _BACKUP_COUNT = 0.13
@@ -70,7 +70,7 @@ def with_features(graph: Graph, values: Any, seed: int) -> FeatureGraph:
 def from_index(index: NeighborIndex, seed: int, runtime: Runtime) -> FeatureGraph:
     """The graph of the neighbours, in which rows that list each other hold together most."""
     mutual = graph_of_lists(index.neighbors, runtime, mutual=True).to_scipy()
-    weights = mutual + _ONE_SIDED * graph_of_lists(index.neighbors, runtime).to_scipy()
+    weights = mutual + ONE_SIDED * graph_of_lists(index.neighbors, runtime).to_scipy()
     if (joined := index.graph()).csr.n_entries > weights.nnz:
         weights += _BRIDGE * joined.to_scipy()
     graph = Graph(weights, directed=False, n_jobs=runtime.n_threads)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from suffuse._features import blocks_of_rows
 from suffuse.propagate._blend.candidates import (
@@ -29,18 +30,35 @@ def score_nodes(
     sources: Sources, choice: Choice, unlabelled: Positions, prior: Matrix | None, solver: Solver
 ) -> Solution:
     """Probabilities for every node; zeros where no label reaches."""
-    sample = unlabelled[: enough_rows(sources.n_classes) * 2]
+    sample = scoring_sample(sources, unlabelled)
     logits, n_iter, converged = _sum_evidence(sources, choice, unlabelled, sample, solver)
     logits += choice.stack.biases
     if prior is None:
-        even = restricted_softmax(logits[sample], sources.allowed(sample))
-        offsets = estimate_offsets(even, sources.counts, len(choice.hits), choice.randomness)
+        offsets = class_offsets(sources, choice, sample, logits[sample])
     else:
         offsets = np.log(np.maximum(prior, 1e-12))
     for nodes in blocks_of_rows(logits):
         logits[nodes] += offsets
         restricted_softmax(logits[nodes], sources.allowed(nodes))
     return Solution(logits, sources.reach(slice(None)), n_iter, converged)
+
+
+def scoring_sample(sources: Sources, unlabelled: Positions) -> Positions:
+    """The nodes on which gaps and class shares are estimated."""
+    return unlabelled[: enough_rows(sources.n_classes) * 2]
+
+
+def gap_of(choice: Choice, number: int, on_sample: Matrix, allowed: NDArray[np.bool_]) -> float:
+    """The unit of the scores of the candidate at `number`."""
+    if len(on_sample) < _FEWEST_FOR_A_GAP and choice.gaps is not None:
+        return float(choice.gaps[number])
+    return typical_gap(on_sample, allowed)
+
+
+def class_offsets(sources: Sources, choice: Choice, sample: Positions, logits: Matrix) -> Matrix:
+    """The log odds of the classes, from the `logits` of the sample, which are overwritten."""
+    even = restricted_softmax(logits, sources.allowed(sample))
+    return estimate_offsets(even, sources.counts, len(choice.hits), choice.randomness)
 
 
 def _sum_evidence(
@@ -61,10 +79,7 @@ def _sum_evidence(
         else:
             model = fit_on_features(candidate, sources, unlabelled)
             scores_of = partial(model.scores_of, candidate.coordinates)
-        if len(sample) < _FEWEST_FOR_A_GAP and choice.gaps is not None:
-            gap = choice.gaps[number]
-        else:
-            gap = typical_gap(scores_of(sample), allowed)
+        gap = gap_of(choice, number, scores_of(sample), allowed)
         # The first table of scores becomes the result, so that many classes need only one.
         is_first = logits is None
         if logits is None:

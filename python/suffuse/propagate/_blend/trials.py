@@ -1,6 +1,7 @@
 """Cross-validation: what each candidate says of labels that it has not seen."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,8 @@ from suffuse.propagate._blend.linear import Linear, Matrix
 from suffuse.propagate._blend.sources import Sources
 
 Positions = NDArray[np.intp]
+# Spreading read off at a few nodes: `_core.propagate.sample`, given its graph.
+Sampler = Callable[..., Matrix]
 
 N_FOLDS = 5
 # Enough rows to fit a few weights on, and fewer if each has very many classes.
@@ -81,12 +84,17 @@ def fit_on_features(candidate: OnFeatures, sources: Sources, unlabelled: Positio
 
 
 def run_trials(
-    sources: Sources, folds: list[Positions], unlabelled: Positions, runtime: Runtime
+    sources: Sources,
+    folds: list[Positions],
+    unlabelled: Positions,
+    runtime: Runtime,
+    sampler: Sampler | None = None,
 ) -> Trials:
-    """Try every candidate on each fold."""
+    """Try every candidate on each fold. A `sampler` stands in for the ground's graph."""
+    sampler = sampler or partial(_core.propagate.sample, sources.ground.graph.csr)
     sample = unlabelled[: enough_rows(sources.n_classes) // 4]
     on_held, on_unlabelled, gaps = [], [], []
-    for rest, probes, spread in _spread_folds(sources, folds, sample, runtime):
+    for rest, probes, spread in _spread_folds(sources, folds, sample, sampler, runtime):
         scores = list(log_shares(spread))
         for candidate in sources.ground.on_features:
             model = fit_on_features(candidate, rest, unlabelled)
@@ -102,7 +110,7 @@ def run_trials(
 
 
 def _spread_folds(
-    sources: Sources, folds: list[Positions], sample: Positions, runtime: Runtime
+    sources: Sources, folds: list[Positions], sample: Positions, sampler: Sampler, runtime: Runtime
 ) -> Iterator[tuple[Sources, Positions, Matrix]]:
     """For each fold: the other labels, the nodes read, and the scores by alpha, node and class."""
     n_classes, alphas = sources.n_classes, [candidate.alpha for candidate in sources.on_graph]
@@ -114,8 +122,7 @@ def _spread_folds(
         parts = [rest.balanced() for rest in rests]
         entries = sparse.block_diag(parts, format="coo")
         probes = np.concatenate([*(sources.nodes[fold] for fold in group), sample])
-        readings = _core.propagate.sample(
-            sources.ground.graph.csr,
+        readings = sampler(
             np.concatenate([rest.nodes for rest in rests])[entries.row].astype(np.int32),
             entries.col.astype(np.int32),
             np.ascontiguousarray(entries.data),

@@ -1,0 +1,1 @@
+"""Neighbour search among rows that are spread over a cluster."""
