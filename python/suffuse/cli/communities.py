@@ -48,6 +48,7 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
         parser.add_argument(options.flag(name), type=kind, metavar=metavar, help=purpose)
     options.add_output(parser)
     options.add_running(parser)
+    options.add_scheduler(parser)
     options.add_graph_format(parser)
     options.add_text_format(parser)
     return parser
@@ -56,6 +57,14 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
 def run(args: argparse.Namespace) -> None:
     settings = _settings(args)
     summary = Summary(args.quiet)
+    if args.scheduler is not None:
+        if args.method != "lpa":
+            args.usage_error(f"{args.method} has no distributed form; give --method lpa")
+        options.refuse_with_scheduler(args)
+        from suffuse.cli.scheduler.graphs import lpa
+
+        lpa(args, summary)
+        return
 
     import numpy as np
     import pyarrow as pa

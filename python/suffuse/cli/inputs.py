@@ -39,8 +39,8 @@ def load_table_features(
     features = table_features(
         table,
         target=target,
-        columns=_names(args.columns, table),
-        exclude=_names(args.exclude, table),
+        columns=column_names(args.columns, table),
+        exclude=column_names(args.exclude, table),
         scale=args.scale,
     )
     pa.default_memory_pool().release_unused()
@@ -84,7 +84,7 @@ def _describe_values(features: Features, scale: str, summary: Summary) -> None:
     summary.add("Scale", f"{done} (--scale)")
 
 
-def _names(given: list[str], table: Table) -> list[str]:
+def column_names(given: list[str], table: Table) -> list[str]:
     """Split each argument at its commas, unless it is a column's whole name."""
     names = table.data.column_names
     return [name for text in given for name in ([text] if text in names else text.split(","))]

@@ -43,6 +43,7 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
         metavar="A=0.8,B=0.2",
         help="the share of the rows that each class should get",
     )
+    options.add_scheduler(parser)
     labelled_options.add_reading_and_writing(parser)
     return parser
 
@@ -50,6 +51,12 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
 def run(args: argparse.Namespace) -> None:
     labelled_options.check_usage(args)
     summary = Summary(args.quiet)
+    if args.scheduler is not None:
+        options.refuse_with_scheduler(args, "features", "class_prior")
+        from suffuse.cli.scheduler.labelling import label
+
+        label(args, summary)
+        return
 
     from suffuse.cli.labelled_inputs import load_labelled
     from suffuse.io.output import check_writable, with_columns, write_table

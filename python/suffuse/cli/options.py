@@ -69,6 +69,24 @@ def add_running(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_scheduler(parser: argparse.ArgumentParser) -> None:
+    """Add --scheduler."""
+    parser.add_argument(
+        "--scheduler",
+        metavar="ADDRESS",
+        help="run on this Dask cluster, whose workers read the input as Parquet",
+    )
+
+
+def refuse_with_scheduler(args: argparse.Namespace, *names: str) -> None:
+    """Stop at these options, and at those for edge lists in text, if they are given."""
+    for name in (*names, "header"):
+        if getattr(args, name) is not None:
+            args.usage_error(f"{flag(name)} has no distributed form; leave out it or --scheduler")
+    if args.format not in (None, "parquet"):
+        args.usage_error(f"--scheduler reads Parquet, not --format {args.format}")
+
+
 def add_features(parser: argparse.ArgumentParser) -> None:
     """Add the options that choose and scale a table's columns."""
     group = parser.add_argument_group("features")

@@ -38,6 +38,7 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
     )
     options.add_output(parser)
     options.add_jobs(parser)
+    options.add_scheduler(parser)
     options.add_graph_format(parser)
     options.add_text_format(parser)
     return parser
@@ -45,6 +46,12 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
 
 def run(args: argparse.Namespace) -> None:
     summary = Summary(args.quiet)
+    if args.scheduler is not None:
+        options.refuse_with_scheduler(args)
+        from suffuse.cli.scheduler.graphs import rank
+
+        rank(args, summary)
+        return
 
     import numpy as np
     import pyarrow as pa

@@ -50,9 +50,7 @@ def table_features(
             continue
         if position in excluded or (wanted and position not in wanted):
             found.append(LeftOut(name, "as asked"))
-        elif (
-            target is not None and _is_earlier_result(name, table.data.column_names) and not wanted
-        ):
+        elif target is not None and is_earlier_result(name, table.data.column_names) and not wanted:
             found.append(LeftOut(name, "earlier result"))
         else:
             found += interpret(name, table.data.column(position), table.decimal, bool(wanted))
@@ -102,7 +100,7 @@ def node_features(path: str, n_nodes: int, scale: str = "auto") -> np.ndarray | 
     return matrix
 
 
-def _is_earlier_result(name: str, names: Collection[str]) -> bool:
+def is_earlier_result(name: str, names: Collection[str]) -> bool:
     """Whether `name` is one of a pair that `suffuse label` added, which would echo its guesses."""
     stem, _, suffix = name.partition("_")
     pair = {f"{word}_{suffix}".rstrip("_") for word in ("predicted", "confidence")}

@@ -6,9 +6,9 @@ import os
 import secrets
 import shutil
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
-from itertools import count
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import BinaryIO
 
@@ -49,13 +49,23 @@ def check_writable(path: str | None) -> None:
 
 def write_table(data: pa.Table, path: str | None) -> None:
     """Write Parquet or gzipped CSV if `path` ends so, otherwise CSV. None is standard output."""
-    suffix = Path(path or "").suffix.lower()
+    write_tables([data], path)
+
+
+def write_tables(parts: Iterable[pa.Table], path: str | None) -> None:
+    """`write_table`, for one or more parts of one schema, which need not be in memory together."""
+    suffix, parts = Path(path or "").suffix.lower(), iter(parts)
+    first = next(parts)
     with replacing(path) as file:
         if suffix in (".parquet", ".pq"):
-            pyarrow.parquet.write_table(data, file, store_schema=not _is_packed_text(data))
+            typed = not _is_packed_text(first)
+            with pyarrow.parquet.ParquetWriter(file, first.schema, store_schema=typed) as writer:
+                for part in chain([first], parts):
+                    writer.write_table(part)
             return
         with gzip.GzipFile("", "wb", 6, file, 0) if suffix == ".gz" else nullcontext(file) as sink:
-            for piece in csv_bytes(data):
+            later_rows = (piece for part in parts for piece in islice(csv_bytes(part), 1, None))
+            for piece in chain(csv_bytes(first), later_rows):
                 sink.write(piece)
 
 

@@ -1,0 +1,61 @@
+"""The connection to a cluster, and the way of tables to and from it."""
+
+import argparse
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import dask.dataframe as dd
+import pyarrow as pa
+from distributed import Client, KilledWorker
+
+from suffuse.cli.summary import Summary
+from suffuse.io.output import check_writable
+from suffuse.io.tables import Table
+from suffuse.io.wording import count
+
+
+@contextmanager
+def connected(args: argparse.Namespace, summary: Summary) -> Iterator[None]:
+    """Make the cluster of --scheduler the one that computes."""
+    check_writable(args.output)
+    if not args.scheduler.strip():
+        args.usage_error("--scheduler is empty; give an address such as tcp://HOST:8786")
+    with Client(args.scheduler) as client:
+        if not (n_workers := len(client.nthreads())):
+            raise ValueError(f"the scheduler at {args.scheduler} has no workers; start some first")
+        summary.add("Cluster", f"{count(n_workers, 'worker')} at {args.scheduler}")
+        try:
+            yield
+        except KilledWorker as error:
+            raise ValueError(
+                f"workers died again and again; they may lack memory: {error}"
+            ) from None
+
+
+def read_parquet(path: str, **keywords: Any) -> dd.DataFrame:
+    """A Parquet file or a folder of them, in a place that the workers can read too."""
+    if path == "-":
+        raise ValueError("workers cannot read standard input; with --scheduler, name Parquet files")
+    try:
+        frame = dd.read_parquet(path, **keywords)
+    except FileNotFoundError:
+        raise ValueError(f"{path}: No such file or directory") from None
+    except (pa.ArrowException, ValueError) as error:
+        raise ValueError(f"--scheduler needs Parquet, and cannot read {path}: {error}") from None
+    if frame.columns.empty:
+        raise ValueError(f"--scheduler needs Parquet, and {path} holds none")
+    return frame
+
+
+def header_of(frame: dd.DataFrame, path: str) -> Table:
+    """The columns' names, in a table that finds them as users spell them."""
+    return Table(path, pa.table([pa.nulls(0)] * len(frame.columns), names=list(frame.columns)))
+
+
+def tables_of(frame: dd.DataFrame) -> Iterator[pa.Table]:
+    """The partitions in order, fetched one at a time. A named index is a column."""
+    for part in frame.to_delayed():
+        rows = part.compute()
+        table = pa.Table.from_pandas(rows, preserve_index=any(rows.index.names))
+        yield table.replace_schema_metadata()

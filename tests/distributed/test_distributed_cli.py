@@ -1,0 +1,77 @@
+"""The commands with --scheduler, against themselves without it."""
+
+import io
+from pathlib import Path
+
+import dask.dataframe as dd
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+
+from suffuse.cli import main
+
+CLIQUES = nx.relabel_nodes(nx.barbell_graph(5, 0), dict(enumerate("abcdevwxyz")))
+# Two groups of rows, too far apart to share a neighbour.
+GROUPS = np.arange(40) % 2
+POINTS = np.random.default_rng(0).normal(size=(40, 2)) + 20 * GROUPS[:, None]
+
+
+@pytest.fixture
+def run(cluster, capfd, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pd.DataFrame([*CLIQUES.edges, ("p", "q")], columns=["from", "to"]).to_parquet("g.parquet")
+
+    def table_or_error(arguments, code=0, local=False):
+        where = [] if local else ["--scheduler", cluster.scheduler_address]
+        ended = main([*arguments.split(), *where])
+        out, err = capfd.readouterr()
+        assert ended == code, err
+        return pd.read_csv(io.StringIO(out)) if out else err
+
+    return table_or_error
+
+
+def test_rank_gives_the_local_scores_best_first(run):
+    arguments = "rank g.parquet --personalize b --top 4 --damping 0.5"
+    pd.testing.assert_frame_equal(run(arguments), run(arguments, local=True), atol=1e-7)
+
+
+def test_communities_are_the_cliques(run):
+    run("communities g.parquet --method lpa -o found.parquet")
+    groups = pd.read_parquet("found.parquet").groupby("community").node.sum()
+    assert {"abcde", "vwxyz"} <= set(groups)
+
+
+def test_nodes_get_the_local_labels(run):
+    Path("known.csv").write_text("who,what\na,red\nz,blue\nb,red\nc,\n")
+    arguments = "label --graph g.parquet --labels known.csv"
+    pd.testing.assert_frame_equal(run(arguments), run(arguments, local=True), atol=5e-3)
+
+
+def test_a_table_keeps_its_columns(run):
+    table = pd.DataFrame(POINTS, columns=["u", "v"]).assign(note="text", kind=None)
+    table.loc[[0, 1, 39], "kind"] = ["=near", "far", "far"]
+    dd.from_pandas(table, npartitions=3).to_parquet("rows")
+    assert "unlike 'note'" in run("label rows --target kind", code=1)
+    found = run("label rows --target kind --exclude note --scale standard")
+    assert list(found) == [*table, "predicted", "confidence"]
+    np.testing.assert_allclose(found[["u", "v"]], POINTS)
+    assert found.predicted.tolist() == ["'=near", "far"] * 20
+
+
+def test_rows_of_an_array_that_no_label_reaches_stay_empty(run):
+    np.save("rows.npy", POINTS)
+    Path("known.csv").write_text("0,5\n2,6\n")
+    found = run("label rows.npy --labels known.csv")
+    assert found.predicted.isna().tolist() == found.confidence.isna().tolist() == list(GROUPS == 1)
+
+
+def test_what_has_no_distributed_form_is_refused(run, capfd):
+    Path("g.csv").write_text("a,b\nb,c\n")
+    assert "needs Parquet" in run("rank g.csv", code=1)
+    assert "'k', which is not a node" in run("rank g.parquet --personalize k", code=1)
+    for arguments in ("communities g.parquet", "label t.parquet -t y --class-prior a=1"):
+        with pytest.raises(SystemExit):
+            run(arguments)
+        assert "no distributed form" in capfd.readouterr().err
