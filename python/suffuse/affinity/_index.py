@@ -44,6 +44,8 @@ class NeighborIndex:
         Each row's node in `graph()`.
     neighbors : Neighbors
         The nodes' neighbours.
+    has_bridges : bool
+        Whether `graph()` has edges that join islands.
     """
 
     def __init__(
@@ -81,6 +83,7 @@ class NeighborIndex:
             metric=metric,
         )
         self._far = min(_FAR * float(lengths.max(initial=0)), self._metric.longest_edge)
+        self.has_bridges = False
         self._graph = self._joined_graph(runtime) if merge else None
         if expect_new_rows:
             self._search.keep_index((indices, lengths), self.graph, runtime)
@@ -146,4 +149,5 @@ class NeighborIndex:
         if not bridges.size:
             return graph
         del graph
+        self.has_bridges = True
         return graph_of_lists(self.neighbors, runtime, bridges=bridges)

@@ -70,13 +70,14 @@ def with_features(graph: Graph, values: Any, seed: int) -> FeatureGraph:
 def from_index(index: NeighborIndex, seed: int, runtime: Runtime) -> FeatureGraph:
     """The graph of the neighbours, in which rows that list each other hold together most."""
     mutual = graph_of_lists(index.neighbors, runtime, mutual=True).to_scipy()
-    weights = mutual + ONE_SIDED * graph_of_lists(index.neighbors, runtime).to_scipy()
-    if (joined := index.graph()).csr.n_entries > weights.nnz:
-        weights += _BRIDGE * joined.to_scipy()
+    plain = graph_of_lists(index.neighbors, runtime) if index.has_bridges else index.graph()
+    weights = mutual + ONE_SIDED * plain.to_scipy()
+    if index.has_bridges:
+        weights += _BRIDGE * index.graph().to_scipy()
     graph = Graph(weights, directed=False, n_jobs=runtime.n_threads)
     # Most neighbours are mutual on a manifold of few dimensions, where straight borders do badly.
     reciprocity = mutual.nnz / max(index.neighbors.indices.size, 1)
-    del mutual, weights
+    del mutual, plain, weights
     coordinates = principal_coordinates(index.features, seed)
     by_row = graph
     if graph.n_nodes < len(index.nodes):
