@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from scipy.sparse.linalg import spsolve
 
 import suffuse as sf
 from reference import propagate as reference
@@ -109,6 +110,35 @@ def test_the_hard_clamp_is_linear_on_a_path(solver):
     result = sf.label_propagation(path(200), {0: "near", 199: "far"}, solver=solver)
     assert result.converged
     assert result.proba[50, 0] == pytest.approx(50 / 199, abs=1e-3 if solver == "iterate" else 1e-5)
+
+
+def test_a_long_path_is_solved_without_iterating():
+    n = 200_000
+    graph, y, line = path(n), {0: 0, n - 1: 1}, np.linspace(0, 1, n)
+    clamp = sf.label_propagation(graph, y, max_iter=1)
+    poisson = sf.poisson_learning(graph, y, max_iter=1)
+    assert clamp.converged
+    assert poisson.converged
+    assert_allclose(clamp.proba[:, 1], line, atol=1e-9)
+    assert_array_equal(poisson.labels, line > 0.5)
+
+
+@pytest.mark.parametrize("n_chords", [0, 300])
+def test_a_deep_tree_matches_a_direct_solve(n_chords):
+    n, rng = 20_000, np.random.default_rng(0)
+    children = np.arange(1, n)
+    parents = np.maximum(children - rng.integers(1, 6, n - 1), 0)
+    ends = np.hstack([[children, parents], rng.choice(n, (2, n_chords), replace=False)])
+    W = sparse.csr_array((rng.lognormal(size=ends.shape[1]), tuple(ends)), shape=(n, n))
+    W = W + W.T
+    L = sparse.csgraph.laplacian(W).tocsr()
+    values = np.full(n, NAN)
+    values[rng.choice(n, 20, replace=False)] = rng.uniform(size=20)
+    gaps = np.isnan(values)
+    result = sf.propagate_values(W, values, tol=1e-8, max_iter=1000)
+    assert result.converged
+    expected = spsolve(L[gaps][:, gaps], -L[gaps][:, ~gaps] @ values[~gaps])
+    assert_allclose(result.values[gaps], expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("n", [30, 2000])

@@ -82,6 +82,21 @@ impl Coupling {
         })
     }
 
+    /// The matrix with the given columns and values in each row; repeated columns add up.
+    pub fn from_rows(rows: impl Iterator<Item = impl Iterator<Item = (u32, f64)>>) -> Self {
+        let (mut offsets, mut entries) = (vec![0], (Vec::new(), Vec::new()));
+        for row in rows {
+            entries.extend(row);
+            offsets.push(entries.0.len() as u32);
+        }
+        Self {
+            offsets,
+            columns: entries.0,
+            values: entries.1,
+            rounded: OnceLock::new(),
+        }
+    }
+
     /// The number of rows.
     pub fn n_rows(&self) -> usize {
         self.offsets.len() - 1

@@ -16,6 +16,7 @@ macro_rules! with_lanes {
 }
 
 mod averaging;
+mod chains;
 mod elimination;
 mod energy;
 mod equations;

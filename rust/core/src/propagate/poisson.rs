@@ -4,7 +4,7 @@ use std::array::from_fn;
 
 use super::elimination::{HUGE, eliminate, patience};
 use super::equations::Equations;
-use super::{Labels, MAX_LANES, Operator, Options, Solution};
+use super::{Labels, MAX_LANES, Operator, Options, Solution, chains};
 use crate::graph::DisjointSets;
 use crate::linalg::{ABSENT, Coupling, Iterate, Lanes, Stop, add_product, magnitude};
 use crate::{Control, Convergence, Result};
@@ -174,7 +174,9 @@ impl<'a> Poisson<'a> {
         let mut iteration = self.equations.iteration(&component.coupling, PLAIN_STEP);
         iteration.max_iterations = patience.unwrap_or(iteration.max_iterations);
         let excess = |iterate: &Iterate<W>| self.excess(iterate, &scales);
-        let mut found = iteration.solve(&sources, &excess, self.equations.control)?;
+        let (nodes, ground) = (component.nodes, self.ground(component.nodes));
+        let exit = |node| f64::from(Some(node) == ground);
+        let mut found = chains::solve(&self.equations, &iteration, nodes, exit, &sources, &excess)?;
         // At the limit of rounding, a tolerance that was only a little too fine counts as met.
         let converged = found.stop == Stop::Satisfied
             || (found.stop == Stop::Rounding && excess(&found) < 100.0);
@@ -214,6 +216,13 @@ impl<'a> Poisson<'a> {
     }
 
     /// The scores are free up to a constant, so the heaviest node is tied to zero.
+    fn ground(&self, nodes: &[u32]) -> Option<u32> {
+        let scales = nodes.iter().map(|&node| (node, self.scale(node)));
+        scales
+            .min_by(|a, b| a.1.total_cmp(&b.1))
+            .map(|(node, _)| node)
+    }
+
     fn eliminate<const W: usize>(
         &self,
         component: &Component,
@@ -222,12 +231,10 @@ impl<'a> Poisson<'a> {
         scores: &mut [[f64; W]],
     ) -> Result<()> {
         let nodes = component.nodes;
-        let ground = nodes
-            .iter()
-            .min_by(|&&a, &&b| self.scale(a).total_cmp(&self.scale(b)));
+        let ground = self.ground(nodes);
         let sources = self.sources::<W>(component, columns, 2);
         let exits = (nodes.iter().zip(&*sources))
-            .map(|(node, &row)| (f64::from(Some(node) == ground), row));
+            .map(|(&node, &row)| (f64::from(Some(node) == ground), row));
         let transitions = self.equations.transitions(nodes, slots)?;
         scores.copy_from_slice(&eliminate(&transitions, exits, self.equations.control)?);
         Ok(())

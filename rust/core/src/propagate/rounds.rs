@@ -3,10 +3,10 @@
 //! One solve leaves about the same absolute error everywhere. The nodes whose scores stand well
 //! above it are settled, and become the rescaled boundary of another solve for the rest.
 
-use super::Solution;
 use super::elimination::{eliminate, patience};
 use super::equations::Equations;
 use super::field::Field;
+use super::{Solution, chains};
 use crate::linalg::{ABSENT, Coupling, Iterate, Stop};
 use crate::{Convergence, Result};
 
@@ -113,13 +113,16 @@ impl<'r, 'a, const W: usize> Rounds<'r, 'a, W> {
         self.eliminate(nodes)
     }
 
+    /// The share of a node's pivot that leads out of the open nodes, and what comes in that way.
+    fn exit(&self, node: u32) -> (f64, [f64; W]) {
+        let (sums, level) = self.field.inflow(node as usize);
+        let share = (level + 2.0 * self.equations.log_row_scale(node as usize)).exp();
+        (sums[0] * share, sums.map(|sum| sum * share))
+    }
+
     fn eliminate(&mut self, nodes: &[u32]) -> Result<()> {
         let transitions = self.equations.transitions(nodes, &mut self.slots)?;
-        let exits = nodes.iter().map(|&node| {
-            let (sums, level) = self.field.inflow(node as usize);
-            let share = (level + 2.0 * self.equations.log_row_scale(node as usize)).exp();
-            (sums[0] * share, sums.map(|sum| sum * share))
-        });
+        let exits = nodes.iter().map(|&node| self.exit(node));
         let rows = eliminate(&transitions, exits, self.equations.control)?;
         for (&node, sums) in nodes.iter().zip(&rows) {
             // Only weights that span more than the range of floats leave a node with nothing.
@@ -144,7 +147,12 @@ impl<'r, 'a, const W: usize> Rounds<'r, 'a, W> {
         };
         let mut iteration = self.equations.iteration(coupling, 1.0);
         iteration.max_iterations = iteration.max_iterations.min(patience);
-        let iterate = iteration.solve(&sources, &excess, self.equations.control)?;
+        let iterate = if self.is_harmonic() {
+            let exit = |node| self.exit(node).0;
+            chains::solve(self.equations, &iteration, nodes, exit, &sources, &excess)?
+        } else {
+            iteration.solve(&sources, &excess, self.equations.control)?
+        };
         Ok(Round { iterate, level })
     }
 

@@ -182,8 +182,13 @@ fn single_precision_steps_reach_a_double_precision_answer() {
 
 #[test]
 fn threads_and_instruction_sets_change_no_bit() {
-    let graph = symmetrize(&ring(8000, 4, &mut Rng::new(2))).unwrap();
-    for (method, n_labels) in METHODS.into_iter().zip([2, 10, 6]) {
+    let even = symmetrize(&ring(8000, 4, &mut Rng::new(2))).unwrap();
+    let chained = ring_with_chains(12_000, &mut Rng::new(2));
+    let cases = METHODS
+        .into_iter()
+        .zip([2, 10, 6])
+        .map(|case| (&even, case));
+    for (graph, (method, n_labels)) in cases.chain([(&chained, (Method::Poisson, 2))]) {
         let nodes: Vec<u32> = (0..n_labels).collect();
         let solve = |simd, threads| {
             let pool = rayon::ThreadPoolBuilder::new()
@@ -192,7 +197,7 @@ fn threads_and_instruction_sets_change_no_bit() {
                 .unwrap();
             pool.install(|| {
                 run(
-                    &graph,
+                    graph,
                     false,
                     method,
                     &nodes,
@@ -236,6 +241,38 @@ fn the_clamp_divides_a_path_by_its_resistances() {
         let shares = (0..=weights.len()).map(|node| resistance(node) / resistance(weights.len()));
         let expected: Vec<f64> = shares.flat_map(|share| [1.0 - share, share]).collect();
         assert_close(&between_ends(&path(weights), CLAMP), &expected, 1e-6);
+    }
+}
+
+/// A ring with chords, from which hang a long tail, a long loop and a random tree.
+fn ring_with_chains(n_ring: usize, rng: &mut Rng) -> Csr {
+    let edges = graph(n_ring + 400, |node| {
+        let targets = match node.checked_sub(n_ring) {
+            None => vec![(node + 1) % n_ring, rng.below(n_ring), rng.below(n_ring)],
+            Some(150) => vec![0],
+            Some(299) => vec![node - 1, 0],
+            Some(..300) => vec![node - 1],
+            Some(_) => vec![rng.below(node)],
+        };
+        (targets.into_iter().map(|to| (to, 0.1 + rng.uniform()))).collect()
+    });
+    symmetrize(&edges).unwrap()
+}
+
+#[test]
+fn chains_and_trees_cost_no_iterations() {
+    let graph = ring_with_chains(30, &mut Rng::new(4));
+    let options = Options {
+        tolerance: 1e-9,
+        ..Options::default()
+    };
+    let soft = Method::Clamp {
+        mu: Some(&[0.5, 2.0, 9.0]),
+    };
+    for method in [CLAMP, soft, Method::Poisson] {
+        let found = run(&graph, false, method, &[0, 1, 2], &options);
+        assert!(found.convergence.converged && found.convergence.iterations < 60);
+        assert_close(&found.values, &dense_solution(&graph, method, 3), 1e-7);
     }
 }
 
