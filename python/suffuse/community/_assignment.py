@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffuse.graph import Graph
-from suffuse.propagate._labels import factorize_labels
-from suffuse.propagate._targets import Targets, read_targets
+from suffuse.graph._markers import factorize_labels, plain_values
+from suffuse.graph._targets import Targets, read_targets
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def read_assignment(initial: Any, fixed: Any, graph: Graph) -> Assignment:
     for argument, given in (("initial", initial), ("fixed", fixed)):
         if given is not None:
             rows, ids, positions = _read(read_targets(given, nodes, argument), argument)
-            known = [numbers.setdefault(name, len(numbers)) for name in map(_plain, ids.tolist())]
+            known = [numbers.setdefault(name, len(numbers)) for name in plain_values(ids)]
             codes[rows] = np.array(known, np.int32)[positions]
             is_fixed[rows] = argument == "fixed"
     # An id may have lost all its nodes to `fixed`.
@@ -72,7 +72,3 @@ def _read(targets: Targets, argument: str) -> tuple[NDArray[np.intp], NDArray[An
     ids, codes, blank = factorize_labels(targets)
     given = ~blank[codes]
     return targets.rows[given], ids[~blank], (np.cumsum(~blank) - 1)[codes[given]]
-
-
-def _plain(name: Any) -> Any:
-    return name.item() if isinstance(name, np.generic) else name

@@ -1,6 +1,7 @@
 """The graph that every task works on."""
 
 from functools import cached_property
+from importlib.util import find_spec
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -177,6 +178,9 @@ class Graph:
 
     def to_networkx(self) -> Any:
         """A networkx Graph or DiGraph with the same names, and a `weight` on each edge."""
+        if find_spec("networkx") is None:
+            message = "to_networkx() needs networkx; run `pip install 'suffuse[networkx]'`"
+            raise ModuleNotFoundError(message, name="networkx")
         import networkx
 
         graph = networkx.DiGraph() if self._directed else networkx.Graph()

@@ -63,6 +63,14 @@ def index_of(names: Names) -> dict[Any, int]:
     return {name: position for position, name in enumerate(names.tolist())}
 
 
+def is_missing(value: Any) -> bool:
+    """Whether `value` is None, NaN, NaT or pandas' NA."""
+    try:
+        return value is None or bool(value != value)
+    except TypeError:  # pandas' NA is neither equal nor unequal to itself.
+        return True
+
+
 def number_ends(source: Any, target: Any, n_threads: int = 1) -> tuple[Names, Positions, Positions]:
     """The sorted names that two columns hold, and each column as positions among those."""
     source, target = _as_column("source", source), _as_column("target", target)
@@ -144,7 +152,7 @@ def _encode(argument: str, column: Any) -> tuple[Names, NDArray[Any]]:
             raise TypeError(f"{argument} holds a name that is not hashable: {error}") from None
     if names.dtype.kind not in "iu":
         for code, name in enumerate(names.tolist()):
-            if _is_missing(name):
+            if is_missing(name):
                 edge = np.argmax(codes == code)
                 raise ValueError(f"{argument}[{edge}] is {name!r}; an edge needs both its ends")
     return names, codes
@@ -179,13 +187,6 @@ def _encode_numbers(values: Names) -> tuple[Names, NDArray[Any]]:
         names, codes = _encode_by_arrow(values.astype(values.dtype.newbyteorder("="), copy=False))
     fits = names.dtype.kind in "iu" and names.max(initial=0) < 2**63
     return (names.astype(np.int64) if fits else names), codes
-
-
-def _is_missing(name: Any) -> bool:
-    try:
-        return name is None or bool(name != name)
-    except TypeError:  # pandas' NA is neither equal nor unequal to itself.
-        return True
 
 
 def _sorted(names: set[Any]) -> list[Any]:

@@ -8,9 +8,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import entr
 
-from suffuse._checks import check_choice, check_integer
-from suffuse.graph._names import as_names, number_ends
-from suffuse.metrics._memberships import read_memberships
+from suffuse._checks import check_choice
+from suffuse.metrics._memberships import read_covers
 
 # About how many pairs the omega index holds in memory at once.
 _PAIRS_PER_BLOCK = 1 << 21
@@ -38,7 +37,7 @@ def overlapping_nmi(
     1.0
     """
     check_choice("form", form, ("mcdaid", "lfk"))
-    covers = _read_covers(first, second, n_nodes)
+    covers = read_covers(first, second, n_nodes)
     sizes = [np.diff(cover.indptr) for cover in covers]
     if not (len(sizes[0]) and len(sizes[1])):
         return float(len(sizes[0]) == len(sizes[1]))
@@ -76,7 +75,7 @@ def omega_index(first: Any, second: Any, *, n_nodes: int | None = None) -> float
     >>> sf.metrics.omega_index([{0, 1}, {2, 3}], [{0, 2}, {1, 3}])
     -0.5
     """
-    table = _pair_table(*_read_covers(first, second, n_nodes))
+    table = _pair_table(*read_covers(first, second, n_nodes))
     # Python's integers keep these products exact.
     n_pairs, agreeing = int(table.sum()), int(table.trace())
     margins = zip(table.sum(axis=1).tolist(), table.sum(axis=0).tolist(), strict=False)
@@ -84,31 +83,6 @@ def omega_index(first: Any, second: Any, *, n_nodes: int | None = None) -> float
     if agreeing == n_pairs:
         return 1.0
     return (agreeing * n_pairs - by_chance) / (n_pairs**2 - by_chance)
-
-
-def _read_covers(
-    first: Any, second: Any, n_nodes: int | None, arguments: tuple[str, str] = ("first", "second")
-) -> list[sparse.csr_array]:
-    """Each cover as a matrix of its communities, less the empty ones, by the nodes of both."""
-    results = [cover for cover in (first, second) if hasattr(cover, "nodes")]
-    nodes = results[0].nodes if results else None
-    found = [
-        read_memberships(*given, nodes) for given in zip(arguments, (first, second), strict=True)
-    ]
-    if all(cover.is_positional for cover in found):
-        lengths = [len(cover.members) for cover in found]
-        if lengths[0] != lengths[1]:
-            raise ValueError(
-                f"{arguments[1]} has {lengths[1]} labels, but {arguments[0]} has {lengths[0]}"
-            )
-    parts = [cover.members for cover in found] + [as_names("nodes", r.nodes) for r in results]
-    alike = len({part.dtype for part in parts}) == 1
-    members = np.concatenate(parts, dtype=None if alike else object)
-    names, positions, _ = number_ends(members, members)
-    n = len(names) if n_nodes is None else check_integer("n_nodes", n_nodes, len(names), 2**31 - 1)
-    places = np.split(positions, np.cumsum([len(cover.members) for cover in found]))
-    matrices = [cover.matrix(place, n) for cover, place in zip(found, places, strict=False)]
-    return [matrix[np.diff(matrix.indptr) > 0] for matrix in matrices]
 
 
 def _entropy(sizes: NDArray[Any], n: int) -> NDArray[np.float64]:

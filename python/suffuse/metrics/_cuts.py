@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from suffuse.graph import GraphLike
 from suffuse.graph._operators import in_own_unit, undirected
-from suffuse.metrics._quality import _partition
+from suffuse.metrics._memberships import read_partition
 
 
 class _Clusters(NamedTuple):
@@ -64,7 +64,7 @@ def normalized_cut(graph: GraphLike, labels: Any, *, n_jobs: int | None = None) 
 
 def _measure(graph: GraphLike, labels: Any, n_jobs: int | None) -> _Clusters:
     graph = undirected(graph, n_jobs)
-    codes = _partition(graph, labels)
+    codes = read_partition(graph, labels)
     weights, unit = in_own_unit(graph.to_scipy())
     sizes, sources = np.bincount(codes), np.repeat(codes, np.diff(weights.indptr))
     leaving = np.bincount(sources, weights.data * (sources != codes[weights.indices]), len(sizes))

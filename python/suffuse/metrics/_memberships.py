@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from suffuse._checks import check_integer
 from suffuse.graph import Graph
-from suffuse.graph._names import Names, _is_missing, as_names, index_of, look_up
+from suffuse.graph._names import Names, as_names, index_of, is_missing, look_up, number_ends
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,47 @@ def read_memberships(argument: str, value: Any, nodes: Names | None) -> Membersh
     return _from_labels(argument, items, nodes)
 
 
+def read_partition(graph: Graph, labels: Any) -> NDArray[np.int32]:
+    """The number of each node's one community."""
+    found = read_memberships("labels", labels, graph.nodes)
+    positions = found.positions_in(graph, "labels")
+    codes = np.full(graph.n_nodes, -1, np.int32)
+    codes[positions] = found.communities
+    for faulty, problem in (
+        (np.flatnonzero(codes < 0), "no community"),
+        (positions[codes[positions] != found.communities], "several communities"),
+    ):
+        if len(faulty):
+            node = graph.nodes.item(faulty[0])
+            raise ValueError(f"labels puts node {node!r} in {problem}; each needs exactly one")
+    return codes
+
+
+def read_covers(
+    first: Any, second: Any, n_nodes: int | None, arguments: tuple[str, str] = ("first", "second")
+) -> list[sparse.csr_array]:
+    """Each cover as a matrix of its communities, less the empty ones, by the nodes of both."""
+    results = [cover for cover in (first, second) if hasattr(cover, "nodes")]
+    nodes = results[0].nodes if results else None
+    found = [
+        read_memberships(*given, nodes) for given in zip(arguments, (first, second), strict=True)
+    ]
+    if all(cover.is_positional for cover in found):
+        lengths = [len(cover.members) for cover in found]
+        if lengths[0] != lengths[1]:
+            raise ValueError(
+                f"{arguments[1]} has {lengths[1]} labels, but {arguments[0]} has {lengths[0]}"
+            )
+    parts = [cover.members for cover in found] + [as_names("nodes", r.nodes) for r in results]
+    alike = len({part.dtype for part in parts}) == 1
+    members = np.concatenate(parts, dtype=None if alike else object)
+    names, positions, _ = number_ends(members, members)
+    n = len(names) if n_nodes is None else check_integer("n_nodes", n_nodes, len(names), 2**31 - 1)
+    places = np.split(positions, np.cumsum([len(cover.members) for cover in found]))
+    matrices = [cover.matrix(place, n) for cover, place in zip(found, places, strict=False)]
+    return [matrix[np.diff(matrix.indptr) > 0] for matrix in matrices]
+
+
 def _are_groups(items: Names, nodes: Names | None) -> bool:
     if len(items) == 0:
         return True
@@ -87,7 +129,7 @@ def _from_labels(argument: str, values: Any, nodes: Names | None) -> Memberships
     distinct, codes = _encode(argument, labels)
     if distinct.dtype.kind not in "iu":
         for code, label in enumerate(distinct.tolist()):
-            if _is_missing(label):
+            if is_missing(label):
                 node = nodes.item(np.argmax(codes == code))
                 raise ValueError(f"{argument} is {label!r} at node {node!r}; it needs a community")
     return Memberships(nodes, codes, len(distinct), is_positional)

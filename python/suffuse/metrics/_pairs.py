@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffuse._checks import check_number
-from suffuse.metrics._agreement import _read_covers
+from suffuse.metrics._memberships import read_covers
 
 
 def pairwise_f_measure(truth: Any, found: Any, *, beta: float = 1.0) -> float:
@@ -28,7 +28,7 @@ def pairwise_f_measure(truth: Any, found: Any, *, beta: float = 1.0) -> float:
     0.5
     """
     weight = check_number("beta", beta, 0, 1e100, "(]") ** 2
-    first, second = _read_covers(truth, found, None, ("truth", "found"))
+    first, second = read_covers(truth, found, None, ("truth", "found"))
     for name, cover in (("truth", first), ("found", second)):
         if cover.sum(axis=0).max(initial=0) > 1:
             raise ValueError(f"{name} has a node in several clusters; use omega_index for overlaps")

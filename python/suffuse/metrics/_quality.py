@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from suffuse._checks import check_number
 from suffuse._runtime import Runtime
-from suffuse.graph import Graph, GraphLike, as_graph
-from suffuse.metrics._memberships import read_memberships
+from suffuse.graph import GraphLike, as_graph
+from suffuse.graph._operators import in_own_unit
+from suffuse.metrics._memberships import read_memberships, read_partition
 
 
 def modularity(
@@ -39,10 +39,10 @@ def modularity(
     """
     resolution = check_number("resolution", resolution, 0)
     graph = as_graph(graph, Runtime(n_jobs))
-    codes = _partition(graph, labels)
+    codes = read_partition(graph, labels)
     if graph.csr.n_entries == 0:
         return 0.0
-    weights = _scaled_weights(graph)
+    weights, _ = in_own_unit(graph.to_scipy())
     loops = np.zeros(graph.n_nodes) if graph.directed else weights.diagonal()
     leaving = np.bincount(codes, weights.sum(axis=1) + loops)
     arriving = np.bincount(codes, weights.sum(axis=0)) if graph.directed else leaving
@@ -82,34 +82,10 @@ def conductance(
     graph = as_graph(graph, Runtime(n_jobs))
     found = read_memberships("communities", communities, graph.nodes)
     members = found.matrix(found.positions_in(graph, "communities"), graph.n_nodes)
-    weights = _scaled_weights(graph.to_undirected(n_jobs=n_jobs))
+    weights, _ = in_own_unit(graph.to_undirected(n_jobs=n_jobs).to_scipy())
     reach = members @ weights
     # Entries cancel before they are summed, so a cut that is tiny or empty stays exact.
     cuts = (reach - reach.multiply(members)).sum(axis=1)
     volumes = reach.sum(axis=1)
     smaller = np.maximum(np.minimum(volumes, weights.sum() - volumes), cuts)
     return np.divide(cuts, smaller, out=np.zeros(len(cuts)), where=cuts > 0)
-
-
-def _partition(graph: Graph, labels: Any) -> NDArray[np.int32]:
-    """The number of each node's one community."""
-    found = read_memberships("labels", labels, graph.nodes)
-    positions = found.positions_in(graph, "labels")
-    codes = np.full(graph.n_nodes, -1, np.int32)
-    codes[positions] = found.communities
-    for faulty, problem in (
-        (np.flatnonzero(codes < 0), "no community"),
-        (positions[codes[positions] != found.communities], "several communities"),
-    ):
-        if len(faulty):
-            node = graph.nodes.item(faulty[0])
-            raise ValueError(f"labels puts node {node!r} in {problem}; each needs exactly one")
-    return codes
-
-
-def _scaled_weights(graph: Graph) -> sparse.csr_array:
-    """The matrix over its largest weight, so that no sum or product leaves the range of floats."""
-    weights = graph.to_scipy()
-    if graph.csr.data is not None:
-        weights.data = weights.data / weights.data.max()
-    return weights

@@ -61,6 +61,7 @@ def label_communities(
 
     Examples
     --------
+    >>> import numpy as np
     >>> import suffuse as sf
     >>> X = np.random.default_rng(0).normal(size=(300, 8))
     >>> warm, wet = X[:, :4].sum(axis=1), X[:, 4:].sum(axis=1)

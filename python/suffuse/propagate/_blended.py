@@ -62,7 +62,7 @@ class BlendedLabelling(Labelling):
         best = np.argsort(-shares, kind="stable")[: min(n, np.count_nonzero(shares))]
         rows = self.labelled[best]
         return Explanation(
-            label=self.labels[position : position + 1].tolist()[0],
+            label=self.labels.item(position),
             rows=rows,
             nodes=self.nodes[rows],
             contributions=shares[best],

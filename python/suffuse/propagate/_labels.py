@@ -1,6 +1,5 @@
 """Turn labels of any type into rows of class shares, and class numbers back into labels."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -10,12 +9,17 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from suffuse._checks import check_memory, warn
-from suffuse.propagate._targets import Targets, as_numbers, is_missing, read_targets
+from suffuse.graph._markers import DEFAULT_MARKERS, factorize_labels, plain_values
+from suffuse.graph._names import is_missing
+from suffuse.graph._targets import Targets, as_numbers, read_targets
 
-_DEFAULT_MARKERS = (-1, "-1", "", b"-1", b"")
 # Arrays of one score per node and class that are alive at once: the solver's and the result's.
 _SCORE_ARRAYS = 3
 _MANY_CLASSES = 20
+
+
+class NoLabelsError(ValueError):
+    """Every entry of `y` is unlabelled."""
 
 
 @dataclass(frozen=True)
@@ -35,14 +39,14 @@ def encode_labels(y: Any, nodes: NDArray[Any], unlabeled: Any = "auto") -> Known
         return _encode_rows(targets, len(nodes))
     automatic = isinstance(unlabeled, str) and unlabeled == "auto"
     given = [] if automatic else np.array(unlabeled, dtype=object).ravel().tolist()
-    markers = _DEFAULT_MARKERS if automatic else [m for m in given if not is_missing(m)]
+    markers = DEFAULT_MARKERS if automatic else [m for m in given if not is_missing(m)]
     distinct, codes, blank = factorize_labels(targets, markers)
     kept = _sorted_positions(distinct, np.flatnonzero(~blank))
     classes = _typed(distinct[kept])
     labelled = np.flatnonzero(~blank[codes])
     _check_size(len(labelled), len(nodes), len(classes))
     if automatic:
-        _check_signs(classes, _plain(distinct[blank]), len(labelled), len(codes) < len(nodes))
+        _check_signs(classes, plain_values(distinct[blank]), len(labelled), len(codes) < len(nodes))
     _warn_if_continuous(classes, len(labelled))
 
     class_of_code = np.zeros(len(distinct), dtype=np.intp)
@@ -54,15 +58,6 @@ def encode_labels(y: Any, nodes: NDArray[Any], unlabeled: Any = "auto") -> Known
     else:
         marker = given[0] if given else _default_marker(classes)
     return KnownLabels(targets.rows[labelled], shares, classes, marker)
-
-
-def factorize_labels(
-    targets: Targets, markers: Collection[Any] = _DEFAULT_MARKERS
-) -> tuple[NDArray[Any], NDArray[np.intp], NDArray[np.bool_]]:
-    """The distinct cells, each cell's position among them, and which of them mean "no label"."""
-    distinct, codes = _factorize(targets)
-    blank = np.array([is_missing(v) or v in markers for v in _plain(distinct)], dtype=bool)
-    return distinct, codes, blank
 
 
 def decode_labels(
@@ -98,29 +93,6 @@ def _default_marker(classes: NDArray[Any]) -> Any:
     return np.nan if classes.dtype.kind == "f" else None
 
 
-def _factorize(targets: Targets) -> tuple[NDArray[Any], NDArray[np.intp]]:
-    """The distinct cells, and each cell's position among them."""
-    if targets.cells.dtype != object:
-        return np.unique(targets.cells, return_inverse=True)
-    seen: dict[Any, int] = {}
-    codes = []
-    try:
-        for cell in targets.cells.tolist():
-            # Each NaN would be a key of its own.
-            key = np.nan if isinstance(cell, float) and cell != cell else cell
-            codes.append(seen.setdefault(key, len(seen)))
-    except TypeError:
-        raise TypeError(
-            f"{targets.place('y', len(codes))} is {cell!r:.60}; a label must be one value, "
-            "and rows of class shares must all have one length"
-        ) from None
-    return np.fromiter(seen, dtype=object, count=len(seen)), np.array(codes, dtype=np.intp)
-
-
-def _plain(values: NDArray[Any]) -> list[Any]:
-    return [value.item() if isinstance(value, np.generic) else value for value in values.tolist()]
-
-
 def _sorted_positions(values: NDArray[Any], positions: NDArray[np.intp]) -> NDArray[np.intp]:
     """`positions` in the order of their values; of their texts, if those cannot be compared."""
     try:
@@ -133,7 +105,7 @@ def _typed(classes: NDArray[Any]) -> NDArray[Any]:
     """Numbers that came as objects get a numeric type, if that changes none of them."""
     if classes.dtype == object and all(isinstance(c, Real | np.bool_) for c in classes):
         typed = np.array(classes.tolist())
-        if typed.tolist() == _plain(classes):
+        if typed.tolist() == plain_values(classes):
             return typed
     return classes
 
@@ -162,7 +134,7 @@ def _encode_rows(targets: Targets, n_nodes: int) -> KnownLabels:
 
 def _check_size(n_labelled: int, n_nodes: int, n_classes: int) -> None:
     if n_labelled == 0 and n_nodes > 0:
-        raise ValueError(
+        raise NoLabelsError(
             "y has no labels: every entry is unlabelled; give at least one label, "
             "or say with unlabeled= which value marks the unlabelled rows"
         )
@@ -176,7 +148,7 @@ def _check_size(n_labelled: int, n_nodes: int, n_classes: int) -> None:
 def _check_signs(classes: NDArray[Any], blanks: list[Any], n_labelled: int, partial: bool) -> None:
     """Classes -1 and +1 would silently become one class."""
     minus = [blank for blank in blanks if not is_missing(blank) and blank in (-1, "-1")]
-    if not minus or len(classes) != 1 or _plain(classes)[0] not in (1, "1", "+1"):
+    if not minus or len(classes) != 1 or plain_values(classes)[0] not in (1, "1", "+1"):
         return
     message = (
         "y holds only -1 and +1, and -1 marks an unlabelled row. If -1 is a class, mark the "

@@ -11,7 +11,7 @@ from suffuse._checks import check_choice, check_integer, check_number
 from suffuse._results import warn_unless_converged
 from suffuse._runtime import Runtime
 from suffuse.graph import Graph
-from suffuse.propagate._targets import as_numbers, read_targets
+from suffuse.graph._targets import as_numbers, read_targets
 
 Method = Literal["clamp", "spreading", "poisson"]
 SolverName = Literal["auto", "cg", "iterate"]

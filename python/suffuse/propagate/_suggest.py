@@ -4,6 +4,7 @@ The graph is cut into about one region for each label, given or asked for. Regio
 by how much doubt they hold and how few labels, and answer with their most typical rows.
 """
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from suffuse.graph import Graph
 from suffuse.propagate._blend.ground import ground_of
 from suffuse.propagate._blend.sources import sum_by_node
 from suffuse.propagate._inputs import read_data
-from suffuse.propagate._labels import KnownLabels, encode_labels
+from suffuse.propagate._labels import KnownLabels, NoLabelsError, encode_labels
 from suffuse.propagate._solver import Solver
 from suffuse.propagate._suggest_regions import (
     find_regions,
@@ -94,12 +95,9 @@ def suggest(
 
 def _read_labels(y: Any, nodes: NDArray[Any], unlabeled: Any) -> KnownLabels:
     """As `encode_labels`, but there may be none."""
-    try:
-        if y is not None:
+    if y is not None:
+        with suppress(NoLabelsError):
             return encode_labels(y, nodes, unlabeled)
-    except ValueError as error:
-        if not str(error).startswith("y has no labels"):
-            raise
     return KnownLabels(np.empty(0, dtype=np.intp), np.empty((0, 0)), np.empty(0), None)
 
 

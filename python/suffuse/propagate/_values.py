@@ -1,4 +1,4 @@
-"""Continuous targets on a graph, and how smooth a function on its nodes is."""
+"""Continuous targets on a graph."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -6,15 +6,13 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse import _core
 from suffuse._checks import check_choice
 from suffuse._results import Result
 from suffuse._runtime import Runtime
 from suffuse.graph import Graph, GraphLike, as_graph
+from suffuse.graph._targets import as_numbers, read_targets
 from suffuse.propagate._extend import weighted_means
-from suffuse.propagate._labelling import Labelling
 from suffuse.propagate._solver import MAX_ITER, TOL, Solution, Solver, SolverName, read_mu
-from suffuse.propagate._targets import as_numbers, read_targets
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -57,7 +55,7 @@ class Values(Result):
         >>> sf.propagate_values([[0, 1], [1, 0]], [0, 8]).extend([[1, 1]]).values.tolist()
         [4.0]
         """
-        columns = _as_columns(self.values)
+        columns = as_columns(self.values)
         means = weighted_means(weights, columns, ~np.isnan(columns))
         return replace(
             self,
@@ -128,7 +126,7 @@ def propagate_values(
     graph = as_graph(graph, chosen.runtime)
     given = read_values(values, graph.nodes)
     mu = read_mu(mu, graph.nodes)
-    filled = _as_columns(given)
+    filled = as_columns(given)
     n_iter, converged = 0, True
     for columns in _columns_by_gaps(filled):
         solution = _fill(chosen, graph, filled[:, columns], mu)
@@ -144,41 +142,6 @@ def propagate_values(
     )
 
 
-def energy(
-    graph: GraphLike, values: Any, *, n_jobs: int | None = None, progress: bool = False
-) -> float:
-    """How rough `values` are on the graph: half the sum of ``w[i, j] * |f[i] - f[j]| ** 2``.
-
-    Parameters
-    ----------
-    graph : Graph, or anything that `Graph` takes
-        The sum is over ordered pairs, so an undirected edge counts in full.
-    values : sequence, mapping, matrix of shape (n, n_columns), Labelling or Values
-        One number or row of numbers for every node. A `Labelling` stands for its `proba`.
-    n_jobs, progress
-        As in `label_propagation`.
-
-    Returns
-    -------
-    float
-
-    Examples
-    --------
-    >>> import suffuse as sf
-    >>> sf.energy(sf.Graph.from_edges([0, 1], [1, 2]), [0, 1, 3])
-    5.0
-    """
-    runtime = Runtime(n_jobs, progress)
-    graph = as_graph(graph, runtime)
-    if isinstance(values, Labelling | Values):
-        values = values.proba if isinstance(values, Labelling) else values.values
-    columns = _as_columns(read_values(values, graph.nodes))
-    for row in np.flatnonzero(np.isnan(columns).any(axis=1))[:1]:
-        name = graph.nodes[row : row + 1].tolist()[0]
-        raise ValueError(f"values[{name!r}] is nan; the energy needs a value for every node")
-    return _core.propagate.energy(graph.csr, columns, runtime)
-
-
 def read_values(values: Any, nodes: NDArray[Any], argument: str = "values") -> NDArray[np.float64]:
     """A new array with one number or row for each node, NaN where it is unknown."""
     targets = read_targets(values, nodes, argument)
@@ -192,13 +155,14 @@ def read_values(values: Any, nodes: NDArray[Any], argument: str = "values") -> N
         )
     given = np.full((len(nodes), *numbers.shape[1:]), np.nan)
     given[targets.rows] = numbers
-    for column in np.flatnonzero(np.isnan(_as_columns(given)).all(axis=0) & (len(nodes) > 0)):
+    for column in np.flatnonzero(np.isnan(as_columns(given)).all(axis=0) & (len(nodes) > 0)):
         where = f" in column {column}" if given.ndim == 2 else ""
         raise ValueError(f"{argument} has no known value{where}; give at least one")
     return given
 
 
-def _as_columns(values: NDArray[np.float64]) -> NDArray[np.float64]:
+def as_columns(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """A view with two dimensions."""
     return values[:, None] if values.ndim == 1 else values
 
 

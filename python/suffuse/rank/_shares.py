@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from suffuse.graph import Graph
 from suffuse.graph._names import as_names, index_of
-from suffuse.propagate._targets import Targets, as_numbers, read_targets
+from suffuse.graph._targets import Targets, as_numbers, read_targets
 from suffuse.rank._ranking import Ranking
 
 

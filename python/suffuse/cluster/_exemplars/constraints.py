@@ -10,8 +10,9 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from suffuse._features import blocks_of_rows
-from suffuse.propagate._labels import _DEFAULT_MARKERS, encode_labels, factorize_labels
-from suffuse.propagate._targets import read_targets
+from suffuse.graph._markers import factorize_labels
+from suffuse.graph._targets import read_targets
+from suffuse.propagate._labels import encode_labels
 
 Pairs = NDArray[np.intp]
 
@@ -105,7 +106,7 @@ def _pairs_of_labels(y: Any, n: int, unlabeled: Any) -> tuple[Pairs, Pairs]:
         targets = read_targets(y, np.arange(n), "y")
         if targets.cells.ndim == 2:
             return none, none
-        _, codes, blank = factorize_labels(targets, _DEFAULT_MARKERS)
+        _, codes, blank = factorize_labels(targets)
         if blank.all() or (len(codes) == n and not blank.any()):
             return none, none
     known = encode_labels(y, np.arange(n), unlabeled)

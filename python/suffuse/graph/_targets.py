@@ -1,6 +1,5 @@
 """Take what is known about the nodes out of whichever container it came in."""
 
-import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from suffuse.graph._names import as_names, index_of, look_up
+from suffuse.graph._names import as_names, index_of, is_missing, look_up
 
 
 @dataclass(frozen=True)
@@ -24,7 +23,7 @@ class Targets:
 
     def place(self, argument: str, entry: int) -> str:
         """How a message refers to an entry."""
-        return f"{argument}[{self.names[entry : entry + 1].tolist()[0]!r}]"
+        return f"{argument}[{self.names.item(entry)!r}]"
 
 
 def read_targets(given: Any, nodes: NDArray[Any], argument: str) -> Targets:
@@ -39,13 +38,6 @@ def read_targets(given: Any, nodes: NDArray[Any], argument: str) -> Targets:
         order = np.argsort(rows)
         rows, cells = rows[order], cells[order]
     return Targets(cells, rows, nodes[rows], columns)
-
-
-def is_missing(value: Any) -> bool:
-    """Whether `value` is None, NaN, NaT or pandas' NA."""
-    if value is None or value is getattr(sys.modules.get("pandas"), "NA", None):
-        return True
-    return bool(value != value)
 
 
 def as_numbers(targets: Targets, argument: str) -> NDArray[np.float64]:
