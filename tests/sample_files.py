@@ -1,0 +1,50 @@
+"""Small files under the names that the manual's commands use."""
+
+import gzip
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+
+N_ROWS = 150
+
+
+def write_sample_files():
+    """Three groups, in the current folder. Row or node i is in group i % 3."""
+    rng = np.random.default_rng(0)
+    groups = np.arange(N_ROWS) % 3
+    features = (rng.random((N_ROWS, 3)) + np.eye(3)[groups]).round(3)
+    species = np.array(["fern", "moss", "reed"])[groups]
+    known = np.where(np.arange(N_ROWS) < 30, species, "")
+
+    np.save("images.npy", features)
+    sparse.save_npz("words.npz", sparse.csr_array(features))
+    _write("plants.csv", "height,width,depth,species", zip(*features.T, known, strict=True))
+    _write("known.csv", "node,label", enumerate(known[:30]))
+    _write("pairs.csv", "0,3,must", [(0, 1, "cannot")])
+
+    edges = [(i, (i + step) % N_ROWS) for i in range(N_ROWS) for step in (3, 6, 9)]
+    edges += [(0, 1), (1, 2)]
+    _write("citations.csv", "source,target", edges)
+    _write("friends.csv", "source,target", [*edges, ("ann", 0)])
+    Path("links.txt.gz").write_bytes(gzip.compress(Path("citations.csv").read_bytes()))
+
+    _write_tagged(features, np.column_stack([features > 1, features[:, :2] > 1.4]))
+
+
+def _write_tagged(features, tagged):
+    tags = np.array(["beach", "field", "town", "sunset", "autumn"])
+    keywords = [";".join(tags[row]) for row in tagged]
+    _write("photos.csv", "red,green,blue,keywords", zip(*features.T, keywords, strict=True))
+
+    attributes = [f"@attribute {name} numeric" for name in ("red", "green", "blue")]
+    attributes += [f"@attribute {tag} {{0,1}}" for tag in tags]
+    rows = list(zip(*features.T, *tagged.T.astype(int), strict=True))
+    for name, part in (("scene-train.arff", rows[:100]), ("scene-test.arff", rows[100:])):
+        _write(name, "\n".join(["@relation scene", *attributes, "@data"]), part)
+    labels = "".join(f'<label name="{tag}"/>' for tag in tags)
+    Path("scene.xml").write_text(f"<labels>{labels}</labels>")
+
+
+def _write(name, header, rows):
+    Path(name).write_text("\n".join([header, *(",".join(map(str, row)) for row in rows), ""]))
