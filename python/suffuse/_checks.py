@@ -7,6 +7,7 @@ from inspect import currentframe
 from numbers import Integral, Real
 from pathlib import Path
 from types import FrameType
+from typing import Any
 
 _PACKAGE = str(Path(__file__).parent)
 _CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
@@ -69,6 +70,13 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> str:
 def check_seed(seed: object) -> int:
     """Return `seed` as the 64 bits that the kernels take."""
     return check_integer("seed", seed, 0, 2**64 - 1)
+
+
+def check_compressed(matrix: Any) -> None:
+    """Refuse a CSR, CSC or BSR matrix that would crash SciPy. This may rebind its arrays."""
+    matrix.check_format(full_check=True)
+    if (matrix.indptr[1:] < matrix.indptr[:-1]).any():  # SciPy skips this if the last one is 0.
+        raise ValueError("indptr must be a non-decreasing sequence")
 
 
 def check_memory(job: str, n_bytes: float, advice: str) -> None:

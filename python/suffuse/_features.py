@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from suffuse._checks import check_memory
+from suffuse._checks import check_compressed, check_memory
 
 # One column is spare, for the cosine metric's mark on rows of zeros.
 _MAX_SPARSE_SIZE = 2**31 - 2
@@ -70,7 +70,7 @@ def _from_sparse(X: Any, argument: str) -> sparse.csr_array:
     if X.format in ("csr", "csc", "bsr"):
         # SciPy's conversions trust the arrays, and its check rebinds them, so it gets a new shell.
         X = type(X)(X)
-        X.check_format(full_check=True)
+        check_compressed(X)
     matrix = sparse.csr_array(X.reshape(shape), dtype=dtype)
     if not (matrix.has_canonical_format and matrix.data.all()):
         matrix = matrix.copy()

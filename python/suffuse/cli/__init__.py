@@ -8,40 +8,32 @@ import argparse
 import signal
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 import suffuse
 from suffuse.cli import audit, cluster, communities, demo, label, label_communities, rank, suggest
+from suffuse.cli.summary import Summary
 
 _COMMANDS = (label, audit, suggest, rank, communities, cluster, label_communities, demo)
 # Shells report death by a signal as 128 plus its number.
-_INTERRUPTED, _PIPE_CLOSED, _TERMINATED = 130, 141, 143
+_SIGNALLED, _PIPE_CLOSED = 128, 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command in `argv` (by default the process's own) and return its exit code."""
     args = _parser().parse_args(argv)
-    # Leaving by an exception removes a half-written file.
-    previous = signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))
+    summary = Summary(getattr(args, "quiet", False), args.json, _stdout_is_free(args))
+    summary.record(command=args.command, version=suffuse.__version__)
     try:
-        with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: _complain("warning", message)
-            args.run(args)
+        with _stopping_cleanly(), warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: summary.warn(message)
+            code = _attempt(lambda: args.run(args, summary), summary)
+            return _attempt(summary.close, summary) or code
     except KeyboardInterrupt:
-        return _INTERRUPTED
+        return _SIGNALLED + signal.SIGINT
     except BrokenPipeError:
         return _PIPE_CLOSED
-    except OSError as error:
-        _complain("error", f"{error.filename}: {error.strerror}" if error.filename else error)
-    except MemoryError:
-        _complain("error", "out of memory; use fewer rows or columns")
-    except (ValueError, TypeError, ModuleNotFoundError) as error:
-        _complain("error", error)
-    else:
-        return 0
-    finally:
-        signal.signal(signal.SIGTERM, previous)
-    return 1
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -49,12 +41,50 @@ def _parser() -> argparse.ArgumentParser:
         prog="suffuse", description="Label many rows, images or graph nodes from a few labels."
     )
     parser.add_argument("--version", action="version", version=f"suffuse {suffuse.__version__}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    commands = parser.add_subparsers(
+        title="commands", dest="command", metavar="COMMAND", required=True
+    )
     for command in _COMMANDS:
         subparser = command.add_parser(commands)
+        subparser.add_argument(
+            "--json",
+            action="store_true",
+            help="the summary as JSON: on standard output, or standard error if the CSV is there",
+        )
         subparser.set_defaults(run=command.run, usage_error=subparser.error)
     return parser
 
 
-def _complain(level: str, message: object) -> None:
-    print(f"suffuse: {level}: {message}", file=sys.stderr)
+def _stdout_is_free(args: argparse.Namespace) -> bool:
+    return "output" not in args or args.output not in (None, "/dev/stdout")
+
+
+@contextmanager
+def _stopping_cleanly() -> Iterator[None]:
+    """Answer a request to stop with an exception, which removes a half-written file."""
+    stops = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    stops = [stop for stop in stops if signal.getsignal(stop) == signal.SIG_DFL]  # Not under nohup.
+    for stop in stops:
+        signal.signal(stop, lambda number, _: sys.exit(_SIGNALLED + number))
+    try:
+        yield
+    finally:
+        for stop in stops:
+            signal.signal(stop, signal.SIG_DFL)
+
+
+def _attempt(step: Callable[[], None], summary: Summary) -> int:
+    """Run `step`, and turn what a user can mend into a message and the exit code 1."""
+    try:
+        step()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        summary.fail(f"{error.filename}: {error.strerror}" if error.filename else error)
+    except MemoryError:
+        summary.fail("out of memory; use fewer rows or columns")
+    except (ValueError, TypeError, ImportError) as error:
+        summary.fail(error)
+    else:
+        return 0
+    return 1

@@ -31,9 +31,8 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
     return parser
 
 
-def run(args: argparse.Namespace) -> None:
+def run(args: argparse.Namespace, summary: Summary) -> None:
     labelled_options.check_usage(args)
-    summary = Summary(args.quiet)
 
     import numpy as np
     import pyarrow as pa
@@ -47,6 +46,7 @@ def run(args: argparse.Namespace) -> None:
     codes, suggested = given.y[found.rows], np.asarray(found.suggested)
     disputed = int(((suggested >= 0) & (suggested != codes)).sum())
     summary.add("Checked", f"{count(len(codes), 'label')}; another is suggested for {disputed:,}")
+    summary.record(n_checked=len(codes), n_disputed=disputed)
     if unchecked := int((given.labels.codes >= 0).sum()) - len(codes):
         summary.add("Skipped", f"{count(unchecked, 'labelled row')} without features")
 

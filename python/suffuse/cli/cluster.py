@@ -74,9 +74,8 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
     return parser
 
 
-def run(args: argparse.Namespace) -> None:
+def run(args: argparse.Namespace, summary: Summary) -> None:
     _check_usage(args)
-    summary = Summary(args.quiet)
 
     import numpy as np
     import pyarrow as pa
@@ -92,6 +91,7 @@ def run(args: argparse.Namespace) -> None:
     labels[given.rows] = method(given, args, summary)
     sizes = [f"{size:,}" for size in np.bincount(labels[given.rows])]
     summary.add("Found", f"{count(len(sizes), 'cluster')}; rows in each: {listing(sizes)}")
+    summary.record(method=args.method, n_clusters=len(sizes))
     if n_blank := len(labels) - len(given.rows):
         summary.add("Empty", f"{count(n_blank, 'row')} without features, left in no cluster")
     table = with_columns(given.table, {"cluster": pa.array(labels, mask=labels < 0)})
@@ -193,9 +193,9 @@ def _by_exemplars(given: "Labelled", args: argparse.Namespace, summary: Summary)
     ).fit(given.data, must_link=must, cannot_link=cannot)
     ending = "converged" if model.converged_ else "not converged"
     summary.add("Method", f"{args.method}, {ending} after {count(model.n_iter_, 'round')}")
-    summary.add(
-        "Exemplars", "rows " + listing(map(str, given.rows[model.cluster_centers_indices_]))
-    )
+    exemplars = given.rows[model.cluster_centers_indices_]
+    summary.add("Exemplars", f"rows {listing(map(str, exemplars))}")
+    summary.record(exemplars=exemplars, n_iter=model.n_iter_, converged=model.converged_)
     if len(must) or len(cannot):
         broken = [str(tuple(pair)) for pair in given.rows[model.broken_constraints_].tolist()]
         summary.add("Broken", listing(broken) if broken else "no constraint")
@@ -208,19 +208,16 @@ def _load_links(
     """The pairs of --constraints and of the partial labels, as rows of `given.data`."""
     import numpy as np
 
-    from suffuse.cli.inputs import describe_labels
+    from suffuse.cli.inputs import describe_labels, load_side_table
     from suffuse.cluster._exemplars import read_constraints
     from suffuse.io.pairs import row_pairs
-    from suffuse.io.tables import TextFormat, read_table
 
     n_rows, must, cannot, y = given.table.num_rows, None, None, None
     if args.constraints is not None:
-        pairs = read_table(args.constraints, TextFormat(encoding=args.encoding), header=False)
+        pairs = load_side_table(args.constraints, args, summary)
         must, cannot = row_pairs(pairs, n_rows)
         kinds = f"{count(len(must), 'must-link')} and {count(len(cannot), 'cannot-link')}"
         summary.add("Read", f"{kinds} of {pairs.name}")
-        for note in pairs.notes:
-            summary.add("Skipped", f"{note.removesuffix(' (--skip-rows)')} in {pairs.name}")
     if args.target is not None or args.labels is not None:
         describe_labels(given.labels, summary)
         y = dict(zip(given.rows.tolist(), given.y.tolist(), strict=True))

@@ -54,9 +54,8 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
     return parser
 
 
-def run(args: argparse.Namespace) -> None:
+def run(args: argparse.Namespace, summary: Summary) -> None:
     settings = _settings(args)
-    summary = Summary(args.quiet)
     if args.scheduler is not None:
         if args.method != "lpa":
             args.usage_error(f"{args.method} has no distributed form; give --method lpa")
@@ -80,8 +79,10 @@ def run(args: argparse.Namespace) -> None:
         quality = f"{count(int((np.bincount(places) > 1).sum()), 'node')} in several"
     else:
         places, communities = np.arange(graph.n_nodes), result.labels
+        summary.record(modularity=result.modularity)
         quality = f"modularity {result.modularity:.4f}"
     sizes = np.bincount(communities)
+    summary.record(method=args.method, n_communities=len(sizes))
     found = count(len(sizes), "community", "communities")
     largest = count(int(sizes.max(initial=0)), "node")
     summary.add("Found", f"{found} by {args.method}, the largest of {largest}; {quality}")

@@ -5,7 +5,7 @@ import time
 
 import suffuse
 from suffuse.cli import options
-from suffuse.cli.summary import chosen_blend, expected_accuracy
+from suffuse.cli.summary import Summary, chosen_blend, describe_method, expected_accuracy, show
 
 _LABELS_PER_CLASS = 5
 
@@ -17,7 +17,7 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
     return parser
 
 
-def run(args: argparse.Namespace) -> None:
+def run(args: argparse.Namespace, summary: Summary) -> None:
     import numpy as np
     from sklearn.datasets import load_digits
 
@@ -34,13 +34,16 @@ def run(args: argparse.Namespace) -> None:
     seconds = time.perf_counter() - start
 
     right = result.labels[hidden] == truth[hidden]
-    print(
+    if args.json:
+        describe_method(result, summary)
+        summary.record(n_rows=len(y), n_labels=(~hidden).sum(), accuracy=right.mean())
+        return
+    show(
         f"Data      {len(y):,} handwritten digits of 8 x 8 pixels\n"
         f"Labels    {(~hidden).sum()}, {_LABELS_PER_CLASS} of each digit\n"
         f"Method    {chosen_blend(result)}\n"
         f"Expected  {expected_accuracy(result)}\n"
         f"Accuracy  {right.mean():.1%} of the other {hidden.sum():,}\n"
         f"Time      {seconds:.2f} s\n\n"
-        "On your own data: suffuse label TABLE.csv --target COLUMN -o labelled.csv",
-        flush=True,
+        "On your own data: suffuse label TABLE.csv --target COLUMN -o labelled.csv"
     )

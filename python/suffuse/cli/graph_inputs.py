@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 
 from suffuse._runtime import Runtime
+from suffuse.cli.inputs import text_format
 from suffuse.cli.summary import Summary
 from suffuse.graph import Graph
 from suffuse.io.edge_columns import Wanted
 from suffuse.io.graphs import read_graph_file
-from suffuse.io.tables import TextFormat
 from suffuse.io.wording import count
 
 
@@ -21,7 +21,7 @@ def load_graph(
     pa.set_cpu_count(Runtime(args.jobs).n_threads)
     weight = None if args.unweighted else args.weight or "auto"
     columns = Wanted(args.source_column, args.target_column, weight)
-    text = TextFormat(args.separator, args.skip_rows, args.decimal, args.encoding)
+    text = text_format(args)
     file = read_graph_file(
         path, args.directed, args.format, columns, args.header, text, args.jobs, assume_directed
     )
@@ -29,6 +29,7 @@ def load_graph(
     kind, other = ("directed", "undirected") if graph.directed else ("undirected", "directed")
     edges = count(graph.n_edges, f"{kind} edge")
     summary.add("Read", f"{count(graph.n_nodes, 'node')} and {edges} of {name}")
+    summary.record(n_nodes=graph.n_nodes, n_edges=graph.n_edges, directed=graph.directed)
     for topic, note in file.notes:
         summary.add(topic, note)
     if file.assumed:

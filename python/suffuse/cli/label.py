@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import suffuse
 from suffuse.cli import labelled_options, options
-from suffuse.cli.summary import Summary, chosen_blend, expected_accuracy
+from suffuse.cli.summary import Summary, describe_method
 from suffuse.io.wording import count
 
 if TYPE_CHECKING:
@@ -48,9 +48,8 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
     return parser
 
 
-def run(args: argparse.Namespace) -> None:
+def run(args: argparse.Namespace, summary: Summary) -> None:
     labelled_options.check_usage(args)
-    summary = Summary(args.quiet)
     if args.scheduler is not None:
         options.refuse_with_scheduler(args, "features", "class_prior")
         from suffuse.cli.scheduler.labelling import label
@@ -108,8 +107,8 @@ def _predict(
     doubtful = guessed & (confidence < (args.min_confidence or 0))
     new = guessed & ~doubtful
     sureness = f", mean confidence {confidence[new].mean():.2f}" if new.any() else ""
-    summary.add("Method", chosen_blend(result))
-    summary.add("Expected", expected_accuracy(result))
+    describe_method(result, summary)
+    summary.record(n_predicted=new.sum(), n_doubtful=doubtful.sum(), n_unreached=unreached.sum())
     summary.add("Labelled", count(int(new.sum()), f"more {given.unit}") + sureness)
     if args.min_confidence is not None:
         left = count(int(doubtful.sum()), given.unit)

@@ -35,7 +35,7 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument(
-        "data", nargs="+", metavar="DATA", help="a CSV or Parquet table, or one or more ARFF files"
+        "data", nargs="+", metavar="DATA", help="a CSV, Parquet or .xlsx table, or ARFF files"
     )
     parser.add_argument(
         "-k", type=_rank, required=True, help="the number of communities, or auto: the most stable"
@@ -51,8 +51,7 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
     return parser
 
 
-def run(args: argparse.Namespace) -> None:
-    summary = Summary(args.quiet)
+def run(args: argparse.Namespace, summary: Summary) -> None:
 
     from suffuse import plot
     from suffuse.io.multilabel import is_arff
@@ -164,6 +163,7 @@ def _load_arff(args: argparse.Namespace, summary: Summary) -> "MultilabelData":
     )
     sizes = f"{count(data.X.shape[0], 'row')} and {count(data.X.shape[1], 'feature')}"
     summary.add("Read", f"{sizes} of {listing(args.data)}")
+    summary.record(n_rows=data.X.shape[0])
     for note in data.notes:
         summary.add(*note)
     return data if args.method == "mahr" else type(data)(None, data.Y, data.label_names)
@@ -189,6 +189,9 @@ def _describe(result: "LabelCommunities", args: argparse.Namespace, summary: Sum
         each = ", ".join(f"{value:.2f} at k={k}" for k, value in result.stabilities.items())
         summary.add("Stability", f"{each} (1: all splits agree; 0: chance)")
     summary.add("Found", count(len(result.communities), "community", "communities"))
+    summary.record(
+        method=args.method, n_communities=len(result.communities), communities=result.communities
+    )
     for number, members in enumerate(result.communities):
         summary.add(f"  {number}", ", ".join(members))
         for what, names in (("boundary", result.boundary), ("repels", result.repelled)):

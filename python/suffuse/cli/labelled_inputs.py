@@ -10,14 +10,19 @@ import pyarrow as pa
 from suffuse._checks import warn
 from suffuse.cli import options
 from suffuse.cli.graph_inputs import load_graph, node_column
-from suffuse.cli.inputs import describe_labels, load_array_features, load_table, load_table_features
+from suffuse.cli.inputs import (
+    describe_labels,
+    load_array_features,
+    load_side_table,
+    load_table,
+    load_table_features,
+)
 from suffuse.cli.labelled_options import is_array
 from suffuse.cli.summary import Summary
 from suffuse.io.features import node_features
 from suffuse.io.labels import Labels, column_labels, no_labels, node_labels, row_labels
 from suffuse.io.layout import fold
 from suffuse.io.output import with_columns
-from suffuse.io.tables import TextFormat, read_table
 from suffuse.io.wording import count, listing
 
 
@@ -76,14 +81,11 @@ def load_labelled(
 
 
 def _load_nodes(args: argparse.Namespace, keywords: dict[str, Any], summary: Summary) -> Labelled:
-    text = TextFormat(encoding=args.encoding)
-    known = None if args.labels is None else read_table(args.labels, text, header=False)
+    known = None if args.labels is None else load_side_table(args.labels, args, summary)
     graph = load_graph(args.graph, args, summary)
     labels = no_labels(graph.n_nodes)
     if known is not None:
         labels = node_labels(known, graph.nodes, args.unlabeled)
-        for note in known.notes:
-            summary.add("Skipped", f"{note.removesuffix(' (--skip-rows)')} in {known.name}")
     if (path := getattr(args, "features", None)) is not None:
         matrix = node_features(path, graph.n_nodes, args.scale)
         numbers = count(int(np.prod(matrix.shape[1:])), "feature")
@@ -126,4 +128,8 @@ def load_rows(
 def _load_row_labels(n_rows: int, args: argparse.Namespace, summary: Summary) -> Labels:
     if args.labels is None:
         return no_labels(n_rows)
-    return row_labels(load_table(args.labels, args, summary, header=False), n_rows, args.unlabeled)
+    if is_array(args):  # The options for text files can only mean this one.
+        known = load_table(args.labels, args, summary, header=False)
+    else:
+        known = load_side_table(args.labels, args, summary)
+    return row_labels(known, n_rows, args.unlabeled)

@@ -4,7 +4,7 @@ import argparse
 
 from suffuse.cli import options
 
-DATA_HELP = "a CSV or Parquet table (- for standard input), or a .npy file"
+DATA_HELP = "a CSV, Parquet or .xlsx table (- for standard input), or a .npy file"
 _GRAPH_ONLY = (
     "directed",
     "format",

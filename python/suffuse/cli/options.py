@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
 GRAPH_HELP = "an edge list, a matrix or a graph file (- for standard input)"
-GRAPH_FORMATS = ("edges", "parquet", "npz", "mtx", "metis", "gml", "graphml", "pajek")
+GRAPH_FORMATS = ("edges", "parquet", "xlsx", "npz", "mtx", "metis", "gml", "graphml", "pajek")
 
 
 def integer(low: int) -> Callable[[str], int]:
@@ -130,18 +130,22 @@ def add_graph_format(parser: argparse.ArgumentParser) -> None:
 
 def add_text_format(parser: argparse.ArgumentParser) -> None:
     """Add the options that say how a text file is written."""
-    group = parser.add_argument_group("text files", "All but the encoding is found from the file.")
+    group = parser.add_argument_group(
+        "text files and workbooks", "All but the encoding is found from the file."
+    )
     group.add_argument("--separator", type=_separator, metavar="CHAR", help="a character, or tab")
     group.add_argument("--skip-rows", type=integer(0), metavar="N", help="lines above the header")
     group.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="a point or a comma")
     group.add_argument(
         "--encoding", type=_encoding, default="utf-8", metavar="NAME", help="(default: utf-8)"
     )
+    group.add_argument("--sheet", metavar="NAME", help="of an .xlsx file (default: the first)")
 
 
 def running(args: argparse.Namespace) -> dict[str, Any]:
     """The keywords that tell a library function how to run."""
-    progress = sys.stderr.isatty() and not getattr(args, "quiet", False)
+    quiet = args.json or getattr(args, "quiet", False)
+    progress = not quiet and sys.stderr is not None and sys.stderr.isatty()
     seed = {"seed": args.seed} if "seed" in args else {}
     return {**seed, "n_jobs": args.jobs, "progress": progress}
 

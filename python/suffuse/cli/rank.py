@@ -44,8 +44,7 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
     return parser
 
 
-def run(args: argparse.Namespace) -> None:
-    summary = Summary(args.quiet)
+def run(args: argparse.Namespace, summary: Summary) -> None:
     if args.scheduler is not None:
         options.refuse_with_scheduler(args)
         from suffuse.cli.scheduler.graphs import rank
@@ -73,6 +72,7 @@ def run(args: argparse.Namespace) -> None:
         graph, damping=args.damping, personalization=restarts, **options.running(args)
     )
     summary.add("Ranked", f"with damping {args.damping:g} in {count(result.n_iter, 'iteration')}")
+    summary.record(n_iter=result.n_iter, converged=result.converged)
     order = np.argsort(-result.scores, kind="stable")[: args.top]
     ranking = {"node": node_column(graph.nodes[order]), "score": result.scores[order]}
     write_table(pa.table(ranking), args.output)

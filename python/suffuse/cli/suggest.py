@@ -30,9 +30,8 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
     return parser
 
 
-def run(args: argparse.Namespace) -> None:
+def run(args: argparse.Namespace, summary: Summary) -> None:
     labelled_options.check_usage(args)
-    summary = Summary(args.quiet)
 
     from suffuse.cli.labelled_inputs import load_labelled
     from suffuse.io.output import check_writable, write_table
@@ -40,5 +39,6 @@ def run(args: argparse.Namespace) -> None:
     check_writable(args.output)
     given = load_labelled(args, summary, needs_labels=False)
     rows = suffuse.suggest(given.data, given.y, args.n, **given.keywords)
+    summary.record(n_suggested=len(rows))
     write_table(given.excerpt(rows), args.output)
     summary.finish(f"{count(len(rows), given.unit)} to label, best first,", args.output)

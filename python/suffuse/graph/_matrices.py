@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from suffuse import _core
-from suffuse._checks import check_memory
+from suffuse._checks import check_compressed, check_memory
 from suffuse._runtime import Runtime
 
 MAX_SIZE = 2**31 - 1
@@ -36,7 +36,7 @@ def from_matrix(matrix: Any, nodes: NDArray[Any] | None, runtime: Runtime) -> _c
     if matrix.format in ("csc", "bsr"):
         # SciPy's conversions trust the arrays, and its check may change them.
         matrix = matrix.copy()
-        matrix.check_format(full_check=True)
+        check_compressed(matrix)
     entries = matrix.tocoo()
     rows, columns = _as_indices("row", entries.row), _as_indices("col", entries.col)
     weights = as_weights("adjacency", entries.data)

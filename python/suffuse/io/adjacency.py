@@ -2,8 +2,6 @@
 
 import io
 import re
-import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -16,6 +14,7 @@ from scipy import sparse
 
 from suffuse.graph import Graph
 from suffuse.io.graph_files import GraphFile, Request
+from suffuse.io.sparse_files import read_sparse
 from suffuse.io.wording import count
 
 _METIS_HEADER = re.compile(r"(\d+)\s+(\d+)(?:\s+([01]{1,3})(?:\s+(\d{1,4}))?)?")
@@ -42,13 +41,8 @@ def read_matrix_market(request: Request) -> GraphFile:
 
 def read_npz(request: Request) -> GraphFile:
     """The graph of a matrix that `scipy.sparse.save_npz` wrote."""
-    try:
-        matrix = sparse.load_npz(io.BytesIO(request.open().read()))
-    except (ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error):
-        raise ValueError(
-            f"{request.name} is no matrix of scipy.sparse.save_npz; "
-            "if it is an archive or a workbook, unpack it or save it as CSV"
-        ) from None
+    advice = "if it is an archive, unpack it"
+    matrix = read_sparse(request.name, request.open().read(), advice)
     request.check_nodes(max(matrix.shape))
     return _build(request, matrix, 0)
 

@@ -1,6 +1,7 @@
-"""Graphs from edge lists, in text or Parquet."""
+"""Graphs from edge lists, in text, Parquet or a workbook."""
 
 import re
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
@@ -22,6 +23,7 @@ from suffuse.io.edge_columns import (
 from suffuse.io.edge_layout import SAMPLE_LINES, EdgeLayout, find_edge_layout, tidy
 from suffuse.io.edge_text import parse_blocks, split_blocks
 from suffuse.io.graph_files import GraphFile, Request
+from suffuse.io.tables import open_sheet
 from suffuse.io.wording import count, listing
 
 Notes = list[tuple[str, str]]
@@ -46,6 +48,13 @@ def read_parquet(request: Request) -> GraphFile:
     except BadEdgeError as error:
         raise ValueError(f"row {error.place + 1} of {request.name} {error}") from None
     return _build(request, edges, describe_columns(data.column_names, used), None)
+
+
+def read_workbook(request: Request) -> GraphFile:
+    """The graph of a sheet with a row for each edge."""
+    open_source, text, skipped = open_sheet(request.name, request.open, request.text)
+    file = read_text(replace(request, open=open_source, text=text))
+    return replace(file, notes=[("Skipped", note) for note in skipped] + file.notes)
 
 
 def read_text(request: Request) -> GraphFile:

@@ -1,10 +1,10 @@
 """Turns a table or a .npy file into the matrix in which near rows are alike."""
 
-import zipfile
-import zlib
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 from scipy import sparse
@@ -12,6 +12,7 @@ from scipy import sparse
 from suffuse._checks import check_memory
 from suffuse.io.columns import Categories, Column, LeftOut, Numbers, interpret
 from suffuse.io.scaling import Spread, measure, ranges_differ_widely
+from suffuse.io.sparse_files import read_sparse
 from suffuse.io.tables import Table
 from suffuse.io.wording import count, listing
 
@@ -61,7 +62,7 @@ def array_features(path: str, scale: str = "auto") -> Features:
     """The memory-mapped array in `path`, left as it is unless `scale` is "standard"."""
     try:
         array: np.ndarray = np.lib.format.open_memmap(path, mode="r")
-    except (ValueError, EOFError) as error:
+    except (ValueError, TypeError, EOFError, OverflowError, SyntaxError, TokenError) as error:
         raise ValueError(f"cannot read {path} as a .npy array of numbers: {error}") from None
     if array.dtype.kind not in "biuf" or array.ndim == 0 or array.size == 0:
         raise ValueError(
@@ -83,13 +84,7 @@ def node_features(path: str, n_nodes: int, scale: str = "auto") -> np.ndarray | 
     """One row for each node, from a .npy file or from SciPy's .npz."""
     matrix: np.ndarray | sparse.csr_array
     if path.lower().endswith(".npz"):
-        try:
-            matrix = sparse.csr_array(sparse.load_npz(path))
-            matrix.check_format()
-        except (ValueError, KeyError, EOFError, TypeError, zipfile.BadZipFile, zlib.error):
-            raise ValueError(
-                f"{path} is no matrix of scipy.sparse.save_npz; save a dense array as .npy"
-            ) from None
+        matrix = read_sparse(path, Path(path).read_bytes(), "save a dense array as .npy")
     else:
         matrix = array_features(path, scale).matrix
     if matrix.shape[0] != n_nodes:
@@ -97,7 +92,7 @@ def node_features(path: str, n_nodes: int, scale: str = "auto") -> np.ndarray | 
             f"{path} has {count(matrix.shape[0], 'row')}, but the graph has "
             f"{count(n_nodes, 'node')}; give a row for each, in the order of their sorted names"
         )
-    return matrix
+    return sparse.csr_array(matrix) if sparse.issparse(matrix) else matrix
 
 
 def is_earlier_result(name: str, names: Collection[str]) -> bool:

@@ -3,7 +3,6 @@
 import codecs
 import os
 import re
-from collections.abc import Callable
 from pathlib import Path
 
 import pyarrow as pa
@@ -11,7 +10,7 @@ import pyarrow as pa
 from suffuse._checks import check_choice, check_integer
 from suffuse._runtime import Runtime
 from suffuse.graph import Graph
-from suffuse.io import adjacency, edge_lists, igraph_formats
+from suffuse.io import adjacency, edge_lists, igraph_formats, workbooks
 from suffuse.io.edge_columns import Wanted
 from suffuse.io.graph_files import GraphFile, Request
 from suffuse.io.tables import OTHER_FORMATS, TextFormat, opener
@@ -19,6 +18,7 @@ from suffuse.io.tables import OTHER_FORMATS, TextFormat, opener
 _READERS = {
     "edges": edge_lists.read_text,
     "parquet": edge_lists.read_parquet,
+    "xlsx": edge_lists.read_workbook,
     "npz": adjacency.read_npz,
     "mtx": adjacency.read_matrix_market,
     "metis": adjacency.read_metis,
@@ -29,6 +29,7 @@ _READERS = {
 _COMMENTS = rb"(?:\s|[#%][^\n]*\n)*+"
 _OPENINGS = {
     "parquet": rb"PAR1[\x00-\x08\x0e-\x1f]",
+    "xlsx": workbooks.OPENING,
     "npz": rb"PK\x03\x04",
     "mtx": rb"(?i)%%MatrixMarket",
     "graphml": rb"(?s)\s*<.*<graphml|\s*<graphml",
@@ -53,6 +54,7 @@ def read_graph(
     skip_rows: int | None = None,
     decimal: str | None = None,
     encoding: str = "utf-8",
+    sheet: str | None = None,
     n_jobs: int | None = None,
 ) -> Graph:
     """Read a graph from an edge list, a matrix or a graph file.
@@ -66,8 +68,9 @@ def read_graph(
         The file, which may be compressed (.gz, .bz2, .zst). "-" is standard input.
     directed : bool, optional
         By default what the file says. A plain edge list does not say, and is undirected.
-    format : {"edges", "parquet", "npz", "mtx", "metis", "gml", "graphml", "pajek"}, optional
-        By default it is found from the file's start and name. The last three need igraph.
+    format : {"edges", "parquet", "xlsx", "npz", "mtx", "metis", "gml", "graphml", "pajek"}
+        By default it is found from the file's start and name. "xlsx" needs openpyxl, and the
+        last three igraph.
     source, target : str, optional
         The columns of an edge list that hold the ends: by default those so named, or the first
         two. Without a header the columns are named "1", "2" and so on.
@@ -83,6 +86,8 @@ def read_graph(
         The decimal mark of the weights.
     encoding : str, default "utf-8"
         The encoding of a text file.
+    sheet : str, optional
+        The sheet of an .xlsx workbook; by default the first that is visible and has cells.
     n_jobs : int, optional
         The number of threads; by default every core that the process may use.
 
@@ -106,7 +111,7 @@ def read_graph(
     for name, column in (("source", source), ("target", target), ("weight", weight)):
         if not isinstance(column, str | None):
             raise TypeError(f"{name} must be a column's name or None, not {column!r}")
-    text = _check_text(TextFormat(separator, skip_rows, decimal, encoding))
+    text = _check_text(TextFormat(separator, skip_rows, decimal, encoding, sheet))
     columns = Wanted(source, target, weight)
     return read_graph_file(os.fspath(path), directed, format, columns, header, text, n_jobs).graph
 
@@ -130,7 +135,6 @@ def read_graph_file(
         raise ValueError(f"cannot read {suffixes[-1]} files; unpack {name}, or save it as CSV")
     open_source = opener(path)
     try:
-        open_source = _unzipping(open_source)
         form = form or _find_format(open_source().read(2**16), suffixes[-1])
         request = Request(
             name, open_source, directed, assume_directed, columns, header, text, n_threads
@@ -149,6 +153,8 @@ def read_graph_file(
 
 
 def _check_text(text: TextFormat) -> TextFormat:
+    if not isinstance(text.sheet, str | None):
+        raise TypeError(f"sheet must be a sheet's name or None, not {text.sheet!r}")
     if text.skip_rows is not None:
         check_integer("skip_rows", text.skip_rows)
     if text.decimal is not None:
@@ -162,13 +168,6 @@ def _check_text(text: TextFormat) -> TextFormat:
     return text
 
 
-def _unzipping(open_source: Callable[[], pa.NativeFile]) -> Callable[[], pa.NativeFile]:
-    """Standard input has no name to say that it is gzipped."""
-    if open_source().read(2) != b"\x1f\x8b":
-        return open_source
-    return lambda: pa.CompressedInputStream(open_source(), "gzip")
-
-
 def _find_format(start: bytes, suffix: str) -> str:
     start = start.removeprefix(codecs.BOM_UTF8)
     found = (form for form, opening in _OPENINGS.items() if re.match(opening, start))
@@ -177,10 +176,13 @@ def _find_format(start: bytes, suffix: str) -> str:
 
 def _check_options_apply(request: Request, form: str) -> None:
     options: dict[str, object] = {}
+    if form != "xlsx":
+        options["sheet"] = request.text.sheet
     if form != "edges":
-        options |= {"header": request.header, "separator": request.text.separator}
-        options["skip_rows"] = request.text.skip_rows
-    if form not in ("edges", "parquet"):
+        options["separator"] = request.text.separator
+    if form not in ("edges", "xlsx"):
+        options |= {"header": request.header, "skip_rows": request.text.skip_rows}
+    if form not in ("edges", "xlsx", "parquet"):
         options |= {"source": request.columns.source, "target": request.columns.target}
     if form in ("npz", "mtx", "metis") and request.columns.weight != "auto":
         options["weight"] = request.columns.weight

@@ -83,6 +83,8 @@ def _is_packed_text(data: pa.Table) -> bool:
 
 @contextmanager
 def _open(path: str | None) -> Iterator[BinaryIO]:
+    if path is None and sys.stdout is None:
+        raise OSError(errno.EBADF, os.strerror(errno.EBADF))
     if path is None or _is_stream(path):
         # A buffer of our own: sys.stdout would try a failed write again as Python exits.
         with open(path or sys.stdout.fileno(), "wb", closefd=path is not None) as file:

@@ -1,4 +1,4 @@
-"""Reads a CSV or Parquet table so that every cell can be written back as it was.
+"""Reads a CSV, Parquet or .xlsx table so that every cell can be written back as it was.
 
 The cells of a CSV file stay text. Columns of few distinct cells, such as pixels, are kept
 dictionary-encoded: a byte per cell, and each distinct cell is parsed once.
@@ -11,7 +11,8 @@ import sys
 import threading
 import weakref
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -24,20 +25,22 @@ from suffuse._checks import warn
 from suffuse.io.cells import distinct, per_cell
 from suffuse.io.layout import Layout, find_layout, fold
 from suffuse.io.wording import count, listing
+from suffuse.io.workbooks import is_workbook, read_sheet
 
 _SAMPLE_CHARACTERS = 2**18
 _BLOCK_BYTES = 2**22
-OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".zip", ".npy", ".npz", ".json", ".jsonl", ".feather"}
+OTHER_FORMATS = {".xls", ".xlsb", ".ods", ".zip", ".npy", ".npz", ".json", ".jsonl", ".feather"}
 
 
 @dataclass(frozen=True)
 class TextFormat:
-    """How a text table is written. What is None is found from the file."""
+    """How a text table or a sheet is written. What is None is found from the file."""
 
     separator: str | None = None
     skip_rows: int | None = None
     decimal: str | None = None
     encoding: str = "utf-8"
+    sheet: str | None = None
 
 
 @dataclass(frozen=True)
@@ -71,10 +74,17 @@ def read_table(
     """Read `path`, or standard input for "-". `known_name` helps to find the header."""
     name = "standard input" if path == "-" else path
     if Path(path).suffix.lower() in OTHER_FORMATS:
-        raise ValueError(f"{name} is neither CSV nor Parquet; save it as one of them")
+        raise ValueError(f"{name} is not CSV, Parquet or .xlsx; save it as one of them")
     open_source = opener(path)
     try:
-        if open_source().read(4) == b"PAR1":
+        start = open_source().read(64)
+        if is_workbook(path, start):
+            open_source, text, notes = open_sheet(name, open_source, text)
+            table = _read_text(name, open_source, text, header, known_name)
+            table = replace(table, notes=notes + table.notes)
+        elif text.sheet is not None:
+            raise ValueError(f"--sheet is for .xlsx workbooks, and {name} is none")
+        elif start.startswith(b"PAR1"):
             file = pyarrow.parquet.ParquetFile(open_source())
             table = Table(name, file.read(), text.decimal)
         else:
@@ -93,11 +103,24 @@ def read_table(
 
 
 def opener(path: str) -> Callable[[], pa.NativeFile]:
-    """A function that opens the source at its start. A pipe can be read only once."""
-    if Path(path).is_file() and path != "-":
-        return lambda: pa.input_stream(path)
-    content = pa.py_buffer(sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes())
-    return lambda: pa.input_stream(content)
+    """A function that opens the source at its start, decompressed. A pipe is read only once."""
+    if path == "-" and sys.stdin is None:
+        raise ValueError("standard input is closed; name a file")
+    source: str | pa.Buffer = path
+    if path == "-" or not Path(path).is_file():
+        source = pa.py_buffer(sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes())
+    # Standard input has no name to say that it is gzipped.
+    is_gzip = pa.input_stream(source, None).read(2) == b"\x1f\x8b"
+    return lambda: pa.input_stream(source, "gzip" if is_gzip else "detect")
+
+
+def open_sheet(
+    name: str, open_source: Callable[[], pa.NativeFile], text: TextFormat
+) -> tuple[Callable[[], pa.NativeFile], TextFormat, list[str]]:
+    """A workbook's sheet as a source of CSV, how that is written, and what was skipped."""
+    decimal = text.decimal or "."
+    sheet = read_sheet(name, open_source().read(), text.sheet, decimal)
+    return lambda: pa.BufferReader(sheet.csv), TextFormat(",", text.skip_rows, decimal), sheet.notes
 
 
 def _read_text(
@@ -111,8 +134,10 @@ def _read_text(
     with io.TextIOWrapper(
         open_source(), "utf-8-sig" if is_utf8 else text.encoding, newline=""
     ) as f:
-        lines = [f.readline() for _ in range((text.skip_rows or 0) + 20)]
+        lines = list(islice(iter(f.readline, ""), min((text.skip_rows or 0) + 20, sys.maxsize)))
         lines += f.readlines(_SAMPLE_CHARACTERS)
+    if lines and "\0" in lines[0]:
+        raise UnicodeError  # UTF-16 without a byte-order mark is valid UTF-8.
     layout = find_layout(lines, text.separator, text.skip_rows, known_name)
     if layout is None or (header and not any(lines[layout.lines_through_first_row :])):
         raise ValueError(f"{name} has no rows")

@@ -41,6 +41,7 @@ def rank(args: argparse.Namespace, summary: Summary) -> None:
         )
         iterations = count(scores.attrs["n_iter"], "iteration")
         summary.add("Ranked", f"with damping {args.damping:g} in {iterations}")
+        summary.record(n_iter=scores.attrs["n_iter"], converged=scores.attrs["converged"])
         if args.top is not None:
             scores = scores.nlargest(args.top, "score")
         ranking = scores.sort_values(["score", "node"], ascending=[False, True])
@@ -55,6 +56,7 @@ def lpa(args: argparse.Namespace, summary: Summary) -> None:
         found = distributed.lpa(edges, directed=directed, **running(args))
         groups = count(found.attrs["n_communities"], "community", "communities")
         summary.add("Found", f"{groups} by lpa, with the synchronous schedule")
+        summary.record(method="lpa", n_communities=found.attrs["n_communities"])
         write_tables(tables_of(found), args.output)
     summary.finish("node and community", args.output)
 

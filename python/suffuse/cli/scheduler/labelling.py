@@ -19,7 +19,7 @@ from suffuse.cli.options import running
 from suffuse.cli.scheduler.features import choose_features, load_array
 from suffuse.cli.scheduler.graphs import load_edges, nodes_among, whole_numbers
 from suffuse.cli.scheduler.session import connected, header_of, read_parquet, tables_of
-from suffuse.cli.summary import Summary, chosen_blend, expected_accuracy
+from suffuse.cli.summary import Summary, describe_method
 from suffuse.io.labels import Labels, column_labels, node_labels
 from suffuse.io.output import with_columns, write_tables
 from suffuse.io.wording import count
@@ -108,9 +108,10 @@ def _describe(
     facts: Any = SimpleNamespace(**result.attrs)
     if facts.recall is not None:
         summary.add("Searched", f"with a recall of {facts.recall:.1%}")
-    summary.add("Method", chosen_blend(facts))
-    summary.add("Expected", expected_accuracy(facts))
-    summary.add("Labelled", count(n_reached - n_doubtful - n_given, f"more {unit}"))
+    describe_method(facts, summary)
+    n_new = n_reached - n_doubtful - n_given
+    summary.record(n_predicted=n_new, n_doubtful=n_doubtful, n_unreached=n_all - n_reached)
+    summary.add("Labelled", count(n_new, f"more {unit}"))
     if args.min_confidence is not None:
         left = count(n_doubtful, unit)
         summary.add("Doubtful", f"{left} below {args.min_confidence:g}, left empty")

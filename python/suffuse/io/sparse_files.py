@@ -1,0 +1,27 @@
+"""Reads SciPy's .npz, whose arrays SciPy would otherwise trust."""
+
+import io
+import zipfile
+import zlib
+from tokenize import TokenError
+from typing import Any
+
+from scipy import sparse
+
+from suffuse._checks import check_compressed
+
+_DAMAGED = (
+    *(ValueError, TypeError, KeyError, AttributeError, EOFError, OSError, OverflowError),
+    *(RuntimeError, SyntaxError, TokenError, zipfile.BadZipFile, zlib.error),
+)
+
+
+def read_sparse(name: str, content: bytes, advice: str) -> Any:
+    """The matrix as it is stored, with every index in range."""
+    try:
+        matrix = sparse.load_npz(io.BytesIO(content))
+        if matrix.format in ("csr", "csc", "bsr"):
+            check_compressed(matrix)
+    except _DAMAGED:
+        raise ValueError(f"{name} is no matrix of scipy.sparse.save_npz; {advice}") from None
+    return matrix

@@ -1,0 +1,120 @@
+"""Turns a sheet of an .xlsx workbook into CSV, which is then read like any other."""
+
+import csv
+import datetime
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from suffuse._checks import check_memory
+from suffuse.io.layout import fold
+from suffuse.io.wording import count, listing
+
+# A zip file whose first member is one of a workbook's.
+OPENING = rb"(?s)PK\x03\x04.{26}(?:\[Content_Types\]|_rels/|docProps/|xl/)"
+_MAX_ROWS = 2**20
+_PADDED_NUMBER = re.compile("0{2,}")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A sheet as CSV in UTF-8 with a line for each row, and a note on the sheets not read."""
+
+    csv: bytes
+    notes: list[str]
+
+
+def is_workbook(path: str, start: bytes) -> bool:
+    """Whether the name or the first bytes of a file are those of a workbook."""
+    return Path(path).suffix.lower() in (".xlsx", ".xlsm") or bool(re.match(OPENING, start))
+
+
+def read_sheet(name: str, content: bytes, sheet: str | None, decimal: str) -> Sheet:
+    """The sheet so named, or else the first visible one that has cells."""
+    try:
+        import openpyxl
+    except ModuleNotFoundError:
+        message = f"reading {name} needs openpyxl; run `pip install 'suffuse[xlsx]'`"
+        raise ModuleNotFoundError(message, name="openpyxl") from None
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="openpyxl")  # Of styles and extensions.
+        with _blaming(name):
+            size = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist())
+        check_memory(f"unpacking {name}", size, "save the sheet as CSV")
+        with _blaming(name):
+            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+        for page in _candidates(name, book.worksheets, sheet):
+            with _blaming(name):
+                rows = _rows(page, decimal)
+            if any(rows):
+                others = [repr(other.title) for other in book.worksheets if other is not page]
+                note = f"{listing(others)}, to read the sheet {page.title!r} (--sheet)"
+                return Sheet(_as_csv(name, rows), [note] if others else [])
+    raise ValueError(f"{name} has no rows" + (f" in the sheet {sheet!r}" if sheet else ""))
+
+
+@contextmanager
+def _blaming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception as error:  # openpyxl has no error of its own for a damaged file.
+        raise ValueError(
+            f"cannot read {name} as an .xlsx workbook ({error}); "
+            "save it again without a password, or as CSV"
+        ) from None
+
+
+def _candidates(name: str, pages: list[Any], sheet: str | None) -> list[Any]:
+    if sheet is None:
+        return [page for page in pages if page.sheet_state == "visible"]
+    if not (found := [page for page in pages if fold(page.title) == fold(sheet)]):
+        titles = listing(repr(page.title) for page in pages)
+        raise ValueError(f"{name} has no sheet {sheet!r}; it has {titles}")
+    return sorted(found, key=lambda page: page.title != sheet)[:1]
+
+
+def _rows(page: Any, decimal: str) -> list[list[str]]:
+    page.reset_dimensions()  # Some programs state too small a size, which would cut rows off.
+    rows: list[list[str]] = []
+    for cells in page.iter_rows():
+        if len(rows) == _MAX_ROWS:
+            raise ValueError(f"it goes past row {_MAX_ROWS:,}")
+        row = [_spell(cell, decimal) for cell in cells]
+        while row and not row[-1]:
+            row.pop()
+        rows.append(row)
+    return rows
+
+
+def _spell(cell: Any, decimal: str) -> str:
+    """The whole value, not what a format rounds it to. Only leading zeros are kept."""
+    match value := cell.value:
+        case None:
+            return ""
+        case bool():
+            return str(value).upper()
+        case int() if _PADDED_NUMBER.fullmatch(cell.number_format):
+            return str(value).zfill(len(cell.number_format))
+        case float():
+            return repr(value).removesuffix(".0").replace(".", decimal)
+        case datetime.datetime():
+            return str(value).removesuffix(" 00:00:00")
+    return str(value)
+
+
+def _as_csv(name: str, rows: list[list[str]]) -> bytes:
+    n_rows, width = sum(map(bool, rows)), max(map(len, rows))
+    job = f"{name}, with {count(n_rows, 'row')} of {count(width, 'cell')},"
+    check_memory(job, 8 * n_rows * width, "delete any stray cells far to the right")
+    text = io.StringIO()
+    csv.writer(text).writerows(row and row + [""] * (width - len(row)) for row in rows)
+    return text.getvalue().encode()
