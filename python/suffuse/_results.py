@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffuse._checks import ConvergenceWarning, check_choice, warn
+from suffuse._display import as_html
 
 Backend = Literal["pandas", "polars", "pyarrow"]
 
@@ -35,6 +36,10 @@ class Result:
         facts = ", ".join(f"{name}={value!r}" for name, value in self._summary().items())
         return f"{type(self).__name__}({facts})"
 
+    def _repr_html_(self) -> str:
+        columns = {"node": self.nodes, **self._columns()}
+        return as_html(type(self).__name__, self._summary(), columns, self._shown_rows(5))
+
     def to_frame(self, backend: Backend = "pandas") -> Any:
         """One row per node, with its name in the column `node`.
 
@@ -59,6 +64,10 @@ class Result:
     def _columns(self) -> dict[str, NDArray[Any]]:
         """The columns of `to_frame`, after `node`."""
         raise NotImplementedError
+
+    def _shown_rows(self, n: int) -> slice | NDArray[np.intp]:
+        """The n rows of `to_frame` that a notebook shows."""
+        return slice(n)
 
     def _summary(self) -> dict[str, object]:
         """The few facts that `repr` shows."""

@@ -1,6 +1,21 @@
 """Pictures of results, as matplotlib figures. Drawing needs `suffuse[plot]`."""
 
+from suffuse.plot._clusters import clusters, eigengap, exemplars
+from suffuse.plot._communities import communities
 from suffuse.plot._figure import save
 from suffuse.plot._label_communities import community_network, label_communities, relation_heatmap
+from suffuse.plot._labels import labels
+from suffuse.plot._ranks import top_ranks
 
-__all__ = ["community_network", "label_communities", "relation_heatmap", "save"]
+__all__ = [
+    "clusters",
+    "communities",
+    "community_network",
+    "eigengap",
+    "exemplars",
+    "label_communities",
+    "labels",
+    "relation_heatmap",
+    "save",
+    "top_ranks",
+]

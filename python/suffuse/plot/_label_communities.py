@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from suffuse._checks import check_integer, check_number
+from suffuse._display import shortened
 from suffuse.multilabel import LabelCommunities
-from suffuse.plot._figure import LITERAL, group_style, new_figure, shortened
+from suffuse.plot._figure import INCHES_PER_LETTER_POINT, LITERAL, check_result, group_style, new_figure
 from suffuse.plot._islands import island_layout
 
 MAX_LABELS = 500
-_INCHES_PER_LETTER_POINT = 0.0085
 _REPELS = "#b2182b"
 
 # A picture's width and height in inches, and what draws it on given axes.
@@ -56,8 +56,7 @@ def _figure(*panels: Panel) -> Any:
 
 def _groups(result: LabelCommunities) -> list[list[int]]:
     """The places of each community's members, and then of the labels that have none."""
-    if not isinstance(result, LabelCommunities):
-        raise TypeError(f"result must come from label_communities, not be {result!r:.60}")
+    check_result(result, LabelCommunities, "label_communities")
     check_drawable(len(result.nodes))
     places = {name: place for place, name in enumerate(result.nodes.tolist())}
     groups = [[places[name] for name in members] for members in result.communities]
@@ -75,7 +74,7 @@ def _heatmap(result: LabelCommunities) -> Panel:
     order, net = np.concatenate(groups), result.net
     names, limit = [shortened(name) for name in result.nodes[order]], _strong_score(net)
     font = 11 if len(order) <= 20 else 8
-    side = max(4.0, len(order) * font / 60) + max(map(len, names)) * font * _INCHES_PER_LETTER_POINT
+    side = max(4.0, len(order) * font / 60) + max(map(len, names)) * font * INCHES_PER_LETTER_POINT
 
     def paint(ax: Any) -> None:
         cells = net[np.ix_(order, order)]
@@ -107,7 +106,7 @@ def _network(result: LabelCommunities, n_edges: int = 2, weakest: float = 0.1) -
     across = result.labels[:, None] != result.labels
     helps = (helps & ~across) | _strongest(helps & across, net, 3 * len(groups))
     repels = _strongest(repels, net, 2 * len(groups))
-    width = max(map(len, names)) * font * _INCHES_PER_LETTER_POINT
+    width = max(map(len, names)) * font * INCHES_PER_LETTER_POINT
     cell = (max(width, 1.6), 1.2) if len(names) <= 20 else (max(width, 1.0), 0.7)
     ties = strengths * helps
     positions = island_layout(groups, ties + ties.T, cell)

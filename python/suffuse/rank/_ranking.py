@@ -39,12 +39,15 @@ class Ranking(Result):
         >>> sf.pagerank(sf.Graph.from_edges(["a"], ["b"])).top(1)
         [('a', 0.5)]
         """
-        k = min(check_integer("k", k), len(self.scores))
-        if k == 0:
-            return []
-        contenders = np.flatnonzero(self.scores >= np.partition(self.scores, -k)[-k])
-        best = contenders[np.argsort(-self.scores[contenders], kind="stable")[:k]]
+        best = self._shown_rows(check_integer("k", k))
         return list(zip(self.nodes[best].tolist(), self.scores[best].tolist(), strict=True))
+
+    def _shown_rows(self, n: int) -> NDArray[np.intp]:
+        """The positions of the n best nodes."""
+        if (n := min(n, len(self.scores))) == 0:
+            return np.empty(0, np.intp)
+        contenders = np.flatnonzero(self.scores >= np.partition(self.scores, -n)[-n])
+        return contenders[np.argsort(-self.scores[contenders], kind="stable")[:n]]
 
     def _columns(self) -> dict[str, NDArray[Any]]:
         return {"score": self.scores}
