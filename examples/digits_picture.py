@@ -1,6 +1,6 @@
 """Label scikit-learn's 1,797 handwritten digits from 50 labels, and draw the result.
 
-    python examples/digits_picture.py docs/images/labels.png
+python examples/digits_picture.py docs/images/labels.png
 """
 
 import argparse
@@ -25,7 +25,7 @@ def main() -> None:
     figure = sf.plot.labels(sf.label(images, y))
     figure.axes[0].set_title("1,797 handwritten digits, labelled from 50")
     figure.set_size_inches(9, 4.8)
-    sf.plot.save(figure, path)
+    figure.savefig(path, dpi=100)
 
 
 if __name__ == "__main__":

@@ -42,3 +42,11 @@ def test_the_communities_of_a_public_set_are_printed(data_dir, monkeypatch, caps
     title, *communities = capsys.readouterr().out.splitlines()
     assert title.startswith("image: 30 splits")
     assert len(communities) == 3
+
+
+def test_the_picture_of_the_digits_is_small(monkeypatch, tmp_path):
+    script, picture = str(Path(LABEL_TEXTS).with_name("digits_picture.py")), tmp_path / "p.png"
+    monkeypatch.setattr(sys, "argv", [script, str(picture)])
+    runpy.run_path(script, run_name="__main__")
+    assert picture.read_bytes().startswith(b"\x89PNG")
+    assert picture.stat().st_size < 150_000

@@ -27,8 +27,8 @@ def as_html(
     names, n_rows = list(columns)[:_MAX_COLUMNS], len(next(iter(columns.values())))
     cells = list(zip(*(columns[name][rows] for name in names), strict=True))
     line = ", ".join(f"{escape(name)}: {_text(value, 120)}" for name, value in facts.items())
-    left_out = {"rows": n_rows - len(cells), "columns": len(columns) - len(names)}
-    more = " and ".join(f"{n:,} more {unit[: -1 if n == 1 else None]}" for unit, n in left_out.items() if n)
+    left_out = {"more row": n_rows - len(cells), "more column": len(columns) - len(names)}
+    more = " and ".join(f"{n:,} {unit}{'s' * (n > 1)}" for unit, n in left_out.items() if n)
     return (
         f'<div class="{_NO_MATHS}"><p><strong>{escape(title)}</strong> {line}</p>'
         f"<table><thead>{_row('th', names)}</thead>"
@@ -45,5 +45,5 @@ def _row(tag: str, values: Iterable[object]) -> str:
 def _text(value: object, limit: int) -> str:
     # A whole number may be a name or a label, which must not be rounded.
     if isinstance(value, float | np.floating) and not float(value).is_integer():
-        value = f"{value:.4g}" if abs(value) < 1000 else f"{value:.8g}"
+        value = format(value, ".4g" if abs(float(value)) < 1000 else ".8g")
     return escape(shortened(value, limit))

@@ -4,7 +4,7 @@ import argparse
 from typing import TYPE_CHECKING, Any
 
 import suffuse
-from suffuse.cli import labelled_options, options
+from suffuse.cli import labelled_options, options, pictures
 from suffuse.cli.summary import Summary
 from suffuse.io.wording import count, listing
 
@@ -67,6 +67,7 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
     )
     _add_tuning(parser)
     _add_hints(parser)
+    pictures.add_plot(parser, "the clusters")
     options.add_output(parser)
     options.add_running(parser)
     options.add_features(parser)
@@ -84,11 +85,13 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     from suffuse.io.output import check_writable, with_columns, write_table
 
     check_writable(args.output)
+    pictures.check(args)
     given = load_rows(args, {}, summary, needs_labels=True)
     _check_sizes(len(given.rows), args)
     method = {"spectral": _spectral, "leiden": _leiden}.get(args.method, _by_exemplars)
     labels = np.full(given.table.num_rows, -1)
-    labels[given.rows] = method(given, args, summary)
+    found = method(given, args, summary)
+    labels[given.rows] = getattr(found, "labels_", found)
     sizes = [f"{size:,}" for size in np.bincount(labels[given.rows])]
     summary.add("Found", f"{count(len(sizes), 'cluster')}; rows in each: {listing(sizes)}")
     summary.record(method=args.method, n_clusters=len(sizes))
@@ -96,6 +99,8 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
         summary.add("Empty", f"{count(n_blank, 'row')} without features, left in no cluster")
     table = with_columns(given.table, {"cluster": pa.array(labels, mask=labels < 0)})
     write_table(table, args.output)
+    if args.plot:
+        pictures.save(pictures.clusters(found, given, args), args, summary)
     summary.finish(table.column_names[-1], args.output)
 
 
@@ -166,7 +171,7 @@ def _spectral(given: "Labelled", args: argparse.Namespace, summary: Summary) -> 
     ).fit(given.data)
     how = "" if args.clusters else "; the number of clusters from the eigengap (-k)"
     summary.add("Method", f"spectral, {model.objective}{how}")
-    return model.labels_
+    return model
 
 
 def _leiden(given: "Labelled", args: argparse.Namespace, summary: Summary) -> Any:
@@ -199,7 +204,7 @@ def _by_exemplars(given: "Labelled", args: argparse.Namespace, summary: Summary)
     if len(must) or len(cannot):
         broken = [str(tuple(pair)) for pair in given.rows[model.broken_constraints_].tolist()]
         summary.add("Broken", listing(broken) if broken else "no constraint")
-    return model.labels_
+    return model
 
 
 def _load_links(

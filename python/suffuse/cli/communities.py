@@ -4,7 +4,7 @@ import argparse
 from typing import TYPE_CHECKING, Any
 
 import suffuse
-from suffuse.cli import options
+from suffuse.cli import options, pictures
 from suffuse.cli.summary import Summary
 from suffuse.io.wording import count
 
@@ -46,6 +46,7 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
         metavar = "N" if kind is _COUNT else "X"
         purpose = f"{', '.join(methods)}: {purpose}"
         parser.add_argument(options.flag(name), type=kind, metavar=metavar, help=purpose)
+    pictures.add_plot(parser, "the communities")
     options.add_output(parser)
     options.add_running(parser)
     options.add_scheduler(parser)
@@ -72,6 +73,7 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     from suffuse.io.output import check_writable, write_table
 
     check_writable(args.output)
+    pictures.check(args)
     graph = load_graph(args.graph, args, summary)
     result = getattr(suffuse, args.method)(graph, **settings, **options.running(args))
     if args.method == "slpa":
@@ -91,6 +93,8 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     if settings.get("ensemble", 1) > 1:
         columns["stability"] = result.stability.round(4)
     write_table(pa.table(columns), args.output)
+    if args.plot:
+        pictures.save(suffuse.plot.communities(result, graph, seed=args.seed), args, summary)
     summary.finish(" and ".join(columns), args.output)
 
 

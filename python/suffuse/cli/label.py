@@ -4,7 +4,7 @@ import argparse
 from typing import TYPE_CHECKING
 
 import suffuse
-from suffuse.cli import labelled_options, options
+from suffuse.cli import labelled_options, options, pictures
 from suffuse.cli.summary import Summary, describe_method
 from suffuse.io.wording import count
 
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from suffuse.cli.labelled_inputs import Labelled
+    from suffuse.propagate import BlendedLabelling
 
 _EXAMPLES = """examples:
   suffuse label plants.csv --target species -o labelled.csv
@@ -43,6 +44,7 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
         metavar="A=0.8,B=0.2",
         help="the share of the rows that each class should get",
     )
+    pictures.add_plot(parser, "the labels and their confidence")
     options.add_scheduler(parser)
     labelled_options.add_reading_and_writing(parser)
     return parser
@@ -61,9 +63,13 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     from suffuse.io.output import check_writable, with_columns, write_table
 
     check_writable(args.output)
+    pictures.check(args)
     given = load_labelled(args, summary)
-    table = with_columns(given.table, _predict(given, args, summary))
+    result = _solve(given, args)
+    table = with_columns(given.table, _columns(result, given, args, summary))
     write_table(table, args.output)
+    if args.plot:
+        pictures.save(pictures.labels(result, given, args), args, summary)
     summary.finish(" and ".join(table.column_names[-2:]), args.output)
 
 
@@ -83,12 +89,8 @@ def _shares(text: str) -> dict[str, float]:
     return shares
 
 
-def _predict(
-    given: "Labelled", args: argparse.Namespace, summary: Summary
-) -> dict[str, "pa.Array"]:
-    """The columns of the result."""
+def _solve(given: "Labelled", args: argparse.Namespace) -> "BlendedLabelling":
     import numpy as np
-    import pyarrow as pa
 
     from suffuse.io.labels import class_shares
 
@@ -96,7 +98,17 @@ def _predict(
     if args.class_prior is not None:
         shares = class_shares(args.class_prior, labels)
         prior = {code: shares[code] for code in np.unique(given.y[given.y >= 0]).tolist()}
-    result = suffuse.label(given.data, given.y, prior, **given.keywords)
+    return suffuse.label(given.data, given.y, prior, **given.keywords)
+
+
+def _columns(
+    result: "BlendedLabelling", given: "Labelled", args: argparse.Namespace, summary: Summary
+) -> dict[str, "pa.Array"]:
+    """The columns of the result."""
+    import numpy as np
+    import pyarrow as pa
+
+    labels = given.labels
     codes, confidence = labels.codes.copy(), np.ones(len(labels.codes))
     codes[given.rows] = np.where(result.reached, result.labels, -1)
     # Rounded first, so that --min-confidence agrees with the numbers that are written.

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import suffuse
-from suffuse.cli import options
+from suffuse.cli import options, pictures
 from suffuse.cli.summary import Summary
 from suffuse.io.wording import count, listing
 
@@ -42,7 +42,7 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
     )
     _add_labels(parser)
     _add_method(parser)
-    parser.add_argument("--plot", metavar="FILE", help="draw to a .png, .svg or .pdf file")
+    pictures.add_plot(parser, "the communities")
     parser.add_argument("--picture", choices=_PICTURES, help="what --plot draws (default: both)")
     options.add_output(parser)
     options.add_running(parser)
@@ -56,14 +56,12 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     from suffuse import plot
     from suffuse.io.multilabel import is_arff
     from suffuse.io.output import check_writable, write_table
-    from suffuse.plot._figure import check_savable
     from suffuse.plot._label_communities import check_drawable
 
     from_arff = all(map(is_arff, args.data))
     _check_usage(args, from_arff)
     check_writable(args.output)
-    if args.plot:
-        check_savable(args.plot)
+    pictures.check(args)
     data = (_load_arff if from_arff else _load_table)(args, summary)
     per_row = f"{data.Y.sum() / len(data.Y):.2f} a row"
     summary.add("Labels", f"{len(data.label_names):,}, {per_row}: {listing(data.label_names)}")
@@ -83,8 +81,7 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     _describe(result, args, summary)
     write_table(_table(result), args.output)
     if args.plot:
-        plot.save(getattr(plot, _PICTURES[args.picture or "both"])(result), args.plot)
-        summary.add("Drew", args.plot)
+        pictures.save(getattr(plot, _PICTURES[args.picture or "both"])(result), args, summary)
     summary.finish("the labels", args.output)
 
 

@@ -80,7 +80,7 @@ def add_scheduler(parser: argparse.ArgumentParser) -> None:
 
 def refuse_with_scheduler(args: argparse.Namespace, *names: str) -> None:
     """Stop at these options, and at those for edge lists in text, if they are given."""
-    for name in (*names, "header"):
+    for name in (*names, "header", "plot"):
         if getattr(args, name) is not None:
             args.usage_error(f"{flag(name)} has no distributed form; leave out it or --scheduler")
     if args.format not in (None, "parquet"):

@@ -3,7 +3,7 @@
 import argparse
 
 import suffuse
-from suffuse.cli import options
+from suffuse.cli import options, pictures
 from suffuse.cli.summary import Summary
 from suffuse.io.wording import count
 
@@ -36,6 +36,7 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
         metavar="NODE",
         help="start again only at this node; may be repeated",
     )
+    pictures.add_plot(parser, "the best nodes")
     options.add_output(parser)
     options.add_jobs(parser)
     options.add_scheduler(parser)
@@ -60,6 +61,7 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     from suffuse.io.output import check_writable, write_table
 
     check_writable(args.output)
+    pictures.check(args)
     graph = load_graph(args.graph, args, summary, assume_directed=True)
     restarts = None
     if args.personalize:
@@ -76,4 +78,6 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     order = np.argsort(-result.scores, kind="stable")[: args.top]
     ranking = {"node": node_column(graph.nodes[order]), "score": result.scores[order]}
     write_table(pa.table(ranking), args.output)
+    if args.plot:
+        pictures.save(pictures.ranks(result, args), args, summary)
     summary.finish("node and score", args.output)

@@ -12,7 +12,15 @@ from suffuse.community import Cover, Partition
 from suffuse.graph import GraphLike
 from suffuse.graph._operators import undirected
 from suffuse.io.wording import count
-from suffuse.plot._figure import add_legend, add_lines, check_result, group_style, key, new_figure, write
+from suffuse.plot._figure import (
+    add_legend,
+    add_lines,
+    check_result,
+    group_style,
+    key,
+    new_figure,
+    write,
+)
 from suffuse.plot._layout import Points, embed, merged, separated
 from suffuse.plot._map import Groups, Map, check_size, write_apart
 
@@ -113,20 +121,20 @@ def _paint_discs(
     links = merged(weights, groups.codes, n).toarray()
     np.fill_diagonal(links, 0)
     radii = np.sqrt(sizes / sizes.max())
-    # Even the smallest disc needs room for its text.
-    room = np.maximum(radii, 0.075 * np.sqrt((radii**2).sum()) + 0.25) * 1.25
+    # Lines need room between the discs, and even the smallest disc needs room for its text.
+    room = np.maximum(1.5 * radii, 0.17 * np.sqrt((radii**2).sum()) + 0.1)
     points = _packed(embed(sparse.csr_array(links), seed), room, 0.9)
     strongest = links >= np.sort(links, axis=1)[:, -min(_LINKS_PER_DISC, n), None]
     starts, ends = np.nonzero(np.triu(strongest | strongest.T) & (links > 0))
-    widths = 0.3 + 6 * links[starts, ends] / (links.max() or 1)
-    add_lines(ax, points[starts], points[ends], colors="#bbbbbb", linewidths=widths)
+    widths = 0.4 + 6 * links[starts, ends] / (links.max() or 1)
+    add_lines(ax, points[starts], points[ends], colors="#aaaaaa", linewidths=widths)
     degrees = np.diff(weights.indptr)
     for group, (point, radius) in enumerate(zip(points, radii, strict=True)):
         for colour, alpha in (("white", 1), (group_style(group)[0], 0.55)):
             ax.add_patch(Circle((point.real, point.imag), radius, fc=colour, alpha=alpha))
         members = np.flatnonzero(groups.codes == group)
         hub = shortened(nodes[members[degrees[members].argmax()]], 14)
-        write(ax, f"{groups.names[group]} ({sizes[group]:,})\n{hub}", point, 0, fontsize=8)
+        write(ax, f"{groups.names[group]} ({sizes[group]:,})\nhub {hub}", point, 0, fontsize=8)
     note = "Each disc: community (nodes), and its best-linked node. Lines: its strongest links."
     if groups.n_others:
         note += f"\nThese are the {n} largest, with {sizes.sum() / len(nodes):.0%} of the nodes."

@@ -39,7 +39,7 @@ def group_style(group: int) -> tuple[str, str]:
     return _COLOURS[group % len(_COLOURS)], _MARKERS[group % len(_MARKERS)]
 
 
-def dot_style(group: int) -> dict[str, str]:
+def dot_style(group: int) -> dict[str, Any]:
     """For crowds of dots, which read best when round: the shape changes once colours repeat."""
     return {"color": group_style(group)[0], "marker": group_style(group // len(_COLOURS))[1]}
 
@@ -75,7 +75,9 @@ def key(ax: Any, **style: Any) -> Any:
 def add_legend(figure: Any, entries: dict[Any, str]) -> None:
     """Name the markers below the picture, which grows by the room that they take."""
     width, height = figure.get_size_inches()
-    most = max(1, int(width / (0.6 + 10 * INCHES_PER_LETTER_POINT * max(map(len, entries.values())))))
+    most = max(
+        1, int(width / (0.6 + 10 * INCHES_PER_LETTER_POINT * max(map(len, entries.values()))))
+    )
     n_lines = math.ceil(len(entries) / most)
     figure.set_size_inches(width, height + 0.22 * (n_lines - 1))
     legend = figure.legend(

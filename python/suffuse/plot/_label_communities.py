@@ -8,7 +8,13 @@ import numpy as np
 from suffuse._checks import check_integer, check_number
 from suffuse._display import shortened
 from suffuse.multilabel import LabelCommunities
-from suffuse.plot._figure import INCHES_PER_LETTER_POINT, LITERAL, check_result, group_style, new_figure
+from suffuse.plot._figure import (
+    INCHES_PER_LETTER_POINT,
+    LITERAL,
+    check_result,
+    group_style,
+    new_figure,
+)
 from suffuse.plot._islands import island_layout
 
 MAX_LABELS = 500

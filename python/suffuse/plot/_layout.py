@@ -76,7 +76,7 @@ def separated(points: Points, radii: NDArray[np.float64]) -> Points:
     return points
 
 
-def _squared(steps: Points) -> NDArray[np.float32]:
+def _squared(steps: Points) -> NDArray[np.floating]:
     return steps.real**2 + steps.imag**2
 
 

@@ -109,7 +109,7 @@ class Map:
         width, height = np.ptp(self.points.real), np.ptp(self.points.imag)
         # Given coordinates may be in different units.
         if not stretch and max(width, height) < 3 * min(width, height):
-            ax.set_aspect("equal", anchor="N")
+            ax.set_aspect("equal")
 
 
 def write_apart(ax: Any, texts: list[str], points: Any, fontsize: float, **style: Any) -> None:
@@ -124,7 +124,7 @@ def write_apart(ax: Any, texts: list[str], points: Any, fontsize: float, **style
         in_line = np.abs(taken[:, 1] - y) < fontsize / 72
         if not (in_line & (np.abs(taken[:, 0] - x) < taken[:, 2] + reach)).any():
             taken = np.vstack([taken, (x, y, reach)])
-            write(ax, text, point, 6 + fontsize / 2, fontsize=fontsize, **style)
+            write(ax, text, point, 7 + fontsize / 2, fontsize=fontsize, **style)
 
 
 def make_map(

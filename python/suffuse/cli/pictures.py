@@ -1,0 +1,64 @@
+"""`--plot FILE`: the picture of a command's result."""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import suffuse
+from suffuse.cli.summary import Summary
+
+if TYPE_CHECKING:
+    from suffuse.cli.labelled_inputs import Labelled
+    from suffuse.propagate import BlendedLabelling
+
+
+def add_plot(parser: argparse.ArgumentParser, subject: str) -> None:
+    """Add --plot."""
+    purpose = f"draw {subject} to a .png, .svg or .pdf file"
+    parser.add_argument("--plot", metavar="FILE", help=purpose)
+
+
+def check(args: argparse.Namespace) -> None:
+    """Refuse a picture that could not be saved, before the work starts."""
+    if args.plot is None:
+        return
+    if args.output and Path(args.output).resolve() == Path(args.plot).resolve():
+        args.usage_error("-o and --plot must each name a file of their own")
+
+    from suffuse.plot._figure import check_savable
+
+    check_savable(args.plot)
+
+
+def save(figure: Any, args: argparse.Namespace, summary: Summary) -> None:
+    """Write the picture. Commands do so after the table, which a failure here must not cost."""
+    suffuse.plot.save(figure, args.plot)
+    summary.add("Drew", args.plot)
+
+
+def labels(result: "BlendedLabelling", given: "Labelled", args: argparse.Namespace) -> Any:
+    """The labels under the names that the input gave them, on its two columns if it has two."""
+    import numpy as np
+
+    names = np.array(given.labels.decode(result.classes).to_pylist(), object)
+    is_flat = given.unit == "row" and given.data.shape[1:] == (2,)
+    coordinates = given.data if is_flat else None
+    return suffuse.plot.labels(replace(result, classes=names), coordinates, seed=args.seed)
+
+
+def clusters(found: Any, given: "Labelled", args: argparse.Namespace) -> Any:
+    """The clusters of a model or a list, with the rows numbered as in the input."""
+    from suffuse._features import as_features
+
+    has_exemplars = hasattr(found, "cluster_centers_indices_")
+    draw = suffuse.plot.exemplars if has_exemplars else suffuse.plot.clusters
+    rows = replace(as_features(given.data), nodes=given.rows)
+    return draw(found, rows, metric=args.metric or "euclidean", seed=args.seed)
+
+
+def ranks(result: Any, args: argparse.Namespace) -> Any:
+    """The nodes of --top, as far as a picture holds them."""
+    from suffuse.plot._ranks import MAX_BARS, N_BARS
+
+    return suffuse.plot.top_ranks(result, min(args.top or N_BARS, MAX_BARS))
