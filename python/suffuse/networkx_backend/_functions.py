@@ -1,0 +1,136 @@
+"""networkx's functions, with its parameters, results and errors. It fills in the defaults."""
+
+import warnings
+from collections.abc import Iterable, Iterator
+from random import Random
+from typing import Any
+
+import networkx as nx
+import numpy as np
+from numpy.typing import NDArray
+
+from suffuse import community, metrics, rank
+from suffuse._checks import ConvergenceWarning
+from suffuse.networkx_backend._converted import Converted
+
+Communities = list[set[Any]]
+
+
+def pagerank(
+    G: Converted,
+    alpha: float,
+    personalization: Any,
+    max_iter: int,
+    tol: float,
+    nstart: Any,
+    weight: Any,
+    dangling: Any,
+) -> dict[Any, float]:
+    """The same iterates as networkx's, so that it fails to converge exactly when that does."""
+    if not G.nodes:
+        return {}
+    graph, jumps = G.weighted_by(weight), _vector(G, personalization)
+    if jumps is not None and not jumps.any():
+        raise ZeroDivisionError("personalization is 0 at every node")
+    if max_iter < 1:
+        raise nx.PowerIterationFailedConvergence(max_iter)
+    exits = _vector(G, dangling)
+
+    def iterate(start: Any, steps: int, tol: float) -> NDArray[np.float64]:
+        return rank.pagerank(
+            graph, alpha, jumps, tol, "power", dangling=exits, start=start, max_iter=steps
+        ).scores
+
+    # Our tolerance is the stricter one. Only networkx's, on the last step, decides on failure.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        before = iterate(_vector(G, nstart), max_iter - 1, tol)
+    scores = iterate(before, 1, 0)
+    if np.abs(scores - before).sum() >= len(scores) * tol:
+        raise nx.PowerIterationFailedConvergence(max_iter)
+    return dict(zip(G.nodes, scores.tolist(), strict=True))
+
+
+def louvain_communities(
+    G: Converted,
+    weight: Any,
+    resolution: float,
+    threshold: float,
+    max_level: int | None,
+    seed: Random,
+) -> Communities:
+    _check_max_level(max_level)
+    return G.sets(_louvain_levels(G, weight, resolution, threshold, seed)[:max_level][-1])
+
+
+def louvain_partitions(
+    G: Converted, weight: Any, resolution: float, threshold: float, seed: Random
+) -> Iterator[Communities]:
+    return map(G.sets, _louvain_levels(G, weight, resolution, threshold, seed))
+
+
+def leiden_communities(
+    G: Converted, weight: Any, resolution: float, max_level: int | None, seed: Random
+) -> Communities:
+    _check_max_level(max_level)
+    levels = community.leiden(G.weighted_by(weight), resolution, seed=_draw(seed)).levels
+    return G.sets(levels[:max_level][-1])
+
+
+def leiden_partitions(
+    G: Converted, weight: Any, resolution: float, seed: Random
+) -> Iterator[Communities]:
+    return map(G.sets, community.leiden(G.weighted_by(weight), resolution, seed=_draw(seed)).levels)
+
+
+def asyn_lpa_communities(G: Converted, weight: Any, seed: Random) -> Iterator[set[Any]]:
+    graph = G.unweighted() if weight is None else G.weighted_by(weight)
+    return iter(G.sets(community.lpa(graph, seed=_draw(seed)).labels))
+
+
+def fast_label_propagation_communities(
+    G: Converted, *, weight: Any, seed: Random
+) -> Iterator[set[Any]]:
+    graph = G.weighted_by(weight).to_undirected()
+    return iter(G.sets(community.lpa(graph, seed=_draw(seed)).labels))
+
+
+def label_propagation_communities(G: Converted) -> Communities:
+    return G.sets(community.lpa(G.unweighted()).labels)
+
+
+def modularity(G: Converted, communities: Iterable[Any], weight: Any, resolution: float) -> float:
+    graph = G.weighted_by(weight)  # First: networkx needs an unspent iterator if this declines.
+    communities = list(communities)
+    if not nx.community.is_partition(G.source, communities):
+        raise nx.community.quality.NotAPartition(G.source, communities)
+    numbers = {node: number for number, nodes in enumerate(communities) for node in nodes}
+    return metrics.modularity(graph, np.array([numbers[node] for node in G.nodes]), resolution)
+
+
+def _louvain_levels(
+    G: Converted, weight: Any, resolution: float, threshold: float, seed: Random
+) -> tuple[NDArray[Any], ...]:
+    """The levels up to the first that gains no more than `threshold`."""
+    graph = G.weighted_by(weight)
+    levels = community.louvain(graph, resolution, seed=_draw(seed)).levels
+    before = metrics.modularity(graph, np.arange(graph.n_nodes), resolution)
+    for count, labels in enumerate(levels[:-1], 1):
+        after = metrics.modularity(graph, labels, resolution)
+        if after - before <= threshold:
+            return levels[:count]
+        before = after
+    return levels
+
+
+def _check_max_level(max_level: int | None) -> None:
+    if max_level is not None and max_level <= 0:
+        raise ValueError(f"max_level argument must be a positive integer or None, not {max_level}")
+
+
+def _vector(G: Converted, given: Any) -> NDArray[np.float64] | None:
+    """As in networkx, a missing node has 0, and a key that is no node does not count."""
+    return None if given is None else np.array([given.get(node, 0) for node in G.nodes], float)
+
+
+def _draw(seed: Random) -> int:
+    return int(seed.randrange(2**31))
