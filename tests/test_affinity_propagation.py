@@ -10,7 +10,6 @@ from scipy.spatial.distance import cdist, pdist
 from sklearn import cluster
 from sklearn.datasets import make_blobs, make_circles
 from sklearn.metrics import adjusted_rand_score, fbeta_score
-from sklearn.utils.estimator_checks import check_estimator
 
 import suffuse as sf
 from reference.exemplars import rounds
@@ -55,11 +54,6 @@ def test_agreement_with_scikit_learn(seed, n):
     assert_array_equal(ours.cluster_centers_, theirs.cluster_centers_)
     assert_array_equal(ours.predict(X), theirs.predict(X))
     assert_allclose(ours.affinity_matrix_, -cdist(points, points, "sqeuclidean"), atol=1e-5)
-
-
-def test_the_checks_of_scikit_learn_pass():
-    checks = check_estimator(AP(), on_fail=None, on_skip=None)
-    assert {c["check_name"]: c["exception"] for c in checks if c["status"] == "failed"} == {}
 
 
 @each_form

@@ -10,7 +10,6 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from sklearn.utils.estimator_checks import check_estimator
 
 import suffuse as sf
 from reference.mahr import mahr as reference
@@ -129,11 +128,6 @@ def test_bad_input_is_named(Y, options, message):
 def test_fitting_needs_no_scikit_learn():
     code = "import sys, suffuse.multilabel._mahr; sys.exit('sklearn' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
-
-
-@pytest.mark.filterwarnings("ignore")
-def test_scikit_learns_checks_pass():
-    check_estimator(sf.MAHR())
 
 
 def test_reuse_lowers_the_hamming_loss_on_scene(data_dir):

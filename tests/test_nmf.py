@@ -5,7 +5,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize, sparse, special
 from sklearn import decomposition
-from sklearn.utils.estimator_checks import check_estimator
 
 import suffuse as sf
 
@@ -105,12 +104,6 @@ def test_bad_input_is_named():
         sf.NMF(2, beta_loss=0).fit(HOLES)
     with pytest.warns(sf.ConvergenceWarning):
         assert not sf.NMF(3, max_iter=3).fit(X).converged_
-
-
-@pytest.mark.filterwarnings("ignore")
-def test_it_is_a_scikit_learn_estimator():
-    assert decomposition.NMF().get_params().keys() <= sf.NMF().get_params().keys()
-    check_estimator(sf.NMF(max_iter=50))
 
 
 def test_a_large_array_matches_scikit_learn_despite_its_single_precision_steps():

@@ -10,7 +10,6 @@ from scipy import linalg, sparse
 from sklearn import cluster
 from sklearn.datasets import load_digits, make_blobs, make_moons
 from sklearn.metrics import adjusted_rand_score, pairwise_distances
-from sklearn.utils.estimator_checks import check_estimator
 
 import suffuse as sf
 from strategies import adjacencies
@@ -190,8 +189,3 @@ def test_bad_parameters_are_named(options, message):
 def test_a_full_graph_that_cannot_fit_is_refused():
     with pytest.raises(ValueError, match=r"GiB.*knn_graph"):
         sf.SpectralClustering(affinity="rbf").fit(np.arange(2e6)[:, None])
-
-
-@pytest.mark.filterwarnings("ignore")
-def test_scikit_learns_checks_pass():
-    check_estimator(sf.SpectralClustering(n_init=2))

@@ -1,6 +1,7 @@
 """Checks of scalar arguments and of memory, and the library's warnings."""
 
 import math
+import sys
 import warnings
 from collections.abc import Collection
 from inspect import currentframe
@@ -25,6 +26,10 @@ class ConvergenceWarning(SuffuseWarning):
 
 def warn(message: str, category: type[Warning] = SuffuseWarning) -> None:
     """Warn at the line where the user's code called the library."""
+    if category is ConvergenceWarning and "sklearn.exceptions" in sys.modules:
+        from suffuse import _sklearn_warning
+
+        category = _sklearn_warning.ConvergenceWarning
     frame: FrameType | None = currentframe()
     level = 1
     while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):

@@ -1,6 +1,7 @@
 """The estimators that build the graph of `label`, and need no tuning."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -12,9 +13,10 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from suffuse._checks import check_choice, check_integer
+from suffuse._features import Features
 from suffuse._runtime import Runtime
 from suffuse.affinity import NeighborIndex
-from suffuse.estimators._base import Classifier, FeatureEstimator, seed_from
+from suffuse.estimators._base import Classifier, FeatureEstimator, by_position, row_names, seed_from
 from suffuse.propagate import Labelling, label, propagate_values
 from suffuse.propagate._extend import weighted_means
 from suffuse.propagate._labels import KnownLabels
@@ -67,7 +69,7 @@ class GraphClassifier(Classifier):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def _label(self, features: Any, y: Any, known: KnownLabels) -> Labelling:
+    def _label(self, features: Features, y: Any, known: KnownLabels) -> Labelling:
         read_prior(self.class_prior, known)  # A bad prior is refused before the search.
         seed = seed_from(self.random_state)
         self._index = _make_index(self, features, seed)
@@ -137,8 +139,8 @@ class GraphRegressor(RegressorMixin, FeatureEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         """Give a value to all rows of `X`. In `y`, NaN, None and NA mark the unknown ones."""
         self._require_target(y)
-        features = self._read_features(X, reset=True)
-        given = read_values(y, np.arange(features.shape[0]), "y")
+        features = self._read_rows(X, reset=True)
+        given = read_values(by_position(y), features.nodes, "y")
         options: dict[str, Any] = {"alpha": self.alpha, "tol": self.tol, "max_iter": self.max_iter}
         # Bad options are refused before the search.
         check_choice("method", self.method, ("clamp", "spreading"))
@@ -153,8 +155,8 @@ class GraphRegressor(RegressorMixin, FeatureEstimator):
         by_node = propagate_values(
             index.graph(), means, method=self.method, n_jobs=self.n_jobs, **options
         )
-        self.result_ = by_node.extend(membership)
-        self.X_, self.transduction_ = features, self.result_.values
+        self.result_ = replace(by_node.extend(membership), nodes=features.nodes)
+        self.X_, self.transduction_ = features.values, self.result_.values
         self.n_iter_ = max(by_node.n_iter, 1)
         return self
 
@@ -168,7 +170,7 @@ class GraphRegressor(RegressorMixin, FeatureEstimator):
         """R^2 on the rows that `y` gives in full. An unreached row counts as the training mean."""
         predicted = self.predict(X)
         predicted = np.where(np.isnan(predicted), np.nanmean(self.transduction_, axis=0), predicted)
-        truth = read_values(y, np.arange(len(predicted)), "y")
+        truth = read_values(by_position(y), row_names(X, len(predicted)), "y")
         known = ~np.isnan(truth.reshape(len(truth), -1)).any(axis=1)
         weights = None if sample_weight is None else np.asarray(sample_weight)[known]
         return float(r2_score(truth[known], predicted[known], sample_weight=weights))

@@ -5,14 +5,17 @@ from collections.abc import Iterable
 from numbers import Integral
 from typing import Any, Self
 
+import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from suffuse._features import as_features
+from suffuse._checks import warn
+from suffuse._features import Features, as_features
 from suffuse.propagate import Labelling
 from suffuse.propagate._labels import KnownLabels, encode_labels
 
@@ -26,6 +29,10 @@ class FeatureEstimator(BaseEstimator):
         # Values that are not finite are left to `as_features`, which says where they are.
         X = validate_data(self, X, reset=reset, accept_sparse="csr", ensure_all_finite=False)
         return as_features(X).values
+
+    def _read_rows(self, X: Any, *, reset: bool) -> Features:
+        values = self._read_features(X, reset=reset)
+        return Features(values, row_names(X, values.shape[0]))
 
     def _require_target(self, y: Any) -> None:
         if y is None:
@@ -46,11 +53,14 @@ class Classifier(ClassifierMixin, FeatureEstimator, ABC):
     def fit(self, X: Any, y: Any) -> Self:
         """Label all rows of `X`. In `y`, -1, None, NaN and "" mark the unlabelled ones."""
         self._require_target(y)
-        features = self._read_features(X, reset=True)
-        known = encode_labels(y, np.arange(features.shape[0]), self.unlabeled)
+        features, y = self._read_rows(X, reset=True), by_position(y)
+        if getattr(y, "shape", ())[1:] == (1,):
+            message = "A column-vector y was passed when a 1d array was expected; it is flattened"
+            warn(message, DataConversionWarning)
+        known = encode_labels(y, features.nodes, self.unlabeled)
         _refuse_continuous(known.classes)
         self.result_ = result = self._label(features, y, known)
-        self.X_ = features
+        self.X_ = features.values
         self.classes_ = result.classes
         self.label_distributions_ = result.proba
         self.transduction_ = result.labels
@@ -68,7 +78,7 @@ class Classifier(ClassifierMixin, FeatureEstimator, ABC):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy on the rows that `y` labels. A row that no label reaches counts as wrong."""
         predicted = self.predict(X)
-        known = encode_labels(y, np.arange(len(predicted)), self.unlabeled)
+        known = encode_labels(by_position(y), row_names(X, len(predicted)), self.unlabeled)
         right = predicted[known.rows].astype(object) == known.classes[known.shares.argmax(axis=1)]
         weights = None if sample_weight is None else np.asarray(sample_weight)[known.rows]
         return float(np.average(right, weights=weights))
@@ -79,12 +89,22 @@ class Classifier(ClassifierMixin, FeatureEstimator, ABC):
         return [self.result_.extend(weights) for weights in batches]
 
     @abstractmethod
-    def _label(self, features: Any, y: Any, known: KnownLabels) -> Labelling:
+    def _label(self, features: Features, y: Any, known: KnownLabels) -> Labelling:
         """Label the training rows, and keep what `_weights_to` needs."""
 
     @abstractmethod
     def _weights_to(self, features: Any) -> Iterable[NDArray[Any] | sparse.csr_array]:
         """The weights from new rows to the training rows, in one or more batches of rows."""
+
+
+def row_names(X: Any, n_rows: int) -> NDArray[Any]:
+    """The index of a pandas frame, or else the rows' numbers."""
+    return np.array(X.index) if nw.dependencies.is_pandas_dataframe(X) else np.arange(n_rows)
+
+
+def by_position(y: Any) -> Any:
+    """`y` without a pandas index, which scikit-learn never aligns with that of X."""
+    return y.reset_index(drop=True) if hasattr(y, "reset_index") else y
 
 
 def seed_from(random_state: Any) -> int:

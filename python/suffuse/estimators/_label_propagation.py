@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from suffuse._checks import check_choice, check_integer, check_number
+from suffuse._features import Features
 from suffuse._runtime import Runtime
 from suffuse.affinity import NeighborIndex
 from suffuse.estimators._base import Classifier
@@ -46,9 +47,9 @@ class _KernelClassifier(Classifier):
     def _solver(self) -> Solver:
         """The method, with its options checked."""
 
-    def _label(self, features: Any, y: Any, known: KnownLabels) -> Labelling:
+    def _label(self, features: Features, y: Any, known: KnownLabels) -> Labelling:
         solver = self._solver()
-        kernel = self._make_kernel(features)
+        kernel = self._make_kernel(features.values)
         if isinstance(kernel, NeighborKernel):
             solution = _solve_for_rows(solver, kernel.index, known)
         else:
@@ -57,7 +58,7 @@ class _KernelClassifier(Classifier):
         return make_labelling(
             solution,
             known,
-            np.arange(features.shape[0]),
+            features.nodes,
             NAMES[solver.method],
             prior=read_prior(None, known),
             match_prior=False,

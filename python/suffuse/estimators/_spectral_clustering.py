@@ -1,7 +1,7 @@
 """`SpectralClustering`, with scikit-learn's parameters."""
 
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, Self
 
 from sklearn.base import ClusterMixin
@@ -118,14 +118,17 @@ class SpectralClustering(ClusterMixin, FeatureEstimator):
             graph = Graph(X, directed=False, n_jobs=self.n_jobs)
             matrix = graph.to_scipy()
             validate_data(self, matrix, skip_check_array=True)
+            nodes = graph.nodes
         else:
-            X = self._read_features(X, reset=True)
+            rows = self._read_rows(X, reset=True)
+            X, nodes = rows.values, rows.nodes
             if X.shape[0] < 2:
                 raise ValueError("X has 1 sample; clustering needs at least 2")
             graph, matrix = recipe.link(X, check_clusters(self.n_clusters, X.shape[0]))
         if self.verbose:
             print(f"Clustering {graph} by {self.objective} and {self.assign_labels}")
-        self.result_ = result = spectral_clustering(graph, self.n_clusters, seed=seed, **options)
+        result = spectral_clustering(graph, self.n_clusters, seed=seed, **options)
+        self.result_ = replace(result, nodes=nodes)
         self.affinity_matrix_ = matrix
         self.labels_ = result.labels.copy()
         self.n_clusters_ = result.n_clusters

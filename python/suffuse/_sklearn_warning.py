@@ -1,0 +1,9 @@
+"""Loaded only once scikit-learn is, as that takes a second to import."""
+
+from sklearn import exceptions
+
+from suffuse import _checks
+
+
+class ConvergenceWarning(_checks.ConvergenceWarning, exceptions.ConvergenceWarning):
+    """Filters that were written for scikit-learn's warning apply to ours too."""
