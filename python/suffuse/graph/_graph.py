@@ -10,7 +10,7 @@ from scipy import sparse
 
 from suffuse import _core
 from suffuse._runtime import Runtime
-from suffuse.graph._libraries import from_igraph, from_networkx, is_from
+from suffuse.graph._libraries import from_frame, from_igraph, from_networkx, is_from
 from suffuse.graph._matrices import as_weights, from_matrix
 from suffuse.graph._names import as_names, distinct_names, index_of, look_up, number_ends
 
@@ -23,14 +23,14 @@ class Graph:
 
     Parameters
     ----------
-    adjacency : SciPy sparse matrix, square array, networkx graph, igraph graph or Graph
+    adjacency : SciPy sparse matrix, square array or frame, networkx or igraph graph, or Graph
         Entry ``[i, j]`` is the weight of the edge from i to j; 0 is no edge. Weights must be
         finite and not negative. Repeated entries and parallel edges add up. It is copied.
     directed : bool, optional
         By default a matrix is directed unless it is symmetric to a relative 1e-6, and another
         graph stays what it is. ``False`` takes (W + W^T) / 2.
     nodes : sequence, optional
-        Distinct names for a matrix's rows. By default they are 0 to n - 1.
+        Distinct names for the rows. By default a frame's index or header, else 0 to n - 1.
     weight : str or None, default "weight"
         The edge attribute of a networkx or igraph graph. Edges without it weigh 1.
     n_jobs : int, optional
@@ -227,6 +227,8 @@ def _convert(
 ) -> tuple[_core.graph.Csr, NDArray[Any] | None, bool | None]:
     """The matrix, the names, and whether the input is directed; a matrix does not say."""
     if not is_graph(adjacency):
+        if nodes is None and hasattr(adjacency, "columns"):
+            adjacency, nodes = from_frame(adjacency)
         names = None if nodes is None else distinct_names("nodes", nodes)
         return from_matrix(adjacency, names, runtime), names, None
     if nodes is not None:

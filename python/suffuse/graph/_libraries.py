@@ -1,4 +1,4 @@
-"""Graphs of networkx and igraph. Neither is imported: whoever holds such a graph has done that."""
+"""Graphs of networkx and igraph, and frames. Whoever holds one has imported its library."""
 
 import sys
 from itertools import accumulate
@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from suffuse import _core
 from suffuse._runtime import Runtime
-from suffuse.graph._matrices import as_weights
-from suffuse.graph._names import as_names, distinct_names
+from suffuse.graph._matrices import as_weights, check_square
+from suffuse.graph._names import as_names, counts_up, distinct_names, index_of, look_up
 
 Converted = tuple[_core.graph.Csr, NDArray[Any] | None]
 
@@ -53,6 +53,23 @@ def from_igraph(graph: Any, weight: str | None, runtime: Runtime) -> Converted:
         graph.vcount(), sources, targets, weights, graph.is_directed(), nodes, runtime
     )
     return csr, nodes
+
+
+def from_frame(native: Any) -> tuple[NDArray[Any], NDArray[Any] | None]:
+    """A square frame's matrix, and its index or else its header. Columns follow their names."""
+    import narwhals as nw
+
+    frame = nw.from_native(native, eager_only=True)
+    check_square(frame.shape)
+    matrix, header = frame.to_numpy(), as_names("the header of adjacency", frame.columns)
+    index = nw.maybe_get_index(frame)
+    names = header if index is None else distinct_names("the index of adjacency", index)
+    if set(names.tolist()) == set(header.tolist()):
+        if not np.array_equal(names, header):
+            matrix = matrix[:, look_up(index_of(header), names, "adjacency")]
+    elif counts_up(names):
+        names = header
+    return matrix, None if counts_up(names) else names
 
 
 def _attribute_weights(attribute: str | None, values: list[Any]) -> NDArray[np.float64]:

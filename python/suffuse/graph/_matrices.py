@@ -19,11 +19,7 @@ def from_matrix(matrix: Any, nodes: NDArray[Any] | None, runtime: Runtime) -> _c
     """The entries of a square matrix. Repeated ones add up, as in SciPy."""
     if not sparse.issparse(matrix):
         matrix = _as_dense(matrix)
-    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
-        raise ValueError(
-            f"adjacency has shape {matrix.shape}; it must be square. "
-            "For a list of edges use Graph.from_edges(), and for features knn_graph()"
-        )
+    check_square(matrix.shape)
     n_nodes = matrix.shape[0]
     if n_nodes > MAX_SIZE:
         raise ValueError(f"{n_nodes} nodes are more than the limit of {MAX_SIZE}")
@@ -41,6 +37,15 @@ def from_matrix(matrix: Any, nodes: NDArray[Any] | None, runtime: Runtime) -> _c
     rows, columns = _as_indices("row", entries.row), _as_indices("col", entries.col)
     weights = as_weights("adjacency", entries.data)
     return _core.graph.from_edges(n_nodes, rows, columns, weights, True, nodes, runtime)
+
+
+def check_square(shape: tuple[int, ...]) -> None:
+    """Refuse what cannot be an adjacency matrix, and name the ways in for other tables."""
+    if len(shape) != 2 or shape[0] != shape[1]:
+        raise ValueError(
+            f"adjacency has shape {shape}; it must be square. "
+            "For a list of edges use Graph.from_edges(), and for features knn_graph()"
+        )
 
 
 def as_weights(argument: str, values: Any) -> NDArray[np.float64]:

@@ -1,6 +1,7 @@
 """Node names: from any container to an array, and from the ends of edges to positions."""
 
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -69,6 +70,23 @@ def is_missing(value: Any) -> bool:
         return value is None or bool(value != value)
     except TypeError:  # pandas' NA is neither equal nor unequal to itself.
         return True
+
+
+def counts_up(names: Names) -> bool:
+    """Whether the names are just the positions."""
+    return names.dtype.kind in "iu" and np.array_equal(names, np.arange(len(names)))
+
+
+def is_indexed_by_name(given: Any, nodes: Names) -> bool:
+    """Whether a pandas index lists named nodes, so that going by position would mix them up."""
+    pandas = sys.modules.get("pandas")
+    if pandas is None or not isinstance(given, pandas.Series | pandas.DataFrame):
+        return False
+    index = given.index
+    if counts_up(index.to_numpy()) or counts_up(nodes) or not index.is_unique:
+        return False
+    names = set(nodes.tolist())
+    return len(names) == len(nodes) and names.issuperset(index.tolist())
 
 
 def number_ends(source: Any, target: Any, n_threads: int = 1) -> tuple[Names, Positions, Positions]:

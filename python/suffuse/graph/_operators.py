@@ -14,6 +14,7 @@ from suffuse._checks import check_choice
 from suffuse._features import as_dense, as_features
 from suffuse._runtime import Runtime
 from suffuse.graph._graph import Graph, GraphLike, as_graph
+from suffuse.graph._names import is_indexed_by_name
 
 _POWERS = {"sqrt": 0.5, "weight": 1.0, "sign": 0.0}
 _KINDS = ("combinatorial", "symmetric", "random_walk")
@@ -71,8 +72,9 @@ def gradient(
     >>> sf.gradient(sf.Graph.from_edges([0, 1], [1, 2]), [0, 1, 5]).tolist()
     [1.0, 4.0]
     """
+    graph = as_graph(graph, Runtime(n_jobs))
     incidence = incidence_matrix(graph, form, n_jobs=n_jobs)
-    return incidence.T @ _read_field("values", values, incidence.shape[0], "node")
+    return incidence.T @ _read_node_values(values, graph)
 
 
 def divergence(
@@ -127,8 +129,9 @@ def rayleigh_quotient(
     >>> sf.rayleigh_quotient(sf.Graph.from_edges([0, 1], [1, 2]), [1, 1, 0])
     0.5
     """
+    graph = as_graph(graph, Runtime(n_jobs))
     weights, unit = in_own_unit(undirected(graph, n_jobs).to_scipy())
-    field = _read_field("values", values, weights.shape[0], "node")
+    field = _read_node_values(values, graph)
     sizes = np.abs(field).max(axis=0, initial=0)
     field = field / np.where(sizes > 0, sizes, 1)
     edges = sparse.triu(weights, 1, format="coo")
@@ -168,6 +171,13 @@ def laplacian_of(weights: sparse.csr_array, kind: str) -> sparse.csr_array:
         if kind == "symmetric":
             matrix.data /= divisors[matrix.indices]
     return matrix
+
+
+def _read_node_values(given: Any, graph: Graph) -> NDArray[np.float64]:
+    field = _read_field("values", given, graph.n_nodes, "node")
+    if is_indexed_by_name(given, graph.nodes):
+        return field[np.argsort(graph.positions(given.index))]
+    return field
 
 
 def _read_field(argument: str, given: Any, length: int, place: str) -> NDArray[np.float64]:

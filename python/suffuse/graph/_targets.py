@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from suffuse.graph._names import as_names, index_of, is_missing, look_up
+from suffuse.graph._names import as_names, index_of, is_indexed_by_name, is_missing, look_up
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def _positions(names: Iterable[Any], nodes: NDArray[Any], argument: str) -> NDAr
 def _rows_of_sequence(
     given: Any, length: int, nodes: NDArray[Any], argument: str
 ) -> NDArray[np.intp]:
-    if _is_indexed_by_name(given, nodes):
+    if is_indexed_by_name(given, nodes):
         return _positions(given.index.tolist(), nodes, argument)
     if length != len(nodes):
         raise ValueError(
@@ -74,21 +74,6 @@ def _rows_of_sequence(
             "give one entry for each, or a mapping from node to entry"
         )
     return np.arange(length)
-
-
-def _is_indexed_by_name(given: Any, nodes: NDArray[Any]) -> bool:
-    """Whether a pandas index lists named nodes, so that going by position would mix them up."""
-    if not (nw.dependencies.is_pandas_series(given) or nw.dependencies.is_pandas_dataframe(given)):
-        return False
-    index = given.index
-    if _counts_up(index.to_numpy()) or _counts_up(nodes) or not index.is_unique:
-        return False
-    names = set(nodes.tolist())
-    return len(names) == len(nodes) and names.issuperset(index.tolist())
-
-
-def _counts_up(names: NDArray[Any]) -> bool:
-    return names.dtype.kind in "iu" and np.array_equal(names, np.arange(len(names)))
 
 
 def _cells(given: Any, argument: str) -> tuple[Any, list[Any] | None]:

@@ -11,7 +11,15 @@ from scipy import sparse
 
 from suffuse._checks import check_integer
 from suffuse.graph import Graph
-from suffuse.graph._names import Names, as_names, index_of, is_missing, look_up, number_ends
+from suffuse.graph._names import (
+    Names,
+    as_names,
+    index_of,
+    is_indexed_by_name,
+    is_missing,
+    look_up,
+    number_ends,
+)
 
 
 @dataclass(frozen=True)
@@ -46,6 +54,8 @@ def read_memberships(argument: str, value: Any, nodes: Names | None) -> Membersh
         return _from_groups(argument, [value.nodes[group] for group in value.communities])
     if isinstance(value, Mapping):
         return _from_labels(argument, list(value.values()), as_names(argument, value.keys()))
+    if nodes is not None and is_indexed_by_name(value, nodes):
+        return _from_labels(argument, value, as_names(argument, value.index))
     if isinstance(value, str | bytes) or not isinstance(value, Iterable):
         raise TypeError(
             f"{argument} must be one label for each node, a mapping from node to label, "

@@ -4,6 +4,7 @@ from collections import Counter
 from numbers import Integral
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
@@ -77,7 +78,7 @@ def label_communities(
     n_rounds = None if n_rounds is None else check_integer("n_rounds", n_rounds, 1)
     values: Any = as_features(X).values if boosts or X is not None else None
     present = as_label_matrix(Y, (*np.shape(Y if values is None else values), 0)[0])
-    nodes = _names(getattr(Y, "columns", None) if label_names is None else label_names, present)
+    nodes = _names(_header(Y) if label_names is None else label_names, present)
     never, always = nodes[~present.any(axis=0)].tolist(), nodes[present.all(axis=0)].tolist()
     candidates(k, relation, len(nodes), len(never) + len(always), n_splits)
     splits = Splits(n_splits, _rows_per_split(train_size, len(present)), grouping.seed)
@@ -90,6 +91,10 @@ def label_communities(
     else:
         scores = cooccurrence_scores(present, splits, runtime)
     return summarize(scores, nodes, never, always, k, grouping)
+
+
+def _header(Y: Any) -> Any:
+    return nw.from_native(Y, eager_only=True).columns if hasattr(Y, "columns") else None
 
 
 def _names(given: Any, present: NDArray[np.bool_]) -> NDArray[Any]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffuse.graph import Graph
-from suffuse.graph._names import as_names, index_of
+from suffuse.graph._names import as_names, index_of, is_indexed_by_name
 from suffuse.graph._targets import Targets, as_numbers, read_targets
 from suffuse.rank._ranking import Ranking
 
@@ -43,12 +43,13 @@ def _weights(argument: str, given: Any, graph: Graph) -> NDArray[np.float64]:
     if isinstance(given, Mapping):
         names, cells = as_names(argument, given.keys()), np.fromiter(given.values(), object)
         targets = Targets(cells, graph.positions(names, argument), names, None)
+    elif is_indexed_by_name(given, graph.nodes) and np.asarray(given).dtype.kind in "biuf":
+        targets = read_targets(given, graph.nodes, argument)
     else:
         items = as_names(argument, given)
         if isinstance(given, Set) or not _is_vector(items, graph):
             weights[_listed_nodes(argument, items, graph)] = 1
             return weights
-        # A pandas Series may be indexed by node.
         targets = read_targets(given if hasattr(given, "iloc") else items, graph.nodes, argument)
     weights[targets.rows] = as_numbers(targets, argument)
     return weights
