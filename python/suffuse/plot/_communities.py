@@ -134,7 +134,10 @@ def _paint_discs(
             ax.add_patch(Circle((point.real, point.imag), radius, fc=colour, alpha=alpha))
         members = np.flatnonzero(groups.codes == group)
         hub = shortened(nodes[members[degrees[members].argmax()]], 14)
-        write(ax, f"{groups.names[group]} ({sizes[group]:,})\nhub {hub}", point, 0, fontsize=8)
+        text = f"{groups.names[group]} ({sizes[group]:,})\nhub {hub}"
+        # Text would hide a small disc, so it goes below.
+        place = (point, 0) if radius > room[group] / 2 else (point - 1j * radius, -11)
+        write(ax, text, *place, fontsize=8)
     note = "Each disc: community (nodes), and its best-linked node. Lines: its strongest links."
     if groups.n_others:
         note += f"\nThese are the {n} largest, with {sizes.sum() / len(nodes):.0%} of the nodes."
