@@ -114,10 +114,7 @@ impl<T: Real> Index<'_, T> {
         control: &Control,
     ) -> Result<Neighbors> {
         let n_nodes = self.rows.len();
-        if self.links.n_nodes() != n_nodes
-            || self.order.len() != n_nodes
-            || self.branches.is_empty()
-        {
+        if !self.is_coherent() {
             return Err(Error::invalid(
                 "the index",
                 "has parts that do not belong together",
@@ -158,6 +155,32 @@ impl<T: Real> Index<'_, T> {
             indices,
             distances,
         })
+    }
+
+    /// Whether every position is in range, and children and copies lie ahead, so that no search
+    /// runs in a circle.
+    fn is_coherent(&self) -> bool {
+        let n_nodes = self.rows.len();
+        let n_rows = self.values.len().checked_div(self.dimension).unwrap_or(0);
+        let are_below = |all: &[u32], end| all.iter().max().is_some_and(|&x| (x as usize) < end);
+        let is_branch = |(place, branch): (usize, &Branch)| {
+            let [pivot, is_leaf, first, end] = branch.map(|field| field as usize);
+            let span_fits = match is_leaf {
+                1 => end <= n_nodes,
+                _ => place < first && end <= self.branches.len(),
+            };
+            span_fits && first <= end && (place == 0 || pivot < n_nodes)
+        };
+        let is_copy = |(row, &next): (usize, &u32)| {
+            next == u32::MAX || (row + 1..n_rows).contains(&(next as usize))
+        };
+        self.links.n_nodes() == n_nodes
+            && self.order.len() == n_nodes
+            && are_below(self.rows, n_rows)
+            && are_below(self.order, n_nodes)
+            && !self.branches.is_empty()
+            && self.branches.iter().enumerate().all(is_branch)
+            && self.next_copies.iter().enumerate().all(is_copy)
     }
 
     /// At least `count` nodes, if there are as many: those of the target's own leaf, and of the

@@ -1,0 +1,201 @@
+"""Every native function answers damaged arrays with a result or an error, never with a panic.
+
+Each has one valid call here. A case replaces one or more of its arrays, sizes or graphs.
+"""
+
+import inspect
+from contextlib import suppress
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import sparse
+
+import suffuse as sf
+from suffuse import _core
+from suffuse._core import affinity, approximate, community, distributed, graph, lpa, multilabel
+from suffuse._core import propagate as solvers
+from suffuse._runtime import Runtime
+
+RUN = Runtime(2)
+N = 40
+X = np.random.default_rng(0).normal(size=(N, 3))
+ROWS = np.arange(N, dtype="i4")
+HALVES = ROWS // (N // 2)
+ONES = np.ones(N)
+
+
+def ring(n):
+    nodes = np.arange(n, dtype="u4")
+    return graph.from_edges(n, nodes, np.roll(nodes, 1), None, False, None, RUN)
+
+
+CSR = ring(N)
+PARTS = (CSR.indptr.copy(), CSR.indices.copy(), np.ones(2 * N))
+UNSIGNED = [part.astype("u4") for part in PARTS[:2]]
+NEAREST, DISTANCES = affinity.exact_neighbors(X, None, None, 3, RUN)
+BRIDGE = ROWS[[X[:, 0].argmin(), X[:, 0].argmax()]]
+TREE = approximate.signposts(X, ROWS, 0, RUN)
+INDEX = _core.sparse.invert(PARTS, False, RUN)
+TAGS = np.array([HALVES == 0, X[:, 0] > 0])
+STEPS = multilabel.mahr(X, ROWS[:3], TAGS, 3, True, RUN)
+
+
+class Fields(SimpleNamespace):
+    """An argument whose attributes the native module reads."""
+
+
+FINDER = Fields(rows=ROWS, next_copies=np.full(N, -1, "i4"), csr=CSR)
+FINDER.branches, FINDER.order, FINDER.peak = TREE
+SOLVING = {"alpha": 0.9, "mu": None, "scores": True, "solver": "auto", "tol": 1e-6, "max_iter": 9}
+SEEDS = (ROWS[[0, 20]], np.eye(2))
+MOVING = {"resolution": 1.0, "at_random": False, "max_size": 30, "seed": 0}
+RANKING = {"damping": 0.85, "tol": 1e-6, "max_iter": 9}
+RANKING |= dict.fromkeys(("personalization", "dangling", "start"), ONES / N)
+# A function, its positional arguments but for the runtime, and perhaps its keywords.
+CALLS = [
+    (graph.from_edges, (N, ROWS.astype("u4"), HALVES.astype("u4"), ONES, False, None)),
+    (graph.from_rows, (*UNSIGNED, PARTS[2], None)),
+    (graph.undirected_form, (CSR, False)),
+    (graph.components, (CSR,)),
+    (graph.median_hops, (CSR, ROWS[:2])),
+    (affinity.first_copies, (X,)),
+    (affinity.exact_neighbors, (X, ROWS, None, 3)),
+    (affinity.exact_neighbors, (X, None, X[:5], 3)),
+    (affinity.bridges, (X, ROWS, HALVES, 9.0)),
+    (affinity.knn_graph, (NEAREST.ravel(), DISTANCES, False, None, BRIDGE)),
+    (affinity.knn_graph, (NEAREST.ravel(), DISTANCES, True, 1.0, BRIDGE)),
+    (affinity.neighbor_weights, (DISTANCES, None)),
+    (affinity.epsilon_graph, (X, 1.0, N * N)),
+    (affinity.grid_graph, (X, (5, 8), True, None)),
+    (affinity.dense_affinity, (X, "gaussian", [1.0])),
+    (approximate.neighbors, (X, ROWS, 3, (0, False, 0.9))),
+    (approximate.signposts, (X, ROWS, 0)),
+    (approximate.find, (X, FINDER, X[:5], 3)),
+    (approximate.bridges, (X, ROWS, CSR, HALVES, 9.0, 0)),
+    (_core.sparse.first_copies, (PARTS,)),
+    (_core.sparse.invert, (PARTS, False)),
+    (INDEX.neighbors, (PARTS, 3)),
+    (INDEX.bridges, (HALVES, 9.0)),
+    (INDEX.epsilon_graph, (1.5, N * N)),
+    (community.maximize_modularity, (CSR, False, (HALVES, ROWS < 2)), {"leiden": None, **MOVING}),
+    (community.maximize_modularity, (CSR, True, (HALVES, ROWS < 2)), {"leiden": (2, 1), **MOVING}),
+    (lpa.propagate, (CSR, ROWS, ROWS < 2, False, False, False, 9, 0)),
+    (lpa.propagate, (CSR, ROWS, ROWS < 2, True, True, True, 9, 0)),
+    (lpa.memories, (CSR, 5, False, False, 0)),
+    (lpa.cover, (CSR, lpa.memories(CSR, 5, False, False, 0, RUN), 0.1)),
+    (distributed.multiply, (*PARTS, X)),
+    (distributed.vote, (CSR, (5, 20), 5, ROWS.astype("u4"), False, 0)),
+    (multilabel.mahr, (X, ROWS[:3], TAGS, 3, True)),
+    (multilabel.mahr, (PARTS, ROWS, TAGS, 3, True)),
+    (multilabel.predict, (STEPS, 2, X)),
+    (solvers.solve, (CSR, False, "clamp", *SEEDS), SOLVING | {"mu": ONES[:2]}),
+    (solvers.solve, (CSR, True, "spreading", *SEEDS), SOLVING),
+    (solvers.solve, (CSR, False, "poisson", *SEEDS), SOLVING),
+    (solvers.sample, (CSR, SEEDS[0], ROWS[:2], ONES[:2], (1, 2), ROWS[:4], [0.9], 1e-3)),
+    (solvers.energy, (CSR, X)),
+    (_core.rank.pagerank, (CSR,), {"power": True, **RANKING}),
+    (_core.rank.pagerank, (CSR,), {"power": False, **RANKING}),
+]
+each_call = pytest.mark.parametrize("call", CALLS, ids=lambda call: call[0].__name__)
+
+
+def damaged_arrays(array):
+    yield from (array[:0], array[:1], array[:-1], array[::2], array[::-1].copy())
+    yield from (np.concatenate([array, array]), np.zeros_like(array))
+    if array.ndim == 2:
+        yield from (array[:, :0].copy(), array[:, :-1].copy(), array.T.copy())
+    floats = (np.nan, np.inf, -1, 1e300, N)
+    for value in floats if array.dtype.kind == "f" else (-1, -2, 0, N, 2**31 - 1):
+        for place in (0, array.size // 2, array.size - 1) if array.size else ():
+            changed = array.copy()
+            changed.flat[place] = np.array(value).astype(array.dtype)
+            yield changed
+
+
+def damages(value, path=()):
+    """Each way to spoil one part of `value`: where, and what to put there."""
+    if isinstance(value, tuple | dict | Fields):
+        parts = vars(value) if isinstance(value, Fields) else value
+        for key, part in enumerate(parts) if isinstance(parts, tuple) else parts.items():
+            yield from damages(part, (*path, key))
+    elif isinstance(value, np.ndarray):
+        yield from ((path, array) for array in damaged_arrays(value))
+    elif isinstance(value, graph.Csr):
+        yield from ((path, ring(n)) for n in (0, 1, N - 1, 2 * N))
+    elif type(value) is int:
+        yield from ((path, number) for number in (-1, 0, 1, N, N + 1))
+
+
+def replaced(value, path, part):
+    if not path:
+        return part
+    key, *rest = path
+    if isinstance(value, Fields):
+        return Fields(**replaced(vars(value), path, part))
+    if isinstance(value, dict):
+        return value | {key: replaced(value[key], rest, part)}
+    return (*value[:key], replaced(value[key], rest, part), *value[key + 1 :])
+
+
+def run(function, positional, keywords=None):
+    runtime = {} if function is graph.components else {"runtime": RUN}
+    return function(*positional, **keywords or {}, **runtime)
+
+
+def test_every_native_function_has_a_call():
+    owners = [module for _, module in inspect.getmembers(_core, inspect.ismodule)] + [INDEX]
+    functions = {
+        function
+        for owner in owners
+        for name, function in inspect.getmembers(owner, inspect.isbuiltin)
+        if not name.startswith("_")
+    }
+    assert functions == {call[0] for call in CALLS}
+
+
+@each_call
+def test_one_damaged_argument(call):
+    run(*call)
+    for path, part in damages(call):
+        with suppress(ValueError, TypeError, OverflowError):
+            run(*replaced(call, path, part))
+
+
+@each_call
+@settings(max_examples=20)
+@given(data=st.data())
+def test_several_damaged_arguments(call, data):
+    ways = list(damages(call))
+    for way in data.draw(st.lists(st.integers(0, len(ways) - 1), min_size=2, max_size=4)):
+        call = replaced(call, *ways[way])
+    with suppress(ValueError, TypeError, OverflowError):
+        run(*call)
+
+
+@settings(max_examples=200)
+@given(st.lists(st.integers(0, 5), max_size=5), st.lists(st.integers(0, 4), max_size=5))
+def test_compressed_rows_are_accepted_only_if_well_formed(indptr, indices):
+    n = len(indptr) - 1
+    arrays = np.array(indptr, "u4"), np.array(indices, "u4"), np.ones(len(indices))
+    in_order = n >= 0 and indptr == sorted(indptr) and (indptr[0], indptr[-1]) == (0, len(indices))
+    if in_order and all(index < n for index in indices):
+        assert graph.from_rows(*arrays, None, RUN).n_nodes == n
+    else:
+        with pytest.raises(ValueError, match=r"\w"):
+            graph.from_rows(*arrays, None, RUN)
+
+
+@pytest.mark.parametrize("kind", [sparse.csr_array, sparse.csc_array])
+@pytest.mark.parametrize("field", ["indptr", "indices"])
+@pytest.mark.parametrize("value", [-1, 2**31 - 1])
+@pytest.mark.parametrize("n_entries", [0, 2 * N])
+@pytest.mark.parametrize("function", [sf.Graph, sf.pagerank, sf.knn_graph])
+def test_a_scipy_matrix_that_was_edited_is_refused(kind, field, value, n_entries, function):
+    matrix = kind(PARTS[::-1], (N, N), copy=True)
+    getattr(matrix, field)[7] = value
+    matrix.indptr[-1] = n_entries
+    with pytest.raises(ValueError, match=r"\w"):
+        function(matrix)
