@@ -121,7 +121,8 @@ def test_options_for_the_table_leave_its_labels_file_whole(run):
 
 def test_a_sheet_is_chosen_by_name_and_the_others_are_named(run):
     book = as_workbook(plants=TABLE, links=EDGES)
-    assert "'links', to read the sheet 'plants'" in run("label {} -t kind", book, "b.xlsx").err
+    assert "other sheets: 'Sheet', 'links'" in run("label {} -t kind", book, "b.xlsx").err
+    assert "'plants' (--sheet) of b.xlsx has no" in run("audit {} -t to -q", book, "b.xlsx", 1).err
     assert sf.read_graph("b.xlsx", sheet="Links").n_edges == GRAPH.number_of_edges()
     assert "it has 'Sheet', 'plants', 'links'" in run("rank {} --sheet x", book, "b.xlsx", 1).err
     assert "--sheet is for" in run("label {} -t kind --sheet x", b"a,b\n1,2\n", code=1).err

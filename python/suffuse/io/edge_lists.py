@@ -52,8 +52,8 @@ def read_parquet(request: Request) -> GraphFile:
 
 def read_workbook(request: Request) -> GraphFile:
     """The graph of a sheet with a row for each edge."""
-    open_source, text, skipped = open_sheet(request.name, request.open, request.text)
-    file = read_text(replace(request, open=open_source, text=text))
+    name, open_source, text, skipped = open_sheet(request.name, request.open, request.text)
+    file = read_text(replace(request, name=name, open=open_source, text=text))
     return replace(file, notes=[("Skipped", note) for note in skipped] + file.notes)
 
 

@@ -79,7 +79,7 @@ def read_table(
     try:
         start = open_source().read(64)
         if is_workbook(path, start):
-            open_source, text, notes = open_sheet(name, open_source, text)
+            name, open_source, text, notes = open_sheet(name, open_source, text)
             table = _read_text(name, open_source, text, header, known_name)
             table = replace(table, notes=notes + table.notes)
         elif text.sheet is not None:
@@ -116,11 +116,12 @@ def opener(path: str) -> Callable[[], pa.NativeFile]:
 
 def open_sheet(
     name: str, open_source: Callable[[], pa.NativeFile], text: TextFormat
-) -> tuple[Callable[[], pa.NativeFile], TextFormat, list[str]]:
-    """A workbook's sheet as a source of CSV, how that is written, and what was skipped."""
+) -> tuple[str, Callable[[], pa.NativeFile], TextFormat, list[str]]:
+    """A sheet's name, its rows as a source of CSV, how that is written, and what was skipped."""
     decimal = text.decimal or "."
     sheet = read_sheet(name, open_source().read(), text.sheet, decimal)
-    return lambda: pa.BufferReader(sheet.csv), TextFormat(",", text.skip_rows, decimal), sheet.notes
+    text = TextFormat(",", text.skip_rows, decimal)
+    return sheet.name, lambda: pa.BufferReader(sheet.csv), text, sheet.notes
 
 
 def _read_text(

@@ -24,8 +24,9 @@ _PADDED_NUMBER = re.compile("0{2,}")
 
 @dataclass(frozen=True)
 class Sheet:
-    """A sheet as CSV in UTF-8 with a line for each row, and a note on the sheets not read."""
+    """What messages call a sheet, its rows as CSV in UTF-8, and a note on the sheets not read."""
 
+    name: str
     csv: bytes
     notes: list[str]
 
@@ -55,8 +56,11 @@ def read_sheet(name: str, content: bytes, sheet: str | None, decimal: str) -> Sh
                 rows = _rows(page, decimal)
             if any(rows):
                 others = [repr(other.title) for other in book.worksheets if other is not page]
-                note = f"{listing(others)}, to read the sheet {page.title!r} (--sheet)"
-                return Sheet(_as_csv(name, rows), [note] if others else [])
+                if not others:
+                    return Sheet(name, _as_csv(name, rows), [])
+                title = f"the sheet {page.title!r} (--sheet) of {name}"
+                note = f"{count(len(others), 'other sheet')}: {listing(others)}"
+                return Sheet(title, _as_csv(name, rows), [note])
     raise ValueError(f"{name} has no rows" + (f" in the sheet {sheet!r}" if sheet else ""))
 
 
