@@ -66,14 +66,15 @@ class Choice(NamedTuple):
 def choose(sources: Sources, trials: Trials | None) -> Choice:
     """Weigh the candidates by their trials."""
     candidates, base = sources.candidates, log_label_shares(sources.counts)
+    n_nodes = len(sources.components)
     if trials is None:
         nothing = np.zeros((len(candidates), 0, len(base)), np.float32)
         opinions = Opinions(nothing, nothing[0].astype(bool))
-        return Choice(candidates, fit_stack(candidates, opinions, nothing[0] + base, base))
+        return Choice(candidates, fit_stack(candidates, opinions, nothing[0] + base, base, n_nodes))
     reached = np.flatnonzero(trials.on_held.allowed.any(axis=1))
     reached = reached[:: max(1, len(reached) // enough_rows(len(base)))]
     opinions, truth = trials.on_held.of(reached), sources.shares[trials.held[reached]].toarray()
-    stack = fit_stack(candidates, opinions, truth, base)
+    stack = fit_stack(candidates, opinions, truth, base, n_nodes)
     proba = stack.proba(opinions, base)
     randomness = chance_of_random_draw(
         sources.counts, proba, stack.proba(trials.on_unlabelled, base)

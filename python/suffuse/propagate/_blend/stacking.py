@@ -22,8 +22,9 @@ _MAX_STEPS = 40
 _SETTLED = 1e-5
 # A candidate with a smaller share of the weight is not worth a solve.
 _LEAST_SHARE = 0.05
-# With more classes than this, two tables of scores would take too much memory.
+# Beyond these, a second spreading costs more memory and time than it is worth.
 _MOST_CLASSES_TO_MIX = 64
+_MOST_SCORES_TO_MIX = 2**23
 
 
 class Stack(NamedTuple):
@@ -51,6 +52,7 @@ def fit_stack(
     opinions: Opinions,
     truth: Matrix,
     base: Matrix,
+    n_nodes: int,
 ) -> Stack:
     """The most probable weights, given the `truth` of held-out rows and the log odds `base`."""
     counts, rates = np.array([[c.count, c.rate] for c in candidates]).T
@@ -60,7 +62,7 @@ def fit_stack(
     opinions, truth = opinions.of(possible), truth[possible]
     stack = _Posterior(opinions, truth, base, counts, rates).maximize()
     kept = stack.weights >= _LEAST_SHARE * stack.weights.sum()
-    if len(base) > _MOST_CLASSES_TO_MIX:
+    if len(base) > _MOST_CLASSES_TO_MIX or n_nodes * len(base) > _MOST_SCORES_TO_MIX:
         spreads = np.array([isinstance(candidate, Spreading) for candidate in candidates])
         kept &= ~spreads | (np.arange(len(kept)) == (stack.weights * spreads).argmax())
     if kept.all():
