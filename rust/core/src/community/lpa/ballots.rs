@@ -39,9 +39,14 @@ impl Ballots {
         black_box(touched);
     }
 
-    /// Adds what each neighbour of `node` says to the open ballot. A self-loop says nothing.
+    /// Adds what each neighbour of `node` says to the open ballot, and gives it. A loop is silent.
     #[inline]
-    pub fn hear(&mut self, graph: &Csr, node: usize, mut said_by: impl FnMut(usize) -> u32) {
+    pub fn hear(
+        &mut self,
+        graph: &Csr,
+        node: usize,
+        mut said_by: impl FnMut(usize) -> u32,
+    ) -> &[u32] {
         let (row, start) = (graph.row(node), self.labels.len());
         let mut has_loop = false;
         self.labels.extend(row.targets.iter().map(|&speaker| {
@@ -58,6 +63,7 @@ impl Ballots {
                 self.weights.remove(slot);
             }
         }
+        &self.labels[start..]
     }
 
     /// Ends one node's ballot.

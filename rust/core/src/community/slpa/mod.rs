@@ -117,18 +117,8 @@ impl Talk<'_> {
                 *heard = speaker.map_or(own, |speaker| self.speak(speaker, &mut rng));
             } else {
                 let salt = Some(rng.bits() as u32);
-                let passed_over = (self.round > SETTLING_ROUNDS).then_some(own);
-                let (mut fewest_edges, mut favoured) = (usize::MAX, own);
-                ballots.hear(self.graph, node, |speaker| {
-                    let (label, edges) = (
-                        self.speak(speaker, &mut rng),
-                        self.graph.span(speaker).len(),
-                    );
-                    if (edges < fewest_edges) & (speaker != node) & (Some(label) != passed_over) {
-                        (fewest_edges, favoured) = (edges, label);
-                    }
-                    label
-                });
+                let heard = ballots.hear(self.graph, node, |speaker| self.speak(speaker, &mut rng));
+                let favoured = self.favourite(node, heard, own);
                 ballots.close(TieBreak {
                     own: favoured,
                     keep: true,
@@ -139,6 +129,25 @@ impl Talk<'_> {
         if self.options.listener == Listener::Popular {
             heard.copy_from_slice(ballots.winners());
         }
+    }
+
+    /// The label that wins any tie that it is in. `heard` leaves out the node's loop.
+    #[inline(always)]
+    fn favourite(&self, node: usize, heard: &[u32], own: u32) -> u32 {
+        let row = self.graph.row(node);
+        let echoes: u32 = heard.iter().map(|&label| u32::from(label == own)).sum();
+        if row.weights.is_none() && 2 * echoes as usize > heard.len() {
+            return own;
+        }
+        let speakers = row
+            .targets
+            .iter()
+            .filter(|&&speaker| speaker as usize != node);
+        let voices = speakers.zip(heard);
+        let counted = voices.filter(|&(_, &label)| self.round <= SETTLING_ROUNDS || label != own);
+        let least_connected =
+            counted.min_by_key(|&(&speaker, _)| self.graph.span(speaker as usize).len());
+        least_connected.map_or(own, |(_, &label)| label)
     }
 
     #[inline(always)]
