@@ -39,6 +39,7 @@ class MAHR(ClassifierMixin, FeatureEstimator):
 
     Examples
     --------
+    >>> import suffuse as sf
     >>> X = np.random.default_rng(0).normal(size=(200, 2))
     >>> sf.MAHR(n_rounds=20).fit(X, (X > 0).astype(int)).predict([[2, -2], [1, 1]])
     array([[1, 0],
