@@ -15,8 +15,8 @@ PAGE = """\
 `python benches/report.py` measures everything here and writes this page. It needs the packages of
 the `bench` group in `pyproject.toml`, and the data that `benches/inputs.py` names.
 
-These figures are from {processor}, {threads} threads, {vectors}: {gflops:.0f} GFLOP/s in float32,
-and {gbytes:.0f} GB/s from memory.
+The machine: {processor} with {vectors}, {threads} threads, {gflops:.0f} GFLOP/s in float32 and
+{gbytes:.0f} GB/s from memory.
 
 ![Each job's speed as a multiple of the fastest peer's](images/speed.png)
 
@@ -24,6 +24,8 @@ and {gbytes:.0f} GB/s from memory.
 
 Both sides run in turns with the same threads, each from its own graph object. A time is the best of
 three, or of one if that takes over {long_run:.0f} s. Times vary by about a third between runs.
+Quality is the mean over the seeds or draws that a side ran; a slow peer ran only the first.
+No library has sparse affinity propagation; k-means stands in, on data that suits it.
 
 {speed}
 
@@ -32,7 +34,8 @@ three, or of one if that takes over {long_run:.0f} s. Times vary by about a thir
 The limit is the time that the least work takes at the rates above. It leaves out cache misses, for
 which jobs on graphs mostly wait. A share above 100% means that work is pruned.
 Memory is the peak on top of the input, result included. Growth is from a tenth of the input to all
-of it. The serial share follows from one thread against {threads}, by Amdahl's law.
+of it; dense and exact methods are quadratic. The serial share follows from one thread against
+{threads} by Amdahl's law, and is as noisy as the times.
 
 {limits}
 
@@ -48,7 +51,8 @@ of it. The serial share follows from one thread against {threads}, by Amdahl's l
 | Scene | Boutell et al.'s images with six labels, the training split |
 
 `python benches/compare.py JOB` measures one job; `SUFFUSE_SIMD=avx2` before it gives that path's
-ratio on a machine with AVX-512. `cargo bench` times the kernels alone.
+ratio on a machine with AVX-512. `cargo bench` times the kernels alone, and
+`python benches/shapes.py` tries awkward shapes and tiny graphs.
 """
 
 

@@ -55,7 +55,12 @@ def slpa_lfr(settings: Settings) -> Contest:
         return sf.metrics.overlapping_nmi([set(nodes) for nodes in communities], truth)
 
     return Contest(
-        Side(ours, score), Side(peer, score, peer_parts), "cdlib", "slpa", "overlapping NMI"
+        Side(ours, score),
+        Side(peer, score, peer_parts),
+        "cdlib",
+        "slpa",
+        "overlapping NMI",
+        draws=10,
     )
 
 

@@ -35,7 +35,7 @@ def synchronous(weights, labels, rounds):
 
 def memories(weights, iterations, speaker, listener, rng):
     """Entry [i, j] is how often node i remembers label j after the rounds of SLPA."""
-    edges, weights, n = np.count_nonzero(weights, axis=1), without_loops(weights), len(weights)
+    weights, n = without_loops(weights), len(weights)
     lists = [[node] for node in range(n)]
     for done in range(iterations):
         for node in rng.permutation(n):
@@ -46,8 +46,8 @@ def memories(weights, iterations, speaker, listener, rng):
             if not said:
                 lists[node].append(node)
             elif listener == "popular":
-                tied, order = heaviest_labels(row, said), edges[speakers].argsort(kind="stable")
-                voices = [said[i] for i in order if done < 10 or said[i] != lists[node][-1]]
+                tied = heaviest_labels(row, said)
+                voices = [label for label in said if done < 10 or label != lists[node][-1]]
                 lists[node].append(voices[0] if voices and voices[0] in tied else rng.choice(tied))
             else:
                 lists[node].append(rng.choice(said, p=row / row.sum()))

@@ -35,8 +35,8 @@ pub enum Speaker {
 /// Which of the labels that it hears a node remembers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Listener {
-    /// The heaviest. A tie goes to what the neighbour with the fewest edges says, which keeps hubs
-    /// from merging communities; if that label is not in the tie, chance decides.
+    /// The heaviest. A tie goes to what the first neighbour says, or if that is not in the tie, to
+    /// chance. A steady choice merges fewer communities than chance alone.
     Popular,
     /// One drawn in proportion to its weight.
     Proportional,
@@ -118,7 +118,8 @@ impl Talk<'_> {
             } else {
                 let salt = Some(rng.bits() as u32);
                 let heard = ballots.hear(self.graph, node, |speaker| self.speak(speaker, &mut rng));
-                let favoured = self.favourite(node, heard, own);
+                let counts = |label: &u32| self.round <= SETTLING_ROUNDS || *label != own;
+                let favoured = heard.iter().copied().find(counts).unwrap_or(own);
                 ballots.close(TieBreak {
                     own: favoured,
                     keep: true,
@@ -129,25 +130,6 @@ impl Talk<'_> {
         if self.options.listener == Listener::Popular {
             heard.copy_from_slice(ballots.winners());
         }
-    }
-
-    /// The label that wins any tie that it is in. `heard` leaves out the node's loop.
-    #[inline(always)]
-    fn favourite(&self, node: usize, heard: &[u32], own: u32) -> u32 {
-        let row = self.graph.row(node);
-        let echoes: u32 = heard.iter().map(|&label| u32::from(label == own)).sum();
-        if row.weights.is_none() && 2 * echoes as usize > heard.len() {
-            return own;
-        }
-        let speakers = row
-            .targets
-            .iter()
-            .filter(|&&speaker| speaker as usize != node);
-        let voices = speakers.zip(heard);
-        let counted = voices.filter(|&(_, &label)| self.round <= SETTLING_ROUNDS || label != own);
-        let least_connected =
-            counted.min_by_key(|&(&speaker, _)| self.graph.span(speaker as usize).len());
-        least_connected.map_or(own, |(_, &label)| label)
     }
 
     #[inline(always)]
