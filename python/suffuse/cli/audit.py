@@ -14,13 +14,13 @@ _EXAMPLES = """examples:
 
 
 def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
-    parser = commands.add_parser(
+    parser = options.add_command(
+        commands,
         "audit",
-        help="find the labels that are most likely wrong",
+        summary="find the labels that are most likely wrong",
         description="Find the labels that are most likely wrong.\n"
         "Writes the labelled rows, most suspect first, with `given`, `suggested` and `score`.",
-        epilog=_EXAMPLES,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        examples=_EXAMPLES,
     )
     labelled_options.add_input(parser)
     labelled_options.add_node_features(parser)

@@ -30,12 +30,12 @@ _TAKEN_BY = {
 
 
 def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
-    parser = commands.add_parser(
+    parser = options.add_command(
+        commands,
         "cluster",
-        help="group the rows, with no labels or with hints about pairs",
+        summary="group the rows, with no labels or with hints about pairs",
         description="Group the rows. Writes the input's columns, then `cluster`.",
-        epilog=_EXAMPLES,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        examples=_EXAMPLES,
     )
     parser.add_argument("data", metavar="DATA", help=labelled_options.DATA_HELP)
     parser.add_argument(

@@ -32,13 +32,13 @@ _SETTINGS = {
 
 
 def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
-    parser = commands.add_parser(
+    parser = options.add_command(
+        commands,
         "communities",
-        help="find the communities of a graph",
+        summary="find the communities of a graph",
         description="Find the communities of a graph. Writes `node` and `community`.\n"
         "With slpa they overlap, and a node has a line for each of its communities.",
-        epilog=_EXAMPLES,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        examples=_EXAMPLES,
     )
     parser.add_argument("graph", metavar="EDGES", help=options.GRAPH_HELP)
     parser.add_argument("--method", choices=_METHODS, default="leiden", help="(default: leiden)")

@@ -22,13 +22,13 @@ _EXAMPLES = """examples:
 
 
 def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
-    parser = commands.add_parser(
+    parser = options.add_command(
+        commands,
         "label",
-        help="label every row from the few that have a label",
+        summary="label every row from the few that have a label",
         description="Label every row from the few that have a label.\n"
         "Writes the input's columns, then `predicted` and `confidence`.",
-        epilog=_EXAMPLES,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        examples=_EXAMPLES,
     )
     labelled_options.add_input(parser)
     labelled_options.add_node_features(parser)

@@ -26,13 +26,13 @@ _PICTURES = {
 
 
 def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
-    parser = commands.add_parser(
+    parser = options.add_command(
+        commands,
         "label-communities",
-        help="group the labels of multi-label data",
+        summary="group the labels of multi-label data",
         description="Group the labels of multi-label data by the help that they give each other.\n"
         "Writes `label`, `community`, `role`, `contribution`, `importance` and `repelled_by`.",
-        epilog=_EXAMPLES,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        examples=_EXAMPLES,
     )
     parser.add_argument(
         "data", nargs="+", metavar="DATA", help="a CSV, Parquet or .xlsx table, or ARFF files"

@@ -14,6 +14,19 @@ GRAPH_HELP = "an edge list, a matrix or a graph file (- for standard input)"
 GRAPH_FORMATS = ("edges", "parquet", "xlsx", "npz", "mtx", "metis", "gml", "graphml", "pajek")
 
 
+def add_command(
+    commands: Commands, name: str, *, summary: str, description: str, examples: str
+) -> argparse.ArgumentParser:
+    """A command whose help keeps the line breaks of its description and examples."""
+    return commands.add_parser(
+        name,
+        help=summary,
+        description=description,
+        epilog=examples,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+
+
 def integer(low: int) -> Callable[[str], int]:
     """An argument type for whole numbers from `low`."""
 

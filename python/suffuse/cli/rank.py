@@ -13,13 +13,13 @@ _EXAMPLES = """examples:
 
 
 def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
-    parser = commands.add_parser(
+    parser = options.add_command(
+        commands,
         "rank",
-        help="rank the nodes of a graph by PageRank",
+        summary="rank the nodes of a graph by PageRank",
         description="Rank the nodes of a graph by PageRank. Writes `node` and `score`, best first."
         "\nA plain edge list is read as directed.",
-        epilog=_EXAMPLES,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        examples=_EXAMPLES,
     )
     parser.add_argument("graph", metavar="EDGES", help=options.GRAPH_HELP)
     parser.add_argument(

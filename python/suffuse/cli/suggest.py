@@ -14,13 +14,13 @@ _EXAMPLES = """examples:
 
 
 def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
-    parser = commands.add_parser(
+    parser = options.add_command(
+        commands,
         "suggest",
-        help="choose the rows that are best worth labelling next",
+        summary="choose the rows that are best worth labelling next",
         description="Choose the rows that are best worth labelling next. Writes them, best first."
         "\nWith no labels yet, leave out --target and --labels.",
-        epilog=_EXAMPLES,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        examples=_EXAMPLES,
     )
     labelled_options.add_input(parser, needs_labels=False)
     parser.add_argument(

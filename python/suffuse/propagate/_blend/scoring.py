@@ -1,6 +1,5 @@
 """The chosen blend, run with all the labels on all the nodes."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -67,7 +66,7 @@ def _sum_evidence(
     ground, allowed = sources.ground, sources.allowed(sample)
     shape = (ground.graph.n_nodes, sources.n_classes)
     logits, n_iter, converged = None, 0, True
-    for number, weight in _chosen(choice):
+    for number in np.flatnonzero(choice.stack.weights).tolist():
         candidate, table = sources.candidates[number], None
         if isinstance(candidate, Spreading):
             spreading = replace(solver, alpha=candidate.alpha)
@@ -86,14 +85,10 @@ def _sum_evidence(
             logits = np.empty(shape) if table is None else table
         for nodes in blocks_of_rows(logits):
             evidence = as_evidence(scores_of(nodes), gap)
-            evidence *= weight
+            evidence *= choice.stack.weights[number]
             logits[nodes] = evidence if is_first else logits[nodes] + evidence
     assert logits is not None, "the heaviest candidate is always kept"
     return logits, n_iter, converged
-
-
-def _chosen(choice: Choice) -> Iterator[tuple[int, float]]:
-    return ((number, weight) for number, weight in enumerate(choice.stack.weights) if weight > 0)
 
 
 def _log_shares_of(table: Matrix, nodes: Positions | slice) -> Matrix:
