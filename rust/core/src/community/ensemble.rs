@@ -10,7 +10,6 @@ use rayon::prelude::*;
 use super::Options;
 use super::groups::{compose, project, renumber};
 use super::louvain::{TIE, improve};
-use super::moving::PARALLEL_ENTRIES;
 use super::network::Network;
 use crate::rng::Rng;
 use crate::{Control, Result};
@@ -111,7 +110,7 @@ fn run_many(
             modularity: outcome.modularity,
         })
     };
-    if network.n_entries < PARALLEL_ENTRIES {
+    if !network.is_large() {
         (0..count).into_par_iter().map(run).collect()
     } else {
         // Each of these uses every thread, and one at a time needs least memory.

@@ -11,8 +11,9 @@ use rayon::prelude::*;
 use super::ensemble::{best_of_ensemble, stability};
 use super::groups::{compose, project, renumber};
 use super::modularity;
-use super::moving::{PARALLEL_ENTRIES, move_nodes, visiting_order};
+use super::moving::move_nodes;
 use super::network::Network;
+use super::order::{hubs_first, shuffled};
 use super::refine::refine;
 use crate::graph::{Components, Csr, symmetrize};
 use crate::rng::Rng;
@@ -102,7 +103,7 @@ pub fn maximize_modularity(
         Method::Leiden { passes, .. } => {
             improve(&network, labels, passes, options, &mut rng, control)?.levels()
         }
-        Method::Louvain => louvain(&network, labels, options, &mut rng, control)?,
+        Method::Louvain => louvain(network, labels, options, &mut rng, control)?,
     };
     let mut levels: Vec<_> = levels
         .into_par_iter()
@@ -139,21 +140,26 @@ impl Outcome {
 /// In a large network, stale choices and sweeps left out cost some modularity. Moving the first
 /// level's communities once more at the end wins it back, at a fraction of the first level's time.
 fn louvain(
-    first: &Network,
+    first: Network,
     labels: Vec<u32>,
     options: &Options,
     rng: &mut Rng,
     control: &Control,
 ) -> Result<Vec<Vec<u32>>> {
-    if first.n_entries < PARALLEL_ENTRIES {
-        return Ok(climb(first, labels, options, rng, control)?.levels());
+    if !first.is_large() {
+        return Ok(climb(&first, labels, options, rng, control)?.levels());
     }
-    let order = visiting_order(first, rng);
-    let groups = renumber(
-        move_nodes(first, labels, &order, options, rng, control)?,
-        first.len(),
-    );
+    let labels = move_nodes(
+        &first,
+        labels,
+        &shuffled(&first, rng),
+        options,
+        rng,
+        control,
+    )?;
+    let groups = renumber(labels, first.len());
     let second = first.aggregate(&groups, control)?;
+    drop(first);
     let draft = climb(
         &second,
         (0..groups.count as u32).collect(),
@@ -207,7 +213,7 @@ fn climb(
 ) -> Result<Outcome> {
     let (mut network, mut merges) = (Cow::Borrowed(first), Vec::new());
     loop {
-        let (n, order) = (network.len(), visiting_order(&network, rng));
+        let (n, order) = (network.len(), shuffled(&network, rng));
         let communities = renumber(
             move_nodes(&network, labels, &order, options, rng, control)?,
             n,
@@ -216,8 +222,7 @@ fn climb(
             Method::Louvain => communities.clone(),
             Method::Leiden { .. } => parts_of(&network, &communities, &order, options, control)?,
         };
-        // Modularity is read off a network without loops, which the first may not be.
-        if parts.count == n && matches!(network, Cow::Owned(_)) {
+        if parts.count == n && !merges.is_empty() {
             break;
         }
         labels = renumber(project(&communities.labels, &parts), n).labels;
@@ -241,7 +246,8 @@ fn parts_of(
     control: &Control,
 ) -> Result<Components> {
     let (n, labels) = (network.len(), &communities.labels);
-    let mut parts = refine(network, communities, order, options.resolution, control)?;
+    let order = hubs_first(network, order);
+    let mut parts = refine(network, communities, &order, options.resolution, control)?;
     if parts.count == n {
         parts = network.pieces(|first, second| labels[first] == labels[second]);
     }

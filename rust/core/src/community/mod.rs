@@ -1,5 +1,6 @@
 //! Communities: groups of nodes with more edges among them than chance would give.
 
+mod aggregate;
 mod ensemble;
 mod groups;
 mod louvain;
@@ -7,7 +8,9 @@ pub mod lpa;
 mod modularity;
 mod moving;
 mod network;
+mod order;
 mod refine;
+mod shortlist;
 pub mod slpa;
 mod tally;
 #[cfg(test)]

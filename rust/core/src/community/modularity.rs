@@ -4,29 +4,52 @@ use rayon::prelude::*;
 
 use crate::graph::Csr;
 
+/// The nodes of one task. Sums are taken task by task, so threads change no bit.
+const CHUNK: usize = 2048;
+
 /// Q of `labels`, which are below the number of nodes; Leicht and Newman's form if `directed`.
 /// It is 0 for a graph with no edges.
 pub fn modularity(graph: &Csr, directed: bool, labels: &[u32], resolution: f64) -> f64 {
     let largest = graph.max_weight();
+    let loop_extra = if directed { 0 } else { 1 };
+    // A node's degree, and the part of it that stays inside its community.
     let sums = |node: usize| {
+        let (row, own) = (graph.row(node), labels[node]);
+        let Some(weights) = row.weights else {
+            let (mut loops, mut inside) = (0, 0_u32);
+            for &to in row.targets {
+                loops += u32::from(to == node as u32);
+                inside += u32::from(labels[to as usize] == own);
+            }
+            return [row.targets.len() as u32, inside].map(|n| f64::from(n + loops * loop_extra));
+        };
         let (mut degree, mut inside) = (0.0, 0.0);
-        for (to, weight) in graph.row(node).iter() {
-            let weight = if to == node && !directed { 2.0 } else { 1.0 }
-                * graph.weights().map_or(1.0, |_| weight / largest);
+        for (&to, weight) in row.targets.iter().zip(weights) {
+            let weight =
+                weight / largest * f64::from(1 + loop_extra * u32::from(to == node as u32));
             degree += weight;
-            inside += weight * f64::from(labels[to] == labels[node]);
+            inside += weight * f64::from(labels[to as usize] == own);
         }
         [degree, inside]
     };
-    let nodes = (0..graph.n_nodes()).into_par_iter().with_min_len(1024);
-    let sums: Vec<[f64; 2]> = nodes.map(sums).collect();
-    let (mut outward, mut inside) = (vec![0.0; labels.len()], 0.0);
-    for (&label, sums) in labels.iter().zip(&sums) {
-        outward[label as usize] += sums[0];
-        inside += sums[1];
+    let mut degrees = vec![0.0; labels.len()];
+    let measure = |(chunk, degrees): (usize, &mut [f64])| {
+        let mut inside = 0.0;
+        for (node, degree) in (chunk * CHUNK..).zip(degrees) {
+            let sums = sums(node);
+            (*degree, inside) = (sums[0], inside + sums[1]);
+        }
+        inside
+    };
+    let chunks = degrees.par_chunks_mut(CHUNK).enumerate();
+    let inside: f64 = chunks.map(measure).collect::<Vec<_>>().iter().sum();
+    let count = labels.iter().max().map_or(0, |&last| last as usize + 1);
+    let mut outward = vec![0.0; count];
+    for (&label, degree) in labels.iter().zip(degrees) {
+        outward[label as usize] += degree;
     }
     let inward = directed.then(|| {
-        let mut inward = vec![0.0; labels.len()];
+        let mut inward = vec![0.0; count];
         for (to, weight) in (0..labels.len()).flat_map(|node| graph.row(node).iter()) {
             inward[labels[to] as usize] += weight / largest;
         }

@@ -7,14 +7,12 @@ use std::borrow::Cow;
 
 use rayon::prelude::*;
 
-use super::groups::{Members, renumber};
-use super::tally::Tally;
+use super::groups::renumber;
 use crate::graph::{Components, Csr, DisjointSets};
 use crate::linalg::prefetch;
-use crate::{Control, Result};
 
-/// The entries that one task of an aggregation reads.
-const TASK_ENTRIES: usize = 1 << 15;
+/// With fewer entries, nodes move one by one until none can.
+const PARALLEL_ENTRIES: usize = 1 << 17;
 /// The arrays of a network with fewer nodes stay in cache.
 const CACHED_NODES: usize = 1 << 15;
 
@@ -38,9 +36,8 @@ pub struct Network<'a> {
     /// The sum of all outward volumes.
     pub total: f64,
     pub n_entries: usize,
-    /// Rows may have gaps between them, and only the first level has loops.
-    starts: Cow<'a, [u32]>,
-    ends: Cow<'a, [u32]>,
+    /// Loops count in the volumes, but have no entries.
+    offsets: Cow<'a, [u32]>,
     targets: Cow<'a, [u32]>,
     weights: Option<Vec<f32>>,
 }
@@ -53,10 +50,7 @@ impl<'a> Network<'a> {
         let node = |node: usize| {
             let row = graph.row(node);
             let sum = |weights: &[f64]| weights.iter().map(|&w| f64::from(round(w))).sum();
-            let mut degree = row.weights.map_or(row.targets.len() as f64, sum);
-            if let (false, Ok(slot)) = (directed, row.targets.binary_search(&(node as u32))) {
-                degree += row.weights.map_or(1.0, |all| round(all[slot]).into());
-            }
+            let degree = row.weights.map_or(row.targets.len() as f64, sum);
             Node {
                 volume: [degree, if directed { 0.0 } else { degree }],
                 size: 1,
@@ -79,83 +73,153 @@ impl<'a> Network<'a> {
             ),
             None => (largest != 1.0).then(|| vec![round(1.0); symmetric.n_entries()]),
         };
-        Self {
-            total: nodes.iter().map(|node| node.volume[0]).sum(),
+        let mut network = Self {
+            total: 0.0,
             n_entries: symmetric.n_entries(),
-            starts: symmetric.offsets()[..nodes.len()].into(),
-            ends: symmetric.offsets()[1..].into(),
+            offsets: symmetric.offsets().into(),
             targets: symmetric.targets().into(),
             nodes,
             directed,
             weights,
+        };
+        if symmetric.has_loops() {
+            network.remove_loops();
         }
+        network.total = network.nodes.iter().map(|node| node.volume[0]).sum();
+        network
+    }
+
+    /// A level above this one, with the given rows.
+    pub fn next_level(
+        &self,
+        nodes: Vec<Node>,
+        offsets: Vec<u32>,
+        targets: Vec<u32>,
+        weights: Vec<f32>,
+    ) -> Network<'static> {
+        Network {
+            nodes,
+            directed: self.directed,
+            total: self.total,
+            n_entries: targets.len(),
+            offsets: offsets.into(),
+            targets: targets.into(),
+            weights: Some(weights),
+        }
+    }
+
+    /// An undirected loop has two ends, of which the volumes have counted one.
+    fn remove_loops(&mut self) {
+        let (mut offsets, mut targets) = (vec![0], Vec::with_capacity(self.n_entries));
+        for (index, node) in self.nodes.iter_mut().enumerate() {
+            for entry in self.offsets[index] as usize..self.offsets[index + 1] as usize {
+                if self.targets[entry] as usize != index {
+                    if let Some(weights) = &mut self.weights {
+                        weights[targets.len()] = weights[entry];
+                    }
+                    targets.push(self.targets[entry]);
+                } else if !self.directed {
+                    let weight = self.weights.as_ref().map_or(1.0, |weights| weights[entry]);
+                    node.volume = add(node.volume, [weight.into(); 2]);
+                }
+            }
+            offsets.push(targets.len() as u32);
+        }
+        (self.n_entries, self.offsets, self.targets) =
+            (targets.len(), offsets.into(), targets.into());
     }
 
     pub fn len(&self) -> usize {
         self.nodes.len()
     }
 
+    /// Whether it is worth threads, and worth leaving the last small gains to the next level.
+    #[inline(always)]
+    pub fn is_large(&self) -> bool {
+        self.n_entries >= PARALLEL_ENTRIES
+    }
+
+    #[inline(always)]
+    pub fn is_weighted(&self) -> bool {
+        self.weights.is_some()
+    }
+
     #[inline(always)]
     pub fn degree(&self, node: usize) -> usize {
-        (self.ends[node] - self.starts[node]) as usize
+        (self.offsets[node + 1] - self.offsets[node]) as usize
+    }
+
+    /// The targets of a node's edges, and their weights unless all are 1.
+    #[inline(always)]
+    pub fn edges(&self, node: usize) -> (&[u32], Option<&[f32]>) {
+        let span = self.offsets[node] as usize..self.offsets[node + 1] as usize;
+        let weights = self.weights.as_ref().map(|all| &all[span.clone()]);
+        (&self.targets[span], weights)
+    }
+
+    /// The `N` weights from a node's first on, unless the last row ends before that.
+    #[inline(always)]
+    pub fn weights_from<const N: usize>(&self, node: usize) -> Option<&[f32; N]> {
+        match &self.weights {
+            Some(all) => all[self.offsets[node] as usize..].first_chunk(),
+            None => Some(const { &[1.0; N] }),
+        }
     }
 
     #[inline(always)]
     pub fn neighbors(&self, node: usize) -> &[u32] {
-        &self.targets[self.starts[node] as usize..self.ends[node] as usize]
+        &self.targets[self.offsets[node] as usize..self.offsets[node + 1] as usize]
     }
 
-    /// The weights of a node's edges, unless all are 1.
-    #[inline(always)]
-    pub fn weights(&self, node: usize) -> Option<&[f32]> {
-        let span = self.starts[node] as usize..self.ends[node] as usize;
-        self.weights.as_ref().map(|weights| &weights[span])
-    }
-
-    /// Starts to fetch what the turns of `upcoming` nodes will read: the `values` of the next one's
-    /// neighbours, and for later ones the steps towards that. Each would otherwise be a wait.
+    /// Starts to fetch what the turns of `upcoming` nodes will read, each of which would otherwise
+    /// be a wait: a later one's row, and the way to the row of one later still.
     #[inline(always)]
     pub fn look_ahead(&self, upcoming: &[u32], values: &[u32]) {
         if self.len() < CACHED_NODES {
             return;
         }
-        if let Some(&node) = upcoming.get(8) {
-            prefetch(&self.starts, node as usize);
-            prefetch(&self.ends, node as usize);
+        if let Some(&node) = upcoming.get(16) {
+            prefetch(&self.offsets, node as usize);
             prefetch(&self.nodes, node as usize);
+            prefetch(values, node as usize);
         }
-        if let Some(&node) = upcoming.get(4) {
-            let start = self.starts[node as usize] as usize;
-            prefetch(&self.targets, start);
-            prefetch(&self.targets, start + 16);
-            prefetch(self.weights.as_deref().unwrap_or_default(), start);
+        if let Some(&node) = upcoming.get(8) {
+            self.fetch_row(node as usize);
         }
-        if let Some(&node) = upcoming.get(1) {
+        if let Some(&node) = upcoming.get(2) {
             for &to in self.neighbors(node as usize) {
                 prefetch(values, to as usize);
             }
         }
     }
 
-    /// Adds the weight of each edge of `node`, except a loop, to the `key` of its other end.
+    /// Does for the first of `nodes` what [`Self::look_ahead`] does for the others.
+    pub fn warm_up(&self, nodes: &[u32], values: &[u32]) {
+        for &node in nodes.iter().take(16) {
+            prefetch(&self.nodes, node as usize);
+            prefetch(values, node as usize);
+            self.fetch_row(node as usize);
+        }
+    }
+
+    /// Starts to fetch the first, middle and last edges of a node.
     #[inline(always)]
-    pub fn tally(&self, node: usize, tally: &mut Tally, key: impl Fn(usize) -> u32) {
-        let ends = self.neighbors(node).iter().map(|&to| to as usize);
-        match self.weights(node) {
-            None => tally.extend(ends.filter(|&to| to != node).map(|to| (key(to), 1.0))),
-            Some(weights) => {
-                let edges = ends.zip(weights).filter(|&(to, _)| to != node);
-                tally.extend(edges.map(|(to, &weight)| (key(to), weight.into())));
+    pub fn fetch_row(&self, node: usize) {
+        let (start, end) = (self.offsets[node] as usize, self.offsets[node + 1] as usize);
+        for entry in [start, start.midpoint(end), end.wrapping_sub(1)] {
+            prefetch(&self.targets, entry);
+            if let Some(weights) = &self.weights {
+                prefetch(weights, entry);
             }
         }
     }
 
-    /// The sum of the weights of a node's edges, except a loop, times the `sign` of the other end.
+    /// The sum of the weights of a node's edges times the `sign` of the other end.
     #[inline(always)]
     pub fn balance(&self, node: usize, sign: impl Fn(usize) -> i32) -> f64 {
-        let ends = self.neighbors(node).iter().map(|&to| to as usize);
-        let signs = ends.map(|to| sign(to) * i32::from(to != node));
-        match self.weights(node) {
+        let (targets, weights) = self.edges(node);
+        let signs = targets.iter().map(|&to| sign(to as usize));
+        match weights {
             None => signs.sum::<i32>().into(),
             Some(weights) => (signs.zip(weights).map(|(s, &w)| f64::from(s as f32 * w))).sum(),
         }
@@ -166,10 +230,10 @@ impl<'a> Network<'a> {
         resolution / (2.0 * self.total).max(f64::MIN_POSITIVE)
     }
 
-    /// The modularity of the partition into single nodes. The network must have no loops.
+    /// The modularity of the partition into single nodes.
     pub fn modularity(&self, resolution: f64) -> f64 {
-        let weights = (0..self.len()).flat_map(|node| self.weights(node).unwrap_or_default());
-        let cut: f64 = weights.map(|&weight| f64::from(weight)).sum();
+        let sum = |all: &Vec<f32>| all[..self.n_entries].iter().map(|&w| f64::from(w)).sum();
+        let cut = self.weights.as_ref().map_or(self.n_entries as f64, sum);
         let overlaps: f64 = self.nodes.iter().map(|n| overlap(n.volume, n.volume)).sum();
         1.0 - (cut + self.chance(resolution) * overlaps) / self.total.max(f64::MIN_POSITIVE)
     }
@@ -195,89 +259,6 @@ impl<'a> Network<'a> {
         };
         renumber((0..self.len()).map(key).collect(), 2 * self.len())
     }
-
-    /// The network with one node for each of `parts`.
-    pub fn aggregate(&self, parts: &Components, control: &Control) -> Result<Network<'static>> {
-        let members = Members::new(parts, 0..self.len() as u32);
-        let (mut nodes, mut degrees) = (vec![Node::default(); parts.count], vec![0; parts.count]);
-        for (index, (&part, node)) in parts.labels.iter().zip(&self.nodes).enumerate() {
-            let merged = &mut nodes[part as usize];
-            merged.volume = add(merged.volume, node.volume);
-            merged.size += node.size;
-            merged.is_fixed |= node.is_fixed;
-            degrees[part as usize] += self.degree(index);
-        }
-        // Each task gets room for the most that it could write, so that nothing is copied later.
-        let room = |degree: &usize| parts.count.min(*degree);
-        let capacity = degrees.iter().map(room).sum();
-        let (mut targets, mut weights) = (vec![0; capacity], vec![0.0; capacity]);
-        let (mut starts, mut ends) = (vec![0; parts.count], vec![0; parts.count]);
-        let mut rest = (
-            &mut starts[..],
-            &mut ends[..],
-            &mut targets[..],
-            &mut weights[..],
-        );
-        let (mut tasks, mut first, mut base, mut work) = (Vec::new(), 0, 0, 0);
-        for part in 0..parts.count {
-            work += degrees[part] + 1;
-            if work >= TASK_ENTRIES || part + 1 == parts.count {
-                let (n_parts, size) = (
-                    part + 1 - first,
-                    degrees[first..=part].iter().map(room).sum(),
-                );
-                let spans = take(&mut rest.0, n_parts)
-                    .iter_mut()
-                    .zip(take(&mut rest.1, n_parts));
-                tasks.push((
-                    first,
-                    base,
-                    spans,
-                    take(&mut rest.2, size),
-                    take(&mut rest.3, size),
-                ));
-                (first, base, work) = (part + 1, base + size, 0);
-            }
-        }
-        tasks.into_par_iter().try_for_each_init(
-            Tally::default,
-            |tally, (first, base, spans, targets, weights)| {
-                let mut next = 0;
-                for (part, (start, end)) in (first..).zip(spans) {
-                    tally.reset(degrees[part], parts.count);
-                    for place in members.offsets[part]..members.offsets[part + 1] {
-                        let (node, upcoming) = (
-                            members.nodes[place as usize],
-                            &members.nodes[place as usize..],
-                        );
-                        self.look_ahead(upcoming, &parts.labels);
-                        self.tally(node as usize, tally, |to| parts.labels[to]);
-                    }
-                    *start = (base + next) as u32;
-                    for (to, weight) in tally.iter().filter(|&(to, _)| to as usize != part) {
-                        (targets[next], weights[next]) = (to, weight as f32);
-                        next += 1;
-                    }
-                    *end = (base + next) as u32;
-                }
-                control.check()
-            },
-        )?;
-        Ok(Network {
-            nodes,
-            directed: self.directed,
-            total: self.total,
-            n_entries: ends
-                .iter()
-                .zip(&starts)
-                .map(|(end, start)| (end - start) as usize)
-                .sum(),
-            starts: starts.into(),
-            ends: ends.into(),
-            targets: targets.into(),
-            weights: Some(weights),
-        })
-    }
 }
 
 /// Twice the product of two undirected volumes, and its directed counterpart.
@@ -291,16 +272,21 @@ pub fn add(first: Volume, second: Volume) -> Volume {
     [first[0] + second[0], first[1] + second[1]]
 }
 
+#[inline(always)]
+pub fn larger(first: Volume, second: Volume) -> Volume {
+    std::array::from_fn(|way| {
+        if first[way] > second[way] {
+            first[way]
+        } else {
+            second[way]
+        }
+    })
+}
+
 impl Node {
     /// Gains that differ by less than this are ties.
     #[inline(always)]
     pub fn slack(&self) -> f64 {
         0.5e-12 * (self.volume[0] + self.volume[1])
     }
-}
-
-/// Cuts the first `count` items off `rest`.
-pub fn take<'a, T>(rest: &mut &'a mut [T], count: usize) -> &'a mut [T] {
-    rest.split_off_mut(..count)
-        .expect("the counts add up to the length")
 }

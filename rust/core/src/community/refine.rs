@@ -3,12 +3,14 @@
 //! A node that is still alone joins the part of its community that gains most. Communities do not
 //! affect each other, so they are refined in parallel.
 
+use pulp::{Simd, WithSimd};
 use rayon::prelude::*;
 
 use super::groups::{Members, compose, renumber};
-use super::network::{Network, Volume, add, overlap, take};
-use super::tally::Tally;
+use super::network::{Network, Volume, add, larger, overlap};
+use super::shortlist::{Shortlists, best};
 use crate::graph::Components;
+use crate::linalg::InstructionSet;
 use crate::{Control, Result};
 
 /// The parts, numbered community by community, which gives the next level its locality.
@@ -30,14 +32,14 @@ pub fn refine(
     let mut rest = &mut founders[..];
     let tasks: Vec<_> = (0..communities.count)
         .map(|community| members.of(community))
-        .map(|nodes| (nodes, take(&mut rest, nodes.len())))
+        .filter_map(|nodes| Some((nodes, rest.split_off_mut(..nodes.len())?)))
         .filter(|(nodes, _)| nodes.len() > 1)
         .collect();
     let new_refiner = || Refiner {
         network,
         places: &places,
         chance: network.chance(resolution),
-        tally: Tally::default(),
+        lists: Shortlists::default(),
         parts: Vec::new(),
     };
     let grain = if network.n_entries < 1 << 14 {
@@ -45,10 +47,12 @@ pub fn refine(
     } else {
         1
     };
-    (tasks.into_par_iter().with_min_len(grain))
-        .try_for_each_init(new_refiner, |refiner, (nodes, founders)| {
-            refiner.split(nodes, founders, control)
-        })?;
+    (tasks.into_par_iter().with_min_len(grain)).try_for_each_init(
+        new_refiner,
+        |refiner, (nodes, founders)| {
+            InstructionSet::detect().dispatch(Split(refiner, nodes, founders, control))
+        },
+    )?;
     let Components { labels, count } = renumber(founders, network.len());
     let labels = compose(&places, &labels);
     Ok(Components { labels, count })
@@ -58,18 +62,45 @@ struct Refiner<'a> {
     network: &'a Network<'a>,
     places: &'a [u32],
     chance: f64,
-    tally: Tally,
+    lists: Shortlists,
     /// The volume of the part that each member founded, and whether another has joined it.
     parts: Vec<(Volume, bool)>,
 }
 
+struct Split<'a, 'b>(
+    &'a mut Refiner<'b>,
+    &'a [u32],
+    &'a mut [u32],
+    &'a Control<'a>,
+);
+
+impl WithSimd for Split<'_, '_> {
+    type Output = Result<()>;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> Result<()> {
+        self.0.split(simd, self.1, self.2, self.3)
+    }
+}
+
 impl Refiner<'_> {
-    fn split(&mut self, nodes: &[u32], founders: &mut [u32], control: &Control) -> Result<()> {
+    #[inline(always)]
+    fn split<S: Simd>(
+        &mut self,
+        simd: S,
+        nodes: &[u32],
+        founders: &mut [u32],
+        control: &Control,
+    ) -> Result<()> {
         let (first, outside) = (founders[0], nodes.len() as u32);
         let volume = |&node: &u32| self.network.nodes[node as usize].volume;
         self.parts.clear();
         self.parts
             .extend(nodes.iter().map(|node| (volume(node), false)));
+        let mut largest = self
+            .parts
+            .iter()
+            .fold([0.0; 2], |most, part| larger(most, part.0));
         // A last entry for all other communities spares the loop over edges a branch.
         let mut part_of: Vec<u32> = (0..=outside).collect();
         for (member, &node) in nodes.iter().enumerate() {
@@ -81,20 +112,24 @@ impl Refiner<'_> {
                 continue;
             }
             let (node, own) = (node as usize, self.network.nodes[node as usize]);
+            let (places, parts_so_far) = (self.places, &part_of[..]);
             let part =
-                |to: usize| part_of[self.places[to].wrapping_sub(first).min(outside) as usize];
-            self.tally.reset(self.network.degree(node), part_of.len());
-            self.network.tally(node, &mut self.tally, part);
-            let (mut best, mut bar) = (member, -own.slack());
-            for (part, weight) in self.tally.iter().filter(|&(part, _)| part != outside) {
-                let gain = weight - self.chance * overlap(own.volume, self.parts[part as usize].0);
-                if gain > bar {
-                    (best, bar) = (part as usize, gain + own.slack());
-                }
-            }
-            if best != member {
-                self.parts[best] = (add(self.parts[best].0, own.volume), true);
-                (part_of[member], founders[member]) = (best as u32, first + best as u32);
+                move |to: usize| parts_so_far[places[to].wrapping_sub(first).min(outside) as usize];
+            self.lists.clear();
+            self.lists.read(self.network, node, outside, part);
+            let dearest = self.chance * overlap(own.volume, largest) + own.slack();
+            let floor = |heaviest: f64| heaviest - dearest;
+            let list = (self.lists).list(simd, self.network, node, (outside, nodes.len()), floor);
+            let (parts, slack) = (&self.parts, own.slack());
+            let gain = |part: u32, weight: f64| {
+                let expected = self.chance * overlap(own.volume, parts[part as usize].0);
+                (weight + slack - expected).to_bits() as i64
+            };
+            if let Some((best, _)) = best(self.lists.get(list), 0, gain) {
+                let joined = &mut self.parts[best as usize];
+                *joined = (add(joined.0, own.volume), true);
+                largest = larger(largest, joined.0);
+                (part_of[member], founders[member]) = (best, first + best);
             }
         }
         Ok(())

@@ -2,32 +2,82 @@
 //!
 //! A table with a place for every community would miss the cache on each edge, and cost every
 //! thread memory for the whole graph. This one is hashed, and so sparse that probes are rare.
+//! Edges are collected before they are added up, so that the reads of their keys overlap.
+
+use std::hint::select_unpredictable;
 
 const VACANT: u32 = u32::MAX;
-const GOLDEN_RATIO: u32 = 0x9e37_79b1;
+pub const GOLDEN_RATIO: u32 = 0x9e37_79b1;
 const MIN_SLOTS: usize = 1024;
 const SLOTS_PER_KEY: usize = 4;
 
 /// Weights added up by key. It is reused from node to node.
 #[derive(Default)]
 pub struct Tally {
+    items: Vec<(u32, f32)>,
+    n_items: usize,
     keys: Vec<u32>,
     sums: Vec<f64>,
     touched: Vec<u32>,
     n_touched: usize,
-    mask: usize,
-    multiplier: u32,
-    shift: u32,
 }
 
 impl Tally {
-    /// Starts again, for at most `n_items` additions with keys below `n_keys`.
-    #[inline(always)]
-    pub fn reset(&mut self, n_items: usize, n_keys: usize) {
-        for &slot in &self.touched[..self.n_touched] {
-            (self.keys[slot as usize], self.sums[slot as usize]) = (VACANT, 0.0);
+    /// Collects the weight of each edge under the `key` of its target; without `weights` all are 1.
+    /// Those with the key `own` are left out: they are often most of the edges, and in the table
+    /// each would wait for the last. Returns their weight, and that of all the edges.
+    #[inline(never)]
+    pub fn collect(
+        &mut self,
+        (targets, weights): (&[u32], Option<&[f32]>),
+        own: u32,
+        key: impl Fn(usize) -> u32,
+    ) -> (f64, f64) {
+        if self.items.len() < self.n_items + targets.len() {
+            self.items
+                .resize(2 * self.n_items + targets.len(), (0, 0.0));
         }
-        self.n_touched = 0;
+        let (items, mut count) = (&mut self.items[self.n_items..], 0);
+        let mut is_own = |to: u32, weight: f32| {
+            let key = key(to as usize);
+            items[count] = (key, weight);
+            count += usize::from(key != own);
+            key == own
+        };
+        let (held, total) = if let Some(weights) = weights {
+            let add = |(held, total), (&to, &weight): (&u32, &f32)| {
+                (
+                    held + f64::from(only_if(is_own(to, weight), weight)),
+                    total + f64::from(weight),
+                )
+            };
+            targets.iter().zip(weights).fold((0.0, 0.0), add)
+        } else {
+            targets.iter().for_each(|&to| _ = is_own(to, 1.0));
+            let total = targets.len() as u32;
+            (f64::from(total - count as u32), f64::from(total))
+        };
+        self.n_items += count;
+        (held, total)
+    }
+
+    /// The number of weights that are collected and not yet added up.
+    #[inline(always)]
+    pub fn n_collected(&self) -> usize {
+        self.n_items
+    }
+
+    /// Forgets what was collected.
+    #[inline(always)]
+    pub fn discard(&mut self) {
+        self.n_items = 0;
+    }
+
+    /// Adds up what was collected. From one drain to the next, every call must give the same
+    /// `n_items`, the most that are added in all, and `n_keys`, which all keys are below.
+    /// Returns the largest sum that changed.
+    #[inline(never)]
+    pub fn add_up(&mut self, n_items: usize, n_keys: usize) -> f64 {
         let wanted = (n_items * SLOTS_PER_KEY).min(n_keys).max(MIN_SLOTS);
         let n_slots = wanted.next_power_of_two();
         if n_slots > self.keys.len() {
@@ -35,23 +85,14 @@ impl Tally {
             self.sums.resize(n_slots, 0.0);
             self.touched.resize(n_slots + 1, 0);
         }
-        (self.mask, self.shift) = (n_slots - 1, 32 - n_slots.trailing_zeros());
+        let (mask, shift) = (n_slots - 1, 32 - n_slots.trailing_zeros());
         // If every key can have a slot of its own, the hash is the key itself.
         let all_fit = n_keys <= n_slots;
-        self.multiplier = if all_fit {
-            1 << self.shift
-        } else {
-            GOLDEN_RATIO
-        };
-    }
-
-    /// Adds each weight to its key.
-    #[inline(always)]
-    pub fn extend(&mut self, items: impl Iterator<Item = (u32, f64)>) {
-        let (mask, multiplier, shift) = (self.mask, self.multiplier, self.shift);
+        let multiplier = if all_fit { 1 << shift } else { GOLDEN_RATIO };
         let (keys, sums) = (&mut self.keys[..=mask], &mut self.sums[..=mask]);
         let (touched, mut n_touched) = (&mut self.touched[..], self.n_touched);
-        for (key, weight) in items {
+        let mut largest = 0;
+        for &(key, weight) in &self.items[..self.n_items] {
             let mut slot = (key.wrapping_mul(multiplier) >> shift) as usize & mask;
             // One test for "mine or vacant", as which of the two it is cannot be predicted.
             while (keys[slot] ^ key).min(!keys[slot]) != 0 {
@@ -60,27 +101,29 @@ impl Tally {
             touched[n_touched] = slot as u32;
             n_touched += usize::from(keys[slot] == VACANT);
             keys[slot] = key;
-            sums[slot] += weight;
+            sums[slot] += f64::from(weight);
+            largest = sums[slot].to_bits().max(largest);
         }
-        self.n_touched = n_touched;
+        (self.n_touched, self.n_items) = (n_touched, 0);
+        f64::from_bits(largest)
     }
 
-    /// The sum of a key; 0 if it has none.
+    /// Takes out each key and its sum, in the order in which they first came. All must be taken.
     #[inline(always)]
-    pub fn get(&self, key: u32) -> f64 {
-        let mut slot = (key.wrapping_mul(self.multiplier) >> self.shift) as usize;
-        while (self.keys[slot] ^ key).min(!self.keys[slot]) != 0 {
-            slot = (slot + 1) & self.mask;
-        }
-        self.sums[slot]
+    pub fn drain(&mut self) -> impl ExactSizeIterator<Item = (u32, f64)> + '_ {
+        let slots = self.touched[..std::mem::take(&mut self.n_touched)].iter();
+        let (keys, sums) = (&mut self.keys[..], &mut self.sums[..]);
+        slots.map(|&slot| {
+            let key = std::mem::replace(&mut keys[slot as usize], VACANT);
+            (key, std::mem::take(&mut sums[slot as usize]))
+        })
     }
+}
 
-    /// Each key and its sum, in the order in which they first came.
-    #[inline(always)]
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = (u32, f64)> + '_ {
-        let slots = self.touched[..self.n_touched].iter();
-        slots.map(|&slot| (self.keys[slot as usize], self.sums[slot as usize]))
-    }
+/// `value` or 0, without a branch.
+#[inline(always)]
+pub fn only_if(condition: bool, value: f32) -> f32 {
+    f32::from_bits(select_unpredictable(condition, value.to_bits(), 0))
 }
 
 #[cfg(test)]
@@ -94,17 +137,17 @@ mod tests {
     fn sums_match_a_map_whether_hashed_or_not() {
         let (mut tally, mut rng) = (Tally::default(), Rng::new(0));
         for (n_items, n_keys) in [(5000, 1024), (300, 1 << 30), (9, 3), (5000, 40_000)] {
-            let items: Vec<_> = (0..n_items)
-                .map(|_| (rng.below(n_keys) as u32, 1.0))
-                .collect();
+            let keys: Vec<_> = (0..n_items).map(|_| rng.below(n_keys) as u32).collect();
             let mut expected = BTreeMap::new();
-            items
-                .iter()
-                .for_each(|&(key, weight)| *expected.entry(key).or_insert(0.0) += weight);
-            tally.reset(n_items, n_keys);
-            tally.extend(items.into_iter());
-            assert_eq!(tally.iter().collect::<BTreeMap<_, _>>(), expected);
-            assert!(expected.iter().all(|(&key, &sum)| tally.get(key) == sum));
+            keys.iter()
+                .for_each(|&key| *expected.entry(key).or_insert(0.0) += 1.0);
+            let mut held = 0.0;
+            for part in keys.chunks(200) {
+                held += tally.collect((part, None), keys[0], |key| key as u32).0;
+                tally.add_up(n_items, n_keys);
+            }
+            assert_eq!(Some(held), expected.remove(&keys[0]));
+            assert_eq!(tally.drain().collect::<BTreeMap<_, _>>(), expected);
         }
     }
 }

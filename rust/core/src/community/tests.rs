@@ -55,11 +55,10 @@ proptest! {
         labels[0] = 5;
         let before = modularity(&graph, directed, &labels, resolution);
         let mut tally = Tally::default();
-        tally.reset(network.degree(0), N);
-        network.tally(0, &mut tally, |to| labels[to]);
+        let (link, _) = tally.collect(network.edges(0), 1, |to| labels[to]);
         let members = (0..N).filter(|&node| labels[node] == 1);
         let shared: f64 = members.map(|node| overlap(network.nodes[0].volume, network.nodes[node].volume)).sum();
-        let gain = (tally.get(1) - network.chance(resolution) * shared) * 2.0 / network.total;
+        let gain = (link - network.chance(resolution) * shared) * 2.0 / network.total;
         labels[0] = 1;
         prop_assert!((modularity(&graph, directed, &labels, resolution) - before - gain).abs() < 1e-6);
     }

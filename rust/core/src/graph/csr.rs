@@ -109,6 +109,17 @@ impl Csr {
         }
     }
 
+    /// Whether any node has an edge to itself.
+    pub fn has_loops(&self) -> bool {
+        // Without an early exit the row is compared a vector at a time.
+        let has_loop = |node: usize| {
+            let targets = self.targets[self.span(node)].iter();
+            targets.fold(false, |found, &to| found | (to == node as u32))
+        };
+        let nodes = (0..self.n_nodes()).into_par_iter();
+        nodes.with_min_len(4096).any(has_loop)
+    }
+
     /// The largest weight, by which kernels divide so that units never matter; 1 without edges.
     pub fn max_weight(&self) -> f64 {
         let largest = |weights: &[f64]| weights.iter().copied().fold(0.0, f64::max);

@@ -3,47 +3,30 @@
 //! A batch of nodes chooses in parallel against frozen communities. The moves are then made in a
 //! fixed order, each only if it still gains, so modularity only rises and threads change nothing.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+mod choice;
+
+use std::sync::atomic::AtomicBool;
 
 use rayon::prelude::*;
 
 use super::Options;
-use super::groups::Members;
-use super::network::{Network, Volume, add, overlap};
-use super::tally::Tally;
-use crate::graph::Components;
+use super::network::{Network, Volume, add, larger, overlap};
+use super::order::hubs_first;
 use crate::linalg::prefetch;
-use crate::rng::{Rng, mix};
+use crate::rng::Rng;
 use crate::{Control, Result};
+use choice::Desk;
 
-/// With fewer entries, nodes move one by one until none can.
-pub const PARALLEL_ENTRIES: usize = 1 << 17;
 /// More batches mean fewer stale choices, and more waiting for threads.
 const BATCHES: usize = 48;
 const BATCH_ENTRIES: std::ops::RangeInclusive<usize> = 1 << 15..=1 << 20;
-const TASKS_PER_BATCH: usize = 64;
+const TASKS_PER_THREAD: usize = 8;
 /// A large level ends with a sweep that gains less modularity. The next level gains it cheaper.
 const MIN_GAIN: f64 = 1e-3;
-const MAX_RUN: u32 = 256;
-const CACHED_VOLUMES: usize = 1 << 14;
+/// The nodes that are looked at together when a batch is filled.
+const STEP: usize = 8;
 /// Stands for a community that is still empty.
 const ALONE: u32 = u32::MAX;
-
-/// The nodes in a random order. In a large network hubs go first, as the others then settle in
-/// fewer sweeps, and runs of nodes stay together for the cache.
-pub fn visiting_order(network: &Network, rng: &mut Rng) -> Vec<u32> {
-    let n = network.len() as u32;
-    let run = (n / 4096).clamp(1, MAX_RUN);
-    let mut firsts: Vec<u32> = (0..n).step_by(run as usize).collect();
-    rng.shuffle(&mut firsts);
-    let order = firsts.iter().flat_map(|&first| first..n.min(first + run));
-    if network.n_entries < PARALLEL_ENTRIES {
-        return order.collect();
-    }
-    let class = |node: usize| (network.degree(node) as u32).leading_zeros();
-    let labels = (0..network.len()).map(class).collect();
-    Members::new(&Components { labels, count: 33 }, order).nodes
-}
 
 /// Improves `labels`, which are below the number of nodes.
 pub fn move_nodes(
@@ -55,14 +38,16 @@ pub fn move_nodes(
     control: &Control,
 ) -> Result<Vec<u32>> {
     let mut mover = Mover::new(network, labels, options);
-    let is_large = network.n_entries >= PARALLEL_ENTRIES;
+    let is_large = network.is_large();
     let enough = if is_large { MIN_GAIN } else { 1e-12 } * network.total / 2.0;
     // From single nodes nearly all move, so all get a second turn and none need be woken.
     mover.wakes_neighbors = !mover.vacant.is_empty();
     loop {
         mover.salt = rng.bits();
         let gain = if is_large {
-            mover.sweep_in_batches(order, control)?
+            // Once the hubs have chosen, single nodes settle in fewer sweeps.
+            let by_degree = (!mover.wakes_neighbors).then(|| hubs_first(network, order));
+            mover.sweep_in_batches(by_degree.as_deref().unwrap_or(order), control)?
         } else {
             control.check()?;
             mover.sweep(order)
@@ -99,6 +84,8 @@ struct Mover<'a> {
     labels: Vec<u32>,
     /// One number for each community, or two if directed: this is read at random, so it is small.
     volumes: Vec<f64>,
+    /// No volume has been larger.
+    largest_volume: Volume,
     communities: Vec<Community>,
     vacant: Vec<u32>,
     is_due: Vec<AtomicBool>,
@@ -116,6 +103,7 @@ impl<'a> Mover<'a> {
             chance: network.chance(options.resolution),
             labels,
             volumes: vec![0.0; n << usize::from(network.directed)],
+            largest_volume: [0.0; 2],
             communities: vec![Community::default(); n],
             vacant: Vec::new(),
             is_due: (0..n).map(|_| true.into()).collect(),
@@ -129,18 +117,19 @@ impl<'a> Mover<'a> {
             mover.communities[label as usize].size += node.size;
         }
         let is_vacant = |&label: &u32| mover.communities[label as usize].size == 0;
-        mover.vacant = (0..n as u32).filter(is_vacant).collect();
+        let mut vacant = Vec::with_capacity(n);
+        vacant.extend((0..n as u32).filter(is_vacant));
+        mover.vacant = vacant;
         mover
     }
 
     /// Gives each node that is due a turn, and returns the gain in units of weight.
     fn sweep(&mut self, order: &[u32]) -> f64 {
-        let (mut tally, mut gain) = (Tally::default(), 0.0);
+        let (mut desk, mut gain) = (Desk::default(), 0.0);
         for &node in order {
             if std::mem::take(self.is_due[node as usize].get_mut()) {
-                gain += self
-                    .choose(node, &mut tally)
-                    .map_or(0.0, |chosen| self.make(chosen));
+                let chosen = self.choose_one(node, &mut desk);
+                gain += chosen.map_or(0.0, |chosen| self.make(chosen));
             }
         }
         gain
@@ -151,26 +140,11 @@ impl<'a> Mover<'a> {
         let batch_entries = share.clamp(*BATCH_ENTRIES.start(), *BATCH_ENTRIES.end());
         let (mut batch, mut gain) = (Vec::new(), 0.0);
         while !order.is_empty() {
-            batch.clear();
-            let mut entries = 0;
-            while let Some(&node) = order.split_off_first() {
-                if std::mem::take(self.is_due[node as usize].get_mut()) {
-                    batch.push(node);
-                    entries += self.network.degree(node as usize) + 1;
-                    if entries >= batch_entries {
-                        break;
-                    }
-                }
-            }
-            let tasks = batch.par_chunks(batch.len() / TASKS_PER_BATCH + 1);
-            let choose_all = |tally: &mut Tally, nodes: &[u32]| {
-                let turn = |index: usize| {
-                    self.look_ahead(&nodes[index..]);
-                    self.choose(nodes[index], tally)
-                };
-                (0..nodes.len()).filter_map(turn).collect()
-            };
-            let moves: Vec<Vec<Move>> = tasks.map_init(Tally::default, choose_all).collect();
+            self.fill_batch(&mut batch, &mut order, batch_entries);
+            let n_tasks = TASKS_PER_THREAD * rayon::current_num_threads();
+            let tasks = batch.par_chunks(batch.len() / n_tasks + 1);
+            let choose_all = |desk: &mut Desk, nodes: &[u32]| self.choose_many(nodes, desk);
+            let moves: Vec<Vec<Move>> = tasks.map_init(Desk::default, choose_all).collect();
             self.batch = self.batch.wrapping_add(1);
             let moves = moves.concat();
             for (index, &chosen) in moves.iter().enumerate() {
@@ -182,15 +156,22 @@ impl<'a> Mover<'a> {
         Ok(gain)
     }
 
-    /// While most nodes are alone, the volumes are too many for the cache as well.
-    #[inline(always)]
-    fn look_ahead(&self, upcoming: &[u32]) {
-        self.network
-            .look_ahead(upcoming.get(1..).unwrap_or_default(), &self.labels);
-        let n_communities = self.labels.len() - self.vacant.len();
-        if let Some(&node) = upcoming.get(1).filter(|_| n_communities > CACHED_VOLUMES) {
-            for &other in self.network.neighbors(node as usize).iter().chain([&node]) {
-                prefetch(&self.volumes, self.slot(self.labels[other as usize]));
+    /// Takes nodes that are due from the start of `order`, until they have about `wanted` entries.
+    fn fill_batch(&mut self, batch: &mut Vec<u32>, order: &mut &[u32], wanted: usize) {
+        batch.clear();
+        let mut entries = 0;
+        while entries < wanted && !order.is_empty() {
+            let step;
+            (step, *order) = order.split_at(STEP.min(order.len()));
+            // Whether a node is due cannot be predicted, so it is written down either way.
+            let (mut due, mut count) = ([0; STEP], 0);
+            for &node in step {
+                due[count] = node;
+                count += usize::from(std::mem::take(self.is_due[node as usize].get_mut()));
+            }
+            for &node in &due[..count] {
+                entries += self.network.degree(node as usize) + 1;
+                batch.push(node);
             }
         }
     }
@@ -201,6 +182,7 @@ impl<'a> Mover<'a> {
         if let Some(later) = upcoming.get(12) {
             prefetch(&self.labels, later.node as usize);
             prefetch(&self.network.nodes, later.node as usize);
+            self.network.fetch_row(later.node as usize);
         }
         if let Some(next) = upcoming.get(6) {
             for label in [next.to, self.labels[next.node as usize]] {
@@ -208,66 +190,6 @@ impl<'a> Mover<'a> {
                 prefetch(&self.communities, label as usize);
             }
         }
-    }
-
-    /// The move that `node` wants, if any. Neighbours outside its goal become due.
-    #[inline(always)]
-    fn choose(&self, node: u32, tally: &mut Tally) -> Option<Move> {
-        let (index, labels) = (node as usize, &self.labels[..]);
-        let (own, from) = (&self.network.nodes[index], labels[index]);
-        if own.is_fixed || self.wakes_neighbors && self.is_held_fast(index) {
-            return None;
-        }
-        tally.reset(self.network.degree(index), labels.len());
-        self.network.tally(index, tally, |to| labels[to]);
-        let (held, slack) = (tally.get(from), own.slack());
-        let staying = held - self.expected(own.volume, self.volume_without(from, own.volume));
-        let (mut to, mut link, mut bar) = (from, held, staying + slack);
-        if bar < 0.0 {
-            (to, link, bar) = (ALONE, 0.0, slack);
-        }
-        let (mut best_gain, mut best_draw) = (f64::NEG_INFINITY, 0);
-        for (other, weight) in tally.iter() {
-            // The weight bounds the gain, which spares most looks at a volume.
-            if weight > bar && other != from {
-                let gain = weight - self.expected(own.volume, self.volume(other));
-                if gain > bar && self.has_room(other, own.size) {
-                    let draw = mix(self.salt ^ (u64::from(node) << 32 | u64::from(other)));
-                    let is_tie = self.options.moves_at_random || gain <= best_gain + slack;
-                    if !is_tie || draw >= best_draw {
-                        (to, link, best_gain, best_draw) = (other, weight, gain, draw);
-                    }
-                    if !self.options.moves_at_random {
-                        bar = bar.max(gain - slack);
-                    }
-                }
-            }
-        }
-        if to == from {
-            return None;
-        }
-        if self.wakes_neighbors {
-            for &other in self.network.neighbors(index) {
-                let is_due = &self.is_due[other as usize];
-                // Writing a flag that is set would still take its cache line from other cores.
-                if (labels[other as usize] != to) & !is_due.load(Relaxed) {
-                    is_due.store(true, Relaxed);
-                }
-            }
-        }
-        let pull = link - held;
-        Some(Move { node, to, pull })
-    }
-
-    /// Whether a node would stay even if all its other edges led to one community. Most settled
-    /// nodes would, and this is much cheaper than a tally.
-    #[inline(always)]
-    fn is_held_fast(&self, node: usize) -> bool {
-        let (own, from) = (&self.network.nodes[node], self.labels[node]);
-        let lead = self
-            .network
-            .balance(node, |to| if self.labels[to] == from { 1 } else { -1 });
-        lead > self.expected(own.volume, self.volume_without(from, own.volume))
     }
 
     /// The pull can have fallen only if a node has left the goal or joined the old community.
@@ -359,5 +281,6 @@ impl<'a> Mover<'a> {
     fn set_volume(&mut self, label: u32, volume: Volume) {
         let (first, extra) = (self.slot(label), usize::from(self.network.directed));
         [self.volumes[first], self.volumes[first + extra]] = volume;
+        self.largest_volume = larger(volume, self.largest_volume);
     }
 }
