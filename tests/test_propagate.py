@@ -123,6 +123,39 @@ def test_a_long_path_is_solved_without_iterating():
     assert_array_equal(poisson.labels, line > 0.5)
 
 
+@pytest.mark.parametrize("roughness", [0, 3])
+def test_a_wide_grid_matches_a_direct_solve_in_few_steps(roughness):
+    rng, edges = np.random.default_rng(0), sparse.triu(sf.grid_graph((60, 700)).to_scipy())
+    edges.data = rng.lognormal(0, roughness, edges.nnz)
+    W = (edges + edges.T).tocsr()
+    L, last = sparse.csgraph.laplacian(W).tocsr(), W.shape[0] - 1
+    # Plain steps could not even cross the grid within this limit.
+    clamp = sf.label_propagation(W, {0: 0, last: 1}, max_iter=690)
+    expected = spsolve(L[1:-1, 1:-1], -L[1:-1, [last]].toarray())
+    assert clamp.converged
+    assert_allclose(clamp.proba[1:-1, 1], expected, atol=2e-6)
+
+    poisson = sf.poisson_learning(W, {0: 0, last: 1}, max_iter=690)
+    voltages = np.concatenate([[0], expected, [1]])
+    voltages -= np.average(voltages, weights=W.sum(axis=1))
+    clear = np.abs(voltages) > 1e-5
+    assert poisson.converged
+    assert_array_equal(poisson.labels[clear], voltages[clear] > 0)
+
+
+def test_far_spreading_on_a_long_path_keeps_every_share_accurate():
+    n, alpha = 60_000, 0.9999
+    graph, y = path(n), {0: 0, 40: 1, 30_000: 0, 31_000: 1}
+    Y = np.zeros((n, 2))
+    Y[list(y), list(y.values())] = 1
+    W = graph.to_scipy()
+    root = sparse.diags_array(W.sum(axis=1) ** -0.5)
+    expected = spsolve((sparse.eye_array(n) - alpha * root @ W @ root).tocsc(), Y)
+    result = sf.label_spreading(graph, y, alpha)
+    assert result.converged
+    assert_allclose(result.proba, reference.shares(expected), atol=1e-5)
+
+
 @pytest.mark.parametrize("n_chords", [0, 300])
 def test_a_deep_tree_matches_a_direct_solve(n_chords):
     n, rng = 20_000, np.random.default_rng(0)

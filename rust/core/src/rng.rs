@@ -57,6 +57,28 @@ impl Rng {
     }
 }
 
+/// A stream that costs one product a draw (Lehmer's), for loops that do little else.
+#[derive(Debug, Clone)]
+pub struct Draws(u64);
+
+impl Draws {
+    /// From Steele and Vigna's table of multipliers with good spectra.
+    const MULTIPLIER: u64 = 0xf135_7aea_2e62_a9c5;
+
+    /// A stream seeded from `rng`.
+    #[inline(always)]
+    pub fn new(rng: &mut Rng) -> Self {
+        Self(rng.bits() | 1)
+    }
+
+    /// An integer in `0..bound`, from the high bits, which are the good ones.
+    #[inline(always)]
+    pub fn below(&mut self, bound: usize) -> usize {
+        self.0 = self.0.wrapping_mul(Self::MULTIPLIER);
+        ((u128::from(self.0) * bound as u128) >> 64) as usize
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -66,6 +88,15 @@ mod tests {
         let mut rng = Rng::new(0);
         assert_eq!(rng.bits(), 0xe220_a839_7b1d_cdaf);
         assert_eq!(rng.bits(), 0x6e78_9e6a_a1b9_65f4);
+    }
+
+    #[test]
+    fn successive_cheap_draws_are_independent() {
+        let (mut counts, mut draws) = ([0_i32; 9], Draws::new(&mut Rng::new(0)));
+        for _ in 0..9000 {
+            counts[3 * draws.below(3) + draws.below(3)] += 1;
+        }
+        assert!(counts.iter().all(|count| (count - 1000).abs() < 120));
     }
 
     #[test]

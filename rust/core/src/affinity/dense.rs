@@ -4,13 +4,13 @@ use rayon::prelude::*;
 
 use super::Points;
 use super::frame::Frame;
-use crate::linalg::{PANEL, Panels, Real, Slab, multiply};
+use crate::linalg::{PANEL, Panels, Real, Slab, multiply, prefetch};
 use crate::{Control, Error, Result};
 
 /// The rows of one task: their panels stay in cache while all others pass by.
 const BAND: usize = 4 * PANEL;
-/// From this dimension on, copying a tile across the diagonal is cheaper than computing it.
-const MIRROR_DIMENSION: usize = 64;
+/// From rows of this many vectors on, copying a tile across the diagonal is cheaper than computing it.
+const MIRROR_VECTORS: usize = 4;
 
 /// The affinity of two rows `x` and `y`.
 #[derive(Debug, Clone, Copy)]
@@ -46,14 +46,15 @@ pub fn dense_affinity<T: Real>(
         return Ok(matrix);
     }
     let job = Job::new(points, kernel);
-    let mirrors = points.dimension() >= MIRROR_DIMENSION;
+    let mirrors = points.dimension() * size_of::<T>() >= MIRROR_VECTORS * points.set.vector_bytes();
     control.begin("computing affinities", n);
     let bands = matrix.par_chunks_mut(BAND * n).enumerate().with_max_len(1);
     bands.try_for_each(|(band, rows)| {
         let first_column = if mirrors { band * BAND } else { 0 };
+        let mut tile = [[T::default(); PANEL]; PANEL];
         for column in (first_column..n).step_by(PANEL) {
             for (panel, rows) in rows.chunks_mut(PANEL * n).enumerate() {
-                job.fill(band * BAND + panel * PANEL, column, rows);
+                job.fill(band * BAND + panel * PANEL, column, &mut tile, rows);
             }
             control.check()?;
         }
@@ -109,21 +110,25 @@ impl<'a, T: Real> Job<'a, T> {
     }
 
     /// Writes the tile at (`row`, `column`) into `rows`, which are the matrix's from `row` on.
-    fn fill(&self, row: usize, column: usize, rows: &mut [T]) {
+    fn fill(&self, row: usize, column: usize, tile: &mut [Slab<T>; PANEL], rows: &mut [T]) {
         let (n, set) = (self.points.len(), self.points.set);
-        let mut tile = [[T::default(); PANEL]; PANEL];
+        // The lines that the tile goes to arrive while it is computed.
+        for start in (column..rows.len()).step_by(n) {
+            prefetch(rows, start + PANEL / 2);
+            prefetch(rows, start + PANEL - 1);
+        }
         multiply(
             set,
             self.packed.panel(row / PANEL),
             self.packed.panel(column / PANEL),
-            &mut tile,
+            tile,
         );
         let mut map = |f: &dyn Fn(f64) -> f64| {
             (tile.as_flattened_mut().iter_mut())
                 .for_each(|value| *value = T::from_f64(f(value.to_f64())));
         };
         match self.kernel {
-            Kernel::Gaussian { sigma } => self.finish_gaussian(row, column, sigma, &mut tile),
+            Kernel::Gaussian { sigma } => self.finish_gaussian(row, column, sigma, tile),
             Kernel::Polynomial {
                 gamma,
                 offset,
@@ -134,7 +139,7 @@ impl<'a, T: Real> Job<'a, T> {
         if row == column {
             (0..PANEL).for_each(|lane| tile[lane][lane] = T::default());
         }
-        for (out, values) in rows.chunks_mut(n).zip(&tile) {
+        for (out, values) in rows.chunks_mut(n).zip(&*tile) {
             match out[column..].first_chunk_mut() {
                 Some(out) => *out = *values,
                 None => out[column..].copy_from_slice(&values[..n - column]),
@@ -150,20 +155,28 @@ impl<'a, T: Real> Job<'a, T> {
         let share = (2.0 + (self.points.dimension() as f64).sqrt() / 4.0) * T::ROUNDING;
         let tolerance = T::ROUNDING.sqrt() / 2.0;
         let is_safe = share * (our_largest + their_largest) < tolerance;
-        let n = self.points.len();
-        self.points.set.vectorize(
+        let (n, set) = (self.points.len(), self.points.set);
+        set.vectorize(
             #[inline(always)]
             || {
+                if is_safe && set.fuses() {
+                    for (values, &ours) in tile.iter_mut().zip(ours) {
+                        for lane in 0..PANEL {
+                            values[lane] = values[lane].gaussian(ours, theirs[lane], true);
+                        }
+                    }
+                    return;
+                }
                 for (i, values) in tile.iter_mut().enumerate().take(n - row) {
                     let products = *values;
                     for lane in 0..PANEL {
-                        values[lane] = products[lane].gaussian(ours[i], theirs[lane]);
+                        values[lane] = products[lane].gaussian(ours[i], theirs[lane], false);
                     }
                     for lane in 0..if is_safe { 0 } else { PANEL.min(n - column) } {
                         let norms = ours[i].to_f64() + theirs[lane].to_f64();
                         let least = norms - 2.0 * products[lane].to_f64() - 16.0 * share * norms;
                         let vanishes = least.is_finite()
-                            && T::default().gaussian(T::from_f64(least), T::default())
+                            && T::default().gaussian(T::from_f64(least), T::default(), false)
                                 == T::default();
                         if !(share * norms < tolerance || vanishes) {
                             let squared = self

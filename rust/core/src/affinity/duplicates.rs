@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::Points;
 use crate::linalg::Real;
-use crate::rng::{Rng, mix};
+use crate::rng::Rng;
 
 /// For each row, the first row that equals it: itself, unless it is a copy.
 pub fn first_copies<T: Real>(points: &Points<T>) -> Vec<u32> {
@@ -39,12 +39,16 @@ pub(super) fn confirm_copies(hashes: Vec<u64>, equal: &dyn Fn(usize, usize) -> b
     firsts
 }
 
+/// The NH hash of UMAC: two rows collide with a chance of 2^-32, and it is one vector product.
 #[inline(always)]
 fn hash<T: Real>(row: &[T], salts: &[u64]) -> u64 {
     let mut sum = 0_u64;
     for (value, salt) in row.iter().zip(salts) {
         // Adding 0 turns -0 into the 0 that it equals.
-        sum = sum.wrapping_add(mix((value.to_f64() + 0.0).to_bits() ^ salt));
+        let bits = (value.to_f64() + 0.0).to_bits();
+        let half =
+            |shift: u32| u64::from(((bits >> shift) as u32).wrapping_add((salt >> shift) as u32));
+        sum = sum.wrapping_add(half(0) * half(32));
     }
     sum
 }

@@ -1,23 +1,51 @@
 //! Solves x = C x + b for a block of columns, until the caller's measure of the residual is met.
 //!
 //! Conjugate gradients on a large matrix start in single precision, which halves the memory
-//! traffic, and go on in double precision if that stalls. Only residuals computed in double
-//! precision are ever judged.
+//! traffic, and go on in double precision if that is slow or stalls: first with coarser levels, and
+//! plainly if even those fail. Only residuals computed in double precision are ever judged.
 
 use rayon::prelude::*;
 
 use super::InstructionSet;
-use super::lanes::{Lanes, Real, magnitude};
+use super::coarsening::coarsen;
+use super::lanes::{Lanes, magnitude};
+use super::multigrid::Multigrid;
 use super::recurrence::{Recurrence, Scheme};
-use super::sparse::{Coupling, View};
+use super::sparse::Coupling;
 use crate::{Control, Result};
 
 /// Rounding hides residuals below this share of the largest entry of the solution.
 const ROUNDING: f64 = 1e-14;
 /// The most that the residual may fall before it is computed afresh.
 const LONGEST_LEG: f64 = 2e-4;
-/// A system that needs more steps for one leg is too ill-conditioned for single precision.
-const SINGLE_PRECISION_STEPS: usize = 500;
+/// A system that needs more plain steps for one leg is worth the making of coarser levels.
+const PLAIN_STEPS: usize = 160;
+/// Coarser levels that need more work than this for one leg do not suit the system.
+const COARSE_STEPS: usize = 1600;
+
+/// A running iteration on a block of `W` columns.
+pub(super) trait Steps<const W: usize> {
+    /// The plain steps that one of these counts as.
+    const COST: usize;
+
+    /// The squared norm of each column of the residual.
+    fn squares(&self) -> [f64; W];
+
+    /// Takes one step. Columns whose residual is below `negligible` rest, since going on with
+    /// rounding errors alone could make them diverge.
+    fn step(&mut self, negligible: f64);
+
+    /// Adds the steps since the last call to `solution`.
+    fn flush(&mut self, solution: &mut [[f64; W]]);
+
+    /// Takes the true residual of `solution`, and stores each row's largest value in `sizes`.
+    fn correct(&mut self, sources: &[[f64; W]], solution: &[[f64; W]], sizes: &mut [f64]);
+
+    /// The largest norm of a column of the residual.
+    fn norm(&self) -> f64 {
+        self.squares().into_iter().fold(0.0, f64::max).sqrt()
+    }
+}
 
 /// Why an iteration stopped.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -59,6 +87,8 @@ impl<const W: usize> Iterate<W> {
 pub struct Iteration<'a> {
     /// The matrix C.
     pub coupling: &'a Coupling,
+    /// The square roots of the pivots by which C was scaled; I - C nearly maps them to zero.
+    pub roots: Vec<f64>,
     /// The kind of step.
     pub scheme: Scheme,
     /// The most steps to take.
@@ -82,47 +112,56 @@ impl Iteration<'_> {
             iterations: 0,
             stop: Stop::Exhausted,
         };
-        if self.scheme == Scheme::Conjugate && self.coupling.is_large() {
+        let (coupling, scheme, simd) = (self.coupling, self.scheme, self.simd);
+        let may_go_on =
+            |it: &Iterate<W>| it.stop == Stop::Exhausted && it.iterations < self.max_iterations;
+        if scheme == Scheme::Conjugate && coupling.is_large() {
+            let steps = Recurrence::new(coupling, coupling.rounded(), scheme, simd);
             self.run(
-                self.coupling.rounded(),
+                steps,
+                Some(PLAIN_STEPS),
                 sources,
                 &mut iterate,
                 excess,
                 control,
             )?;
+            if may_go_on(&iterate)
+                && let Some(levels) = coarsen(coupling, &self.roots, control)?
+            {
+                let steps = Multigrid::new(coupling, &levels, simd);
+                self.run(
+                    steps,
+                    Some(COARSE_STEPS),
+                    sources,
+                    &mut iterate,
+                    excess,
+                    control,
+                )?;
+            }
         }
         if iterate.stop == Stop::Exhausted {
-            self.run(
-                self.coupling.exact(),
-                sources,
-                &mut iterate,
-                excess,
-                control,
-            )?;
+            let steps = Recurrence::new(coupling, coupling.exact(), scheme, simd);
+            self.run(steps, None, sources, &mut iterate, excess, control)?;
         }
         Ok(iterate)
     }
 
-    /// Improves `iterate` in legs, judging it after each.
-    fn run<T: Real, const W: usize>(
+    /// Improves `iterate` in legs, judging it after each. With a `patience`, another way is still
+    /// to come, so this one is given up after a leg that long, or sooner when it stalls.
+    fn run<R: Steps<W>, const W: usize>(
         &self,
-        matrix: View<'_, T>,
+        mut recurrence: R,
+        patience: Option<usize>,
         sources: &[[f64; W]],
         iterate: &mut Iterate<W>,
         excess: &dyn Fn(&Iterate<W>) -> f64,
         control: &Control,
     ) -> Result<()> {
-        let is_single = size_of::<T>() < size_of::<f64>();
-        let leg_steps = if is_single {
-            SINGLE_PRECISION_STEPS
-        } else {
-            usize::MAX
-        };
-        let mut recurrence = Recurrence::new(self.coupling, matrix, self.simd);
+        let (leg_steps, most_stalls) = patience.map_or((usize::MAX, 8), |steps| (steps, 1));
+        let mut is_slow = false;
         let (mut goal, mut stalls) = (f64::INFINITY, 0);
         loop {
-            let exact = (self.coupling.exact(), sources, &*iterate.solution);
-            recurrence.correct(exact, &mut iterate.residuals);
+            recurrence.correct(sources, &iterate.solution, &mut iterate.residuals);
             let (wanted, possible) = (excess(iterate), iterate.distance_to_rounding());
             if wanted <= 1.0 || possible <= 1.0 {
                 iterate.stop = if wanted <= 1.0 {
@@ -133,7 +172,7 @@ impl Iteration<'_> {
                 return Ok(());
             }
             stalls += usize::from(recurrence.norm() > 2.0 * goal);
-            if stalls > if is_single { 1 } else { 8 } || iterate.iterations >= self.max_iterations {
+            if is_slow || stalls > most_stalls || iterate.iterations >= self.max_iterations {
                 return Ok(());
             }
             goal = recurrence.norm() * (0.5 / wanted.min(possible)).clamp(LONGEST_LEG, 0.3);
@@ -143,13 +182,16 @@ impl Iteration<'_> {
                 .min(self.max_iterations);
             let first = iterate.iterations;
             while recurrence.norm() > goal && iterate.iterations < last {
-                recurrence.step(self.scheme, 0.01 * goal);
-                iterate.iterations += 1;
-                control.advance(1)?;
+                recurrence.step(0.01 * goal);
+                iterate.iterations = last.min(iterate.iterations + R::COST);
+                control.advance(R::COST)?;
             }
-            if !recurrence.flush(&mut iterate.solution) || iterate.iterations == first {
+            let has_overflowed = !recurrence.squares().iter().all(|sum| sum.is_finite());
+            if has_overflowed || iterate.iterations == first {
                 return Ok(());
             }
+            recurrence.flush(&mut iterate.solution);
+            is_slow = recurrence.norm() > 4.0 * goal;
         }
     }
 }

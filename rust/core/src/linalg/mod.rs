@@ -1,7 +1,9 @@
 //! Vector instructions and the products built on them.
 
+mod coarsening;
 mod iteration;
 mod lanes;
+mod multigrid;
 mod ordering;
 mod panels;
 mod prefetch;

@@ -15,6 +15,8 @@ pub const PANEL: usize = 32;
 pub type Slab<T> = [T; PANEL];
 
 const CACHE_LINE: usize = 64;
+/// So much of each of two panels stays in the nearest cache while all their tiles are summed.
+const STRIP_BYTES: usize = 12 << 10;
 
 /// A matrix stored in panels of [`PANEL`] rows, each panel column by column. The last panel is
 /// filled up with zero rows.
@@ -136,15 +138,34 @@ impl<T: Real, S: Simd> Tile<T, S> {
     /// Adds the products of `left`'s rows from `row` with `right`'s rows from `column`.
     #[inline(always)]
     pub fn add(&mut self, simd: S, left: &[Slab<T>], row: usize, right: &[Slab<T>], column: usize) {
-        assert!(row <= PANEL - Self::HEIGHT && column <= PANEL - Self::WIDTH);
-        for (left, right) in left.iter().zip(right) {
-            let [low, high] = Self::vectors(right, column);
-            for offset in 0..Self::HEIGHT {
-                let factor = left[row + offset].splat(simd);
-                let sums = &mut self.sums[offset];
-                sums[0] = T::mul_add(simd, factor, low, sums[0]);
-                sums[1] = T::mul_add(simd, factor, high, sums[1]);
-            }
+        accumulate::<T, S>(
+            simd,
+            &mut self.sums[..Self::HEIGHT],
+            left,
+            row,
+            right,
+            column,
+        );
+    }
+}
+
+#[inline(always)]
+fn accumulate<T: Real, S: Simd>(
+    simd: S,
+    sums: &mut [[T::Vector<S>; 2]],
+    left: &[Slab<T>],
+    row: usize,
+    right: &[Slab<T>],
+    column: usize,
+) {
+    assert!(row <= PANEL - sums.len() && column <= PANEL - Tile::<T, S>::WIDTH);
+    for (left, right) in left.iter().zip(right) {
+        let [low, high] = Tile::<T, S>::vectors(right, column);
+        for offset in 0..sums.len() {
+            let factor = left[row + offset].splat(simd);
+            let sums = &mut sums[offset];
+            sums[0] = T::mul_add(simd, factor, low, sums[0]);
+            sums[1] = T::mul_add(simd, factor, high, sums[1]);
         }
     }
 }
@@ -170,17 +191,60 @@ impl<T: Real> WithSimd for Multiply<'_, T> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let (height, width) = (Tile::<T, S>::HEIGHT, Tile::<T, S>::WIDTH);
-        for column in (0..PANEL).step_by(width) {
-            for row in (0..PANEL).step_by(height) {
-                let mut tile = Tile::<T, S>::zero();
-                tile.add(simd, self.left, row, self.right, column);
-                for offset in 0..height {
-                    let sums = tile.sums[offset];
-                    self.out[row + offset][column..][..width]
-                        .copy_from_slice(bytemuck::cast_slice(&sums));
+        let Self { left, right, out } = self;
+        let strip = STRIP_BYTES / size_of::<Slab<T>>();
+        for (index, (left, right)) in left.chunks(strip).zip(right.chunks(strip)).enumerate() {
+            let strip = Strip {
+                left,
+                right,
+                is_first: index == 0,
+            };
+            for column in (0..PANEL).step_by(Tile::<T, S>::WIDTH) {
+                if Tile::<T, S>::HEIGHT == 8 {
+                    for row in (0..PANEL).step_by(8) {
+                        strip.add::<S, 8>(simd, row, column, out);
+                    }
+                } else {
+                    // With nothing else to hold, 16 registers have room for six rows.
+                    for row in [0, 6] {
+                        strip.add::<S, 6>(simd, row, column, out);
+                    }
+                    for row in [12, 17, 22, 27] {
+                        strip.add::<S, 5>(simd, row, column, out);
+                    }
                 }
             }
+        }
+    }
+}
+
+/// The same few columns of two panels.
+struct Strip<'a, T> {
+    left: &'a [Slab<T>],
+    right: &'a [Slab<T>],
+    is_first: bool,
+}
+
+impl<T: Real> Strip<'_, T> {
+    /// Adds their products to `HEIGHT` rows of `out`, from `row` and `column` on.
+    #[inline(always)]
+    fn add<S: Simd, const HEIGHT: usize>(
+        &self,
+        simd: S,
+        row: usize,
+        column: usize,
+        out: &mut [Slab<T>; PANEL],
+    ) {
+        let mut sums: [[T::Vector<S>; 2]; HEIGHT] = [bytemuck::Zeroable::zeroed(); HEIGHT];
+        if !self.is_first {
+            for (offset, sums) in sums.iter_mut().enumerate() {
+                *sums = Tile::<T, S>::vectors(&out[row + offset], column);
+            }
+        }
+        accumulate::<T, S>(simd, &mut sums, self.left, row, self.right, column);
+        for (offset, sums) in sums.into_iter().enumerate() {
+            out[row + offset][column..][..Tile::<T, S>::WIDTH]
+                .copy_from_slice(bytemuck::cast_slice(&sums));
         }
     }
 }

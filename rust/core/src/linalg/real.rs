@@ -30,7 +30,8 @@ pub trait Real: Pod + Default + PartialOrd + Send + Sync {
 
     /// `exp(min(0, 2 * self - first - second))`, the Gaussian of a product and two squared norms.
     /// It has no branch and no call, so a loop over it is vectorised. Subnormal results are 0.
-    fn gaussian(self, first: Self, second: Self) -> Self;
+    /// `fused` tells that the instructions in use can multiply and add in one step.
+    fn gaussian(self, first: Self, second: Self, fused: bool) -> Self;
 }
 
 macro_rules! real {
@@ -66,7 +67,7 @@ macro_rules! real {
             }
 
             #[inline(always)]
-            fn gaussian(self, first: Self, second: Self) -> Self {
+            fn gaussian(self, first: Self, second: Self, fused: bool) -> Self {
                 use std::$float::consts::{LN_2, LOG2_E};
                 const FRACTION_BITS: u32 = $float::MANTISSA_DIGITS - 1;
                 // Adding this rounds to an integer, and leaves it in the lowest bits.
@@ -78,7 +79,12 @@ macro_rules! real {
                 let rest = (exponent - (rounded - ROUNDER)) * LN_2;
                 let mut series = INVERSE_FACTORIALS[$terms] as Self;
                 for term in (0..$terms).rev() {
-                    series = series * rest + INVERSE_FACTORIALS[term] as Self;
+                    let next = INVERSE_FACTORIALS[term] as Self;
+                    series = if fused {
+                        series.mul_add(rest, next)
+                    } else {
+                        series * rest + next
+                    };
                 }
                 let bits = series
                     .to_bits()
@@ -122,11 +128,15 @@ mod tests {
     fn the_gaussian_is_the_standard_exponential() {
         for step in 0..8000 {
             let x = f64::from(step) / 100.0;
-            let (double, single) = (0.0.gaussian(x, 0.0), 0.0.gaussian(x as f32, 0.0));
+            let fused = step % 2 == 0;
+            let (double, single) = (
+                0.0.gaussian(x, 0.0, fused),
+                0.0.gaussian(x as f32, 0.0, fused),
+            );
             assert!((double / (-x).exp() - 1.0).abs() < 1e-13);
             assert!((f64::from(single) / (-x).exp() - 1.0).abs() < 2e-5);
         }
-        assert_eq!(0.0_f32.gaussian(1e30, 0.0), 0.0);
-        assert_eq!(1.0_f64.gaussian(0.5, 0.5), 1.0);
+        assert_eq!(0.0_f32.gaussian(1e30, 0.0, false), 0.0);
+        assert_eq!(1.0_f64.gaussian(0.5, 0.5, false), 1.0);
     }
 }

@@ -1,13 +1,14 @@
 //! The steps of conjugate gradients, and of the plain iteration, on a block of columns.
 //!
 //! A step takes two passes over memory: the product with all its inner products, then all the
-//! updates. The passes may run in single precision: [`Recurrence::flush`] adds their work to a
-//! solution in double precision and [`Recurrence::correct`] puts its true residual in place of the
+//! updates. The passes may run in single precision: [`Steps::flush`] adds their work to a
+//! solution in double precision and [`Steps::correct`] puts its true residual in place of the
 //! drifting one, keeping the search direction (Sleijpen and van der Vorst's reliable updates).
 
 use rayon::prelude::*;
 
 use super::InstructionSet;
+use super::iteration::Steps;
 use super::lanes::{Lanes, Real, add_product, each_lane, magnitude};
 use super::sparse::{Coupling, View};
 
@@ -26,6 +27,8 @@ pub enum Scheme {
 /// The vectors of a running iteration.
 pub struct Recurrence<'a, T, const W: usize> {
     matrix: View<'a, T>,
+    exact: View<'a, f64>,
+    scheme: Scheme,
     chunking: (usize, usize),
     simd: InstructionSet,
     update: Lanes<T, W>,
@@ -38,10 +41,17 @@ pub struct Recurrence<'a, T, const W: usize> {
 
 impl<'a, T: Real, const W: usize> Recurrence<'a, T, W> {
     /// An iteration with no residual yet; `matrix` is a view of `coupling`.
-    pub fn new(coupling: &Coupling, matrix: View<'a, T>, simd: InstructionSet) -> Self {
+    pub fn new(
+        coupling: &'a Coupling,
+        matrix: View<'a, T>,
+        scheme: Scheme,
+        simd: InstructionSet,
+    ) -> Self {
         let zeros = || Lanes::zeros(coupling.n_rows());
         Self {
             matrix,
+            exact: coupling.exact(),
+            scheme,
             chunking: coupling.chunking(),
             simd,
             update: zeros(),
@@ -50,82 +60,6 @@ impl<'a, T: Real, const W: usize> Recurrence<'a, T, W> {
             product: zeros(),
             squares: [0.0; W],
         }
-    }
-
-    /// The largest norm of a column of the residual.
-    pub fn norm(&self) -> f64 {
-        self.squares.into_iter().fold(0.0, f64::max).sqrt()
-    }
-
-    /// Takes one step. Columns whose residual is below `negligible` rest, since going on with
-    /// rounding errors alone could make them diverge.
-    pub fn step(&mut self, scheme: Scheme, negligible: f64) {
-        let [curvature, overlap, product_squares] = self.multiply();
-        let (mut lengths, mut memories) = ([T::zeroed(); W], [T::zeroed(); W]);
-        for (lane, &squares) in self.squares.iter().enumerate() {
-            if let Scheme::Plain { step } = scheme {
-                lengths[lane] = T::narrow(step);
-            } else if squares > negligible * negligible && curvature[lane] > 0.0 {
-                let length = squares / curvature[lane];
-                let next =
-                    squares + length * (length * product_squares[lane] - 2.0 * overlap[lane]);
-                lengths[lane] = T::narrow(length);
-                memories[lane] = T::narrow(next.max(0.0) / squares);
-            }
-        }
-        self.advance(lengths, memories);
-    }
-
-    /// Adds the steps since the last call to `solution`, unless they overflowed; tells which.
-    pub fn flush(&mut self, solution: &mut [[f64; W]]) -> bool {
-        if !self.squares.iter().all(|squares| squares.is_finite()) {
-            return false;
-        }
-        let (rows, grain) = self.chunking;
-        let chunks = (
-            solution.par_chunks_mut(rows),
-            self.update.par_chunks_mut(rows),
-        );
-        (chunks.into_par_iter().with_min_len(grain)).for_each(|(solution, update)| {
-            for (total, part) in
-                (solution.as_flattened_mut().iter_mut()).zip(update.as_flattened_mut())
-            {
-                *total += std::mem::replace(part, T::zeroed()).widen();
-            }
-        });
-        true
-    }
-
-    /// Replaces the residual by that of `exact`, which is (C, b, x), and stores the largest absolute
-    /// value of each of its rows in `sizes`.
-    pub fn correct(&mut self, exact: (View<'_, f64>, &[[f64; W]], &[[f64; W]]), sizes: &mut [f64]) {
-        let ((rows, grain), simd) = (self.chunking, self.simd);
-        let (matrix, sources, solution) = exact;
-        let chunks = (
-            self.residual.par_chunks_mut(rows),
-            self.direction.par_chunks_mut(rows),
-            sizes.par_chunks_mut(rows),
-        );
-        let tasks = chunks.into_par_iter().enumerate().with_min_len(grain);
-        [self.squares] = total(tasks.map(|(chunk, (residual, direction, sizes))| {
-            simd.vectorize(
-                #[inline(always)]
-                || {
-                    let mut squares = [0.0; W];
-                    let outputs = residual.iter_mut().zip(direction).zip(sizes);
-                    for (row, ((residual, direction), size)) in (chunk * rows..).zip(outputs) {
-                        let product = matrix.apply(row, solution);
-                        let exact: [f64; W] = each_lane(|lane| sources[row][lane] - product[lane]);
-                        let rounded = each_lane::<T, W>(|lane| T::narrow(exact[lane]));
-                        *direction =
-                            each_lane(|lane| direction[lane] - residual[lane] + rounded[lane]);
-                        (*residual, *size) = (rounded, magnitude(&exact));
-                        squares = add_product(squares, exact, exact);
-                    }
-                    [squares]
-                },
-            )
-        }));
     }
 
     /// Sets q = (I - C) p, and gives p.q, r.q and q.q.
@@ -183,8 +117,78 @@ impl<'a, T: Real, const W: usize> Recurrence<'a, T, W> {
     }
 }
 
+impl<T: Real, const W: usize> Steps<W> for Recurrence<'_, T, W> {
+    const COST: usize = 1;
+
+    fn squares(&self) -> [f64; W] {
+        self.squares
+    }
+
+    fn step(&mut self, negligible: f64) {
+        let [curvature, overlap, product_squares] = self.multiply();
+        let (mut lengths, mut memories) = ([T::zeroed(); W], [T::zeroed(); W]);
+        for (lane, &squares) in self.squares.iter().enumerate() {
+            if let Scheme::Plain { step } = self.scheme {
+                lengths[lane] = T::narrow(step);
+            } else if squares > negligible * negligible && curvature[lane] > 0.0 {
+                let length = squares / curvature[lane];
+                let next =
+                    squares + length * (length * product_squares[lane] - 2.0 * overlap[lane]);
+                lengths[lane] = T::narrow(length);
+                memories[lane] = T::narrow(next.max(0.0) / squares);
+            }
+        }
+        self.advance(lengths, memories);
+    }
+
+    fn flush(&mut self, solution: &mut [[f64; W]]) {
+        let (rows, grain) = self.chunking;
+        let chunks = (
+            solution.par_chunks_mut(rows),
+            self.update.par_chunks_mut(rows),
+        );
+        (chunks.into_par_iter().with_min_len(grain)).for_each(|(solution, update)| {
+            for (total, part) in
+                (solution.as_flattened_mut().iter_mut()).zip(update.as_flattened_mut())
+            {
+                *total += std::mem::replace(part, T::zeroed()).widen();
+            }
+        });
+    }
+
+    fn correct(&mut self, sources: &[[f64; W]], solution: &[[f64; W]], sizes: &mut [f64]) {
+        let ((rows, grain), simd) = (self.chunking, self.simd);
+        let matrix = self.exact;
+        let chunks = (
+            self.residual.par_chunks_mut(rows),
+            self.direction.par_chunks_mut(rows),
+            sizes.par_chunks_mut(rows),
+        );
+        let tasks = chunks.into_par_iter().enumerate().with_min_len(grain);
+        [self.squares] = total(tasks.map(|(chunk, (residual, direction, sizes))| {
+            simd.vectorize(
+                #[inline(always)]
+                || {
+                    let mut squares = [0.0; W];
+                    let outputs = residual.iter_mut().zip(direction).zip(sizes);
+                    for (row, ((residual, direction), size)) in (chunk * rows..).zip(outputs) {
+                        let product = matrix.apply(row, solution);
+                        let exact: [f64; W] = each_lane(|lane| sources[row][lane] - product[lane]);
+                        let rounded = each_lane::<T, W>(|lane| T::narrow(exact[lane]));
+                        *direction =
+                            each_lane(|lane| direction[lane] - residual[lane] + rounded[lane]);
+                        (*residual, *size) = (rounded, magnitude(&exact));
+                        squares = add_product(squares, exact, exact);
+                    }
+                    [squares]
+                },
+            )
+        }));
+    }
+}
+
 /// Adds up the tasks' sums in their order.
-fn total<T: Real, const W: usize, const N: usize>(
+pub(super) fn total<T: Real, const W: usize, const N: usize>(
     tasks: impl IndexedParallelIterator<Item = [[T; W]; N]>,
 ) -> [[f64; W]; N] {
     let mut totals = [[0.0; W]; N];

@@ -43,6 +43,20 @@ impl InstructionSet {
         self.name
     }
 
+    /// The size of a vector; the compiler makes 16 bytes even of plain code.
+    pub fn vector_bytes(self) -> usize {
+        match self.name {
+            "avx512" => 64,
+            "avx2" => 32,
+            _ => 16,
+        }
+    }
+
+    /// Whether it multiplies and adds in one step. The plain set would call a slow function.
+    pub fn fuses(self) -> bool {
+        !matches!(self.arch, Arch::Scalar)
+    }
+
     /// Runs `kernel` compiled for this set. Only code that is inlined into it benefits, so mark
     /// the kernel and its helpers `#[inline(always)]`, and call this inside each parallel task.
     #[inline(always)]

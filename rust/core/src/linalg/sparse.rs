@@ -35,6 +35,16 @@ pub struct View<'a, T> {
 }
 
 impl Coupling {
+    /// The matrix with these compressed rows.
+    pub fn new(offsets: Vec<u32>, columns: Vec<u32>, values: Vec<f64>) -> Self {
+        Self {
+            offsets,
+            columns,
+            values,
+            rounded: OnceLock::new(),
+        }
+    }
+
     /// The edges among `nodes`, without loops, with the values `value(from, to, weight)`.
     /// `slots` holds each node's position in `nodes`, or [`ABSENT`].
     pub fn induced(
@@ -74,12 +84,7 @@ impl Coupling {
             }
             control.check()
         })?;
-        Ok(Self {
-            offsets,
-            columns,
-            values,
-            rounded: OnceLock::new(),
-        })
+        Ok(Self::new(offsets, columns, values))
     }
 
     /// The matrix with the given columns and values in each row; repeated columns add up.
@@ -89,17 +94,26 @@ impl Coupling {
             entries.extend(row);
             offsets.push(entries.0.len() as u32);
         }
-        Self {
-            offsets,
-            columns: entries.0,
-            values: entries.1,
-            rounded: OnceLock::new(),
-        }
+        Self::new(offsets, entries.0, entries.1)
     }
 
     /// The number of rows.
     pub fn n_rows(&self) -> usize {
         self.offsets.len() - 1
+    }
+
+    /// The columns and values of one row.
+    pub fn entries(&self, row: usize) -> impl Iterator<Item = (usize, f64)> {
+        let (columns, values) = self.exact().row(row);
+        columns
+            .iter()
+            .zip(values)
+            .map(|(&column, &value)| (column as usize, value))
+    }
+
+    /// The cost of a step of an iteration, in entries.
+    pub fn work(&self) -> usize {
+        self.columns.len() + 8 * self.n_rows()
     }
 
     /// Whether the matrix is large enough to gain from threads and from single precision.
@@ -110,7 +124,7 @@ impl Coupling {
     /// The rows per task, and the fewest tasks worth giving to a thread. Sums are taken task by
     /// task, so neither may depend on the number of threads.
     pub fn chunking(&self) -> (usize, usize) {
-        let rows = CHUNK_ENTRIES / (self.columns.len() / self.n_rows().max(1) + 8);
+        let rows = CHUNK_ENTRIES / (self.work() / self.n_rows().max(1)).max(1);
         (rows.max(8), if self.is_large() { 1 } else { usize::MAX })
     }
 

@@ -64,9 +64,7 @@ pub fn solve<const W: usize>(
 ) -> Result<Iterate<W>> {
     let control = equations.control;
     if equations.is_conjugate() && has_long_chain(iteration.coupling) {
-        let unit_root = equations.operator.unit_root;
-        let root = |&node: &u32| (equations.unit(node as usize) * unit_root).recip();
-        let roots: Vec<f64> = nodes.iter().map(root).collect();
+        let roots = iteration.roots.clone();
         let exits = (nodes.iter().zip(&roots))
             .map(|(&node, root)| exit(node) * root * root)
             .collect();
@@ -253,6 +251,7 @@ impl Reduction {
             .collect();
         let iteration = Iteration {
             coupling: &self.coupling,
+            roots: self.core.iter().map(|&(_, root)| root).collect(),
             ..*whole
         };
         let expand = |core: &Iterate<W>| self.expand(core, unit, &currents);

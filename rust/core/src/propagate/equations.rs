@@ -62,10 +62,12 @@ impl<'a> Equations<'a> {
         !self.operator.directed && self.options.solver != Solver::Iterate
     }
 
-    /// The iteration on `coupling`; `step` is that of the plain one.
-    pub fn iteration<'c>(&self, coupling: &'c Coupling, step: f64) -> Iteration<'c> {
+    /// The iteration on the `coupling` among `nodes`; `step` is that of the plain one.
+    pub fn iteration<'c>(&self, nodes: &[u32], coupling: &'c Coupling, step: f64) -> Iteration<'c> {
+        let root = |&node: &u32| (self.unit(node as usize) * self.operator.unit_root).recip();
         Iteration {
             coupling,
+            roots: nodes.iter().map(root).collect(),
             scheme: if self.is_conjugate() {
                 Scheme::Conjugate
             } else {

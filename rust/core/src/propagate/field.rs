@@ -143,8 +143,9 @@ impl<'a, const W: usize> Field<'a, W> {
         .collect()
     }
 
-    /// The open nodes within `hops` of the open `seeds`, and whether there may be more beyond.
-    pub fn surroundings(&mut self, seeds: &[u32], hops: usize) -> Result<(Vec<u32>, bool)> {
+    /// The open nodes within `hops` of the open `seeds`, and where those start that may have more
+    /// beyond them.
+    pub fn surroundings(&mut self, seeds: &[u32], hops: usize) -> Result<(Vec<u32>, usize)> {
         let listeners = &self.equations.operator.listeners;
         let mut found = seeds.to_vec();
         seeds
@@ -168,7 +169,6 @@ impl<'a, const W: usize> Field<'a, W> {
         found
             .iter()
             .for_each(|&node| self.states[node as usize] = State::Open);
-        let is_cut_short = head < found.len();
-        Ok((found, is_cut_short))
+        Ok((found, head))
     }
 }

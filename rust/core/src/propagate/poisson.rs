@@ -171,7 +171,9 @@ impl<'a> Poisson<'a> {
             .iter()
             .map(|&node| self.scale(node))
             .collect();
-        let mut iteration = self.equations.iteration(&component.coupling, PLAIN_STEP);
+        let mut iteration =
+            self.equations
+                .iteration(component.nodes, &component.coupling, PLAIN_STEP);
         iteration.max_iterations = patience.unwrap_or(iteration.max_iterations);
         let excess = |iterate: &Iterate<W>| self.excess(iterate, &scales);
         let (nodes, ground) = (component.nodes, self.ground(component.nodes));

@@ -59,19 +59,23 @@ impl<'r, 'a, const W: usize> Rounds<'r, 'a, W> {
         self.equations.gain == 1.0 && !self.equations.operator.directed
     }
 
-    /// Follows falling scores outwards. A solve of k steps carries nothing further than k hops, so
-    /// each round needs only the surroundings of the frontier, and a long path takes linear time.
+    /// Follows falling scores outwards. A round needs only as much of the frontier's surroundings
+    /// as its scores take to fall below its errors, so a long path takes linear time.
     fn settle_outwards(&mut self, open: &[u32], coupling: &Coupling) -> Result<()> {
         let first = self.solve(open, coupling, usize::MAX)?;
         let mut hops = 2 * first.iterate.iterations + 2;
         self.accept(open, first);
         let mut frontier = self.field.frontier(open);
         while !frontier.is_empty() {
-            let (nodes, is_cut_short) = self.field.surroundings(&frontier, hops)?;
+            let (nodes, rim) = self.field.surroundings(&frontier, hops)?;
             let coupling = self.equations.coupling(&nodes, &mut self.slots)?;
             let round = self.solve(&nodes, &coupling, usize::MAX)?;
-            if is_cut_short && round.iterate.iterations >= hops {
-                hops = 2 * round.iterate.iterations;
+            let noise = round.iterate.noise();
+            if round.iterate.solution[rim..]
+                .iter()
+                .any(|sums| sums[0].abs() > noise)
+            {
+                hops = 2 * hops.max(round.iterate.iterations);
                 continue;
             }
             self.accept(&nodes, round);
@@ -145,7 +149,7 @@ impl<'r, 'a, const W: usize> Rounds<'r, 'a, W> {
                 straggler
             }
         };
-        let mut iteration = self.equations.iteration(coupling, 1.0);
+        let mut iteration = self.equations.iteration(nodes, coupling, 1.0);
         iteration.max_iterations = iteration.max_iterations.min(patience);
         let iterate = if self.is_harmonic() {
             let exit = |node| self.exit(node).0;

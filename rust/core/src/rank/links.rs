@@ -31,6 +31,8 @@ pub(super) struct Links<'a> {
     pub stride: usize,
     /// The nodes of each band, by their place in it, in the order of their slots.
     order: Vec<u16>,
+    /// The degree of the node in each slot.
+    degrees: Vec<u32>,
     /// For each piece of sources, where its links into each band start, and where the last end.
     starts: Vec<Vec<u32>>,
     links: Vec<u32>,
@@ -48,14 +50,20 @@ impl<'a> Links<'a> {
             // With a power of two, the busy first slots of all bands would share cache sets.
             stride: band + band / 16 + 8,
             order: vec![0; n_nodes],
+            degrees: vec![0; n_nodes],
             starts: Vec::new(),
             links: Vec::new(),
             chances: Vec::new(),
         };
-        (this.order.par_chunks_mut(band).enumerate())
-            .for_each(|(index, order)| order_by_degree(graph, index * band, order));
+        let bands = (this.order.par_chunks_mut(band)).zip(this.degrees.par_chunks_mut(band));
+        bands.enumerate().for_each(|(index, (order, degrees))| {
+            order_by_degree(graph, index * band, order);
+            for (degree, &place) in degrees.iter_mut().zip(&*order) {
+                *degree = graph.span(index * band + place as usize).len() as u32;
+            }
+        });
 
-        let mut links = vec![0; n_links];
+        let mut links = vec![0; n_links + LOOK_AHEAD];
         let mut chances = vec![0.0; graph.weights().map_or(0, <[f64]>::len)];
         let (mut links_left, mut chances_left) = (&mut links[..], &mut chances[..]);
         let piece = band * BANDS_PER_PIECE;
@@ -82,9 +90,12 @@ impl<'a> Links<'a> {
     pub fn offer(&self, band: usize, scores: &[f64], offers: &mut [f64]) -> f64 {
         let first = band * self.band;
         let mut stranded = 0.0;
-        for (offer, &place) in offers.iter_mut().zip(&self.order[first..][..scores.len()]) {
+        let slots = self.order[first..][..scores.len()]
+            .iter()
+            .zip(&self.degrees[first..]);
+        for (offer, (&place, &degree)) in offers.iter_mut().zip(slots) {
             let score = scores[place as usize];
-            match self.graph.span(first + place as usize).len() as u32 {
+            match degree {
                 0 => stranded += score,
                 degree if self.chances.is_empty() => *offer = score / f64::from(degree),
                 _ => *offer = score,
@@ -100,11 +111,7 @@ impl<'a> Links<'a> {
         let pieces = offers.chunks(self.stride * BANDS_PER_PIECE);
         for (offers, starts) in pieces.zip(&self.starts) {
             let span = starts[band] as usize..starts[band + 1] as usize;
-            let mut add = |index: usize, chance: f64| {
-                if let Some(later) = self.links.get(index + LOOK_AHEAD) {
-                    prefetch(offers, (later >> TARGET_BITS) as usize);
-                }
-                let link = self.links[index];
+            let mut add = |link: u32, chance: f64| {
                 let (slot, place) = (link >> TARGET_BITS, link % (1 << TARGET_BITS));
                 // SAFETY: `deal` gave the link a place within a band and a slot within its piece,
                 // and the assertion above shows that `offers` is that whole piece.
@@ -113,10 +120,19 @@ impl<'a> Links<'a> {
                         chance * offers.get_unchecked(slot as usize);
                 }
             };
+            let fetch = |later: u32| prefetch(offers, (later >> TARGET_BITS) as usize);
+            let later = &self.links[span.start + LOOK_AHEAD..span.end + LOOK_AHEAD];
+            let links = self.links[span.clone()].iter().zip(later);
             if self.chances.is_empty() {
-                span.for_each(|index| add(index, 1.0));
+                for (&link, &later) in links {
+                    fetch(later);
+                    add(link, 1.0);
+                }
             } else {
-                span.for_each(|index| add(index, self.chances[index]));
+                for ((&link, &later), &chance) in links.zip(&self.chances[span]) {
+                    fetch(later);
+                    add(link, chance);
+                }
             }
         }
         sums

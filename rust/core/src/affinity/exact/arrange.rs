@@ -13,9 +13,10 @@ const SERIAL_SIZE: usize = 4096;
 
 /// Where `count` items are cut: the first part is a whole number of the largest power of two
 /// below a quarter of them, so that aligned runs of any such length are compact too.
+#[inline(always)]
 pub fn cut(count: usize) -> usize {
     let grain = (count / 4).next_power_of_two().max(LEAF);
-    count.div_ceil(grain) / 2 * grain
+    ((count + grain - 1) / 2) & !(grain - 1)
 }
 
 pub fn arrange<T: Real, const D: usize>(items: &mut [Item<T, D>]) {

@@ -1,7 +1,8 @@
 //! Nearest neighbours in few dimensions, by a kd-tree that several queries walk together.
 //!
-//! Each lane of a vector is one query. Near queries meet nearly the same leaves, and their lists
-//! are kept sorted by selects, so there is almost no branch to mispredict.
+//! Each lane of a vector is one query, and near queries meet nearly the same leaves. A point's place
+//! in the tree is written over the last bits of its squared distance, so that minima and maxima
+//! alone keep a list sorted, without a branch. Exact distances then order the few that are left.
 
 use pulp::{Simd, WithSimd};
 use rayon::prelude::*;
@@ -9,11 +10,13 @@ use rayon::prelude::*;
 use super::Lists;
 use super::arrange::{Item, LEAF, arrange, cut};
 use crate::affinity::Points;
-use crate::affinity::neighbors::Candidate;
+use crate::affinity::neighbors::{Candidate, NOBODY, insert};
 use crate::linalg::{Real, load};
 use crate::{Control, Result};
 
 const QUERIES_PER_TASK: usize = 512;
+/// The bits of a key that hold a place.
+const PLACE: u64 = i32::MAX as u64;
 
 /// Beyond these sizes the sweep is faster.
 pub fn suits<T: Real>(points: &Points<T>, k: usize) -> bool {
@@ -82,6 +85,7 @@ fn arranged<T: Real, const D: usize>(points: &Points<T>, unit: f64) -> Vec<Item<
 /// The lowest and the highest corner of a node's points. Nodes are stored parents first.
 type Bounds<const D: usize> = [[f64; D]; 2];
 
+#[inline(always)]
 fn nodes_over(n_items: usize) -> usize {
     2 * n_items.div_ceil(LEAF) - 1
 }
@@ -122,20 +126,37 @@ impl<const D: usize> WithSimd for Search<'_, D> {
     #[inline(always)]
     fn with_simd<S: Simd>(mut self, simd: S) {
         let k = self.lists.len() / self.queries.len();
-        let (mut best, mut pending) = (Vec::new(), Vec::new());
+        let (mut keys, mut pending) = (Vec::new(), Vec::new());
+        let mut found = vec![Vec::new(); S::F64_LANES];
         let lists = std::mem::take(&mut self.lists).chunks_mut(S::F64_LANES * k);
         for (queries, lists) in self.queries.chunks(S::F64_LANES).zip(lists) {
-            best.clear();
-            best.resize(k, [simd.splat_f64s(f64::MAX); 2]);
-            self.walk(
-                &mut Packet::new(simd, queries, self.skips_self, &mut best),
-                &mut pending,
+            let packet = Packet::<S, D>::new(simd, queries);
+            // One key more than is needed shows whether the bits that were cut off matter.
+            keys.clear();
+            keys.resize(
+                k + usize::from(self.skips_self) + 1,
+                simd.splat_f64s(f64::INFINITY),
             );
-            for (rank, pair) in best.iter().enumerate() {
-                let (squares, rows) = bytemuck::cast_slice::<_, f64>(pair).split_at(S::F64_LANES);
-                for lane in 0..queries.len() {
-                    lists[lane * k + rank] = (squares[lane], rows[lane] as u32);
+            self.walk(&packet, &mut Nearest(&mut keys), &mut pending);
+            let (needed, spare) =
+                bytemuck::cast_slice::<_, u64>(&keys).split_at((keys.len() - 1) * S::F64_LANES);
+            let last = &needed[needed.len() - S::F64_LANES..];
+            found.iter_mut().for_each(Vec::clear);
+            if last
+                .iter()
+                .zip(spare)
+                .all(|(last, spare)| last | PLACE < *spare)
+            {
+                for (lane, found) in found.iter_mut().enumerate() {
+                    let keys = needed[lane..].iter().step_by(S::F64_LANES);
+                    found.extend(keys.map(|key| (key & PLACE) as u32));
                 }
+            } else {
+                let radius = with_place(simd, keys[keys.len() - 2], PLACE);
+                self.walk(&packet, &mut Within::<S>(radius, &mut found), &mut pending);
+            }
+            for ((query, list), places) in queries.iter().zip(lists.chunks_mut(k)).zip(&found) {
+                self.rank(query, places, list);
             }
         }
     }
@@ -145,18 +166,45 @@ impl<const D: usize> WithSimd for Search<'_, D> {
 type Subtree = (usize, usize, usize);
 
 impl<const D: usize> Search<'_, D> {
+    /// Fills `list` with the nearest of the points at `places`, which mostly come in order.
     #[inline(always)]
-    fn walk<S: Simd>(&self, packet: &mut Packet<S, D>, pending: &mut Vec<(S::f64s, Subtree)>) {
+    fn rank(&self, query: &Item<f64, D>, places: &[u32], list: &mut [Candidate]) {
+        let mut length = 0;
+        for &place in places {
+            let (point, row) = &self.items[place as usize];
+            if !(self.skips_self && *row == query.1) {
+                let square = |sum: f64, (a, b): (&f64, &f64)| sum + (a - b) * (a - b);
+                if length < list.len() {
+                    (list[length], length) = (NOBODY, length + 1);
+                }
+                insert(
+                    &mut list[..length],
+                    (query.0.iter().zip(point).fold(0.0, square), *row),
+                );
+            }
+        }
+    }
+
+    /// Shows `visitor` every leaf that comes within its radius of a query.
+    #[inline(always)]
+    fn walk<S: Simd>(
+        &self,
+        packet: &Packet<S, D>,
+        visitor: &mut impl Visitor<S>,
+        pending: &mut Vec<(S::f64s, Subtree)>,
+    ) {
         let simd = packet.simd;
-        pending.push((simd.splat_f64s(0.0), (0, 0, self.items.len())));
-        while let Some((gaps, (node, start, count))) = pending.pop() {
-            if !packet.reaches(gaps) {
+        let mut next = Some((simd.splat_f64s(0.0), (0, 0, self.items.len())));
+        while let Some((gaps, (node, start, count))) = next.take().or_else(|| pending.pop()) {
+            if !any_within(simd, gaps, visitor.radius()) {
                 continue;
             }
             if count <= LEAF {
-                for item in &self.items[start..start + count] {
-                    packet.meet(item);
+                let mut squares = [simd.splat_f64s(f64::MAX); LEAF];
+                for (square, item) in squares.iter_mut().zip(&self.items[start..start + count]) {
+                    *square = packet.squares(&item.0);
                 }
+                visitor.meet(simd, squares, start);
                 continue;
             }
             let middle = cut(count);
@@ -168,44 +216,91 @@ impl<const D: usize> Search<'_, D> {
             );
             let low_is_nearer = simd.reduce_sum_f64s(simd.sub_f64s(low.0, high.0)) <= 0.0;
             pending.push(if low_is_nearer { high } else { low });
-            pending.push(if low_is_nearer { low } else { high });
+            next = Some(if low_is_nearer { low } else { high });
         }
     }
 }
 
-/// One query in each lane. Rows are held as floats, so that one mask selects them with their squares.
-struct Packet<'a, S: Simd, const D: usize> {
+/// What a walk does with the leaves.
+trait Visitor<S: Simd> {
+    /// The squared distances beyond which it wants no point.
+    fn radius(&self) -> S::f64s;
+
+    /// Takes the squared distances to the points from place `first` on.
+    fn meet(&mut self, simd: S, squares: [S::f64s; LEAF], first: usize);
+}
+
+/// Keeps the smallest keys, in order.
+struct Nearest<'a, V>(&'a mut [V]);
+
+impl<S: Simd> Visitor<S> for Nearest<'_, S::f64s> {
+    #[inline(always)]
+    fn radius(&self) -> S::f64s {
+        self.0[self.0.len() - 1]
+    }
+
+    #[inline(always)]
+    fn meet(&mut self, simd: S, mut keys: [S::f64s; LEAF], first: usize) {
+        for (place, key) in (first as u64..).zip(&mut keys) {
+            *key = with_place(simd, *key, place);
+        }
+        for entry in self.0.iter_mut() {
+            let mut least = *entry;
+            for key in &mut keys {
+                (least, *key) = (simd.min_f64s(least, *key), simd.max_f64s(least, *key));
+            }
+            *entry = least;
+        }
+    }
+}
+
+/// Lists, for each query, the places of all points within a radius.
+struct Within<'a, S: Simd>(S::f64s, &'a mut [Vec<u32>]);
+
+impl<S: Simd> Visitor<S> for Within<'_, S> {
+    #[inline(always)]
+    fn radius(&self) -> S::f64s {
+        self.0
+    }
+
+    #[inline(always)]
+    fn meet(&mut self, _: S, squares: [S::f64s; LEAF], first: usize) {
+        let radii: &[f64] = bytemuck::cast_slice(std::slice::from_ref(&self.0));
+        let squares: &[f64] = bytemuck::cast_slice(&squares);
+        for (lane, (found, radius)) in self.1.iter_mut().zip(radii).enumerate() {
+            let points = (first as u32..).zip(squares[lane..].iter().step_by(S::F64_LANES));
+            found.extend(
+                points
+                    .filter(|(_, square)| *square <= radius)
+                    .map(|(place, _)| place),
+            );
+        }
+    }
+}
+
+#[inline(always)]
+fn with_place<S: Simd>(simd: S, squares: S::f64s, place: u64) -> S::f64s {
+    let leading = simd.and_u64s(simd.transmute_u64s_f64s(squares), simd.splat_u64s(!PLACE));
+    simd.transmute_f64s_u64s(simd.or_u64s(leading, simd.splat_u64s(place)))
+}
+
+#[inline(always)]
+fn any_within<S: Simd>(simd: S, squares: S::f64s, radius: S::f64s) -> bool {
+    simd.first_true_m64s(simd.less_than_or_equal_f64s(squares, radius)) < S::F64_LANES
+}
+
+/// One query in each lane.
+struct Packet<S: Simd, const D: usize> {
     simd: S,
     coordinates: [S::f64s; D],
-    own_rows: S::f64s,
-    best: &'a mut [[S::f64s; 2]],
 }
 
-impl<'a, S: Simd, const D: usize> Packet<'a, S, D> {
+impl<S: Simd, const D: usize> Packet<S, D> {
     #[inline(always)]
-    fn new(
-        simd: S,
-        queries: &[Item<f64, D>],
-        skips_self: bool,
-        best: &'a mut [[S::f64s; 2]],
-    ) -> Self {
+    fn new(simd: S, queries: &[Item<f64, D>]) -> Self {
         let lanes: [_; LEAF] = std::array::from_fn(|lane| &queries[lane.min(queries.len() - 1)]);
-        let own_rows = lanes.map(|item| if skips_self { f64::from(item.1) } else { -1.0 });
-        Self {
-            simd,
-            coordinates: std::array::from_fn(|c| load::<f64, S>(&lanes.map(|item| item.0[c]))),
-            own_rows: load::<f64, S>(&own_rows),
-            best,
-        }
-    }
-
-    /// Whether any query could take a point at these squared distances.
-    #[inline(always)]
-    fn reaches(&self, squares: S::f64s) -> bool {
-        let worst = self.best[self.best.len() - 1][0];
-        self.simd
-            .reduce_max_f64s(self.simd.sub_f64s(worst, squares))
-            >= 0.0
+        let coordinates = std::array::from_fn(|c| load::<f64, S>(&lanes.map(|item| item.0[c])));
+        Self { simd, coordinates }
     }
 
     /// The squared distances to a box. Rounding never lifts them above those to a point in it.
@@ -225,30 +320,13 @@ impl<'a, S: Simd, const D: usize> Packet<'a, S, D> {
     }
 
     #[inline(always)]
-    fn meet(&mut self, (point, row): &Item<f64, D>) {
+    fn squares(&self, point: &[f64; D]) -> S::f64s {
         let simd = self.simd;
         let mut square = simd.splat_f64s(0.0);
         for (&query, &coordinate) in self.coordinates.iter().zip(point) {
             let gap = simd.sub_f64s(query, simd.splat_f64s(coordinate));
             square = simd.add_f64s(square, simd.mul_f64s(gap, gap));
         }
-        if !self.reaches(square) {
-            return;
-        }
-        let row = simd.splat_f64s(f64::from(*row));
-        let is_self = simd.equal_f64s(row, self.own_rows);
-        let square = simd.select_f64s(is_self, simd.splat_f64s(f64::INFINITY), square);
-        // From its place on, each entry takes the value of the one before.
-        let mut incoming = [square, row];
-        for entry in self.best.iter_mut() {
-            let [old_square, old_row] = *entry;
-            let is_tie = simd.equal_f64s(square, old_square);
-            let wins_tie = simd.and_m64s(is_tie, simd.less_than_f64s(row, old_row));
-            let moves = simd.or_m64s(simd.less_than_f64s(square, old_square), wins_tie);
-            entry[0] = simd.select_f64s(moves, incoming[0], old_square);
-            entry[1] = simd.select_f64s(moves, incoming[1], old_row);
-            incoming[0] = simd.select_f64s(moves, old_square, square);
-            incoming[1] = simd.select_f64s(moves, old_row, row);
-        }
+        square
     }
 }

@@ -14,12 +14,14 @@ use rayon::prelude::*;
 
 use super::neighbors::{Candidate, NOBODY, check_k, insert};
 use super::{Neighbors, Points, first_copies};
-use crate::linalg::Real;
+use crate::linalg::{Real, prefetch};
 use crate::{Control, Result};
 pub(super) use sweep::{Collector, sweep};
 
 /// So few queries are answered sooner by a scan than the points can be prepared.
 const FEW_QUERIES: usize = 16;
+/// Lists are fetched this many rows before they are copied out.
+const LOOK_AHEAD: usize = 8;
 
 /// The `k` nearest of `points` to each of `queries`, or to each of `points` but itself.
 pub fn exact_neighbors<T: Real>(
@@ -41,16 +43,26 @@ pub fn exact_neighbors<T: Real>(
         let row = if own == 1 { kept[row as usize] } else { row };
         place_of_row[row as usize] = place as u32;
     }
+    let keeps_all = kept.len() == points.len();
     let list_of = |row: usize| &lists.entries[place_of_row[row] as usize * k..][..k];
     let (mut indices, mut distances) = (vec![0; n_rows * k], vec![0.0; n_rows * k]);
     let outputs = indices.par_chunks_mut(k).zip(distances.par_chunks_mut(k));
     outputs.enumerate().for_each(|(row, (indices, distances))| {
+        if let Some(&later) = place_of_row.get(row + LOOK_AHEAD) {
+            for slot in (0..k).step_by(4).chain([k - 1]) {
+                prefetch(&lists.entries, later as usize * k + slot);
+            }
+        }
         // A spare copy's neighbours are the first copy and the start of that one's list.
         let is_spare = place_of_row[row] == u32::MAX;
         let listed = if is_spare { firsts[row] as usize } else { row };
         indices[0] = listed as u32;
         for (slot, &(squared, index)) in (usize::from(is_spare)..k).zip(list_of(listed)) {
-            indices[slot] = kept[index as usize];
+            indices[slot] = if keeps_all {
+                index
+            } else {
+                kept[index as usize]
+            };
             distances[slot] = points.distance(squared);
         }
     });

@@ -113,8 +113,12 @@ impl State<'_> {
             if batch.len() <= RUN {
                 self.visit(&mut all, batch)?;
             } else {
-                let visit = |mut worker, run| self.visit(&mut worker, run).map(|()| worker);
-                let workers = batch.par_chunks(RUN).try_fold(Worker::default, visit);
+                let visit =
+                    |mut worker, first| self.visit(&mut worker, &batch[first..]).map(|()| worker);
+                let workers = (0..batch.len())
+                    .into_par_iter()
+                    .step_by(RUN)
+                    .try_fold(Worker::default, visit);
                 let found = workers.map(|worker| worker.map(|it| (it.moves, it.woken)));
                 for (moves, woken) in found.collect::<Result<Vec<_>>>()? {
                     all.moves.extend(moves);
@@ -129,9 +133,12 @@ impl State<'_> {
         Ok((n_moves, all.woken))
     }
 
-    fn visit(&self, worker: &mut Worker, run: &[u32]) -> Result<()> {
+    fn visit(&self, worker: &mut Worker, upcoming: &[u32]) -> Result<()> {
         let keep = self.round >= ROUNDS_WITH_TIE_MOVES;
-        for (&node, &label) in run.iter().zip(self.choose(&mut worker.ballots, run, keep)) {
+        for (&node, &label) in upcoming
+            .iter()
+            .zip(self.choose(&mut worker.ballots, upcoming, keep))
+        {
             if label != self.labels[node as usize] {
                 worker.moves.push((node, label));
                 if self.wakes {
@@ -142,10 +149,16 @@ impl State<'_> {
         self.control.check()
     }
 
-    fn choose<'b>(&self, ballots: &'b mut Ballots, run: &[u32], keep: bool) -> &'b [u32] {
+    /// The labels that the first run of the `upcoming` nodes want.
+    fn choose<'b>(&self, ballots: &'b mut Ballots, upcoming: &[u32], keep: bool) -> &'b [u32] {
         let labels = &*self.labels;
-        Ballots::warm(self.graph, run);
-        for node in run.iter().map(|&node| node as usize) {
+        for (index, node) in upcoming
+            .iter()
+            .take(RUN)
+            .map(|&node| node as usize)
+            .enumerate()
+        {
+            Ballots::look_ahead(self.graph, &upcoming[index..]);
             ballots.hear(self.graph, node, |speaker| labels[speaker]);
             let (own, salt) = (labels[node], self.options.salt(self.round, node));
             ballots.close(TieBreak { own, keep, salt });

@@ -3,19 +3,18 @@
 //! Collecting comes first and counting after: the reads from all over the graph then overlap,
 //! where a tally between them would make each wait for the last.
 
-use std::hint::black_box;
+use std::ops::Range;
 
 use pulp::{Simd, WithSimd};
 
 use super::count::{BLOCK, Table, TieBreak, commonest};
 use crate::graph::Csr;
-use crate::linalg::InstructionSet;
+use crate::linalg::{InstructionSet, prefetch};
 
 /// How many nodes to collect at a time, so that their ballots stay in the nearest cache.
 pub const RUN: usize = 64;
 
 /// One thread's working space.
-#[derive(Default)]
 pub struct Ballots {
     labels: Vec<u32>,
     /// Empty if the graph has no weights.
@@ -26,21 +25,39 @@ pub struct Ballots {
     table: Table,
 }
 
+impl Default for Ballots {
+    /// With room for a usual run, since threads that grow their vectors wait for each other.
+    fn default() -> Self {
+        Self {
+            labels: Vec::with_capacity(64 * RUN),
+            weights: Vec::new(),
+            voters: Vec::with_capacity(RUN),
+            winners: Vec::with_capacity(RUN),
+            table: Table::default(),
+        }
+    }
+}
+
 impl Ballots {
-    /// Starts to load the rows of `nodes`, which the processor cannot foresee.
-    pub fn warm(graph: &Csr, nodes: &[u32]) {
-        let mut touched = 0;
-        for &node in nodes {
-            let row = graph.row(node as usize);
-            if let Some(last) = row.targets.len().checked_sub(1) {
-                touched ^= row.targets[0] ^ row.targets[last / 2] ^ row.targets[last];
+    /// Starts to fetch the rows of `upcoming` nodes, which the processor cannot foresee.
+    #[inline(always)]
+    pub fn look_ahead(graph: &Csr, upcoming: &[u32]) {
+        if let Some(&node) = upcoming.get(16) {
+            prefetch(graph.offsets(), node as usize);
+        }
+        if let Some(&node) = upcoming.get(8) {
+            let Range { start, end } = graph.span(node as usize);
+            for entry in [start, start.midpoint(end), end.wrapping_sub(1)] {
+                prefetch(graph.targets(), entry);
+                if let Some(weights) = graph.weights() {
+                    prefetch(weights, entry);
+                }
             }
         }
-        black_box(touched);
     }
 
     /// Adds what each neighbour of `node` says to the open ballot, and gives it. A loop is silent.
-    #[inline]
+    #[inline(always)]
     pub fn hear(
         &mut self,
         graph: &Csr,
@@ -49,10 +66,14 @@ impl Ballots {
     ) -> &[u32] {
         let (row, start) = (graph.row(node), self.labels.len());
         let mut has_loop = false;
-        self.labels.extend(row.targets.iter().map(|&speaker| {
+        let (targets, labels) = (row.targets, &mut self.labels);
+        labels.reserve(targets.len());
+        for (label, &speaker) in labels.spare_capacity_mut().iter_mut().zip(targets) {
             has_loop |= speaker as usize == node;
-            said_by(speaker as usize)
-        }));
+            label.write(said_by(speaker as usize));
+        }
+        // SAFETY: the loop wrote a label for each target, into room reserved for as many.
+        unsafe { labels.set_len(start + targets.len()) };
         if let Some(weights) = row.weights {
             self.weights.extend_from_slice(weights);
         }

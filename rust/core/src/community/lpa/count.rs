@@ -8,6 +8,9 @@ use pulp::Simd;
 /// The labels that [`commonest`] counts at once.
 pub const BLOCK: usize = 16;
 
+/// The most labels that it takes.
+pub const MOST_PAIRED: usize = 12 * BLOCK;
+
 /// Sums within this relative distance of the heaviest are tied with it.
 const TOLERANCE: f64 = 1e-12;
 const EMPTY: u32 = u32::MAX;
@@ -35,6 +38,18 @@ impl TieBreak {
         (bits ^ (bits >> 16)).wrapping_mul(SCRAMBLE)
     }
 
+    /// `rank` in each lane.
+    #[inline(always)]
+    fn ranks<S: Simd>(self, simd: S, labels: S::u32s) -> S::u32s {
+        let Some(salt) = self.salt else {
+            return simd.not_u32s(labels);
+        };
+        let scramble = simd.splat_u32s(SCRAMBLE);
+        let bits = simd.mul_u32s(simd.xor_u32s(labels, simd.splat_u32s(salt)), scramble);
+        let high = simd.wrapping_dyn_shr_u32s(bits, simd.splat_u32s(16));
+        simd.mul_u32s(simd.xor_u32s(bits, high), scramble)
+    }
+
     /// The inverse of `rank`, which spares the loops from carrying labels along.
     #[inline(always)]
     fn label(self, rank: u32) -> u32 {
@@ -59,25 +74,38 @@ pub fn commonest<S: Simd>(simd: S, padded: &[u32], len: usize, ties: TieBreak) -
     if 2 * own_count > len as u32 {
         return ties.own;
     }
-    let mut best = 0;
-    for (index, block) in blocks.iter().enumerate() {
-        let mut counts = [0; BLOCK];
-        let vectors = S::as_simd_u32s(block).0.iter();
-        for (&vector, count) in vectors.zip(S::as_mut_simd_u32s(&mut counts).0) {
-            // A label that also comes in an earlier block got its full count there.
-            for &label in &padded[index * BLOCK..len] {
-                let same = simd.equal_u32s(vector, simd.splat_u32s(label));
-                *count = simd.select_u32s(same, simd.add_u32s(*count, simd.splat_u32s(1)), *count);
-            }
+    let (vectors, one) = (S::as_simd_u32s(blocks.as_flattened()).0, simd.splat_u32s(1));
+    let mut counts = [0; MOST_PAIRED];
+    let outputs = S::as_mut_simd_u32s(&mut counts).0;
+    for ((start, &vector), output) in (0..len).step_by(S::U32_LANES).zip(vectors).zip(outputs) {
+        let mut count = simd.splat_u32s(0);
+        // A label that also comes in an earlier vector got its full count there.
+        for &label in &padded[start..len] {
+            let same = simd.equal_u32s(vector, simd.splat_u32s(label));
+            count = simd.add_u32s(count, simd.select_u32s(same, one, simd.splat_u32s(0)));
         }
-        for (&label, count) in block.iter().zip(counts) {
-            best = best.max(u64::from(count) << 32 | u64::from(ties.rank(label)));
-        }
+        *output = count;
     }
-    if ties.keep && u64::from(own_count) == best >> 32 {
+    let (labels, counts) = (blocks.as_flattened(), &counts[..blocks.len() * BLOCK]);
+    let most = counts.iter().fold(0, |most, &count| count.max(most));
+    if ties.keep && own_count == most {
         return ties.own;
     }
-    ties.label(best as u32)
+    let (mut best, most) = (simd.splat_u32s(0), simd.splat_u32s(most));
+    for (&labels, &counts) in S::as_simd_u32s(labels)
+        .0
+        .iter()
+        .zip(S::as_simd_u32s(counts).0)
+    {
+        let higher = simd.max_u32s(best, ties.ranks(simd, labels));
+        best = simd.select_u32s(simd.equal_u32s(counts, most), higher, best);
+    }
+    ties.label(
+        bytemuck::cast_slice::<_, u32>(&[best])
+            .iter()
+            .copied()
+            .fold(0, u32::max),
+    )
 }
 
 /// A hash table of weights by label, as large as the row in hand needs. It is empty between calls.

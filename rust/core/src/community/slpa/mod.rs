@@ -14,11 +14,13 @@ use super::lpa::ballots::{Ballots, RUN};
 use super::lpa::count::{TieBreak, safe_unit};
 use super::lpa::order::Order;
 use crate::graph::Csr;
-use crate::rng::Rng;
+use crate::linalg::prefetch;
+use crate::rng::{Draws, Rng};
 use crate::{Control, Error, Result};
 
-/// Stands in a round's row until the node has had its turn.
-const PENDING: u32 = u32::MAX;
+/// The first item of the streams that fill a new row; no node has this number.
+const STAND_INS: u64 = 1 << 32;
+const STAND_INS_PER_TASK: usize = 2048;
 /// After so many rounds, a tie passes over speakers that repeat the node's last label, so that a
 /// node between two communities remembers both.
 const SETTLING_ROUNDS: usize = 10;
@@ -73,10 +75,9 @@ pub fn slpa(graph: &Csr, options: &Options, control: &Control) -> Result<Csr> {
     control.begin("speaking and listening", options.iterations);
     let (mut ballots, mut heard) = (Ballots::default(), Vec::new());
     for round in 1..=options.iterations {
-        talk.round = round;
-        talk.history.resize((round + 1) * nodes.len(), PENDING);
+        talk.begin(round);
         for batch in Order::new(graph, &nodes, options.seed, round).batches() {
-            heard.resize(batch.len(), PENDING);
+            heard.resize(batch.len(), 0);
             let listen = |ballots: &mut Ballots, (run, heard): (&[u32], &mut [u32])| {
                 talk.listen(ballots, run, heard);
                 control.check()
@@ -105,19 +106,74 @@ struct Talk<'a> {
 }
 
 impl Talk<'_> {
+    /// Opens a row for `round`. Until its turn a node holds there what it would say without it, so
+    /// that a draw from all rows need not ask whose turn has passed.
+    fn begin(&mut self, round: usize) {
+        let memory = self.memory();
+        let mut stand_ins = vec![0; memory.n_nodes];
+        stand_ins
+            .par_chunks_mut(STAND_INS_PER_TASK)
+            .enumerate()
+            .for_each(|(task, labels)| {
+                let mut draws = Draws::new(&mut Rng::keyed(
+                    self.options.seed,
+                    round as u64,
+                    STAND_INS + task as u64,
+                ));
+                for (node, label) in (task * STAND_INS_PER_TASK..).zip(labels) {
+                    *label = memory.speak(node, &mut draws);
+                }
+            });
+        self.history.extend(stand_ins);
+        self.round = round;
+    }
+
+    #[inline(always)]
+    fn stream(&self, node: u32) -> Rng {
+        Rng::keyed(self.options.seed, self.round as u64, node.into())
+    }
+
+    /// The rows that a speaker draws from.
+    #[inline(always)]
+    fn memory(&self) -> Memory<'_> {
+        let n_nodes = self.graph.n_nodes();
+        let n_rounds = match self.options.speaker {
+            Speaker::Frequency => self.round + 1,
+            Speaker::Latest => 1,
+        };
+        let rows = &self.history[(self.round + 1 - n_rounds) * n_nodes..];
+        Memory {
+            rows,
+            n_nodes,
+            n_rounds,
+        }
+    }
+
     /// Fills `heard` with the label that each node of `run` will remember.
     fn listen(&self, ballots: &mut Ballots, run: &[u32], heard: &mut [u32]) {
-        Ballots::warm(self.graph, run);
+        let memory = self.memory();
+        if self.options.listener == Listener::Popular {
+            // The same draws, made ahead to fetch what they lead to: most of the time is that wait.
+            for (index, &node) in run.iter().enumerate() {
+                Ballots::look_ahead(self.graph, &run[index..]);
+                let mut draws = Draws::new(&mut self.stream(node));
+                for &speaker in self.graph.row(node as usize).targets {
+                    prefetch(memory.rows, memory.draw(speaker as usize, &mut draws));
+                }
+            }
+        }
         for (&node, heard) in run.iter().zip(&mut *heard) {
-            let mut rng = Rng::keyed(self.options.seed, self.round as u64, node.into());
-            let node = node as usize;
-            let own = self.remembered(node, self.round - 1);
+            let mut rng = self.stream(node);
+            let (node, mut draws) = (node as usize, Draws::new(&mut rng));
+            let own = self.history[(self.round - 1) * memory.n_nodes + node];
             if self.options.listener == Listener::Proportional {
                 let speaker = draw_neighbour(self.graph, node, &mut rng);
-                *heard = speaker.map_or(own, |speaker| self.speak(speaker, &mut rng));
+                *heard = speaker.map_or(own, |speaker| memory.speak(speaker, &mut draws));
             } else {
                 let salt = Some(rng.bits() as u32);
-                let heard = ballots.hear(self.graph, node, |speaker| self.speak(speaker, &mut rng));
+                let heard = ballots.hear(self.graph, node, move |speaker| {
+                    memory.speak(speaker, &mut draws)
+                });
                 let counts = |label: &u32| self.round <= SETTLING_ROUNDS || *label != own;
                 let favoured = heard.iter().copied().find(counts).unwrap_or(own);
                 ballots.close(TieBreak {
@@ -131,23 +187,25 @@ impl Talk<'_> {
             heard.copy_from_slice(ballots.winners());
         }
     }
+}
 
+#[derive(Clone, Copy)]
+struct Memory<'a> {
+    rows: &'a [u32],
+    n_nodes: usize,
+    n_rounds: usize,
+}
+
+impl Memory<'_> {
     #[inline(always)]
-    fn speak(&self, node: usize, rng: &mut Rng) -> u32 {
-        let mut draw = |n_rounds: usize| match self.options.speaker {
-            Speaker::Frequency => rng.below(n_rounds),
-            Speaker::Latest => n_rounds - 1,
-        };
-        let mut round = draw(self.round + 1);
-        if round == self.round && self.remembered(node, round) == PENDING {
-            round = draw(self.round);
-        }
-        self.remembered(node, round)
+    fn speak(self, node: usize, draws: &mut Draws) -> u32 {
+        self.rows[self.draw(node, draws)]
     }
 
+    /// The place of one of a node's labels.
     #[inline(always)]
-    fn remembered(&self, node: usize, round: usize) -> u32 {
-        self.history[round * self.graph.n_nodes() + node]
+    fn draw(self, node: usize, draws: &mut Draws) -> usize {
+        draws.below(self.n_rounds) * self.n_nodes + node
     }
 }
 
