@@ -1,5 +1,6 @@
 from . import affinity as affinity
 from . import approximate as approximate
+from . import cluster as cluster
 from . import community as community
 from . import distributed as distributed
 from . import graph as graph

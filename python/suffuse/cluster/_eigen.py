@@ -7,11 +7,9 @@ orthogonalisations, where LOBPCG needs dense work at every step.
 
 import math
 import warnings
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
-from threading import Event
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +18,7 @@ from scipy import linalg, sparse
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 from scipy.sparse.linalg import ArpackNoConvergence, eigsh, lobpcg, splu
 
+from suffuse import _core
 from suffuse._checks import check_choice, check_integer, check_memory, check_number, check_seed
 from suffuse._runtime import Runtime
 
@@ -28,7 +27,7 @@ Array = NDArray[Any]
 _SOLVERS = ("auto", "arpack", "lobpcg", "amg")
 _DENSE_NODES = 300
 _SPARE_VECTORS = 4
-# Panels are as wide at any number of threads, which keeps the result the same.
+# The filter takes this many columns at a time, so fewer would cost as much.
 _PANEL = 8
 # A round may lift one vector over another by no more than float32 can keep apart.
 _MAX_GAIN = 1e4
@@ -100,9 +99,9 @@ def _subspace_iteration(
         if degree > _MAX_DEGREE and may_factor:
             factors, may_factor = _factors_if_thin(matrix, bound), False
         if factors is None:
-            dtype = np.float32 if goal > _SINGLE_FLOOR * bound else np.float64
-            degree = min(degree, enough, _MAX_DEGREE)
-            block = _filter(matrix, block.astype(dtype), cutoff, bound, degree, solver.runtime)
+            degree, single = min(degree, enough, _MAX_DEGREE), goal > _SINGLE_FLOOR * bound
+            rows, block = _mapped(matrix, cutoff, bound), np.ascontiguousarray(block)
+            block = _core.cluster.chebyshev_filter(*rows, block, degree, single, solver.runtime)
         else:
             block = factors.solve(block)
         values, block, residuals = _ritz_pairs(matrix, null, block)
@@ -118,36 +117,11 @@ def _subspace_iteration(
     return Eigenpairs(values[:wanted], block[:, :wanted], n_iter, converged)
 
 
-def _filter(
-    matrix: sparse.csr_array, block: Array, low: float, high: float, degree: int, runtime: Runtime
-) -> Array:
-    """Apply the Chebyshev polynomial that stays within 1 from `low` to `high`, and grows below."""
-    centred = matrix - (high + low) / 2 * sparse.eye_array(len(block), format="csr")
-    doubled = (centred * (4 / (high - low))).astype(block.dtype)
-    # Subnormal weights would slow every product down, and change none.
-    doubled.data[np.abs(doubled.data) < np.finfo(block.dtype).eps ** 2] = 0
-    abandoned = Event()
-
-    def filter_panel(first: int) -> Array:
-        previous = np.ascontiguousarray(block[:, first : first + _PANEL])
-        current = doubled @ previous / 2
-        for _ in range(degree - 1):
-            if abandoned.is_set():
-                break
-            previous, current = current, np.subtract(doubled @ current, previous, out=previous)
-        return current
-
-    firsts = range(0, block.shape[1], _PANEL)
-    if runtime.n_threads > 1 and len(firsts) > 1:
-        with ThreadPoolExecutor(runtime.n_threads) as pool:
-            try:
-                return np.hstack(list(pool.map(filter_panel, firsts)))
-            except RuntimeError:
-                pass  # No thread could be started.
-            finally:
-                abandoned.set()
-        abandoned.clear()
-    return np.hstack(list(map(filter_panel, firsts)))
+def _mapped(matrix: sparse.csr_array, low: float, high: float) -> tuple[Array, Array, Array]:
+    """The rows of the matrix whose eigenvalues from `low` to `high` are moved to within 1."""
+    centred = matrix - (high + low) / 2 * sparse.eye_array(matrix.shape[0], format="csr")
+    indptr, indices = (part.astype(np.int32) for part in (centred.indptr, centred.indices))
+    return indptr, indices, centred.data * (2 / (high - low))
 
 
 def _ritz_pairs(matrix: sparse.csr_array, null: Array, block: Array) -> tuple[Array, Array, Array]:

@@ -9,6 +9,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from suffuse._checks import check_memory
+from suffuse._runtime import Runtime
 from suffuse.cluster._exemplars import Options, find_exemplars, make_space, read_constraints
 from suffuse.cluster._exemplars.spaces import Euclidean
 from suffuse.estimators._base import FeatureEstimator, seed_from
@@ -113,6 +114,7 @@ class AffinityPropagation(ClusterMixin, FeatureEstimator):
             max_iter=self.max_iter,
             convergence_iter=self.convergence_iter,
             seed=seed_from(self.random_state),
+            n_threads=Runtime(self.n_jobs).n_threads,
         )
         if self.affinity == "precomputed":
             data = validate_data(self, X, ensure_all_finite=False)

@@ -5,6 +5,7 @@ mod affinity;
 mod allocator;
 mod approximate;
 mod arrays;
+mod cluster;
 mod community;
 mod distributed;
 mod errors;
@@ -23,6 +24,8 @@ mod _core {
 
     #[pymodule_export]
     use crate::approximate::approximate;
+    #[pymodule_export]
+    use crate::cluster::cluster;
     #[pymodule_export]
     use crate::community::community;
     #[pymodule_export]

@@ -83,13 +83,8 @@ def _level(
     candidates = np.column_stack([each, others])
     table = np.column_stack([own, similarities]).clip(FORBIDDEN, -FORBIDDEN).astype(np.float32)
     table *= 1 + _NOISE * rng.random(table.shape, np.float32)
-    run = settle(
-        Messages(table, candidates),
-        options.damping or _DAMPING,
-        options.max_iter,
-        options.convergence_iter,
-        int(_WAVERING * len(each)),
-    )
+    damping, slack = options.damping or _DAMPING, int(_WAVERING * len(each))
+    run = settle(Messages(table, candidates), damping, options, slack)
     is_exemplar = np.isin(each, run.exemplars)
     table[~is_exemplar[candidates] | (table <= FORBIDDEN / 2)] = -np.inf
     return np.where(is_exemplar, each, candidates[each, table.argmax(axis=1)]), run

@@ -2,16 +2,26 @@
 
 Messages are float32 and change in place. A round visits each block of rows once, while it is in
 cache: it brings the block's availabilities up to date from the last round's column sums, then
-updates the responsibilities and adds them to the next sums.
+updates the responsibilities and hands the positive ones to the next sums. Blocks are independent,
+and NumPy frees the GIL, so threads share them.
 """
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
+from threading import Event
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-_BLOCK_CELLS = 2**16
+from suffuse.cluster._exemplars.options import Options
+
+_BLOCK_CELLS = 2**18
+_BLOCKS_PER_THREAD = 2
+# Between two operations a thread needs the GIL, for which more would mostly wait.
+_MOST_THREADS = 4
 # Availabilities that decayed towards 0 itself would become subnormal, which is many times slower.
 _ALMOST_ZERO = -1e-25
 _WINDOW = 25
@@ -34,17 +44,15 @@ class Messages:
         # r(k, k) plus the positive responsibilities that k gets from others.
         self._support = np.zeros(n, similarities.dtype)
         self._damping = 0.0
-        self._scratch = np.empty((min(n, max(1, _BLOCK_CELLS // width)), width), similarities.dtype)
+        step = max(1, _BLOCK_CELLS // width)
+        self.blocks = [slice(start, start + step) for start in range(0, n, step)]
 
-    def update(self, damping: float) -> NDArray[Any]:
+    def update(self, damping: float, map_blocks: Callable[..., Any] = map) -> NDArray[Any]:
         """Do one round, and return a(k, k) + r(k, k), which is positive for exemplars."""
-        n, step = len(self.similarities), len(self._scratch)
-        ceiling, votes = np.minimum(self._support, _ALMOST_ZERO), np.zeros(n)
-        for start in range(0, n, step):
-            rows = slice(start, min(start + step, n))
-            self._update_availabilities(rows, ceiling)
-            self._update_responsibilities(rows, damping)
-            votes += self._votes(rows)
+        n, ceiling = len(self.similarities), np.minimum(self._support, _ALMOST_ZERO)
+        cast = map_blocks(partial(self._visit, ceiling, damping), self.blocks)
+        points, strengths = map(np.concatenate, zip(*cast, strict=True))
+        votes = np.bincount(points, strengths, n)
         own = self.responsibilities[np.arange(n), self._own_column]
         self._support[:] = own + votes
         self._own_availability[:] = damping * self._own_availability + (1 - damping) * votes
@@ -61,9 +69,20 @@ class Messages:
         best = self.similarities.max(axis=1, where=chosen, initial=-np.inf)
         return bool((best > self.similarities.diagonal())[chosen].sum() > (~chosen).sum())
 
-    def _update_availabilities(self, rows: slice, ceiling: NDArray[Any]) -> None:
+    def _visit(
+        self, ceiling: NDArray[Any], damping: float, rows: slice
+    ) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Update a block. Returns the points that it votes for, which are few, and how strongly."""
+        block, scratch = self.responsibilities[rows], np.empty_like(self.similarities[rows])
+        self._update_availabilities(rows, ceiling, scratch)
+        self._update_responsibilities(rows, damping, scratch)
+        is_vote = block > 0
+        is_vote[np.arange(len(block)), self._own_column[rows]] = False
+        cells = np.divmod(np.flatnonzero(is_vote), block.shape[1])
+        return cells[1] if self.candidates is None else self.candidates[rows][cells], block[cells]
+
+    def _update_availabilities(self, rows: slice, ceiling: NDArray[Any], new: NDArray[Any]) -> None:
         block = self._availabilities[rows]
-        new = self._scratch[: len(block)]
         columns = slice(None) if self.candidates is None else self.candidates[rows]
         # min(0, support - max(0, r)) is min(support - r, min(0, support)), which is a pass less.
         np.subtract(self._support[columns], self.responsibilities[rows], out=new)
@@ -71,9 +90,9 @@ class Messages:
         _damp(block, new, self._damping)
         block[np.arange(len(block)), self._own_column[rows]] = self._own_availability[rows]
 
-    def _update_responsibilities(self, rows: slice, damping: float) -> None:
+    def _update_responsibilities(self, rows: slice, damping: float, new: NDArray[Any]) -> None:
         similarities = self.similarities[rows]
-        new, each = self._scratch[: len(similarities)], np.arange(len(similarities))
+        each = np.arange(len(similarities))
         np.add(self._availabilities[rows], similarities, out=new)
         best = new.argmax(axis=1)
         first = new[each, best]
@@ -82,16 +101,6 @@ class Messages:
         np.subtract(similarities, first[:, None], out=new)
         new[each, best] = similarities[each, best] - second
         _damp(self.responsibilities[rows], new, damping)
-
-    def _votes(self, rows: slice) -> NDArray[Any]:
-        block = self.responsibilities[rows]
-        positive = self._scratch[: len(block)]
-        # NumPy's maximum is vectorised between two arrays, but not with a scalar.
-        np.maximum(block, np.zeros(block.shape[1], block.dtype), out=positive)
-        positive[np.arange(len(block)), self._own_column[rows]] = 0
-        if self.candidates is None:
-            return positive.sum(axis=0)
-        return np.bincount(self.candidates[rows].ravel(), positive.ravel(), len(self._support))
 
 
 def _damp(old: NDArray[Any], new: NDArray[Any], damping: float) -> None:
@@ -110,14 +119,36 @@ class Run:
     damping: float
 
 
-def settle(messages: Messages, damping: float, max_iter: int, patience: int, slack: int = 0) -> Run:
-    """Pass messages until the exemplars, but for `slack` a round, hold for `patience` rounds."""
-    damping = float(damping)
+def settle(messages: Messages, damping: float, options: Options, slack: int = 0) -> Run:
+    """Pass messages until the exemplars hold, but for `slack` a round, for long enough."""
+    n_threads = min(options.n_threads, _MOST_THREADS, len(messages.blocks) // _BLOCKS_PER_THREAD)
+    with ThreadPoolExecutor(max(n_threads, 1)) as pool:
+        map_blocks = pool.map if n_threads > 1 and _can_start(pool, n_threads) else map
+        return _settle(messages, map_blocks, float(damping), options, slack)
+
+
+def _can_start(pool: ThreadPoolExecutor, n_threads: int) -> bool:
+    """Start all threads now: a failure in the middle of a round would leave it half done."""
+    all_started = Event()
+    try:
+        for _ in range(n_threads):
+            pool.submit(all_started.wait)
+    except RuntimeError:
+        return False
+    finally:
+        all_started.set()
+    return True
+
+
+def _settle(
+    messages: Messages, map_blocks: Callable[..., Any], damping: float, options: Options, slack: int
+) -> Run:
+    max_iter, patience = options.max_iter, options.convergence_iter
     chosen = np.zeros(len(messages.similarities), bool)
     n_iter = held = flips = 0
     earlier_flips = np.inf
     while n_iter < max_iter and held < patience:
-        evidence = messages.update(damping)
+        evidence = messages.update(damping, map_blocks)
         n_iter += 1
         changed = int(np.count_nonzero(chosen != (evidence > 0)))
         chosen = evidence > 0

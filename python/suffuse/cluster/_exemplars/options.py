@@ -21,6 +21,7 @@ class Options:
     max_iter: int = 1000
     convergence_iter: int = 15
     seed: int = 0
+    n_threads: int = 1
 
     def __post_init__(self) -> None:
         if self.preference is not None and self.preference_quantile is not None:

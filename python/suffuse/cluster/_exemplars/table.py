@@ -78,8 +78,7 @@ class Table:
             self.n_iter += 1
             return Run(np.array([alone.argmax()]), 1, True, damping)
         np.fill_diagonal(self.values, np.where(is_copy, FORBIDDEN, preference))
-        options = self.options
-        run = settle(Messages(self.values), damping, options.max_iter, options.convergence_iter)
+        run = settle(Messages(self.values), damping, self.options)
         np.fill_diagonal(self.values, 0)
         self.n_iter += run.n_iter
         return run

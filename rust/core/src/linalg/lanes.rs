@@ -4,7 +4,7 @@ use std::ops::{Add, Deref, DerefMut, Mul, Sub};
 
 use bytemuck::Pod;
 
-const CACHE_LINE: usize = 64;
+pub const CACHE_LINE: usize = 64;
 
 /// A float type in which sparse products run.
 pub trait Real:

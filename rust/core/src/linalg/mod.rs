@@ -1,6 +1,7 @@
 //! Vector instructions and the products built on them.
 
 mod coarsening;
+mod filter;
 mod iteration;
 mod lanes;
 mod multigrid;
@@ -13,6 +14,7 @@ mod row_block;
 mod simd;
 mod sparse;
 
+pub use filter::chebyshev_filter;
 pub use panels::{PANEL, Panels, Slab, Tile, multiply};
 pub use real::{Real, load};
 pub use row_block::RowBlock;

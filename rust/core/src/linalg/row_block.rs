@@ -32,7 +32,7 @@ impl RowBlock<'_> {
         }
     }
 
-    fn validate(&self, n_columns: usize) -> Result<()> {
+    pub(super) fn validate(&self, n_columns: usize) -> Result<()> {
         let n_entries = self.columns.len();
         let end = self.offsets.last().map(|&end| end as usize);
         let has_values = self.values.is_none_or(|values| values.len() == n_entries);
@@ -69,11 +69,11 @@ impl RowBlock<'_> {
                 if self.values.is_none() && ones.len() < span.len() {
                     ones.resize(span.len(), 1.0);
                 }
-                let view = View {
-                    offsets: &offsets,
-                    columns: &self.columns[span.clone()],
-                    values: self.values.map_or(&ones[..], |values| &values[span]),
-                };
+                let view = View::new(
+                    &offsets,
+                    &self.columns[span.clone()],
+                    self.values.map_or(&ones[..], |values| &values[span]),
+                );
                 InstructionSet::detect().vectorize(
                     #[inline(always)]
                     || {

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
-use super::lanes::{Real, add_product, each_lane};
+use super::lanes::{CACHE_LINE, Real, add_product, each_lane};
 use super::prefetch;
 use crate::graph::Csr;
 use crate::{Control, Result};
@@ -18,10 +18,12 @@ const LOOK_AHEAD: usize = 48;
 /// With fewer entries, waking another thread costs more than it saves.
 const PARALLEL_ENTRIES: usize = 1 << 16;
 
-/// A square sparse matrix with an empty diagonal.
+/// A sparse matrix: square with an empty diagonal, unless it leads from one level to another.
 pub struct Coupling {
     offsets: Vec<u32>,
     columns: Vec<u32>,
+    /// All columns are below this.
+    width: usize,
     values: Vec<f64>,
     rounded: OnceLock<Vec<f32>>,
 }
@@ -29,15 +31,17 @@ pub struct Coupling {
 /// A [`Coupling`] with its values in one float type.
 #[derive(Clone, Copy)]
 pub struct View<'a, T> {
-    pub(super) offsets: &'a [u32],
-    pub(super) columns: &'a [u32],
-    pub(super) values: &'a [T],
+    offsets: &'a [u32],
+    columns: &'a [u32],
+    width: usize,
+    values: &'a [T],
 }
 
 impl Coupling {
     /// The matrix with these compressed rows.
     pub fn new(offsets: Vec<u32>, columns: Vec<u32>, values: Vec<f64>) -> Self {
         Self {
+            width: width_of(&columns),
             offsets,
             columns,
             values,
@@ -113,12 +117,12 @@ impl Coupling {
 
     /// The cost of a step of an iteration, in entries.
     pub fn work(&self) -> usize {
-        self.columns.len() + 8 * self.n_rows()
+        self.values.len() + 8 * self.n_rows()
     }
 
     /// Whether the matrix is large enough to gain from threads and from single precision.
     pub fn is_large(&self) -> bool {
-        self.columns.len() >= PARALLEL_ENTRIES
+        self.values.len() >= PARALLEL_ENTRIES
     }
 
     /// The rows per task, and the fewest tasks worth giving to a thread. Sums are taken task by
@@ -143,12 +147,23 @@ impl Coupling {
         View {
             offsets: &self.offsets,
             columns: &self.columns,
+            width: self.width,
             values,
         }
     }
 }
 
 impl<'a, T: Real> View<'a, T> {
+    /// The matrix with these compressed rows.
+    pub fn new(offsets: &'a [u32], columns: &'a [u32], values: &'a [T]) -> Self {
+        Self {
+            offsets,
+            columns,
+            width: width_of(columns),
+            values,
+        }
+    }
+
     /// The columns and values of one row.
     #[inline(always)]
     pub fn row(self, row: usize) -> (&'a [u32], &'a [T]) {
@@ -168,24 +183,51 @@ impl<'a, T: Real> View<'a, T> {
     pub fn product<const W: usize>(self, row: usize, block: &[[T; W]]) -> [T; W] {
         let (columns, values) = self.row(row);
         let ahead = self.offsets[row] as usize + LOOK_AHEAD;
-        for &column in self
+        let later = self
             .columns
             .get(ahead..ahead + columns.len())
-            .unwrap_or_default()
-        {
-            prefetch(block, column as usize);
-        }
+            .unwrap_or(columns);
+        assert!(self.width <= block.len());
         let (column_pairs, last_column) = columns.as_chunks::<2>();
         let (value_pairs, last_value) = values.as_chunks::<2>();
+        let (later_pairs, last_later) = later.as_chunks::<2>();
         // Two sums, so that an addition need not wait for the one before it.
         let (mut even, mut odd) = ([T::zeroed(); W], [T::zeroed(); W]);
-        for (columns, values) in column_pairs.iter().zip(value_pairs) {
-            even = add_product(even, [values[0]; W], block[columns[0] as usize]);
-            odd = add_product(odd, [values[1]; W], block[columns[1] as usize]);
+        for ((columns, values), later) in column_pairs.iter().zip(value_pairs).zip(later_pairs) {
+            fetch(block, later[0]);
+            fetch(block, later[1]);
+            // SAFETY: every column is below the width, which the assertion shows `block` to have.
+            let [first, second] = unsafe {
+                [
+                    block.get_unchecked(columns[0] as usize),
+                    block.get_unchecked(columns[1] as usize),
+                ]
+            };
+            even = add_product(even, [values[0]; W], *first);
+            odd = add_product(odd, [values[1]; W], *second);
         }
-        if let ([column], [value]) = (last_column, last_value) {
+        if let ([column], [value], [later]) = (last_column, last_value, last_later) {
+            fetch(block, *later);
             even = add_product(even, [*value; W], block[*column as usize]);
         }
         each_lane(|lane| even[lane] + odd[lane])
+    }
+}
+
+fn width_of(columns: &[u32]) -> usize {
+    let highest = columns
+        .iter()
+        .fold(0, |highest, &column| column.max(highest));
+    highest as usize + usize::from(!columns.is_empty())
+}
+
+/// Starts to fetch every cache line of a row.
+#[inline(always)]
+fn fetch<T, const W: usize>(block: &[[T; W]], row: u32) {
+    for line in 0..size_of::<[T; W]>().div_ceil(CACHE_LINE) {
+        prefetch(
+            block.as_flattened(),
+            row as usize * W + line * CACHE_LINE / size_of::<T>(),
+        );
     }
 }

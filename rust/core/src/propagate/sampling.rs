@@ -12,6 +12,8 @@ use crate::{Control, Error, Result};
 
 /// Partial sums are averaged over this many steps, which cancels their oscillation.
 const WINDOW: usize = 8;
+/// With only two vectors to hold, a block can be wider than a solver's, and share more of its reads.
+const WIDE: usize = 2 * MAX_LANES;
 const MAX_STEPS: usize = 1024;
 /// The share of the readings that may still be moving at the end.
 const STRAGGLERS: f64 = 0.05;
@@ -65,17 +67,19 @@ impl Operator<'_> {
         let waves = Waves::new(self, sampling, control)?;
         let n_columns = sampling.n_columns();
         let mut readings = vec![0.0; sampling.probes.len() * sampling.alphas.len() * n_columns];
-        control.begin("cross-validating", n_columns.div_ceil(MAX_LANES));
+        control.begin("cross-validating", n_columns.div_ceil(WIDE));
         // The first problem shows how many steps all need. Only whole rows can be judged, so if it
         // is wider than a block, a trial run has several classes in each lane.
         let (n_classes, mut steps) = (sampling.n_classes, None);
-        if n_classes > MAX_LANES {
+        if n_classes > WIDE {
             let folded = |column| (column < n_classes).then_some(column % MAX_LANES);
             steps = Some(waves.sum::<MAX_LANES>(folded, None)?.0);
         }
-        for first in (0..n_columns).step_by(MAX_LANES) {
-            let taken = with_lanes!(n_columns - first, waves.read(first, steps, &mut readings))?;
-            steps = Some(taken);
+        for first in (0..n_columns).step_by(WIDE) {
+            steps = Some(match n_columns - first {
+                left @ ..=MAX_LANES => with_lanes!(left, waves.read(first, steps, &mut readings))?,
+                _ => waves.read::<WIDE>(first, steps, &mut readings)?,
+            });
             control.advance(1)?;
         }
         Ok(readings)
