@@ -37,10 +37,12 @@ pub fn refine(
         .collect();
     let new_refiner = || Refiner {
         network,
+        members: &members.nodes,
         places: &places,
         chance: network.chance(resolution),
         lists: Shortlists::default(),
         parts: Vec::new(),
+        part_of: Vec::new(),
     };
     let grain = if network.n_entries < 1 << 14 {
         usize::MAX
@@ -60,11 +62,14 @@ pub fn refine(
 
 struct Refiner<'a> {
     network: &'a Network<'a>,
+    /// The nodes of all communities, and each node's place among them.
+    members: &'a [u32],
     places: &'a [u32],
     chance: f64,
     lists: Shortlists,
     /// The volume of the part that each member founded, and whether another has joined it.
     parts: Vec<(Volume, bool)>,
+    part_of: Vec<u32>,
 }
 
 struct Split<'a, 'b>(
@@ -102,12 +107,16 @@ impl Refiner<'_> {
             .iter()
             .fold([0.0; 2], |most, part| larger(most, part.0));
         // A last entry for all other communities spares the loop over edges a branch.
-        let mut part_of: Vec<u32> = (0..=outside).collect();
+        self.part_of.clear();
+        self.part_of.extend(0..=outside);
+        let part_of = &mut self.part_of[..];
         for (member, &node) in nodes.iter().enumerate() {
             if member % 4096 == 0 {
                 control.check()?;
             }
-            self.network.look_ahead(&nodes[member..], self.places);
+            // Communities are often small, so this looks on into the next ones.
+            let upcoming = &self.members[first as usize + member..];
+            self.network.look_ahead(upcoming, self.places);
             if self.parts[member].1 {
                 continue;
             }

@@ -140,7 +140,8 @@ impl Coupling {
     /// The matrix in single precision, without the values whose products would be subnormal.
     pub fn rounded(&self) -> View<'_, f32> {
         let round = |&value: &f64| if value < 1e-20 { 0.0 } else { value as f32 };
-        self.view((self.rounded).get_or_init(|| self.values.iter().map(round).collect()))
+        let values = self.values.par_iter().with_min_len(PARALLEL_ENTRIES);
+        self.view((self.rounded).get_or_init(|| values.map(round).collect()))
     }
 
     fn view<'a, T>(&'a self, values: &'a [T]) -> View<'a, T> {

@@ -10,6 +10,10 @@ macro_rules! with_lanes {
         match $lanes {
             ..=4 => $receiver.$function::<4>($($argument),*),
             5..=8 => $receiver.$function::<8>($($argument),*),
+            // Narrow vectors need two steps either way, and these rows move a quarter less memory.
+            9..=12 if crate::linalg::InstructionSet::detect().vector_bytes() < 64 => {
+                $receiver.$function::<12>($($argument),*)
+            }
             _ => $receiver.$function::<{ super::MAX_LANES }>($($argument),*),
         }
     };

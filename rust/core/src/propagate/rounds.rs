@@ -3,6 +3,8 @@
 //! One solve leaves about the same absolute error everywhere. The nodes whose scores stand well
 //! above it are settled, and become the rescaled boundary of another solve for the rest.
 
+use rayon::prelude::*;
+
 use super::elimination::{eliminate, patience};
 use super::equations::Equations;
 use super::field::Field;
@@ -162,13 +164,13 @@ impl<'r, 'a, const W: usize> Rounds<'r, 'a, W> {
 
     /// By what factor each node's estimated error exceeds the tolerance.
     fn excesses(&self, nodes: &[u32], iterate: &Iterate<W>, level: f64) -> Vec<f64> {
-        let options = self.equations.options;
+        let (equations, options) = (self.equations, self.equations.options);
         let needed = iterate.noise() / options.residual_goal(iterate.iterations);
         // A weakly tied group can be far off with no residual to show for it; its weight shows it.
         let unit = self.is_harmonic().then(|| level.exp());
         let allowed_deficit = (4.0 * options.tolerance).clamp(1e-8, 0.1);
         let excess = |(&node, sums): (&u32, &[f64; W])| {
-            let weight = |unit: f64| sums[0] * (unit * self.equations.unit(node as usize));
+            let weight = |unit: f64| sums[0] * (unit * equations.unit(node as usize));
             let deficit = unit.map_or(0.0, |unit| (weight(unit) - 1.0).abs() / allowed_deficit);
             if sums[0] > f64::MIN_POSITIVE {
                 deficit.max(needed / sums[0])
@@ -176,7 +178,8 @@ impl<'r, 'a, const W: usize> Rounds<'r, 'a, W> {
                 f64::INFINITY
             }
         };
-        nodes.iter().zip(&*iterate.solution).map(excess).collect()
+        let rows = nodes.par_iter().zip(&*iterate.solution);
+        rows.with_min_len(1 << 13).map(excess).collect()
     }
 
     /// Settles the accurate nodes. After a failed solve it settles all that have a score, so that
