@@ -213,7 +213,11 @@ fn climb(
 ) -> Result<Outcome> {
     let (mut network, mut merges) = (Cow::Borrowed(first), Vec::new());
     loop {
-        let (n, order) = (network.len(), shuffled(&network, rng));
+        let (n, mut order) = (network.len(), shuffled(&network, rng));
+        if options.method != Method::Louvain {
+            // This order is slower to follow, but finds more where degrees are very uneven.
+            order = hubs_first(&network, &order);
+        }
         let communities = renumber(
             move_nodes(&network, labels, &order, options, rng, control)?,
             n,
@@ -246,8 +250,7 @@ fn parts_of(
     control: &Control,
 ) -> Result<Components> {
     let (n, labels) = (network.len(), &communities.labels);
-    let order = hubs_first(network, order);
-    let mut parts = refine(network, communities, &order, options.resolution, control)?;
+    let mut parts = refine(network, communities, order, options.resolution, control)?;
     if parts.count == n {
         parts = network.pieces(|first, second| labels[first] == labels[second]);
     }

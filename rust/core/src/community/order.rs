@@ -6,8 +6,8 @@ use crate::graph::Components;
 use crate::rng::Rng;
 
 /// Nodes are shuffled one by one until there are twice this many, and then in runs.
-const FEWEST_RUNS: u32 = 1024;
-const LONGEST_RUN: u32 = 512;
+const FEWEST_RUNS: u32 = 4096;
+const LONGEST_RUN: u32 = 256;
 
 /// The nodes in a random order. In a large network, runs of nodes stay together for the cache.
 pub fn shuffled(network: &Network, rng: &mut Rng) -> Vec<u32> {

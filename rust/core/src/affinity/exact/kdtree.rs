@@ -15,12 +15,14 @@ use crate::linalg::{Real, load};
 use crate::{Control, Result};
 
 const QUERIES_PER_TASK: usize = 512;
+/// The steps in which a list is searched from its end.
+const STRIDE: usize = 16;
 /// The bits of a key that hold a place.
 const PLACE: u64 = i32::MAX as u64;
 
 /// Beyond these sizes the sweep is faster.
 pub fn suits<T: Real>(points: &Points<T>, k: usize) -> bool {
-    points.dimension() <= 8 && k <= 200
+    points.dimension() <= 8 && k <= 1000
 }
 
 pub fn search<T: Real>(
@@ -244,7 +246,18 @@ impl<S: Simd> Visitor<S> for Nearest<'_, S::f64s> {
         for (place, key) in (first as u64..).zip(&mut keys) {
             *key = with_place(simd, *key, place);
         }
-        for entry in self.0.iter_mut() {
+        // Most points belong near the end of a long list, and leave its start as it is.
+        let mut start = self.0.len().saturating_sub(STRIDE);
+        if start > 0 {
+            let mut least = keys[0];
+            for &key in &keys {
+                least = simd.min_f64s(least, key);
+            }
+            while start > 0 && any_within(simd, least, self.0[start - 1]) {
+                start = start.saturating_sub(STRIDE);
+            }
+        }
+        for entry in &mut self.0[start..] {
             let mut least = *entry;
             for key in &mut keys {
                 (least, *key) = (simd.min_f64s(least, *key), simd.max_f64s(least, *key));

@@ -173,6 +173,20 @@ mod tests {
     }
 
     #[test]
+    fn long_lists_in_few_dimensions_rank_as_by_brute_force() {
+        assert_exact(&low_rank(700, 3, 4), None, 3, 300);
+    }
+
+    #[test]
+    fn distances_that_differ_only_in_their_last_bits_are_told_apart() {
+        let values: Vec<f64> = (0..100).map(|row| 1.0 - f64::from(row) * 1e-14).collect();
+        let (points, origin) = (Points::new(&values, 1).unwrap(), [0.0; 20]);
+        let queries = Points::new(&origin, 1).unwrap();
+        let found = exact_neighbors(&points, Some(&queries), 3, &Control::default());
+        assert_eq!(found.unwrap().indices, [99, 98, 97].repeat(20));
+    }
+
+    #[test]
     fn pruning_by_principal_components_loses_nobody() {
         let values = low_rank(4300, 40, 1);
         assert_exact(&values[..4200 * 40], None, 40, 5);

@@ -9,9 +9,9 @@ use std::sync::atomic::AtomicBool;
 
 use rayon::prelude::*;
 
-use super::Options;
 use super::network::{Network, Volume, add, larger, overlap};
 use super::order::hubs_first;
+use super::{Method, Options};
 use crate::linalg::prefetch;
 use crate::rng::Rng;
 use crate::{Control, Result};
@@ -46,7 +46,8 @@ pub fn move_nodes(
         mover.salt = rng.bits();
         let gain = if is_large {
             // Once the hubs have chosen, single nodes settle in fewer sweeps.
-            let by_degree = (!mover.wakes_neighbors).then(|| hubs_first(network, order));
+            let is_opening = !mover.wakes_neighbors && options.method == Method::Louvain;
+            let by_degree = is_opening.then(|| hubs_first(network, order));
             mover.sweep_in_batches(by_degree.as_deref().unwrap_or(order), control)?
         } else {
             control.check()?;
