@@ -201,3 +201,24 @@ def test_bad_options_are_named(method):
     ]:
         with pytest.raises(ValueError, match=message):
             method(KARATE, **options)
+
+
+def planted_with_lone_nodes(degree):
+    """Forty groups of 100, with a fifth of the edges between them, and 200 nodes without edges."""
+    rng = np.random.default_rng(0)
+    source = rng.integers(4000, size=2000 * degree)
+    inside = source // 100 * 100 + rng.integers(100, size=len(source))
+    target = np.where(rng.random(len(source)) < 0.2, rng.permutation(source), inside)
+    names = rng.permutation(4200)
+    groups = np.empty(4200, int)
+    groups[names] = np.concatenate([np.arange(4000) // 100, 40 + np.arange(200)])
+    return sf.Graph.from_edges(names[source], names[target], nodes=np.arange(4200)), groups
+
+
+@pytest.mark.parametrize("degree", [50, 120])
+@pytest.mark.parametrize("move", ["best", "random"])
+@pytest.mark.parametrize("method", [sf.louvain, sf.leiden])
+def test_a_large_graph_gives_its_planted_groups_and_leaves_lone_nodes_alone(method, move, degree):
+    graph, groups = planted_with_lone_nodes(degree)
+    labels = method(graph, move=move).labels
+    assert len(set(zip(labels, groups, strict=True))) == len(set(labels)) == 240

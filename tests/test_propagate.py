@@ -143,6 +143,15 @@ def test_a_wide_grid_matches_a_direct_solve_in_few_steps(roughness):
     assert_array_equal(poisson.labels[clear], voltages[clear] > 0)
 
 
+@pytest.mark.parametrize(("ties", "middle"), [((1e-30, 3e-30), 1), ((3e-30, 1e-30), 0)])
+def test_poisson_sides_a_large_weakly_tied_part_with_its_stronger_tie(ties, middle):
+    part, n = sf.grid_graph((50, 50)).to_scipy(), 2500
+    bridges = sparse.coo_array((ties, ([n - 1, 2 * n - 1], [n, 2 * n])), shape=(3 * n, 3 * n))
+    W = sparse.block_diag([part] * 3) + bridges + bridges.T
+    result = sf.poisson_learning(W, {0: 0, 3 * n - 1: 1})
+    assert_array_equal(result.labels, np.repeat([0, middle, 1], n))
+
+
 def test_far_spreading_on_a_long_path_keeps_every_share_accurate():
     n, alpha = 60_000, 0.9999
     graph, y = path(n), {0: 0, 40: 1, 30_000: 0, 31_000: 1}

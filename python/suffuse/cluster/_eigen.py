@@ -27,7 +27,7 @@ Array = NDArray[Any]
 _SOLVERS = ("auto", "arpack", "lobpcg", "amg")
 _DENSE_NODES = 300
 _SPARE_VECTORS = 4
-# The filter takes this many columns at a time, so fewer would cost as much.
+# The filter takes whole vectors of columns, so a few more cost nothing.
 _PANEL = 8
 # A round may lift one vector over another by no more than float32 can keep apart.
 _MAX_GAIN = 1e4

@@ -46,7 +46,7 @@ class AffinityPropagation(ClusterMixin, FeatureEstimator):
     random_state : int, RandomState or None
         Seeds the noise that breaks ties.
     n_jobs : int, optional
-        Threads for the neighbour searches.
+        Threads for the neighbour searches; up to four of them also pass messages.
 
     Attributes
     ----------

@@ -1,7 +1,7 @@
 //! One level of the hierarchy: a symmetric graph whose nodes stand for groups of the first's.
 //!
 //! Weights are divided by the largest and rounded to single precision, which saves a third of the
-//! memory traffic and gives the same bits whatever their unit. All sums are in double precision.
+//! memory traffic and gives the same bits whatever their unit. Volumes are in double precision.
 
 use std::borrow::Cow;
 

@@ -27,8 +27,8 @@ pub struct Shortlists {
     tally: Tally,
     keys: [u32; PADDED],
     sums: [f32; PADDED],
-    /// The length of the row in `keys`; 0 if the row is in `tally`.
-    degree: usize,
+    /// Whether the row that was read last is in `keys`, rather than in `tally`.
+    is_paired: bool,
 }
 
 impl Default for Shortlists {
@@ -39,7 +39,7 @@ impl Default for Shortlists {
             tally: Tally::default(),
             keys: [PADDING; PADDED],
             sums: [0.0; PADDED],
-            degree: 0,
+            is_paired: false,
         }
     }
 }
@@ -57,11 +57,11 @@ impl Shortlists {
         let targets = network.neighbors(node);
         let is_short = targets.len() <= SHORT_ROW && network.is_large();
         let Some(weights) = network.weights_from::<PADDED>(node).filter(|_| is_short) else {
-            self.degree = 0;
+            self.is_paired = false;
             self.tally.discard();
             return self.tally.collect(network.edges(node), own, key);
         };
-        self.degree = targets.len();
+        self.is_paired = true;
         self.keys[targets.len()..][..MOST_LANES].fill(PADDING);
         let is_own = self.keys.iter_mut().zip(targets).map(|(slot, &to)| {
             *slot = key(to as usize);
@@ -88,16 +88,16 @@ impl Shortlists {
         (own, n_keys): (u32, usize),
         floor: impl Fn(f64) -> f64,
     ) -> Range<usize> {
-        let first = self.end;
-        let room = SHORT_ROW.max(network.degree(node).min(n_keys));
+        let (first, degree) = (self.end, network.degree(node));
+        let room = SHORT_ROW.max(degree.min(n_keys));
         if self.entries.len() < first + room {
             self.entries.resize(2 * first + room, (0, 0.0));
         }
         let (entries, mut count) = (&mut self.entries[first..], 0);
-        if let Some(weights) = network.weights_from(node).filter(|_| self.degree > 0) {
-            let heaviest = pair_up(simd, &self.keys, weights, self.degree, own, &mut self.sums);
+        if let Some(weights) = network.weights_from(node).filter(|_| self.is_paired) {
+            let heaviest = pair_up(simd, &self.keys, weights, degree, own, &mut self.sums);
             let floor = (floor(heaviest.into()) as f32).max(f32::MIN_POSITIVE);
-            for (&key, &sum) in self.keys[..self.degree].iter().zip(&self.sums) {
+            for (&key, &sum) in self.keys[..degree].iter().zip(&self.sums) {
                 entries[count] = (key, sum.into());
                 count += usize::from(sum >= floor);
             }

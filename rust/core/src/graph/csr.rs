@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use crate::linalg::prefetch;
 use crate::{Error, Result};
 
 /// The most nodes, and the most stored entries, that a graph may have: SciPy's 32-bit indices
@@ -106,6 +107,23 @@ impl Csr {
         Row {
             targets: &self.targets[self.span(node)],
             weights: self.weights().map(|weights| &weights[self.span(node)]),
+        }
+    }
+
+    /// Starts to fetch the rows of `upcoming` nodes, which the processor cannot foresee.
+    #[inline(always)]
+    pub fn look_ahead(&self, upcoming: &[u32]) {
+        if let Some(&node) = upcoming.get(16) {
+            prefetch(self.offsets(), node as usize);
+        }
+        if let Some(&node) = upcoming.get(8) {
+            let Range { start, end } = self.span(node as usize);
+            for entry in [start, start.midpoint(end), end.wrapping_sub(1)] {
+                prefetch(self.targets(), entry);
+                if let Some(weights) = self.weights() {
+                    prefetch(weights, entry);
+                }
+            }
         }
     }
 

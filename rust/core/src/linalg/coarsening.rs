@@ -10,8 +10,10 @@ use crate::{Control, Result};
 
 /// Within this range of roots no conductance leaves the range of floats.
 const SAFE: RangeInclusive<f64> = 1e-100..=1e100;
-/// The least share of a pivot that leads out, which keeps a singular system's pivots positive.
-const LEAST_EXIT: f64 = 1e-12;
+/// The least share of a pivot that leads out, which keeps every coarse pivot positive.
+const LEAST_EXIT: f64 = 1e-14;
+/// A smaller share may be a rounding error.
+const NO_EXIT: f64 = 1e-12;
 /// A row whose links carry less than this share of its weight is left to itself.
 const LOOSE: f64 = 0.2;
 
@@ -98,6 +100,14 @@ impl Network {
             (root * root - network.tied(row)).max(LEAST_EXIT * root * root)
         };
         network.exits = roots.iter().enumerate().map(exit).collect();
+        // With no way out, rounding errors would blow up in the last level. Any ground will do.
+        let mut exits = network.exits.iter().zip(roots);
+        if exits.all(|(exit, root)| *exit <= NO_EXIT * root * root) {
+            let heaviest = (0..roots.len()).max_by(|&a, &b| roots[a].total_cmp(&roots[b]));
+            if let Some(row) = heaviest {
+                network.exits[row] = roots[row] * roots[row];
+            }
+        }
         network
     }
 

@@ -3,6 +3,7 @@
 
 use std::ops::Range;
 
+use super::prefetch;
 use crate::graph::Csr;
 use crate::{Control, Result};
 
@@ -10,9 +11,12 @@ use crate::{Control, Result};
 const RUN: usize = 512;
 /// Nodes with more placed neighbours than this are all alike.
 const MOST_LINKS: usize = 7;
+/// A node's count starts again if none of its neighbours was placed in this or the last such span.
+/// Otherwise stray edges would bring all nodes to the top of a large graph's stacks.
+const EPOCH: usize = 1024;
 
 /// The nodes, one search after another. A search takes next the node with the most neighbours
-/// already placed, so it fills a cluster before it leaves; breadth first would mix all clusters.
+/// lately placed, so it fills a cluster before it leaves; breadth first would mix all clusters.
 #[derive(Debug, Clone)]
 pub struct Ordering {
     /// Every node once.
@@ -35,7 +39,9 @@ impl Ordering {
                 }
                 nodes.push(node);
                 for &target in graph.row(node as usize).targets {
-                    frontier.raise(target);
+                    if frontier.raise(target) {
+                        prefetch(graph.targets(), graph.offsets()[target as usize] as usize);
+                    }
                 }
             }
             for run in nodes[first..].chunks_mut(RUN) {
@@ -56,8 +62,10 @@ impl Ordering {
 
 /// The nodes next to those placed, in one stack for each number of placed neighbours.
 struct Frontier {
-    links: Vec<u8>,
+    /// Each node's count, and the epoch in which it last rose.
+    links: Vec<(u8, u8)>,
     stacks: [Vec<u32>; MOST_LINKS],
+    n_placed: usize,
 }
 
 impl Frontier {
@@ -65,26 +73,38 @@ impl Frontier {
 
     fn new(n_nodes: usize) -> Self {
         Self {
-            links: vec![0; n_nodes],
+            links: vec![(0, 0); n_nodes],
             stacks: Default::default(),
+            n_placed: 0,
         }
     }
 
+    /// Tells whether the node may be taken soon.
     #[inline(always)]
-    fn raise(&mut self, node: u32) {
-        let links = &mut self.links[node as usize];
-        if let Some(stack) = self.stacks.get_mut(*links as usize) {
-            stack.push(node);
-            *links += 1;
+    fn raise(&mut self, node: u32) -> bool {
+        let ((count, epoch), now) = (
+            &mut self.links[node as usize],
+            (self.n_placed / EPOCH) as u8,
+        );
+        if *count == Self::PLACED {
+            return false;
         }
+        if now.wrapping_sub(std::mem::replace(epoch, now)) > 1 && *count > 0 {
+            *count = 1;
+        } else if let Some(stack) = self.stacks.get_mut(*count as usize) {
+            stack.push(node);
+            *count += 1;
+        }
+        *count == 3
     }
 
     /// A node stays in the lower stacks that it has passed through, and is skipped there.
     fn take(&mut self) -> Option<u32> {
         for stack in self.stacks.iter_mut().rev() {
             while let Some(node) = stack.pop() {
-                let links = std::mem::replace(&mut self.links[node as usize], Self::PLACED);
+                let links = std::mem::replace(&mut self.links[node as usize].0, Self::PLACED);
                 if links != Self::PLACED {
+                    self.n_placed += 1;
                     return Some(node);
                 }
             }

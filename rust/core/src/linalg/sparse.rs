@@ -63,8 +63,13 @@ impl Coupling {
             graph.row(node as usize).iter().filter(is_kept)
         };
         let mut offsets = vec![0; nodes.len() + 1];
-        (offsets[1..].par_iter_mut().zip(nodes).with_min_len(256))
-            .for_each(|(count, node)| *count = edges(node).count() as u32);
+        let chunks = offsets[1..].par_chunks_mut(256).zip(nodes.par_chunks(256));
+        chunks.for_each(|(counts, nodes)| {
+            for (index, (count, node)) in counts.iter_mut().zip(nodes).enumerate() {
+                graph.look_ahead(&nodes[index..]);
+                *count = edges(node).count() as u32;
+            }
+        });
         for row in 0..nodes.len() {
             offsets[row + 1] += offsets[row];
         }
@@ -79,7 +84,8 @@ impl Coupling {
         }
         (tasks.into_par_iter()).try_for_each(|(nodes, (columns, values))| {
             let mut entry = 0;
-            for node in nodes {
+            for (index, node) in nodes.iter().enumerate() {
+                graph.look_ahead(&nodes[index..]);
                 for (to, weight) in edges(node) {
                     (columns[entry], values[entry]) =
                         (slots[to], value(*node as usize, to, weight));
@@ -225,10 +231,15 @@ fn width_of(columns: &[u32]) -> usize {
 /// Starts to fetch every cache line of a row.
 #[inline(always)]
 fn fetch<T, const W: usize>(block: &[[T; W]], row: u32) {
+    let first = row as usize * W;
     for line in 0..size_of::<[T; W]>().div_ceil(CACHE_LINE) {
         prefetch(
             block.as_flattened(),
-            row as usize * W + line * CACHE_LINE / size_of::<T>(),
+            first + line * CACHE_LINE / size_of::<T>(),
         );
+    }
+    if !size_of::<[T; W]>().is_power_of_two() {
+        // Such rows straddle lines.
+        prefetch(block.as_flattened(), first + W - 1);
     }
 }

@@ -34,7 +34,7 @@ pub fn eliminate<const W: usize>(
         row[W] = exit;
         let (columns, values) = transitions.exact().row(index);
         for (&column, &value) in columns.iter().zip(values) {
-            row[lead + column as usize] = value;
+            row[lead + column as usize] += value;
         }
     }
     for last in (0..n_rows).rev() {

@@ -32,6 +32,7 @@ mod rounds;
 mod sampling;
 #[cfg(test)]
 mod tests;
+mod weak_ties;
 
 pub use energy::energy;
 pub use operator::Operator;

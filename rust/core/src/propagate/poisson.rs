@@ -4,15 +4,14 @@ use std::array::from_fn;
 
 use super::elimination::{HUGE, eliminate, patience};
 use super::equations::Equations;
+use super::weak_ties::{balance, weak_groups};
 use super::{Labels, MAX_LANES, Operator, Options, Solution, chains};
-use crate::graph::DisjointSets;
+use crate::graph::Components;
 use crate::linalg::{ABSENT, Coupling, Iterate, Lanes, Stop, add_product, magnitude};
 use crate::{Control, Convergence, Result};
 
 /// The plain iteration must be damped, or it never settles on a bipartite graph.
 const PLAIN_STEP: f64 = 0.9;
-/// A residual cannot show the error of a group that hangs on scaled weights below this.
-const WEAK_TIE: f64 = 1e-5;
 /// The nodes from which a typical score is estimated.
 const SAMPLE: usize = 1024;
 
@@ -28,6 +27,7 @@ struct Component<'a> {
     /// The position in `nodes`, and the targets, of each labelled node.
     labelled: Vec<(usize, &'a [f64])>,
     coupling: Coupling,
+    weak_groups: Option<Components>,
 }
 
 impl<'a> Poisson<'a> {
@@ -60,6 +60,7 @@ impl<'a> Poisson<'a> {
                     &Component {
                         nodes,
                         labelled,
+                        weak_groups: weak_groups(&coupling),
                         coupling,
                     },
                     &mut slots,
@@ -113,9 +114,14 @@ impl<'a> Poisson<'a> {
         let patience = patience(nodes.len())
             .filter(|&steps| steps < options.max_iterations && self.equations.is_conjugate());
         let (mut scores, mut convergence) = self.iterate::<W>(component, columns, patience)?;
-        if patience.is_some() && (!convergence.converged || has_weak_ties(&component.coupling)) {
+        if patience.is_some() && (!convergence.converged || component.weak_groups.is_some()) {
             self.eliminate(component, columns, slots, &mut scores)?;
             convergence.converged = true;
+        } else if let Some(groups) = &component.weak_groups {
+            let roots: Vec<f64> = nodes.iter().map(|&node| self.scale(node).recip()).collect();
+            let (system, control) = ((&component.coupling, &roots[..]), self.equations.control);
+            let sources = self.sources::<W>(component, columns, 0);
+            convergence.converged &= balance(system, groups, &sources, &mut scores, control)?;
         }
         solution.record(convergence);
         let mean = self.weighted_mean(nodes, &scores);
@@ -252,19 +258,4 @@ impl<'a> Poisson<'a> {
         }
         sums.map(|sum| sum / total)
     }
-}
-
-fn has_weak_ties(coupling: &Coupling) -> bool {
-    let mut sets = DisjointSets::new(coupling.n_rows());
-    for row in 0..coupling.n_rows() {
-        let (columns, values) = coupling.exact().row(row);
-        for (&column, _) in columns
-            .iter()
-            .zip(values)
-            .filter(|(_, value)| **value >= WEAK_TIE)
-        {
-            sets.join(row, column as usize);
-        }
-    }
-    sets.components().count > 1
 }

@@ -17,8 +17,6 @@ use crate::{Control, Result};
 const QUERIES_PER_TASK: usize = 512;
 /// The steps in which a list is searched from its end.
 const STRIDE: usize = 16;
-/// The bits of a key that hold a place.
-const PLACE: u64 = i32::MAX as u64;
 
 /// Beyond these sizes the sweep is faster.
 pub fn suits<T: Real>(points: &Points<T>, k: usize) -> bool {
@@ -128,6 +126,8 @@ impl<const D: usize> WithSimd for Search<'_, D> {
     #[inline(always)]
     fn with_simd<S: Simd>(mut self, simd: S) {
         let k = self.lists.len() / self.queries.len();
+        // The bits of a key that hold a place.
+        let place_bits = (self.items.len() + LEAF).next_power_of_two() as u64 - 1;
         let (mut keys, mut pending) = (Vec::new(), Vec::new());
         let mut found = vec![Vec::new(); S::F64_LANES];
         let lists = std::mem::take(&mut self.lists).chunks_mut(S::F64_LANES * k);
@@ -139,7 +139,7 @@ impl<const D: usize> WithSimd for Search<'_, D> {
                 k + usize::from(self.skips_self) + 1,
                 simd.splat_f64s(f64::INFINITY),
             );
-            self.walk(&packet, &mut Nearest(&mut keys), &mut pending);
+            self.walk(&packet, &mut Nearest(&mut keys, place_bits), &mut pending);
             let (needed, spare) =
                 bytemuck::cast_slice::<_, u64>(&keys).split_at((keys.len() - 1) * S::F64_LANES);
             let last = &needed[needed.len() - S::F64_LANES..];
@@ -147,14 +147,14 @@ impl<const D: usize> WithSimd for Search<'_, D> {
             if last
                 .iter()
                 .zip(spare)
-                .all(|(last, spare)| last | PLACE < *spare)
+                .all(|(last, spare)| last | place_bits < *spare)
             {
                 for (lane, found) in found.iter_mut().enumerate() {
                     let keys = needed[lane..].iter().step_by(S::F64_LANES);
-                    found.extend(keys.map(|key| (key & PLACE) as u32));
+                    found.extend(keys.map(|key| (key & place_bits) as u32));
                 }
             } else {
-                let radius = with_place(simd, keys[keys.len() - 2], PLACE);
+                let radius = with_place(simd, keys[keys.len() - 2], place_bits, place_bits);
                 self.walk(&packet, &mut Within::<S>(radius, &mut found), &mut pending);
             }
             for ((query, list), places) in queries.iter().zip(lists.chunks_mut(k)).zip(&found) {
@@ -232,8 +232,8 @@ trait Visitor<S: Simd> {
     fn meet(&mut self, simd: S, squares: [S::f64s; LEAF], first: usize);
 }
 
-/// Keeps the smallest keys, in order.
-struct Nearest<'a, V>(&'a mut [V]);
+/// Keeps the smallest keys, in order. The given bits of each hold a place.
+struct Nearest<'a, V>(&'a mut [V], u64);
 
 impl<S: Simd> Visitor<S> for Nearest<'_, S::f64s> {
     #[inline(always)]
@@ -244,7 +244,7 @@ impl<S: Simd> Visitor<S> for Nearest<'_, S::f64s> {
     #[inline(always)]
     fn meet(&mut self, simd: S, mut keys: [S::f64s; LEAF], first: usize) {
         for (place, key) in (first as u64..).zip(&mut keys) {
-            *key = with_place(simd, *key, place);
+            *key = with_place(simd, *key, self.1, place);
         }
         // Most points belong near the end of a long list, and leave its start as it is.
         let mut start = self.0.len().saturating_sub(STRIDE);
@@ -292,8 +292,8 @@ impl<S: Simd> Visitor<S> for Within<'_, S> {
 }
 
 #[inline(always)]
-fn with_place<S: Simd>(simd: S, squares: S::f64s, place: u64) -> S::f64s {
-    let leading = simd.and_u64s(simd.transmute_u64s_f64s(squares), simd.splat_u64s(!PLACE));
+fn with_place<S: Simd>(simd: S, squares: S::f64s, bits: u64, place: u64) -> S::f64s {
+    let leading = simd.and_u64s(simd.transmute_u64s_f64s(squares), simd.splat_u64s(!bits));
     simd.transmute_f64s_u64s(simd.or_u64s(leading, simd.splat_u64s(place)))
 }
 

@@ -179,7 +179,9 @@ mod tests {
 
     #[test]
     fn distances_that_differ_only_in_their_last_bits_are_told_apart() {
-        let values: Vec<f64> = (0..100).map(|row| 1.0 - f64::from(row) * 1e-14).collect();
+        let values: Vec<f64> = (0..100)
+            .map(|row| 1.0 - f64::from(row) * f64::EPSILON)
+            .collect();
         let (points, origin) = (Points::new(&values, 1).unwrap(), [0.0; 20]);
         let queries = Points::new(&origin, 1).unwrap();
         let found = exact_neighbors(&points, Some(&queries), 3, &Control::default());

@@ -158,7 +158,7 @@ impl State<'_> {
             .map(|&node| node as usize)
             .enumerate()
         {
-            Ballots::look_ahead(self.graph, &upcoming[index..]);
+            self.graph.look_ahead(&upcoming[index..]);
             ballots.hear(self.graph, node, |speaker| labels[speaker]);
             let (own, salt) = (labels[node], self.options.salt(self.round, node));
             ballots.close(TieBreak { own, keep, salt });

@@ -3,13 +3,11 @@
 //! Collecting comes first and counting after: the reads from all over the graph then overlap,
 //! where a tally between them would make each wait for the last.
 
-use std::ops::Range;
-
 use pulp::{Simd, WithSimd};
 
-use super::count::{BLOCK, Table, TieBreak, commonest};
+use super::count::{BLOCK, MOST_PAIRED, Table, TieBreak, commonest};
 use crate::graph::Csr;
-use crate::linalg::{InstructionSet, prefetch};
+use crate::linalg::InstructionSet;
 
 /// How many nodes to collect at a time, so that their ballots stay in the nearest cache.
 pub const RUN: usize = 64;
@@ -39,23 +37,6 @@ impl Default for Ballots {
 }
 
 impl Ballots {
-    /// Starts to fetch the rows of `upcoming` nodes, which the processor cannot foresee.
-    #[inline(always)]
-    pub fn look_ahead(graph: &Csr, upcoming: &[u32]) {
-        if let Some(&node) = upcoming.get(16) {
-            prefetch(graph.offsets(), node as usize);
-        }
-        if let Some(&node) = upcoming.get(8) {
-            let Range { start, end } = graph.span(node as usize);
-            for entry in [start, start.midpoint(end), end.wrapping_sub(1)] {
-                prefetch(graph.targets(), entry);
-                if let Some(weights) = graph.weights() {
-                    prefetch(weights, entry);
-                }
-            }
-        }
-    }
-
     /// Adds what each neighbour of `node` says to the open ballot, and gives it. A loop is silent.
     #[inline(always)]
     pub fn hear(
@@ -115,7 +96,7 @@ impl WithSimd for Count<'_> {
     fn with_simd<S: Simd>(self, simd: S) {
         let ballots = self.0;
         // Comparing all pairs beats a table until there are about this many labels.
-        let few = 12 * S::U32_LANES;
+        let few = MOST_PAIRED / BLOCK * S::U32_LANES;
         let mut start = 0;
         for &(end, ties) in &ballots.voters {
             let labels = &ballots.labels[start..end];

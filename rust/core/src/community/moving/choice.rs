@@ -139,6 +139,10 @@ impl Mover<'_> {
                 }
             }
         }
+        if self.options.moves_at_random {
+            // A better move may be left.
+            self.is_due[index].store(true, Relaxed);
+        }
         let pull = link - held;
         Some(Move { node, to, pull })
     }

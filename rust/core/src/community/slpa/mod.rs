@@ -155,7 +155,7 @@ impl Talk<'_> {
         if self.options.listener == Listener::Popular {
             // The same draws, made ahead to fetch what they lead to: most of the time is that wait.
             for (index, &node) in run.iter().enumerate() {
-                Ballots::look_ahead(self.graph, &run[index..]);
+                self.graph.look_ahead(&run[index..]);
                 let mut draws = Draws::new(&mut self.stream(node));
                 for &speaker in self.graph.row(node as usize).targets {
                     prefetch(memory.rows, memory.draw(speaker as usize, &mut draws));
