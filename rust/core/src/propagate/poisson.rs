@@ -4,9 +4,8 @@ use std::array::from_fn;
 
 use super::elimination::{HUGE, eliminate, patience};
 use super::equations::Equations;
-use super::weak_ties::{balance, weak_groups};
+use super::weak_ties::WeakTies;
 use super::{Labels, MAX_LANES, Operator, Options, Solution, chains};
-use crate::graph::Components;
 use crate::linalg::{ABSENT, Coupling, Iterate, Lanes, Stop, add_product, magnitude};
 use crate::{Control, Convergence, Result};
 
@@ -27,7 +26,7 @@ struct Component<'a> {
     /// The position in `nodes`, and the targets, of each labelled node.
     labelled: Vec<(usize, &'a [f64])>,
     coupling: Coupling,
-    weak_groups: Option<Components>,
+    weak_ties: Option<WeakTies>,
 }
 
 impl<'a> Poisson<'a> {
@@ -60,7 +59,7 @@ impl<'a> Poisson<'a> {
                     &Component {
                         nodes,
                         labelled,
-                        weak_groups: weak_groups(&coupling),
+                        weak_ties: WeakTies::find(&coupling, |row| self.scale(nodes[row]).recip()),
                         coupling,
                     },
                     &mut slots,
@@ -113,15 +112,14 @@ impl<'a> Poisson<'a> {
         let (nodes, options) = (component.nodes, self.equations.options);
         let patience = patience(nodes.len())
             .filter(|&steps| steps < options.max_iterations && self.equations.is_conjugate());
-        let (mut scores, mut convergence) = self.iterate::<W>(component, columns, patience)?;
-        if patience.is_some() && (!convergence.converged || component.weak_groups.is_some()) {
+        let sources = self.sources::<W>(component, columns, 0);
+        let (mut scores, mut convergence) = match &component.weak_ties {
+            Some(ties) if patience.is_none() => self.iterate_on_groups(component, ties, sources)?,
+            _ => self.iterate(component, sources, patience)?,
+        };
+        if patience.is_some() && (!convergence.converged || component.weak_ties.is_some()) {
             self.eliminate(component, columns, slots, &mut scores)?;
             convergence.converged = true;
-        } else if let Some(groups) = &component.weak_groups {
-            let roots: Vec<f64> = nodes.iter().map(|&node| self.scale(node).recip()).collect();
-            let (system, control) = ((&component.coupling, &roots[..]), self.equations.control);
-            let sources = self.sources::<W>(component, columns, 0);
-            convergence.converged &= balance(system, groups, &sources, &mut scores, control)?;
         }
         solution.record(convergence);
         let mean = self.weighted_mean(nodes, &scores);
@@ -160,23 +158,49 @@ impl<'a> Poisson<'a> {
         sources
     }
 
+    /// The levels of weakly tied groups come first, which leaves the iteration scores of a
+    /// moderate size to find. It cannot see the levels, so they are mended after it.
+    fn iterate_on_groups<const W: usize>(
+        &self,
+        component: &Component,
+        ties: &WeakTies,
+        mut sources: Lanes<f64, W>,
+    ) -> Result<(Lanes<f64, W>, Convergence)> {
+        let (mut levels, control) = (vec![[0.0; W]; sources.len()], self.equations.control);
+        ties.balance(&sources, &mut levels, control)?;
+        ties.add_flows(&levels, &mut sources);
+        let remaining = sources.to_vec();
+        let (mut scores, mut convergence) = self.iterate(component, sources, None)?;
+        convergence.converged &= ties.balance(&remaining, &mut scores, control)?;
+        for (scores, level) in scores.iter_mut().zip(levels) {
+            *scores = add_product(*scores, [1.0; W], level);
+        }
+        Ok((scores, convergence))
+    }
+
     fn iterate<const W: usize>(
         &self,
         component: &Component,
-        columns: &[usize],
+        mut sources: Lanes<f64, W>,
         patience: Option<usize>,
     ) -> Result<(Lanes<f64, W>, Convergence)> {
-        let mut sources = self.sources::<W>(component, columns, 1);
-        let labelled = || component.labelled.iter().map(|&(slot, _)| slot);
-        let unit = labelled()
-            .map(|slot| magnitude(&sources[slot]))
-            .fold(f64::MIN_POSITIVE, f64::max);
-        labelled().for_each(|slot| sources[slot] = sources[slot].map(|source| source / unit));
         let scales: Vec<f64> = component
             .nodes
             .iter()
             .map(|&node| self.scale(node))
             .collect();
+        let sizes = sources
+            .iter()
+            .zip(&scales)
+            .map(|(row, scale)| magnitude(row) * scale);
+        let unit = sizes.fold(f64::MIN_POSITIVE, f64::max);
+        for (row, scale) in sources
+            .iter_mut()
+            .zip(&scales)
+            .filter(|(row, _)| **row != [0.0; W])
+        {
+            *row = row.map(|source| source * scale / unit);
+        }
         let mut iteration =
             self.equations
                 .iteration(component.nodes, &component.coupling, PLAIN_STEP);
