@@ -15,6 +15,7 @@ _MAX_ATTEMPTS = 6
 _NEAR_ENOUGH = 0.2
 # The number of communities grows a little more slowly than the resolution.
 _STEP_POWER = 1.3
+_LEAST_NARROWING = 0.4
 _WALK_STEPS = 12
 # Each round walks the whole graph, so later ones take several nodes from a region.
 _SINGLE_ROUNDS = 4
@@ -30,7 +31,7 @@ def find_regions(
     if not large.any():
         return components.astype(np.intp)
     shares = sizes * large / sizes[large].sum()
-    resolution, attempts = wanted / 4, []
+    resolution, attempts, low, high = wanted / 4, [], 0.0, math.inf
     for _ in range(_MAX_ATTEMPTS):
         regions = _leiden(graph, resolution, seed, runtime)
         # The sum of squared shares is one over the count, if the regions are equal.
@@ -38,7 +39,12 @@ def find_regions(
         attempts.append((abs(math.log(shortfall)), regions))
         if attempts[-1][0] < _NEAR_ENOUGH:
             break
+        low, high = (resolution, high) if shortfall > 1 else (low, resolution)
         resolution *= shortfall**_STEP_POWER
+        if low > 0 and high < math.inf:
+            # Where the number grows steeply, whole steps would swing from side to side.
+            margin = (high / low) ** _LEAST_NARROWING
+            resolution = min(max(resolution, low * margin), high / margin)
     return min(attempts, key=lambda attempt: attempt[0])[1].astype(np.intp)
 
 
