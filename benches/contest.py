@@ -52,12 +52,13 @@ class Record:
     seconds: list[float] = field(default_factory=list)
     scores: list[float] = field(default_factory=list)
 
-    def add_run(self, side: Side, draw: int) -> None:
+    def add_run(self, side: Side, draw: int, scored: bool = True) -> None:
         gc.collect()
         start = time.perf_counter()
         result = side.run(draw)
         self.seconds.append(time.perf_counter() - start)
-        self.scores.append(float(side.score(result, draw)))
+        if scored:
+            self.scores.append(float(side.score(result, draw)))
 
 
 def take_turns(contest: Contest, repeats: int, with_peer: bool) -> tuple[Record, Record]:

@@ -35,7 +35,7 @@ The limit is the time that the least work takes at the rates above. It leaves ou
 which jobs on graphs mostly wait. A share above 100% means that work is pruned.
 Memory is the peak on top of the input, result included. Growth is from a tenth of the input to all
 of it; dense and exact methods are quadratic. The serial share follows from one thread against
-{threads} by Amdahl's law, and is as noisy as the times.
+{threads} by Amdahl's law; it includes waits for shared memory.
 
 {limits}
 
@@ -110,8 +110,8 @@ def _limit_cells(row: Row, machine: Row) -> dict[str, str]:
     if tenth:
         growth = [row[key] / tenth[key] for key in ("seconds", "peak_mib") if tenth[key]]
         cells["Growth in time, memory"] = ", ".join(map(_times, growth))
-    if "one_thread" in row and threads > 1:
-        slowdown = row["one_thread"] / row["seconds"]
+    if "slowdown" in row and threads > 1:
+        slowdown = row["slowdown"]
         serial = min(max((threads / slowdown - 1) / (threads - 1), 0), 1)
         cells["One thread, serial share"] = f"{slowdown:.2f}x the time, {serial:.0%}"
     return cells

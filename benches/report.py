@@ -8,7 +8,7 @@ from typing import Any
 import inputs
 import machine
 from contest import LONG_RUN, Settings
-from measure import measure
+from measure import measure, slowdown_on_one_thread
 from page import write_page
 from targets import TARGETS
 
@@ -29,8 +29,8 @@ def measure_fully(job: str, threads: int, fresh: dict[str, Any]) -> dict[str, An
     if target.scales:
         row["tenth"] = measure(job, Settings(0.1, threads), REPEATS, with_peer=False)
     if row["seconds"] < LONG_RUN:
-        repeats = REPEATS if row["seconds"] < 1 else 1
-        row["one_thread"] = measure(job, Settings(1, 1), repeats, False, False)["seconds"]
+        repeats = 2 * REPEATS if row["seconds"] < 1 else 2
+        row["slowdown"] = slowdown_on_one_thread(job, threads, repeats)
     return row
 
 

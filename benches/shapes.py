@@ -61,6 +61,7 @@ def graphs() -> None:
         "star": sf.Graph.from_edges(0 * nodes[1:], nodes[1:]),
         "path": sf.Graph.from_edges(nodes[:-1], nodes[1:]),
         "grid": sf.grid_graph((400, N_NODES // 400)),
+        "nearest in a plane": sf.knn_graph(rng.random((N_NODES, 2))),
         "cliques of 5": sf.Graph(sparse.kron(sparse.eye(N_NODES // 5), 1 - np.eye(5))),
     }
     y = {int(node): turn % 4 for turn, node in enumerate(rng.choice(N_NODES, 40, replace=False))}
