@@ -11,6 +11,7 @@ from typing import Any
 
 # A run this long varies little, and repeating it would make the suite take an hour.
 LONG_RUN = 20.0
+M_ARENA_MAX = -8
 
 
 @dataclass(frozen=True)
@@ -89,10 +90,12 @@ def peak_mib(job: Callable[[Settings], Contest], settings: Settings) -> float | 
     reset = Path("/proc/self/clear_refs")
     if not reset.exists():
         return None
+    libc = ctypes.CDLL(None)
+    libc.mallopt(M_ARENA_MAX, 1)  # Only the first arena can be trimmed in full.
     side = job(settings).ours
     side.prepare()
     gc.collect()
-    ctypes.CDLL(None).malloc_trim(0)  # Reusing what loading freed would look like using nothing.
+    libc.malloc_trim(0)  # Reusing what loading freed would look like using nothing.
     reset.write_text("5")
     before = _status_mib("VmRSS")
     side.run(0)

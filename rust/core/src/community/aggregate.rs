@@ -73,13 +73,19 @@ impl Network<'_> {
             }
             control.check().map(|()| rows)
         };
-        // Room that is reserved but never written costs no memory.
-        let (mut all, mut waiting) = (Rows::with_capacity(parts.count, room(&degrees)), Vec::new());
+        let (mut all, mut waiting) = (Rows::with_capacity(parts.count, 0), Vec::new());
         all.ends.push(0);
         for wave in tasks.chunks(TASKS_PER_WAVE * rayon::current_num_threads()) {
             let next = || wave.par_iter().map_init(Tally::default, merge).collect();
             let ((), next): (_, Result<_>) = rayon::join(|| all.append(waiting), next);
             waiting = next?;
+            if all.targets.capacity() == 0 {
+                // A guess from the first wave can reuse freed memory, which the bound could not.
+                let written: usize = waiting.iter().map(|rows: &Rows| rows.targets.len()).sum();
+                let guess = (written + written / 4) * tasks.len().div_ceil(wave.len());
+                let guess = guess.min(room(&degrees));
+                (all.targets, all.weights) = (Vec::with_capacity(guess), Vec::with_capacity(guess));
+            }
         }
         all.append(waiting);
         Ok(self.next_level(all.nodes, all.ends, all.targets, all.weights))

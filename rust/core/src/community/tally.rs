@@ -9,6 +9,8 @@ use std::hint::select_unpredictable;
 const VACANT: u32 = u32::MAX;
 pub const GOLDEN_RATIO: u32 = 0x9e37_79b1;
 const MIN_SLOTS: usize = 1024;
+/// So few keys each get a slot of their own, which spares the hashing.
+const DIRECT_KEYS: usize = 4096;
 const SLOTS_PER_KEY: usize = 4;
 
 /// Weights added up by key. It is reused from node to node.
@@ -79,30 +81,42 @@ impl Tally {
     #[inline(never)]
     pub fn add_up(&mut self, n_items: usize, n_keys: usize) -> f64 {
         let wanted = (n_items * SLOTS_PER_KEY).min(n_keys).max(MIN_SLOTS);
-        let n_slots = wanted.next_power_of_two();
+        let n_slots = if n_keys <= DIRECT_KEYS {
+            n_keys.max(MIN_SLOTS)
+        } else {
+            wanted
+        }
+        .next_power_of_two();
         if n_slots > self.keys.len() {
             self.keys.resize(n_slots, VACANT);
             self.sums.resize(n_slots, 0.0);
             self.touched.resize(n_slots + 1, 0);
         }
         let (mask, shift) = (n_slots - 1, 32 - n_slots.trailing_zeros());
-        // If every key can have a slot of its own, the hash is the key itself.
-        let all_fit = n_keys <= n_slots;
-        let multiplier = if all_fit { 1 << shift } else { GOLDEN_RATIO };
         let (keys, sums) = (&mut self.keys[..=mask], &mut self.sums[..=mask]);
         let (touched, mut n_touched) = (&mut self.touched[..], self.n_touched);
         let mut largest = 0;
-        for &(key, weight) in &self.items[..self.n_items] {
-            let mut slot = (key.wrapping_mul(multiplier) >> shift) as usize & mask;
-            // One test for "mine or vacant", as which of the two it is cannot be predicted.
-            while (keys[slot] ^ key).min(!keys[slot]) != 0 {
-                slot = (slot + 1) & mask;
-            }
+        let mut add = |keys: &mut [u32], slot: usize, key: u32, weight: f32| {
             touched[n_touched] = slot as u32;
             n_touched += usize::from(keys[slot] == VACANT);
             keys[slot] = key;
             sums[slot] += f64::from(weight);
             largest = sums[slot].to_bits().max(largest);
+        };
+        let items = &self.items[..self.n_items];
+        if n_keys <= n_slots {
+            for &(key, weight) in items {
+                add(keys, key as usize & mask, key, weight);
+            }
+        } else {
+            for &(key, weight) in items {
+                let mut slot = (key.wrapping_mul(GOLDEN_RATIO) >> shift) as usize & mask;
+                // One test for "mine or vacant", as which of the two it is cannot be predicted.
+                while (keys[slot] ^ key).min(!keys[slot]) != 0 {
+                    slot = (slot + 1) & mask;
+                }
+                add(keys, slot, key, weight);
+            }
         }
         (self.n_touched, self.n_items) = (n_touched, 0);
         f64::from_bits(largest)

@@ -11,6 +11,8 @@ use crate::{Control, Result};
 const RUN: usize = 512;
 /// Nodes with more placed neighbours than this are all alike.
 const MOST_LINKS: usize = 7;
+/// With this many, a node is likely to be taken soon.
+const PROMISING: u8 = 3;
 /// A node's count starts again if none of its neighbours was placed in this or the last such span.
 /// Otherwise stray edges would bring all nodes to the top of a large graph's stacks.
 const EPOCH: usize = 1024;
@@ -95,7 +97,7 @@ impl Frontier {
             stack.push(node);
             *count += 1;
         }
-        *count == 3
+        *count == PROMISING
     }
 
     /// A node stays in the lower stacks that it has passed through, and is skipped there.
