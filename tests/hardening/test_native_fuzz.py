@@ -86,6 +86,8 @@ CALLS = [
     (lpa.propagate, (CSR, ROWS, ROWS < 2, True, True, True, 9, 0)),
     (lpa.memories, (CSR, 5, False, False, 0)),
     (lpa.cover, (CSR, lpa.memories(CSR, 5, False, False, 0, RUN), 0.1)),
+    (_core.cluster.chebyshev_filter, (*PARTS, X, 3, True)),
+    (_core.cluster.chebyshev_filter, (*PARTS, X, 3, False)),
     (distributed.multiply, (*PARTS, X)),
     (distributed.vote, (CSR, (5, 20), 5, ROWS.astype("u4"), False, 0)),
     (multilabel.mahr, (X, ROWS[:3], TAGS, 3, True)),
