@@ -13,6 +13,7 @@ from contextlib import contextmanager
 
 import suffuse
 from suffuse.cli import audit, cluster, communities, demo, label, label_communities, rank, suggest
+from suffuse.cli.files import protect_inputs
 from suffuse.cli.summary import Summary
 
 _COMMANDS = (label, audit, suggest, rank, communities, cluster, label_communities, demo)
@@ -28,12 +29,17 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with _stopping_cleanly(), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: summary.warn(message)
-            code = _attempt(lambda: args.run(args, summary), summary)
+            code = _attempt(lambda: _run(args, summary), summary)
             return _attempt(summary.close, summary) or code
     except KeyboardInterrupt:
         return _SIGNALLED + signal.SIGINT
     except BrokenPipeError:
         return _PIPE_CLOSED
+
+
+def _run(args: argparse.Namespace, summary: Summary) -> None:
+    protect_inputs(args)
+    args.run(args, summary)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -56,7 +62,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _stdout_is_free(args: argparse.Namespace) -> bool:
-    return "output" not in args or args.output not in (None, "/dev/stdout")
+    return "output" not in args or args.output not in (None, "/dev/stdout", "/dev/fd/1")
 
 
 @contextmanager

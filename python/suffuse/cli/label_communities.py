@@ -1,7 +1,6 @@
 """`suffuse label-communities`: which tags belong together, and which exclude each other."""
 
 import argparse
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import suffuse
@@ -128,8 +127,6 @@ def _add_method(parser: argparse.ArgumentParser) -> None:
 
 
 def _check_usage(args: argparse.Namespace, from_arff: bool) -> None:
-    inputs = {Path(path).resolve() for path in (*args.data, args.labels) if path}
-    outputs = [Path(path).resolve() for path in (args.output, args.plot) if path]
     mistakes = {
         "--picture needs --plot": args.picture and not args.plot,
         "--tag-separator needs --tags": args.tag_separator and args.tags is None,
@@ -139,9 +136,6 @@ def _check_usage(args: argparse.Namespace, from_arff: bool) -> None:
         ),
         "say where a table's labels are with --label-columns or --tags; --labels is for .arff": (
             not from_arff and args.tags is None and not args.label_columns
-        ),
-        "-o and --plot must each name a file of their own": (
-            len(set(outputs) - inputs) < len(outputs)
         ),
     }
     for message in filter(mistakes.get, mistakes):

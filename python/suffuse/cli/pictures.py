@@ -2,7 +2,6 @@
 
 import argparse
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import suffuse
@@ -23,8 +22,6 @@ def check(args: argparse.Namespace) -> None:
     """Refuse a picture that could not be saved, before the work starts."""
     if args.plot is None:
         return
-    if args.output and Path(args.output).resolve() == Path(args.plot).resolve():
-        args.usage_error("-o and --plot must each name a file of their own")
 
     from suffuse.plot._figure import check_savable
 

@@ -7,7 +7,7 @@ import secrets
 import shutil
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import chain, count, islice
 from pathlib import Path
 from typing import BinaryIO
@@ -17,7 +17,9 @@ import pyarrow.parquet
 
 from suffuse.io.csv_text import csv_bytes
 
-_NOT_WRITTEN = {".xlsx", ".xls", ".npy", ".npz", ".json", ".tsv", ".zip", ".bz2", ".zst", ".xz"}
+PARQUET_SUFFIXES = (".parquet", ".pq")
+_WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".xltx", ".xltm", ".xlt", ".ods", ".numbers"}
+_NOT_WRITTEN = _WORKBOOKS | {".npy", ".npz", ".json", ".tsv", ".zip", ".bz2", ".zst", ".xz"}
 
 
 def with_columns(data: pa.Table, added: Mapping[str, pa.Array]) -> pa.Table:
@@ -37,6 +39,9 @@ def check_writable(path: str | None) -> None:
     if (suffix := Path(path).suffix.lower()) in _NOT_WRITTEN:
         raise ValueError(f"cannot write {suffix} files; name a .csv, .csv.gz or .parquet file")
     with _named_errors(path):
+        if (descriptor := descriptor_of(path)) is not None:
+            os.fstat(descriptor)
+            return
         if Path(path).is_dir() or path.endswith(os.sep):
             raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
         if Path(path).exists() and not os.access(path, os.W_OK):
@@ -57,7 +62,7 @@ def write_tables(parts: Iterable[pa.Table], path: str | None) -> None:
     suffix, parts = Path(path or "").suffix.lower(), iter(parts)
     first = next(parts)
     with replacing(path) as file:
-        if suffix in (".parquet", ".pq"):
+        if suffix in PARQUET_SUFFIXES:
             typed = not _is_packed_text(first)
             with pyarrow.parquet.ParquetWriter(file, first.schema, store_schema=typed) as writer:
                 for part in chain([first], parts):
@@ -76,20 +81,35 @@ def replacing(path: str | None) -> Iterator[BinaryIO]:
         yield file
 
 
+def descriptor_of(path: str) -> int | None:
+    """The open file that a path such as /dev/stdout or /dev/fd/3 stands for."""
+    link = Path(path)
+    if link.name.isdecimal() and link.parent.resolve() == Path("/dev/fd").resolve():
+        return int(link.name)
+    if link.is_symlink() and link.exists():
+        return descriptor_of(str(link.parent / link.readlink()))
+    return None
+
+
 def _is_packed_text(data: pa.Table) -> bool:
     """Whether `data` holds text as the CSV reader packs it, which should read back as strings."""
     return pa.dictionary(pa.uint8(), pa.string()) in data.schema.types and not data.schema.metadata
 
 
-@contextmanager
-def _open(path: str | None) -> Iterator[BinaryIO]:
-    if path is None and sys.stdout is None:
-        raise OSError(errno.EBADF, os.strerror(errno.EBADF))
-    if path is None or _is_stream(path):
+def _open(path: str | None) -> AbstractContextManager[BinaryIO]:
+    if path is None:
+        if sys.stdout is None:
+            raise OSError(errno.EBADF, os.strerror(errno.EBADF))
         # A buffer of our own: sys.stdout would try a failed write again as Python exits.
-        with open(path or sys.stdout.fileno(), "wb", closefd=path is not None) as file:
-            yield file
-        return
+        return open(sys.stdout.fileno(), "wb", closefd=False)
+    if (descriptor := descriptor_of(path)) is not None:
+        # Opening it again by name would erase a file that the shell appends to.
+        return open(descriptor, "wb", closefd=False)
+    return open(path, "wb") if _is_stream(path) else _drafting(path)
+
+
+@contextmanager
+def _drafting(path: str) -> Iterator[BinaryIO]:
     target = Path(path).resolve()
     draft = _draft_beside(target)
     try:

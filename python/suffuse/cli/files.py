@@ -1,0 +1,74 @@
+"""Keeps a command from writing over a file that it reads, or from writing one file twice."""
+
+import argparse
+import glob
+import os
+from collections.abc import Iterator
+from itertools import combinations, product
+from pathlib import Path
+
+# The arguments of every command that name files.
+_INPUTS = ("data", "graph", "labels", "features", "constraints")
+_OUTPUTS = ("output", "plot")
+_STDIN, _STDOUT = "/dev/stdin", "/dev/stdout"
+
+
+def protect_inputs(args: argparse.Namespace) -> None:
+    """Stop, before any work, at an output that would destroy an input or another output."""
+    inputs, outputs = _given(args, _INPUTS), _given(args, _OUTPUTS)
+    if "output" in args and args.output is None:
+        outputs.append(("output", _STDOUT))
+    for (_, first), (_, second) in combinations(outputs, 2):
+        if _is_same_file(first, second):
+            args.usage_error(f"{first} and {second} are one file; give each output its own")
+    for (read_as, source), (written_as, output) in product(inputs, outputs):
+        if not _is_part_of(output, _STDIN if source == "-" else source):
+            continue
+        if (args.command, read_as, written_as) != ("label", "data", "output"):
+            args.usage_error(f"writing {output} would alter the input {source}; name another file")
+        if not _can_rewrite(args):
+            args.usage_error(
+                f"writing {output} could lose part of the input {source}; name another file. Only "
+                "a Parquet file, or plain CSV in UTF-8 with commas, is labelled in place"
+            )
+
+
+def _given(args: argparse.Namespace, names: tuple[str, ...]) -> list[tuple[str, str]]:
+    """Each path among these arguments, after the name of its argument."""
+    values = {name: getattr(args, name, None) or [] for name in names}
+    return [
+        (name, path)
+        for name, value in values.items()
+        for path in (value if isinstance(value, list) else [value])
+    ]
+
+
+def _is_same_file(first: str | Path, second: str | Path) -> bool:
+    if os.path.exists(first) and os.path.exists(second):
+        # A terminal or a pipe holds nothing that could be lost.
+        return os.path.isfile(first) and os.path.samefile(first, second)
+    return os.path.realpath(first) == os.path.realpath(second)
+
+
+def _is_part_of(output: str, source: str) -> bool:
+    """Whether `output` is a file that `source` names, or lies in a folder that it names."""
+    folders = Path(os.path.realpath(output)).parents
+    return any(_is_same_file(output, path) or path.resolve() in folders for path in _paths(source))
+
+
+def _paths(source: str) -> Iterator[Path]:
+    """What `source` names and all below it. Dask also takes a pattern or a file:// address."""
+    pattern = os.path.expanduser(source.removeprefix("file://"))
+    for match in filter(os.path.exists, {source, pattern, *glob.glob(pattern, recursive=True)}):
+        yield Path(match)
+        yield from filter(Path.exists, Path(match).rglob("*"))
+
+
+def _can_rewrite(args: argparse.Namespace) -> bool:
+    """Whether it is certain that `label` would only add columns to its table."""
+    from suffuse.cli.inputs import text_format
+    from suffuse.io.rewriting import survives_rewriting
+
+    if args.scheduler is not None or args.output is None or not os.path.isfile(args.data):
+        return False
+    return survives_rewriting(args.data, args.output, text_format(args), args.target)
