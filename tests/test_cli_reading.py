@@ -9,7 +9,7 @@ import pytest
 from sklearn.datasets import load_digits, load_wine
 
 from suffuse import SuffuseWarning
-from suffuse.io.columns import interpret
+from suffuse.encoding._columns import interpret
 from suffuse.io.features import array_features, table_features
 from suffuse.io.labels import column_labels, row_labels
 from suffuse.io.tables import Table, TextFormat, read_table

@@ -10,18 +10,12 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
+from suffuse._warnings import ConvergenceWarning, SuffuseWarning
+
 _PACKAGE = str(Path(__file__).parent)
 _CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
 # Smaller jobs are never refused, which spares them the look at the system.
 _SMALL_JOB = 64 * 2**20
-
-
-class SuffuseWarning(UserWarning):
-    """The result is usable, but may not be what was meant."""
-
-
-class ConvergenceWarning(SuffuseWarning):
-    """An iteration stopped before it met its tolerance."""
 
 
 def warn(message: str, category: type[Warning] = SuffuseWarning) -> None:

@@ -7,8 +7,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._checks import ConvergenceWarning, check_choice, warn
+from suffuse._checks import check_choice, warn
 from suffuse._display import as_html
+from suffuse._warnings import ConvergenceWarning
 
 Backend = Literal["pandas", "polars", "pyarrow"]
 

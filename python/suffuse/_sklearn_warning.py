@@ -2,8 +2,8 @@
 
 from sklearn import exceptions
 
-from suffuse import _checks
+from suffuse import _warnings
 
 
-class ConvergenceWarning(_checks.ConvergenceWarning, exceptions.ConvergenceWarning):
+class ConvergenceWarning(_warnings.ConvergenceWarning, exceptions.ConvergenceWarning):
     """Filters that were written for scikit-learn's warning apply to ours too."""

@@ -7,8 +7,7 @@ import pandas as pd
 import pytest
 
 import suffuse as sf
-from suffuse.distributed import label
-from suffuse.distributed._blend import waves
+from suffuse.distributed import _chebyshev, label
 
 pytestmark = pytest.mark.usefixtures("client")
 
@@ -36,7 +35,7 @@ def test_edges_get_the_local_answer(monkeypatch):
     weight = np.r_[rng.random(904), 0]
     edges = pd.DataFrame({"source": names[0], "target": names[1], "weight": weight})
     y = {f"n{node}": "abc"[node % 3] for node in [*range(25), 200]}
-    monkeypatch.setattr(waves, "_CELLS_PER_BLOCK", 800)  # The folds then take two passes.
+    monkeypatch.setattr(_chebyshev, "_CELLS_PER_BLOCK", 800)  # The folds then take two passes.
     frame = label(dd.from_pandas(edges, npartitions=3), y, directed=True, proba=True)
     local = sf.label(sf.Graph.from_edges(*names, weight, directed=True), y)
     ours = assert_same_labelling(frame, local).set_index("node")

@@ -1,24 +1,51 @@
 """Graphs from features: full kernels, nearest neighbours and the graphs built on them."""
 
+from suffuse.affinity._approximate import choose_search
 from suffuse.affinity._dense import (
     bandwidth,
     gaussian_affinity,
     polynomial_affinity,
     sigmoid_affinity,
+    sparse_squares,
+    stays_sparse,
 )
-from suffuse.affinity._graphs import epsilon_graph, grid_graph, knn_graph
+from suffuse.affinity._graphs import check_sigma, epsilon_graph, grid_graph, knn_graph
 from suffuse.affinity._index import NeighborIndex
-from suffuse.affinity._neighbors import Neighbors, nearest_neighbors
+from suffuse.affinity._metrics import make_metric
+from suffuse.affinity._mutual import ONE_SIDED, graph_of_rows, mutual_graph
+from suffuse.affinity._neighbors import (
+    DEFAULT_K,
+    METHODS,
+    Neighbors,
+    check_search,
+    choose_k,
+    nearest_neighbors,
+)
+from suffuse.affinity._searches import Lists, make_search
 
 __all__ = [
+    "DEFAULT_K",
+    "METHODS",
+    "ONE_SIDED",
+    "Lists",
     "NeighborIndex",
     "Neighbors",
     "bandwidth",
+    "check_search",
+    "check_sigma",
+    "choose_k",
+    "choose_search",
     "epsilon_graph",
     "gaussian_affinity",
+    "graph_of_rows",
     "grid_graph",
     "knn_graph",
+    "make_metric",
+    "make_search",
+    "mutual_graph",
     "nearest_neighbors",
     "polynomial_affinity",
     "sigmoid_affinity",
+    "sparse_squares",
+    "stays_sparse",
 ]

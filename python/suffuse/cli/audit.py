@@ -3,9 +3,9 @@
 import argparse
 
 import suffuse
+from suffuse._wording import count
 from suffuse.cli import labelled_options, options
 from suffuse.cli.summary import Summary
-from suffuse.io.wording import count
 
 _EXAMPLES = """examples:
   suffuse audit plants.csv --target species --top 20
@@ -38,7 +38,7 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     import pyarrow as pa
 
     from suffuse.cli.labelled_inputs import load_labelled
-    from suffuse.io.output import check_writable, with_columns, write_table
+    from suffuse.io import check_writable, with_columns, write_table
 
     check_writable(args.output)
     given = load_labelled(args, summary)

@@ -4,9 +4,9 @@ import argparse
 from typing import TYPE_CHECKING, Any
 
 import suffuse
+from suffuse._wording import count, listing
 from suffuse.cli import labelled_options, options, pictures
 from suffuse.cli.summary import Summary
-from suffuse.io.wording import count, listing
 
 if TYPE_CHECKING:
     import numpy as np
@@ -82,7 +82,7 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     import pyarrow as pa
 
     from suffuse.cli.labelled_inputs import load_rows
-    from suffuse.io.output import check_writable, with_columns, write_table
+    from suffuse.io import check_writable, with_columns, write_table
 
     check_writable(args.output)
     pictures.check(args)
@@ -214,8 +214,8 @@ def _load_links(
     import numpy as np
 
     from suffuse.cli.inputs import describe_labels, load_side_table
-    from suffuse.cluster._exemplars import read_constraints
-    from suffuse.io.pairs import row_pairs
+    from suffuse.cluster import read_constraints
+    from suffuse.io import row_pairs
 
     n_rows, must, cannot, y = given.table.num_rows, None, None, None
     if args.constraints is not None:

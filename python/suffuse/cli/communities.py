@@ -4,9 +4,9 @@ import argparse
 from typing import TYPE_CHECKING, Any
 
 import suffuse
+from suffuse._wording import count
 from suffuse.cli import options, pictures
 from suffuse.cli.summary import Summary
-from suffuse.io.wording import count
 
 if TYPE_CHECKING:
     import numpy as np
@@ -70,7 +70,7 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     import pyarrow as pa
 
     from suffuse.cli.graph_inputs import load_graph, node_column
-    from suffuse.io.output import check_writable, write_table
+    from suffuse.io import check_writable, write_table
 
     check_writable(args.output)
     pictures.check(args)

@@ -6,12 +6,11 @@ import numpy as np
 import pyarrow as pa
 
 from suffuse._runtime import Runtime
+from suffuse._wording import count
 from suffuse.cli.inputs import text_format
 from suffuse.cli.summary import Summary
 from suffuse.graph import Graph
-from suffuse.io.edge_columns import Wanted
-from suffuse.io.graphs import read_graph_file
-from suffuse.io.wording import count
+from suffuse.io import Wanted, read_graph_file
 
 
 def load_graph(

@@ -5,11 +5,17 @@ import argparse
 import pyarrow as pa
 
 from suffuse._runtime import Runtime
+from suffuse._wording import count, listing
 from suffuse.cli.summary import Summary
-from suffuse.io.features import Features, array_features, table_features
-from suffuse.io.labels import Labels
-from suffuse.io.tables import Table, TextFormat, read_table
-from suffuse.io.wording import count, listing
+from suffuse.io import (
+    Features,
+    Labels,
+    Table,
+    TextFormat,
+    array_features,
+    read_table,
+    table_features,
+)
 
 
 def text_format(args: argparse.Namespace) -> TextFormat:

@@ -4,16 +4,16 @@ import argparse
 from typing import TYPE_CHECKING
 
 import suffuse
+from suffuse._wording import count
 from suffuse.cli import labelled_options, options, pictures
 from suffuse.cli.summary import Summary, describe_method
-from suffuse.io.wording import count
 
 if TYPE_CHECKING:
     import numpy as np
     import pyarrow as pa
 
     from suffuse.cli.labelled_inputs import Labelled
-    from suffuse.propagate import BlendedLabelling
+    from suffuse.labelling import BlendedLabelling
 
 _EXAMPLES = """examples:
   suffuse label plants.csv --target species -o labelled.csv
@@ -60,7 +60,7 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
         return
 
     from suffuse.cli.labelled_inputs import load_labelled
-    from suffuse.io.output import check_writable, with_columns, write_table
+    from suffuse.io import check_writable, with_columns, write_table
 
     check_writable(args.output)
     pictures.check(args)
@@ -92,7 +92,7 @@ def _shares(text: str) -> dict[str, float]:
 def _solve(given: "Labelled", args: argparse.Namespace) -> "BlendedLabelling":
     import numpy as np
 
-    from suffuse.io.labels import class_shares
+    from suffuse.io import class_shares
 
     labels, prior = given.labels, None
     if args.class_prior is not None:

@@ -4,12 +4,12 @@ import argparse
 from typing import TYPE_CHECKING, Any
 
 import suffuse
+from suffuse._wording import count, listing
 from suffuse.cli import options, pictures
 from suffuse.cli.summary import Summary
-from suffuse.io.wording import count, listing
 
 if TYPE_CHECKING:
-    from suffuse.io.multilabel import MultilabelData
+    from suffuse.io import MultilabelData
     from suffuse.multilabel import LabelCommunities
 
 _EXAMPLES = """examples:
@@ -53,9 +53,8 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
 def run(args: argparse.Namespace, summary: Summary) -> None:
 
     from suffuse import plot
-    from suffuse.io.multilabel import is_arff
-    from suffuse.io.output import check_writable, write_table
-    from suffuse.plot._label_communities import check_drawable
+    from suffuse.io import check_writable, is_arff, write_table
+    from suffuse.plot import check_drawable
 
     from_arff = all(map(is_arff, args.data))
     _check_usage(args, from_arff)
@@ -143,7 +142,7 @@ def _check_usage(args: argparse.Namespace, from_arff: bool) -> None:
 
 
 def _load_arff(args: argparse.Namespace, summary: Summary) -> "MultilabelData":
-    from suffuse.io.multilabel import read_multilabel_arff
+    from suffuse.io import read_multilabel_arff
 
     data = read_multilabel_arff(
         *args.data,
@@ -162,7 +161,7 @@ def _load_arff(args: argparse.Namespace, summary: Summary) -> "MultilabelData":
 
 def _load_table(args: argparse.Namespace, summary: Summary) -> "MultilabelData":
     from suffuse.cli.inputs import load_table, load_table_features
-    from suffuse.io.multilabel import MultilabelData, table_labels
+    from suffuse.io import MultilabelData, table_labels
 
     table = load_table(args.data[0], args, summary, known_name=args.tags)
     Y, names, rest = table_labels(table, args.label_columns, args.tags, args.tag_separator)

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from suffuse._checks import warn
+from suffuse._wording import count, listing
 from suffuse.cli import options
 from suffuse.cli.graph_inputs import load_graph, node_column
 from suffuse.cli.inputs import (
@@ -19,11 +20,16 @@ from suffuse.cli.inputs import (
 )
 from suffuse.cli.labelled_options import is_array
 from suffuse.cli.summary import Summary
-from suffuse.io.features import node_features
-from suffuse.io.labels import Labels, column_labels, no_labels, node_labels, row_labels
-from suffuse.io.layout import fold
-from suffuse.io.output import with_columns
-from suffuse.io.wording import count, listing
+from suffuse.io import (
+    Labels,
+    column_labels,
+    fold,
+    no_labels,
+    node_features,
+    node_labels,
+    row_labels,
+    with_columns,
+)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from suffuse.cli.summary import Summary
 
 if TYPE_CHECKING:
     from suffuse.cli.labelled_inputs import Labelled
-    from suffuse.propagate import BlendedLabelling
+    from suffuse.labelling import BlendedLabelling
 
 
 def add_plot(parser: argparse.ArgumentParser, subject: str) -> None:
@@ -23,7 +23,7 @@ def check(args: argparse.Namespace) -> None:
     if args.plot is None:
         return
 
-    from suffuse.plot._figure import check_savable
+    from suffuse.plot import check_savable
 
     check_savable(args.plot)
 
@@ -56,6 +56,6 @@ def clusters(found: Any, given: "Labelled", args: argparse.Namespace) -> Any:
 
 def ranks(result: Any, args: argparse.Namespace) -> Any:
     """The nodes of --top, as far as a picture holds them."""
-    from suffuse.plot._ranks import MAX_BARS, N_BARS
+    from suffuse.plot import MAX_BARS, N_BARS
 
     return suffuse.plot.top_ranks(result, min(args.top or N_BARS, MAX_BARS))

@@ -3,9 +3,9 @@
 import argparse
 
 import suffuse
+from suffuse._wording import count
 from suffuse.cli import options, pictures
 from suffuse.cli.summary import Summary
-from suffuse.io.wording import count
 
 _EXAMPLES = """examples:
   suffuse rank links.txt.gz --top 10
@@ -57,8 +57,7 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     import pyarrow as pa
 
     from suffuse.cli.graph_inputs import load_graph, node_column
-    from suffuse.io.labels import find_nodes
-    from suffuse.io.output import check_writable, write_table
+    from suffuse.io import check_writable, find_nodes, write_table
 
     check_writable(args.output)
     pictures.check(args)

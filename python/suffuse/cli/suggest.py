@@ -3,9 +3,9 @@
 import argparse
 
 import suffuse
+from suffuse._wording import count
 from suffuse.cli import labelled_options, options
 from suffuse.cli.summary import Summary
-from suffuse.io.wording import count
 
 _EXAMPLES = """examples:
   suffuse suggest plants.csv --target species -n 20
@@ -34,7 +34,7 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     labelled_options.check_usage(args)
 
     from suffuse.cli.labelled_inputs import load_labelled
-    from suffuse.io.output import check_writable, write_table
+    from suffuse.io import check_writable, write_table
 
     check_writable(args.output)
     given = load_labelled(args, summary, needs_labels=False)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from suffuse.propagate import BlendedLabelling
+    from suffuse.labelling import BlendedLabelling
 
 
 class Summary:
@@ -69,7 +69,7 @@ class Summary:
 
 def show(text: str) -> None:
     """Print to standard output, with the errors of any other output."""
-    from suffuse.io.output import replacing
+    from suffuse.io import replacing
 
     with replacing(None) as file:
         file.write(f"{text}\n".encode())

@@ -11,8 +11,7 @@ from suffuse._checks import check_choice, check_integer, check_memory
 from suffuse._results import Result, warn_unless_converged
 from suffuse._runtime import Runtime
 from suffuse.cluster._eigen import Eigenpairs, Solver, lowest_pairs
-from suffuse.graph import Graph, GraphLike
-from suffuse.graph._operators import in_own_unit, laplacian_of, undirected
+from suffuse.graph import Graph, GraphLike, in_own_unit, laplacian_of, undirected
 
 OBJECTIVES = ("ncut", "ratiocut")
 TOL, MAX_ITER = 1e-3, 500

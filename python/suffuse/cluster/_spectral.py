@@ -16,8 +16,7 @@ from suffuse._runtime import Runtime
 from suffuse.cluster._eigen import Solver
 from suffuse.cluster._embedding import MAX_ITER, OBJECTIVES, TOL, Spectrum, lowest_spectrum
 from suffuse.cluster._rounding import ROUNDINGS, round_to_clusters
-from suffuse.graph import GraphLike
-from suffuse.graph._operators import undirected
+from suffuse.graph import GraphLike, undirected
 
 MAX_CLUSTERS = 20
 # Eigenvalues below this share of the last one found all count as about 0 in the eigengap.

@@ -10,14 +10,21 @@ from sklearn.metrics.pairwise import KERNEL_PARAMS, pairwise_kernels
 from sklearn.neighbors import NearestNeighbors
 
 from suffuse._checks import check_choice, check_integer, check_memory, check_number
-from suffuse._features import as_features
 from suffuse._runtime import Runtime
-from suffuse.affinity import epsilon_graph, gaussian_affinity, knn_graph, nearest_neighbors
-from suffuse.affinity._neighbors import DEFAULT_K, METHODS, check_search
+from suffuse.affinity import (
+    DEFAULT_K,
+    METHODS,
+    NeighborIndex,
+    check_search,
+    epsilon_graph,
+    gaussian_affinity,
+    graph_of_rows,
+    knn_graph,
+    mutual_graph,
+    nearest_neighbors,
+)
 from suffuse.cluster._spectral import MAX_CLUSTERS
-from suffuse.graph import Graph
-from suffuse.graph._operators import without_loops
-from suffuse.propagate._inputs import Data
+from suffuse.graph import Graph, without_loops
 
 PRECOMPUTED = ("precomputed", "precomputed_nearest_neighbors")
 _AFFINITIES = ("auto", "knn", "mutual_knn", "epsilon", "nearest_neighbors", *PRECOMPUTED)
@@ -95,8 +102,12 @@ class Recipe:
         sizes = np.bincount(graph.components())
         if len(sizes) <= most and sizes.min() >= _ISLAND_SHARE * graph.n_nodes / most:
             return graph
-        search = (self.n_neighbors, self.metric, self.neighbors, self.seed, Runtime(self.n_jobs))
-        return Data(as_features(X), None, *search).graph()
+        index = NeighborIndex(
+            X, self.n_neighbors, merge=True, expect_new_rows=False, **self._search
+        )
+        runtime = Runtime(self.n_jobs)
+        joined, _ = mutual_graph(index, runtime)
+        return graph_of_rows(joined, index.row_of_node, index.node_of_row, runtime)
 
     def _matrix(self, X: Any, affinity: Any) -> Any:
         n = X.shape[0]

@@ -1,8 +1,22 @@
 """Communities: groups of nodes with more edges among them than chance would give."""
 
+from suffuse.community._assignment import read_assignment
 from suffuse.community._louvain import Hierarchy, leiden, louvain
-from suffuse.community._lpa import LpaPartition, lpa
+from suffuse.community._lpa import SYNCHRONOUS_ROUNDS, LpaPartition, community_ids, in_order, lpa
 from suffuse.community._partition import Partition
 from suffuse.community._slpa import Cover, slpa
 
-__all__ = ["Cover", "Hierarchy", "LpaPartition", "Partition", "leiden", "louvain", "lpa", "slpa"]
+__all__ = [
+    "SYNCHRONOUS_ROUNDS",
+    "Cover",
+    "Hierarchy",
+    "LpaPartition",
+    "Partition",
+    "community_ids",
+    "in_order",
+    "leiden",
+    "louvain",
+    "lpa",
+    "read_assignment",
+    "slpa",
+]

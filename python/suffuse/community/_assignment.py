@@ -6,9 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse.graph import Graph
-from suffuse.graph._markers import factorize_labels, plain_values
-from suffuse.graph._targets import Targets, read_targets
+from suffuse.graph import Graph, Targets, factorize_labels, plain_values, read_targets
 
 
 @dataclass(frozen=True)

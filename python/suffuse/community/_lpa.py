@@ -8,14 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffuse import _core
-from suffuse._checks import ConvergenceWarning, check_choice, check_integer, check_seed, warn
+from suffuse._checks import check_choice, check_integer, check_seed, warn
 from suffuse._runtime import Runtime
+from suffuse._warnings import ConvergenceWarning
 from suffuse.community._assignment import Assignment, read_assignment
 from suffuse.community._partition import Partition
 from suffuse.graph import GraphLike, as_graph
 
 _NO_LIMIT = 2**63 - 1
-_SYNCHRONOUS_ROUNDS = 100
+SYNCHRONOUS_ROUNDS = 100
 _DIRECTED_ROUNDS = 1000
 
 
@@ -97,8 +98,8 @@ def lpa(
     graph = as_graph(graph, runtime)
     if max_iter is None:
         asynchronous_rounds = _DIRECTED_ROUNDS if graph.directed else _NO_LIMIT
-        max_iter = _SYNCHRONOUS_ROUNDS if synchronous else asynchronous_rounds
-    start = _in_order(read_assignment(initial, fixed, graph))
+        max_iter = SYNCHRONOUS_ROUNDS if synchronous else asynchronous_rounds
+    start = in_order(read_assignment(initial, fixed, graph))
     labels, origins, modularity, n_iter, converged, oscillating = _core.lpa.propagate(
         graph.csr,
         start.codes,
@@ -117,7 +118,7 @@ def lpa(
         warn(f"the labels did not settle in {n_iter} rounds; raise max_iter", ConvergenceWarning)
     return LpaPartition(
         nodes=graph.nodes,
-        labels=_community_ids(origins, start.ids)[labels] if len(start.ids) else labels,
+        labels=community_ids(origins, start.ids)[labels] if len(start.ids) else labels,
         n_communities=len(origins),
         modularity=modularity,
         n_iter=n_iter,
@@ -126,7 +127,7 @@ def lpa(
     )
 
 
-def _in_order(start: Assignment) -> Assignment:
+def in_order(start: Assignment) -> Assignment:
     """The same assignment, with codes that rise as the ids do, if those can be compared."""
     with suppress(TypeError):
         order = np.argsort(start.ids)
@@ -135,7 +136,7 @@ def _in_order(start: Assignment) -> Assignment:
     return start
 
 
-def _community_ids(origins: NDArray[np.uint32], ids: NDArray[Any]) -> NDArray[Any]:
+def community_ids(origins: NDArray[np.uint32], ids: NDArray[Any]) -> NDArray[Any]:
     """The given id that each community holds, or else the lowest whole number that is no id."""
     is_given = origins < len(ids)
     taken = set(ids.tolist())

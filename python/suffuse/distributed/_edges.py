@@ -12,7 +12,7 @@ from distributed import Client
 from numpy.typing import NDArray
 
 from suffuse.distributed._cluster import Sized, find_client
-from suffuse.graph._names import Names, as_names, distinct_names, index_of, look_up, number_ends
+from suffuse.graph import Names, as_names, distinct_names, index_of, look_up, number_ends
 
 _ENDS = ("source", "target")
 _PARTITION_BYTES = "32MiB"

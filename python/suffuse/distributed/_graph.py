@@ -19,9 +19,7 @@ from suffuse._runtime import Runtime
 from suffuse.distributed._blocks import Block, Hears, Layout, build, split
 from suffuse.distributed._cluster import workers_of
 from suffuse.distributed._edges import Numbering, Survey
-from suffuse.graph import Graph
-from suffuse.graph._graph import _check_directed
-from suffuse.graph._names import Names
+from suffuse.graph import Graph, Names, check_directed
 
 # Dask remembers the tasks of at most this many iterations.
 CHECKPOINT_EVERY = 50
@@ -103,7 +101,7 @@ def edgeless(nodes: Names) -> Graph:
 
 def check_layout(directed: Any, n_blocks: Any, n_jobs: Any) -> None:
     """Refuse bad options before any edge is read."""
-    _check_directed(directed)
+    check_directed(directed)
     Runtime(n_jobs)
     if n_blocks is not None:
         check_integer("n_blocks", n_blocks, 1, _MOST_BLOCKS)

@@ -11,9 +11,7 @@ from distributed import as_completed, futures_of
 from suffuse import _core
 from suffuse._checks import check_integer, warn
 from suffuse._runtime import Runtime
-from suffuse.affinity._graphs import check_sigma
-from suffuse.affinity._metrics import make_metric
-from suffuse.affinity._neighbors import check_search, choose_k
+from suffuse.affinity import check_search, check_sigma, choose_k, make_metric
 from suffuse.distributed._cluster import find_client, task_runtime
 from suffuse.distributed._search.cells import Cells, all_pairs, around_centroids
 from suffuse.distributed._search.lists import Lists

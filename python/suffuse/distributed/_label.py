@@ -10,23 +10,27 @@ import numpy as np
 
 from suffuse._checks import check_choice
 from suffuse._runtime import Runtime
-from suffuse.affinity._neighbors import METHODS
-from suffuse.distributed._blend import waves
-from suffuse.distributed._blend.flood import place_labels
-from suffuse.distributed._blend.scoring import score_blocks
+from suffuse.affinity import METHODS, ONE_SIDED
+from suffuse.distributed import _chebyshev
+from suffuse.distributed._breadth_first import place_labels
 from suffuse.distributed._cluster import find_client, no_distributed_form
 from suffuse.distributed._edges import read_frame, survey
 from suffuse.distributed._graph import BlockGraph, check_layout, edgeless, partition
 from suffuse.distributed._knn_graph import OVERLAP, Search
 from suffuse.distributed._propagate import labelling_frame, read_labels
+from suffuse.distributed._scoring import score_blocks
 from suffuse.distributed._search.rows import read_rows
 from suffuse.distributed._solver import Solved
-from suffuse.io.edge_columns import named_ends
-from suffuse.propagate._blend.choice import Choice, choose
-from suffuse.propagate._blend.ground import ONE_SIDED, ground_of
-from suffuse.propagate._blend.trials import draw_folds, run_trials, sample_unlabelled
-from suffuse.propagate._labels import KnownLabels, encode_labels
-from suffuse.propagate._solver import MAX_ITER, Solver
+from suffuse.io import named_ends
+from suffuse.labelling import (
+    Ensemble,
+    dataset_of,
+    draw_folds,
+    fit_ensemble,
+    out_of_fold,
+    sample_unlabelled,
+)
+from suffuse.propagate import MAX_ITER, KnownLabels, Solver, encode_labels
 
 
 def label(
@@ -115,14 +119,14 @@ def label(
     graph = partition(edges, directed=directed, hears="both", n_blocks=n_blocks, n_jobs=n_jobs)
     # The blocks hold W + W^T, for which the solver may take conjugate gradients.
     graph = replace(graph, layout=replace(graph.layout, directed=False))
-    choice, solved = _solve(graph, known, seed, solver)
-    choice.warn_if_useless()
-    frame, blend = labelling_frame(graph, solved, known, proba), choice.blend()
+    ensemble, solved = _solve(graph, known, seed, solver)
+    ensemble.warn_if_useless()
+    frame, blend = labelling_frame(graph, solved, known, proba), ensemble.blend()
     frame.attrs.update(
         method=" + ".join(blend),
         blend=blend,
-        expected_accuracy=choice.expected_accuracy(),
-        accuracy_interval=choice.accuracy_interval(),
+        expected_accuracy=ensemble.expected_accuracy(),
+        accuracy_interval=ensemble.accuracy_interval(),
         recall=recall,
     )
     return frame
@@ -144,18 +148,18 @@ def _holds_edges(data: Any, kind: str) -> bool:
 
 def _solve(
     graph: BlockGraph, known: KnownLabels, seed: int, solver: Solver
-) -> tuple[Choice, Solved]:
+) -> tuple[Ensemble, Solved]:
     """The blend, and its probabilities for every block."""
     runtime, rng = solver.runtime, np.random.default_rng(seed)
     try:
-        placed = place_labels(graph, ground_of(edgeless(graph.nodes)), known, runtime)
-        sources = placed.sources
-        unlabelled = sample_unlabelled(sources, rng)
-        folds = draw_folds(sources, rng, every=False) if sources.n_classes > 1 else []
-        sampler = partial(waves.sample, graph, sources.components)
-        trials = run_trials(sources, folds, unlabelled, runtime, sampler) if folds else None
+        placed = place_labels(graph, dataset_of(edgeless(graph.nodes)), known, runtime)
+        seeds = placed.seeds
+        unlabelled = sample_unlabelled(seeds, rng)
+        folds = draw_folds(seeds, rng, every=False) if seeds.n_classes > 1 else []
+        sampler = partial(_chebyshev.sample, graph, seeds.components)
+        folded = out_of_fold(seeds, folds, unlabelled, runtime, sampler) if folds else None
     finally:
         if runtime.bar is not None:
             runtime.bar.close()
-    choice = choose(sources, trials)
-    return choice, score_blocks(graph, placed, choice, unlabelled, solver)
+    ensemble = fit_ensemble(seeds, folded)
+    return ensemble, score_blocks(graph, placed, ensemble, unlabelled, solver)

@@ -8,10 +8,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from suffuse import _core
-from suffuse._checks import ConvergenceWarning, check_choice, check_integer, check_seed, warn
+from suffuse._checks import check_choice, check_integer, check_seed, warn
 from suffuse._runtime import Runtime
-from suffuse.community._assignment import read_assignment
-from suffuse.community._lpa import _SYNCHRONOUS_ROUNDS, _community_ids, _in_order
+from suffuse._warnings import ConvergenceWarning
+from suffuse.community import SYNCHRONOUS_ROUNDS, community_ids, in_order, read_assignment
 from suffuse.distributed._blocks import Block
 from suffuse.distributed._cluster import Sized, no_distributed_form, task_runtime
 from suffuse.distributed._edges import survey
@@ -70,11 +70,11 @@ def lpa(
     if check_choice("schedule", schedule, ("asynchronous", "synchronous")) != "synchronous":
         raise no_distributed_form('schedule="asynchronous"', 'use "synchronous", or suffuse.lpa')
     smallest = check_choice("ties", ties, ("random", "smallest")) == "smallest"
-    max_iter = _SYNCHRONOUS_ROUNDS if max_iter is None else check_integer("max_iter", max_iter, 1)
+    max_iter = SYNCHRONOUS_ROUNDS if max_iter is None else check_integer("max_iter", max_iter, 1)
     check_layout(directed, n_blocks, n_jobs)
     seed, bar = check_seed(seed), Runtime(n_jobs, progress).bar
     found = survey(edges, client, nodes)
-    start = _in_order(read_assignment(initial, fixed, edgeless(found.nodes)))
+    start = in_order(read_assignment(initial, fixed, edgeless(found.nodes)))
     own = len(start.ids) + np.arange(len(found.nodes))
     labels = np.where(start.codes < 0, own, start.codes).astype(np.uint32)
 
@@ -102,7 +102,7 @@ def lpa(
     # Stopping early must not change which of two alternating states comes out.
     last = "earlier" if oscillating and (max_iter - n_iter) % 2 else "offer"
     codes, origins = pd.factorize(np.concatenate(graph.read(states, last)))
-    communities = _community_ids(origins, start.ids)[codes] if len(start.ids) else codes
+    communities = community_ids(origins, start.ids)[codes] if len(start.ids) else codes
     return graph.frame(
         _columns,
         graph.split(communities),

@@ -14,8 +14,7 @@ from suffuse.distributed._blocks import Block, Floats
 from suffuse.distributed._cluster import Sized
 from suffuse.distributed._edges import survey
 from suffuse.distributed._graph import BlockGraph, check_layout, edgeless, partition
-from suffuse.rank._pagerank import _enough
-from suffuse.rank._shares import as_shares
+from suffuse.rank import as_shares, enough_iterations
 
 
 @dataclass(frozen=True)
@@ -81,7 +80,9 @@ def pagerank(
     damping = check_number("damping", damping, 0, 1, "[)")
     tol = check_number("tol", tol, 0)
     power = check_choice("method", method, ("auto", "power")) == "power"
-    max_iter = _enough(damping, tol) if max_iter is None else check_integer("max_iter", max_iter)
+    max_iter = (
+        enough_iterations(damping, tol) if max_iter is None else check_integer("max_iter", max_iter)
+    )
     check_layout(directed, n_blocks, n_jobs)
     bar = Runtime(n_jobs, progress).bar
     found = survey(edges, client, nodes)

@@ -14,9 +14,18 @@ from suffuse.distributed._cluster import no_distributed_form
 from suffuse.distributed._edges import Survey, read_frame, survey
 from suffuse.distributed._graph import BlockGraph, as_column, check_layout, partition
 from suffuse.distributed._solver import Field, Solved, solve
-from suffuse.propagate._labels import KnownLabels, decode_labels, encode_labels
-from suffuse.propagate._probabilities import level_ties, read_prior
-from suffuse.propagate._solver import MAX_ITER, TOL, Solver, SolverName, read_mu
+from suffuse.propagate import (
+    MAX_ITER,
+    TOL,
+    KnownLabels,
+    Solver,
+    SolverName,
+    decode_labels,
+    encode_labels,
+    level_ties,
+    read_mu,
+    read_prior,
+)
 
 
 def label_propagation(

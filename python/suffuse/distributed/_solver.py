@@ -20,7 +20,7 @@ from suffuse._results import warn_unless_converged
 from suffuse.distributed._blocks import Block, Floats
 from suffuse.distributed._cluster import Sized
 from suffuse.distributed._graph import BlockGraph
-from suffuse.propagate._solver import Solver
+from suffuse.propagate import Solver
 
 # Rounding hides residuals below this share of the largest score.
 _ROUNDING = 1e-14

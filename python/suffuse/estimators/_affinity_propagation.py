@@ -10,8 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from suffuse._checks import check_memory
 from suffuse._runtime import Runtime
-from suffuse.cluster._exemplars import Options, find_exemplars, make_space, read_constraints
-from suffuse.cluster._exemplars.spaces import Euclidean
+from suffuse.cluster import Euclidean, Options, find_exemplars, make_space, read_constraints
 from suffuse.estimators._base import FeatureEstimator, seed_from
 
 

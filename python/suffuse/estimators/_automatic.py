@@ -17,12 +17,18 @@ from suffuse._features import Features
 from suffuse._runtime import Runtime
 from suffuse.affinity import NeighborIndex
 from suffuse.estimators._base import Classifier, FeatureEstimator, by_position, row_names, seed_from
-from suffuse.propagate import Labelling, label, propagate_values
-from suffuse.propagate._extend import weighted_means
-from suffuse.propagate._labels import KnownLabels
-from suffuse.propagate._probabilities import read_prior
-from suffuse.propagate._solver import MAX_ITER, TOL, Solver
-from suffuse.propagate._values import read_values
+from suffuse.labelling import label
+from suffuse.propagate import (
+    MAX_ITER,
+    TOL,
+    KnownLabels,
+    Labelling,
+    Solver,
+    propagate_values,
+    read_prior,
+    read_values,
+    weighted_means,
+)
 
 
 class GraphClassifier(Classifier):

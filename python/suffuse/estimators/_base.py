@@ -16,8 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from suffuse._checks import warn
 from suffuse._features import Features, as_features
-from suffuse.propagate import Labelling
-from suffuse.propagate._labels import KnownLabels, encode_labels
+from suffuse.propagate import KnownLabels, Labelling, encode_labels
 
 
 class FeatureEstimator(BaseEstimator):

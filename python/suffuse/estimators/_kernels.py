@@ -10,8 +10,13 @@ from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.utils import gen_batches
 
 from suffuse._features import as_dense
-from suffuse.affinity import NeighborIndex, bandwidth, gaussian_affinity
-from suffuse.affinity._dense import sparse_squares, stays_sparse
+from suffuse.affinity import (
+    NeighborIndex,
+    bandwidth,
+    gaussian_affinity,
+    sparse_squares,
+    stays_sparse,
+)
 from suffuse.graph import Graph
 
 # New rows meet a full kernel in batches of at most this many weights.

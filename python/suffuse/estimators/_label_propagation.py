@@ -12,13 +12,19 @@ from suffuse._runtime import Runtime
 from suffuse.affinity import NeighborIndex
 from suffuse.estimators._base import Classifier
 from suffuse.estimators._kernels import CallableKernel, GaussianKernel, Kernel, NeighborKernel
-from suffuse.propagate import Labelling
-from suffuse.propagate._blend.sources import sum_by_node
-from suffuse.propagate._labelling import make_labelling
-from suffuse.propagate._labels import KnownLabels
-from suffuse.propagate._methods import NAMES, solve_shares
-from suffuse.propagate._probabilities import read_prior
-from suffuse.propagate._solver import MAX_ITER, TOL, Solution, Solver
+from suffuse.labelling import sum_by_node
+from suffuse.propagate import (
+    MAX_ITER,
+    NAMES,
+    TOL,
+    KnownLabels,
+    Labelling,
+    Solution,
+    Solver,
+    make_labelling,
+    read_prior,
+    solve_shares,
+)
 
 
 class _KernelClassifier(Classifier):

@@ -12,7 +12,7 @@ from sklearn.utils.validation import assert_all_finite, check_is_fitted, column_
 
 from suffuse._runtime import Runtime
 from suffuse.estimators._base import FeatureEstimator, seed_from
-from suffuse.multilabel._mahr import fit_mahr
+from suffuse.multilabel import fit_mahr
 
 
 class MAHR(ClassifierMixin, FeatureEstimator):

@@ -13,8 +13,16 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from suffuse._checks import check_choice, check_integer, check_memory, check_number, warn
 from suffuse._features import as_features
 from suffuse._results import warn_unless_converged
-from suffuse.multilabel._nmf import Objective, Penalty, factorize, project, reconstruction_error
-from suffuse.multilabel._nmf_starts import random_start, svd_start, typical_entry
+from suffuse.multilabel import (
+    Objective,
+    Penalty,
+    factorize,
+    project,
+    random_start,
+    reconstruction_error,
+    svd_start,
+    typical_entry,
+)
 
 _BETAS = {"frobenius": 2.0, "kullback-leibler": 1.0, "itakura-saito": 0.0}
 _INITS = ("random", "nndsvd", "nndsvda", "nndsvdar", "custom")

@@ -9,10 +9,16 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
 from suffuse._checks import check_choice, check_integer, check_number
-from suffuse.cluster._embedding import MAX_ITER, OBJECTIVES, TOL
-from suffuse.cluster._rounding import ROUNDINGS
-from suffuse.cluster._spectral import check_clusters, spectral_clustering
-from suffuse.cluster._spectral_graphs import PRECOMPUTED, Recipe
+from suffuse.cluster import (
+    MAX_ITER,
+    OBJECTIVES,
+    PRECOMPUTED,
+    ROUNDINGS,
+    TOL,
+    Recipe,
+    check_clusters,
+    spectral_clustering,
+)
 from suffuse.estimators._base import FeatureEstimator, seed_from
 from suffuse.graph import Graph, is_graph
 

@@ -57,7 +57,7 @@ class Graph:
     ) -> None:
         runtime = Runtime(n_jobs)
         if directed is not None:
-            directed = _check_directed(directed)
+            directed = check_directed(directed)
         csr, names, source_directed = _convert(adjacency, nodes, weight, runtime)
         if directed is None:
             directed = source_directed
@@ -99,7 +99,7 @@ class Graph:
         >>> Graph.from_edges(["b", "a"], ["c", "b"]).nodes.tolist()
         ['a', 'b', 'c']
         """
-        runtime, directed = Runtime(n_jobs), _check_directed(directed)
+        runtime, directed = Runtime(n_jobs), check_directed(directed)
         weights = None if weight is None else as_weights("weight", weight)
         if weights is not None and weights.ndim != 1:
             raise ValueError(f"weight has shape {weights.shape}; give one number for each edge")
@@ -239,7 +239,7 @@ def _convert(
     return *convert(adjacency, weight, runtime), adjacency.is_directed()
 
 
-def _check_directed(directed: object) -> bool:
+def check_directed(directed: object) -> bool:
     if not isinstance(directed, bool | np.bool_):
         raise TypeError(f"directed must be True or False, not {directed!r}")
     return bool(directed)

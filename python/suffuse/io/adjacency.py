@@ -12,10 +12,10 @@ import pyarrow.compute as pc
 import scipy.io
 from scipy import sparse
 
+from suffuse._wording import count
 from suffuse.graph import Graph
 from suffuse.io.graph_files import GraphFile, Request
 from suffuse.io.sparse_files import read_sparse
-from suffuse.io.wording import count
 
 _METIS_HEADER = re.compile(r"(\d+)\s+(\d+)(?:\s+([01]{1,3})(?:\s+(\d{1,4}))?)?")
 

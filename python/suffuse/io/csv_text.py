@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from suffuse.io import cells
+from suffuse import _cells as cells
 
 _CELLS_PER_SLICE = 2**22
 _FORMULA = r"^([\t\r]|\s*([=@]|[+-]\s*\S))"

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from suffuse.io import cells
+from suffuse import _cells as cells
 from suffuse.io.layout import fold
 from suffuse.io.tables import Table
 

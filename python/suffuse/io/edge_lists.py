@@ -9,9 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
 
+from suffuse import _cells as cells
 from suffuse._checks import warn
+from suffuse._wording import count, listing
 from suffuse.graph import Graph
-from suffuse.io import cells
 from suffuse.io.edge_columns import (
     BadEdgeError,
     Edges,
@@ -24,7 +25,6 @@ from suffuse.io.edge_layout import SAMPLE_LINES, EdgeLayout, find_edge_layout, t
 from suffuse.io.edge_text import parse_blocks, split_blocks
 from suffuse.io.graph_files import GraphFile, Request
 from suffuse.io.tables import open_sheet
-from suffuse.io.wording import count, listing
 
 Notes = list[tuple[str, str]]
 

@@ -18,10 +18,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from suffuse.io.cells import as_floats
+from suffuse._cells import as_floats
+from suffuse._wording import count
 from suffuse.io.edge_columns import BadEdgeError, Edges, are_weights, to_edges
 from suffuse.io.edge_layout import EdgeLayout, tidy
-from suffuse.io.wording import count
 
 _BLOCK_BYTES = 2**20
 # A quoted cell may hold line breaks, but a stray quote must not make the file one block.

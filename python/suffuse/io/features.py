@@ -1,35 +1,16 @@
 """Turns a table or a .npy file into the matrix in which near rows are alike."""
 
-from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from tokenize import TokenError
 
 import numpy as np
 from scipy import sparse
 
-from suffuse._checks import check_memory
-from suffuse.io.columns import Categories, Column, LeftOut, Numbers, interpret
-from suffuse.io.scaling import Spread, measure, ranges_differ_widely
+from suffuse._wording import count
+from suffuse.encoding import Column, Features, LeftOut, Numbers, assemble, interpret
 from suffuse.io.sparse_files import read_sparse
 from suffuse.io.tables import Table
-from suffuse.io.wording import count, listing
-
-# Columns are written to the matrix this many at a time, which fills whole cache lines.
-_BLOCK = 32
-
-
-@dataclass(frozen=True)
-class Features:
-    """The matrix, the rows that have no value in it, and how it was made."""
-
-    matrix: np.ndarray
-    blank: np.ndarray
-    standardised: bool = False
-    used: dict[str, list[str]] = field(default_factory=dict)
-    left_out: dict[str, list[str]] = field(default_factory=dict)
-    empty_cells: dict[str, int] = field(default_factory=dict)
 
 
 def table_features(
@@ -55,7 +36,7 @@ def table_features(
             found.append(LeftOut(name, "earlier result"))
         else:
             found += interpret(name, table.data.column(position), table.decimal, bool(wanted))
-    return _assemble(table.name, found, table.data.num_rows, scale)
+    return assemble(table.name, found, table.data.num_rows, scale)
 
 
 def array_features(path: str, scale: str = "auto") -> Features:
@@ -77,7 +58,7 @@ def array_features(path: str, scale: str = "auto") -> Features:
     def column(index: int) -> Numbers:
         return Numbers(str(index), "numbers", lambda: flat[:, index].astype(np.float64))
 
-    return _assemble(path, [column(i) for i in range(flat.shape[1])], len(flat), scale)
+    return assemble(path, [column(i) for i in range(flat.shape[1])], len(flat), scale)
 
 
 def node_features(path: str, n_nodes: int, scale: str = "auto") -> np.ndarray | sparse.csr_array:
@@ -100,83 +81,3 @@ def is_earlier_result(name: str, names: Collection[str]) -> bool:
     stem, _, suffix = name.partition("_")
     pair = {f"{word}_{suffix}".rstrip("_") for word in ("predicted", "confidence")}
     return stem in ("predicted", "confidence") and pair <= set(names)
-
-
-def _assemble(source: str, found: list[Column], n_rows: int, scale: str) -> Features:
-    used, left_out = defaultdict(list), defaultdict(list)
-    numbers, spreads, categories, empty_cells = [], [], [], {}
-    blank = np.ones(n_rows, bool)
-    for column in found:
-        if isinstance(column, LeftOut):
-            left_out[column.reason].append(column.name)
-            continue
-        if isinstance(column, Categories):
-            empty = column.codes < 0
-            categories.append(column)
-            used["categories"].append(column.name)
-        else:
-            values = _finite_or_nan(column)
-            empty = np.isnan(values)
-            if empty.all() or (spread := measure(values[~empty])).range == 0:
-                left_out["empty" if empty.all() else "constant"].append(column.name)
-                continue
-            numbers.append(column)
-            spreads.append(spread)
-            used[column.kind].append(column.name)
-        blank &= empty
-        if empty.any():
-            empty_cells[column.name] = int(empty.sum())
-    if not used:
-        reasons = "".join(f"; {why}: {listing(names)}" for why, names in left_out.items())
-        raise ValueError(f"{source} has no column to use as a feature{reasons} (see --columns)")
-    standardise = scale == "standard" or (scale == "auto" and ranges_differ_widely(spreads))
-    matrix = _fill(numbers, spreads, categories, n_rows, standardise)
-    return Features(matrix, blank, standardise, dict(used), dict(left_out), empty_cells)
-
-
-def _finite_or_nan(column: Numbers) -> np.ndarray:
-    values = column.load()
-    if (huge := np.abs(values) > 1e300).any():
-        raise ValueError(
-            f"column {column.name!r} holds {values[huge][0]} in data row {huge.argmax() + 1}; "
-            "empty that cell, or leave the column out with --exclude"
-        )
-    return values
-
-
-def _fill(
-    numbers: list[Numbers],
-    spreads: list[Spread],
-    categories: list[Categories],
-    n_rows: int,
-    standardise: bool,
-) -> np.ndarray:
-    width = len(numbers) + sum(column.n_categories for column in categories)
-    job = f"a matrix of {count(n_rows, 'row')} and {count(width, 'feature')}"
-    check_memory(job, 4 * n_rows * width, "use fewer columns")
-    matrix = np.zeros((n_rows, width), np.float32)
-
-    # One common unit changes no neighbour, and brings extreme numbers within float32.
-    widest = max((spread.range for spread in spreads), default=1)
-    common_unit = 1 if 1e-12 < widest < 1e12 else widest
-    units = [spread.deviation if standardise else common_unit for spread in spreads]
-    for start in range(0, len(numbers), _BLOCK):
-        block = range(start, min(start + _BLOCK, len(numbers)))
-        rescaled = [_rescale(numbers[i].load(), spreads[i], units[i]) for i in block]
-        matrix[:, block.start : block.stop] = np.array(rescaled).T
-
-    # Another category is as far away as another value of a typical numeric column.
-    deviations = [spread.deviation / unit for spread, unit in zip(spreads, units, strict=True)]
-    weight = np.median(deviations) if deviations else 1
-    start = len(numbers)
-    for column in categories:
-        rows = np.flatnonzero(column.codes >= 0)
-        matrix[rows, start + column.codes[rows]] = weight
-        start += column.n_categories
-    return matrix
-
-
-def _rescale(values: np.ndarray, spread: Spread, unit: float) -> np.ndarray:
-    """Shifted before rounding, or float32 would lose the differences between large numbers."""
-    filled = np.where(np.isnan(values), spread.mean, values)
-    return ((filled - spread.low) / unit).astype(np.float32)

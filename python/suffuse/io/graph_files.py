@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 
 from suffuse._checks import check_memory
-from suffuse.graph import Graph
-from suffuse.graph._matrices import MAX_SIZE
+from suffuse.graph import MAX_SIZE, Graph
 from suffuse.io.edge_columns import Wanted
 from suffuse.io.tables import TextFormat
 

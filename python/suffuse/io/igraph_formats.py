@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from suffuse._wording import listing
 from suffuse.graph import Graph
 from suffuse.io.edge_columns import plain_integers
 from suffuse.io.graph_files import GraphFile, Request
-from suffuse.io.wording import listing
 
 _VERTICES = re.compile(rb"(?im)^[ \t]*\*vertices\s+(\d+)")
 _SECTION = re.compile(rb"(?im)^[ \t]*\*(arcs|edges)(list)?\b.*")

@@ -9,11 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from suffuse import _cells as cells
 from suffuse._checks import warn
-from suffuse.io import cells
+from suffuse._wording import count, listing
 from suffuse.io.layout import fold
 from suffuse.io.tables import Table
-from suffuse.io.wording import count, listing
 
 # A dash is a class where its partner is a plus.
 _UNLABELLED = {*cells.MISSING, "-1", "-1.0"} - {"-", "nat"}

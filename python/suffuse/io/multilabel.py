@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
+from suffuse._wording import count, listing
 from suffuse.io import tags
 from suffuse.io.arff import Arff, read_arff, read_mulan_labels
 from suffuse.io.tables import Table
-from suffuse.io.wording import count, listing
 
 PathLike = str | os.PathLike[str]
 

@@ -5,9 +5,9 @@ import re
 import numpy as np
 import pyarrow as pa
 
+from suffuse._wording import count
 from suffuse.io.labels import _ROW_NUMBER
 from suffuse.io.tables import Table
-from suffuse.io.wording import count
 
 _IS_MUST = {
     **dict.fromkeys(("must", "mustlink", "same", "1"), True),

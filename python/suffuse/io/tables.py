@@ -21,10 +21,10 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
+from suffuse._cells import distinct, per_cell
 from suffuse._checks import warn
-from suffuse.io.cells import distinct, per_cell
+from suffuse._wording import count, listing
 from suffuse.io.layout import Layout, find_layout, fold
-from suffuse.io.wording import count, listing
 from suffuse.io.workbooks import is_workbook, read_sheet
 
 _SAMPLE_CHARACTERS = 2**18

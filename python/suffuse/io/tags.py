@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
+from suffuse import _cells as cells
 from suffuse._checks import check_memory, warn
-from suffuse.io import cells
+from suffuse._wording import count, listing
 from suffuse.io.layout import fold
 from suffuse.io.tables import Table
-from suffuse.io.wording import count, listing
 
 _YES = {"1", "+1", "1.0", "1,0", "true", "t", "yes", "y", "x"}
 _NO = {"0", "-1", "0.0", "0,0", "-1.0", "false", "f", "no", "n"}

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse.graph import GraphLike
-from suffuse.graph._operators import in_own_unit, undirected
+from suffuse.graph import GraphLike, in_own_unit, undirected
 from suffuse.metrics._memberships import read_partition
 
 

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from suffuse._checks import check_integer
-from suffuse.graph import Graph
-from suffuse.graph._names import (
+from suffuse.graph import (
+    Graph,
     Names,
     as_names,
     index_of,

@@ -7,8 +7,7 @@ from numpy.typing import NDArray
 
 from suffuse._checks import check_number
 from suffuse._runtime import Runtime
-from suffuse.graph import GraphLike, as_graph
-from suffuse.graph._operators import in_own_unit
+from suffuse.graph import GraphLike, as_graph, in_own_unit
 from suffuse.metrics._memberships import read_memberships, read_partition
 
 

@@ -8,10 +8,9 @@ from scipy import sparse
 
 from suffuse._checks import check_integer, check_seed
 from suffuse._display import shortened
+from suffuse._wording import count
 from suffuse.community import Cover, Partition
-from suffuse.graph import GraphLike
-from suffuse.graph._operators import undirected
-from suffuse.io.wording import count
+from suffuse.graph import GraphLike, undirected
 from suffuse.plot._figure import (
     add_legend,
     add_lines,

@@ -98,7 +98,7 @@ def add_legend(figure: Any, entries: dict[Any, str]) -> None:
 
 def check_savable(path: str) -> None:
     """Raise now what `save` would raise after the work."""
-    from suffuse.io.output import check_writable
+    from suffuse.io import check_writable
 
     _require_matplotlib()
     _format(path)
@@ -107,7 +107,7 @@ def check_savable(path: str) -> None:
 
 def save(figure: Any, path: str | os.PathLike[str]) -> None:
     """Write a .png, .svg or .pdf file, which is replaced whole or not at all."""
-    from suffuse.io.output import replacing
+    from suffuse.io import replacing
 
     kind = _format(os.fspath(path))
     with replacing(os.fspath(path)) as file:

@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from suffuse.io.wording import count
+from suffuse._wording import count
+from suffuse.labelling import BlendedLabelling
 from suffuse.plot._figure import add_legend, check_result, key, new_figure
 from suffuse.plot._map import MAX_POINTS, Groups, Map, make_map
-from suffuse.propagate import BlendedLabelling, Labelling
+from suffuse.propagate import Labelling
 
 _UNREACHED: dict[str, Any] = {"marker": "x", "color": "#555555", "linewidths": 0.9, "zorder": 2}
 # More given labels than this would hide the rest, if they were drawn large.

@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 from suffuse._checks import check_integer, check_seed
 from suffuse._display import shortened
 from suffuse._features import as_dense, as_features
+from suffuse._wording import count
 from suffuse.affinity import knn_graph
-from suffuse.graph import is_graph
-from suffuse.graph._operators import undirected
-from suffuse.io.wording import count
+from suffuse.graph import is_graph, undirected
 from suffuse.plot._figure import INCHES_PER_LETTER_POINT, LITERAL, dot_style, write
 from suffuse.plot._layout import Points, around, embed
 

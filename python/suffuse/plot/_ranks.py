@@ -4,7 +4,7 @@ from typing import Any
 
 from suffuse._checks import check_integer
 from suffuse._display import shortened
-from suffuse.io.wording import count
+from suffuse._wording import count
 from suffuse.plot._figure import LITERAL, check_result, group_style, new_figure
 from suffuse.plot._map import check_size
 from suffuse.rank import Ranking

@@ -1,27 +1,44 @@
 """Let labels and values flow from the nodes that have them to the rest."""
 
-from suffuse.propagate._audit import LabelErrors, find_label_errors
-from suffuse.propagate._blend.explain import Explanation
-from suffuse.propagate._blended import BlendedLabelling
 from suffuse.propagate._energy import energy
-from suffuse.propagate._label import label
-from suffuse.propagate._labelling import Labelling
-from suffuse.propagate._methods import label_propagation, label_spreading, poisson_learning
-from suffuse.propagate._suggest import suggest
-from suffuse.propagate._values import Values, propagate_values
+from suffuse.propagate._extend import weighted_means
+from suffuse.propagate._labelling import Labelling, make_labelling
+from suffuse.propagate._labels import KnownLabels, NoLabelsError, decode_labels, encode_labels
+from suffuse.propagate._methods import (
+    NAMES,
+    label_propagation,
+    label_spreading,
+    poisson_learning,
+    solve_shares,
+)
+from suffuse.propagate._probabilities import level_ties, read_prior, softmax
+from suffuse.propagate._solver import MAX_ITER, TOL, Solution, Solver, SolverName, read_mu
+from suffuse.propagate._values import Values, propagate_values, read_values
 
 __all__ = [
-    "BlendedLabelling",
-    "Explanation",
-    "LabelErrors",
+    "MAX_ITER",
+    "NAMES",
+    "TOL",
+    "KnownLabels",
     "Labelling",
+    "NoLabelsError",
+    "Solution",
+    "Solver",
+    "SolverName",
     "Values",
+    "decode_labels",
+    "encode_labels",
     "energy",
-    "find_label_errors",
-    "label",
     "label_propagation",
     "label_spreading",
+    "level_ties",
+    "make_labelling",
     "poisson_learning",
     "propagate_values",
-    "suggest",
+    "read_mu",
+    "read_prior",
+    "read_values",
+    "softmax",
+    "solve_shares",
+    "weighted_means",
 ]

@@ -9,9 +9,15 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from suffuse._checks import check_memory, warn
-from suffuse.graph._markers import DEFAULT_MARKERS, factorize_labels, plain_values
-from suffuse.graph._names import is_missing
-from suffuse.graph._targets import Targets, as_numbers, read_targets
+from suffuse.graph import (
+    DEFAULT_MARKERS,
+    Targets,
+    as_numbers,
+    factorize_labels,
+    is_missing,
+    plain_values,
+    read_targets,
+)
 
 # Arrays of one score per node and class that are alive at once: the solver's and the result's.
 _SCORE_ARRAYS = 3

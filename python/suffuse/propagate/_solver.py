@@ -10,8 +10,7 @@ from suffuse import _core
 from suffuse._checks import check_choice, check_integer, check_number
 from suffuse._results import warn_unless_converged
 from suffuse._runtime import Runtime
-from suffuse.graph import Graph
-from suffuse.graph._targets import as_numbers, read_targets
+from suffuse.graph import Graph, as_numbers, read_targets
 
 Method = Literal["clamp", "spreading", "poisson"]
 SolverName = Literal["auto", "cg", "iterate"]

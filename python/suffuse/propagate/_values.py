@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from suffuse._checks import check_choice
 from suffuse._results import Result
 from suffuse._runtime import Runtime
-from suffuse.graph import Graph, GraphLike, as_graph
-from suffuse.graph._targets import as_numbers, read_targets
+from suffuse.graph import Graph, GraphLike, as_graph, as_numbers, read_targets
 from suffuse.propagate._extend import weighted_means
 from suffuse.propagate._solver import MAX_ITER, TOL, Solution, Solver, SolverName, read_mu
 

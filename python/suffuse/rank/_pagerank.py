@@ -69,7 +69,9 @@ def pagerank(
     damping = check_number("damping", damping, 0, 1, "[)")
     tol = check_number("tol", tol, 0)
     power = check_choice("method", method, ("auto", "power")) == "power"
-    max_iter = _enough(damping, tol) if max_iter is None else check_integer("max_iter", max_iter)
+    max_iter = (
+        enough_iterations(damping, tol) if max_iter is None else check_integer("max_iter", max_iter)
+    )
     runtime = Runtime(n_jobs, progress)
     graph = as_graph(graph, runtime)
     scores, n_iter, converged = _core.rank.pagerank(
@@ -88,7 +90,7 @@ def pagerank(
     return Ranking(nodes=graph.nodes, scores=scores, n_iter=n_iter, converged=converged)
 
 
-def _enough(damping: float, tol: float) -> int:
+def enough_iterations(damping: float, tol: float) -> int:
     """Each iteration shrinks the change by `damping`, so any more would only chase rounding."""
     shrinkage = min(max(tol, sys.float_info.epsilon), 1) * (1 - damping) ** 2 / 8
     return min(_MOST_ITERATIONS, 2 + math.ceil(math.log(shrinkage, max(damping, 0.01))))

@@ -7,9 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse.graph import Graph
-from suffuse.graph._names import as_names, index_of, is_indexed_by_name
-from suffuse.graph._targets import Targets, as_numbers, read_targets
+from suffuse.graph import (
+    Graph,
+    Targets,
+    as_names,
+    as_numbers,
+    index_of,
+    is_indexed_by_name,
+    read_targets,
+)
 from suffuse.rank._ranking import Ranking
 
 

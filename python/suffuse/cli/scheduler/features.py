@@ -8,12 +8,12 @@ import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 
+from suffuse._wording import count, listing
 from suffuse.cli.inputs import column_names
 from suffuse.cli.scheduler.session import header_of
 from suffuse.cli.summary import Summary
-from suffuse.io.features import array_features, is_earlier_result
-from suffuse.io.scaling import Spread, ranges_differ_widely
-from suffuse.io.wording import count, listing
+from suffuse.encoding import Spread, ranges_differ_widely
+from suffuse.io import array_features, is_earlier_result
 
 _BLOCK_BYTES = 2**24
 

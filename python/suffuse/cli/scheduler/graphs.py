@@ -10,13 +10,11 @@ import dask.dataframe as dd
 import numpy as np
 
 from suffuse import distributed
+from suffuse._wording import count
 from suffuse.cli.options import running
 from suffuse.cli.scheduler.session import connected, read_parquet, tables_of
 from suffuse.cli.summary import Summary
-from suffuse.io.edge_columns import Wanted, choose_columns, describe_columns
-from suffuse.io.labels import find_nodes
-from suffuse.io.output import write_tables
-from suffuse.io.wording import count
+from suffuse.io import Wanted, choose_columns, describe_columns, find_nodes, write_tables
 
 _SAMPLE_ROWS = 20
 

@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from suffuse import distributed
 from suffuse._checks import warn
+from suffuse._wording import count
 from suffuse.cli.inputs import describe_labels, load_table
 from suffuse.cli.labelled_options import is_array
 from suffuse.cli.options import running
@@ -20,9 +21,7 @@ from suffuse.cli.scheduler.features import choose_features, load_array
 from suffuse.cli.scheduler.graphs import load_edges, nodes_among, whole_numbers
 from suffuse.cli.scheduler.session import connected, header_of, read_parquet, tables_of
 from suffuse.cli.summary import Summary, describe_method
-from suffuse.io.labels import Labels, column_labels, node_labels
-from suffuse.io.output import with_columns, write_tables
-from suffuse.io.wording import count
+from suffuse.io import Labels, column_labels, node_labels, with_columns, write_tables
 
 
 class _Known(NamedTuple):

@@ -9,10 +9,9 @@ import dask.dataframe as dd
 import pyarrow as pa
 from distributed import Client, KilledWorker
 
+from suffuse._wording import count
 from suffuse.cli.summary import Summary
-from suffuse.io.output import check_writable
-from suffuse.io.tables import Table
-from suffuse.io.wording import count
+from suffuse.io import Table, check_writable
 
 
 @contextmanager

@@ -10,9 +10,8 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from suffuse._features import blocks_of_rows
-from suffuse.graph._markers import factorize_labels
-from suffuse.graph._targets import read_targets
-from suffuse.propagate._labels import encode_labels
+from suffuse.graph import factorize_labels, read_targets
+from suffuse.propagate import encode_labels
 
 Pairs = NDArray[np.intp]
 

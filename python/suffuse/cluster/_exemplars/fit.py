@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._checks import ConvergenceWarning, check_memory, warn
+from suffuse._checks import check_memory, warn
+from suffuse._warnings import ConvergenceWarning
 from suffuse.cluster._exemplars import search
 from suffuse.cluster._exemplars.coarsen import coarsen
 from suffuse.cluster._exemplars.constraints import Constraints

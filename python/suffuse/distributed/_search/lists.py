@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from suffuse._checks import SuffuseWarning
-from suffuse.affinity._approximate import choose_search
+from suffuse._warnings import SuffuseWarning
+from suffuse.affinity import choose_search
 from suffuse.distributed._cluster import task_runtime
 from suffuse.distributed._search.cells import Cells
 from suffuse.distributed._search.parcels import deliver, no_parcels, pack, unpack

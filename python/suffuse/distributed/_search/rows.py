@@ -13,8 +13,7 @@ from numpy.typing import NDArray
 
 from suffuse._features import as_features
 from suffuse._runtime import Runtime
-from suffuse.affinity._metrics import make_metric
-from suffuse.affinity._searches import Lists, make_search
+from suffuse.affinity import Lists, make_metric, make_search
 from suffuse.distributed._edges import read_frame
 
 

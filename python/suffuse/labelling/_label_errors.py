@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from suffuse._checks import check_memory
 from suffuse._results import Result
 from suffuse._runtime import Runtime
-from suffuse.propagate._blend.choice import choose
-from suffuse.propagate._blend.class_shares import log_label_shares
-from suffuse.propagate._blend.ground import ground_of
-from suffuse.propagate._blend.sources import Sources, place_labels, sum_by_node
-from suffuse.propagate._blend.trials import draw_folds, run_trials, sample_unlabelled
-from suffuse.propagate._inputs import read_data
-from suffuse.propagate._labels import encode_labels
+from suffuse.labelling._class_shares import log_label_shares
+from suffuse.labelling._cross_validation import draw_folds, out_of_fold, sample_unlabelled
+from suffuse.labelling._dataset import dataset_of
+from suffuse.labelling._ensemble import fit_ensemble
+from suffuse.labelling._inputs import read_data
+from suffuse.labelling._seeds import Seeds, place_labels, sum_by_node
+from suffuse.propagate import encode_labels
 
 _BYTES_PER_SCORE = 110
 # Small sets are split several times, since one split hides a fifth of each row's neighbours.
@@ -88,9 +88,9 @@ def find_label_errors(
     check_memory("checking the labels", known.shares.size * _BYTES_PER_SCORE, "check fewer")
     proba = np.zeros_like(known.shares)
     if len(known.rows):
-        ground = ground_of(data.graph())
-        _, group, sums = sum_by_node(ground.node_of_row, known.rows, known.shares)
-        by_node = _held_out_proba(place_labels(ground, known.rows, known.shares), seed, runtime)
+        dataset = dataset_of(data.graph())
+        _, group, sums = sum_by_node(dataset.node_of_row, known.rows, known.shares)
+        by_node = _held_out_proba(place_labels(dataset, known.rows, known.shares), seed, runtime)
         # Each identical row has a vote, and the rest of the graph has one.
         proba = (by_node + sums)[group] - known.shares
         proba /= np.maximum(proba.sum(axis=1, keepdims=True), 1)
@@ -105,18 +105,18 @@ def find_label_errors(
     )
 
 
-def _held_out_proba(sources: Sources, seed: int, runtime: Runtime) -> NDArray[np.float64]:
-    proba, rng = np.zeros(sources.shares.shape), np.random.default_rng(seed)
-    if len(sources.nodes) < 2:
+def _held_out_proba(seeds: Seeds, seed: int, runtime: Runtime) -> NDArray[np.float64]:
+    proba, rng = np.zeros(seeds.shares.shape), np.random.default_rng(seed)
+    if len(seeds.nodes) < 2:
         return proba
-    work = sources.ground.graph.csr.n_entries * sources.n_classes
+    work = seeds.dataset.graph.csr.n_entries * seeds.n_classes
     n_splits = min(1 + _WORK_FOR_SPLITS // max(work, 1), _MOST_SPLITS)
-    unlabelled = sample_unlabelled(sources, rng)
+    unlabelled = sample_unlabelled(seeds, rng)
     for _ in range(n_splits):
-        trials = run_trials(sources, draw_folds(sources, rng, every=True), unlabelled, runtime)
-        choice = choose(sources, trials)
-        proba[trials.held] += choice.stack.proba(trials.on_held, log_label_shares(sources.counts))
-    choice.warn_if_useless()
+        folded = out_of_fold(seeds, draw_folds(seeds, rng, every=True), unlabelled, runtime)
+        ensemble = fit_ensemble(seeds, folded)
+        proba[folded.held] += ensemble.stack.proba(folded.on_held, log_label_shares(seeds.counts))
+    ensemble.warn_if_useless()
     return proba / n_splits
 
 

@@ -10,14 +10,14 @@ from scipy import sparse
 
 from suffuse import _core
 from suffuse._runtime import Runtime
-from suffuse.propagate._blend.candidates import (
+from suffuse.labelling._candidates import (
     OnFeatures,
     as_evidence,
     log_shares,
     typical_gap,
 )
-from suffuse.propagate._blend.linear import Linear, Matrix
-from suffuse.propagate._blend.sources import Sources
+from suffuse.labelling._linear import Linear, Matrix
+from suffuse.labelling._seeds import Seeds
 
 Positions = NDArray[np.intp]
 # Spreading read off at a few nodes: `_core.propagate.sample`, given its graph.
@@ -32,22 +32,22 @@ _COLUMNS_PER_CALL = 80
 _TOLERANCE = 0.15
 
 
-class Opinions(NamedTuple):
+class Evidence(NamedTuple):
     """Evidence by candidate, node and class, and the classes that reach each node."""
 
     evidence: NDArray[np.float32]
     allowed: NDArray[np.bool_]
 
-    def of(self, rows: Positions | slice) -> "Opinions":
-        return Opinions(self.evidence[:, rows], self.allowed[rows])
+    def of(self, rows: Positions | slice) -> "Evidence":
+        return Evidence(self.evidence[:, rows], self.allowed[rows])
 
 
-class Trials(NamedTuple):
-    """The folds' opinions on the sources `held` out, and on a sample of the unlabelled nodes."""
+class OutOfFold(NamedTuple):
+    """The folds' opinions on the seeds `held` out, and on a sample of the unlabelled nodes."""
 
     held: Positions
-    on_held: Opinions
-    on_unlabelled: Opinions
+    on_held: Evidence
+    on_unlabelled: Evidence
     gaps: Matrix
 
 
@@ -56,16 +56,16 @@ def enough_rows(n_classes: int) -> int:
     return min(_ENOUGH_ROWS, max(_ENOUGH_CELLS // n_classes, 300))
 
 
-def sample_unlabelled(sources: Sources, rng: np.random.Generator) -> Positions:
+def sample_unlabelled(seeds: Seeds, rng: np.random.Generator) -> Positions:
     """Nodes that labels reach, in random order."""
-    free = sources.reach(slice(None))
-    free[sources.nodes] = False
+    free = seeds.reach(slice(None))
+    free[seeds.nodes] = False
     return rng.choice(np.flatnonzero(free), min(free.sum(), _KMEANS_SAMPLE), replace=False)
 
 
-def draw_folds(sources: Sources, rng: np.random.Generator, every: bool) -> list[Positions]:
-    """Stratified folds: of `every` source, or of enough that are not their class's only one."""
-    classes = sources.shares.argmax(axis=1)
+def draw_folds(seeds: Seeds, rng: np.random.Generator, every: bool) -> list[Positions]:
+    """Stratified folds: of `every` seed, or of enough that are not their class's only one."""
+    classes = seeds.shares.argmax(axis=1)
     order = rng.permutation(len(classes))
     if not every:
         order = order[np.bincount(classes)[classes[order]] > 1]
@@ -73,55 +73,55 @@ def draw_folds(sources: Sources, rng: np.random.Generator, every: bool) -> list[
     folds = [order[fold::N_FOLDS] for fold in range(min(N_FOLDS, len(order)))]
     if every or not folds:
         return folds
-    enough = enough_rows(sources.n_classes)
+    enough = enough_rows(seeds.n_classes)
     return [rng.permutation(fold)[:enough] for fold in folds[: -(-enough // len(folds[0]))]]
 
 
-def fit_on_features(candidate: OnFeatures, sources: Sources, unlabelled: Positions) -> Linear:
+def fit_on_features(candidate: OnFeatures, seeds: Seeds, unlabelled: Positions) -> Linear:
     """The candidate's model for these labels."""
-    labelled, others = (candidate.coordinates[n].astype(float) for n in (sources.nodes, unlabelled))
-    return candidate.fit(labelled, sources.shares, others)
+    labelled, others = (candidate.coordinates[n].astype(float) for n in (seeds.nodes, unlabelled))
+    return candidate.fit(labelled, seeds.shares, others)
 
 
-def run_trials(
-    sources: Sources,
+def out_of_fold(
+    seeds: Seeds,
     folds: list[Positions],
     unlabelled: Positions,
     runtime: Runtime,
     sampler: Sampler | None = None,
-) -> Trials:
-    """Try every candidate on each fold. A `sampler` stands in for the ground's graph."""
-    sampler = sampler or partial(_core.propagate.sample, sources.ground.graph.csr)
-    sample = unlabelled[: enough_rows(sources.n_classes) // 4]
+) -> OutOfFold:
+    """Try every candidate on each fold. A `sampler` stands in for the dataset's graph."""
+    sampler = sampler or partial(_core.propagate.sample, seeds.dataset.graph.csr)
+    sample = unlabelled[: enough_rows(seeds.n_classes) // 4]
     on_held, on_unlabelled, gaps = [], [], []
-    for rest, probes, spread in _spread_folds(sources, folds, sample, sampler, runtime):
+    for rest, probes, spread in _spread_folds(seeds, folds, sample, sampler, runtime):
         scores = list(log_shares(spread))
-        for candidate in sources.ground.on_features:
+        for candidate in seeds.dataset.on_features:
             model = fit_on_features(candidate, rest, unlabelled)
             scores.append(model.scores_of(candidate.coordinates, probes))
         allowed = rest.allowed(probes)
         gaps.append([typical_gap(part, allowed) for part in scores])
         evidence = np.array(list(map(as_evidence, scores, gaps[-1])), np.float32)
-        opinions, n_held = Opinions(evidence, allowed), len(probes) - len(sample)
+        opinions, n_held = Evidence(evidence, allowed), len(probes) - len(sample)
         on_held.append(opinions.of(slice(n_held)))
         on_unlabelled.append(opinions.of(slice(n_held, None)))
     held = np.concatenate(folds)
-    return Trials(held, _joined(on_held), _joined(on_unlabelled), np.median(gaps, axis=0))
+    return OutOfFold(held, _joined(on_held), _joined(on_unlabelled), np.median(gaps, axis=0))
 
 
 def _spread_folds(
-    sources: Sources, folds: list[Positions], sample: Positions, sampler: Sampler, runtime: Runtime
-) -> Iterator[tuple[Sources, Positions, Matrix]]:
+    seeds: Seeds, folds: list[Positions], sample: Positions, sampler: Sampler, runtime: Runtime
+) -> Iterator[tuple[Seeds, Positions, Matrix]]:
     """For each fold: the other labels, the nodes read, and the scores by alpha, node and class."""
-    n_classes, alphas = sources.n_classes, [candidate.alpha for candidate in sources.on_graph]
+    n_classes, alphas = seeds.n_classes, [candidate.alpha for candidate in seeds.on_graph]
     # Folds share a pass over the graph, unless reading each at all the others' nodes costs more.
     few = len(folds[0]) < _ENOUGH_ROWS
     step = max(1, _COLUMNS_PER_CALL // n_classes) if few else 1
     for group in (folds[start : start + step] for start in range(0, len(folds), step)):
-        rests = [sources.without(fold) for fold in group]
+        rests = [seeds.without(fold) for fold in group]
         parts = [rest.balanced() for rest in rests]
         entries = sparse.block_diag(parts, format="coo")
-        probes = np.concatenate([*(sources.nodes[fold] for fold in group), sample])
+        probes = np.concatenate([*(seeds.nodes[fold] for fold in group), sample])
         readings = sampler(
             np.concatenate([rest.nodes for rest in rests])[entries.row].astype(np.int32),
             entries.col.astype(np.int32),
@@ -138,6 +138,6 @@ def _spread_folds(
             yield rest, probes[own], readings[own, :, number].swapaxes(0, 1)
 
 
-def _joined(parts: list[Opinions]) -> Opinions:
+def _joined(parts: list[Evidence]) -> Evidence:
     evidence, allowed = zip(*parts, strict=True)
-    return Opinions(np.concatenate(evidence, axis=1), np.concatenate(allowed))
+    return Evidence(np.concatenate(evidence, axis=1), np.concatenate(allowed))

@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from suffuse import _cells as cells
 from suffuse._checks import warn
-from suffuse.io import cells
-from suffuse.io.wording import count, listing
+from suffuse._wording import count, listing
 
 _MAX_CATEGORIES = 100
 _ID_NAME = re.compile(

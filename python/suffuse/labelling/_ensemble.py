@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from suffuse._checks import warn
-from suffuse.propagate._blend.candidates import Candidate
-from suffuse.propagate._blend.class_shares import chance_of_random_draw, log_label_shares
-from suffuse.propagate._blend.linear import Matrix
-from suffuse.propagate._blend.sources import Sources
-from suffuse.propagate._blend.stacking import Stack, fit_stack
-from suffuse.propagate._blend.trials import Opinions, Trials, enough_rows
+from suffuse.labelling._candidates import Candidate
+from suffuse.labelling._class_shares import chance_of_random_draw, log_label_shares
+from suffuse.labelling._cross_validation import Evidence, OutOfFold, enough_rows
+from suffuse.labelling._linear import Matrix
+from suffuse.labelling._seeds import Seeds
+from suffuse.labelling._stacking import Stack, fit_stack
 
 _Z_95 = 1.96
 # Fewer held-out labels than this cannot show that the data is useless.
@@ -19,7 +19,7 @@ _FEWEST_TO_JUDGE = 10
 _USEFUL = 0.3
 
 
-class Choice(NamedTuple):
+class Ensemble(NamedTuple):
     """The blend, and what cross-validation saw. Without held-out labels, only priors speak."""
 
     candidates: tuple[Candidate, ...]
@@ -63,24 +63,24 @@ class Choice(NamedTuple):
             )
 
 
-def choose(sources: Sources, trials: Trials | None) -> Choice:
-    """Weigh the candidates by their trials."""
-    candidates, base = sources.candidates, log_label_shares(sources.counts)
-    n_nodes = len(sources.components)
-    if trials is None:
+def fit_ensemble(seeds: Seeds, folded: OutOfFold | None) -> Ensemble:
+    """Weigh the candidates by their folded."""
+    candidates, base = seeds.candidates, log_label_shares(seeds.counts)
+    n_nodes = len(seeds.components)
+    if folded is None:
         nothing = np.zeros((len(candidates), 0, len(base)), np.float32)
-        opinions = Opinions(nothing, nothing[0].astype(bool))
-        return Choice(candidates, fit_stack(candidates, opinions, nothing[0] + base, base, n_nodes))
-    reached = np.flatnonzero(trials.on_held.allowed.any(axis=1))
+        opinions = Evidence(nothing, nothing[0].astype(bool))
+        return Ensemble(
+            candidates, fit_stack(candidates, opinions, nothing[0] + base, base, n_nodes)
+        )
+    reached = np.flatnonzero(folded.on_held.allowed.any(axis=1))
     reached = reached[:: max(1, len(reached) // enough_rows(len(base)))]
-    opinions, truth = trials.on_held.of(reached), sources.shares[trials.held[reached]].toarray()
+    opinions, truth = folded.on_held.of(reached), seeds.shares[folded.held[reached]].toarray()
     stack = fit_stack(candidates, opinions, truth, base, n_nodes)
     proba = stack.proba(opinions, base)
-    randomness = chance_of_random_draw(
-        sources.counts, proba, stack.proba(trials.on_unlabelled, base)
-    )
+    randomness = chance_of_random_draw(seeds.counts, proba, stack.proba(folded.on_unlabelled, base))
     best = truth == truth.max(axis=1, keepdims=True)
     hits = best[np.arange(len(best)), proba.argmax(axis=1)]
-    return Choice(
-        candidates, stack, trials.gaps, randomness, 1.0 * hits, 1.0 * best[:, best.sum(0).argmax()]
+    return Ensemble(
+        candidates, stack, folded.gaps, randomness, 1.0 * hits, 1.0 * best[:, best.sum(0).argmax()]
     )

@@ -10,11 +10,9 @@ from scipy import sparse
 from suffuse._checks import check_choice, warn
 from suffuse._features import Features, as_features
 from suffuse._runtime import Runtime
-from suffuse.affinity import NeighborIndex
-from suffuse.affinity._metrics import make_metric
-from suffuse.affinity._neighbors import METHODS, check_search
+from suffuse.affinity import METHODS, NeighborIndex, check_search, make_metric
 from suffuse.graph import Graph, as_graph, is_graph
-from suffuse.propagate._blend.ground import from_index, with_features
+from suffuse.labelling._dataset import from_index, with_features
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +32,7 @@ class Data:
         return np.asarray(self.source.nodes)
 
     def graph(self) -> Graph:
-        """The undirected graph with one node per row; `ground_of` gives the rest."""
+        """The undirected graph with one node per row; `dataset_of` gives the rest."""
         source, n_jobs = self.source, self.runtime.n_threads
         if isinstance(source, Graph):
             graph = source.to_undirected(n_jobs=n_jobs)

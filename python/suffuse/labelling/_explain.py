@@ -8,11 +8,10 @@ from numpy.typing import NDArray
 
 from suffuse._results import Result
 from suffuse._runtime import Runtime
-from suffuse.propagate._blend.candidates import OnFeatures, Spreading
-from suffuse.propagate._blend.linear import Matrix
-from suffuse.propagate._blend.sources import Sources
-from suffuse.propagate._probabilities import softmax
-from suffuse.propagate._solver import Solver
+from suffuse.labelling._candidates import OnFeatures, Spreading
+from suffuse.labelling._linear import Matrix
+from suffuse.labelling._seeds import Seeds
+from suffuse.propagate import Solver, softmax
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -41,31 +40,29 @@ class Explanation(Result):
         return {"label": self.label, "nodes": self.nodes.tolist(), "contributions": shares}
 
 
-def support(sources: Sources, blend: dict[str, float], node: int, code: int) -> Matrix:
-    """Each source's share in the score that `node` has for the class `code`."""
-    given = sources.balanced().tocsc()[:, [code]].toarray().ravel()
-    if sources.ground.described is None:
-        given[sources.components[sources.nodes] != sources.components[node]] = 0
+def support(seeds: Seeds, blend: dict[str, float], node: int, code: int) -> Matrix:
+    """Each seed's share in the score that `node` has for the class `code`."""
+    given = seeds.balanced().tocsc()[:, [code]].toarray().ravel()
+    if seeds.dataset.described is None:
+        given[seeds.components[seeds.nodes] != seeds.components[node]] = 0
     backers, total = np.flatnonzero(given), np.zeros(len(given))
-    for candidate in sources.candidates:
+    for candidate in seeds.candidates:
         if candidate.name not in blend:
             continue
         if isinstance(candidate, Spreading):
-            logs = _log_influence(sources, candidate, node)[backers] + np.log(given[backers])
+            logs = _log_influence(seeds, candidate, node)[backers] + np.log(given[backers])
         else:
-            logs = _log_nearness(candidate, sources.nodes[backers], node)
+            logs = _log_nearness(candidate, seeds.nodes[backers], node)
         if np.isfinite(logs).any():
             total[backers] += blend[candidate.name] * softmax(logs[None])[0]
     return total / (total.sum() or 1)
 
 
-def _log_influence(sources: Sources, candidate: Spreading, node: int) -> Matrix:
-    """Influence is symmetric, so one solve from the node gives that of every source on it."""
+def _log_influence(seeds: Seeds, candidate: Spreading, node: int) -> Matrix:
+    """Influence is symmetric, so one solve from the node gives that of every seed on it."""
     solver = Solver("spreading", Runtime(), tol=1e-4, alpha=candidate.alpha)
-    found = solver.solve(sources.ground.graph, np.array([node]), np.ones((1, 1)), scores=False)
-    return np.where(found.reached, found.levels, -np.inf)[sources.nodes] + np.log(
-        sources.degree_roots
-    )
+    found = solver.solve(seeds.dataset.graph, np.array([node]), np.ones((1, 1)), scores=False)
+    return np.where(found.reached, found.levels, -np.inf)[seeds.nodes] + np.log(seeds.degree_roots)
 
 
 def _log_nearness(candidate: OnFeatures, backers: NDArray[np.intp], node: int) -> Matrix:

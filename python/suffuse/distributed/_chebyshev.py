@@ -1,6 +1,6 @@
 """Label spreading read off at a few nodes, for several alphas at once.
 
-This is the Chebyshev series of the local trials, with their rule for stopping, so that both weigh
+This is the Chebyshev series of the local folded, with their rule for stopping, so that both weigh
 the candidates alike. The blocks carry its terms, each row divided by the root of its degree, and
 the client sums what they read at the probes.
 """
@@ -14,20 +14,20 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from suffuse._runtime import Runtime
-from suffuse.distributed._blend.flood import own_rows
 from suffuse.distributed._blocks import Block, Floats
+from suffuse.distributed._breadth_first import own_rows
 from suffuse.distributed._cluster import Sized
 from suffuse.distributed._graph import BlockGraph
 
 _WINDOW = 8
 _MAX_WINDOWS = 128
 _STRAGGLERS = 0.05
-# Problems share a pass over the graph while a block's wave has at most this many numbers.
+# Problems share a pass over the graph while a block's term has at most this many numbers.
 _CELLS_PER_BLOCK = 2**19
 
 
 @dataclass(frozen=True)
-class Wave(Sized):
+class Terms(Sized):
     """One block's last two terms, and its readings of the last `_WINDOW` terms."""
 
     offer: Floats
@@ -79,36 +79,36 @@ def _means(
     roots = np.sqrt(1 - np.square(alphas))
     ratios = alphas / (1 + roots)
     rising, order = np.unique(probes, return_inverse=True)
-    waves = graph.map(_begin, graph.blocks, given=given, probes=rising)
+    series = graph.map(_begin, graph.blocks, given=given, probes=rising)
     total = np.zeros((len(probes), len(alphas), given.shape[1]))
     for first in count(0, _WINDOW):
         steps, mean = range(first, first + _WINDOW), np.zeros_like(total)
         for step in filter(None, steps):
-            waves = graph.checkpoint(waves, step)
-            waves = graph.map(_advance, graph.blocks, waves, graph.exchange(waves))
-        terms = np.concatenate(graph.read(waves, "readings"), axis=1)[:, order]
+            series = graph.checkpoint(series, step)
+            series = graph.map(_advance, graph.blocks, series, graph.exchange(series))
+        terms = np.concatenate(graph.read(series, "readings"), axis=1)[:, order]
         for step, term in zip(steps, terms, strict=True):
             total += (ratios**step * (2 if step else 1) / roots)[:, None] * term[:, None]
             mean += total / _WINDOW
         yield mean
 
 
-def _begin(block: Block, given: sparse.coo_array, probes: NDArray[np.intp]) -> Wave:
+def _begin(block: Block, given: sparse.coo_array, probes: NDArray[np.intp]) -> Terms:
     degrees = block.row_sums() + block.loops
     degrees = np.where(degrees > 0, degrees, 1)[:, None]
-    own, wave = own_rows(block, given.row), np.zeros((len(degrees), given.shape[1]))
-    wave[given.row[own] - block.first, given.col[own]] = given.data[own]
-    wave /= np.sqrt(degrees)
+    own, term = own_rows(block, given.row), np.zeros((len(degrees), given.shape[1]))
+    term[given.row[own] - block.first, given.col[own]] = given.data[own]
+    term /= np.sqrt(degrees)
     probes = probes[own_rows(block, probes)] - block.first
-    return Wave(wave, None, degrees, probes, (wave[probes],))
+    return Terms(term, None, degrees, probes, (term[probes],))
 
 
-def _advance(block: Block, old: Wave, halo: list[Floats]) -> Wave:
-    wave = block.multiply(block.assemble(old.offer, halo))
-    wave += block.loops[:, None] * old.offer
-    wave /= old.degrees
+def _advance(block: Block, old: Terms, halo: list[Floats]) -> Terms:
+    term = block.multiply(block.assemble(old.offer, halo))
+    term += block.loops[:, None] * old.offer
+    term /= old.degrees
     if old.older is not None:
-        wave *= 2
-        wave -= old.older
-    readings = (*old.readings, wave[old.probes])[-_WINDOW:]
-    return Wave(wave, old.offer, old.degrees, old.probes, readings)
+        term *= 2
+        term -= old.older
+    readings = (*old.readings, term[old.probes])[-_WINDOW:]
+    return Terms(term, old.offer, old.degrees, old.probes, readings)

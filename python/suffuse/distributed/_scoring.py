@@ -7,45 +7,50 @@ import numpy as np
 from distributed import Future
 from numpy.typing import NDArray
 
-from suffuse.distributed._blend.flood import Flood, Placed, own_rows
 from suffuse.distributed._blocks import Block, Floats
+from suffuse.distributed._breadth_first import Frontier, Placed, own_rows
 from suffuse.distributed._graph import BlockGraph
 from suffuse.distributed._solver import Field, Solved, solve
-from suffuse.propagate._blend.candidates import as_evidence, log_shares
-from suffuse.propagate._blend.choice import Choice
-from suffuse.propagate._blend.scoring import class_offsets, gap_of, scoring_sample
-from suffuse.propagate._blend.stacking import restricted_softmax
-from suffuse.propagate._blend.trials import Positions
-from suffuse.propagate._solver import Solver
+from suffuse.labelling import (
+    Ensemble,
+    Positions,
+    as_evidence,
+    class_offsets,
+    gap_of,
+    log_shares,
+    restricted_softmax,
+    scoring_sample,
+)
+from suffuse.propagate import Solver
 
 
 def score_blocks(
-    graph: BlockGraph, placed: Placed, choice: Choice, unlabelled: Positions, solver: Solver
+    graph: BlockGraph, placed: Placed, ensemble: Ensemble, unlabelled: Positions, solver: Solver
 ) -> Solved:
     """Probabilities for every node. A labelled node keeps its own shares."""
-    sources = placed.sources
-    sample = np.sort(scoring_sample(sources, unlabelled))
-    allowed, targets = sources.allowed(sample), sources.balanced().toarray()
-    logits: list[Any] = [choice.stack.biases] * len(graph.blocks)
+    seeds = placed.seeds
+    sample = np.sort(scoring_sample(seeds, unlabelled))
+    allowed, targets = seeds.allowed(sample), seeds.balanced().toarray()
+    logits: list[Any] = [ensemble.stack.biases] * len(graph.blocks)
     n_iter, converged = 0, True
-    for number in np.flatnonzero(choice.stack.weights).tolist():
-        spreading = replace(solver, alpha=sources.on_graph[number].alpha)
-        solved = solve(graph, spreading, sources.nodes, targets)
+    for number in np.flatnonzero(ensemble.stack.weights).tolist():
+        spreading = replace(solver, alpha=seeds.on_graph[number].alpha)
+        solved = solve(graph, spreading, seeds.nodes, targets)
         n_iter, converged = max(n_iter, solved.n_iter), converged and solved.converged
         scores = graph.map(_log_shares, solved.fields)
-        gap = gap_of(choice, number, _rows_of(graph, scores, sample), allowed)
-        logits = graph.map(_add, logits, scores, gap=gap, weight=choice.stack.weights[number])
+        gap = gap_of(ensemble, number, _rows_of(graph, scores, sample), allowed)
+        logits = graph.map(_add, logits, scores, gap=gap, weight=ensemble.stack.weights[number])
         del solved, scores
     fields = graph.map(
         _field,
         graph.blocks,
         logits,
-        placed.floods,
-        offsets=class_offsets(sources, choice, sample, _rows_of(graph, logits, sample)),
+        placed.frontiers,
+        offsets=class_offsets(seeds, ensemble, sample, _rows_of(graph, logits, sample)),
         # The last row, which -1 picks, is for the nodes that no label has reached.
-        allowed=np.pad(sources.allowed(sources.nodes), [(0, 1), (0, 0)]),
-        rows=sources.nodes,
-        shares=sources.shares,
+        allowed=np.pad(seeds.allowed(seeds.nodes), [(0, 1), (0, 0)]),
+        rows=seeds.nodes,
+        shares=seeds.shares,
     )
     return Solved(fields, n_iter, converged)
 
@@ -69,12 +74,15 @@ def _add(logits: Floats, scores: Floats, gap: float, weight: float) -> Floats:
 def _field(
     block: Block,
     logits: Floats,
-    flood: Flood,
+    frontier: Frontier,
     offsets: Floats,
     allowed: NDArray[np.bool_],
     rows: Positions,
     shares: Any,
 ) -> Field:
-    proba, own = restricted_softmax(logits + offsets, allowed[flood.offer]), own_rows(block, rows)
+    proba, own = (
+        restricted_softmax(logits + offsets, allowed[frontier.offer]),
+        own_rows(block, rows),
+    )
     proba[rows[own] - block.first] = shares[np.flatnonzero(own)].toarray()
-    return Field(proba, np.zeros(len(proba)), flood.offer >= 0)
+    return Field(proba, np.zeros(len(proba)), frontier.offer >= 0)

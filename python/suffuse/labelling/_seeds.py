@@ -1,4 +1,4 @@
-"""Labels as the nodes of a ground hold them."""
+"""Labels as the nodes of a dataset hold them."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,16 +10,16 @@ from scipy import sparse
 
 from suffuse import _core
 from suffuse._runtime import Runtime
-from suffuse.propagate._blend.candidates import OnFeatures, Spreading, on_graph
-from suffuse.propagate._blend.coordinates import relative_weights
-from suffuse.propagate._blend.ground import Ground
+from suffuse.labelling._candidates import OnFeatures, Spreading, on_graph
+from suffuse.labelling._coordinates import relative_weights
+from suffuse.labelling._dataset import Dataset
 
 
 @dataclass(frozen=True, eq=False)
-class Sources:
+class Seeds:
     """Labelled nodes, each with the mean of its rows' class shares."""
 
-    ground: Ground
+    dataset: Dataset
     components: NDArray[np.int32]
     on_graph: tuple[Spreading, ...]
     nodes: NDArray[np.intp]
@@ -32,18 +32,18 @@ class Sources:
 
     @property
     def candidates(self) -> tuple[Spreading | OnFeatures, ...]:
-        return self.on_graph + self.ground.on_features
+        return self.on_graph + self.dataset.on_features
 
     @cached_property
     def counts(self) -> NDArray[np.float64]:
         """How many labels each class has."""
         return self.shares.sum(axis=0)
 
-    def without(self, held: NDArray[np.intp]) -> "Sources":
-        """All but the sources at these positions."""
+    def without(self, held: NDArray[np.intp]) -> "Seeds":
+        """All but the seeds at these positions."""
         kept = np.delete(np.arange(len(self.nodes)), held)
         parts = (self.nodes[kept], self.shares[kept], self.degree_roots[kept])
-        return Sources(self.ground, self.components, self.on_graph, *parts)
+        return Seeds(self.dataset, self.components, self.on_graph, *parts)
 
     def balanced(self) -> sparse.coo_array:
         """The shares, scaled so that in each component every class spreads the same mass.
@@ -62,19 +62,19 @@ class Sources:
     def reach(self, nodes: Any) -> NDArray[np.bool_]:
         """Whether any label reaches each of `nodes`."""
         reached = self._place_of_component[self.components[nodes]] < len(self._places[0])
-        described = self.ground.described
+        described = self.dataset.described
         return reached if described is None else reached | described[nodes]
 
     def allowed(self, nodes: Any) -> NDArray[np.bool_]:
         """The classes that reach each of `nodes`."""
         allowed = self._present[self._place_of_component[self.components[nodes]]]
-        if self.ground.described is not None:
-            allowed[self.ground.described[nodes]] = self.counts > 0
+        if self.dataset.described is not None:
+            allowed[self.dataset.described[nodes]] = self.counts > 0
         return allowed
 
     @cached_property
     def _places(self) -> tuple[NDArray[np.int32], NDArray[np.intp]]:
-        """The components that have labels, and each source's position among them."""
+        """The components that have labels, and each seed's position among them."""
         return np.unique(self.components[self.nodes], return_inverse=True)
 
     @cached_property
@@ -103,11 +103,11 @@ def sum_by_node(
     return nodes.astype(np.intp), group, sums
 
 
-def place_labels(ground: Ground, rows: NDArray[np.intp], shares: Any) -> Sources:
-    """The sources for class shares that are given on `rows`."""
-    nodes, group, sums = sum_by_node(ground.node_of_row, rows, shares)
+def place_labels(dataset: Dataset, rows: NDArray[np.intp], shares: Any) -> Seeds:
+    """The seeds for class shares that are given on `rows`."""
+    nodes, group, sums = sum_by_node(dataset.node_of_row, rows, shares)
     means = sparse.diags_array(1 / np.bincount(group)) @ sums
-    degrees = relative_weights(ground.graph, nodes).sum(axis=1)
+    degrees = relative_weights(dataset.graph, nodes).sum(axis=1)
     roots = np.sqrt(np.maximum(degrees, np.finfo(float).tiny))
-    hops = _core.graph.median_hops(ground.graph.csr, nodes.astype(np.int32), Runtime(1))
-    return Sources(ground, ground.graph.components(), on_graph(hops), nodes, means, roots)
+    hops = _core.graph.median_hops(dataset.graph.csr, nodes.astype(np.int32), Runtime(1))
+    return Seeds(dataset, dataset.graph.components(), on_graph(hops), nodes, means, roots)

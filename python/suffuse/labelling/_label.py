@@ -6,18 +6,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffuse._runtime import Runtime
-from suffuse.propagate._blend.choice import Choice, choose
-from suffuse.propagate._blend.ground import Ground, ground_of
-from suffuse.propagate._blend.scoring import score_nodes
-from suffuse.propagate._blend.sources import place_labels, sum_by_node
-from suffuse.propagate._blend.stacking import Stack
-from suffuse.propagate._blend.trials import draw_folds, run_trials, sample_unlabelled
-from suffuse.propagate._blended import BlendedLabelling
-from suffuse.propagate._inputs import read_data
-from suffuse.propagate._labelling import make_labelling
-from suffuse.propagate._labels import KnownLabels, encode_labels
-from suffuse.propagate._probabilities import read_prior
-from suffuse.propagate._solver import MAX_ITER, Solution, Solver
+from suffuse.labelling._cross_validation import draw_folds, out_of_fold, sample_unlabelled
+from suffuse.labelling._dataset import Dataset, dataset_of
+from suffuse.labelling._ensemble import Ensemble, fit_ensemble
+from suffuse.labelling._inputs import read_data
+from suffuse.labelling._result import BlendedLabelling
+from suffuse.labelling._scoring import score_nodes
+from suffuse.labelling._seeds import place_labels, sum_by_node
+from suffuse.labelling._stacking import Stack
+from suffuse.propagate import (
+    MAX_ITER,
+    KnownLabels,
+    Solution,
+    Solver,
+    encode_labels,
+    make_labelling,
+    read_prior,
+)
 
 # For a copy of labelled rows, the blend counts as this share of one of their labels.
 _BLEND_VOTE = 0.5
@@ -86,10 +91,10 @@ def label(
     known = encode_labels(y, data.nodes, unlabeled)
     prior, has_prior = read_prior(class_prior, known), class_prior is not None
     graph = data.graph()
-    ground = ground_of(graph)
-    choice, solution = _solve(ground, known, prior if has_prior else None, seed, solver)
-    choice.warn_if_useless()
-    blend = choice.blend()
+    dataset = dataset_of(graph)
+    ensemble, solution = _solve(dataset, known, prior if has_prior else None, seed, solver)
+    ensemble.warn_if_useless()
+    blend = ensemble.blend()
     labelling = make_labelling(
         solution,
         known,
@@ -104,29 +109,33 @@ def label(
         graph=graph,
         labelled=known.rows,
         blend=blend,
-        expected_accuracy=choice.expected_accuracy(),
-        accuracy_interval=choice.accuracy_interval(),
+        expected_accuracy=ensemble.expected_accuracy(),
+        accuracy_interval=ensemble.accuracy_interval(),
     )
 
 
 def _solve(
-    ground: Ground, known: KnownLabels, prior: NDArray[np.float64] | None, seed: int, solver: Solver
-) -> tuple[Choice, Solution]:
+    dataset: Dataset,
+    known: KnownLabels,
+    prior: NDArray[np.float64] | None,
+    seed: int,
+    solver: Solver,
+) -> tuple[Ensemble, Solution]:
     """The blend, and its probabilities for every row."""
-    if ground.graph.n_nodes == 0:
+    if dataset.graph.n_nodes == 0:
         nothing = Solution(known.shares, np.zeros(0, dtype=bool), 0, True)
-        return Choice((), Stack(np.zeros(0), np.zeros(0))), nothing
-    sources, rng = place_labels(ground, known.rows, known.shares), np.random.default_rng(seed)
-    unlabelled = sample_unlabelled(sources, rng)
-    folds = draw_folds(sources, rng, every=False) if sources.n_classes > 1 else []
-    choice = choose(
-        sources, run_trials(sources, folds, unlabelled, solver.runtime) if folds else None
+        return Ensemble((), Stack(np.zeros(0), np.zeros(0))), nothing
+    seeds, rng = place_labels(dataset, known.rows, known.shares), np.random.default_rng(seed)
+    unlabelled = sample_unlabelled(seeds, rng)
+    folds = draw_folds(seeds, rng, every=False) if seeds.n_classes > 1 else []
+    ensemble = fit_ensemble(
+        seeds, out_of_fold(seeds, folds, unlabelled, solver.runtime) if folds else None
     )
-    solution = score_nodes(sources, choice, unlabelled, prior, solver)
-    if ground.graph.n_nodes == len(ground.node_of_row):
-        return choice, solution
-    nodes, group, sums = sum_by_node(ground.node_of_row, known.rows, known.shares)
+    solution = score_nodes(seeds, ensemble, unlabelled, prior, solver)
+    if dataset.graph.n_nodes == len(dataset.node_of_row):
+        return ensemble, solution
+    nodes, group, sums = sum_by_node(dataset.node_of_row, known.rows, known.shares)
     votes = _BLEND_VOTE * solution.scores[nodes] + sums
     solution.scores[nodes] = votes / (np.bincount(group) + _BLEND_VOTE)[:, None]
-    scores, reached = solution.scores[ground.node_of_row], solution.reached[ground.node_of_row]
-    return choice, solution._replace(scores=scores, reached=reached)
+    scores, reached = solution.scores[dataset.node_of_row], solution.reached[dataset.node_of_row]
+    return ensemble, solution._replace(scores=scores, reached=reached)

@@ -13,17 +13,16 @@ from numpy.typing import NDArray
 from suffuse._checks import check_integer, warn
 from suffuse._runtime import Runtime
 from suffuse.graph import Graph
-from suffuse.propagate._blend.ground import ground_of
-from suffuse.propagate._blend.sources import sum_by_node
-from suffuse.propagate._inputs import read_data
-from suffuse.propagate._labels import KnownLabels, NoLabelsError, encode_labels
-from suffuse.propagate._solver import Solver
-from suffuse.propagate._suggest_regions import (
+from suffuse.labelling._dataset import dataset_of
+from suffuse.labelling._inputs import read_data
+from suffuse.labelling._seeds import sum_by_node
+from suffuse.labelling._suggest_regions import (
     find_regions,
     turns_within,
     typical_nodes,
     without_noise,
 )
+from suffuse.propagate import KnownLabels, NoLabelsError, Solver, encode_labels
 
 _ALPHA, _TOL = 0.95, 1e-2
 # No row is beyond doubt: it may be of a class that has no label yet.
@@ -80,8 +79,8 @@ def suggest(
     n, runtime = check_integer("n", n), Runtime(n_jobs, progress)
     data = read_data(data, None, k, metric, neighbors, seed, runtime)
     known = _read_labels(y, data.nodes, unlabeled)
-    ground = ground_of(data.graph())
-    graph, node_of_row = ground.graph, ground.node_of_row
+    dataset = dataset_of(data.graph())
+    graph, node_of_row = dataset.graph, dataset.node_of_row
     labelled, group, sums = sum_by_node(node_of_row, known.rows, known.shares)
     shares = sums.toarray() / np.bincount(group)[:, None]
     _, first_rows, copies = np.unique(node_of_row, return_index=True, return_counts=True)

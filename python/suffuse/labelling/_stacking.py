@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse.propagate._blend.candidates import Candidate, Spreading
-from suffuse.propagate._blend.linear import Matrix
-from suffuse.propagate._blend.trials import Opinions
-from suffuse.propagate._probabilities import softmax
+from suffuse.labelling._candidates import Candidate, Spreading
+from suffuse.labelling._cross_validation import Evidence
+from suffuse.labelling._linear import Matrix
+from suffuse.propagate import softmax
 
 # The share of the labels taken to be random, so that a wrong one cannot cost without limit.
 _NOISE = 0.01
@@ -33,7 +33,7 @@ class Stack(NamedTuple):
     weights: Matrix
     biases: Matrix
 
-    def proba(self, opinions: Opinions, offsets: Matrix) -> Matrix:
+    def proba(self, opinions: Evidence, offsets: Matrix) -> Matrix:
         """Rows that sum to 1; of zeros, where no class is allowed."""
         logits = np.einsum("m,mnc->nc", self.weights, opinions.evidence) + self.biases + offsets
         return restricted_softmax(logits, opinions.allowed)
@@ -49,7 +49,7 @@ def restricted_softmax(logits: Matrix, allowed: NDArray[np.bool_]) -> Matrix:
 
 def fit_stack(
     candidates: Sequence[Candidate],
-    opinions: Opinions,
+    opinions: Evidence,
     truth: Matrix,
     base: Matrix,
     n_nodes: int,
@@ -67,7 +67,7 @@ def fit_stack(
         kept &= ~spreads | (np.arange(len(kept)) == (stack.weights * spreads).argmax())
     if kept.all():
         return stack
-    fewer = Opinions(opinions.evidence[kept], opinions.allowed)
+    fewer = Evidence(opinions.evidence[kept], opinions.allowed)
     stack = _Posterior(fewer, truth, base, counts[kept], rates[kept]).maximize()
     weights = np.zeros(len(kept))
     weights[kept] = stack.weights
@@ -75,7 +75,7 @@ def fit_stack(
 
 
 class _Posterior(NamedTuple):
-    opinions: Opinions
+    opinions: Evidence
     truth: Matrix
     base: Matrix
     counts: Matrix

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from suffuse._checks import check_integer
 from suffuse.graph import Graph
-from suffuse.propagate._blend.explain import Explanation, support
-from suffuse.propagate._blend.ground import ground_of
-from suffuse.propagate._blend.sources import place_labels
-from suffuse.propagate._labelling import Labelling
+from suffuse.labelling._dataset import dataset_of
+from suffuse.labelling._explain import Explanation, support
+from suffuse.labelling._seeds import place_labels
+from suffuse.propagate import Labelling
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -77,11 +77,11 @@ class BlendedLabelling(Labelling):
         """The contribution of each labelled row."""
         if row in self.labelled or not self.reached[row]:
             return 1.0 * (self.labelled == row)
-        ground, given = ground_of(self.graph), self.proba[self.labelled]
-        sources, code = place_labels(ground, self.labelled, given), int(self.proba[row].argmax())
-        by_node = support(sources, self.blend, int(ground.node_of_row[row]), code)
+        dataset, given = dataset_of(self.graph), self.proba[self.labelled]
+        seeds, code = place_labels(dataset, self.labelled, given), int(self.proba[row].argmax())
+        by_node = support(seeds, self.blend, int(dataset.node_of_row[row]), code)
         # Identical rows divide what their node gave.
-        group = np.searchsorted(sources.nodes, ground.node_of_row[self.labelled])
+        group = np.searchsorted(seeds.nodes, dataset.node_of_row[self.labelled])
         totals = np.bincount(group, given[:, code])[group]
         return by_node[group] * given[:, code] / np.where(totals > 0, totals, 1)
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from suffuse.propagate._blend.coordinates import Coordinates
-from suffuse.propagate._blend.linear import Linear, Matrix, fit_kmeans, fit_ridge
+from suffuse.labelling._coordinates import Coordinates
+from suffuse.labelling._linear import Linear, Matrix, fit_kmeans, fit_ridge
 
 # Shares below this are all alike: no more than a trace.
 _TRACE = 1e-4

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from suffuse.propagate._blend.coordinates import Coordinates
+from suffuse.labelling._coordinates import Coordinates
 
 Matrix = NDArray[np.float64]
 

@@ -13,16 +13,14 @@ from suffuse._runtime import Runtime
 from suffuse.distributed._blocks import Block, Floats
 from suffuse.distributed._cluster import Sized
 from suffuse.distributed._graph import BlockGraph
-from suffuse.propagate._blend.candidates import on_graph
-from suffuse.propagate._blend.ground import Ground
-from suffuse.propagate._blend.sources import Sources
-from suffuse.propagate._labels import KnownLabels
+from suffuse.labelling import Dataset, Seeds, on_graph
+from suffuse.propagate import KnownLabels
 
 Tags = NDArray[np.int32]
 
 
 @dataclass(frozen=True)
-class Flood(Sized):
+class Frontier(Sized):
     """For each node of a block, the number of a label that has reached it, or -1."""
 
     offer: Tags
@@ -30,38 +28,40 @@ class Flood(Sized):
 
 
 class Placed(NamedTuple):
-    """The sources on the client, whose ground has no edges, and each block's `Flood`."""
+    """The seeds on the client, whose dataset has no edges, and each block's `Frontier`."""
 
-    sources: Sources
-    floods: list[Future]
+    seeds: Seeds
+    frontiers: list[Future]
 
 
-def place_labels(graph: BlockGraph, ground: Ground, known: KnownLabels, runtime: Runtime) -> Placed:
-    """The sources of a graph in blocks. All nodes that no label reaches count as one component."""
+def place_labels(
+    graph: BlockGraph, dataset: Dataset, known: KnownLabels, runtime: Runtime
+) -> Placed:
+    """The seeds of a graph in blocks. All nodes that no label reaches count as one component."""
     n_labels = len(known.rows)
     tags = np.full(len(graph.nodes), -1, np.int32)
     tags[known.rows] = np.arange(n_labels)
-    floods, reached = graph.map(_flood_of, graph.split(tags)), [n_labels]
+    frontiers, reached = graph.map(_frontier_of, graph.split(tags)), [n_labels]
     while reached[-1] < len(tags):
-        floods = graph.checkpoint(floods, len(reached))
-        floods = graph.map(_advance, graph.blocks, floods, graph.exchange(floods))
-        if (total := sum(graph.read(floods, "n_reached"))) == reached[-1]:
+        frontiers = graph.checkpoint(frontiers, len(reached))
+        frontiers = graph.map(_advance, graph.blocks, frontiers, graph.exchange(frontiers))
+        if (total := sum(graph.read(frontiers, "n_reached"))) == reached[-1]:
             break
         reached.append(total)
         if runtime.bar is not None:
             runtime.bar.show("reaching", total, len(tags))
 
-    meetings = graph.map(_meetings, graph.blocks, floods, graph.exchange(floods), n=n_labels)
+    meetings = graph.map(_meetings, graph.blocks, frontiers, graph.exchange(frontiers), n=n_labels)
     pairs = np.hstack(graph.client.gather(meetings))
     of_label = np.append(_components(pairs, n_labels), np.int32(n_labels))
-    components = of_label[np.concatenate(graph.read(floods, "offer"))]
+    components = of_label[np.concatenate(graph.read(frontiers, "offer"))]
     degrees = graph.map(_degrees, graph.blocks, rows=known.rows)
     roots = np.sqrt(np.maximum(np.concatenate(graph.client.gather(degrees)), np.finfo(float).tiny))
     # As locally: the median is over all nodes, unless labels reach at most half of them.
     among = len(tags) if 2 * reached[-1] > len(tags) else reached[-1]
     candidates = on_graph(int(np.searchsorted(reached, among / 2, side="right")))
     shares = sparse.csr_array(known.shares)
-    return Placed(Sources(ground, components, candidates, known.rows, shares, roots), floods)
+    return Placed(Seeds(dataset, components, candidates, known.rows, shares, roots), frontiers)
 
 
 def own_rows(block: Block, rows: NDArray[np.intp]) -> NDArray[np.bool_]:
@@ -69,21 +69,21 @@ def own_rows(block: Block, rows: NDArray[np.intp]) -> NDArray[np.bool_]:
     return (rows >= block.first) & (rows < block.first + len(block.loops))
 
 
-def _flood_of(tags: Tags) -> Flood:
-    return Flood(tags, int(np.count_nonzero(tags >= 0)))
+def _frontier_of(tags: Tags) -> Frontier:
+    return Frontier(tags, int(np.count_nonzero(tags >= 0)))
 
 
-def _advance(block: Block, old: Flood, halo: list[Tags]) -> Flood:
+def _advance(block: Block, old: Frontier, halo: list[Tags]) -> Frontier:
     heard, new = block.assemble(old.offer, halo)[block.indices], old.offer.copy()
     linked = np.flatnonzero(np.diff(block.indptr))
     new[linked] = np.maximum.reduceat(heard, block.indptr[linked])
-    return _flood_of(np.where(old.offer < 0, new, old.offer))
+    return _frontier_of(np.where(old.offer < 0, new, old.offer))
 
 
-def _meetings(block: Block, flood: Flood, halo: list[Tags], n: int) -> NDArray[Any]:
+def _meetings(block: Block, frontier: Frontier, halo: list[Tags], n: int) -> NDArray[Any]:
     """At most `n` pairs of labels that join the same labels as the block's edges do."""
-    own = np.repeat(flood.offer, np.diff(block.indptr))
-    heard = block.assemble(flood.offer, halo)[block.indices]
+    own = np.repeat(frontier.offer, np.diff(block.indptr))
+    heard = block.assemble(frontier.offer, halo)[block.indices]
     meet = own != heard
     components = _components(np.array([own[meet], heard[meet]]), n)
     return np.array([np.arange(n), np.unique(components, return_index=True)[1][components]])

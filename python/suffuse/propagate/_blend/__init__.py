@@ -1,1 +1,0 @@
-"""How `label` chooses: candidates are tried on held-out labels, and blended by how they did."""
