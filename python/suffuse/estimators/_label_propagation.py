@@ -106,8 +106,9 @@ class LabelPropagation(_KernelClassifier):
     ----------
     kernel : {"auto", "knn", "rbf"} or callable
         "knn" is `knn_graph`, and "rbf" the dense `gaussian_affinity`. "auto" is "rbf" if `gamma`
-        is given, and otherwise the neighbour graph of `label`. A callable takes the training
-        rows and other rows, and returns their weights, of shape (n_training, n_other).
+        is given, and otherwise the graph of ``NeighborIndex(X, merge=True)``: a kNN graph with
+        copies merged and islands joined. A callable takes the training rows and other rows, and
+        returns their weights, of shape (n_training, n_other).
     gamma : float, optional
         For "rbf", the weight is ``exp(-gamma * distance ** 2)``. By default it fits the data.
     n_neighbors : int, optional
