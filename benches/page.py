@@ -1,7 +1,7 @@
-"""The performance page and its chart, from rows of results."""
+"""The performance page, its chart and the README's figures, from each job's row of figures."""
 
+import textwrap
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 from contest import LONG_RUN
@@ -12,11 +12,12 @@ Row = dict[str, Any]
 PAGE = """\
 # Performance
 
-`python benches/report.py` measures everything here and writes this page. It needs the packages of
-the `bench` group in `pyproject.toml`, and the data that `benches/inputs.py` names.
+`python benches/report.py` measures everything here into `benches/figures.json`, and writes this
+page and the README's figures from that. `report.py label` measures only the jobs whose names start
+so, and keeps the other figures. It needs the packages of the `bench` group in `pyproject.toml`, and
+the data that `benches/inputs.py` names.
 
-The machine: {processor} with {vectors}, {threads} threads, {gflops:.0f} GFLOP/s in float32 and
-{gbytes:.0f} GB/s from memory.
+{machines}
 
 ![Each job's speed as a multiple of the fastest peer's](images/speed.png)
 
@@ -29,15 +30,13 @@ No library has sparse affinity propagation; k-means stands in, on data that suit
 
 {speed}
 
-## Limits, memory and growth
+## Memory and growth
 
-The limit is the time that the least work takes at the rates above. It leaves out cache misses, for
-which jobs on graphs mostly wait. A share above 100% means that work is pruned.
 Memory is the peak on top of the input, result included. Growth is from a tenth of the input to all
 of it; dense and exact methods are quadratic. The serial share follows from one thread against
-{threads} by Amdahl's law; it includes waits for shared memory.
+all by Amdahl's law; it includes waits for shared memory.
 
-{limits}
+{memory}
 
 ## Inputs
 
@@ -55,21 +54,40 @@ ratio on a machine with AVX-512. `cargo bench` times the kernels alone, and
 `python benches/shapes.py` tries awkward shapes and tiny graphs.
 """
 
+HEADLINE = """\
+On {threads} threads, Suffuse labels the 70,000 images of Fashion-MNIST from 100 labels in
+{seconds:.3g} s and gets {score:.0f}% right. scikit-learn's `LabelSpreading` takes
+{peer_seconds:.3g} s and gets {peer_score:.0f}%. A million rows of 64 features take {million:.3g} s.
+"""
+START, END = "<!-- Written by benches/report.py -->\n", "\n<!-- End of the figures -->"
 
-def write_page(machine: Row, rows: dict[str, Row], docs: Path) -> None:
-    """Write performance.md and its chart into `docs`."""
-    ordered = [rows[job] for job in TARGETS if job in rows]
-    compared = [row for row in ordered if "peer" in row]
-    text = PAGE.format(
-        **machine,
-        gflops=machine["flops"] / 1e9,
-        gbytes=machine["bandwidth"] / 1e9,
+
+def performance_page(rows: dict[str, Row]) -> str:
+    """The text of docs/performance.md."""
+    return PAGE.format(
+        machines=_machines(rows),
         long_run=LONG_RUN,
-        speed=_table([_speed_cells(row) for row in compared]),
-        limits=_table([_limit_cells(row, machine) for row in ordered]),
+        speed=_table([_speed_cells(job, row) for job, row in rows.items() if "peer" in row]),
+        memory=_table([_memory_cells(job, row) for job, row in rows.items()]),
     )
-    (docs / "performance.md").write_text(text, encoding="utf-8")
-    _draw_chart(compared, docs / "images" / "speed.png")
+
+
+def with_figures(readme: str, rows: dict[str, Row]) -> str:
+    """The README, with the headline figures between its markers."""
+    text = HEADLINE.format(**rows["label-fashion"], million=rows["label-million"]["seconds"])
+    before, after = readme[: readme.index(START)], readme[readme.index(END) :]
+    return before + START + textwrap.fill(text, 100, break_on_hyphens=False) + after
+
+
+def _machines(rows: dict[str, Row]) -> str:
+    """The machine of most jobs, then each other one with its jobs."""
+    titles: dict[str, list[str]] = {}
+    for job, row in rows.items():
+        machine = f"{row['machine']}, {row['threads']} threads"
+        titles.setdefault(machine, []).append(TARGETS[job].title)
+    usual, *others = sorted(titles, key=lambda machine: -len(titles[machine]))
+    exceptions = [f"Measured on {machine}: {'; '.join(titles[machine])}." for machine in others]
+    return "\n".join([f"The machine: {usual}.", *exceptions])
 
 
 def _ratio(row: Row) -> float:
@@ -80,8 +98,8 @@ def _times(ratio: float) -> str:
     return f"{ratio:,.0f}x" if ratio >= 10 else f"{ratio:.1f}x"
 
 
-def _speed_cells(row: Row) -> dict[str, str]:
-    target, ratio = TARGETS[row["job"]], _ratio(row)
+def _speed_cells(job: str, row: Row) -> dict[str, str]:
+    target, ratio = TARGETS[job], _ratio(row)
     return {
         "Job": target.title,
         "Peer": row["peer"],
@@ -89,49 +107,42 @@ def _speed_cells(row: Row) -> dict[str, str]:
         "Theirs": f"{row['peer_seconds']:.3g} s",
         "Ratio": f"**{_times(ratio)}**" + (", the peer wins" if ratio < 1 else ""),
         "Aim": f"{target.aim:g}x" if target.aim else "",
-        "Quality, ours / theirs": (
-            f"{row['metric']} {fmean(row['scores']):.4g} / {fmean(row['peer_scores']):.4g}"
-        ),
+        "Quality, ours / theirs": f"{row['metric']} {row['score']:.4g} / {row['peer_score']:.4g}",
     }
 
 
-def _limit_cells(row: Row, machine: Row) -> dict[str, str]:
-    target, tenth, threads = TARGETS[row["job"]], row.get("tenth"), machine["threads"]
-    limit = max(target.flops / machine["flops"], target.bytes / machine["bandwidth"])
-    cells = {
-        "Job": target.title,
-        "Least work": target.least_work,
+def _memory_cells(job: str, row: Row) -> dict[str, str]:
+    return {
+        "Job": TARGETS[job].title,
         "Time": f"{row['seconds']:.3g} s",
-        "Share of the limit": f"{100 * limit / row['seconds']:.3g}%",
         "Memory": "" if row["peak_mib"] is None else f"{row['peak_mib']:,.0f} MiB",
-        "Growth in time, memory": "",
-        "One thread, serial share": "",
+        "Growth in time, memory": ", ".join(map(_times, row.get("growth", []))),
+        "One thread, serial share": _on_one_thread(row),
     }
-    if tenth:
-        growth = [row[key] / tenth[key] for key in ("seconds", "peak_mib") if tenth[key]]
-        cells["Growth in time, memory"] = ", ".join(map(_times, growth))
-    if "slowdown" in row and threads > 1:
-        slowdown = row["slowdown"]
-        serial = min(max((threads / slowdown - 1) / (threads - 1), 0), 1)
-        cells["One thread, serial share"] = f"{slowdown:.2f}x the time, {serial:.0%}"
-    return cells
+
+
+def _on_one_thread(row: Row) -> str:
+    slowdown, threads = row.get("slowdown"), row["threads"]
+    if slowdown is None or threads == 1:
+        return ""
+    serial = min(max((threads / slowdown - 1) / (threads - 1), 0), 1)
+    return f"{slowdown:.2f}x the time, {serial:.0%}"
 
 
 def _table(rows: list[dict[str, str]]) -> str:
-    if not rows:
-        return ""
     lines = [list(rows[0]), ["---"] * len(rows[0]), *(row.values() for row in rows)]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def _draw_chart(rows: list[Row], path: Path) -> None:
+def draw_chart(rows: dict[str, Row], path: Path) -> None:
+    """Draw each job's speed beside its peer's."""
     from matplotlib.figure import Figure
 
-    rows = sorted(rows, key=_ratio)
-    ratios = [_ratio(row) for row in rows]
-    titles = [TARGETS[row["job"]].title.replace("`", "") for row in rows]
-    peers = [row["peer"].split()[0] for row in rows]
-    figure = Figure(figsize=(8.5, 0.8 + 0.26 * len(rows)), layout="constrained")
+    jobs = sorted((job for job in rows if "peer" in rows[job]), key=lambda job: _ratio(rows[job]))
+    ratios = [_ratio(rows[job]) for job in jobs]
+    titles = [TARGETS[job].title.replace("`", "") for job in jobs]
+    peers = [rows[job]["peer"].split()[0] for job in jobs]
+    figure = Figure(figsize=(8.5, 0.8 + 0.26 * len(jobs)), layout="constrained")
     axes = figure.subplots()
     colours = ["#2a6f97" if ratio >= 1 else "#c8553d" for ratio in ratios]
     axes.barh(titles, [ratio - 1 for ratio in ratios], 0.7, left=1, color=colours)
@@ -143,5 +154,4 @@ def _draw_chart(rows: list[Row], path: Path) -> None:
     axes.xaxis.set_major_formatter("{x:g}x")
     axes.margins(y=0.01)
     axes.spines[["top", "right"]].set_visible(False)
-    path.parent.mkdir(exist_ok=True)
     figure.savefig(path, dpi=110)

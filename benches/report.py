@@ -1,57 +1,76 @@
-"""Measure every job, and write docs/performance.md with its chart."""
+"""Measure jobs into figures.json, from which the performance page and the README are written."""
 
 import argparse
 import json
 from pathlib import Path
-from typing import Any
+from statistics import fmean
 
-import inputs
 import machine
 from contest import LONG_RUN, Settings
 from measure import measure, slowdown_on_one_thread
-from page import write_page
+from page import Row, draw_chart, performance_page, with_figures
 from targets import TARGETS
 
 from suffuse._runtime import Runtime
 
-DOCS = Path(__file__).parents[1] / "docs"
-SAVED = inputs.CACHE / "report.json"
+ROOT = Path(__file__).parents[1]
+FIGURES = ROOT / "benches" / "figures.json"
 REPEATS = 3
 
 
-def measure_fully(job: str, threads: int, fresh: dict[str, Any]) -> dict[str, Any]:
+def measure_fully(job: str, threads: int, fresh: dict[str, Row]) -> Row:
     """A job beside its peer, on a tenth of its input, and on one thread."""
     target = TARGETS[job]
     twin = fresh.get(target.same_peer_as)
-    row = measure(job, Settings(1, threads), REPEATS, with_peer=twin is None)
+    full = measure(job, Settings(1, threads), REPEATS, with_peer=twin is None)
+    row = {"machine": machine.describe(), "score": fmean(full["scores"])}
+    row |= {key: full[key] for key in ("threads", "seconds", "metric", "peak_mib")}
     if twin:
         row |= {key: value for key, value in twin.items() if key.startswith("peer")}
+    elif "peer" in full:
+        row |= {key: full[key] for key in ("peer", "peer_seconds")}
+        row["peer_score"] = fmean(full["peer_scores"])
     if target.scales:
-        row["tenth"] = measure(job, Settings(0.1, threads), REPEATS, with_peer=False)
+        tenth = measure(job, Settings(0.1, threads), REPEATS, with_peer=False)
+        row["growth"] = [full[key] / tenth[key] for key in ("seconds", "peak_mib") if tenth[key]]
     if row["seconds"] < LONG_RUN:
         repeats = 2 * REPEATS if row["seconds"] < 1 else 2
         row["slowdown"] = slowdown_on_one_thread(job, threads, repeats)
     return row
 
 
+def jobs_named(name: str) -> list[str]:
+    """The job so named, or else those whose names start so."""
+    if jobs := [name] if name in TARGETS else [job for job in TARGETS if job.startswith(name)]:
+        return jobs
+    raise argparse.ArgumentTypeError(f"there is no job {name!r}; choose from {', '.join(TARGETS)}")
+
+
+def write_pages(rows: dict[str, Row]) -> None:
+    readme = ROOT / "README.md"
+    readme.write_text(with_figures(readme.read_text("utf-8"), rows), "utf-8")
+    (ROOT / "docs/performance.md").write_text(performance_page(rows), "utf-8")
+    draw_chart(rows, ROOT / "docs/images/speed.png")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("jobs", nargs="*", metavar="JOB", help="renew these, and keep the rest")
-    parser.add_argument("--page-only", action="store_true", help="write the last results again")
+    parser.add_argument(
+        "jobs",
+        nargs="*",
+        type=jobs_named,
+        metavar="JOB",
+        help="a job, or the start of several, such as label; the others keep their figures",
+    )
+    parser.add_argument("--page-only", action="store_true", help="measure nothing")
     args = parser.parse_args()
-    if unknown := set(args.jobs) - set(TARGETS):
-        parser.error(f"there is no job {unknown.pop()!r}; choose from {', '.join(TARGETS)}")
-    threads, fresh = Runtime().n_threads, {}
-    if SAVED.exists() and (args.jobs or args.page_only):
-        saved = json.loads(SAVED.read_text())
-    else:
-        saved = {"machine": machine.describe(threads), "rows": {}}
-    for job in [] if args.page_only else args.jobs or TARGETS:
-        saved["rows"][job] = fresh[job] = measure_fully(job, threads, fresh)
-        print(json.dumps(fresh[job]), flush=True)
-        SAVED.parent.mkdir(parents=True, exist_ok=True)
-        SAVED.write_text(json.dumps(saved))
-    write_page(saved["machine"], saved["rows"], DOCS)
+    chosen = [job for job in TARGETS if not args.jobs or any(job in jobs for jobs in args.jobs)]
+    rows, fresh = json.loads(FIGURES.read_text()), {}
+    for job in [] if args.page_only else chosen:
+        rows[job] = fresh[job] = measure_fully(job, Runtime().n_threads, fresh)
+        print(job, json.dumps(rows[job]), flush=True)
+        FIGURES.write_text(json.dumps(rows, indent=2, sort_keys=True) + "\n")
+    write_pages({job: rows[job] for job in TARGETS if job in rows})
 
 
 if __name__ == "__main__":
