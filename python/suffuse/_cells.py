@@ -1,4 +1,4 @@
-"""What the text of a cell means: nothing, a number or a date."""
+"""What the text of a cell means: nothing, or a number."""
 
 from collections.abc import Callable
 
@@ -7,14 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "\\n", "?", "-")
-_SECONDS_PER_DAY = 86_400
-_DATE_FORMATS = (
-    # Two-digit years come first, since %Y would take them for the first century.
-    *("%d/%m/%y", "%m/%d/%y", "%d.%m.%y", "%d-%b-%y"),
-    *("%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%Y", "%m-%d-%Y", "%d-%b-%Y"),
-    *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d %b %Y", "%b %d, %Y", "%b %d %Y"),
-)
-_TIME_FORMATS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+# How a text file's repetitive columns are held. Unlike other dictionaries, it declares nothing.
+PACKED_TEXT = pa.dictionary(pa.uint8(), pa.string())
 
 
 def is_text(kind: pa.DataType) -> bool:
@@ -26,7 +20,11 @@ def is_text(kind: pa.DataType) -> bool:
 
 def decoded(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """`column` without dictionary encoding."""
-    return column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
+    if not pa.types.is_dictionary(column.type):
+        return column
+    if column.type.value_type == pa.string_view():  # Arrow cannot pick from these.
+        column = column.cast(pa.dictionary(column.type.index_type, pa.large_string()))
+    return column.cast(column.type.value_type)
 
 
 def distinct(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -63,49 +61,23 @@ def parse_numbers(cells: pa.Array, decimal: str | None) -> pa.Array:
     """The cells as floats, null where they are none. `decimal` settles 1,234 and 1.234."""
     if decimal != "," and (plain := try_cast(cells, pa.float64())) is not None:
         return plain
-    cells = pc.replace_substring(trimmed(cells), "\N{MINUS SIGN}", "-")
-    cells = pc.replace_substring_regex(cells, r"\s*[\p{Sc}%]\s*", "")
-    cells = pc.replace_substring_regex(cells, r"(\d)[\p{Zs}'\x{2019}](\d{3})", r"\1\2")
-    cells = pc.replace_substring_regex(cells, r"^\((.*)\)$", r"-\1")
-    readings = [_with_decimal(cells, mark) for mark in (",." if decimal == "," else ".,")]
+    readings = [read_numbers(trimmed(cells), mark) for mark in (",." if decimal == "," else ".,")]
     return min(readings, key=lambda reading: reading.null_count)
 
 
-def _with_decimal(cells: pa.Array, mark: str) -> pa.Array:
+def read_numbers(cells: pa.Array, mark: str) -> pa.Array:
+    """Each trimmed cell as a float, or null if it is no number with this decimal mark."""
+    if pc.any(pc.match_substring_regex(cells, r"[^\w.,+-]")).as_py():
+        cells = pc.replace_substring(cells, "\N{MINUS SIGN}", "-")
+        cells = pc.replace_substring_regex(cells, r"\s*[\p{Sc}%]\s*", "")
+        cells = pc.replace_substring_regex(cells, r"(\d)[\p{Zs}'\x{2019}](\d{3})", r"\1\2")
+        cells = pc.replace_substring_regex(cells, r"^\((.*)\)$", r"-\1")
     group = "," if mark == "." else "."
     whole = rf"(\d+|[1-9]\d{{0,2}}([{group}]\d{{3}})+)"
     pattern = rf"(?i)^[+-]?(({whole}([{mark}]\d*)?|[{mark}]\d+)(e[+-]?\d+)?|inf|infinity)$"
     numbers = pc.if_else(pc.match_substring_regex(cells, pattern), cells, None)
     numbers = pc.replace_substring(pc.replace_substring(numbers, group, ""), mark, ".")
     return numbers.cast(pa.float64())
-
-
-def parse_dates(cells: pa.ChunkedArray) -> list[np.ndarray]:
-    """Each reading of trimmed `cells` as days since 1970: none, one, or two for 01/02/2024."""
-    for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
-        if (moments := try_cast(cells, kind)) is not None:
-            return [as_days(moments)]
-    first = cells.drop_null()[:1]
-    for time in _TIME_FORMATS:
-        readings: dict[str, np.ndarray] = {}
-        for date in _DATE_FORMATS:
-            if date.lower() in readings or _strptime(first, date + time).null_count:
-                continue
-            if (moments := _strptime(cells, date + time)).null_count == cells.null_count:
-                readings[date.lower()] = as_days(moments)
-        if readings:
-            return list(readings.values())
-    return []
-
-
-def _strptime(cells: pa.ChunkedArray, pattern: str) -> pa.ChunkedArray:
-    return pc.strptime(cells, pattern, "us", error_is_null=True)
-
-
-def as_days(moments: pa.ChunkedArray) -> np.ndarray:
-    """Dates or timestamps as days since 1970, NaN where null."""
-    micros = moments.cast(pa.timestamp("us"), safe=False).cast(pa.int64())
-    return as_floats(micros) / (1e6 * _SECONDS_PER_DAY)
 
 
 def as_floats(numbers: pa.ChunkedArray) -> np.ndarray:

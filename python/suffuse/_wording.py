@@ -1,5 +1,6 @@
-"""Counts and lists in messages."""
+"""Counts and lists in messages, and names as people type them."""
 
+import unicodedata
 from collections.abc import Iterable
 
 
@@ -13,3 +14,8 @@ def listing(items: Iterable[str], limit: int = 12) -> str:
     every = list(items)
     more = f" and {len(every) - limit:,} more" if len(every) > limit else ""
     return ", ".join(every[:limit]) + more
+
+
+def fold(text: str) -> str:
+    """`text` without what people vary by accident: letter case, spaces and Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", text).split()).casefold()

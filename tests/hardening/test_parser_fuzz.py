@@ -14,8 +14,9 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import suffuse as sf
+from suffuse.encoding import Encoder
+from suffuse.io.arrays import read_array, read_node_features
 from suffuse.io.csv_text import csv_bytes
-from suffuse.io.features import array_features, node_features, table_features
 from suffuse.io.labels import column_labels, node_labels, row_labels
 from suffuse.io.multilabel import read_multilabel_arff, table_labels
 from suffuse.io.pairs import row_pairs
@@ -55,7 +56,7 @@ def labelled_table(path):
     table = read_table(path, TextFormat())
     b"".join(csv_bytes(table.data))
     column_labels(table.data.columns[-1], "", None)
-    table_features(table)
+    Encoder(decimal=table.decimal).fit(table.data)
 
 
 def headless(path):
@@ -89,8 +90,8 @@ FILES = {
     "g.graphml": (saved(lambda file: nx.write_graphml(PATH, file)), sf.read_graph),
     "g.npz": (NPZ, sf.read_graph),
     "g.xlsx": (saved(save_workbook), sf.read_graph),
-    "x.npz": (NPZ, lambda path: node_features(path, 3)),
-    "x.npy": (saved(lambda file: np.save(file, np.eye(3))), array_features),
+    "x.npz": (NPZ, lambda path: read_node_features(path, 3)),
+    "x.npy": (saved(lambda file: np.save(file, np.eye(3))), read_array),
     "dense.arff": (ARFF + b"0,1,2.5,p\n1,0,?,r\n", read_multilabel_arff),
     "sparse.arff": (ARFF + b"{0 1,2 2.5}\n{1 1,3 r}\n", read_multilabel_arff),
 }
@@ -136,6 +137,6 @@ def test_any_text_is_written_as_one_cell_that_is_no_formula(cells):
 def test_an_npz_with_indices_out_of_range_is_refused(tmp_path, form, indptr, indices):
     path, indices = str(tmp_path / "m.npz"), np.array(indices, int)
     np.savez(path, format=form, shape=(2, 2), indptr=indptr, indices=indices, data=indices + 1.0)
-    for read in (sf.read_graph, lambda path: node_features(path, 2)):
+    for read in (sf.read_graph, lambda path: read_node_features(path, 2)):
         with pytest.raises(ValueError, match=r"m\.npz is no matrix"):
             read(path)

@@ -1,21 +1,17 @@
 """Reads a command's input as its options say, and tells the summary what was found."""
 
 import argparse
+from collections import defaultdict
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from suffuse._runtime import Runtime
 from suffuse._wording import count, listing
 from suffuse.cli.summary import Summary
-from suffuse.io import (
-    Features,
-    Labels,
-    Table,
-    TextFormat,
-    array_features,
-    read_table,
-    table_features,
-)
+from suffuse.encoding import Encoder, Rows
+from suffuse.io import Labels, Table, TextFormat, read_array, read_table
 
 
 def text_format(args: argparse.Namespace) -> TextFormat:
@@ -51,37 +47,60 @@ def load_side_table(path: str, args: argparse.Namespace, summary: Summary) -> Ta
     return table
 
 
-def load_table_features(
-    table: Table, target: int | None, args: argparse.Namespace, summary: Summary
-) -> Features:
-    """The features of `table`, without its column `target`."""
-    features = table_features(
-        table,
-        target=target,
+def load_array(path: str, summary: Summary) -> np.ndarray:
+    """The rows in a .npy file."""
+    array = read_array(path)
+    summary.record(n_rows=len(array), n_columns=array[0].size)
+    summary.add("Read", f"{count(len(array), 'row')} of {count(array[0].size, 'number')} of {path}")
+    return array
+
+
+def make_encoder(
+    args: argparse.Namespace, table: Table | None = None, target: str | None = None
+) -> Encoder:
+    """The encoder that the options ask for, for `table` or else for an array."""
+    metric = getattr(args, "metric", None) or "euclidean"
+    if table is None:
+        return Encoder(args.scale, metric=metric)
+    return Encoder(
+        args.scale,
+        metric=metric,
         columns=column_names(args.columns, table),
         exclude=column_names(args.exclude, table),
-        scale=args.scale,
+        target=target,
+        decimal=table.decimal,
     )
+
+
+def encode(encoder: Encoder, data: Any, name: str, summary: Summary) -> Rows:
+    """Fit `encoder` to the table or array `data` of the file `name`, and give its rows."""
+    rows = encoder.fit_transform(data, name)
     pa.default_memory_pool().release_unused()
-    summary.record(used=features.used, left_out=features.left_out)
-    for kind, names in features.used.items():
+    describe_encoder(encoder, summary)
+    return rows
+
+
+def describe_encoder(encoder: Encoder, summary: Summary) -> None:
+    """Say what became of each column, and whether they were standardised."""
+    used, left_out, empty = defaultdict(list), defaultdict(list), []
+    for name, use in encoder.columns.items():
+        if use.kind != "left out":
+            used[use.kind].append(name)
+        elif use.reason != "target":
+            left_out[use.reason].append(name)
+        if use.n_empty:
+            empty.append(f"{use.n_empty:,} in {name}")
+    if used:
+        summary.record(used=dict(used), left_out=dict(left_out))
+    for kind, names in used.items():
         summary.add("Used", f"{listing(names)} ({kind})")
-    for reason, names in features.left_out.items():
+    for reason, names in left_out.items():
         summary.add("Left out", f"{listing(name or '(no name)' for name in names)} ({reason})")
-    _describe_values(features, args.scale, summary)
-    return features
-
-
-def load_array_features(path: str, args: argparse.Namespace, summary: Summary) -> Features:
-    """The features in a .npy file."""
-    features = array_features(path, args.scale)
-    matrix = features.matrix
-    summary.record(n_rows=len(matrix), n_columns=matrix[0].size)
-    summary.add(
-        "Read", f"{count(len(matrix), 'row')} of {count(matrix[0].size, 'number')} of {path}"
-    )
-    _describe_values(features, args.scale, summary)
-    return features
+    if empty:
+        summary.add("Empty", f"{listing(empty)} (taken as the mean, or as no category)")
+    why = ", as their ranges differ widely" if encoder.scale == "auto" else ""
+    done = f"columns standardised{why}" if encoder.standardised else "columns left as they are"
+    summary.add("Scale", f"{done} (--scale)", standardised=encoder.standardised)
 
 
 def describe_labels(labels: Labels, summary: Summary, unit: str = "row") -> None:
@@ -96,15 +115,6 @@ def describe_labels(labels: Labels, summary: Summary, unit: str = "row") -> None
     summary.add("Labels", f"{known} in {classes}: {listing(names)}")
     if labels.markers:
         summary.add("No label", f"{listing(map(repr, labels.markers))} (--unlabeled)")
-
-
-def _describe_values(features: Features, scale: str, summary: Summary) -> None:
-    if features.empty_cells:
-        places = listing(f"{n:,} in {name}" for name, n in features.empty_cells.items())
-        summary.add("Empty", f"{places} (taken as the mean, or as no category)")
-    why = ", as their ranges differ widely" if scale == "auto" else ""
-    done = f"columns standardised{why}" if features.standardised else "columns left as they are"
-    summary.add("Scale", f"{done} (--scale)", standardised=features.standardised)
 
 
 def column_names(given: list[str], table: Table) -> list[str]:

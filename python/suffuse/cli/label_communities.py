@@ -160,7 +160,7 @@ def _load_arff(args: argparse.Namespace, summary: Summary) -> "MultilabelData":
 
 
 def _load_table(args: argparse.Namespace, summary: Summary) -> "MultilabelData":
-    from suffuse.cli.inputs import load_table, load_table_features
+    from suffuse.cli.inputs import encode, load_table, make_encoder
     from suffuse.io import MultilabelData, table_labels
 
     table = load_table(args.data[0], args, summary, known_name=args.tags)
@@ -168,7 +168,8 @@ def _load_table(args: argparse.Namespace, summary: Summary) -> "MultilabelData":
     if args.method != "mahr":
         return MultilabelData(None, Y, names)
     try:
-        return MultilabelData(load_table_features(rest, None, args, summary).matrix, Y, names)
+        rows = encode(make_encoder(args, rest), rest.data, rest.name, summary)
+        return MultilabelData(rows.values, Y, names)
     except ValueError as error:
         raise ValueError(f"{error}; --method cooccurrence needs no features") from None
 

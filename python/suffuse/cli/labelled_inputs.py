@@ -8,25 +8,25 @@ import numpy as np
 import pyarrow as pa
 
 from suffuse._checks import warn
-from suffuse._wording import count, listing
+from suffuse._wording import count, fold, listing
 from suffuse.cli import options
 from suffuse.cli.graph_inputs import load_graph, node_column
 from suffuse.cli.inputs import (
     describe_labels,
-    load_array_features,
+    encode,
+    load_array,
     load_side_table,
     load_table,
-    load_table_features,
+    make_encoder,
 )
 from suffuse.cli.labelled_options import is_array
 from suffuse.cli.summary import Summary
 from suffuse.io import (
     Labels,
     column_labels,
-    fold,
     no_labels,
-    node_features,
     node_labels,
+    read_node_features,
     row_labels,
     with_columns,
 )
@@ -93,11 +93,14 @@ def _load_nodes(args: argparse.Namespace, keywords: dict[str, Any], summary: Sum
     if known is not None:
         labels = node_labels(known, graph.nodes, args.unlabeled)
     if (path := getattr(args, "features", None)) is not None:
-        matrix = node_features(path, graph.n_nodes, args.scale)
+        matrix = read_node_features(path, graph.n_nodes)
         numbers = count(int(np.prod(matrix.shape[1:])), "feature")
         first, last = graph.nodes[[0, -1]].tolist()
         summary.add("Read", f"{numbers} for each node of {path}, from {first!r} to {last!r}")
-        keywords = {**keywords, "features": matrix}
+        keywords = {
+            **keywords,
+            "features": encode(make_encoder(args), matrix, path, summary).values,
+        }
     table = pa.table({"node": node_column(graph.nodes)})
     return Labelled(table, labels, graph, np.arange(graph.n_nodes), keywords, "node")
 
@@ -107,8 +110,9 @@ def load_rows(
 ) -> Labelled:
     """The table or .npy file in DATA, with the labels of --target or --labels, if any."""
     if is_array(args):
-        features = load_array_features(args.data, args, summary)
-        data = pa.table({"row": np.arange(len(features.matrix))})
+        array = load_array(args.data, summary)
+        features = encode(make_encoder(args), array, args.data, summary)
+        data = pa.table({"row": np.arange(len(array))})
         labels = _load_row_labels(data.num_rows, args, summary)
     else:
         table = load_table(args.data, args, summary, known_name=args.target)
@@ -122,12 +126,11 @@ def load_rows(
             )
             target, labels = None, no_labels(data.num_rows)
         else:
-            target = table.position(args.target)
-            place = f"column {data.column_names[target]!r}"
-            labels = column_labels(data.column(target), place, args.unlabeled)
-        features = load_table_features(table, target, args, summary)
+            target = data.column_names[table.position(args.target)]
+            labels = column_labels(data.column(target), f"column {target!r}", args.unlabeled)
+        features = encode(make_encoder(args, table, target), data, table.name, summary)
     rows = np.flatnonzero(~features.blank)
-    matrix = features.matrix[rows] if features.blank.any() else features.matrix
+    matrix = features.values[rows] if features.blank.any() else features.values
     return Labelled(data, labels, matrix, rows, keywords, "row", is_table=not is_array(args))
 
 

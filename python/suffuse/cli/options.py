@@ -114,7 +114,7 @@ def add_features(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         const="standard",
         default="auto",
-        help="standardise the columns; auto does so for a table whose ranges differ widely",
+        help="standardise the columns; auto does so if their ranges differ widely",
     )
 
 

@@ -1,18 +1,17 @@
-"""Columns of any kind to rows of numbers."""
+"""Turns columns into vectors in which near rows are alike. Only a frame loads pyarrow."""
 
-from suffuse.encoding._columns import Categories, Column, LeftOut, Numbers, interpret
-from suffuse.encoding._matrix import Features, assemble
-from suffuse.encoding._scaling import Spread, measure, ranges_differ_widely
+from suffuse.encoding._encoder import Encoder
+from suffuse.encoding._frames import as_table, is_frame, split_target
+from suffuse.encoding._names import find_column, is_earlier_result
+from suffuse.encoding._report import ColumnUse, Rows
 
 __all__ = [
-    "Categories",
-    "Column",
-    "Features",
-    "LeftOut",
-    "Numbers",
-    "Spread",
-    "assemble",
-    "interpret",
-    "measure",
-    "ranges_differ_widely",
+    "ColumnUse",
+    "Encoder",
+    "Rows",
+    "as_table",
+    "find_column",
+    "is_earlier_result",
+    "is_frame",
+    "split_target",
 ]

@@ -1,45 +1,160 @@
-"""Whether columns are in unlike units, and so must be put on one scale."""
+"""The one rule for scale, for arrays and frames alike.
 
+Columns in unlike units are standardised, or the widest alone would decide which rows are near.
+Columns in one unit, such as pixels, are left as they are. Either way, wild cells are pulled in.
+"""
+
+import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from suffuse._checks import check_memory
+from suffuse._features import as_dense, blocks_of_rows
+from suffuse.encoding._spread import LARGEST, MANY_COLUMNS, Spread, measure
 
 _WIDELY = 10
-_MANY_COLUMNS = 16
-_RARELY = 0.1
+# A few numbers beside categories are seldom in one unit, so less evidence will do.
+_WIDELY_IN_MIXED_TABLES = 3
+_SAMPLE_ROWS, _SAMPLE_CELLS = 400, 2**18
+_LARGEST_SINGLE = 1e30
+
+# A value for each column, or one for all.
+PerColumn = NDArray[Any] | float
 
 
-@dataclass(frozen=True)
-class Spread:
-    """How the filled cells of a column vary. `busy` is the share off its commoner extreme."""
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """Fills gaps, pulls in what is outside `low` to `high`, subtracts `shift`, divides by `unit`.
 
-    low: float
-    range: float
-    mean: float
-    deviation: float
-    busy: float
-
-
-def measure(values: np.ndarray) -> Spread:
-    """The spread of finite `values`."""
-    low, high = float(values.min()), float(values.max())
-    # Squares of numbers in [0, 1] neither overflow nor vanish.
-    unit = (values - low) / (high - low or 1)
-    busy = min(np.count_nonzero(unit), np.count_nonzero(unit < 1)) / len(unit)
-    mean, deviation = float(unit.mean()), float(unit.std())
-    return Spread(low, high - low, low + mean * (high - low), deviation * (high - low), busy)
-
-
-def ranges_differ_widely(spreads: list[Spread]) -> bool:
-    """Whether the widest range is over ten times the narrow ones.
-
-    Among many columns, a narrow range alone is no sign of another unit: the border pixels of
-    images and rare words hardly ever leave their background value, and an embedding has a few
-    weak components. So those columns, and the narrowest tenth of the rest, have no say.
+    Beyond these fences, a cell grows only as the logarithm of its distance in `reach`: it stays
+    far and in order, but decides nothing.
     """
-    many = len(spreads) >= _MANY_COLUMNS
-    ranges = [spread.range for spread in spreads if not many or spread.busy >= _RARELY]
-    if not ranges:
-        return False
-    narrow = np.quantile(ranges, 0.1 if many else 0, method="lower")
-    return bool(max(spread.range for spread in spreads) > _WIDELY * narrow)
+
+    dtype: str
+    standardised: bool = False
+    fill: PerColumn = 0
+    low: PerColumn = -LARGEST
+    high: PerColumn = LARGEST
+    reach: PerColumn = 1
+    shift: PerColumn = 0
+    unit: PerColumn = 1
+
+    @property
+    def only_divides(self) -> bool:
+        """Whether zeros stay zeros."""
+        return not np.any(self.shift) and bool(np.all(self.high == LARGEST))
+
+    @property
+    def changes_nothing(self) -> bool:
+        """Whether filled cells stay as they are."""
+        return self.only_divides and bool(np.all(self.unit == 1))
+
+    def transform(self, values: Any, argument: str) -> Any:
+        """Finite `values` on this scale: the same object, if nothing is to be changed."""
+        if self.changes_nothing:
+            return values
+        if sparse.issparse(values) and self.only_divides:
+            scaled = values.copy()
+            units = np.broadcast_to(self.unit, values.shape[1])[values.indices]
+            with np.errstate(over="ignore"):
+                scaled.data = self._bounded(values.data / units).astype(self.dtype)
+            scaled.eliminate_zeros()
+            return scaled
+        values = as_dense(values, argument)
+        n_bytes = values.size * np.dtype(self.dtype).itemsize
+        check_memory(f"a scaled copy of {argument}", n_bytes, "set the scale to 'none'")
+        return self.write(values, np.empty(values.shape, self.dtype))
+
+    def write(self, values: NDArray[Any], out: NDArray[Any]) -> NDArray[Any]:
+        """Put `values`, in which NaN is an empty cell, on this scale into `out`."""
+        changes = not self.changes_nothing
+        for rows in blocks_of_rows(values):
+            cells = values[rows].astype(np.float64)
+            np.copyto(cells, self.fill, where=np.isnan(cells))
+            if changes:
+                with np.errstate(over="ignore"):
+                    cells = (self._pulled_in(cells) - self.shift) / self.unit
+            out[rows] = self._bounded(cells)
+        return out
+
+    def _pulled_in(self, cells: NDArray[Any]) -> NDArray[Any]:
+        inside = cells.clip(self.low, self.high)
+        wild = np.nonzero(cells != inside)
+        excess = cells[wild] - inside[wild]
+        reach = np.broadcast_to(self.reach, cells.shape)[wild]
+        growth = np.log1p(np.minimum(np.abs(excess) / reach, LARGEST))
+        inside[wild] += np.sign(excess) * reach * growth
+        return inside
+
+    def _bounded(self, cells: NDArray[Any]) -> NDArray[Any]:
+        largest = _LARGEST_SINGLE if self.dtype == "float32" else LARGEST
+        return cells.clip(-largest, largest, out=cells)
+
+
+def choose_scaling(
+    spread: Spread, dtype: str, scale: str, metric: str, mixed: bool = False
+) -> Scaling:
+    """The scaling for numbers of this `dtype`. In a `mixed` table they stand beside categories."""
+    few = len(spread.mean) < MANY_COLUMNS
+    limit = _WIDELY_IN_MIXED_TABLES if mixed and few else _WIDELY
+    standardise = scale == "standard" or (scale == "auto" and spread.disparity() > limit)
+    steps = _own_units(spread) if standardise else _common_unit(spread, pull_in=scale == "auto")
+    # A shift would change angles. Without one, float32 could lose the differences between cells.
+    if metric != "cosine" and (standardise or mixed):
+        dtype, steps["shift"] = "float32", spread.mean
+    return Scaling(dtype, standardise, spread.mean, **steps)
+
+
+def scaling_of_array(values: Any, scale: str, metric: str) -> Scaling:
+    """The scaling for finite `values`. A sample is enough to see that they need none."""
+    dtype, (n_rows, width) = values.dtype.name, values.shape
+    if n_rows == 0 or (sparse.issparse(values) and scale != "standard"):
+        return Scaling(dtype)
+    if sparse.issparse(values):
+        return Scaling(dtype, standardised=True, unit=_sparse_deviations(values))
+    size = max(_SAMPLE_ROWS, _SAMPLE_CELLS // width)
+    if scale != "standard":
+        # Evenly spaced rows could fall in step with a pattern in the data.
+        rows = np.random.default_rng(0).choice(n_rows, min(size, n_rows), replace=False)
+        sample = measure(values[np.sort(rows)])
+        if scale == "none":
+            return Scaling(dtype, fill=sample.mean)
+        scaling = choose_scaling(sample, dtype, scale, metric)
+        if size >= n_rows or (scaling.changes_nothing and sample.disparity() < 0.7 * _WIDELY):
+            return scaling
+    return choose_scaling(measure(values), dtype, scale, metric)
+
+
+def _own_units(spread: Spread) -> dict[str, Any]:
+    varies = spread.deviation > 0
+    reach = np.where(varies, spread.reach, 1)
+    unit = np.where(varies, spread.deviation, np.inf)  # A constant column counts for nothing.
+    return {"low": spread.low - reach, "high": spread.high + reach, "reach": reach, "unit": unit}
+
+
+def _common_unit(spread: Spread, pull_in: bool) -> dict[str, Any]:
+    steps: dict[str, Any] = {}
+    widest = spread.widest
+    low, high = spread.low - _WIDELY * widest, spread.high + _WIDELY * widest
+    if pull_in and ((spread.least < low) | (spread.most > high)).any():
+        steps = {"low": low, "high": high, "reach": widest}
+    if widest and not 1e-12 < widest < 1e12:
+        # A power of two rounds nothing, and keeps the squares of extreme numbers finite.
+        steps["unit"] = 2.0 ** math.floor(math.log2(widest))
+    return steps
+
+
+def _sparse_deviations(values: sparse.csr_array) -> NDArray[Any]:
+    (n_rows, width), columns = values.shape, values.indices
+    check_memory("standardising the columns", 48 * width, "set the scale to 'none'")
+    largest = np.zeros(width)
+    np.maximum.at(largest, columns, np.abs(values.data))
+    cells = values.data / largest[columns]
+    mean = np.bincount(columns, cells, width) / n_rows
+    n_zeros = n_rows - np.bincount(columns, minlength=width)
+    squares = np.bincount(columns, (cells - mean[columns]) ** 2, width) + n_zeros * mean**2
+    return np.where(squares > 0, np.sqrt(squares / n_rows) * largest, np.inf)

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from suffuse import _cells as cells
-from suffuse.io.layout import fold
+from suffuse._wording import fold
 from suffuse.io.tables import Table
 
 _NODE = "(?:node|vertex|id|name|label)*"

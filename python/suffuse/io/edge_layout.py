@@ -7,8 +7,9 @@ import re
 from dataclasses import dataclass
 from itertools import takewhile
 
+from suffuse._wording import fold
 from suffuse.io.edge_columns import Wanted, choose_columns, is_number, named_ends
-from suffuse.io.layout import Row, find_decimal, find_separator, fold, split_rows, usual_width
+from suffuse.io.layout import Row, find_decimal, find_separator, split_rows, usual_width
 from suffuse.io.tables import TextFormat
 
 SAMPLE_LINES = 1000

@@ -11,8 +11,7 @@ import pyarrow.compute as pc
 
 from suffuse import _cells as cells
 from suffuse._checks import warn
-from suffuse._wording import count, listing
-from suffuse.io.layout import fold
+from suffuse._wording import count, fold, listing
 from suffuse.io.tables import Table
 
 # A dash is a class where its partner is a plus.

@@ -2,9 +2,10 @@
 
 import csv
 import re
-import unicodedata
 from collections import Counter
 from dataclasses import dataclass
+
+from suffuse._wording import fold
 
 # In a tie the first wins: a comma is the likeliest to be part of a cell.
 _SEPARATORS = "\t;|,"
@@ -30,11 +31,6 @@ class Row:
     cells: list[str]
     start: int
     end: int
-
-
-def fold(text: str) -> str:
-    """`text` without what people vary by accident: letter case, spaces and Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", text).split()).casefold()
 
 
 def find_layout(

@@ -5,7 +5,6 @@ dictionary-encoded: a byte per cell, and each distinct cell is parsed once.
 """
 
 import codecs
-import difflib
 import io
 import sys
 import threading
@@ -23,8 +22,9 @@ import pyarrow.parquet
 
 from suffuse._cells import distinct, per_cell
 from suffuse._checks import warn
-from suffuse._wording import count, listing
-from suffuse.io.layout import Layout, find_layout, fold
+from suffuse._wording import count
+from suffuse.encoding import find_column
+from suffuse.io.layout import Layout, find_layout
 from suffuse.io.workbooks import is_workbook, read_sheet
 
 _SAMPLE_CHARACTERS = 2**18
@@ -54,18 +54,7 @@ class Table:
 
     def position(self, column: str) -> int:
         """Where `column` is. Letter case and spaces count only if they must."""
-        names = self.data.column_names
-        found = [i for i, name in enumerate(names) if name == column]
-        found = found or [i for i, name in enumerate(names) if fold(name) == fold(column)]
-        if len(found) > 1:
-            raise ValueError(f"{self.name} has {len(found)} columns named {column!r}; rename one")
-        if not found:
-            close = difflib.get_close_matches(column, names, n=1)
-            hint = f"; did you mean {close[0]!r}?" if close else ""
-            raise ValueError(
-                f"{self.name} has no column {column!r}; it has {listing(map(repr, names))}{hint}"
-            )
-        return found[0]
+        return find_column(self.data.column_names, column, self.name)
 
 
 def read_table(

@@ -9,8 +9,7 @@ from scipy import sparse
 
 from suffuse import _cells as cells
 from suffuse._checks import check_memory, warn
-from suffuse._wording import count, listing
-from suffuse.io.layout import fold
+from suffuse._wording import count, fold, listing
 from suffuse.io.tables import Table
 
 _YES = {"1", "+1", "1.0", "1,0", "true", "t", "yes", "y", "x"}

@@ -13,8 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from suffuse._checks import check_memory
-from suffuse._wording import count, listing
-from suffuse.io.layout import fold
+from suffuse._wording import count, fold, listing
 
 # A zip file whose first member is one of a workbook's.
 OPENING = rb"(?s)PK\x03\x04.{26}(?:\[Content_Types\]|_rels/|docProps/|xl/)"

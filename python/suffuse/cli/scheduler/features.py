@@ -12,17 +12,18 @@ from suffuse._wording import count, listing
 from suffuse.cli.inputs import column_names
 from suffuse.cli.scheduler.session import header_of
 from suffuse.cli.summary import Summary
-from suffuse.encoding import Spread, ranges_differ_widely
-from suffuse.io import array_features, is_earlier_result
+from suffuse.encoding import Encoder, is_earlier_result
+from suffuse.io import read_array
 
 _BLOCK_BYTES = 2**24
+_SAMPLE_ROWS = 10_000
 
 
 def load_array(args: argparse.Namespace, summary: Summary) -> da.Array:
     """The rows of a .npy file, of which each task maps its own."""
     if args.scale == "standard":
         args.usage_error("--scale on a .npy file has no distributed form; scale the file first")
-    array, path = array_features(args.data).matrix, os.path.realpath(args.data)
+    array, path = read_array(args.data), os.path.realpath(args.data)
     step, width = max(1, _BLOCK_BYTES // array[0].nbytes), array[0].size
     summary.add("Read", f"{count(len(array), 'row')} of {count(width, 'number')} of {args.data}")
     blocks = []
@@ -55,27 +56,18 @@ def choose_features(
     summary.add("Used", f"{listing(names)} (--exclude any that is an id)")
     features = table[names].astype(np.float64)
     if args.scale != "none":
-        spreads = _spreads(features)
-        varying = [spread for spread in spreads if spread.range > 0]
-        if args.scale == "standard" or ranges_differ_widely(varying):
+        # An infinite cell would spoil its column, and the search names it soon.
+        finite = features.where(features.abs() < np.inf)
+        share = min(1, _SAMPLE_ROWS / max(len(finite), 1))
+        sample, deviations = dask.compute(
+            finite.sample(frac=share, random_state=0), finite.std(ddof=0)
+        )
+        if Encoder(args.scale).fit(sample.dropna().to_numpy()).standardised:
             summary.add("Scale", "columns standardised (--scale)")
-            units = [spread.deviation if spread.range > 0 else 1 for spread in spreads]
-            return features.map_partitions(np.divide, np.array(units))
+            return features.map_partitions(np.divide, np.where(deviations > 0, deviations, 1))
     summary.add("Scale", "columns left as they are (--scale)")
     return features
 
 
 def _read_rows(path: str, rows: slice) -> np.ndarray:
-    return np.array(array_features(path).matrix[rows])
-
-
-def _spreads(features: dd.DataFrame) -> list[Spread]:
-    # An infinite cell would spoil its column, and the search names it soon.
-    features = features.where(features.abs() < np.inf)
-    low, high, mean, deviation = dask.compute(
-        features.min(), features.max(), features.mean(), features.std(ddof=0)
-    )
-    above = features.map_partitions(np.greater, low.to_numpy())
-    below = features.map_partitions(np.less, high.to_numpy())
-    busy = np.minimum(*dask.compute(above.mean(), below.mean()))
-    return [Spread(*row) for row in zip(low, high - low, mean, deviation, busy, strict=True)]
+    return np.array(read_array(path)[rows])

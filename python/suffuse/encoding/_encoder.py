@@ -1,0 +1,170 @@
+"""The encoder: learns from one set of rows how to turn any row into a vector."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffuse._checks import check_choice
+from suffuse._features import Features, as_features
+from suffuse._wording import count
+from suffuse.encoding._frames import as_table, is_frame, row_names
+from suffuse.encoding._report import ColumnUse, Rows
+from suffuse.encoding._scaling import Scaling, scaling_of_array
+
+if TYPE_CHECKING:
+    from suffuse.encoding._table import TableEncoding
+
+
+class Encoder:
+    """Turns a frame, an array or a sparse matrix into rows of finite numbers.
+
+    Parameters
+    ----------
+    scale : {"auto", "standard", "none"}
+        Whether to standardise the columns; "auto" does so if they are in unlike units.
+    metric : str
+        The distance that the rows are for. For "cosine" no column is shifted.
+    columns, exclude : sequence of str
+        The only columns of a frame to use, even if they look like ids; and those to leave out.
+    target : str, optional
+        The column of labels, which is no feature.
+    decimal : {".", ","}, optional
+        The decimal mark, for columns of text that do not show their own.
+
+    Examples
+    --------
+    >>> import pyarrow as pa
+    >>> from suffuse.encoding import Encoder
+    >>> encoder = Encoder().fit(pa.table({"kg": ["1.5", "", "2.5"], "pet": ["cat", "dog", "cat"]}))
+    >>> print(encoder.columns["kg"])
+    numbers (1 empty cell)
+    >>> encoder.transform(pa.table({"pet": ["Dog"], "kg": [3]})).values.tolist()
+    [[1.0, 0.0, 0.5]]
+    """
+
+    def __init__(
+        self,
+        scale: str = "auto",
+        *,
+        metric: str = "euclidean",
+        columns: Sequence[Any] = (),
+        exclude: Sequence[Any] = (),
+        target: Any = None,
+        decimal: str | None = None,
+    ) -> None:
+        self.scale = check_choice("scale", scale, ("auto", "standard", "none"))
+        self.metric = metric
+        self.only, self.exclude = _as_names(columns), _as_names(exclude)
+        self.target = None if target is None else str(target)
+        self.decimal = None if decimal is None else check_choice("decimal", decimal, (".", ","))
+        self._table: TableEncoding | None = None
+        self._scaling: Scaling | None = None
+        self._width = 0
+
+    @property
+    def columns(self) -> dict[str, ColumnUse]:
+        """What each column of a frame became. Empty for an array."""
+        return {} if self._table is None else self._table.uses
+
+    @property
+    def standardised(self) -> bool:
+        """Whether each column of numbers is divided by its own deviation."""
+        return self._fitted().standardised
+
+    @property
+    def sources(self) -> NDArray[Any]:
+        """For each feature, the number of the column that it came from."""
+        return np.arange(self._width) if self._table is None else self._table.sources()
+
+    def fit(self, data: Any, argument: str = "data") -> Self:
+        """Learn the kinds and scales of the columns. Messages call the data `argument`."""
+        self.fit_transform(data, argument)
+        return self
+
+    def fit_transform(self, data: Any, argument: str = "data") -> Rows:
+        """`fit`, and the rows that `transform` would give for the same data."""
+        if (table := as_table(data)) is not None:
+            from suffuse.encoding._choice import choose_columns
+            from suffuse.encoding._table import fit_table
+
+            found = choose_columns(
+                table, argument, self.only, self.exclude, self.target, self.decimal, self.metric
+            )
+            self._table, self._scaling, values, blank = fit_table(found, self.scale, self.metric)
+            return Rows(values, row_names(data, len(values)), blank)
+        if self.only or self.exclude or self.target is not None:
+            raise ValueError(f"{argument} is no data frame, so it has no named columns to choose")
+        features = as_features(data, argument)
+        self._table, self._width = None, features.values.shape[1]
+        self._scaling = scaling_of_array(features.values, self.scale, self.metric)
+        return self._scaled(features, argument)
+
+    def transform(self, data: Any, argument: str = "data") -> Rows:
+        """Encode each row on its own. Frames go by name, unless the encoder learned an array."""
+        scaling = self._fitted()
+        if is_frame(data):
+            from suffuse.encoding._table import TableEncoding
+
+            table: Any = as_table(data)
+            encoding = self._table
+            if encoding is None:
+                _check_width(table.num_columns, self._width, argument)
+                encoding = TableEncoding.of_numbers(table, argument)
+            values, blank = encoding.transform(table, scaling, argument)
+            return Rows(values, row_names(data, len(values)), blank)
+        features = as_features(data, argument)
+        if self._table is None:
+            _check_width(features.values.shape[1], self._width, argument)
+            return self._scaled(features, argument)
+        table = self._table.with_names(features.values, argument)
+        values, blank = self._table.transform(table, scaling, argument)
+        return Rows(values, features.nodes, blank)
+
+    def state(self) -> dict[str, Any]:
+        """All that was learned, as dicts and lists of JSON values and arrays of numbers."""
+        settings = {
+            "scale": self.scale,
+            "metric": self.metric,
+            "columns": self.only,
+            "exclude": self.exclude,
+            "target": self.target,
+            "decimal": self.decimal,
+        }
+        table = None if self._table is None else self._table.state()
+        scaling = asdict(self._fitted())
+        return {"settings": settings, "width": self._width, "scaling": scaling, "table": table}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        """The encoder that gave `state`."""
+        encoder = cls(**state["settings"])
+        encoder._width, encoder._scaling = state["width"], Scaling(**state["scaling"])
+        if state["table"] is not None:
+            from suffuse.encoding._table import TableEncoding
+
+            encoder._table = TableEncoding.from_state(state["table"])
+        return encoder
+
+    def _fitted(self) -> Scaling:
+        if self._scaling is None:
+            raise ValueError("this encoder has learned nothing yet; call fit first")
+        return self._scaling
+
+    def _scaled(self, features: Features, argument: str) -> Rows:
+        values = self._fitted().transform(features.values, argument)
+        blank = features.blank if isinstance(features, Rows) else np.zeros(values.shape[0], bool)
+        return Rows(values, features.nodes, blank)
+
+
+def _as_names(names: Sequence[Any]) -> list[str]:
+    return [names] if isinstance(names, str) else [str(name) for name in names]
+
+
+def _check_width(width: int, fitted: int, argument: str) -> None:
+    if width != fitted:
+        raise ValueError(
+            f"{argument} has {count(width, 'column')}, but the rows that were fitted had {fitted:,}"
+        )

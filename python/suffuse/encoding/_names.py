@@ -1,0 +1,63 @@
+"""Finds columns by name, and knows the names that say what a column is."""
+
+import difflib
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+
+from suffuse._wording import fold, listing
+
+_ID = re.compile(
+    r"(?i:^$|^(row|index|idx|no|nr|#|unnamed: \d+|__index_level_\d+__)$"
+    r"|(^|[\W_])(id|uuid|guid)$|^id([\W_]|number))|[a-z](Id|ID)$"
+)
+_RESULT = re.compile(r"(predicted|confidence)(_\d+)?")
+
+
+def find_column(names: Sequence[str], wanted: str, source: str) -> int:
+    """Where `wanted` is among the columns of `source`. Case and spaces count only if they must."""
+    found = [i for i, name in enumerate(names) if name == wanted]
+    found = found or [i for i, name in enumerate(names) if fold(name) == fold(wanted)]
+    if len(found) > 1:
+        raise ValueError(f"{source} has {len(found)} columns named {wanted!r}; rename one")
+    if not found:
+        close = difflib.get_close_matches(wanted, names, n=1)
+        hint = f"; did you mean {close[0]!r}?" if close else ""
+        raise ValueError(
+            f"{source} has no column {wanted!r}; it has {listing(map(repr, names))}{hint}"
+        )
+    return found[0]
+
+
+def find_columns(names: Sequence[str], wanted: Iterable[str], source: str) -> list[int]:
+    """`find_column` for each of `wanted`, without a search for those that are spelled exactly."""
+    times = Counter(names)
+    places = {name: place for place, name in enumerate(names) if times[name] == 1}
+    return [places[name] if name in places else find_column(names, name, source) for name in wanted]
+
+
+def numbered(names: Sequence[str]) -> list[str]:
+    """Distinct names: the second "a" becomes "a.1", as in pandas."""
+    taken, times, distinct = set(names), Counter[str](), []
+    for name in names:
+        new = name
+        while times[name] and new in taken:
+            new = f"{name}.{times[name]}"
+            times[name] += new in taken
+        times[name] += 1
+        taken.add(new)
+        distinct.append(new)
+    return distinct
+
+
+def names_an_id(name: str) -> bool:
+    """Whether whole numbers under this name tell things apart, and measure nothing."""
+    return bool(_ID.search(name.strip()))
+
+
+def is_earlier_result(name: str, names: Collection[str]) -> bool:
+    """Whether `suffuse label` added this column, which would echo its guesses."""
+    match = _RESULT.fullmatch(fold(name))
+    if match is None:
+        return False
+    return match[1] == "predicted" or f"predicted{match[2] or ''}" in map(fold, names)

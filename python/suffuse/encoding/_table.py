@@ -1,0 +1,169 @@
+"""Puts the features of a table's columns side by side: measured ones first, then the others."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from suffuse import _cells
+from suffuse._checks import check_memory
+from suffuse._features import as_dense
+from suffuse._wording import count, listing
+from suffuse.encoding._categories import Categories
+from suffuse.encoding._choice import KINDS, TARGET
+from suffuse.encoding._kind import Block, Column, Kind, LeftOut, Verdict
+from suffuse.encoding._names import find_columns, numbered
+from suffuse.encoding._numbers import Numbers, is_number
+from suffuse.encoding._report import ColumnUse
+from suffuse.encoding._scaling import Scaling, choose_scaling
+from suffuse.encoding._spread import measure
+
+# Columns are written to a matrix this many at a time, which fills whole cache lines.
+_AT_ONCE = 32
+
+
+@dataclass(frozen=True, eq=False)
+class TableEncoding:
+    """The use of every column, and the kind of each used one in the order of their features.
+
+    `weight` is the length of a feature that is not measured, such as a category's.
+    """
+
+    uses: dict[str, ColumnUse]
+    kinds: dict[str, Kind]
+    weight: float = 1.0
+
+    @classmethod
+    def of_numbers(cls, table: pa.Table, argument: str) -> Self:
+        """The encoding that takes `table` for an array."""
+        for name, kind in zip(table.column_names, table.schema.types, strict=True):
+            if not (is_number(kind) or pa.types.is_boolean(kind) or _may_hold_numbers(kind)):
+                raise TypeError(
+                    f"{argument} has the column {name!r} of type {kind}, "
+                    "but the rows that were fitted were an array of numbers"
+                )
+        return cls({}, dict.fromkeys(numbered(table.column_names), Numbers()))
+
+    def transform(
+        self, table: pa.Table, scaling: Scaling, argument: str
+    ) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The matrix of `table`, whose columns go by name, and which of its rows are blank."""
+        places = find_columns(numbered(table.column_names), self.kinds, argument)
+        blocks = [
+            (kind, kind.transform(Column(name, table.column(place))))
+            for (name, kind), place in zip(self.kinds.items(), places, strict=True)
+        ]
+        numbers, others, blank = _gather(blocks)
+        return _matrix(numbers, others, scaling, self.weight), blank
+
+    def with_names(self, values: Any, argument: str) -> pa.Table:
+        """An array as a table with the columns that were fitted, less the target."""
+        names = [name for name, use in self.uses.items() if use.reason != TARGET.reason]
+        if others := [name for name in self.kinds if not _takes_a_number(self.kinds[name])]:
+            raise TypeError(
+                f"{argument} is an array, but the fitted columns {listing(map(repr, others))} "
+                "do not hold numbers; give a data frame"
+            )
+        if values.shape[1] != len(names):
+            raise ValueError(
+                f"{argument} has {count(values.shape[1], 'column')}, but the rows that were "
+                f"fitted had {len(names):,}: {listing(map(repr, names))}"
+            )
+        return pa.Table.from_arrays(list(as_dense(values, argument).T), names=names)
+
+    def sources(self) -> NDArray[Any]:
+        """For each feature, the number of its column."""
+        places = {name: place for place, name in enumerate(self.uses)}
+        widths = [self.uses[name].n_features for name in self.kinds]
+        return np.repeat([places[name] for name in self.kinds], widths)
+
+    def state(self) -> dict[str, Any]:
+        """Plain values only. The columns are in lists, since their order matters."""
+        uses = [[name, dict(vars(use))] for name, use in self.uses.items()]
+        kinds = [[name, type(kind).__name__, kind.state()] for name, kind in self.kinds.items()]
+        return {"uses": uses, "kinds": kinds, "weight": self.weight}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        """The encoding that gave `state`."""
+        classes = {kind.__name__: kind for kind in KINDS}
+        uses = {name: ColumnUse(**use) for name, use in state["uses"]}
+        kinds = {name: classes[kind](**fields) for name, kind, fields in state["kinds"]}
+        return cls(uses, kinds, state["weight"])
+
+
+def fit_table(
+    found: dict[str, Verdict], scale: str, metric: str
+) -> tuple[TableEncoding, Scaling, NDArray[Any], NDArray[Any]]:
+    """The encoding, the scaling, the matrix and the blank rows. Empties `found`, to save memory."""
+    uses = {name: _use(verdict) for name, verdict in found.items()}
+    used = {name: verdict for name, verdict in found.items() if not isinstance(verdict, LeftOut)}
+    kinds = {name: used[name][0] for name in sorted(used, key=lambda n: not used[n][0].measured)}
+    numbers, others, blank = _gather(list(used.values()))
+    found.clear()
+    used.clear()
+
+    spread = measure(numbers)
+    scaling = choose_scaling(spread, numbers.dtype.name, scale, metric, mixed=bool(others))
+    # Another category is as far away as another value of a typical column of numbers.
+    deviations = (spread.deviation / scaling.unit)[spread.deviation > 0]
+    weight = float(np.median(deviations)) if len(deviations) else 1.0
+    matrix = _matrix(numbers, others, scaling, weight)
+    return TableEncoding(uses, kinds, weight), scaling, matrix, blank
+
+
+def _use(verdict: Verdict) -> ColumnUse:
+    if isinstance(verdict, LeftOut):
+        return ColumnUse("left out", verdict.reason)
+    kind, block = verdict
+    return ColumnUse(kind.name, "", block.values.shape[1], int(block.empty.sum()))
+
+
+def _gather(
+    blocks: list[tuple[Kind, Block]],
+) -> tuple[NDArray[Any], list[NDArray[Any]], NDArray[Any]]:
+    """The measured features as one matrix, the other features, and the blank rows."""
+    blank = np.logical_and.reduce([block.empty for _, block in blocks])
+    measured = [block.values for kind, block in blocks if kind.measured]
+    dtype = np.result_type(np.float32, *{values.dtype for values in measured})
+    numbers, start = _zeros(len(blank), _width(measured), dtype), 0
+    for i in range(0, len(measured), _AT_ONCE):
+        part = np.vstack([values.T for values in measured[i : i + _AT_ONCE]])
+        numbers[:, start : start + len(part)] = part.T
+        start += len(part)
+    return numbers, [block.values for kind, block in blocks if not kind.measured], blank
+
+
+def _matrix(
+    numbers: NDArray[Any], others: list[NDArray[Any]], scaling: Scaling, weight: float
+) -> NDArray[Any]:
+    n_rows, start = numbers.shape
+    in_place = not others and numbers.dtype == scaling.dtype
+    matrix = numbers if in_place else _zeros(n_rows, start + _width(others), scaling.dtype)
+    scaling.write(numbers, matrix[:, :start])
+    for values in others:
+        np.multiply(values, weight, out=matrix[:, start : start + values.shape[1]])
+        start += values.shape[1]
+    return matrix
+
+
+def _width(parts: list[NDArray[Any]]) -> int:
+    return sum(part.shape[1] for part in parts)
+
+
+def _zeros(n_rows: int, width: int, dtype: Any) -> NDArray[Any]:
+    job = f"a matrix of {count(n_rows, 'row')} and {count(width, 'feature')}"
+    check_memory(job, np.dtype(dtype).itemsize * n_rows * width, "use fewer columns")
+    return np.zeros((n_rows, width), dtype)
+
+
+def _may_hold_numbers(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_null(kind) or _cells.is_text(kind))
+
+
+def _takes_a_number(kind: Kind) -> bool:
+    """Booleans and codes are categories that an array can hold too."""
+    codes = isinstance(kind, Categories) and all(value.isdigit() for value in kind.values)
+    return codes or isinstance(kind, Numbers)

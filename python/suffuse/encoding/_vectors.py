@@ -1,0 +1,49 @@
+"""Columns in which each cell is a list of numbers, such as an embedding."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from suffuse import _cells
+from suffuse.encoding._kind import Block, Column, Kind, LeftOut, Verdict
+from suffuse.encoding._numbers import checked_block, is_number
+
+
+@dataclass(frozen=True)
+class Vectors(Kind):
+    """One feature for each of the `length` elements. An empty list is an empty cell."""
+
+    name = "numbers"
+    length: int
+
+    @classmethod
+    def fit(cls, column: Column) -> Verdict | None:
+        if not _is_list(column.type):
+            return None
+        lengths = set(pc.list_value_length(column.cells).unique().to_pylist()) - {None, 0}
+        if len(lengths) != 1 or not is_number(column.type.value_type):
+            return LeftOut("lists that are not numbers of one length")
+        kind = cls(lengths.pop())
+        return kind, kind.transform(column)
+
+    def transform(self, column: Column) -> Block:
+        values = np.full((len(column.cells), self.length), np.nan)
+        if not _is_list(column.type):
+            if column.filled.any():
+                raise column.wrong_type()
+            return Block.of_numbers(values)
+        lengths = np.asarray(pc.list_value_length(column.cells).fill_null(0))
+        for row in np.flatnonzero((lengths != 0) & (lengths != self.length))[:1]:
+            raise ValueError(
+                f"column {column.name!r} has a list of {lengths[row]:,} in data row {row + 1}, "
+                f"but the lists that were fitted had {self.length:,} numbers"
+            )
+        numbers = _cells.as_floats(pc.list_flatten(column.cells))
+        values[lengths > 0] = numbers.reshape(-1, self.length)
+        return checked_block(column, values)
+
+
+def _is_list(kind: pa.DataType) -> bool:
+    return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)

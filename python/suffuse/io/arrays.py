@@ -1,0 +1,38 @@
+"""Reads rows of numbers from NumPy's and SciPy's files."""
+
+from pathlib import Path
+from tokenize import TokenError
+
+import numpy as np
+from scipy import sparse
+
+from suffuse._wording import count
+from suffuse.io.sparse_files import read_sparse
+
+
+def read_array(path: str) -> np.ndarray:
+    """The memory-mapped array in `path`, with at least two dimensions."""
+    try:
+        array: np.ndarray = np.lib.format.open_memmap(path, mode="r")
+    except (ValueError, TypeError, EOFError, OverflowError, SyntaxError, TokenError) as error:
+        raise ValueError(f"cannot read {path} as a .npy array of numbers: {error}") from None
+    if array.dtype.kind not in "biuf" or array.ndim == 0 or array.size == 0:
+        raise ValueError(
+            f"{path} holds {array.dtype} in shape {array.shape}; it must hold rows of numbers"
+        )
+    return array[:, np.newaxis] if array.ndim == 1 else array
+
+
+def read_node_features(path: str, n_nodes: int) -> np.ndarray | sparse.csr_array:
+    """One row for each node, from a .npy file or from SciPy's .npz."""
+    matrix: np.ndarray | sparse.csr_array
+    if path.lower().endswith(".npz"):
+        matrix = read_sparse(path, Path(path).read_bytes(), "save a dense array as .npy")
+    else:
+        matrix = read_array(path)
+    if matrix.shape[0] != n_nodes:
+        raise ValueError(
+            f"{path} has {count(matrix.shape[0], 'row')}, but the graph has "
+            f"{count(n_nodes, 'node')}; give a row for each, in the order of their sorted names"
+        )
+    return sparse.csr_array(matrix) if sparse.issparse(matrix) else matrix
