@@ -27,8 +27,7 @@ _PARTS = (
     r"(?::(?P<second>[0-6]\d(?:\.\d{1,6})?)\d{0,3})?\s*(?:(?P<half>[ap])m)?\s*(?:z|utc|gmt)?"
     r"(?:(?P<sign>[+-])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?)?$"
 )
-# strptime takes the 24 of 1/2/24 for a year of the first century.
-_YEAR_1000 = np.datetime64("1000", "us").astype(np.int64)
+_HOUR_ALONE = r"[T ]\d\d($|[Z+-])"
 
 
 @dataclass(frozen=True)
@@ -41,9 +40,10 @@ class Dates(Kind):
 
     @classmethod
     def fit(cls, column: Column) -> Verdict | None:
-        if column.is_categorical or not (column.is_text or _is_moment(column.type)):
+        may_be_dates = column.has_digits if column.is_text else _is_moment(column.type)
+        if column.is_categorical or not may_be_dates:
             return None
-        format, moments = _ISO, _plain(column)
+        format, moments = _TIME_ONLY if pa.types.is_time(column.type) else _ISO, _plain(column)
         if moments is None:
             if not (formats := _best_formats(column)):
                 return None
@@ -83,6 +83,8 @@ def _plain(column: Column) -> NDArray[Any] | None:
     if _is_moment(column.type):
         unit = pa.time64("us") if pa.types.is_time(column.type) else pa.timestamp("us")
         return _microseconds(column.cells.cast(unit, safe=False))
+    if pc.match_substring_regex(column.text.dictionary, _HOUR_ALONE).true_count:
+        return None  # Only the cast reads these, so they would depend on the cells beside them.
     for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
         if (typed := _cells.try_cast(column.text.dictionary, kind)) is not None:
             return column.for_each_row(_microseconds(typed), np.nan)
@@ -114,11 +116,9 @@ def _written(column: Column, format: str) -> NDArray[Any]:
     """A cell that `format` cannot read still counts if all formats that can read it agree."""
     readings = _readings(column.text.dictionary)
     own, earliest = readings[_FORMATS.index(format)], np.fmin.reduce(readings)
-    if format != _TIME_ONLY:
-        has_date = np.isnan(readings[_FORMATS.index(_TIME_ONLY)])
-        agreed = has_date & (earliest == np.fmax.reduce(readings))
-        own = np.where(np.isnan(own) & agreed, earliest, own)
-    return column.for_each_row(own, np.nan)
+    has_date = np.isnan(readings[_FORMATS.index(_TIME_ONLY)])
+    agreed = has_date & (earliest == np.fmax.reduce(readings))
+    return column.for_each_row(np.where(np.isnan(own) & agreed, earliest, own), np.nan)
 
 
 def _readings(text: pa.Array) -> NDArray[Any]:
@@ -134,7 +134,9 @@ def _midnights(dates: pa.Array, format: str) -> NDArray[Any]:
     if format == _TIME_ONLY:
         return np.where(np.asarray(pc.equal(dates, "")), 0, np.nan)
     moments = _microseconds(pc.strptime(dates, format, "us", error_is_null=True))
-    return np.where(moments >= _YEAR_1000, moments, np.nan)
+    # strptime takes the 24 of 1/2/24 for a year of the first century.
+    has_century = np.asarray(pc.match_substring_regex(dates, r"\d{4}"))
+    return np.where(has_century == ("%Y" in format), moments, np.nan)
 
 
 def _time_of_day(parts: pa.StructArray) -> NDArray[Any]:

@@ -27,11 +27,14 @@ def as_table(data: Any) -> "pa.Table | None":
         return data if isinstance(data, pa.Table) else pa.Table.from_batches([data])
     if nw.dependencies.is_pandas_dataframe(data):
         columns = [_from_pandas(series) for _, series in data.items()]
-    else:
+    elif isinstance(frame := nw.from_native(data), nw.DataFrame):
+        not_in_arrow = (nw.Object, nw.Int128, nw.UInt128)
         columns = [
-            _from_objects(series.to_list()) if series.dtype == nw.Object else series.to_arrow()
-            for series in nw.from_native(data, eager_only=True).iter_columns()
+            _from_objects(series.to_list()) if series.dtype in not_in_arrow else series.to_arrow()
+            for series in frame.iter_columns()
         ]
+    else:
+        raise TypeError(f"a {type(data).__name__} is lazy; collect or compute it first")
     return pa.Table.from_arrays(columns, names=_names(data))
 
 

@@ -53,10 +53,19 @@ class Column:
         """Whether each cell has any text."""
         return self.for_each_row(np.asarray(self.text.dictionary.is_valid()), False)
 
+    @cached_property
+    def has_digits(self) -> bool:
+        """Whether any cell could be a number or a date."""
+        return bool(pc.match_substring_regex(self.text.dictionary, r"\d").true_count)
+
+    @cached_property
+    def _places(self) -> NDArray[Any]:
+        places = self.text.indices
+        return np.asarray(places.cast(pa.int32()).fill_null(-1) if places.null_count else places)
+
     def for_each_row(self, values: NDArray[Any], empty: Any) -> NDArray[Any]:
         """From a value for each spelling of `text`, that of each row."""
-        places = np.asarray(self.text.indices.cast(pa.int32()).fill_null(-1))
-        return np.append(values, empty)[places]
+        return np.append(values, empty)[self._places]
 
     def warn_of_strays(self, values: NDArray[Any], kind: str) -> None:
         """Point out the cells that have text but got no value."""

@@ -36,10 +36,10 @@ class Numbers(Kind):
                 return None
             kind = cls(decimal)
             values = kind._written(column)
-        if not column.wanted and not pa.types.is_duration(column.type) and _are_whole(values):
+        if not column.wanted and not pa.types.is_duration(column.type):
             if _count_rows(values):
                 return ROW_COUNTER
-            if names_an_id(column.name):
+            if names_an_id(column.name) and _are_whole(values):
                 return None
         return kind, checked_block(column, values)
 
@@ -58,11 +58,10 @@ class Numbers(Kind):
             return _cells.as_floats(cells)
         elif not column.is_text or self.decimal != ".":
             return None
-        try:
-            cells[:16].cast(pa.float64())  # A cast that fails is slow, so fail on a few cells.
-            return _cells.as_floats(_cells.per_cell(cells, lambda text: text.cast(pa.float64())))
-        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-            return None
+        if column.type != _cells.PACKED_TEXT and (plain := _cells.try_cast(cells, pa.float64())):
+            return _cells.as_floats(plain)
+        numbers = _cells.try_cast(column.text.dictionary, pa.float64())
+        return None if numbers is None else column.for_each_row(_cells.as_floats(numbers), np.nan)
 
     def _written(self, column: Column) -> NDArray[Any]:
         """A cell such as <0.5 counts as its bound, and 30,8 may stand among decimal points."""
@@ -98,9 +97,9 @@ def _other(decimal: str) -> str:
 
 def _find_decimal(column: Column, usual: str) -> str | None:
     """The mark that reads the most cells, or None if the text is no column of numbers."""
-    text = column.text.dictionary
-    if not pc.any(pc.match_substring_regex(text, r"\d")).as_py():
+    if not column.has_digits:
         return None
+    text = column.text.dictionary
     readings = {
         mark: column.for_each_row(_cells.as_floats(_cells.read_numbers(text, mark)), np.nan)
         for mark in (usual, _other(usual))
@@ -118,13 +117,13 @@ def _are_whole(values: NDArray[Any]) -> bool:
 
 
 def _count_rows(values: NDArray[Any]) -> bool:
-    """Whether whole numbers are all distinct, and closer together than chance would allow."""
-    filled = values[~np.isnan(values)]
-    n = len(filled)
+    """Whether numbers are whole, distinct, and closer together than chance would allow."""
+    n = len(values) - np.count_nonzero(np.isnan(values))
     widest = 2 * n if n >= 20 else n - 1
-    return (
+    return bool(
         n > 2
         and len(values) - n <= n // 20
-        and n - 1 <= float(filled.max()) - float(filled.min()) <= widest
-        and len(np.unique(filled)) == n
+        and n - 1 <= float(np.fmax.reduce(values)) - float(np.fmin.reduce(values)) <= widest
+        and _are_whole(values)
+        and len(np.unique(values[~np.isnan(values)])) == n
     )

@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from suffuse import _cells
 from suffuse._checks import check_memory
 from suffuse._features import as_dense
 from suffuse._wording import count, listing
@@ -38,10 +37,10 @@ class TableEncoding:
     @classmethod
     def of_numbers(cls, table: pa.Table, argument: str) -> Self:
         """The encoding that takes `table` for an array."""
-        for name, kind in zip(table.column_names, table.schema.types, strict=True):
-            if not (is_number(kind) or pa.types.is_boolean(kind) or _may_hold_numbers(kind)):
+        for name, cells in zip(table.column_names, table.columns, strict=True):
+            if not _may_hold_numbers(Column(name, cells)):
                 raise TypeError(
-                    f"{argument} has the column {name!r} of type {kind}, "
+                    f"{argument} has the column {name!r} of type {cells.type}, "
                     "but the rows that were fitted were an array of numbers"
                 )
         return cls({}, dict.fromkeys(numbered(table.column_names), Numbers()))
@@ -159,8 +158,10 @@ def _zeros(n_rows: int, width: int, dtype: Any) -> NDArray[Any]:
     return np.zeros((n_rows, width), dtype)
 
 
-def _may_hold_numbers(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_null(kind) or _cells.is_text(kind))
+def _may_hold_numbers(column: Column) -> bool:
+    if is_number(column.type) or pa.types.is_boolean(column.type):
+        return True
+    return (column.is_text and column.has_digits) or not column.filled.any()
 
 
 def _takes_a_number(kind: Kind) -> bool:
