@@ -58,8 +58,11 @@ class Numbers(Kind):
             return _cells.as_floats(cells)
         elif not column.is_text or self.decimal != ".":
             return None
-        if column.type != _cells.PACKED_TEXT and (plain := _cells.try_cast(cells, pa.float64())):
-            return _cells.as_floats(plain)
+        # Most columns have no gap or padding, and need not be trimmed.
+        if (numbers := _cells.try_cast(_cells.distinct(cells), pa.float64())) is not None:
+            if column.type == _cells.PACKED_TEXT:
+                numbers = _cells.per_cell(cells, lambda text: text.cast(pa.float64()))
+            return _cells.as_floats(numbers)
         numbers = _cells.try_cast(column.text.dictionary, pa.float64())
         return None if numbers is None else column.for_each_row(_cells.as_floats(numbers), np.nan)
 
