@@ -135,7 +135,9 @@ def test_node_features_reach_the_library(run, calls, file):
     Path("known.csv").write_text("n05,007\nn25,b\nn45,c\n")
     rows, _ = run(f"label --graph g.csv --labels known.csv --features {file}")
     assert [row["predicted"] for row in rows] == TRUTH
-    np.testing.assert_array_equal(sparse.csr_array(calls[0]["features"]).toarray(), POINTS)
+    np.testing.assert_array_equal(
+        sparse.csr_array(calls[0]["features"].rows.values).toarray(), POINTS
+    )
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import suffuse as sf
 
-SHAPE = (300, 8000)
+SHAPE = (1500, 3000)
 SINGLE = 4 * SHAPE[0] * SHAPE[1]
 
 
@@ -35,7 +35,11 @@ def test_small_types_cost_at_most_one_float32_copy(dtype, metric, tmp_path):
     assert_allclose(found.distances, expected.distances, rtol=1e-6)
 
     copies = int(dtype != np.float32 or metric == "cosine")
-    model, y, new = sf.GraphRegressor(metric=metric), np.arange(len(X)), X[:2].astype(float)
+    model, y, new = (
+        sf.GraphRegressor(metric=metric),
+        np.arange(len(X)),
+        X[:2].astype(float),
+    )
     for call in (
         lambda: sf.knn_graph(X, metric=metric),
         lambda: sf.NeighborIndex(X, metric=metric).weights_to(new),

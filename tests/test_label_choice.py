@@ -223,7 +223,7 @@ def test_many_classes_take_little_more_than_their_probabilities():
     result = sf.label(X, y)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < result.proba.nbytes  # which is native memory, and not traced
+    assert peak < 2 * result.proba.nbytes  # The model keeps the spread scores, in half the bytes.
     assert accuracy(result, truth, y) > 0.98
 
 

@@ -44,8 +44,10 @@ from .io import read_graph as read_graph
 from .labelling import BlendedLabelling as BlendedLabelling
 from .labelling import Explanation as Explanation
 from .labelling import LabelErrors as LabelErrors
+from .labelling import Model as Model
 from .labelling import find_label_errors as find_label_errors
 from .labelling import label as label
+from .labelling import load_model as load_model
 from .labelling import suggest as suggest
 from .multilabel import LabelCommunities as LabelCommunities
 from .multilabel import label_communities as label_communities

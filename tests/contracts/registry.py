@@ -12,6 +12,7 @@ from scipy import sparse
 import suffuse as sf
 from contracts import entries
 
+KEPT_FOR_LATER = ("model", "_explainer")
 N_ROWS = 1200
 ISLAND = slice(N_ROWS - 20, N_ROWS)
 
@@ -75,7 +76,7 @@ def arrays_of(result):
     if sparse.issparse(result):
         return [result.indptr, result.indices, result.data]
     if dataclasses.is_dataclass(result):
-        result = tuple(vars(result).values())
+        result = tuple(value for name, value in vars(result).items() if name not in KEPT_FOR_LATER)
     if isinstance(result, dict):
         result = (*result, *result.values())
     if isinstance(result, tuple):

@@ -43,14 +43,13 @@ def test_edges_get_the_local_answer(monkeypatch):
     assert ours.confidence["n202"] == 1
 
 
-def test_features_get_the_answer_of_the_local_graph():
+def test_features_get_the_local_answer():
     rng = np.random.default_rng(1)
     X = rng.normal(size=(90, 12))
     X[::2, 0] += 4
     y = np.where(np.arange(90) < 12, np.arange(90) % 2, -1)
     frame = label(da.from_array(X, chunks=40), da.from_array(y), proba=True, n_blocks=1)
-    graph = sf.Graph(sf.label(X, y).graph.to_scipy())
-    assert_same_labelling(frame, sf.label(graph, y))
+    assert_same_labelling(frame, sf.label(X, y))
     assert frame.attrs["recall"] == 1
 
 

@@ -11,7 +11,8 @@ from suffuse.affinity._dense import (
 )
 from suffuse.affinity._graphs import check_sigma, epsilon_graph, grid_graph, knn_graph
 from suffuse.affinity._index import NeighborIndex
-from suffuse.affinity._metrics import make_metric
+from suffuse.affinity._lookup import Edges, Lookup
+from suffuse.affinity._metrics import Metric, make_metric
 from suffuse.affinity._mutual import ONE_SIDED, graph_of_rows, mutual_graph
 from suffuse.affinity._neighbors import (
     DEFAULT_K,
@@ -27,7 +28,10 @@ __all__ = [
     "DEFAULT_K",
     "METHODS",
     "ONE_SIDED",
+    "Edges",
     "Lists",
+    "Lookup",
+    "Metric",
     "NeighborIndex",
     "Neighbors",
     "bandwidth",

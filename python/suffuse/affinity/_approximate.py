@@ -29,7 +29,7 @@ _BEARABLE_WORK = 2e12
 # The approximate search catches up at this many rows for up to 10 neighbours, and later for more.
 _MANY_ROWS = 20_000
 # A walk loses its way on a graph of shorter lists, or if more of their entries are copies.
-_LINKS = 10
+LINKS = 10
 _MAX_SHARE_OF_COPIES = 0.1
 # Longer lists double the time, which "auto" does not spend on the last few neighbours.
 _ENOUGH_IF_FORCED = 0.993
@@ -75,7 +75,7 @@ class FastSearch(DenseSearch):
     def expect_queries(self, count: int, runtime: Runtime) -> None:
         n_rows = len(self._positions)
         # Making the index costs a search among the rows, and a walk more than a row's share of it.
-        pays = self._pays(n_rows, _LINKS) and min(count, n_rows) >= 4 * _MANY_ROWS
+        pays = self._pays(n_rows, LINKS) and min(count, n_rows) >= 4 * _MANY_ROWS
         if n_rows > 1 and (self._forced or pays):
             self._keep_own_index(runtime)
 
@@ -83,7 +83,7 @@ class FastSearch(DenseSearch):
         _, lengths = lists
         if self._declined or (self.exact and len(lengths) < _MANY_ROWS):
             return
-        if lengths.shape[1] >= _LINKS and (lengths == 0).mean() <= _MAX_SHARE_OF_COPIES:
+        if lengths.shape[1] >= LINKS and (lengths == 0).mean() <= _MAX_SHARE_OF_COPIES:
             self._keep_finder(self._positions, _NO_ROWS, graph(), runtime)
         else:
             self._keep_own_index(runtime)
@@ -103,7 +103,7 @@ class FastSearch(DenseSearch):
         return bool(
             n_columns > _TREE_COLUMNS
             and n_rows**2 * n_columns > _TRIFLING_WORK
-            and n_rows >= _MANY_ROWS * max(1, k / _LINKS) ** 1.2
+            and n_rows >= _MANY_ROWS * max(1, k / LINKS) ** 1.2
         )
 
     def _among(self, rows: Positions, k: int, runtime: Runtime) -> Lists:
@@ -129,7 +129,7 @@ class FastSearch(DenseSearch):
         rows, kinds = distinct_rows(self.values, runtime)
         if len(rows) == 1:
             return
-        indices, lengths = self._among(rows, min(_LINKS, len(rows) - 1), runtime)
+        indices, lengths = self._among(rows, min(LINKS, len(rows) - 1), runtime)
         if not self._declined:
             csr = _core.affinity.knn_graph(indices.ravel(), lengths, False, None, _NO_ROWS, runtime)
             copies = _next_copies(kinds) if len(rows) < len(self._positions) else _NO_ROWS
@@ -149,6 +149,13 @@ def choose_search(
     if method == "exact" or sparse.issparse(values):
         return make_search(values, rows, unit_rows)
     return FastSearch(values, rows, method == "approximate", seed)
+
+
+def walking_search(values: Any, links: Graph) -> Search:
+    """The search that leads new rows along `links`, the graph of the distinct rows `values`."""
+    search = FastSearch(values, None, False, 0)
+    search._keep_finder(search._positions, _NO_ROWS, links, Runtime())
+    return search
 
 
 def _next_copies(kinds: Positions) -> Positions:

@@ -63,8 +63,8 @@ class NeighborIndex:
     ) -> None:
         runtime = Runtime(n_jobs, progress)
         check_search(metric, method, seed)
-        self._metric = make_metric(metric)
-        features = self._metric.read(X)
+        self.measure = make_metric(metric)
+        features = self.measure.read(X)
         k = choose_k(k, len(features.nodes) - 1)
         self._values, self._n_jobs, self.nodes = features.values, n_jobs, features.nodes
         self._row_of_node = self.node_of_row = np.arange(len(self.nodes), dtype=np.int32)
@@ -72,17 +72,17 @@ class NeighborIndex:
             self._row_of_node, self.node_of_row = distinct_rows(self._values, runtime)
         k = min(k, max(len(self._row_of_node) - 1, 0))
         self._search = choose_search(
-            self._values, self._row_of_node, self._metric.unit_rows, method, seed
+            self._values, self._row_of_node, self.measure.unit_rows, method, seed
         )
         indices, lengths = self._search.neighbors(None, k, runtime)
         self.neighbors = Neighbors(
             nodes=self.nodes[self._row_of_node],
             indices=indices,
-            distances=self._metric.distances(lengths),
+            distances=self.measure.distances(lengths),
             exact=self._search.exact,
             metric=metric,
         )
-        self._far = min(_FAR * float(lengths.max(initial=0)), self._metric.longest_edge)
+        self.far = min(_FAR * float(lengths.max(initial=0)), self.measure.longest_edge)
         self.has_bridges = False
         self._graph = self._joined_graph(runtime) if merge else None
         if expect_new_rows:
@@ -91,7 +91,7 @@ class NeighborIndex:
     @property
     def metric(self) -> str:
         """The name of the distance."""
-        return self._metric.name
+        return self.measure.name
 
     @property
     def features(self) -> Any:
@@ -122,11 +122,11 @@ class NeighborIndex:
         Each row sums to 1, except that a new row that is far from all of X has none.
         """
         runtime, sigma = Runtime(self._n_jobs), check_sigma(sigma)
-        new = self._metric.read_queries(X_new, "X").values
+        new = self.measure.read_queries(X_new, "X").values
         k = max(self.neighbors.indices.shape[1], 1)
         indices, lengths = self._search.neighbors(new, k, runtime)
-        lengths = self._metric.edge_lengths(self._metric.distances(lengths, new))
-        near = lengths[:, 0] <= self._far
+        lengths = self.measure.edge_lengths(self.measure.distances(lengths, new))
+        near = lengths[:, 0] <= self.far
         indices, lengths = indices[near], lengths[near]
         if sigma is not None:
             # Only the ratios matter, and measured from the nearest they cannot all underflow.
@@ -145,7 +145,7 @@ class NeighborIndex:
         islands = graph.components()
         if not islands.any():
             return graph
-        bridges = self._search.bridges(graph, islands, self._far, runtime)
+        bridges = self._search.bridges(graph, islands, self.far, runtime)
         if not bridges.size:
             return graph
         del graph

@@ -3,6 +3,7 @@
 Every search therefore knows one distance, called a length here.
 """
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,14 +12,18 @@ from scipy import sparse
 
 from suffuse._checks import check_choice, check_memory
 from suffuse._features import Features, as_features, blocks_of_rows
+from suffuse._stored import Stored
 
 METRICS = ("euclidean", "cosine")
 # A cosine up to this is a right angle within the rounding of float32.
 _NO_COSINE = 1e-6
 
 
-class Euclidean:
+@dataclass(eq=False)
+class Euclidean(Stored, kind="euclidean"):
     """The straight line, for which rows stay as they are."""
+
+    n_columns: int = 0
 
     name = "euclidean"
     unit_rows = False
@@ -28,14 +33,14 @@ class Euclidean:
     def read(self, X: Any) -> Features:
         """The rows to search among. Comes before `read_queries`."""
         features = as_features(X)
-        self._n_columns = features.values.shape[1]
+        self.n_columns = features.values.shape[1]
         return features
 
     def read_queries(self, X: Any, argument: str) -> Features:
         """Rows to search from."""
         features = as_features(X, argument)
-        if (n_columns := features.values.shape[1]) != self._n_columns:
-            raise ValueError(f"the new rows have {n_columns} columns, but X has {self._n_columns}")
+        if (n_columns := features.values.shape[1]) != self.n_columns:
+            raise ValueError(f"the new rows have {n_columns} columns, but X has {self.n_columns}")
         return features
 
     def distances(self, lengths: NDArray[np.float64], queries: Any = None) -> NDArray[np.float64]:
@@ -51,12 +56,15 @@ class Euclidean:
         return distances
 
 
-class Cosine(Euclidean):
+@dataclass(eq=False)
+class Cosine(Euclidean, kind="cosine"):
     """1 - cos, which is half the squared length between rows of length 1.
 
     A row of zeros would lie nearer to all rows than most do to each other. If there is one, a
     last column is added, in which only such rows have a 1: a right angle to all other rows.
     """
+
+    marks_zeros: bool = False
 
     name = "cosine"
     unit_rows = True
@@ -64,7 +72,7 @@ class Cosine(Euclidean):
 
     def read(self, X: Any) -> Features:
         features = super().read(X)
-        self._marks_zeros = bool(_zero_rows(features.values).any())
+        self.marks_zeros = bool(_zero_rows(features.values).any())
         return self._normalized(features, X)
 
     def read_queries(self, X: Any, argument: str) -> Features:
@@ -87,7 +95,7 @@ class Cosine(Euclidean):
 
     def _normalized(self, features: Features, X: Any) -> Features:
         values = features.values
-        marks = _zero_rows(values)[:, None] if self._marks_zeros else None
+        marks = _zero_rows(values)[:, None] if self.marks_zeros else None
         if sparse.issparse(values):
             return Features(_sparse_unit_rows(values, marks), features.nodes)
         is_ours = isinstance(X, np.ndarray) and not np.may_share_memory(X, values)

@@ -47,8 +47,6 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     disputed = int(((suggested >= 0) & (suggested != codes)).sum())
     summary.add("Checked", f"{count(len(codes), 'label')}; another is suggested for {disputed:,}")
     summary.record(n_checked=len(codes), n_disputed=disputed)
-    if unchecked := int((given.labels.codes >= 0).sum()) - len(codes):
-        summary.add("Skipped", f"{count(unchecked, 'labelled row')} without features")
 
     top = slice(args.top)
     verdicts = {

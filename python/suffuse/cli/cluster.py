@@ -87,15 +87,15 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     check_writable(args.output)
     pictures.check(args)
     given = load_rows(args, {}, summary, needs_labels=True)
-    _check_sizes(len(given.rows), args)
+    _check_sizes(len(given.filled), args)
     method = {"spectral": _spectral, "leiden": _leiden}.get(args.method, _by_exemplars)
     labels = np.full(given.table.num_rows, -1)
     found = method(given, args, summary)
-    labels[given.rows] = getattr(found, "labels_", found)
-    sizes = [f"{size:,}" for size in np.bincount(labels[given.rows])]
+    labels[given.filled] = getattr(found, "labels_", found)
+    sizes = [f"{size:,}" for size in np.bincount(labels[given.filled])]
     summary.add("Found", f"{count(len(sizes), 'cluster')}; rows in each: {listing(sizes)}")
     summary.record(method=args.method, n_clusters=len(sizes))
-    if n_blank := len(labels) - len(given.rows):
+    if n_blank := len(labels) - len(given.filled):
         summary.add("Empty", f"{count(n_blank, 'row')} without features, left in no cluster")
     table = with_columns(given.table, {"cluster": pa.array(labels, mask=labels < 0)})
     write_table(table, args.output)
@@ -168,7 +168,7 @@ def _spectral(given: "Labelled", args: argparse.Namespace, summary: Summary) -> 
         neighbors="exact" if args.exact else "auto",
         random_state=args.seed,
         n_jobs=args.jobs,
-    ).fit(given.data)
+    ).fit(given.matrix)
     how = "" if args.clusters else "; the number of clusters from the eigengap (-k)"
     summary.add("Method", f"spectral, {model.objective}{how}")
     return model
@@ -177,7 +177,7 @@ def _spectral(given: "Labelled", args: argparse.Namespace, summary: Summary) -> 
 def _leiden(given: "Labelled", args: argparse.Namespace, summary: Summary) -> Any:
     running, search = options.running(args), "exact" if args.exact else "auto"
     graph = suffuse.knn_graph(
-        given.data, args.n_neighbors, metric=args.metric or "euclidean", method=search, **running
+        given.matrix, args.n_neighbors, metric=args.metric or "euclidean", method=search, **running
     )
     resolution = 1.0 if args.resolution is None else args.resolution
     result = suffuse.leiden(graph, resolution, n_communities=args.clusters, **running)
@@ -195,14 +195,14 @@ def _by_exemplars(given: "Labelled", args: argparse.Namespace, summary: Summary)
         damping=args.damping,
         random_state=args.seed,
         n_jobs=args.jobs,
-    ).fit(given.data, must_link=must, cannot_link=cannot)
+    ).fit(given.matrix, must_link=must, cannot_link=cannot)
     ending = "converged" if model.converged_ else "not converged"
     summary.add("Method", f"{args.method}, {ending} after {count(model.n_iter_, 'round')}")
-    exemplars = given.rows[model.cluster_centers_indices_]
+    exemplars = given.filled[model.cluster_centers_indices_]
     summary.add("Exemplars", f"rows {listing(map(str, exemplars))}")
     summary.record(exemplars=exemplars, n_iter=model.n_iter_, converged=model.converged_)
     if len(must) or len(cannot):
-        broken = [str(tuple(pair)) for pair in given.rows[model.broken_constraints_].tolist()]
+        broken = [str(tuple(pair)) for pair in given.filled[model.broken_constraints_].tolist()]
         summary.add("Broken", listing(broken) if broken else "no constraint")
     return model
 
@@ -210,7 +210,7 @@ def _by_exemplars(given: "Labelled", args: argparse.Namespace, summary: Summary)
 def _load_links(
     given: "Labelled", args: argparse.Namespace, summary: Summary
 ) -> tuple["np.ndarray", "np.ndarray"]:
-    """The pairs of --constraints and of the partial labels, as rows of `given.data`."""
+    """The pairs of --constraints and of the partial labels, as rows of `given.matrix`."""
     import numpy as np
 
     from suffuse.cli.inputs import describe_labels, load_side_table
@@ -225,11 +225,11 @@ def _load_links(
         summary.add("Read", f"{kinds} of {pairs.name}")
     if args.target is not None or args.labels is not None:
         describe_labels(given.labels, summary)
-        y = dict(zip(given.rows.tolist(), given.y.tolist(), strict=True))
+        y = dict(zip(given.filled.tolist(), given.y[given.filled].tolist(), strict=True))
         y = {row: code for row, code in y.items() if code >= 0} or None
     # Closed in the input's numbering, so that a contradiction names the rows as the user does.
     links = read_constraints(n_rows, must, cannot, y, -1)
-    for row in np.setdiff1d(links.rows, given.rows)[:1]:
+    for row in np.setdiff1d(links.rows, given.filled)[:1]:
         raise ValueError(f"{args.constraints} names row {row}, which has no features")
-    links = links.among(given.rows)
+    links = links.among(given.filled)
     return links.must, links.cannot

@@ -67,7 +67,7 @@ def _paths(source: str) -> Iterator[Path]:
 def _can_rewrite(args: argparse.Namespace) -> bool:
     """Whether it is certain that `label` would only add columns to its table."""
     from suffuse.cli.inputs import text_format
-    from suffuse.io.rewriting import survives_rewriting
+    from suffuse.io import survives_rewriting
 
     if args.scheduler is not None or args.output is None or not os.path.isfile(args.data):
         return False

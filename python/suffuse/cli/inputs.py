@@ -10,8 +10,9 @@ import pyarrow as pa
 from suffuse._runtime import Runtime
 from suffuse._wording import count, listing
 from suffuse.cli.summary import Summary
-from suffuse.encoding import Encoder, Rows
+from suffuse.encoding import Encoder
 from suffuse.io import Labels, Table, TextFormat, read_array, read_table
+from suffuse.labelling import Encoded
 
 
 def text_format(args: argparse.Namespace) -> TextFormat:
@@ -72,12 +73,12 @@ def make_encoder(
     )
 
 
-def encode(encoder: Encoder, data: Any, name: str, summary: Summary) -> Rows:
+def encode(encoder: Encoder, data: Any, name: str, summary: Summary) -> Encoded:
     """Fit `encoder` to the table or array `data` of the file `name`, and give its rows."""
     rows = encoder.fit_transform(data, name)
     pa.default_memory_pool().release_unused()
     describe_encoder(encoder, summary)
-    return rows
+    return Encoded(encoder, rows)
 
 
 def describe_encoder(encoder: Encoder, summary: Summary) -> None:

@@ -109,10 +109,9 @@ def _columns(
     import pyarrow as pa
 
     labels = given.labels
-    codes, confidence = labels.codes.copy(), np.ones(len(labels.codes))
-    codes[given.rows] = np.where(result.reached, result.labels, -1)
+    codes = np.where(result.reached, result.labels, -1)
     # Rounded first, so that --min-confidence agrees with the numbers that are written.
-    confidence[given.rows] = result.confidence.round(4)
+    confidence = result.confidence.round(4)
 
     unreached = codes < 0
     guessed = ~unreached & (labels.codes < 0)

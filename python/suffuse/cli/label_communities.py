@@ -169,7 +169,7 @@ def _load_table(args: argparse.Namespace, summary: Summary) -> "MultilabelData":
         return MultilabelData(None, Y, names)
     try:
         rows = encode(make_encoder(args, rest), rest.data, rest.name, summary)
-        return MultilabelData(rows.values, Y, names)
+        return MultilabelData(rows.rows.values, Y, names)
     except ValueError as error:
         raise ValueError(f"{error}; --method cooccurrence needs no features") from None
 

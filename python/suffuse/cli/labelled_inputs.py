@@ -2,6 +2,7 @@
 
 import argparse
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -36,28 +37,38 @@ from suffuse.io import (
 class Labelled:
     """A command's input, ready for a call like `label(data, y, **keywords)`.
 
-    `table` has a row for each row or node of the input, and `data` one for each of `rows`: a row
-    of empty cells is like no other row, so it neither passes a label on nor gets one.
+    `table` has a row for each row or node of the input.
     """
 
     table: pa.Table
     labels: Labels
     data: Any
-    rows: np.ndarray
     keywords: dict[str, Any]
     unit: str
     is_table: bool = False
 
     @property
     def y(self) -> np.ndarray:
-        """The class numbers of the rows of `data`."""
-        return self.labels.codes[self.rows]
+        """The class number of each row."""
+        return self.labels.codes
+
+    @cached_property
+    def filled(self) -> np.ndarray:
+        """The nodes, or the rows that have features."""
+        return (
+            np.arange(len(self.y)) if self.unit == "node" else np.flatnonzero(~self.data.rows.blank)
+        )
+
+    @cached_property
+    def matrix(self) -> Any:
+        """The features of the `filled` rows."""
+        values = self.data.rows.values
+        return values if len(self.filled) == len(self.y) else values[self.filled]
 
     def excerpt(self, rows: np.ndarray) -> pa.Table:
-        """The input at these rows of `data`. A table's rows get their numbers, from 0."""
-        positions = self.rows[rows]
-        chosen = self.table.take(positions)
-        return with_columns(chosen, {"row": pa.array(positions)}) if self.is_table else chosen
+        """The input at these rows. A table's rows get their numbers, from 0."""
+        chosen = self.table.take(rows)
+        return with_columns(chosen, {"row": pa.array(rows)}) if self.is_table else chosen
 
 
 def load_labelled(
@@ -75,7 +86,7 @@ def load_labelled(
         found = load_rows(args, keywords, summary, needs_labels)
     else:
         found = _load_nodes(args, keywords, summary)
-    if needs_labels and not (found.y >= 0).any():
+    if needs_labels and not (found.y[found.filled] >= 0).any():
         place = args.labels if args.target is None else f"column {args.target!r}"
         where = " on rows with features" if len(found.labels.classes) else ""
         raise ValueError(
@@ -97,12 +108,9 @@ def _load_nodes(args: argparse.Namespace, keywords: dict[str, Any], summary: Sum
         numbers = count(int(np.prod(matrix.shape[1:])), "feature")
         first, last = graph.nodes[[0, -1]].tolist()
         summary.add("Read", f"{numbers} for each node of {path}, from {first!r} to {last!r}")
-        keywords = {
-            **keywords,
-            "features": encode(make_encoder(args), matrix, path, summary).values,
-        }
+        keywords = {**keywords, "features": encode(make_encoder(args), matrix, path, summary)}
     table = pa.table({"node": node_column(graph.nodes)})
-    return Labelled(table, labels, graph, np.arange(graph.n_nodes), keywords, "node")
+    return Labelled(table, labels, graph, keywords, "node")
 
 
 def load_rows(
@@ -129,9 +137,7 @@ def load_rows(
             target = data.column_names[table.position(args.target)]
             labels = column_labels(data.column(target), f"column {target!r}", args.unlabeled)
         features = encode(make_encoder(args, table, target), data, table.name, summary)
-    rows = np.flatnonzero(~features.blank)
-    matrix = features.values[rows] if features.blank.any() else features.values
-    return Labelled(data, labels, matrix, rows, keywords, "row", is_table=not is_array(args))
+    return Labelled(data, labels, features, keywords, "row", is_table=not is_array(args))
 
 
 def _load_row_labels(n_rows: int, args: argparse.Namespace, summary: Summary) -> Labels:

@@ -39,8 +39,8 @@ def labels(result: "BlendedLabelling", given: "Labelled", args: argparse.Namespa
     import numpy as np
 
     names = np.array(given.labels.decode(result.classes).to_pylist(), object)
-    is_flat = given.unit == "row" and given.data.shape[1:] == (2,)
-    coordinates = given.data if is_flat else None
+    is_flat = given.unit == "row" and given.data.rows.values.shape[1] == 2
+    coordinates = given.data.rows.values if is_flat else None
     return suffuse.plot.labels(replace(result, classes=names), coordinates, seed=args.seed)
 
 
@@ -50,7 +50,7 @@ def clusters(found: Any, given: "Labelled", args: argparse.Namespace) -> Any:
 
     has_exemplars = hasattr(found, "cluster_centers_indices_")
     draw = suffuse.plot.exemplars if has_exemplars else suffuse.plot.clusters
-    rows = replace(as_features(given.data), nodes=given.rows)
+    rows = replace(as_features(given.matrix), nodes=given.filled)
     return draw(found, rows, metric=args.metric or "euclidean", seed=args.seed)
 
 

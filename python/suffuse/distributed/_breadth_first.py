@@ -1,10 +1,9 @@
 """One breadth-first search from all labels: whom they reach, how far, and in which components."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from distributed import Future
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
@@ -13,8 +12,7 @@ from suffuse._runtime import Runtime
 from suffuse.distributed._blocks import Block, Floats
 from suffuse.distributed._cluster import Sized
 from suffuse.distributed._graph import BlockGraph
-from suffuse.labelling import Dataset, Seeds, on_graph
-from suffuse.propagate import KnownLabels
+from suffuse.labelling import Surroundings
 
 Tags = NDArray[np.int32]
 
@@ -27,20 +25,11 @@ class Frontier(Sized):
     n_reached: int
 
 
-class Placed(NamedTuple):
-    """The seeds on the client, whose dataset has no edges, and each block's `Frontier`."""
-
-    seeds: Seeds
-    frontiers: list[Future]
-
-
-def place_labels(
-    graph: BlockGraph, dataset: Dataset, known: KnownLabels, runtime: Runtime
-) -> Placed:
-    """The seeds of a graph in blocks. All nodes that no label reaches count as one component."""
-    n_labels = len(known.rows)
+def surroundings(graph: BlockGraph, seeds: NDArray[np.intp], runtime: Runtime) -> Surroundings:
+    """How the rising `seeds` lie in the graph. All nodes that none reaches are one component."""
+    n_labels = len(seeds)
     tags = np.full(len(graph.nodes), -1, np.int32)
-    tags[known.rows] = np.arange(n_labels)
+    tags[seeds] = np.arange(n_labels)
     frontiers, reached = graph.map(_frontier_of, graph.split(tags)), [n_labels]
     while reached[-1] < len(tags):
         frontiers = graph.checkpoint(frontiers, len(reached))
@@ -55,13 +44,11 @@ def place_labels(
     pairs = np.hstack(graph.client.gather(meetings))
     of_label = np.append(_components(pairs, n_labels), np.int32(n_labels))
     components = of_label[np.concatenate(graph.read(frontiers, "offer"))]
-    degrees = graph.map(_degrees, graph.blocks, rows=known.rows)
-    roots = np.sqrt(np.maximum(np.concatenate(graph.client.gather(degrees)), np.finfo(float).tiny))
+    degrees = np.concatenate(graph.client.gather(graph.map(_degrees, graph.blocks, rows=seeds)))
     # As locally: the median is over all nodes, unless labels reach at most half of them.
     among = len(tags) if 2 * reached[-1] > len(tags) else reached[-1]
-    candidates = on_graph(int(np.searchsorted(reached, among / 2, side="right")))
-    shares = sparse.csr_array(known.shares)
-    return Placed(Seeds(dataset, components, candidates, known.rows, shares, roots), frontiers)
+    hops = int(np.searchsorted(reached, among / 2, side="right"))
+    return Surroundings(components, np.maximum(degrees, np.finfo(float).tiny), hops)
 
 
 def own_rows(block: Block, rows: NDArray[np.intp]) -> NDArray[np.bool_]:

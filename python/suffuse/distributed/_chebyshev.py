@@ -1,6 +1,6 @@
 """Label spreading read off at a few nodes, for several alphas at once.
 
-This is the Chebyshev series of the local folded, with their rule for stopping, so that both weigh
+This is the Chebyshev series of the local kernel, with its rule for stopping, so that both weigh
 the candidates alike. The blocks carry its terms, each row divided by the root of its degree, and
 the client sums what they read at the probes.
 """
@@ -18,6 +18,7 @@ from suffuse.distributed._blocks import Block, Floats
 from suffuse.distributed._breadth_first import own_rows
 from suffuse.distributed._cluster import Sized
 from suffuse.distributed._graph import BlockGraph
+from suffuse.labelling import PROBE_TOLERANCE
 
 _WINDOW = 8
 _MAX_WINDOWS = 128
@@ -37,22 +38,16 @@ class Terms(Sized):
     readings: tuple[Floats, ...]
 
 
-def sample(
+def probe(
     graph: BlockGraph,
-    components: NDArray[np.int32],
-    nodes: NDArray[np.int32],
-    columns: NDArray[np.int32],
-    values: Floats,
-    shape: tuple[int, int],
-    probes: NDArray[np.int32],
+    given: sparse.coo_array,
+    n_classes: int,
+    probes: NDArray[np.intp],
+    watched: NDArray[np.bool_],
     alphas: list[float],
-    tol: float,
     runtime: Runtime,
 ) -> Floats:
-    """The readings of `_core.propagate.sample`, but for a positive factor at each probe."""
-    n_problems, n_classes = shape
-    given = sparse.coo_array((values, (nodes, columns)), (len(graph.nodes), n_problems * n_classes))
-    watched = np.isin(components[probes], components[nodes[columns < n_classes]])
+    """The local readings, but for a factor at each probe. The `watched` ones must settle."""
     width = n_classes * max(1, _CELLS_PER_BLOCK // (int(np.diff(graph.bounds).max()) * n_classes))
     n_windows, parts = None, []
     for first in range(0, given.shape[1], width):
@@ -63,7 +58,7 @@ def sample(
                 runtime.bar.show("cross-validating", number * _WINDOW, 0)
             # The first problem, at the largest alpha, shows how many steps all need.
             now = means[watched, -1, :n_classes]
-            moving = np.abs(now - before).sum(axis=1) >= tol * now.sum(axis=1)
+            moving = np.abs(now - before).sum(axis=1) >= PROBE_TOLERANCE * now.sum(axis=1)
             if n_windows is None and moving.sum() <= _STRAGGLERS * len(moving):
                 break
             before = now
@@ -73,7 +68,7 @@ def sample(
 
 
 def _means(
-    graph: BlockGraph, given: sparse.coo_array, probes: NDArray[np.int32], alphas: list[float]
+    graph: BlockGraph, given: sparse.coo_array, probes: NDArray[np.intp], alphas: list[float]
 ) -> Iterator[Floats]:
     """The mean of the partial sums in each window, by probe, alpha and column."""
     roots = np.sqrt(1 - np.square(alphas))

@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import dask.dataframe as dd
@@ -10,27 +9,18 @@ import numpy as np
 
 from suffuse._checks import check_choice
 from suffuse._runtime import Runtime
-from suffuse.affinity import METHODS, ONE_SIDED
-from suffuse.distributed import _chebyshev
-from suffuse.distributed._breadth_first import place_labels
+from suffuse.affinity import METHODS, ONE_SIDED, choose_k
+from suffuse.distributed._backend import Cluster, Table
 from suffuse.distributed._cluster import find_client, no_distributed_form
 from suffuse.distributed._edges import read_frame, survey
-from suffuse.distributed._graph import BlockGraph, check_layout, edgeless, partition
+from suffuse.distributed._graph import BlockGraph, check_layout, partition
 from suffuse.distributed._knn_graph import OVERLAP, Search
 from suffuse.distributed._propagate import labelling_frame, read_labels
-from suffuse.distributed._scoring import score_blocks
 from suffuse.distributed._search.rows import read_rows
-from suffuse.distributed._solver import Solved
+from suffuse.distributed._solver import Field, Solved
 from suffuse.io import named_ends
-from suffuse.labelling import (
-    Ensemble,
-    dataset_of,
-    draw_folds,
-    fit_ensemble,
-    out_of_fold,
-    sample_unlabelled,
-)
-from suffuse.propagate import MAX_ITER, KnownLabels, Solver, encode_labels
+from suffuse.labelling import Dataset, check_classifiers, learn
+from suffuse.propagate import MAX_ITER, KnownLabels, Solution, Solver, encode_labels
 
 
 def label(
@@ -40,6 +30,7 @@ def label(
     *,
     kind: str = "auto",
     features: None = None,
+    candidates: Any = None,
     metric: str = "euclidean",
     k: int | None = None,
     neighbors: str = "auto",
@@ -98,7 +89,8 @@ def label(
     if features is not None:
         raise no_distributed_form("features", "label by the edges or by the features alone")
     data = read_frame("data", data) if isinstance(data, str | os.PathLike) else data
-    client, recall = find_client(client), None
+    client, recall, rows = find_client(client), None, None
+    classifiers = check_classifiers(candidates)
     y = read_labels(y, client)
     if _holds_edges(data, kind):
         if k is not None:
@@ -114,19 +106,27 @@ def label(
             # The mutual graph plus a share of the whole one, in which an end gives half an edge.
             links = search.edges(rows, k, None, ONE_SIDED / 2, (1 + ONE_SIDED) / 2)
         edges, recall = survey(links, client, np.arange(len(rows))), links.attrs["recall"]
+        # Two entries of the lists make one edge if they are mutual, and otherwise two.
+        n_listed = max(len(rows) * choose_k(k, len(rows) - 1), 1)
+        reciprocity = 2 - 2 * sum(summary.n_rows for summary in edges.summaries) / n_listed
     if len(edges.nodes) == 0:
         raise ValueError("data has no rows")
     graph = partition(edges, directed=directed, hears="both", n_blocks=n_blocks, n_jobs=n_jobs)
     # The blocks hold W + W^T, for which the solver may take conjugate gradients.
     graph = replace(graph, layout=replace(graph.layout, directed=False))
-    ensemble, solved = _solve(graph, known, seed, solver)
-    ensemble.warn_if_useless()
-    frame, blend = labelling_frame(graph, solved, known, proba), ensemble.blend()
+    dataset = Dataset.of_edges(Cluster(graph, solver.runtime))
+    with client.as_current():
+        if rows is not None:
+            table = Table.of(rows.blocks, rows.starts, rows.n_columns, rows.dtype)
+            dataset = dataset.with_features(table, seed, reciprocity=min(reciprocity, 1))
+        learned = learn(dataset, known, solver, seed, classifiers)
+        frame = labelling_frame(graph, _held(graph, learned.solution, known), known, proba)
+    blend = learned.ensemble.blend()
     frame.attrs.update(
         method=" + ".join(blend),
         blend=blend,
-        expected_accuracy=ensemble.expected_accuracy(),
-        accuracy_interval=ensemble.accuracy_interval(),
+        expected_accuracy=learned.estimate.expected_accuracy(),
+        accuracy_interval=learned.estimate.accuracy_interval(),
         recall=recall,
     )
     return frame
@@ -146,20 +146,16 @@ def _holds_edges(data: Any, kind: str) -> bool:
     return False
 
 
-def _solve(
-    graph: BlockGraph, known: KnownLabels, seed: int, solver: Solver
-) -> tuple[Ensemble, Solved]:
-    """The blend, and its probabilities for every block."""
-    runtime, rng = solver.runtime, np.random.default_rng(seed)
-    try:
-        placed = place_labels(graph, dataset_of(edgeless(graph.nodes)), known, runtime)
-        seeds = placed.seeds
-        unlabelled = sample_unlabelled(seeds, rng)
-        folds = draw_folds(seeds, rng, every=False) if seeds.n_classes > 1 else []
-        sampler = partial(_chebyshev.sample, graph, seeds.components)
-        folded = out_of_fold(seeds, folds, unlabelled, runtime, sampler) if folds else None
-    finally:
-        if runtime.bar is not None:
-            runtime.bar.close()
-    ensemble = fit_ensemble(seeds, folded)
-    return ensemble, score_blocks(graph, placed, ensemble, unlabelled, solver)
+def _held(graph: BlockGraph, solution: Solution, known: KnownLabels) -> Solved:
+    """The solution by block, in which a labelled node has its own shares."""
+    scores: Any = solution.scores
+    blocks = graph.client.compute(scores.blocks(graph.bounds))
+    starts, reached = graph.bounds[:-1].tolist(), graph.split(solution.reached)
+    fields = graph.map(_field, blocks, starts, reached, known=known)
+    return Solved(fields, solution.n_iter, solution.converged)
+
+
+def _field(scores: Any, first: int, reached: Any, known: KnownLabels) -> Field:
+    scores, own = scores.copy(), (known.rows >= first) & (known.rows < first + len(scores))
+    scores[known.rows[own] - first] = known.shares[own]
+    return Field(scores, np.zeros(len(scores)), reached)

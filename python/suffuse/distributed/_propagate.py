@@ -24,7 +24,6 @@ from suffuse.propagate import (
     encode_labels,
     level_ties,
     read_mu,
-    read_prior,
 )
 
 
@@ -122,7 +121,7 @@ def labelling_frame(graph: BlockGraph, solved: Solved, known: KnownLabels, proba
     columns = partial(
         _columns,
         labels=as_column(labels).array,
-        prior=read_prior(None, known),
+        prior=known.class_shares,
         headers=[f"proba_{name}" for name in known.classes.tolist()] if proba else [],
     )
     return graph.frame(

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from suffuse._checks import check_choice
 from suffuse._features import Features, as_features
+from suffuse._stored import Stored
 from suffuse._wording import count
 from suffuse.encoding._frames import as_table, is_frame, row_names
 from suffuse.encoding._report import ColumnUse, Rows
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from suffuse.encoding._table import TableEncoding
 
 
-class Encoder:
+class Encoder(Stored, kind="encoder"):
     """Turns a frame, an array or a sparse matrix into rows of finite numbers.
 
     Parameters

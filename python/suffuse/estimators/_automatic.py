@@ -1,6 +1,5 @@
-"""The estimators that build the graph of `label`, and need no tuning."""
+"""The estimators that take any frame, and need no tuning."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, Literal, Self
 
@@ -13,19 +12,16 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from suffuse._checks import check_choice, check_integer
-from suffuse._features import Features
 from suffuse._runtime import Runtime
 from suffuse.affinity import NeighborIndex
 from suffuse.estimators._base import Classifier, FeatureEstimator, by_position, row_names, seed_from
-from suffuse.labelling import label
+from suffuse.labelling import BlendedLabelling, label
 from suffuse.propagate import (
     MAX_ITER,
     TOL,
-    KnownLabels,
     Labelling,
     Solver,
     propagate_values,
-    read_prior,
     read_values,
     weighted_means,
 )
@@ -40,7 +36,7 @@ class GraphClassifier(Classifier):
         The number of neighbours of each row; 10 by default.
     metric : {"euclidean", "cosine"}
         The distance, as in `nearest_neighbors`.
-    class_prior, unlabeled, n_jobs
+    scale, candidates, class_prior, unlabeled, n_jobs
         As in `label`.
     random_state : int, RandomState or None
         Fixes any random choice.
@@ -58,11 +54,15 @@ class GraphClassifier(Classifier):
     ['cat', 'dog']
     """
 
+    result_: BlendedLabelling
+
     def __init__(
         self,
         n_neighbors: int | None = None,
         *,
         metric: str = "euclidean",
+        scale: str = "auto",
+        candidates: Any = None,
         class_prior: Any = None,
         unlabeled: Any = "auto",
         random_state: Any = 0,
@@ -70,36 +70,40 @@ class GraphClassifier(Classifier):
     ) -> None:
         self.n_neighbors = n_neighbors
         self.metric = metric
+        self.scale = scale
+        self.candidates = candidates
         self.class_prior = class_prior
         self.unlabeled = unlabeled
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def _label(self, features: Features, y: Any, known: KnownLabels) -> Labelling:
-        read_prior(self.class_prior, known)  # A bad prior is refused before the search.
-        seed = seed_from(self.random_state)
-        self._index = _make_index(self, features, seed)
+    def _label(self, X: Any, y: Any) -> Labelling:
+        encoded, y = self._encode(X, y, self.scale, self.metric)
+        self._read_labels(y, encoded.rows.nodes)
         return label(
-            self._index,
+            encoded,
             y,
             self.class_prior,
+            candidates=self.candidates,
+            metric=self.metric,
+            k=_n_neighbors(self),
             unlabeled=self.unlabeled,
-            seed=seed,
+            seed=seed_from(self.random_state),
             n_jobs=self.n_jobs,
         )
 
-    def _weights_to(self, features: Any) -> Iterable[Any]:
-        return [self._index.weights_to(features)]
+    def _predict(self, X: Any) -> list[Labelling]:
+        return [self.result_.model.predict(self._new_rows(X), n_jobs=self.n_jobs)]
 
 
 class GraphRegressor(RegressorMixin, FeatureEstimator):
-    """`propagate_values` on the graph of `label`, as a scikit-learn regressor.
+    """`propagate_values` on a graph of nearest neighbours, as a scikit-learn regressor.
 
     Identical rows are one node, which starts from the mean of their known targets.
 
     Parameters
     ----------
-    n_neighbors, metric, random_state, n_jobs
+    n_neighbors, metric, scale, random_state, n_jobs
         As in `GraphClassifier`.
     method, alpha, max_iter, tol
         As in `propagate_values`.
@@ -126,6 +130,7 @@ class GraphRegressor(RegressorMixin, FeatureEstimator):
         n_neighbors: int | None = None,
         *,
         metric: str = "euclidean",
+        scale: str = "auto",
         method: Literal["clamp", "spreading"] = "clamp",
         alpha: float = 0.9,
         max_iter: int = MAX_ITER,
@@ -135,6 +140,7 @@ class GraphRegressor(RegressorMixin, FeatureEstimator):
     ) -> None:
         self.n_neighbors = n_neighbors
         self.metric = metric
+        self.scale = scale
         self.method = method
         self.alpha = alpha
         self.max_iter = max_iter
@@ -145,14 +151,21 @@ class GraphRegressor(RegressorMixin, FeatureEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         """Give a value to all rows of `X`. In `y`, NaN, None and NA mark the unknown ones."""
         self._require_target(y)
-        features = self._read_rows(X, reset=True)
-        given = read_values(by_position(y), features.nodes, "y")
+        (self._encoder, features, _), y = self._encode(X, y, self.scale, self.metric)
+        given = read_values(y, features.nodes, "y")
         options: dict[str, Any] = {"alpha": self.alpha, "tol": self.tol, "max_iter": self.max_iter}
         # Bad options are refused before the search.
         check_choice("method", self.method, ("clamp", "spreading"))
         Solver(self.method, Runtime(self.n_jobs), **options)
 
-        self._index = index = _make_index(self, features, seed_from(self.random_state))
+        self._index = index = NeighborIndex(
+            features,
+            _n_neighbors(self),
+            metric=self.metric,
+            merge=True,
+            seed=seed_from(self.random_state),
+            n_jobs=self.n_jobs,
+        )
         rows = np.arange(len(given))
         membership = sparse.csr_array((np.ones(len(rows)), (rows, index.node_of_row)))
         columns = given.reshape(len(rows), -1)
@@ -162,14 +175,14 @@ class GraphRegressor(RegressorMixin, FeatureEstimator):
             index.graph(), means, method=self.method, n_jobs=self.n_jobs, **options
         )
         self.result_ = replace(by_node.extend(membership), nodes=features.nodes)
-        self.X_, self.transduction_ = features.values, self.result_.values
+        self.transduction_ = self.result_.values
         self.n_iter_ = max(by_node.n_iter, 1)
         return self
 
     def predict(self, X: Any) -> NDArray[np.float64]:
         """The weighted mean of each new row's neighbours, or NaN where no known value reaches."""
         check_is_fitted(self, "result_")
-        weights = self._index.weights_to(self._read_features(X, reset=False))
+        weights = self._index.weights_to(self._encoder.transform(self._new_rows(X)))
         return self.result_.extend(weights).values
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -187,8 +200,5 @@ class GraphRegressor(RegressorMixin, FeatureEstimator):
         return tags
 
 
-def _make_index(model: GraphClassifier | GraphRegressor, features: Any, seed: int) -> NeighborIndex:
-    k = None if model.n_neighbors is None else check_integer("n_neighbors", model.n_neighbors, 1)
-    return NeighborIndex(
-        features, k, metric=model.metric, merge=True, seed=seed, n_jobs=model.n_jobs
-    )
+def _n_neighbors(model: GraphClassifier | GraphRegressor) -> int | None:
+    return None if model.n_neighbors is None else check_integer("n_neighbors", model.n_neighbors, 1)

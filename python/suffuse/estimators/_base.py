@@ -1,14 +1,12 @@
 """What the estimators share: reading X and y as scikit-learn does, and predicting new rows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
 from numbers import Integral
 from typing import Any, Self
 
 import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import Tags, check_random_state
@@ -16,6 +14,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from suffuse._checks import warn
 from suffuse._features import Features, as_features
+from suffuse.encoding import is_frame, split_target
+from suffuse.labelling import Encoded, encode
 from suffuse.propagate import KnownLabels, Labelling, encode_labels
 
 
@@ -32,6 +32,22 @@ class FeatureEstimator(BaseEstimator):
     def _read_rows(self, X: Any, *, reset: bool) -> Features:
         values = self._read_features(X, reset=reset)
         return Features(values, row_names(X, values.shape[0]))
+
+    def _encode(self, X: Any, y: Any, scale: str, metric: str) -> tuple[Encoded, Any]:
+        """Any frame or array as `label` encodes it, and `y`, or the column that it names."""
+        target = y if isinstance(y, str) else None
+        if is_frame(X):
+            columns = nw.from_native(X).drop(target or [], strict=False).head(1).to_native()
+            validate_data(self, columns, skip_check_array=True)
+        else:
+            X = self._read_features(X, reset=True)
+        encoded = encode(X, "X", target, scale, metric)
+        self.X_ = encoded.rows.values if is_frame(X) else X
+        return encoded, by_position(y if target is None else split_target(X, target))
+
+    def _new_rows(self, X: Any) -> Any:
+        """A frame goes to the encoder as it is, since that finds its columns by name."""
+        return X if is_frame(X) else self._read_features(X, reset=False)
 
     def _require_target(self, y: Any) -> None:
         if y is None:
@@ -52,14 +68,11 @@ class Classifier(ClassifierMixin, FeatureEstimator, ABC):
     def fit(self, X: Any, y: Any) -> Self:
         """Label all rows of `X`. In `y`, -1, None, NaN and "" mark the unlabelled ones."""
         self._require_target(y)
-        features, y = self._read_rows(X, reset=True), by_position(y)
+        y = by_position(y)
         if getattr(y, "shape", ())[1:] == (1,):
             message = "A column-vector y was passed when a 1d array was expected; it is flattened"
             warn(message, DataConversionWarning)
-        known = encode_labels(y, features.nodes, self.unlabeled)
-        _refuse_continuous(known.classes)
-        self.result_ = result = self._label(features, y, known)
-        self.X_ = features.values
+        self.result_ = result = self._label(X, y)
         self.classes_ = result.classes
         self.label_distributions_ = result.proba
         self.transduction_ = result.labels
@@ -68,32 +81,36 @@ class Classifier(ClassifierMixin, FeatureEstimator, ABC):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The class of each new row, or the unlabelled marker where no label reaches."""
-        return np.concatenate([batch.labels for batch in self._extend(X)])
+        return np.concatenate([batch.labels for batch in self._batches(X)])
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """The weighted mean of each new row's neighbours, or the prior where no label reaches."""
-        return np.concatenate([batch.proba for batch in self._extend(X)])
+        """Each new row's probabilities, or the prior where no label reaches."""
+        return np.concatenate([batch.proba for batch in self._batches(X)])
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy on the rows that `y` labels. A row that no label reaches counts as wrong."""
-        predicted = self.predict(X)
+        predicted, y = self.predict(X), split_target(X, y) if isinstance(y, str) else y
         known = encode_labels(by_position(y), row_names(X, len(predicted)), self.unlabeled)
         right = predicted[known.rows].astype(object) == known.classes[known.shares.argmax(axis=1)]
         weights = None if sample_weight is None else np.asarray(sample_weight)[known.rows]
         return float(np.average(right, weights=weights))
 
-    def _extend(self, X: Any) -> list[Labelling]:
+    def _batches(self, X: Any) -> list[Labelling]:
         check_is_fitted(self, "result_")
-        batches = self._weights_to(self._read_features(X, reset=False))
-        return [self.result_.extend(weights) for weights in batches]
+        return self._predict(X)
+
+    def _read_labels(self, y: Any, nodes: NDArray[Any]) -> KnownLabels:
+        known = encode_labels(y, nodes, self.unlabeled)
+        _refuse_continuous(known.classes)
+        return known
 
     @abstractmethod
-    def _label(self, features: Features, y: Any, known: KnownLabels) -> Labelling:
-        """Label the training rows, and keep what `_weights_to` needs."""
+    def _label(self, X: Any, y: Any) -> Labelling:
+        """Label the training rows, and keep what `_predict` needs."""
 
     @abstractmethod
-    def _weights_to(self, features: Any) -> Iterable[NDArray[Any] | sparse.csr_array]:
-        """The weights from new rows to the training rows, in one or more batches of rows."""
+    def _predict(self, X: Any) -> list[Labelling]:
+        """The answers for new rows, in one or more batches."""
 
 
 def row_names(X: Any, n_rows: int) -> NDArray[Any]:

@@ -1,13 +1,10 @@
 """Stand-ins for scikit-learn's LabelPropagation and LabelSpreading."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from suffuse._checks import check_choice, check_integer, check_number
-from suffuse._features import Features
 from suffuse._runtime import Runtime
 from suffuse.affinity import NeighborIndex
 from suffuse.estimators._base import Classifier
@@ -22,7 +19,6 @@ from suffuse.propagate import (
     Solution,
     Solver,
     make_labelling,
-    read_prior,
     solve_shares,
 )
 
@@ -53,23 +49,17 @@ class _KernelClassifier(Classifier):
     def _solver(self) -> Solver:
         """The method, with its options checked."""
 
-    def _label(self, features: Features, y: Any, known: KnownLabels) -> Labelling:
-        solver = self._solver()
+    def _label(self, X: Any, y: Any) -> Labelling:
+        solver, features = self._solver(), self._read_rows(X, reset=True)
+        self.X_, known = features.values, self._read_labels(y, features.nodes)
         kernel = self._make_kernel(features.values)
         if isinstance(kernel, NeighborKernel):
             solution = _solve_for_rows(solver, kernel.index, known)
         else:
             solution = solve_shares(solver, kernel.graph(), known.rows, known.shares)
         self._kernel = kernel
-        return make_labelling(
-            solution,
-            known,
-            features.nodes,
-            NAMES[solver.method],
-            prior=read_prior(None, known),
-            match_prior=False,
-            held=solver.method == "clamp",
-        )
+        name, held = NAMES[solver.method], solver.method == "clamp"
+        return make_labelling(solution, known, features.nodes, name, None, held=held)[0]
 
     def _make_kernel(self, features: Any) -> Kernel:
         gamma = None if self.gamma is None else check_number("gamma", self.gamma, 0)
@@ -95,8 +85,9 @@ class _KernelClassifier(Classifier):
             NeighborIndex(features, k, metric=self.metric, merge=merge, n_jobs=self.n_jobs)
         )
 
-    def _weights_to(self, features: Any) -> Iterable[Any]:
-        return self._kernel.weights_to(features)
+    def _predict(self, X: Any) -> list[Labelling]:
+        batches = self._kernel.weights_to(self._read_features(X, reset=False))
+        return [self.result_.extend(weights) for weights in batches]
 
 
 class LabelPropagation(_KernelClassifier):
@@ -197,9 +188,8 @@ class LabelSpreading(_KernelClassifier):
 def _solve_for_rows(solver: Solver, index: NeighborIndex, known: KnownLabels) -> Solution:
     """Identical rows are one node, which starts from the mean of their labels."""
     node_of_row = index.node_of_row
-    nodes, group, sums = sum_by_node(node_of_row, known.rows, known.shares)
-    shares = sums.toarray() / np.bincount(group)[:, None]
-    solution = solve_shares(solver, index.graph(), nodes, shares)
+    labels = sum_by_node(node_of_row, known.rows, known.shares)
+    solution = solve_shares(solver, index.graph(), labels.nodes, labels.means.toarray())
     return solution._replace(
         scores=solution.scores[node_of_row], reached=solution.reached[node_of_row]
     )

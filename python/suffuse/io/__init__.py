@@ -13,8 +13,9 @@ from suffuse.io.labels import (
     row_labels,
 )
 from suffuse.io.multilabel import MultilabelData, is_arff, read_multilabel_arff, table_labels
-from suffuse.io.output import check_writable, replacing, with_columns, write_table, write_tables
+from suffuse.io.output import check_writable, with_columns, write_table, write_tables
 from suffuse.io.pairs import row_pairs
+from suffuse.io.rewriting import survives_rewriting
 from suffuse.io.tables import Table, TextFormat, read_table
 
 __all__ = [
@@ -39,9 +40,9 @@ __all__ = [
     "read_multilabel_arff",
     "read_node_features",
     "read_table",
-    "replacing",
     "row_labels",
     "row_pairs",
+    "survives_rewriting",
     "table_labels",
     "with_columns",
     "write_table",

@@ -6,7 +6,7 @@ than the others, only the unlabelled rows can. The answer mixes both by a test o
 
 import numpy as np
 
-from suffuse.labelling._linear import Matrix
+from suffuse.labelling._backend import Matrix
 
 # More steps would let classes that the blend confuses swallow each other.
 _STEPS = 3

@@ -1,13 +1,16 @@
 """A few dense columns that stand for the features, small enough to fit a model on in each fold."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from suffuse._features import blocks_of_rows
+from suffuse._stored import Stored
 from suffuse.graph import Graph
+from suffuse.labelling._backend import Backend, Table, map_blocks, relative_weights
+from suffuse.labelling._views import Extension, NewRows, View
 
 Coordinates = NDArray[np.float32]
 
@@ -21,68 +24,129 @@ _SMOOTHING_STEPS = 6
 _OWN_SHARE = 0.15
 
 
-def principal_coordinates(values: Any, seed: int) -> Coordinates:
-    """The rows on at most 64 principal axes of a sample, centred, with a total variance of 1."""
-    n_rows, n_columns = values.shape
-    if n_rows == 0:
-        return np.zeros((0, 1), np.float32)
-    rng = np.random.default_rng(seed)
-    picked = np.sort(rng.choice(n_rows, min(n_rows, _SAMPLE), replace=False))
-    if not sparse.issparse(values):
-        return _of_dense(values, picked, rng)
-    if n_columns <= _COLUMNS:
-        return _of_dense(values.toarray(), picked, rng)
-    # Columns that the sample lacks lie on no axis, and there may be a billion of them.
-    columns = np.unique(values[picked].indices)
-    kept = np.isin(values.indices, columns)
-    data = values.data[kept] / np.float64(np.abs(values.data).max(initial=0) or 1)
-    offsets = np.concatenate([[0], np.cumsum(kept)])[values.indptr]
-    parts = (data.astype(np.float32), np.searchsorted(columns, values.indices[kept]), offsets)
-    values = sparse.csr_array(parts, shape=(n_rows, max(len(columns), 1)))
-    return _standardized(values @ _principal_axes(values[picked], rng))
+@dataclass(frozen=True, eq=False)
+class Projection(Stored, kind="projection"):
+    """Rows on at most 64 principal axes. Narrow rows keep their own."""
+
+    # The columns that sparse rows are cut to, or the centre that dense ones are measured from.
+    columns: NDArray[np.int64] | None
+    centre: NDArray[Any] | None
+    unit: float
+    axes: Coordinates | None
+
+    def __call__(self, rows: Any, precision: type = np.float32) -> Coordinates:
+        with np.errstate(over="ignore", invalid="ignore"):
+            if self.columns is not None:
+                rows = _in_columns(sparse.csr_array(rows), self.columns, self.unit)
+            else:
+                rows = (rows.toarray() if sparse.issparse(rows) else rows) - self.centre
+                rows /= self.unit
+            if self.axes is not None:
+                rows = rows.astype(precision, copy=False) @ self.axes
+            return rows.astype(np.float32, copy=False)
 
 
-def smoothed(coordinates: Coordinates, graph: Graph) -> Coordinates:
+@dataclass(frozen=True, eq=False)
+class Standardizer(Stored, kind="standardizer"):
+    """Centres rows, with a total variance of 1. A wild row is pulled in."""
+
+    median: Coordinates
+    limit: float
+    mean: Coordinates
+    unit: float
+
+    @classmethod
+    def fit(cls, sample: Coordinates) -> "Standardizer":
+        spread = np.nan_to_num(sample).astype(np.float64)
+        median = np.median(spread, axis=0)
+        limit = _WILD * _typical(np.abs(spread - median).max(axis=1))
+        spread = np.clip(spread - median, -limit, limit)
+        mean, unit = spread.mean(axis=0), float(spread.var(axis=0).sum()) ** 0.5 or 1.0
+        return cls(median.astype(np.float32), limit, mean.astype(np.float32), unit)
+
+    def __call__(self, rows: Coordinates) -> Coordinates:
+        limit = np.float32(self.limit)
+        return (np.fmax(np.fmin(rows - self.median, limit), -limit) - self.mean) / np.float32(
+            self.unit
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class ToCoordinates(Extension, kind="to coordinates"):
+    """A projection, and then each standardizer in turn."""
+
+    projection: Projection
+    standardizers: tuple[Standardizer, ...]
+
+    def __call__(self, rows: Any, precision: type = np.float32) -> Coordinates:
+        rows = self.projection(rows, precision)
+        for standardize in self.standardizers:
+            rows = standardize(rows)
+        return rows
+
+    def extend(self, new: NewRows) -> Coordinates:
+        # In single precision, a product is rounded differently in batches of different sizes.
+        return self(new.values, np.float64)
+
+
+def principal_coordinates(backend: Backend, features: Table, seed: int) -> View:
+    """The nodes on the principal axes of a sample."""
+    n_nodes, rng = backend.n_nodes, np.random.default_rng(seed)
+    sample = features[np.sort(rng.choice(n_nodes, min(n_nodes, _SAMPLE), replace=False))]
+    is_wide_and_sparse = sparse.issparse(sample) and sample.shape[1] > _COLUMNS
+    projection = (_fit_sparse if is_wide_and_sparse else _fit_dense)(sample, rng)
+    function = ToCoordinates(projection, (Standardizer.fit(projection(sample)),))
+    return View(backend.map(function, features), function)
+
+
+def smoothed(coordinates: View, graph: Graph) -> View:
     """Each node's coordinates averaged with those around it, as in personalised PageRank."""
     weights = relative_weights(graph)
     degrees = weights.sum(axis=1)
     step = sparse.diags_array(1 / np.where(degrees > 1e-300, degrees, 1)) @ weights
     step = (step + sparse.diags_array(1.0 * (degrees == 0))).astype(np.float32)
-    result = coordinates
+    own, result = coordinates.table, coordinates.table
     for _ in range(_SMOOTHING_STEPS):
         result = step @ result
-        result += _OWN_SHARE * (coordinates - result)
-    return _standardized(result)
+        result += _OWN_SHARE * (own - result)
+    standardize, before = (
+        Standardizer.fit(result[:: max(1, len(result) // _SAMPLE)]),
+        coordinates.extension,
+    )
+    assert isinstance(before, ToCoordinates)
+    # A new node has no edges, so smoothing leaves it as it is.
+    extension = ToCoordinates(before.projection, (*before.standardizers, standardize))
+    return View(map_blocks(standardize, result), extension)
 
 
-def relative_weights(graph: Graph, rows: Any = slice(None)) -> sparse.csr_array:
-    """Rows of the adjacency matrix divided by the largest weight, so that sums cannot overflow."""
-    weights = graph.to_scipy()
-    part = weights[rows]
-    data = part.data / weights.data.max(initial=0)
-    return sparse.csr_array((data, part.indices, part.indptr), shape=part.shape)
-
-
-def _of_dense(
-    values: NDArray[Any], picked: NDArray[np.intp], rng: np.random.Generator
-) -> Coordinates:
+def _fit_dense(sample: Any, rng: np.random.Generator) -> Projection:
+    sample = sample.toarray() if sparse.issparse(sample) else sample
     # A middle value of each column is a centre that neither overflows nor rounds.
-    few = np.sort(values[picked[:: max(1, len(picked) // 30)]], axis=0)
+    few = np.sort(sample[:: max(1, len(sample) // 30)], axis=0)
     centre = few[len(few) // 2]
-    sample = values[picked] / 2 - centre / 2
+    sample = sample / 2 - centre / 2
     sizes = np.maximum(sample.max(axis=1), -sample.min(axis=1))
     unit, axes = _typical(sizes), None
-    if values.shape[1] > _COLUMNS:
+    if sample.shape[1] > _COLUMNS:
         sample /= np.maximum(unit, sizes / _WILD)[:, None]
         axes = _principal_axes(sample.astype(np.float32, copy=False), rng)
-    n_columns = values.shape[1] if axes is None else axes.shape[1]
-    result = np.empty((len(values), n_columns), np.float32)
-    with np.errstate(over="ignore", invalid="ignore"):
-        for rows in blocks_of_rows(values):
-            block = values[rows] - centre
-            block /= unit
-            result[rows] = block if axes is None else block.astype(np.float32, copy=False) @ axes
-    return _standardized(result)
+    return Projection(None, centre, unit, axes)
+
+
+def _fit_sparse(sample: sparse.csr_array, rng: np.random.Generator) -> Projection:
+    # Columns that the sample lacks lie on no axis, and there may be a billion of them.
+    columns = np.union1d(sample.indices, [0]).astype(np.int64)
+    unit = float(np.abs(sample.data).max(initial=0)) or 1.0
+    axes = _principal_axes(_in_columns(sample, columns, unit).astype(np.float32), rng)
+    return Projection(columns, None, unit, axes)
+
+
+def _in_columns(rows: sparse.csr_array, columns: NDArray[np.int64], unit: float) -> Any:
+    places = np.minimum(np.searchsorted(columns, rows.indices), len(columns) - 1)
+    kept = columns[places] == rows.indices
+    offsets = np.concatenate([[0], np.cumsum(kept)])[rows.indptr]
+    parts = (rows.data[kept] / np.float64(unit), places[kept], offsets)
+    return sparse.csr_array(parts, shape=(rows.shape[0], len(columns)))
 
 
 def _principal_axes(sample: Any, rng: np.random.Generator) -> Coordinates:
@@ -95,23 +159,6 @@ def _principal_axes(sample: Any, rng: np.random.Generator) -> Coordinates:
         projected = sample @ axes - mean @ axes
     rotation = np.linalg.eigh(projected.T @ projected).eigenvectors
     return axes @ rotation[:, -_COLUMNS:]
-
-
-def _standardized(coordinates: Coordinates) -> Coordinates:
-    """In place. A wild row is pulled in, since it would flatten all the others."""
-    spread = coordinates[:: max(1, len(coordinates) // _SAMPLE)]
-    spread = np.nan_to_num(spread).astype(np.float64)
-    centre = np.median(spread, axis=0)
-    limit = _WILD * _typical(np.abs(spread - centre).max(axis=1))
-    spread = np.clip(spread - centre, -limit, limit)
-    mean, unit = spread.mean(axis=0).astype(np.float32), spread.var(axis=0).sum() ** 0.5 or 1
-    for rows in blocks_of_rows(coordinates):
-        block = coordinates[rows]
-        block -= centre.astype(np.float32)
-        np.fmax(np.fmin(block, np.float32(limit), out=block), np.float32(-limit), out=block)
-        block -= mean
-        block /= np.float32(unit)
-    return coordinates
 
 
 def _typical(sizes: NDArray[Any]) -> float:

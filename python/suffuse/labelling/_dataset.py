@@ -1,6 +1,6 @@
 """All that labelling needs from the data, whatever the labels are."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,28 +8,60 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from suffuse._runtime import Runtime
-from suffuse.affinity import NeighborIndex, graph_of_rows, mutual_graph
+from suffuse.affinity import Lookup, Metric, NeighborIndex, graph_of_rows, mutual_graph
+from suffuse.encoding import Encoder
 from suffuse.graph import Graph
-from suffuse.labelling._candidates import OnFeatures, on_features
+from suffuse.labelling._backend import Backend, Local, Table
 from suffuse.labelling._coordinates import principal_coordinates, smoothed
-
-_BACKUP_COUNT = 0.13
-_PARTNER_COUNT = 1.0
+from suffuse.labelling._views import AsEncoded, View
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """An undirected graph in which identical rows are one node, and the features' candidates."""
+    """An undirected graph in which identical rows are one node, and views of the nodes' features.
 
-    graph: Graph
+    A bare graph has only the first two fields.
+    """
+
+    backend: Backend
+    # -1 for a row whose cells are all empty. It is like no other row, so it has no node.
     node_of_row: NDArray[np.int32]
-    on_features: tuple[OnFeatures, ...] = ()
-    # The nodes whose own features can give them a label, although no edge leads to one.
+    features: View | None = None
+    coordinates: View | None = None
+    # How new rows are read.
+    encoder: Encoder | None = None
+    metric: Metric | None = None
+    # Of a graph that was built from the features: the share of mutual neighbours, and its search.
+    reciprocity: float = 0.0
+    lookup: Lookup | None = None
+    # Of a given graph with features: the coordinates smoothed over it, and the nodes whose own
+    # features can give them a label although no edge leads to one.
+    smoothed: View | None = None
     described: NDArray[np.bool_] | None = None
+
+    @classmethod
+    def of_edges(cls, backend: Backend) -> "Dataset":
+        """The dataset of a bare graph."""
+        return cls(backend, np.arange(backend.n_nodes, dtype=np.int32))
+
+    def with_features(self, features: Table, seed: int, **fields: Any) -> "Dataset":
+        """The same nodes, each with a row of `features`."""
+        if self.backend.n_nodes == 0:
+            return self
+        coordinates = principal_coordinates(self.backend, features, seed)
+        return replace(
+            self, features=View(features, AsEncoded()), coordinates=coordinates, **fields
+        )
+
+    @property
+    def graph(self) -> Graph:
+        """The graph of the nodes, if it is in this process."""
+        assert isinstance(self.backend, Local)
+        return self.backend.graph
 
 
 class FeatureGraph(Graph):
-    """A graph with one node per row that also keeps a summary of the rows' features.
+    """A graph with one node per row that also keeps the rows' features.
 
     `label` gives the same answer from it as from the features, without another search. To every
     other function it is a plain `Graph`, in which a repeated row hangs on its first copy.
@@ -45,33 +77,64 @@ class FeatureGraph(Graph):
         self.dataset = state[1]
 
 
-def dataset_of(graph: Graph) -> Dataset:
+def dataset_of(graph: Graph, runtime: Runtime) -> Dataset:
     """The dataset that an undirected graph carries, or else that of its edges alone."""
     if isinstance(graph, FeatureGraph):
-        return graph.dataset
-    return Dataset(graph, np.arange(graph.n_nodes, dtype=np.int32))
+        return replace(graph.dataset, backend=Local(graph.dataset.graph, runtime))
+    return Dataset.of_edges(Local(graph, runtime))
 
 
-def with_features(graph: Graph, values: Any, seed: int) -> FeatureGraph:
+def with_node_features(
+    graph: Graph,
+    values: Any,
+    filled: NDArray[np.bool_],
+    encoder: Encoder,
+    metric: Metric,
+    seed: int,
+) -> FeatureGraph:
     """An undirected graph together with a row of features for each node."""
-    own = principal_coordinates(values, seed)
-    candidates = on_features(smoothed(own, graph), _PARTNER_COUNT, prefix="smoothed ")
-    candidates += on_features(own, _BACKUP_COUNT)
-    described = np.diff(values.indptr) > 0 if sparse.issparse(values) else values.any(axis=1)
-    nodes = np.arange(graph.n_nodes, dtype=np.int32)
-    return _carrying(graph, graph.nodes, Dataset(graph, nodes, candidates, described))
+    dataset = Dataset.of_edges(Local(graph, Runtime())).with_features(
+        values, seed, encoder=encoder, metric=metric, described=filled & is_described(values)
+    )
+    if dataset.coordinates is not None:
+        dataset = replace(dataset, smoothed=smoothed(dataset.coordinates, graph))
+    return _carrying(graph, graph.nodes, dataset)
 
 
-def from_index(index: NeighborIndex, seed: int, runtime: Runtime) -> FeatureGraph:
-    """The graph of the neighbours, in which rows that list each other hold together most."""
+def neighbor_graph(
+    index: NeighborIndex,
+    names: NDArray[Any],
+    filled: NDArray[np.intp],
+    encoder: Encoder,
+    borrowed: bool,
+    seed: int,
+    runtime: Runtime,
+) -> FeatureGraph:
+    """The graph of the rows called `names`, of which `index` has searched the `filled` ones.
+
+    `borrowed` rows are the caller's, who may change them, so the model gets a copy.
+    """
     graph, reciprocity = mutual_graph(index, runtime)
-    coordinates = principal_coordinates(index.features, seed)
-    if graph.n_nodes < len(index.nodes):
-        coordinates = coordinates[index.row_of_node]
-    by_row = graph_of_rows(graph, index.row_of_node, index.node_of_row, runtime)
-    # Most neighbours are mutual on a manifold of few dimensions, where straight borders do badly.
-    candidates = on_features(coordinates, _BACKUP_COUNT, doubt=0.5 / (1.001 - reciprocity))
-    return _carrying(by_row, index.nodes, Dataset(graph, index.node_of_row, candidates))
+    node_of_row = np.full(len(names), -1, np.int32)
+    node_of_row[filled] = index.node_of_row
+    values = index.features
+    if borrowed or graph.n_nodes < len(filled):
+        values = values[index.row_of_node]
+    dataset = Dataset(Local(graph, Runtime()), node_of_row).with_features(
+        values,
+        seed,
+        encoder=encoder,
+        metric=index.measure,
+        reciprocity=reciprocity,
+        lookup=Lookup.of(index, values, graph),
+    )
+    by_row = graph_of_rows(graph, filled[index.row_of_node], node_of_row, runtime)
+    return _carrying(by_row, names, dataset)
+
+
+def is_described(values: Any) -> NDArray[np.bool_]:
+    """Whether each node has a feature that is not 0."""
+    return np.diff(values.indptr) > 0 if sparse.issparse(values) else values.any(axis=1)
 
 
 def _carrying(graph: Graph, nodes: NDArray[Any], dataset: Dataset) -> FeatureGraph:

@@ -1,6 +1,6 @@
 """Which labelled rows gave a row its label."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from suffuse._results import Result
 from suffuse._runtime import Runtime
-from suffuse.labelling._candidates import OnFeatures, Spreading
-from suffuse.labelling._linear import Matrix
-from suffuse.labelling._seeds import Seeds
+from suffuse.labelling._backend import Matrix, Positions
+from suffuse.labelling._problem import Problem
+from suffuse.labelling.candidates import Candidate
 from suffuse.propagate import Solver, softmax
 
 
@@ -40,32 +40,32 @@ class Explanation(Result):
         return {"label": self.label, "nodes": self.nodes.tolist(), "contributions": shares}
 
 
-def support(seeds: Seeds, blend: dict[str, float], node: int, code: int) -> Matrix:
-    """Each seed's share in the score that `node` has for the class `code`."""
-    given = seeds.balanced().tocsc()[:, [code]].toarray().ravel()
-    if seeds.dataset.described is None:
-        given[seeds.components[seeds.nodes] != seeds.components[node]] = 0
-    backers, total = np.flatnonzero(given), np.zeros(len(given))
-    for candidate in seeds.candidates:
-        if candidate.name not in blend:
-            continue
-        if isinstance(candidate, Spreading):
-            logs = _log_influence(seeds, candidate, node)[backers] + np.log(given[backers])
-        else:
-            logs = _log_nearness(candidate, seeds.nodes[backers], node)
-        if np.isfinite(logs).any():
-            total[backers] += blend[candidate.name] * softmax(logs[None])[0]
-    return total / (total.sum() or 1)
+@dataclass(frozen=True, eq=False)
+class Explainer:
+    """The problem that was solved, and the chosen candidates with their shares."""
 
+    problem: Problem
+    chosen: list[tuple[Candidate, float]]
 
-def _log_influence(seeds: Seeds, candidate: Spreading, node: int) -> Matrix:
-    """Influence is symmetric, so one solve from the node gives that of every seed on it."""
-    solver = Solver("spreading", Runtime(), tol=1e-4, alpha=candidate.alpha)
-    found = solver.solve(seeds.dataset.graph, np.array([node]), np.ones((1, 1)), scores=False)
-    return np.where(found.reached, found.levels, -np.inf)[seeds.nodes] + np.log(seeds.degree_roots)
+    def support(self, row: int, code: int, labelled: Positions, given: Matrix) -> Matrix:
+        """The part of each `labelled` row, which is `given` that share of the class `code`."""
+        node_of_row, seeds = self.problem.dataset.node_of_row, self.problem.seeds
+        by_seed = self._support_of_seeds(int(node_of_row[row]), code)
+        # Identical rows divide what their node gave.
+        nodes = node_of_row[labelled]
+        seed, given = np.searchsorted(seeds.nodes, nodes), given * (nodes >= 0)
+        totals = np.bincount(seed, given)[seed]
+        return by_seed[seed] * given / np.where(totals > 0, totals, 1)
 
-
-def _log_nearness(candidate: OnFeatures, backers: NDArray[np.intp], node: int) -> Matrix:
-    offsets = candidate.coordinates[backers] - candidate.coordinates[node]
-    squares = (offsets.astype(np.float64) ** 2).sum(axis=1)
-    return -2 * squares / max(squares.min(), 1e-12)
+    def _support_of_seeds(self, node: int, code: int) -> Matrix:
+        problem = replace(self.problem, solver=Solver("spreading", Runtime(), tol=1e-4))
+        seeds = problem.seeds
+        shares = seeds.shares[:, [code]].toarray().ravel()
+        if seeds.described is None:
+            shares[seeds.components[seeds.nodes] != seeds.components[node]] = 0
+        backers, total = np.flatnonzero(shares), np.zeros(len(shares))
+        for candidate, weight in self.chosen:
+            logs = candidate.log_influence(problem, node)[backers] + np.log(shares[backers])
+            if np.isfinite(logs).any():
+                total[backers] += weight * softmax(logs[None])[0]
+        return total / (total.sum() or 1)

@@ -1,97 +1,164 @@
 """What `label` and its relatives take as data: features, a graph, or a graph with features."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
 from suffuse._checks import check_choice, warn
-from suffuse._features import Features, as_features
+from suffuse._features import Features
 from suffuse._runtime import Runtime
 from suffuse.affinity import METHODS, NeighborIndex, check_search, make_metric
+from suffuse.encoding import Encoder, Rows, is_frame, split_target
 from suffuse.graph import Graph, as_graph, is_graph
-from suffuse.labelling._dataset import from_index, with_features
+from suffuse.labelling._dataset import neighbor_graph, with_node_features
+
+
+class Encoded(NamedTuple):
+    """Rows and the encoder that made them. Callers that set more of its options pass this."""
+
+    encoder: Encoder
+    rows: Rows
+    # Whether the rows lie in the caller's memory.
+    borrowed: bool = False
+
+
+@dataclass(frozen=True)
+class Options:
+    """How data becomes a graph."""
+
+    scale: str
+    metric: str
+    k: int | None
+    neighbors: str
+    seed: int
+    runtime: Runtime
+
+    def __post_init__(self) -> None:
+        check_choice("neighbors", self.neighbors, METHODS)
+        check_search(self.metric, self.neighbors, self.seed)
+        Encoder(self.scale)
 
 
 @dataclass(frozen=True, eq=False)
 class Data:
     """Validated data. Its graph is built apart, so that bad labels are refused before that."""
 
-    source: Graph | NeighborIndex | Features
-    node_features: Any
-    k: int | None
-    metric: str
-    neighbors: str
-    seed: int
-    runtime: Runtime
+    source: Graph | NeighborIndex | Encoded
+    node_features: Encoded | None
+    options: Options
 
     @property
     def nodes(self) -> NDArray[Any]:
-        return np.asarray(self.source.nodes)
+        source = self.source
+        return np.asarray((source.rows if isinstance(source, Encoded) else source).nodes)
 
     def graph(self) -> Graph:
         """The undirected graph with one node per row; `dataset_of` gives the rest."""
-        source, n_jobs = self.source, self.runtime.n_threads
-        if isinstance(source, Graph):
-            graph = source.to_undirected(n_jobs=n_jobs)
-            features = self.node_features
-            return graph if features is None else with_features(graph, features, self.seed)
-        if isinstance(source, Features):
-            source = NeighborIndex(
-                source,
-                self.k,
-                metric=self.metric,
-                method=self.neighbors,
-                merge=True,
-                expect_new_rows=False,
-                seed=self.seed,
-                n_jobs=n_jobs,
-                progress=self.runtime.bar is not None,
+        source, seed, runtime = self.source, self.options.seed, self.options.runtime
+        if isinstance(source, Encoded):
+            filled = np.flatnonzero(~source.rows.blank)
+            index = self._search(source.rows, filled)
+            borrowed = source.borrowed and index.metric == "euclidean"
+            return neighbor_graph(
+                index, self.nodes, filled, source.encoder, borrowed, seed, runtime
             )
-        return from_index(source, self.seed, self.runtime)
-
-
-def read_data(
-    data: Any,
-    features: Any,
-    k: int | None,
-    metric: str,
-    neighbors: str,
-    seed: int,
-    runtime: Runtime,
-) -> Data:
-    """Validate the data and the options of its search."""
-    check_choice("neighbors", neighbors, METHODS)
-    check_search(metric, neighbors, seed)
-    if k is not None and (is_graph(data) or isinstance(data, NeighborIndex)):
-        raise ValueError(f"k is {k}, but data has its neighbours already; k is for features")
-    if is_graph(data):
-        data = as_graph(data, runtime)
-        features = None if features is None else _node_features(features, data, metric)
-    elif features is not None:
-        raise ValueError("features describes the nodes of a graph, but data is no graph")
-    elif not isinstance(data, NeighborIndex):
-        data = as_features(data, "data")
-        _warn_if_adjacency(data.values)
-    return Data(data, features, k, metric, neighbors, seed, runtime)
-
-
-def _node_features(features: Any, graph: Graph, metric: str) -> Any:
-    """Rows go by position, unless they are a frame whose index lists the graph's nodes."""
-    found = as_features(features, "features")
-    if len(found.nodes) != graph.n_nodes:
-        raise ValueError(
-            f"features has {len(found.nodes):,} rows, but the graph has {graph.n_nodes:,} nodes"
+        if isinstance(source, NeighborIndex):
+            every = np.arange(len(source.nodes))
+            encoder = Encoder("none").fit(source.features[:1, : source.measure.n_columns])
+            return neighbor_graph(source, source.nodes, every, encoder, True, seed, runtime)
+        graph = source.to_undirected(n_jobs=runtime.n_threads)
+        if self.node_features is None:
+            return graph
+        encoder, rows, borrowed = self.node_features
+        metric = replace(make_metric(self.options.metric), n_columns=rows.values.shape[1])
+        values = metric.read_queries(rows, "features").values
+        return with_node_features(
+            graph, values.copy() if borrowed else values, ~rows.blank, encoder, metric, seed
         )
-    values = make_metric(metric).read(found).values[:, : found.values.shape[1]]
-    if np.array_equal(found.nodes, np.arange(graph.n_nodes)):
-        return values
-    positions = graph.positions(found.nodes, "the index of features")
+
+    def _search(self, rows: Rows, filled: NDArray[np.intp]) -> NeighborIndex:
+        options = self.options
+        return NeighborIndex(
+            Features(rows.values[filled], filled) if rows.blank.any() else rows,
+            options.k,
+            metric=options.metric,
+            method=options.neighbors,
+            merge=True,
+            expect_new_rows=False,
+            seed=options.seed,
+            n_jobs=options.runtime.n_threads,
+            progress=options.runtime.bar is not None,
+        )
+
+
+def read_data(data: Any, y: Any, features: Any, options: Options) -> tuple[Data, Any]:
+    """The validated data, and `y`, or the column that it names."""
+    has_neighbors = is_graph(data) or isinstance(data, NeighborIndex)
+    if options.k is not None and has_neighbors:
+        raise ValueError(
+            f"k is {options.k}, but data has its neighbours already; k is for features"
+        )
+    if features is not None and not is_graph(data):
+        raise ValueError("features describes the nodes of a graph, but data is no graph")
+    target = y if isinstance(y, str) else None
+    if target is not None:
+        y = _column(features if has_neighbors else data, target)
+    if is_graph(data):
+        data = as_graph(data, options.runtime)
+    if features is not None:
+        features = _in_order_of(
+            data, encode(features, "features", target, options.scale, options.metric)
+        )
+    if not has_neighbors:
+        data = encode(data, "data", target, options.scale, options.metric)
+    return Data(data, features, options), y
+
+
+def encode(data: Any, argument: str, target: str | None, scale: str, metric: str) -> Encoded:
+    """The rows of `data`, less the column `target`."""
+    if isinstance(data, Encoded):
+        return data
+    encoder = Encoder(scale, metric=metric, target=target)
+    rows = encoder.fit_transform(data, argument)
+    if is_frame(data):
+        return Encoded(encoder, rows)
+    if argument == "data":
+        _warn_if_adjacency(data if sparse.issparse(data) else np.asarray(data))
+    return Encoded(encoder, rows, _is_borrowed(rows.values, data))
+
+
+def _column(data: Any, name: str) -> Any:
+    if not is_frame(data):
+        raise TypeError(
+            f"y is {name!r:.60}, which would name a column, but there is no data frame; "
+            "give a label for each row"
+        )
+    return split_target(data, name)
+
+
+def _is_borrowed(values: Any, data: Any) -> bool:
+    if sparse.issparse(values):
+        return True
+    return bool(values.flags.writeable) and np.may_share_memory(values, data)
+
+
+def _in_order_of(graph: Graph, features: Encoded) -> Encoded:
+    """Rows go by position, unless they are a frame whose index lists the graph's nodes."""
+    rows = features.rows
+    if len(rows.nodes) != graph.n_nodes:
+        raise ValueError(
+            f"features has {len(rows.nodes):,} rows, but the graph has {graph.n_nodes:,} nodes"
+        )
+    if np.array_equal(rows.nodes, np.arange(graph.n_nodes)):
+        return features
+    positions = graph.positions(rows.nodes, "the index of features")
     if len(np.unique(positions)) < len(positions):
         raise ValueError("the index of features repeats a node; it needs one row for each")
-    return values[np.argsort(positions)]
+    order = np.argsort(positions)
+    return Encoded(features.encoder, Rows(rows.values[order], graph.nodes, rows.blank[order]))
 
 
 def _warn_if_adjacency(matrix: Any) -> None:
@@ -103,10 +170,14 @@ def _warn_if_adjacency(matrix: Any) -> None:
 
 
 def _looks_like_adjacency(matrix: Any) -> bool:
-    n_rows = matrix.shape[0]
-    if matrix.shape != (n_rows, n_rows) or n_rows < 2 or matrix.min() < 0:
+    if matrix.ndim != 2 or not 2 <= matrix.shape[0] == matrix.shape[1]:
+        return False
+    matrix = sparse.csr_array(matrix, dtype=float) if sparse.issparse(matrix) else matrix
+    if matrix.min() < 0:
         return False
     slack = 1e-6 * matrix.max()
     if sparse.issparse(matrix):
         return bool(abs(matrix - matrix.T).max() <= slack)
-    return all(np.abs(matrix[i, i:] - matrix[i:, i]).max() <= slack for i in range(n_rows))
+    return all(
+        np.abs(1.0 * matrix[i, i:] - matrix[i:, i]).max() <= slack for i in range(len(matrix))
+    )

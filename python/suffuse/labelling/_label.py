@@ -2,30 +2,13 @@
 
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from suffuse._runtime import Runtime
-from suffuse.labelling._cross_validation import draw_folds, out_of_fold, sample_unlabelled
-from suffuse.labelling._dataset import Dataset, dataset_of
-from suffuse.labelling._ensemble import Ensemble, fit_ensemble
-from suffuse.labelling._inputs import read_data
-from suffuse.labelling._result import BlendedLabelling
-from suffuse.labelling._scoring import score_nodes
-from suffuse.labelling._seeds import place_labels, sum_by_node
-from suffuse.labelling._stacking import Stack
-from suffuse.propagate import (
-    MAX_ITER,
-    KnownLabels,
-    Solution,
-    Solver,
-    encode_labels,
-    make_labelling,
-    read_prior,
-)
-
-# For a copy of labelled rows, the blend counts as this share of one of their labels.
-_BLEND_VOTE = 0.5
+from suffuse.labelling._dataset import dataset_of
+from suffuse.labelling._inputs import Options, read_data
+from suffuse.labelling._learn import learn
+from suffuse.labelling._result import BlendedLabelling, name_result, nothing_learned
+from suffuse.labelling.candidates import check_classifiers
+from suffuse.propagate import MAX_ITER, Solver, encode_labels, read_prior
 
 
 def label(
@@ -34,6 +17,8 @@ def label(
     class_prior: Any = None,
     *,
     features: Any = None,
+    scale: str = "auto",
+    candidates: Any = None,
     metric: str = "euclidean",
     k: int | None = None,
     neighbors: str = "auto",
@@ -46,21 +31,27 @@ def label(
 ) -> BlendedLabelling:
     """Label every row or node from a few labels.
 
-    Features become a graph of nearest neighbours, in which identical rows are one node. Label
-    spreading at three ranges, and two linear classifiers if there are features, are tried on
-    held-out labels and blended by how they did. A labelled row keeps its label.
+    The columns are encoded, and the rows become a graph of nearest neighbours. Several classifiers
+    are tried on held-out labels and stacked by how they did. A labelled row keeps its label, and
+    the result's `model` labels new rows.
 
     Parameters
     ----------
     data : array, data frame, sparse matrix or graph
         Features with one row or image per entry of `y`, or a `Graph`, networkx or igraph graph.
         A matrix always counts as features: wrap an adjacency matrix in `Graph`.
-    y : sequence, mapping, or matrix of shape (n, n_classes)
-        A label for each row, a mapping from row or node to label, or rows of class shares.
+    y : str, sequence, mapping, or matrix of shape (n, n_classes)
+        The name of a frame's column, a label for each row, a mapping from row or node to label,
+        or rows of class shares.
     class_prior : sequence or mapping, optional
         The share of the rows that each class should get. By default it is estimated.
     features : array, data frame or sparse matrix, optional
         If `data` is a graph: one row for each node, used together with the edges.
+    scale : {"auto", "standard", "none"}
+        Whether to standardise the columns; "auto" does so if they are in unlike units.
+    candidates : list, optional
+        scikit-learn classifiers with `predict_proba`, to try beside the built-in ones. Clones of
+        them are fitted on the encoded rows.
     metric : {"euclidean", "cosine"}
         The distance between rows. Cosine suits texts and most embeddings.
     k : int, optional
@@ -86,56 +77,13 @@ def label(
     >>> sf.label([[0.0], [0.1], [1.0], [1.1]], ["cat", None, "dog", None]).labels.tolist()
     ['cat', 'cat', 'dog', 'dog']
     """
-    solver = Solver("spreading", Runtime(n_jobs, progress), tol=tol, max_iter=max_iter)
-    data = read_data(data, features, k, metric, neighbors, seed, solver.runtime)
+    runtime, classifiers = Runtime(n_jobs, progress), check_classifiers(candidates)
+    solver = Solver("spreading", runtime, tol=tol, max_iter=max_iter)
+    data, y = read_data(data, y, features, Options(scale, metric, k, neighbors, seed, runtime))
     known = encode_labels(y, data.nodes, unlabeled)
-    prior, has_prior = read_prior(class_prior, known), class_prior is not None
+    prior = read_prior(class_prior, known)
     graph = data.graph()
-    dataset = dataset_of(graph)
-    ensemble, solution = _solve(dataset, known, prior if has_prior else None, seed, solver)
-    ensemble.warn_if_useless()
-    blend = ensemble.blend()
-    labelling = make_labelling(
-        solution,
-        known,
-        data.nodes,
-        " + ".join(blend),
-        prior=prior,
-        match_prior=has_prior,
-        held=True,
-    )
-    return BlendedLabelling(
-        **vars(labelling),
-        graph=graph,
-        labelled=known.rows,
-        blend=blend,
-        expected_accuracy=ensemble.expected_accuracy(),
-        accuracy_interval=ensemble.accuracy_interval(),
-    )
-
-
-def _solve(
-    dataset: Dataset,
-    known: KnownLabels,
-    prior: NDArray[np.float64] | None,
-    seed: int,
-    solver: Solver,
-) -> tuple[Ensemble, Solution]:
-    """The blend, and its probabilities for every row."""
-    if dataset.graph.n_nodes == 0:
-        nothing = Solution(known.shares, np.zeros(0, dtype=bool), 0, True)
-        return Ensemble((), Stack(np.zeros(0), np.zeros(0))), nothing
-    seeds, rng = place_labels(dataset, known.rows, known.shares), np.random.default_rng(seed)
-    unlabelled = sample_unlabelled(seeds, rng)
-    folds = draw_folds(seeds, rng, every=False) if seeds.n_classes > 1 else []
-    ensemble = fit_ensemble(
-        seeds, out_of_fold(seeds, folds, unlabelled, solver.runtime) if folds else None
-    )
-    solution = score_nodes(seeds, ensemble, unlabelled, prior, solver)
-    if dataset.graph.n_nodes == len(dataset.node_of_row):
-        return ensemble, solution
-    nodes, group, sums = sum_by_node(dataset.node_of_row, known.rows, known.shares)
-    votes = _BLEND_VOTE * solution.scores[nodes] + sums
-    solution.scores[nodes] = votes / (np.bincount(group) + _BLEND_VOTE)[:, None]
-    scores, reached = solution.scores[dataset.node_of_row], solution.reached[dataset.node_of_row]
-    return ensemble, solution._replace(scores=scores, reached=reached)
+    if graph.n_nodes == 0:
+        return nothing_learned(graph, known)
+    learned = learn(dataset_of(graph, runtime), known, solver, seed, classifiers, prior)
+    return name_result(learned, graph, known, prior)

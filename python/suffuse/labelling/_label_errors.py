@@ -10,12 +10,14 @@ from suffuse._checks import check_memory
 from suffuse._results import Result
 from suffuse._runtime import Runtime
 from suffuse.labelling._class_shares import log_label_shares
-from suffuse.labelling._cross_validation import draw_folds, out_of_fold, sample_unlabelled
-from suffuse.labelling._dataset import dataset_of
-from suffuse.labelling._ensemble import fit_ensemble
-from suffuse.labelling._inputs import read_data
-from suffuse.labelling._seeds import Seeds, place_labels, sum_by_node
-from suffuse.propagate import encode_labels
+from suffuse.labelling._cross_validation import out_of_fold
+from suffuse.labelling._dataset import Dataset, dataset_of
+from suffuse.labelling._inputs import Options, read_data
+from suffuse.labelling._problem import Problem, draw_folds
+from suffuse.labelling._seeds import NodeLabels, sum_by_node
+from suffuse.labelling._stacking import fit_stack
+from suffuse.labelling.candidates import candidates_for, check_classifiers
+from suffuse.propagate import Solver, encode_labels
 
 _BYTES_PER_SCORE = 110
 # Small sets are split several times, since one split hides a fifth of each row's neighbours.
@@ -57,6 +59,8 @@ def find_label_errors(
     y: Any,
     *,
     features: Any = None,
+    scale: str = "auto",
+    candidates: Any = None,
     metric: str = "euclidean",
     k: int | None = None,
     neighbors: str = "auto",
@@ -82,17 +86,19 @@ def find_label_errors(
     >>> errors.rows[:1].tolist(), errors.suggested[:1].tolist()
     ([2], ['a'])
     """
-    runtime = Runtime(n_jobs, progress)
-    data = read_data(data, features, k, metric, neighbors, seed, runtime)
+    runtime, classifiers = Runtime(n_jobs, progress), check_classifiers(candidates)
+    data, y = read_data(data, y, features, Options(scale, metric, k, neighbors, seed, runtime))
     known = encode_labels(y, data.nodes, unlabeled)
     check_memory("checking the labels", known.shares.size * _BYTES_PER_SCORE, "check fewer")
     proba = np.zeros_like(known.shares)
     if len(known.rows):
-        dataset = dataset_of(data.graph())
-        _, group, sums = sum_by_node(dataset.node_of_row, known.rows, known.shares)
-        by_node = _held_out_proba(place_labels(dataset, known.rows, known.shares), seed, runtime)
+        dataset = dataset_of(data.graph(), runtime)
+        labels = sum_by_node(dataset.node_of_row, known.rows, known.shares)
+        by_node = _held_out_proba(dataset, labels, classifiers, seed, runtime)
         # Each identical row has a vote, and the rest of the graph has one.
-        proba = (by_node + sums)[group] - known.shares
+        nodes = dataset.node_of_row[known.rows]
+        votes = (by_node + labels.sums)[np.searchsorted(labels.nodes, nodes[nodes >= 0])]
+        proba[nodes >= 0] = votes - known.shares[nodes >= 0]
         proba /= np.maximum(proba.sum(axis=1, keepdims=True), 1)
     given, suggested, score = _compare(known.shares, proba)
     order = np.lexsort((known.rows, -score))
@@ -105,18 +111,21 @@ def find_label_errors(
     )
 
 
-def _held_out_proba(seeds: Seeds, seed: int, runtime: Runtime) -> NDArray[np.float64]:
-    proba, rng = np.zeros(seeds.shares.shape), np.random.default_rng(seed)
-    if len(seeds.nodes) < 2:
+def _held_out_proba(
+    dataset: Dataset, labels: NodeLabels, classifiers: list[Any], seed: int, runtime: Runtime
+) -> NDArray[np.float64]:
+    proba, rng = np.zeros(labels.sums.shape), np.random.default_rng(seed)
+    if len(labels.nodes) < 2:
         return proba
-    work = seeds.dataset.graph.csr.n_entries * seeds.n_classes
+    problem = Problem.pose(dataset, labels, Solver("spreading", runtime, tol=1e-3), rng)
+    candidates, base = candidates_for(problem, classifiers), log_label_shares(problem.seeds.counts)
+    work = dataset.graph.csr.n_entries * problem.seeds.n_classes
     n_splits = min(1 + _WORK_FOR_SPLITS // max(work, 1), _MOST_SPLITS)
-    unlabelled = sample_unlabelled(seeds, rng)
     for _ in range(n_splits):
-        folded = out_of_fold(seeds, draw_folds(seeds, rng, every=True), unlabelled, runtime)
-        ensemble = fit_ensemble(seeds, folded)
-        proba[folded.held] += ensemble.stack.proba(folded.on_held, log_label_shares(seeds.counts))
-    ensemble.warn_if_useless()
+        held_out = out_of_fold(problem, candidates, draw_folds(problem, rng, every=True))
+        stacked = fit_stack(problem, candidates, held_out)
+        proba[held_out.held] += stacked.stack.proba(held_out.on_held, base)
+    stacked.estimate.warn_if_useless()
     return proba / n_splits
 
 

@@ -8,11 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffuse._checks import check_integer
+from suffuse.encoding import ColumnUse
 from suffuse.graph import Graph
-from suffuse.labelling._dataset import dataset_of
-from suffuse.labelling._explain import Explanation, support
-from suffuse.labelling._seeds import place_labels
-from suffuse.propagate import Labelling
+from suffuse.labelling._backend import Matrix
+from suffuse.labelling._explain import Explainer, Explanation
+from suffuse.labelling._learn import Learned
+from suffuse.labelling._model import Model, Predictor, Votes
+from suffuse.propagate import KnownLabels, Labelling, Solution, make_labelling
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -21,6 +23,10 @@ class BlendedLabelling(Labelling):
 
     Attributes
     ----------
+    model : Model
+        What was learned, for new rows.
+    columns : dict
+        What each column of a frame became.
     graph : Graph
         One node per row. `label(result.graph, y)` labels again without another search.
     labelled : ndarray
@@ -34,11 +40,26 @@ class BlendedLabelling(Labelling):
         Its 95% interval.
     """
 
+    model: Model
     graph: Graph
     labelled: NDArray[np.intp]
-    blend: dict[str, float]
-    expected_accuracy: float | None
-    accuracy_interval: tuple[float, float] | None
+    _explainer: Explainer | None
+
+    @property
+    def columns(self) -> dict[str, ColumnUse]:
+        return self.model.columns
+
+    @property
+    def blend(self) -> dict[str, float]:
+        return dict(self.model.blend)
+
+    @property
+    def expected_accuracy(self) -> float | None:
+        return self.model.expected_accuracy
+
+    @property
+    def accuracy_interval(self) -> tuple[float, float] | None:
+        return self.model.accuracy_interval
 
     def explain(self, row: Any, n: int = 5) -> Explanation:
         """The `n` labelled rows that contributed most to the label of `row`.
@@ -75,16 +96,57 @@ class BlendedLabelling(Labelling):
 
     def _support(self, row: int) -> NDArray[np.float64]:
         """The contribution of each labelled row."""
-        if row in self.labelled or not self.reached[row]:
+        if row in self.labelled or not self.reached[row] or self._explainer is None:
             return 1.0 * (self.labelled == row)
-        dataset, given = dataset_of(self.graph), self.proba[self.labelled]
-        seeds, code = place_labels(dataset, self.labelled, given), int(self.proba[row].argmax())
-        by_node = support(seeds, self.blend, int(dataset.node_of_row[row]), code)
-        # Identical rows divide what their node gave.
-        group = np.searchsorted(seeds.nodes, dataset.node_of_row[self.labelled])
-        totals = np.bincount(group, given[:, code])[group]
-        return by_node[group] * given[:, code] / np.where(totals > 0, totals, 1)
+        code = int(self.proba[row].argmax())
+        return self._explainer.support(row, code, self.labelled, self.proba[self.labelled, code])
 
     def _summary(self) -> dict[str, object]:
         expected = self.expected_accuracy
         return super()._summary() | {"expected_accuracy": expected and round(expected, 3)}
+
+
+def name_result(
+    learned: Learned, graph: Graph, known: KnownLabels, prior: Matrix | None
+) -> BlendedLabelling:
+    """The answer for each row of `graph`, with the shares of `prior` if there is one."""
+    solution, blend, estimate = _by_row(learned), learned.ensemble.blend(), learned.estimate
+    solution.reached[known.rows] = True
+    labelling, log_odds = make_labelling(
+        solution, known, graph.nodes, " + ".join(blend), prior, held=True
+    )
+    model = Model(
+        known.classes,
+        labelling.prior,
+        known.marker,
+        blend,
+        estimate.expected_accuracy(),
+        estimate.accuracy_interval(),
+        Predictor.of(learned),
+        log_odds,
+    )
+    explainer = Explainer(learned.problem, [(each, blend[each.name]) for each in learned.chosen])
+    return BlendedLabelling(
+        **vars(labelling), model=model, graph=graph, labelled=known.rows, _explainer=explainer
+    )
+
+
+def nothing_learned(graph: Graph, known: KnownLabels) -> BlendedLabelling:
+    """The result for data without rows."""
+    nothing = Solution(known.shares, np.zeros(0, dtype=bool), 0, True)
+    labelling, _ = make_labelling(nothing, known, graph.nodes, "", None, held=True)
+    model = Model(known.classes, labelling.prior, known.marker, {}, None, None, None, None)
+    return BlendedLabelling(
+        **vars(labelling), model=model, graph=graph, labelled=known.rows, _explainer=None
+    )
+
+
+def _by_row(learned: Learned) -> Solution:
+    solution, node_of_row = learned.solution, learned.problem.dataset.node_of_row
+    if len(node_of_row) == len(solution.reached):
+        return solution
+    proba = solution.scores[node_of_row]
+    Votes.of(learned.labels).cast(proba, node_of_row)
+    return solution._replace(
+        scores=proba, reached=solution.reached[node_of_row] & (node_of_row >= 0)
+    )

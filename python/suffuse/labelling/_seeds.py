@@ -1,113 +1,112 @@
-"""Labels as the nodes of a dataset hold them."""
+"""The labelled nodes, and which classes can reach each of the others."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from suffuse import _core
-from suffuse._runtime import Runtime
-from suffuse.labelling._candidates import OnFeatures, Spreading, on_graph
-from suffuse.labelling._coordinates import relative_weights
-from suffuse.labelling._dataset import Dataset
+from suffuse.labelling._backend import Backend, Matrix, Positions
+
+
+class NodeLabels(NamedTuple):
+    """The labelled nodes in rising order, with the sum and the number of their rows' labels."""
+
+    nodes: Positions
+    sums: sparse.csr_array
+    counts: NDArray[np.int64]
+
+    @property
+    def means(self) -> sparse.csr_array:
+        return sparse.diags_array(1 / self.counts) @ self.sums
+
+
+def sum_by_node(node_of_row: NDArray[np.int32], rows: Positions, shares: Any) -> NodeLabels:
+    """The class `shares` of labelled `rows`, gathered on their nodes."""
+    placed = np.flatnonzero(node_of_row[rows] >= 0)
+    nodes, group, counts = np.unique(node_of_row[rows[placed]], False, True, True)
+    members = sparse.csr_array((np.ones(len(placed)), (group, placed)), (len(nodes), len(rows)))
+    return NodeLabels(nodes.astype(np.intp), members @ sparse.csr_array(shares), counts)
 
 
 @dataclass(frozen=True, eq=False)
 class Seeds:
-    """Labelled nodes, each with the mean of its rows' class shares."""
+    """Labelled nodes of one graph, each with a row of class shares."""
 
-    dataset: Dataset
-    components: NDArray[np.int32]
-    on_graph: tuple[Spreading, ...]
-    nodes: NDArray[np.intp]
+    nodes: Positions
     shares: sparse.csr_array
-    degree_roots: NDArray[np.float64]
+    degrees: Matrix
+    components: NDArray[np.int32]
+    hops: int
+    # The nodes that every class reaches through their features, whatever their component.
+    described: NDArray[np.bool_] | None
+
+    @classmethod
+    def place(
+        cls,
+        backend: Backend,
+        nodes: Positions,
+        shares: sparse.csr_array,
+        described: NDArray[np.bool_] | None = None,
+    ) -> "Seeds":
+        """The seeds on the graph of `backend`."""
+        components, degrees, hops = backend.surroundings(nodes)
+        return cls(nodes, shares, degrees, components, hops, described)
 
     @property
     def n_classes(self) -> int:
         return int(self.shares.shape[1])
 
-    @property
-    def candidates(self) -> tuple[Spreading | OnFeatures, ...]:
-        return self.on_graph + self.dataset.on_features
-
     @cached_property
-    def counts(self) -> NDArray[np.float64]:
+    def counts(self) -> Matrix:
         """How many labels each class has."""
         return self.shares.sum(axis=0)
 
-    def without(self, held: NDArray[np.intp]) -> "Seeds":
+    @cached_property
+    def classes(self) -> Positions:
+        """Each seed's likeliest class."""
+        return np.asarray(self.shares.argmax(axis=1)).ravel()
+
+    def without(self, held: Positions) -> "Seeds":
         """All but the seeds at these positions."""
         kept = np.delete(np.arange(len(self.nodes)), held)
-        parts = (self.nodes[kept], self.shares[kept], self.degree_roots[kept])
-        return Seeds(self.dataset, self.components, self.on_graph, *parts)
+        return replace(
+            self, nodes=self.nodes[kept], shares=self.shares[kept], degrees=self.degrees[kept]
+        )
 
-    def balanced(self) -> sparse.coo_array:
-        """The shares, scaled so that in each component every class spreads the same mass.
+    def regions(self, nodes: Any) -> NDArray[np.int32]:
+        """For each of `nodes`, its row of `classes_by_region`."""
+        regions = self._region_of_component[self.components[nodes]]
+        if self.described is not None:
+            regions[self.described[nodes]] = len(self.classes_by_region) - 1
+        return regions
 
-        Otherwise the class with the most or the best connected labels floods all far nodes.
-        """
-        entries = self.shares.tocoo()
-        place = self._places[1][entries.row]
-        largest = np.zeros(len(self._places[0]))
-        np.maximum.at(largest, place, self.degree_roots[entries.row])
-        roots = np.maximum(self.degree_roots[entries.row] / largest[place], 1e-6)
-        group = np.unique(place * self.n_classes + entries.col, return_inverse=True)[1]
-        values = entries.data / np.bincount(group, entries.data * roots)[group]
-        return sparse.coo_array((values, (entries.row, entries.col)), entries.shape)
-
-    def reach(self, nodes: Any) -> NDArray[np.bool_]:
-        """Whether any label reaches each of `nodes`."""
-        reached = self._place_of_component[self.components[nodes]] < len(self._places[0])
-        described = self.dataset.described
-        return reached if described is None else reached | described[nodes]
+    @cached_property
+    def classes_by_region(self) -> NDArray[np.bool_]:
+        """The classes in each labelled component; then none, and last all that have a label."""
+        entries, regions = self.shares.tocoo(), self._region_of_component
+        present = np.zeros((len(self._labelled_components) + 2, self.n_classes), dtype=bool)
+        present[regions[self.components[self.nodes[entries.row]]], entries.col] = True
+        present[-1] = self.counts > 0
+        return present
 
     def allowed(self, nodes: Any) -> NDArray[np.bool_]:
         """The classes that reach each of `nodes`."""
-        allowed = self._present[self._place_of_component[self.components[nodes]]]
-        if self.dataset.described is not None:
-            allowed[self.dataset.described[nodes]] = self.counts > 0
-        return allowed
+        return self.classes_by_region[self.regions(nodes)]
+
+    def reached(self) -> NDArray[np.bool_]:
+        """Whether any label reaches each node."""
+        return self.regions(slice(None)) != len(self._labelled_components)
 
     @cached_property
-    def _places(self) -> tuple[NDArray[np.int32], NDArray[np.intp]]:
-        """The components that have labels, and each seed's position among them."""
-        return np.unique(self.components[self.nodes], return_inverse=True)
+    def _labelled_components(self) -> NDArray[np.int32]:
+        return np.unique(self.components[self.nodes])
 
     @cached_property
-    def _place_of_component(self) -> NDArray[np.intp]:
-        labelled = self._places[0]
-        places = np.full(self.components.max(initial=0) + 1, len(labelled))
-        places[labelled] = np.arange(len(labelled))
-        return places
-
-    @cached_property
-    def _present(self) -> NDArray[np.bool_]:
-        """The classes in each labelled component, and a last row for the other components."""
-        present = np.zeros((len(self._places[0]) + 1, self.n_classes), dtype=bool)
-        entries = self.shares.tocoo()
-        present[self._places[1][entries.row], entries.col] = True
-        return present
-
-
-def sum_by_node(
-    node_of_row: NDArray[np.int32], rows: NDArray[np.intp], shares: Any
-) -> tuple[NDArray[np.intp], NDArray[np.intp], sparse.csr_array]:
-    """The labelled nodes, each row's position among them, and the sums of their rows' shares."""
-    nodes, group = np.unique(node_of_row[rows], return_inverse=True)
-    members = (np.ones(len(rows)), (group, np.arange(len(rows))))
-    sums = sparse.csr_array(members, (len(nodes), len(rows))) @ sparse.csr_array(shares)
-    return nodes.astype(np.intp), group, sums
-
-
-def place_labels(dataset: Dataset, rows: NDArray[np.intp], shares: Any) -> Seeds:
-    """The seeds for class shares that are given on `rows`."""
-    nodes, group, sums = sum_by_node(dataset.node_of_row, rows, shares)
-    means = sparse.diags_array(1 / np.bincount(group)) @ sums
-    degrees = relative_weights(dataset.graph, nodes).sum(axis=1)
-    roots = np.sqrt(np.maximum(degrees, np.finfo(float).tiny))
-    hops = _core.graph.median_hops(dataset.graph.csr, nodes.astype(np.int32), Runtime(1))
-    return Seeds(dataset, dataset.graph.components(), on_graph(hops), nodes, means, roots)
+    def _region_of_component(self) -> NDArray[np.int32]:
+        labelled = self._labelled_components
+        regions = np.full(self.components.max(initial=0) + 1, len(labelled), np.int32)
+        regions[labelled] = np.arange(len(labelled))
+        return regions

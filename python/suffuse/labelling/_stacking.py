@@ -7,12 +7,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from suffuse.labelling._candidates import Candidate, Spreading
-from suffuse.labelling._cross_validation import Evidence
-from suffuse.labelling._linear import Matrix
-from suffuse.propagate import softmax
+from suffuse.labelling._backend import Matrix
+from suffuse.labelling._class_shares import chance_of_random_draw, log_label_shares
+from suffuse.labelling._cross_validation import OutOfFold
+from suffuse.labelling._estimate import Estimate
+from suffuse.labelling._evidence import Evidence, restricted_softmax
+from suffuse.labelling._problem import Problem
+from suffuse.labelling.candidates import Candidate
 
 # The share of the labels taken to be random, so that a wrong one cannot cost without limit.
 _NOISE = 0.01
@@ -33,41 +35,51 @@ class Stack(NamedTuple):
     weights: Matrix
     biases: Matrix
 
-    def proba(self, opinions: Evidence, offsets: Matrix) -> Matrix:
+    def proba(self, evidence: Evidence, offsets: Matrix) -> Matrix:
         """Rows that sum to 1; of zeros, where no class is allowed."""
-        logits = np.einsum("m,mnc->nc", self.weights, opinions.evidence) + self.biases + offsets
-        return restricted_softmax(logits, opinions.allowed)
+        logits = np.einsum("m,mnc->nc", self.weights, evidence.values) + self.biases + offsets
+        return restricted_softmax(logits, evidence.allowed)
 
 
-def restricted_softmax(logits: Matrix, allowed: NDArray[np.bool_]) -> Matrix:
-    """In place: probabilities for the `allowed` classes, and 0 for the rest."""
-    np.copyto(logits, -1e300, where=~allowed)
-    proba = softmax(logits)
-    proba *= allowed
-    return proba
+class Stacked(NamedTuple):
+    """The stack, and what cross-validation saw. Without held-out labels, only priors speak."""
+
+    stack: Stack
+    estimate: Estimate
+    gaps: Matrix | None
+    # Near 1 if the labels look like a random sample of the rows.
+    randomness: float
 
 
-def fit_stack(
-    candidates: Sequence[Candidate],
-    opinions: Evidence,
-    truth: Matrix,
-    base: Matrix,
-    n_nodes: int,
+def fit_stack(problem: Problem, candidates: Sequence[Candidate], held_out: OutOfFold) -> Stacked:
+    """Weigh the candidates by what they said of the held-out labels that other labels reach."""
+    seeds, base = problem.seeds, log_label_shares(problem.seeds.counts)
+    rows = np.flatnonzero(held_out.on_held.allowed.any(axis=1))
+    rows = rows[:: max(1, len(rows) // problem.enough_rows)]
+    evidence, truth = held_out.on_held.of(rows), seeds.shares[held_out.held[rows]].toarray()
+    stack = _most_probable(candidates, evidence, truth, base, problem.dataset.backend.n_nodes)
+    proba, on_unlabelled = stack.proba(evidence, base), stack.proba(held_out.on_unlabelled, base)
+    randomness = chance_of_random_draw(seeds.counts, proba, on_unlabelled)
+    return Stacked(stack, Estimate.of(proba, truth), held_out.gaps, randomness)
+
+
+def _most_probable(
+    candidates: Sequence[Candidate], evidence: Evidence, truth: Matrix, base: Matrix, n_nodes: int
 ) -> Stack:
-    """The most probable weights, given the `truth` of held-out rows and the log odds `base`."""
-    counts, rates = np.array([[c.count, c.rate] for c in candidates]).T
+    """The weights, given the `truth` of held-out rows and the log odds `base`."""
+    counts, rates = np.array([candidate.prior for candidate in candidates]).T
     # To be as sure against more rivals, a class needs a longer lead.
     rates /= 1 + _LEAD_FOR_RIVALS * np.log(max(len(base) - 1, 1)) ** 2
-    possible = np.flatnonzero((truth * opinions.allowed).sum(axis=1))
-    opinions, truth = opinions.of(possible), truth[possible]
-    stack = _Posterior(opinions, truth, base, counts, rates).maximize()
+    possible = np.flatnonzero((truth * evidence.allowed).sum(axis=1))
+    evidence, truth = evidence.of(possible), truth[possible]
+    stack = _Posterior(evidence, truth, base, counts, rates).maximize()
     kept = stack.weights >= _LEAST_SHARE * stack.weights.sum()
     if len(base) > _MOST_CLASSES_TO_MIX or n_nodes * len(base) > _MOST_SCORES_TO_MIX:
-        spreads = np.array([isinstance(candidate, Spreading) for candidate in candidates])
-        kept &= ~spreads | (np.arange(len(kept)) == (stack.weights * spreads).argmax())
+        costly = np.array([candidate.is_costly for candidate in candidates])
+        kept &= ~costly | (np.arange(len(kept)) == (stack.weights * costly).argmax())
     if kept.all():
         return stack
-    fewer = Evidence(opinions.evidence[kept], opinions.allowed)
+    fewer = Evidence(evidence.values[kept], evidence.allowed)
     stack = _Posterior(fewer, truth, base, counts[kept], rates[kept]).maximize()
     weights = np.zeros(len(kept))
     weights[kept] = stack.weights
@@ -75,7 +87,7 @@ def fit_stack(
 
 
 class _Posterior(NamedTuple):
-    opinions: Evidence
+    evidence: Evidence
     truth: Matrix
     base: Matrix
     counts: Matrix
@@ -99,7 +111,7 @@ class _Posterior(NamedTuple):
         return stack
 
     def _loss(self, stack: Stack) -> tuple[float, Matrix]:
-        proba = stack.proba(self.opinions, self.base)
+        proba = stack.proba(self.evidence, self.base)
         loss = -np.log(self._floor + (proba * self.truth).sum(axis=1)).sum()
         loss += self.rates @ stack.weights - self.counts @ np.log(stack.weights)
         return loss + stack.biases @ stack.biases / (2 * _BIAS_VARIANCE), proba
@@ -109,7 +121,7 @@ class _Posterior(NamedTuple):
         return _NOISE / len(self.base)
 
     def _newton_step(self, stack: Stack, proba: Matrix) -> Matrix:
-        evidence, (weights, biases) = self.opinions.evidence, stack
+        evidence, (weights, biases) = self.evidence.values, stack
         # Each row counts by the chance that its label is not noise.
         wanted = proba * self.truth
         wanted /= self._floor + wanted.sum(axis=1, keepdims=True)

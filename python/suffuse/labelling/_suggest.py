@@ -14,7 +14,7 @@ from suffuse._checks import check_integer, warn
 from suffuse._runtime import Runtime
 from suffuse.graph import Graph
 from suffuse.labelling._dataset import dataset_of
-from suffuse.labelling._inputs import read_data
+from suffuse.labelling._inputs import Options, read_data
 from suffuse.labelling._seeds import sum_by_node
 from suffuse.labelling._suggest_regions import (
     find_regions,
@@ -38,6 +38,7 @@ def suggest(
     y: Any,
     n: int,
     *,
+    scale: str = "auto",
     metric: str = "euclidean",
     k: int | None = None,
     neighbors: str = "auto",
@@ -55,11 +56,11 @@ def suggest(
     ----------
     data : array, data frame, sparse matrix or graph
         As in `label`. The `graph` of an earlier result spares the search for neighbours.
-    y : sequence, mapping, matrix of shape (n_rows, n_classes), or None
+    y : str, sequence, mapping, matrix of shape (n_rows, n_classes), or None
         The labels so far, as in `label`. There need not be any.
     n : int
         How many rows to choose. If fewer are left, all of them come with a warning.
-    metric, k, neighbors, unlabeled, seed, n_jobs, progress
+    scale, metric, k, neighbors, unlabeled, seed, n_jobs, progress
         As in `label`.
 
     Returns
@@ -77,13 +78,14 @@ def suggest(
     [4]
     """
     n, runtime = check_integer("n", n), Runtime(n_jobs, progress)
-    data = read_data(data, None, k, metric, neighbors, seed, runtime)
+    data, y = read_data(data, y, None, Options(scale, metric, k, neighbors, seed, runtime))
     known = _read_labels(y, data.nodes, unlabeled)
-    dataset = dataset_of(data.graph())
+    dataset = dataset_of(data.graph(), runtime)
     graph, node_of_row = dataset.graph, dataset.node_of_row
-    labelled, group, sums = sum_by_node(node_of_row, known.rows, known.shares)
-    shares = sums.toarray() / np.bincount(group)[:, None]
-    _, first_rows, copies = np.unique(node_of_row, return_index=True, return_counts=True)
+    labels = sum_by_node(node_of_row, known.rows, known.shares)
+    labelled, shares = labels.nodes, labels.means.toarray()
+    nodes, first_rows, copies = np.unique(node_of_row, return_index=True, return_counts=True)
+    first_rows, copies = first_rows[nodes >= 0], copies[nodes >= 0]
     if n > (left := graph.n_nodes - len(labelled)):
         warn(f"n is {n:,}, but only {left:,} distinct rows are without a label; these are returned")
     if min(n, left) == 0:

@@ -87,7 +87,7 @@ def without_noise(scores: NDArray[np.float64]) -> NDArray[np.float32]:
 
 
 def _leiden(graph: Graph, resolution: float, seed: int, runtime: Runtime) -> NDArray[np.int32]:
-    """One pass of the kernel itself, since the community package imports this one."""
+    """One pass of the kernel itself, as rough regions are enough."""
     levels, _, _ = _core.community.maximize_modularity(
         graph.csr,
         graph.directed,

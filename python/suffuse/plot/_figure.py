@@ -107,7 +107,7 @@ def check_savable(path: str) -> None:
 
 def save(figure: Any, path: str | os.PathLike[str]) -> None:
     """Write a .png, .svg or .pdf file, which is replaced whole or not at all."""
-    from suffuse.io import replacing
+    from suffuse._files import replacing
 
     kind = _format(os.fspath(path))
     with replacing(os.fspath(path)) as file:

@@ -2,7 +2,7 @@
 
 from suffuse.propagate._energy import energy
 from suffuse.propagate._extend import weighted_means
-from suffuse.propagate._labelling import Labelling, make_labelling
+from suffuse.propagate._labelling import Labelling, decide, make_labelling
 from suffuse.propagate._labels import KnownLabels, NoLabelsError, decode_labels, encode_labels
 from suffuse.propagate._methods import (
     NAMES,
@@ -11,7 +11,7 @@ from suffuse.propagate._methods import (
     poisson_learning,
     solve_shares,
 )
-from suffuse.propagate._probabilities import level_ties, read_prior, softmax
+from suffuse.propagate._probabilities import level_ties, read_prior, shift_odds, softmax
 from suffuse.propagate._solver import MAX_ITER, TOL, Solution, Solver, SolverName, read_mu
 from suffuse.propagate._values import Values, propagate_values, read_values
 
@@ -26,6 +26,7 @@ __all__ = [
     "Solver",
     "SolverName",
     "Values",
+    "decide",
     "decode_labels",
     "encode_labels",
     "energy",
@@ -38,6 +39,7 @@ __all__ = [
     "read_mu",
     "read_prior",
     "read_values",
+    "shift_odds",
     "softmax",
     "solve_shares",
     "weighted_means",

@@ -10,7 +10,7 @@ from suffuse._features import blocks_of_rows
 from suffuse._results import Result
 from suffuse.propagate._extend import weighted_means
 from suffuse.propagate._labels import KnownLabels, decode_labels
-from suffuse.propagate._probabilities import level_ties, match_shares
+from suffuse.propagate._probabilities import level_ties, odds_for_shares, shift_odds
 from suffuse.propagate._solver import Solution
 
 
@@ -72,7 +72,7 @@ class Labelling(Result):
         """
         proba = weighted_means(weights, self.proba, self.reached[:, None])
         reached = ~np.isnan(proba.sum(axis=1))
-        decided = _decide(proba, reached, self.prior, self.classes, self.marker)
+        decided = decide(proba, reached, self.prior, self.classes, self.marker)
         kept = {field.name: getattr(self, field.name) for field in fields(Labelling)}
         return replace(Labelling(**kept), nodes=np.arange(len(proba)), **decided)
 
@@ -96,22 +96,26 @@ def make_labelling(
     known: KnownLabels,
     nodes: NDArray[Any],
     method: str,
+    class_prior: NDArray[np.float64] | None,
     *,
-    prior: NDArray[np.float64],
-    match_prior: bool,
     held: NDArray[np.bool_] | bool,
-) -> Labelling:
-    """Name a solution whose rows sum to 1. `held` says which given labels cannot be overruled."""
+) -> tuple[Labelling, NDArray[np.float64] | None]:
+    """Name a solution whose rows sum to 1. `held` says which given labels cannot be overruled.
+
+    With a `class_prior`, the log odds that gave the classes those shares come too.
+    """
+    prior, log_odds = known.class_shares if class_prior is None else class_prior, None
     proba, reached = solution.scores, solution.reached
     held = np.broadcast_to(held, len(known.rows))
     for block in blocks_of_rows(known.shares):
         proba[known.rows[block][held[block]]] = known.shares[block][held[block]]
-    if match_prior:
+    if class_prior is not None:
         free = reached.copy()
         free[known.rows[held]] = False
         quota = prior * reached.sum() - known.shares.sum(axis=0, where=held[:, None])
-        match_shares(proba, free, np.maximum(quota, 0))
-    return Labelling(
+        log_odds = odds_for_shares(proba, free, np.maximum(quota, 0))
+        shift_odds(proba, free, log_odds)
+    labelling = Labelling(
         nodes=nodes,
         classes=known.classes,
         prior=prior,
@@ -119,17 +123,19 @@ def make_labelling(
         method=method,
         n_iter=solution.n_iter,
         converged=solution.converged,
-        **_decide(proba, reached, prior, known.classes, known.marker),
+        **decide(proba, reached, prior, known.classes, known.marker),
     )
+    return labelling, log_odds
 
 
-def _decide(
+def decide(
     proba: NDArray[np.float64],
     reached: NDArray[np.bool_],
     prior: NDArray[np.float64],
     classes: NDArray[Any],
     marker: Any,
 ) -> dict[str, Any]:
+    """The fields of a `Labelling` that follow from `proba`, which is changed in place."""
     proba[~reached] = prior
     level_ties(proba)
     codes = proba.argmax(axis=1) if proba.size else np.zeros(len(proba), dtype=np.intp)

@@ -37,6 +37,11 @@ class KnownLabels:
     classes: NDArray[Any]
     marker: Any  # stands for "no label" in the result
 
+    @property
+    def class_shares(self) -> NDArray[np.float64]:
+        """The share of each class among the labels."""
+        return self.shares.sum(axis=0) / max(len(self.rows), 1)
+
 
 def encode_labels(y: Any, nodes: NDArray[Any], unlabeled: Any = "auto") -> KnownLabels:
     """Validate `y` and pick out the labelled nodes."""

@@ -191,12 +191,6 @@ def _classify(
     known = encode_labels(y, graph.nodes, unlabeled)
     prior = read_prior(class_prior, known)
     mu = read_mu(mu, graph.nodes)
-    return make_labelling(
-        solve_shares(solver, graph, known.rows, known.shares, mu),
-        known,
-        graph.nodes,
-        NAMES[solver.method],
-        prior=prior,
-        match_prior=class_prior is not None,
-        held=solver.method == "clamp" if mu is None else np.isinf(mu[known.rows]),
-    )
+    solution = solve_shares(solver, graph, known.rows, known.shares, mu)
+    held = solver.method == "clamp" if mu is None else np.isinf(mu[known.rows])
+    return make_labelling(solution, known, graph.nodes, NAMES[solver.method], prior, held=held)[0]

@@ -21,11 +21,11 @@ _SAMPLED_CELLS = 2**21
 _MAX_SWEEPS = 100
 
 
-def read_prior(class_prior: Any, known: KnownLabels) -> Matrix:
-    """The share of each class: as given, else as among the labels."""
+def read_prior(class_prior: Any, known: KnownLabels) -> Matrix | None:
+    """The share of each class, if they are given."""
     classes = known.classes.tolist()
     if class_prior is None:
-        return known.shares.sum(axis=0) / max(len(known.rows), 1)
+        return None
     if hasattr(class_prior, "to_dict") and set(class_prior.keys()) == set(classes):
         class_prior = class_prior.to_dict()  # `value_counts()` is in the order of the counts
     if isinstance(class_prior, Mapping):
@@ -58,23 +58,28 @@ def soften(scores: Matrix) -> Matrix:
     return softmax(scores / np.median(gaps) * _MEDIAN_LOG_ODDS if len(gaps) else scores.copy())
 
 
-def match_shares(proba: Matrix, free: NDArray[np.bool_], quota: Matrix) -> None:
-    """Scale the columns of the `free` rows, so that classes win them in proportion to `quota`.
+def odds_for_shares(proba: Matrix, free: NDArray[np.bool_], quota: Matrix) -> Matrix:
+    """The log odds with which the classes win the `free` rows in proportion to `quota`.
 
     Matching the columns' sums instead would hand nearly every row to the largest class whenever
     the scores are flat, as they are with few labels. A score of 0 stays 0, so the graph may rule
     the shares out; they are then met as nearly as it allows.
     """
     if proba.shape[1] < 2 or not free.any() or not quota.any():
-        return
+        return np.zeros(proba.shape[1])
     sample = np.flatnonzero(free)
     n_sampled = min(_SAMPLE, max(_SAMPLED_CELLS // len(quota), len(proba) // 8))
     if len(sample) > n_sampled:
         sample = np.random.default_rng(0).choice(sample, n_sampled, replace=False)
     with np.errstate(divide="ignore"):
-        offsets = _fit_offsets(np.log(proba[sample]), quota / quota.sum() * len(sample))
-        for rows in blocks_of_rows(proba):
-            proba[rows][free[rows]] = softmax(np.log(proba[rows][free[rows]]) + offsets)
+        return _fit_offsets(np.log(proba[sample]), quota / quota.sum() * len(sample))
+
+
+def shift_odds(proba: Matrix, free: NDArray[np.bool_], log_odds: Matrix) -> None:
+    """In place: the probabilities of the `free` rows under these odds."""
+    with np.errstate(divide="ignore"):
+        for rows in blocks_of_rows(proba) if log_odds.any() else ():
+            proba[rows][free[rows]] = softmax(np.log(proba[rows][free[rows]]) + log_odds)
 
 
 def level_ties(proba: Matrix) -> None:

@@ -6,7 +6,15 @@ import numpy as np
 import suffuse as sf
 from contracts.registry import Entry, few_labels, few_values, many_rows
 
-TYPES = ["BlendedLabelling", "Explanation", "LabelErrors", "Labelling", "Values"]
+TYPES = [
+    "Model",
+    "load_model",
+    "BlendedLabelling",
+    "Explanation",
+    "LabelErrors",
+    "Labelling",
+    "Values",
+]
 
 
 def on_a_long_path(function):

@@ -1,0 +1,119 @@
+"""What the main job asks of a graph, and how one machine answers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from suffuse import _core
+from suffuse._runtime import Runtime
+from suffuse.graph import Graph
+from suffuse.propagate import Solution, Solver
+
+Matrix = NDArray[np.float64]
+Positions = NDArray[np.intp]
+# A row for each node, kept wherever the back end likes. It has a `shape`, and `table[positions]`
+# gives those rows as an array or a sparse matrix.
+Table = Any
+
+# Blocks of this many numbers stay in the cache.
+_BLOCK = 2**17
+
+
+class Surroundings(NamedTuple):
+    """How some labelled nodes lie in a graph."""
+
+    components: NDArray[np.int32]  # of all nodes
+    degrees: Matrix  # of the labelled nodes, in any unit
+    hops: int  # from a typical node to the nearest of them
+
+
+class Backend(Protocol):
+    """An undirected graph, and operations on tables that have a row for each of its nodes."""
+
+    @property
+    def n_nodes(self) -> int: ...
+
+    def surroundings(self, nodes: Positions) -> Surroundings:
+        """The components that hold none of `nodes` may be given as one."""
+
+    def solve(self, solver: Solver, nodes: Positions, targets: Matrix) -> Solution:
+        """Spread `targets` from `nodes`. The `scores` are a table."""
+
+    def probe(
+        self, given: sparse.coo_array, n_classes: int, probes: Positions, alphas: list[float]
+    ) -> Matrix:
+        """Rough spreadings of each `n_classes` columns of `given`, by probe, alpha and column."""
+
+    def map(self, function: Callable[..., NDArray[Any]], *tables: Table) -> Table:
+        """The table that `function` gives for blocks of rows. An array counts as a table."""
+
+
+# A probe is read once a few more steps move it by less than this share.
+PROBE_TOLERANCE = 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class Local:
+    """A graph in this process. Its tables are arrays or sparse matrices."""
+
+    graph: Graph
+    runtime: Runtime
+
+    @property
+    def n_nodes(self) -> int:
+        return self.graph.n_nodes
+
+    def surroundings(self, nodes: Positions) -> Surroundings:
+        hops = _core.graph.median_hops(self.graph.csr, nodes.astype(np.int32), Runtime(1))
+        return Surroundings(self.graph.components(), self.degrees[nodes], hops)
+
+    def solve(self, solver: Solver, nodes: Positions, targets: Matrix) -> Solution:
+        return solver.solve(self.graph, nodes, targets, scores=True)
+
+    def probe(
+        self, given: sparse.coo_array, n_classes: int, probes: Positions, alphas: list[float]
+    ) -> Matrix:
+        readings = _core.propagate.sample(
+            self.graph.csr,
+            given.row.astype(np.int32),
+            given.col.astype(np.int32),
+            np.ascontiguousarray(given.data),
+            (given.shape[1] // n_classes, n_classes),
+            probes.astype(np.int32),
+            alphas,
+            PROBE_TOLERANCE,
+            self.runtime,
+        )
+        return readings.reshape(len(probes), len(alphas), given.shape[1])
+
+    def map(self, function: Callable[..., NDArray[Any]], *tables: Table) -> Table:
+        return map_blocks(function, *tables)
+
+    @cached_property
+    def degrees(self) -> Matrix:
+        """Each node's weight, in units of the largest edge."""
+        return np.maximum(relative_weights(self.graph).sum(axis=1), np.finfo(float).tiny)
+
+
+def map_blocks(function: Callable[..., NDArray[Any]], *tables: Any) -> NDArray[Any]:
+    """`function` of the tables, a block of rows at a time, so that it needs little memory."""
+    n_rows = tables[0].shape[0]
+    first = function(*(table[:1] for table in tables))
+    widths = [t.nnz // max(n_rows, 1) if sparse.issparse(t) else t[:1].size for t in tables]
+    step = max(1, _BLOCK // max(first.size, *widths, 1))
+    result = np.empty((n_rows, *first.shape[1:]), first.dtype)
+    for rows in (slice(start, start + step) for start in range(0, n_rows, step)):
+        result[rows] = function(*(table[rows] for table in tables))
+    return result
+
+
+def relative_weights(graph: Graph) -> sparse.csr_array:
+    """The adjacency matrix divided by its largest weight, so that sums cannot overflow."""
+    weights = graph.to_scipy()
+    data = weights.data / weights.data.max(initial=0)
+    return sparse.csr_array((data, weights.indices, weights.indptr), shape=weights.shape)

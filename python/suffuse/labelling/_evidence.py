@@ -1,0 +1,55 @@
+"""The common scale on which all candidates speak."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffuse.labelling._backend import Matrix, Positions
+from suffuse.propagate import softmax
+
+_TIE = 1e-9
+
+
+class Evidence(NamedTuple):
+    """Values by candidate, node and class, and the classes that reach each node."""
+
+    values: NDArray[np.float32]
+    allowed: NDArray[np.bool_]
+
+    def of(self, rows: Positions | slice) -> "Evidence":
+        return Evidence(self.values[:, rows], self.allowed[rows])
+
+    @classmethod
+    def joined(cls, parts: list["Evidence"]) -> "Evidence":
+        values, allowed = zip(*parts, strict=True)
+        return cls(np.concatenate(values, axis=1), np.concatenate(allowed))
+
+
+def typical_gap(scores: Matrix, allowed: NDArray[np.bool_]) -> float:
+    """The median lead of the best class over the second: the unit of a candidate's scores."""
+    if scores.shape[1] < 2:
+        return 1.0
+    contested = allowed.sum(axis=1) > 1
+    second, best = np.partition(scores[contested], -2, axis=1)[:, -2:].T
+    gaps = (best - second)[best - second > _TIE]
+    return float(np.median(gaps)) if len(gaps) else 1.0
+
+
+def as_evidence(scores: Matrix, gap: float) -> Matrix:
+    """In place: 0 for the best class, and below for the rest, ever more slowly.
+
+    The slow fall keeps one sure but wrong candidate from overruling all the others.
+    """
+    scores -= scores.max(axis=1, keepdims=True)
+    scores /= -gap
+    np.log1p(scores, out=scores)
+    return np.negative(scores, out=scores)
+
+
+def restricted_softmax(logits: Matrix, allowed: NDArray[np.bool_]) -> Matrix:
+    """In place: probabilities for the `allowed` classes, and 0 for the rest."""
+    np.copyto(logits, -1e300, where=~allowed)
+    proba = softmax(logits)
+    proba *= allowed
+    return proba

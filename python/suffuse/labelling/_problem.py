@@ -1,0 +1,79 @@
+"""What a candidate is fitted on, and the folds into which that is cut."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from suffuse.labelling._backend import Positions
+from suffuse.labelling._dataset import Dataset
+from suffuse.labelling._seeds import NodeLabels, Seeds
+from suffuse.propagate import Solver
+
+N_FOLDS = 5
+_UNLABELLED_SAMPLE = 3000
+# Enough rows to fit a few weights on, and fewer if each has very many classes.
+_ENOUGH_ROWS = 2000
+_ENOUGH_CELLS = 2**19
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """The data, its seeds, and a sample of the other nodes that they reach, in random order."""
+
+    dataset: Dataset
+    seeds: Seeds
+    unlabelled: Positions
+    solver: Solver
+    seed: int
+
+    @classmethod
+    def pose(
+        cls, dataset: Dataset, labels: NodeLabels, solver: Solver, rng: np.random.Generator
+    ) -> "Problem":
+        if len(labels.nodes) == 0:
+            raise ValueError("y labels only rows whose cells are all empty; label some others")
+        seeds = Seeds.place(dataset.backend, labels.nodes, labels.means, dataset.described)
+        free = seeds.reached()
+        free[seeds.nodes] = False
+        sample = rng.choice(np.flatnonzero(free), min(free.sum(), _UNLABELLED_SAMPLE), False)
+        return cls(dataset, seeds, sample, solver, int(rng.spawn(1)[0].integers(2**31)))
+
+    @property
+    def enough_rows(self) -> int:
+        """How many rows a fit of a few weights, or an estimate, needs at most."""
+        return min(_ENOUGH_ROWS, max(_ENOUGH_CELLS // self.seeds.n_classes, 300))
+
+    def holding_out(self, held: Positions) -> "Fold":
+        """The fold that hides the seeds at these positions."""
+        sample = self.unlabelled[: self.enough_rows // 4]
+        return Fold(
+            replace(self, seeds=self.seeds.without(held)), held, self.seeds.nodes[held], sample
+        )
+
+
+class Fold(NamedTuple):
+    """A problem without the seeds `held`. Their nodes are scored, and an unlabelled sample."""
+
+    training: Problem
+    held: Positions
+    held_nodes: Positions
+    sample: Positions
+
+    @property
+    def probes(self) -> Positions:
+        return np.concatenate([self.held_nodes, self.sample])
+
+
+def draw_folds(problem: Problem, rng: np.random.Generator, every: bool = False) -> list[Fold]:
+    """Stratified folds: of `every` seed, or of enough that are not their class's only one."""
+    classes = problem.seeds.classes
+    order = rng.permutation(len(classes))
+    if not every:
+        order = order[(np.bincount(classes)[classes[order]] > 1) & (problem.seeds.n_classes > 1)]
+    order = order[np.argsort(classes[order], kind="stable")]
+    parts = [order[fold::N_FOLDS] for fold in range(min(N_FOLDS, len(order)))]
+    if parts and not every:
+        enough = problem.enough_rows
+        parts = [rng.permutation(part)[:enough] for part in parts[: -(-enough // len(parts[0]))]]
+    return [problem.holding_out(part) for part in parts]

@@ -1,0 +1,74 @@
+"""What a candidate is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from suffuse._stored import Stored
+from suffuse.labelling._backend import Matrix, Positions
+from suffuse.labelling._problem import Fold, Problem
+from suffuse.labelling._views import View
+
+
+class Prior(NamedTuple):
+    """A gamma prior on a weight: `shape` / `rate` without evidence, and firmer at a high rate."""
+
+    shape: float
+    rate: float = 0.8
+
+
+class Scorer(Stored, ABC):
+    """A fitted function from the rows of a view to scores."""
+
+    @abstractmethod
+    def __call__(self, rows: Any) -> Matrix:
+        """A new array with a score for each row and class, in any unit. Higher is likelier."""
+
+
+class Fitted(NamedTuple):
+    """A scorer and the view that it reads, with the iterations of any solver behind them."""
+
+    view: View
+    scorer: Scorer
+    n_iter: int = 0
+    converged: bool = True
+
+    def scores(self, nodes: Positions) -> Matrix:
+        return self.scorer(self.view.table[nodes])
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate(ABC):
+    """A way to score rows from labels. Only `fit` has to be written."""
+
+    name: str
+    prior: Prior
+
+    @abstractmethod
+    def fit(self, problem: Problem) -> Fitted:
+        """Learn from `problem.seeds`, which never hold a label that will be scored."""
+
+    @classmethod
+    def score_folds(cls, group: Sequence[Self], folds: Sequence[Fold]) -> Iterator[list[Matrix]]:
+        """For each fold, each candidate's scores at its probes. A kind may share work here."""
+        for fold in folds:
+            yield [candidate.fit(fold.training).scores(fold.probes) for candidate in group]
+
+    def log_influence(self, problem: Problem, node: int) -> Matrix:
+        """How much each seed has to do with the answer for `node`; by default, how near it is."""
+        assert problem.dataset.coordinates is not None
+        return log_nearness(problem.dataset.coordinates, problem.seeds.nodes, node)
+
+    @property
+    def is_costly(self) -> bool:
+        """Whether it keeps a score for every node and class."""
+        return False
+
+
+def log_nearness(view: View, nodes: Positions, node: int) -> Matrix:
+    """A Gaussian of the distances from `node` to `nodes`, as wide as the shortest."""
+    squares = ((view.table[nodes] - view.table[[node]]).astype(np.float64) ** 2).sum(axis=1)
+    return -2 * squares / max(squares.min(), 1e-12)

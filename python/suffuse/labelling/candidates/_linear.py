@@ -1,0 +1,61 @@
+"""What the linear candidates share. They help where classes overlap and neighbours say little."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from suffuse.labelling._backend import Matrix
+from suffuse.labelling._problem import Problem
+from suffuse.labelling._views import View
+from suffuse.labelling.candidates._base import Candidate, Fitted, Prior, Scorer, log_nearness
+
+_BACKUP_COUNT = 0.13
+_PARTNER_COUNT = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Linear(Scorer, kind="linear"):
+    """One linear function for each class."""
+
+    slopes: Matrix
+    intercepts: Matrix
+
+    def __call__(self, rows: Any) -> Matrix:
+        scores = rows.astype(np.float64, copy=False) @ self.slopes
+        scores += self.intercepts
+        return scores
+
+
+@dataclass(frozen=True, eq=False)
+class OnCoordinates(Candidate):
+    """A linear classifier on a few dense columns."""
+
+    view: View
+
+    @classmethod
+    def on_each_view(cls, name: str, problem: Problem) -> list[Self]:
+        """One on the coordinates, and one on their smoothed form, as far as the data has them."""
+        dataset, usual = problem.dataset, Prior(_BACKUP_COUNT)
+        if dataset.coordinates is None:
+            return []
+        if dataset.smoothed is not None:
+            smoothed = cls(f"smoothed {name}", Prior(_PARTNER_COUNT), dataset.smoothed)
+            return [smoothed, cls(name, usual, dataset.coordinates)]
+        # Most neighbours are mutual on a manifold of few dimensions, where planes do badly.
+        doubt = 0.5 / (1.001 - dataset.reciprocity)
+        return [cls(name, Prior(usual.shape / doubt, usual.rate * doubt), dataset.coordinates)]
+
+    def fit(self, problem: Problem) -> Fitted:
+        table, seeds = self.view.table, problem.seeds
+        labelled, others = (table[n].astype(float) for n in (seeds.nodes, problem.unlabelled))
+        return Fitted(self.view, self.solve(labelled, seeds.shares, others))
+
+    def log_influence(self, problem: Problem, node: int) -> Matrix:
+        return log_nearness(self.view, problem.seeds.nodes, node)
+
+    @abstractmethod
+    def solve(self, labelled: Matrix, shares: sparse.csr_array, others: Matrix) -> Linear:
+        """The classifier for `labelled` rows with these class shares, given unlabelled `others`."""

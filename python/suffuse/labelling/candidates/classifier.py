@@ -1,0 +1,90 @@
+"""Any scikit-learn classifier of the user's, on the encoded rows."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import count
+from typing import Any, Self
+
+import numpy as np
+
+from suffuse.labelling._backend import Matrix
+from suffuse.labelling._problem import Problem
+from suffuse.labelling.candidates._base import Candidate, Fitted, Prior, Scorer
+
+# Whoever adds a classifier expects something of it, but held-out labels still decide.
+_PRIOR = Prior(0.5)
+# A probability of 0 is taken for this one.
+_TRACE = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class FittedClassifier(Scorer):
+    """Log probabilities, less the log shares of the classes, which the ensemble adds by itself."""
+
+    estimator: Any
+    counts: Matrix
+
+    def __call__(self, rows: Any) -> Matrix:
+        proba = np.zeros((rows.shape[0], len(self.counts)))
+        if self.estimator is not None and len(proba):
+            seen = self.estimator.classes_
+            proba[:, seen] = self.estimator.predict_proba(rows) / self.counts[seen]
+            proba /= proba.sum(axis=1, keepdims=True)
+        return np.log(proba + _TRACE)
+
+    def state(self) -> dict[str, Any]:
+        raise TypeError(
+            f"the model holds your own {type(self.estimator).__name__}, and its file holds only "
+            "numbers; store it with pickle, or label without candidates="
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier(Candidate):
+    estimator: Any
+
+    @classmethod
+    def wrap(cls, estimators: Iterable[Any], problem: Problem, taken: set[str]) -> list[Self]:
+        """Each is named after its class, with a number if that name is `taken`."""
+        found = []
+        for estimator in estimators:
+            if problem.dataset.features is None:
+                raise ValueError("candidates need features, and data is a graph without any")
+            stem = type(estimator).__name__
+            names = (stem if number == 1 else f"{stem} {number}" for number in count(1))
+            found.append(cls(next(n for n in names if n not in taken), _PRIOR, estimator))
+            taken.add(found[-1].name)
+        return found
+
+    def fit(self, problem: Problem) -> Fitted:
+        from sklearn.base import clone
+
+        features, seeds, estimator = problem.dataset.features, problem.seeds, None
+        assert features is not None
+        counts = np.bincount(seeds.classes, minlength=seeds.n_classes).astype(float)
+        if np.count_nonzero(counts) > 1:
+            estimator = clone(self.estimator)
+            for name, value in estimator.get_params().items():
+                if name.endswith("random_state") and value is None:
+                    estimator.set_params(**{name: problem.seed})
+            try:
+                estimator.fit(features.table[seeds.nodes], seeds.classes)
+            except Exception as error:
+                error.add_note(f"while fitting {self.name} on {len(seeds.nodes)} labelled rows")
+                raise
+        return Fitted(features, FittedClassifier(estimator, counts))
+
+
+def check_classifiers(candidates: Any) -> list[Any]:
+    """The list of the user's classifiers, each of which can give probabilities."""
+    if candidates is None:
+        return []
+    if not isinstance(candidates, list | tuple):
+        raise TypeError(f"candidates must be a list of classifiers, not {candidates!r:.60}")
+    for place, each in enumerate(candidates):
+        if isinstance(each, type) or not all(hasattr(each, m) for m in ("fit", "predict_proba")):
+            raise TypeError(
+                f"candidates[{place}] is {each!r:.60}; it must be a scikit-learn classifier with "
+                "predict_proba, which CalibratedClassifierCV gives to any"
+            )
+    return list(candidates)

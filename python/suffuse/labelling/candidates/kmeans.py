@@ -1,0 +1,40 @@
+"""The nearest centre, with centres that start at the labels and follow the unlabelled rows."""
+
+import numpy as np
+from scipy import sparse
+
+from suffuse.labelling._backend import Matrix
+from suffuse.labelling._problem import Problem
+from suffuse.labelling.candidates._linear import Linear, OnCoordinates
+
+_STEPS = 12
+# Together, the labelled rows weigh at least this share of the others.
+_LABELS_WEIGHT = 0.1
+
+
+class KMeans(OnCoordinates):
+    def solve(self, labelled: Matrix, shares: sparse.csr_array, others: Matrix) -> Linear:
+        weight = max(1, _LABELS_WEIGHT * len(others) / len(labelled))
+        sums, counts = weight * (shares.T @ labelled), weight * shares.sum(axis=0)
+        absent = counts == 0
+        model = _nearest_centre(sums, counts + absent)
+        nearest, rows = np.full(len(others), -1), np.arange(len(others) + 1)
+        for _ in range(_STEPS if len(others) else 0):
+            scores = others @ model.slopes
+            scores += np.where(absent, -np.inf, model.intercepts)
+            previous, nearest = nearest, scores.argmax(axis=1)
+            if np.array_equal(previous, nearest):
+                break
+            members = sparse.csc_array((np.ones(len(others)), nearest, rows), scores.shape[::-1])
+            sizes = np.bincount(nearest, minlength=len(counts))
+            model = _nearest_centre(sums + members @ others, counts + absent + sizes)
+        return model
+
+
+def propose(problem: Problem) -> list[KMeans]:
+    return KMeans.on_each_view("k-means", problem)
+
+
+def _nearest_centre(sums: Matrix, counts: Matrix) -> Linear:
+    centres = sums / counts[:, None]
+    return Linear(np.ascontiguousarray(centres.T), -(centres**2).sum(axis=1) / 2)

@@ -1,0 +1,26 @@
+"""Least squares in which every class weighs the same."""
+
+import numpy as np
+from scipy import sparse
+
+from suffuse.labelling._backend import Matrix
+from suffuse.labelling._problem import Problem
+from suffuse.labelling.candidates._linear import Linear, OnCoordinates
+
+_PENALTY = 1.0
+
+
+class Ridge(OnCoordinates):
+    def solve(self, labelled: Matrix, shares: sparse.csr_array, others: Matrix) -> Linear:
+        counts = shares.sum(axis=0)
+        weights = shares @ np.divide(1, counts, out=np.zeros_like(counts), where=counts > 0)
+        weights *= len(weights) / weights.sum()
+        mean = weights @ labelled / len(weights)
+        weighted = (labelled - mean) * weights[:, None]
+        gram = weighted.T @ (labelled - mean) + _PENALTY * np.eye(len(mean))
+        slopes = np.linalg.solve(gram, (shares.T @ weighted).T)
+        return Linear(slopes, shares.T @ weights / len(weights) - mean @ slopes)
+
+
+def propose(problem: Problem) -> list[Ridge]:
+    return Ridge.on_each_view("ridge", problem)
