@@ -12,11 +12,21 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import suffuse
-from suffuse.cli import audit, cluster, communities, demo, label, label_communities, rank, suggest
+from suffuse.cli import (
+    audit,
+    cluster,
+    communities,
+    demo,
+    label,
+    label_communities,
+    predict,
+    rank,
+    suggest,
+)
 from suffuse.cli.files import protect_inputs
 from suffuse.cli.summary import Summary
 
-_COMMANDS = (label, audit, suggest, rank, communities, cluster, label_communities, demo)
+_COMMANDS = (label, predict, audit, suggest, rank, communities, cluster, label_communities, demo)
 # Shells report death by a signal as 128 plus its number.
 _SIGNALLED, _PIPE_CLOSED = 128, 141
 

@@ -8,8 +8,8 @@ from itertools import combinations, product
 from pathlib import Path
 
 # The arguments of every command that name files.
-_INPUTS = ("data", "graph", "labels", "features", "constraints")
-_OUTPUTS = ("output", "plot")
+_INPUTS = ("data", "graph", "labels", "features", "constraints", "model")
+_OUTPUTS = ("output", "plot", "save_model")
 _STDIN, _STDOUT = "/dev/stdin", "/dev/stdout"
 
 

@@ -4,12 +4,10 @@ import argparse
 from typing import TYPE_CHECKING
 
 import suffuse
-from suffuse._wording import count
 from suffuse.cli import labelled_options, options, pictures
 from suffuse.cli.summary import Summary, describe_method
 
 if TYPE_CHECKING:
-    import numpy as np
     import pyarrow as pa
 
     from suffuse.cli.labelled_inputs import Labelled
@@ -32,17 +30,15 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
     )
     labelled_options.add_input(parser)
     labelled_options.add_node_features(parser)
-    parser.add_argument(
-        "--min-confidence",
-        type=options.number(lambda value: 0 <= value <= 1, "from 0 to 1"),
-        metavar="P",
-        help="leave `predicted` empty where the confidence is below P",
-    )
+    labelled_options.add_min_confidence(parser)
     parser.add_argument(
         "--class-prior",
         type=_shares,
         metavar="A=0.8,B=0.2",
         help="the share of the rows that each class should get",
+    )
+    parser.add_argument(
+        "--save-model", metavar="FILE", help="keep what was learned, for `suffuse predict`"
     )
     pictures.add_plot(parser, "the labels and their confidence")
     options.add_scheduler(parser)
@@ -52,21 +48,35 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
 
 def run(args: argparse.Namespace, summary: Summary) -> None:
     labelled_options.check_usage(args)
+    if args.save_model is not None and args.graph is not None and args.features is None:
+        args.usage_error(
+            "a model of a bare graph cannot predict, as a new row has no edges; "
+            "give --features, or leave out --save-model"
+        )
+    if args.save_model in ("", "-"):
+        args.usage_error("--save-model needs the name of a file")
     if args.scheduler is not None:
-        options.refuse_with_scheduler(args, "features", "class_prior")
+        options.refuse_with_scheduler(args, "save_model", "features", "class_prior")
         from suffuse.cli.scheduler.labelling import label
 
         label(args, summary)
         return
 
+    from suffuse._files import check_replaceable
     from suffuse.cli.labelled_inputs import load_labelled
+    from suffuse.cli.models import with_classes
     from suffuse.io import check_writable, with_columns, write_table
 
     check_writable(args.output)
+    if args.save_model is not None:
+        check_replaceable(args.save_model)
     pictures.check(args)
     given = load_labelled(args, summary)
     result = _solve(given, args)
     table = with_columns(given.table, _columns(result, given, args, summary))
+    if args.save_model is not None:
+        with_classes(result.model, given.labels.classes).save(args.save_model)
+        summary.add("Saved", f"the model to {args.save_model}", model=args.save_model)
     write_table(table, args.output)
     if args.plot:
         pictures.save(pictures.labels(result, given, args), args, summary)
@@ -105,42 +115,16 @@ def _columns(
     result: "BlendedLabelling", given: "Labelled", args: argparse.Namespace, summary: Summary
 ) -> dict[str, "pa.Array"]:
     """The columns of the result."""
-    import numpy as np
-    import pyarrow as pa
+    from suffuse.cli.predictions import Predictions
 
-    labels = given.labels
-    codes = np.where(result.reached, result.labels, -1)
-    # Rounded first, so that --min-confidence agrees with the numbers that are written.
-    confidence = result.confidence.round(4)
-
-    unreached = codes < 0
-    guessed = ~unreached & (labels.codes < 0)
-    doubtful = guessed & (confidence < (args.min_confidence or 0))
-    new = guessed & ~doubtful
-    sureness = f", mean confidence {confidence[new].mean():.2f}" if new.any() else ""
+    predictions = Predictions(given.labels.classes, args.min_confidence)
+    columns = predictions.columns(result, given.y >= 0)
     describe_method(result, summary)
-    summary.record(n_predicted=new.sum(), n_doubtful=doubtful.sum(), n_unreached=unreached.sum())
-    summary.add("Labelled", count(int(new.sum()), f"more {given.unit}") + sureness)
-    if args.min_confidence is not None:
-        left = count(int(doubtful.sum()), given.unit)
-        summary.add("Doubtful", f"{left} below {args.min_confidence:g}, left empty")
-    if unreached.any():
-        _warn_of_unreached(given, unreached)
-    return {
-        "predicted": labels.decode(np.where(doubtful, -1, codes)),
-        "confidence": pa.array(confidence, mask=unreached),
-    }
-
-
-def _warn_of_unreached(given: "Labelled", unreached: "np.ndarray") -> None:
-    from suffuse._checks import warn
-
-    row = int(unreached.argmax())
+    predictions.describe(summary, given.unit, "more")
+    row = predictions.first_unreached
     if given.unit == "node":
         first, advice = repr(given.data.nodes.item(row)), "label a node of each component"
     else:
         first, advice = f"data row {row + 1}", "label one of them, fill empty rows or raise -k"
-    warn(
-        f"no label reached {count(int(unreached.sum()), given.unit)} (the first is {first}), "
-        f"left empty; {advice}"
-    )
+    predictions.warn_of_unreached(summary, given.unit, first, advice)
+    return columns

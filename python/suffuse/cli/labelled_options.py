@@ -67,6 +67,16 @@ def add_node_features(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_min_confidence(parser: argparse.ArgumentParser) -> None:
+    """Add --min-confidence."""
+    parser.add_argument(
+        "--min-confidence",
+        type=options.number(lambda value: 0 <= value <= 1, "from 0 to 1"),
+        metavar="P",
+        help="leave `predicted` empty where the confidence is below P",
+    )
+
+
 def add_reading_and_writing(parser: argparse.ArgumentParser) -> None:
     """Add the options that are listed after a command's own."""
     options.add_output(parser)

@@ -1,6 +1,7 @@
 """The encoder: learns from one set of rows how to turn any row into a vector."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, Self
 
@@ -113,7 +114,7 @@ class Encoder(Stored, kind="encoder"):
             encoding = self._table
             if encoding is None:
                 _check_width(table.num_columns, self._width, argument)
-                encoding = TableEncoding.of_numbers(table, argument)
+                encoding = TableEncoding.of_numbers(table, argument).with_decimal(self.decimal)
             values, blank = encoding.transform(table, scaling, argument)
             return Rows(values, row_names(data, len(values)), blank)
         features = as_features(data, argument)
@@ -123,6 +124,14 @@ class Encoder(Stored, kind="encoder"):
         table = self._table.with_names(features.values, argument)
         values, blank = self._table.transform(table, scaling, argument)
         return Rows(values, features.nodes, blank)
+
+    def with_decimal(self, decimal: str) -> Self:
+        """This encoder, for text that is known to have this decimal mark."""
+        other = copy(self)
+        if self._table is not None and decimal != self.decimal:
+            other._table = self._table.with_decimal(decimal)
+        other.decimal = decimal
+        return other
 
     def state(self) -> dict[str, Any]:
         """All that was learned, as dicts and lists of JSON values and arrays of numbers."""

@@ -1,6 +1,6 @@
 """Puts the features of a table's columns side by side: measured ones first, then the others."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -56,6 +56,12 @@ class TableEncoding:
         ]
         numbers, others, blank = _gather(blocks)
         return _matrix(numbers, others, scaling, self.weight), blank
+
+    def with_decimal(self, decimal: str | None) -> Self:
+        """The same, but all numbers that come as text have this decimal mark."""
+        new = Numbers(decimal or ".")
+        kinds = {name: new if isinstance(old, Numbers) else old for name, old in self.kinds.items()}
+        return replace(self, kinds=kinds)
 
     def with_names(self, values: Any, argument: str) -> pa.Table:
         """An array as a table with the columns that were fitted, less the target."""

@@ -1,6 +1,6 @@
 """Files in and out. Import the module that you need: most load pyarrow."""
 
-from suffuse.io.arrays import read_array, read_node_features
+from suffuse.io.arrays import array_batches, read_array, read_node_features
 from suffuse.io.edge_columns import Wanted, choose_columns, describe_columns, named_ends
 from suffuse.io.graphs import read_graph, read_graph_file
 from suffuse.io.labels import (
@@ -16,7 +16,7 @@ from suffuse.io.multilabel import MultilabelData, is_arff, read_multilabel_arff,
 from suffuse.io.output import check_writable, with_columns, write_table, write_tables
 from suffuse.io.pairs import row_pairs
 from suffuse.io.rewriting import survives_rewriting
-from suffuse.io.tables import Table, TextFormat, read_table
+from suffuse.io.tables import Table, TextFormat, open_table, read_table
 
 __all__ = [
     "Labels",
@@ -24,6 +24,7 @@ __all__ = [
     "Table",
     "TextFormat",
     "Wanted",
+    "array_batches",
     "check_writable",
     "choose_columns",
     "class_shares",
@@ -34,6 +35,7 @@ __all__ = [
     "named_ends",
     "no_labels",
     "node_labels",
+    "open_table",
     "read_array",
     "read_graph",
     "read_graph_file",

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from suffuse.io.tables import opener
+from suffuse.io.sources import opener
 
 _DATA_LINE = re.compile(r"^[ \t]*@data\b.*$", re.IGNORECASE | re.MULTILINE)
 _DENSE_ROW = re.compile(r"^[ \t]*[^\s%{]", re.MULTILINE)

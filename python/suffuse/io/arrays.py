@@ -1,5 +1,6 @@
 """Reads rows of numbers from NumPy's and SciPy's files."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from tokenize import TokenError
 
@@ -21,6 +22,15 @@ def read_array(path: str) -> np.ndarray:
             f"{path} holds {array.dtype} in shape {array.shape}; it must hold rows of numbers"
         )
     return array[:, np.newaxis] if array.ndim == 1 else array
+
+
+def array_batches(path: str, block_bytes: int) -> Iterator[np.ndarray]:
+    """The rows of `read_array`, some at a time."""
+    array = read_array(path)
+    step = max(1, block_bytes // array[0].nbytes)
+    for start in range(0, len(array), step):
+        # Mapped anew each time, as a map keeps every page that was read through it.
+        yield np.array(read_array(path)[start : start + step])
 
 
 def read_node_features(path: str, n_nodes: int) -> np.ndarray | sparse.csr_array:

@@ -13,7 +13,8 @@ from suffuse.graph import Graph
 from suffuse.io import adjacency, edge_lists, igraph_formats, workbooks
 from suffuse.io.edge_columns import Wanted
 from suffuse.io.graph_files import GraphFile, Request
-from suffuse.io.tables import OTHER_FORMATS, TextFormat, opener
+from suffuse.io.sources import opener
+from suffuse.io.tables import OTHER_FORMATS, TextFormat
 
 _READERS = {
     "edges": edge_lists.read_text,

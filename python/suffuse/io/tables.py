@@ -1,30 +1,24 @@
-"""Reads a CSV, Parquet or .xlsx table so that every cell can be written back as it was.
-
-The cells of a CSV file stay text. Columns of few distinct cells, such as pixels, are kept
-dictionary-encoded: a byte per cell, and each distinct cell is parsed once.
-"""
+"""Reads a CSV, Parquet or .xlsx table, whole or in batches. The cells of text stay text."""
 
 import codecs
 import io
 import sys
-import threading
-import weakref
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
-from suffuse._cells import distinct, per_cell
-from suffuse._checks import warn
 from suffuse._wording import count
 from suffuse.encoding import find_column
-from suffuse.io.layout import Layout, find_layout
+from suffuse.io.csv_rows import read_rows, warn_of_open_quotes, without_blank_rows
+from suffuse.io.layout import find_layout
+from suffuse.io.packing import pack_text
+from suffuse.io.sources import opener
 from suffuse.io.workbooks import is_workbook, read_sheet
 
 _SAMPLE_CHARACTERS = 2**18
@@ -57,27 +51,61 @@ class Table:
         return find_column(self.data.column_names, column, self.name)
 
 
+@dataclass(frozen=True)
+class OpenTable:
+    """A table in one or more batches of one schema. `notes` is whole once they are all read."""
+
+    name: str
+    schema: pa.Schema
+    batches: Generator[pa.Table, None, None]
+    is_text: bool
+    decimal: str | None
+    notes: list[str]
+
+
 def read_table(
     path: str, text: TextFormat, *, header: bool = True, known_name: str | None = None
 ) -> Table:
-    """Read `path`, or standard input for "-". `known_name` helps to find the header."""
+    """All the rows that `open_table` gives. There must be some."""
+    table = open_table(path, text, _BLOCK_BYTES, header=header, known_name=known_name)
+    with closing(table.batches) as batches:
+        data = (
+            pack_text(batches, table.schema.names) if table.is_text else pa.concat_tables(batches)
+        )
+    if data.num_rows == 0:
+        raise ValueError(f"{table.name} has no rows")
+    pa.default_memory_pool().release_unused()
+    return Table(table.name, data, table.decimal, table.notes)
+
+
+def open_table(
+    path: str,
+    text: TextFormat,
+    block_bytes: int,
+    *,
+    header: bool = True,
+    known_name: str | None = None,
+) -> OpenTable:
+    """Open `path`, or standard input for "-". `known_name` helps to find the header."""
     name = "standard input" if path == "-" else path
     if Path(path).suffix.lower() in OTHER_FORMATS:
         raise ValueError(f"{name} is not CSV, Parquet or .xlsx; save it as one of them")
-    open_source = opener(path)
-    try:
+    open_source, notes = opener(path), list[str]()
+    with _blaming(name, text):
         start = open_source().read(64)
         if is_workbook(path, start):
             name, open_source, text, notes = open_sheet(name, open_source, text)
-            table = _read_text(name, open_source, text, header, known_name)
-            table = replace(table, notes=notes + table.notes)
         elif text.sheet is not None:
             raise ValueError(f"--sheet is for .xlsx workbooks, and {name} is none")
         elif start.startswith(b"PAR1"):
-            file = pyarrow.parquet.ParquetFile(open_source())
-            table = Table(name, file.read(), text.decimal)
-        else:
-            table = _read_text(name, open_source, text, header, known_name)
+            return _open_parquet(name, open_source, text, block_bytes)
+        return _open_text(name, open_source, text, block_bytes, header, known_name, notes)
+
+
+@contextmanager
+def _blaming(name: str, text: TextFormat) -> Iterator[None]:
+    try:
+        yield
     except (UnicodeError, pa.ArrowException, OSError) as error:
         if isinstance(error, UnicodeError) or "invalid UTF8" in str(error):
             raise ValueError(
@@ -85,22 +113,83 @@ def read_table(
                 "such as --encoding cp1252 or --encoding utf-16"
             ) from None
         raise ValueError(f"cannot read {name}: {error}") from None
-    if table.data.num_rows == 0:
+
+
+def _open_parquet(
+    name: str, open_source: Callable[[], pa.NativeFile], text: TextFormat, block_bytes: int
+) -> OpenTable:
+    # Without a buffer of its own size, Arrow would load a whole row group.
+    file = pyarrow.parquet.ParquetFile(open_source(), buffer_size=2**16, pre_buffer=False)
+
+    def batches() -> Generator[pa.Table, None, None]:
+        with _blaming(name, text):
+            if file.metadata.num_rows == 0:
+                yield file.schema_arrow.empty_table()
+            for batch in file.iter_batches(max(1, block_bytes // _cells_per_row(file.metadata))):
+                yield pa.Table.from_batches([batch])
+
+    return OpenTable(name, file.schema_arrow, batches(), False, text.decimal, [])
+
+
+def _cells_per_row(file: pyarrow.parquet.FileMetaData) -> int:
+    """Each element of a list counts, and a narrow row as 64, since its cells may be long."""
+    if file.num_row_groups == 0:
+        return 64
+    group = file.row_group(0)
+    n_cells = sum(group.column(i).num_values for i in range(group.num_columns))
+    return int(max(64, n_cells // max(group.num_rows, 1)))
+
+
+def _open_text(
+    name: str,
+    open_source: Callable[[], pa.NativeFile],
+    text: TextFormat,
+    block_bytes: int,
+    header: bool,
+    known_name: str | None,
+    notes: list[str],
+) -> OpenTable:
+    lines = _first_lines(open_source(), text)
+    layout = find_layout(lines, text.separator, text.skip_rows, known_name)
+    if layout is None:
         raise ValueError(f"{name} has no rows")
-    pa.default_memory_pool().release_unused()
-    return table
+    if layout.lines_above:
+        notes.append(f"{count(layout.lines_above, 'line')} above the table (--skip-rows)")
+    numbers = [str(i + 1) for i in range(len(layout.first_row))]
+    schema = pa.schema((each, pa.string()) for each in (layout.first_row if header else numbers))
+    options = pyarrow.csv.ReadOptions(
+        use_threads=False,
+        block_size=max(block_bytes, 4 * max(map(len, lines))),  # A row must fit in a block.
+        skip_rows=layout.lines_through_first_row if header else layout.lines_above,
+        column_names=numbers,
+        encoding=text.encoding,
+    )
+    has_rows = len(lines) > options.skip_rows
+
+    def batches() -> Generator[pa.Table, None, None]:
+        n_rows, n_blank, warned = 0, 0, False
+        with _blaming(name, text), closing(read_rows(name, open_source(), layout, options)) as read:
+            for rows in read if has_rows else ():
+                filled = without_blank_rows(rows).rename_columns(schema.names)
+                n_rows, n_blank = n_rows + len(rows), n_blank + len(rows) - len(filled)
+                warned = warned or warn_of_open_quotes(filled, layout.separator)
+                yield filled
+        if n_rows == 0:
+            yield pa.Table.from_batches([], schema)
+        if n_blank:
+            notes.append(count(n_blank, "empty row"))
+
+    return OpenTable(name, schema, batches(), True, text.decimal or layout.decimal, notes)
 
 
-def opener(path: str) -> Callable[[], pa.NativeFile]:
-    """A function that opens the source at its start, decompressed. A pipe is read only once."""
-    if path == "-" and sys.stdin is None:
-        raise ValueError("standard input is closed; name a file")
-    source: str | pa.Buffer = path
-    if path == "-" or not Path(path).is_file():
-        source = pa.py_buffer(sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes())
-    # Standard input has no name to say that it is gzipped.
-    is_gzip = pa.input_stream(source, None).read(2) == b"\x1f\x8b"
-    return lambda: pa.input_stream(source, "gzip" if is_gzip else "detect")
+def _first_lines(source: pa.NativeFile, text: TextFormat) -> list[str]:
+    is_utf8 = codecs.lookup(text.encoding).name == "utf-8"
+    with io.TextIOWrapper(source, "utf-8-sig" if is_utf8 else text.encoding, newline="") as f:
+        lines = list(islice(iter(f.readline, ""), min((text.skip_rows or 0) + 20, sys.maxsize)))
+        lines += f.readlines(_SAMPLE_CHARACTERS)
+    if lines and "\0" in lines[0]:
+        raise UnicodeError  # UTF-16 without a byte-order mark is valid UTF-8.
+    return lines
 
 
 def open_sheet(
@@ -111,125 +200,3 @@ def open_sheet(
     sheet = read_sheet(name, open_source().read(), text.sheet, decimal)
     text = TextFormat(",", text.skip_rows, decimal)
     return sheet.name, lambda: pa.BufferReader(sheet.csv), text, sheet.notes
-
-
-def _read_text(
-    name: str,
-    open_source: Callable[[], pa.NativeFile],
-    text: TextFormat,
-    header: bool,
-    known_name: str | None,
-) -> Table:
-    is_utf8 = codecs.lookup(text.encoding).name == "utf-8"
-    with io.TextIOWrapper(
-        open_source(), "utf-8-sig" if is_utf8 else text.encoding, newline=""
-    ) as f:
-        lines = list(islice(iter(f.readline, ""), min((text.skip_rows or 0) + 20, sys.maxsize)))
-        lines += f.readlines(_SAMPLE_CHARACTERS)
-    if lines and "\0" in lines[0]:
-        raise UnicodeError  # UTF-16 without a byte-order mark is valid UTF-8.
-    layout = find_layout(lines, text.separator, text.skip_rows, known_name)
-    if layout is None or (header and not any(lines[layout.lines_through_first_row :])):
-        raise ValueError(f"{name} has no rows")
-
-    skipped = layout.lines_through_first_row if header else layout.lines_above
-    columns = _read_cells(name, open_source(), layout, skipped, text.encoding)
-    names = layout.first_row if header else [str(i + 1) for i in range(len(columns))]
-    data = pa.Table.from_arrays(columns, names=names)
-    _warn_of_open_quotes(data, layout.separator)
-
-    notes = []
-    if layout.lines_above:
-        notes.append(f"{count(layout.lines_above, 'line')} above the table (--skip-rows)")
-    if (blank := _blank_rows(data)).any():
-        notes.append(count(int(blank.sum()), "empty row"))
-        data = data.filter(~blank)
-    return Table(name, data, text.decimal or layout.decimal, notes)
-
-
-def _read_cells(
-    name: str, source: pa.NativeFile, layout: Layout, skipped: int, encoding: str
-) -> list[pa.ChunkedArray]:
-    keys = [str(i) for i in range(len(layout.first_row))]
-    ragged = []
-
-    def skip_if_blank(row: pyarrow.csv.InvalidRow) -> str:
-        if not row.text.replace(layout.separator, "").strip():
-            return "skip"
-        ragged.append(row)
-        return "error"
-
-    released = threading.Event()
-    weakref.finalize(skip_if_blank, released.set)
-    pieces: list[list[pa.Array]] = [[] for _ in keys]
-    try:
-        for batch in pyarrow.csv.open_csv(
-            source,
-            pyarrow.csv.ReadOptions(
-                use_threads=False,
-                block_size=_BLOCK_BYTES,
-                skip_rows=skipped,
-                column_names=keys,
-                encoding=encoding,
-            ),
-            pyarrow.csv.ParseOptions(
-                delimiter=layout.separator,
-                newlines_in_values=True,
-                invalid_row_handler=skip_if_blank,
-            ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string())),
-        ):
-            for column, cells in zip(pieces, batch.columns, strict=True):
-                repetitive = not column or pa.types.is_dictionary(column[-1].type)
-                column.append(_narrow(cells.dictionary_encode()) if repetitive else cells)
-    except pa.ArrowInvalid:
-        # Arrow's own thread may still hold the handler. If it lets go while Python exits, the
-        # process aborts.
-        del skip_if_blank
-        released.wait(timeout=1)
-        if not ragged:
-            raise
-        row = ragged[0]
-        raise ValueError(
-            f"row {row.number} of {name} has {count(row.actual_columns, 'cell')}, not {len(keys)}: "
-            f"{row.text[:80]!r}; check its separators and quotes, or give --separator or "
-            "--skip-rows"
-        ) from None
-    return [_join(pieces.pop(0)) for _ in keys]
-
-
-def _narrow(encoded: pa.DictionaryArray) -> pa.Array:
-    """A byte for each cell if that is enough, otherwise plain text."""
-    if len(encoded.dictionary) > 256:
-        return encoded.dictionary_decode()
-    return pa.DictionaryArray.from_arrays(encoded.indices.cast(pa.uint8()), encoded.dictionary)
-
-
-def _join(pieces: list[pa.Array]) -> pa.ChunkedArray:
-    if pieces and pa.types.is_dictionary(pieces[-1].type):
-        wide = pa.chunked_array(pieces).cast(pa.dictionary(pa.int32(), pa.string()))
-        return pa.chunked_array([_narrow(wide.combine_chunks())])
-    return pa.chunked_array([piece.cast(pa.string()) for piece in pieces], pa.string())
-
-
-def _blank_rows(data: pa.Table) -> np.ndarray:
-    blank = np.ones(data.num_rows, bool)
-    for column in data.columns:
-        if not blank.any():
-            break
-        blank &= np.asarray(per_cell(column, lambda c: pc.equal(pc.utf8_trim_whitespace(c), "")))
-    return blank
-
-
-def _warn_of_open_quotes(data: pa.Table, separator: str) -> None:
-    """A quote that is never closed is valid CSV, but swallows the rows after it."""
-    for name, column in zip(data.column_names, data.columns, strict=True):
-        cells = distinct(column)
-        for cell in cells.filter(pc.match_substring(cells, "\n")).to_pylist():
-            lines = cell.split("\n")[1:-1]
-            if lines and all(line.count(separator) == data.num_columns - 1 for line in lines):
-                warn(
-                    f"a cell of column {name!r} holds what looks like {count(len(lines), 'row')}; "
-                    f"is a quote left open before {cell[:40]!r}?"
-                )
-                return

@@ -3,7 +3,14 @@
 from suffuse.propagate._energy import energy
 from suffuse.propagate._extend import weighted_means
 from suffuse.propagate._labelling import Labelling, decide, make_labelling
-from suffuse.propagate._labels import KnownLabels, NoLabelsError, decode_labels, encode_labels
+from suffuse.propagate._labels import (
+    KnownLabels,
+    NoLabelsError,
+    decode_labels,
+    default_marker,
+    encode_labels,
+    numeric_order,
+)
 from suffuse.propagate._methods import (
     NAMES,
     label_propagation,
@@ -28,12 +35,14 @@ __all__ = [
     "Values",
     "decide",
     "decode_labels",
+    "default_marker",
     "encode_labels",
     "energy",
     "label_propagation",
     "label_spreading",
     "level_ties",
     "make_labelling",
+    "numeric_order",
     "poisson_learning",
     "propagate_values",
     "read_mu",

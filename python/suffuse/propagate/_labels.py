@@ -1,6 +1,7 @@
 """Turn labels of any type into rows of class shares, and class numbers back into labels."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
@@ -42,6 +43,22 @@ class KnownLabels:
         """The share of each class among the labels."""
         return self.shares.sum(axis=0) / max(len(self.rows), 1)
 
+    def in_numeric_order(self) -> "KnownLabels":
+        """With the classes as `numeric_order` puts them."""
+        order = numeric_order(self.classes.tolist())
+        return replace(self, shares=self.shares.take(order, axis=1), classes=self.classes[order])
+
+
+def numeric_order(classes: list[Any]) -> NDArray[np.intp]:
+    """The order of texts that are all numbers, by value. Other classes keep their places.
+
+    Folds and ties follow the order, so a file's labels must sort alike as text and as numbers.
+    """
+    if all(isinstance(name, str) for name in classes):
+        with suppress(ValueError):
+            return np.argsort([float(name) for name in classes], kind="stable")
+    return np.arange(len(classes))
+
 
 def encode_labels(y: Any, nodes: NDArray[Any], unlabeled: Any = "auto") -> KnownLabels:
     """Validate `y` and pick out the labelled nodes."""
@@ -67,7 +84,7 @@ def encode_labels(y: Any, nodes: NDArray[Any], unlabeled: Any = "auto") -> Known
     if blank.any():
         marker = distinct[codes[blank[codes].argmax()]]
     else:
-        marker = given[0] if given else _default_marker(classes)
+        marker = given[0] if given else default_marker(classes)
     return KnownLabels(targets.rows[labelled], shares, classes, marker)
 
 
@@ -98,7 +115,8 @@ def _type_with_marker(classes: NDArray[Any], marker: Any) -> np.dtype[Any]:
     return np.dtype(object)
 
 
-def _default_marker(classes: NDArray[Any]) -> Any:
+def default_marker(classes: NDArray[Any]) -> Any:
+    """What stands for no label beside these classes, if `y` did not say."""
     if classes.dtype.kind in "iu" and -1 not in classes.tolist():
         return -1
     return np.nan if classes.dtype.kind == "f" else None
@@ -140,7 +158,7 @@ def _encode_rows(targets: Targets, n_nodes: int) -> KnownLabels:
     shares /= shares.sum(axis=1, keepdims=True)
     header = targets.columns
     classes = np.arange(cells.shape[1]) if header is None else _typed(np.fromiter(header, object))
-    return KnownLabels(targets.rows[entries[labelled]], shares, classes, _default_marker(classes))
+    return KnownLabels(targets.rows[entries[labelled]], shares, classes, default_marker(classes))
 
 
 def _check_size(n_labelled: int, n_nodes: int, n_classes: int) -> None:
