@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from suffuse._wording import count
 from suffuse.cli.summary import Summary
 
-_ROW = re.compile(r"(?<=\brow )\d+")
+_ROW = re.compile(r"(?<= in data row )\d+|(?<= at row )\d+")
 _STRAYS = re.compile(
     r"(?s)(?P<start>(?P<column>.*?), but also .*; )(?P<n>[\d,]+) such cells? counted as empty"
 )
