@@ -53,15 +53,24 @@ def test_a_table_keeps_its_columns(run):
     table = pd.DataFrame(POINTS, columns=["u", "v"]).assign(note="text", kind=None)
     table.loc[[0, 1, 39], "kind"] = ["=near", "far", "far"]
     dd.from_pandas(table, npartitions=3).to_parquet("rows")
-    assert "unlike 'note'" in run("label rows --target kind", code=1)
-    found = run("label rows --target kind --exclude note --scale standard")
+    found = run("label rows --target kind --scale standard")
     assert list(found) == [*table, "predicted", "confidence"]
     np.testing.assert_allclose(found[["u", "v"]], POINTS)
     assert found.predicted.tolist() == ["'=near", "far"] * 20
 
 
+def test_a_messy_table_gets_the_local_labels(run):
+    table = pd.DataFrame(POINTS, columns=["u", "v"]).assign(id=range(40), kind=None)
+    table["pet"] = pd.Categorical(["cat", "dog", None, "cat"] * 10)
+    table.loc[[0, 1, 2, 39], "kind"] = ["near", "far", "near", "far"]
+    table.loc[5, "u"] = np.nan
+    table.to_parquet("rows.parquet")
+    arguments = "label rows.parquet --target kind --exclude v"
+    pd.testing.assert_frame_equal(run(arguments), run(arguments, local=True), atol=5e-3)
+
+
 def test_rows_of_an_array_that_no_label_reaches_stay_empty(run):
-    np.save("rows.npy", POINTS)
+    np.save("rows.npy", POINTS + 1000 * GROUPS[:, None])
     Path("known.csv").write_text("0,5\n2,6\n")
     found = run("label rows.npy --labels known.csv")
     assert found.predicted.isna().tolist() == found.confidence.isna().tolist() == list(GROUPS == 1)

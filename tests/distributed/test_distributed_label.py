@@ -1,13 +1,19 @@
 """`label` on a cluster, against the local one."""
 
+import os
+import signal
+
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import load_digits
+from sklearn.tree import DecisionTreeClassifier
 
 import suffuse as sf
-from suffuse.distributed import _chebyshev, label
+from suffuse.distributed import _backend, _chebyshev, label
+from suffuse.distributed._search import rows
 
 pytestmark = pytest.mark.usefixtures("client")
 
@@ -51,6 +57,91 @@ def test_features_get_the_local_answer():
     frame = label(da.from_array(X, chunks=40), da.from_array(y), proba=True, n_blocks=1)
     assert_same_labelling(frame, sf.label(X, y))
     assert frame.attrs["recall"] == 1
+
+
+def g241c():
+    """The benchmark's recipe: two unit Gaussians in 241 dimensions, with centres 2.5 apart."""
+    rng, truth = np.random.default_rng(0), np.arange(1500) % 2
+    direction = rng.normal(size=241)
+    X = rng.normal(size=(1500, 241)) + 2.5 * np.outer(truth, direction / np.linalg.norm(direction))
+    return (X - X.mean(axis=0)) / X.std(axis=0), truth
+
+
+@pytest.mark.parametrize(
+    "load", [g241c, lambda: load_digits(return_X_y=True)], ids=["g241c", "digits"]
+)
+def test_accuracy_is_within_a_point_of_the_local_call(load):
+    X, truth = load()
+    y = np.where(np.random.default_rng(0).permutation(len(X)) < 100, truth, -1)
+    ours = label(da.from_array(X, chunks=(700, -1)), y).compute()
+    assert ours.reached.all()
+    assert (ours.label == truth).mean() == pytest.approx(
+        (sf.label(X, y).labels == truth).mean(), abs=0.01
+    )
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_a_frame_with_text_dates_gaps_and_copies_gets_the_local_answer(metric):
+    rng, group = np.random.default_rng(2), np.arange(60) % 2
+    table = pd.DataFrame(
+        {
+            "size": rng.normal(size=60) + 3 * group,
+            "pet": rng.choice(["cat", "dog", None], 60),
+            "born": pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(99, size=60), "D"),
+            "kind": np.where(np.arange(60) < 12, np.array(["a", "b"])[group], None),
+        }
+    )
+    table.loc[20, "size"] = table.loc[30] = None
+    table = table.iloc[[*range(60), *[40] * 30, 0]].reset_index(drop=True)
+    table.loc[90, "kind"] = None
+    options = {"metric": metric, "scale": "standard"}
+    frame = label(dd.from_pandas(table, npartitions=4), "kind", proba=True, **options)
+    local = sf.label(table, "kind", **options)
+    ours = assert_same_labelling(frame, local)
+    assert np.flatnonzero(~ours.reached).tolist() == [30]
+    assert frame.attrs["columns"] == local.columns
+
+
+def test_a_sample_finds_the_ids_and_bridges_the_near_islands(monkeypatch):
+    monkeypatch.setattr(rows, "_SAMPLE_ROWS", (60, 60))
+    island = np.arange(300) // 75
+    x = np.random.default_rng(3).random(300) + np.array([0, 1.5, 3, 1000])[island]
+    table = dd.from_dict({"n": np.arange(300), "x": x}, npartitions=3)
+    frame = label(table, {0: "a"}, scale="none")
+    assert frame.attrs["columns"]["n"].kind == "left out"
+    assert frame.compute().reached.tolist() == (island < 3).tolist()
+
+
+def test_a_classifier_of_the_user_is_mapped_over_the_blocks():
+    X = np.random.default_rng(4).normal(size=(200, 20))
+    y = np.where(np.arange(200) < 60, X[:, 0] > 0, -1)
+    candidates = [DecisionTreeClassifier(max_depth=1)]
+    frame = label(da.from_array(X, chunks=(70, -1)), y, candidates=candidates, proba=True)
+    assert_same_labelling(frame, sf.label(X, y, candidates=candidates))
+    assert next(iter(frame.attrs["blend"])) == "DecisionTreeClassifier"
+
+
+def test_a_table_fetches_no_row_twice():
+    values = np.arange(20.0).reshape(10, 2)
+    table = _backend.Table(da.from_array(values, chunks=(4, 2)))
+    table[np.array([7, 2])]
+    table.array = -table.array
+    assert table[np.array([7, 5, 2, 7])].tolist() == [[14, 15], [-10, -11], [4, 5], [14, 15]]
+
+
+def test_a_worker_that_is_killed_does_not_change_the_labels(client, monkeypatch):
+    victim, solve = min(client.run(os.getpid).values()), _backend.solve
+
+    def kill_and_solve(*arguments):
+        monkeypatch.setattr(_backend, "solve", solve)
+        os.kill(victim, signal.SIGKILL)
+        return solve(*arguments)
+
+    monkeypatch.setattr(_backend, "solve", kill_and_solve)
+    X = np.random.default_rng(5).normal(size=(90, 2)) + 3 * (np.arange(90) % 2)[:, None]
+    y = {row: row % 2 for row in range(12)}
+    assert_same_labelling(label(da.from_array(X, chunks=(30, 2)), y, proba=True), sf.label(X, y))
+    assert victim not in client.run(os.getpid).values()
 
 
 def test_blocks_may_be_empty():

@@ -10,10 +10,10 @@ from suffuse.affinity._dense import (
     stays_sparse,
 )
 from suffuse.affinity._graphs import check_sigma, epsilon_graph, grid_graph, knn_graph
-from suffuse.affinity._index import NeighborIndex
+from suffuse.affinity._index import NeighborIndex, too_far
 from suffuse.affinity._lookup import Edges, Lookup
 from suffuse.affinity._metrics import Metric, make_metric
-from suffuse.affinity._mutual import ONE_SIDED, graph_of_rows, mutual_graph
+from suffuse.affinity._mutual import BRIDGE, ONE_SIDED, graph_of_rows, mutual_graph
 from suffuse.affinity._neighbors import (
     DEFAULT_K,
     METHODS,
@@ -25,6 +25,7 @@ from suffuse.affinity._neighbors import (
 from suffuse.affinity._searches import Lists, make_search
 
 __all__ = [
+    "BRIDGE",
     "DEFAULT_K",
     "METHODS",
     "ONE_SIDED",
@@ -52,4 +53,5 @@ __all__ = [
     "sigmoid_affinity",
     "sparse_squares",
     "stays_sparse",
+    "too_far",
 ]

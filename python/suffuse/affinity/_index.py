@@ -11,13 +11,18 @@ from suffuse._results import read_only
 from suffuse._runtime import Runtime
 from suffuse.affinity._approximate import choose_search
 from suffuse.affinity._graphs import check_sigma, graph_of_lists
-from suffuse.affinity._metrics import make_metric
+from suffuse.affinity._metrics import Metric, make_metric
 from suffuse.affinity._neighbors import Neighbors, check_search, choose_k
 from suffuse.affinity._searches import distinct_rows
 from suffuse.graph import Graph
 
 # A row is far from the data beyond this many times the largest distance to a last neighbour.
 _FAR = 10
+
+
+def too_far(longest: float, metric: Metric) -> float:
+    """The length that no edge spans, given the `longest` to any row's neighbour."""
+    return min(_FAR * longest, metric.longest_edge)
 
 
 class NeighborIndex:
@@ -82,7 +87,7 @@ class NeighborIndex:
             exact=self._search.exact,
             metric=metric,
         )
-        self.far = min(_FAR * float(lengths.max(initial=0)), self.measure.longest_edge)
+        self.far = too_far(float(lengths.max(initial=0)), self.measure)
         self.has_bridges = False
         self._graph = self._joined_graph(runtime) if merge else None
         if expect_new_rows:

@@ -11,7 +11,7 @@ from suffuse.graph import Graph
 # What an edge that only one end lists keeps of its weight. Such edges often lead to a hub.
 ONE_SIDED = 0.1
 # A bridge leads labels to an island that has none, and hardly touches one that has.
-_BRIDGE = 1e-7
+BRIDGE = 1e-7
 
 
 def mutual_graph(index: NeighborIndex, runtime: Runtime) -> tuple[Graph, float]:
@@ -20,7 +20,7 @@ def mutual_graph(index: NeighborIndex, runtime: Runtime) -> tuple[Graph, float]:
     plain = graph_of_lists(index.neighbors, runtime) if index.has_bridges else index.graph()
     weights = mutual + ONE_SIDED * plain.to_scipy()
     if index.has_bridges:
-        weights += _BRIDGE * index.graph().to_scipy()
+        weights += BRIDGE * index.graph().to_scipy()
     reciprocity = mutual.nnz / max(index.neighbors.indices.size, 1)
     return Graph(weights, directed=False, n_jobs=runtime.n_threads), reciprocity
 

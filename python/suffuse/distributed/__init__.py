@@ -10,6 +10,7 @@ except ImportError as error:
         name=error.name,
     ) from error
 
+from suffuse.distributed._encoding import encode_blocks as encode_blocks
 from suffuse.distributed._knn_graph import knn_graph
 from suffuse.distributed._label import label
 from suffuse.distributed._lpa import lpa

@@ -22,11 +22,17 @@ from suffuse.propagate import Solution, Solver
 Positions = NDArray[np.intp]
 
 
-@dataclass(frozen=True, eq=False)
 class Table:
-    """A row for each node, in blocks on the workers."""
+    """A row for each node, in blocks on the workers.
 
-    array: da.Array
+    Rows that were fetched are kept, since every fold and candidate asks for much the same few,
+    and a block may have to be read and encoded again to give one.
+    """
+
+    def __init__(self, array: da.Array) -> None:
+        self.array = array
+        self._nodes = np.empty(0, np.intp)
+        self._rows = np.empty((0, array.shape[1]), array.dtype)
 
     @classmethod
     def of(cls, blocks: list[Any], starts: NDArray[Any], width: int, dtype: Any) -> "Table":
@@ -42,8 +48,11 @@ class Table:
         return tuple(self.array.shape)
 
     def __getitem__(self, nodes: Positions) -> NDArray[Any]:
-        rising, order = np.unique(nodes, return_inverse=True)
-        return np.asarray(self.array[rising].compute())[order]
+        if len(new := np.setdiff1d(nodes, self._nodes)):
+            places = np.searchsorted(self._nodes, new)
+            self._rows = np.insert(self._rows, places, self.array[new].compute(), axis=0)
+            self._nodes = np.insert(self._nodes, places, new)
+        return self._rows[np.searchsorted(self._nodes, nodes)]
 
     def blocks(self, starts: NDArray[Any]) -> list[Any]:
         """The delayed arrays of the rows between `starts`."""

@@ -5,13 +5,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from suffuse._runtime import Runtime
 from suffuse.distributed._blocks import Block, Floats
 from suffuse.distributed._cluster import Sized
-from suffuse.distributed._graph import BlockGraph
+from suffuse.distributed._graph import BlockGraph, components_of
 from suffuse.labelling import Surroundings
 
 Tags = NDArray[np.int32]
@@ -42,7 +40,7 @@ def surroundings(graph: BlockGraph, seeds: NDArray[np.intp], runtime: Runtime) -
 
     meetings = graph.map(_meetings, graph.blocks, frontiers, graph.exchange(frontiers), n=n_labels)
     pairs = np.hstack(graph.client.gather(meetings))
-    of_label = np.append(_components(pairs, n_labels), np.int32(n_labels))
+    of_label = np.append(components_of(pairs, n_labels), np.int32(n_labels))
     components = of_label[np.concatenate(graph.read(frontiers, "offer"))]
     degrees = np.concatenate(graph.client.gather(graph.map(_degrees, graph.blocks, rows=seeds)))
     # As locally: the median is over all nodes, unless labels reach at most half of them.
@@ -72,13 +70,8 @@ def _meetings(block: Block, frontier: Frontier, halo: list[Tags], n: int) -> NDA
     own = np.repeat(frontier.offer, np.diff(block.indptr))
     heard = block.assemble(frontier.offer, halo)[block.indices]
     meet = own != heard
-    components = _components(np.array([own[meet], heard[meet]]), n)
+    components = components_of(np.array([own[meet], heard[meet]]), n)
     return np.array([np.arange(n), np.unique(components, return_index=True)[1][components]])
-
-
-def _components(pairs: NDArray[Any], n: int) -> Tags:
-    links = sparse.csr_array((np.ones(pairs.shape[1], bool), tuple(pairs)), shape=(n, n))
-    return np.asarray(connected_components(links, directed=False)[1], np.int32)
 
 
 def _degrees(block: Block, rows: NDArray[np.intp]) -> Floats:

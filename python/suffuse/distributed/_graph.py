@@ -13,6 +13,7 @@ import pandas as pd
 from distributed import Client, Future
 from numpy.typing import NDArray
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from suffuse._checks import check_integer
 from suffuse._runtime import Runtime
@@ -97,6 +98,12 @@ def edgeless(nodes: Names) -> Graph:
     """The nodes alone, against which arguments are read as they are locally."""
     graph = Graph(sparse.csr_array((len(nodes),) * 2), directed=True)
     return Graph._from_csr(graph.csr, directed=True, nodes=nodes)
+
+
+def components_of(pairs: NDArray[Any], n: int) -> NDArray[np.int32]:
+    """The component of each of `n` nodes, given two rows of the ends of edges."""
+    links = sparse.csr_array((np.ones(pairs.shape[1], bool), tuple(pairs)), shape=(n, n))
+    return np.asarray(connected_components(links, directed=False)[1], np.int32)
 
 
 def check_layout(directed: Any, n_blocks: Any, n_jobs: Any) -> None:

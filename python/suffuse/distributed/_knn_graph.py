@@ -1,7 +1,7 @@
 """The graph of nearest neighbours, as a frame of edges on a cluster."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import dask.dataframe as dd
 import numpy as np
@@ -72,7 +72,18 @@ def knn_graph(
     # An end that does not list the edge gives it 0 in the mean, but with a sigma it has no say.
     one_sided = 0.0 if mutual else 0.5 if sigma is None else 1.0
     with find_client(client).as_current():
-        return search.edges(read_rows(X, metric), k, sigma, one_sided, two_sided=0.5)
+        found = search.edges(read_rows(X, metric), k, sigma, one_sided, two_sided=0.5)
+    found.edges.attrs = {"recall": found.recall}
+    return found.edges
+
+
+class Found(NamedTuple):
+    """The edges of a search, its recall, its longest edge, and the share of mutual neighbours."""
+
+    edges: dd.DataFrame
+    recall: float
+    longest: float
+    reciprocity: float
 
 
 @dataclass(frozen=True)
@@ -96,11 +107,11 @@ class Search:
 
     def edges(
         self, rows: Rows, k: int | None, sigma: float | None, one_sided: float, two_sided: float
-    ) -> dd.DataFrame:
+    ) -> Found:
         """An edge weighs what its ends give it, times the factor for how many of them list it."""
         k, nothing = choose_k(k, len(rows) - 1), pd.DataFrame(np.zeros(0, _VOTE))
         if k == 0:
-            return _with_recall(dd.from_pandas(nothing, npartitions=1), 1.0)
+            return Found(dd.from_pandas(nothing, npartitions=1), 1.0, 0.0, 0.0)
         fitting = np.clip(_CELL_BYTES // (rows.n_columns * rows.dtype.itemsize), *_CELL_ROWS)
         cell_rows = self.cell_rows or max(int(fitting), 4 * k)
         if cell_rows <= k:
@@ -123,7 +134,10 @@ class Search:
         edges = deliver(votes, lists.n_partitions).map_partitions(
             _count_votes, one_sided, two_sided, meta=nothing, clear_divisions=True
         )
-        return _with_recall(_computed(edges, "joining", self.progress), recall)
+        edges = _computed(edges, "joining", self.progress)
+        # Two entries of the lists make one edge if they are mutual, and otherwise two.
+        reciprocity = min(2 - 2 * len(edges) / (len(rows) * k), 1)
+        return Found(edges, recall, lists.longest(found), reciprocity)
 
 
 def _computed(frame: dd.DataFrame, stage: str, progress: bool) -> dd.DataFrame:
@@ -138,11 +152,6 @@ def _computed(frame: dd.DataFrame, stage: str, progress: bool) -> dd.DataFrame:
     if bar is not None:
         bar.close()
     return frame
-
-
-def _with_recall(edges: dd.DataFrame, recall: float) -> dd.DataFrame:
-    edges.attrs = {"recall": recall}
-    return edges
 
 
 def _vote(parcels: pd.DataFrame, lists: Lists, metric: str, sigma: float | None) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """Turns columns into vectors in which near rows are alike. Only a frame loads pyarrow."""
 
+from suffuse.encoding._counters import count_rows
 from suffuse.encoding._encoder import Encoder
 from suffuse.encoding._frames import as_table, is_frame, split_target
 from suffuse.encoding._names import find_column, is_earlier_result
@@ -10,6 +11,7 @@ __all__ = [
     "Encoder",
     "Rows",
     "as_table",
+    "count_rows",
     "find_column",
     "is_earlier_result",
     "is_frame",

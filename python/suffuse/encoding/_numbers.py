@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from suffuse import _cells
+from suffuse.encoding._counters import are_whole, count_rows
 from suffuse.encoding._kind import Block, Column, Kind, LeftOut, Verdict, few_strays
 from suffuse.encoding._names import names_an_id
 from suffuse.encoding._spread import LARGEST
@@ -37,9 +38,9 @@ class Numbers(Kind):
             kind = cls(decimal)
             values = kind._written(column)
         if not column.wanted and not pa.types.is_duration(column.type):
-            if _count_rows(values):
+            if count_rows(values):
                 return ROW_COUNTER
-            if names_an_id(column.name) and _are_whole(values):
+            if names_an_id(column.name) and are_whole(values):
                 return None
         return kind, checked_block(column, values)
 
@@ -113,20 +114,3 @@ def _find_decimal(column: Column, usual: str) -> str | None:
     words = column.text.filter(column.filled & ~read).dictionary_decode()
     many_values = len(np.unique(values[read])) >= 10 * len(words.unique())
     return decimal if read.any() and (many_values or few_strays(read.sum(), len(words))) else None
-
-
-def _are_whole(values: NDArray[Any]) -> bool:
-    return bool((np.isnan(values) | (values == np.rint(values))).all())
-
-
-def _count_rows(values: NDArray[Any]) -> bool:
-    """Whether numbers are whole, distinct, and closer together than chance would allow."""
-    n = len(values) - np.count_nonzero(np.isnan(values))
-    widest = 2 * n if n >= 20 else n - 1
-    return bool(
-        n > 2
-        and len(values) - n <= n // 20
-        and n - 1 <= float(np.fmax.reduce(values)) - float(np.fmin.reduce(values)) <= widest
-        and _are_whole(values)
-        and len(np.unique(values[~np.isnan(values)])) == n
-    )

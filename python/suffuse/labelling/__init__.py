@@ -6,8 +6,8 @@ from suffuse.labelling._explain import Explanation
 from suffuse.labelling._inputs import Encoded, encode
 from suffuse.labelling._label import label
 from suffuse.labelling._label_errors import LabelErrors, find_label_errors
-from suffuse.labelling._learn import learn
-from suffuse.labelling._model import Model, load_model
+from suffuse.labelling._learn import Learned, learn
+from suffuse.labelling._model import Model, Votes, load_model
 from suffuse.labelling._result import BlendedLabelling
 from suffuse.labelling._seeds import sum_by_node
 from suffuse.labelling._suggest import suggest
@@ -20,8 +20,10 @@ __all__ = [
     "Encoded",
     "Explanation",
     "LabelErrors",
+    "Learned",
     "Model",
     "Surroundings",
+    "Votes",
     "check_classifiers",
     "encode",
     "find_label_errors",

@@ -14,13 +14,14 @@ import pyarrow as pa
 from suffuse import distributed
 from suffuse._checks import warn
 from suffuse._wording import count
-from suffuse.cli.inputs import describe_labels, load_table
+from suffuse.cli.inputs import describe_encoder, describe_labels, load_table, make_encoder
 from suffuse.cli.labelled_options import is_array
 from suffuse.cli.options import running
-from suffuse.cli.scheduler.features import choose_features, load_array
+from suffuse.cli.scheduler.features import load_array
 from suffuse.cli.scheduler.graphs import load_edges, nodes_among, whole_numbers
 from suffuse.cli.scheduler.session import connected, header_of, read_parquet, tables_of
 from suffuse.cli.summary import Summary, describe_method
+from suffuse.encoding import Encoder
 from suffuse.io import Labels, column_labels, node_labels, with_columns, write_tables
 
 
@@ -47,15 +48,17 @@ def label(args: argparse.Namespace, summary: Summary) -> None:
             data, directed = load_edges(args, summary)
             known, keywords = _from_file(args, summary, data), {"directed": directed}
         elif is_array(args):
-            data, known = load_array(args, summary), _from_file(args, summary)
+            data = _encode(make_encoder(args), load_array(args, summary), args.data, summary)
+            known = _from_file(args, summary)
         else:
             table, target = read_parquet(args.data, dtype_backend="pyarrow"), None
+            header = header_of(table, args.data)
             if args.target is None:
                 known = _from_file(args, summary)
             else:
-                target = table.columns[header_of(table, args.data).position(args.target)]
+                target = table.columns[header.position(args.target)]
                 known = _from_column(table[target], args)
-            data = choose_features(table, target, args, summary)
+            data = _encode(make_encoder(args, header, target), table, args.data, summary)
         if not (y := known.y()):
             place = args.labels or f"column {args.target!r}"
             raise ValueError(f"{place} has no labels; label at least one {unit} of each class")
@@ -65,6 +68,12 @@ def label(args: argparse.Namespace, summary: Summary) -> None:
         parts = (_predicted(part, unit, known.labels, args) for part in tables_of(result))
         write_tables(parts if table is None else _beside(tables_of(table), parts), args.output)
     summary.finish("predicted and confidence", args.output)
+
+
+def _encode(encoder: Encoder, data: Any, name: str, summary: Summary) -> Any:
+    encoded = distributed.encode_blocks(encoder, data, name)
+    describe_encoder(encoder, summary)
+    return encoded
 
 
 def _from_file(

@@ -69,6 +69,11 @@ class Lists:
         true, *lengths = dask.compute(parts[0], *ours)
         return float((np.concatenate(lengths) <= true[:, -1:] * (1 + _ROUNDING)).mean())
 
+    def longest(self, found: dd.DataFrame) -> float:
+        """The largest length at which any row has a neighbour."""
+        parts = (dask.delayed(_longest)(part, self.dtype) for part in found.to_delayed())
+        return float(max(dask.compute(*parts)))
+
     def _search_cell(self, parcels: pd.DataFrame, point: np.dtype[Any]) -> pd.DataFrame:
         points = unpack(parcels, point)
         order = np.argsort(points["row"])  # so that ties go to the lowest row
@@ -116,6 +121,11 @@ def _shortest(
 
 def _shortest_of_all(parts: list[NDArray[np.float64]], k: int) -> NDArray[np.float64]:
     return np.sort(np.hstack(parts), axis=1)[:, :k]
+
+
+def _longest(parcels: pd.DataFrame, dtype: np.dtype[Any]) -> float:
+    lengths = unpack(parcels, dtype)["length"]
+    return float(lengths.max(initial=0, where=np.isfinite(lengths)))
 
 
 def _lengths_of(

@@ -16,6 +16,9 @@ from suffuse._runtime import Runtime
 from suffuse.affinity import Lists, make_metric, make_search
 from suffuse.distributed._edges import read_frame
 
+_SAMPLE_CELLS = 2**22
+_SAMPLE_ROWS = (4096, 100_000)
+
 
 @dataclass(frozen=True, eq=False)
 class Rows:
@@ -47,19 +50,24 @@ class _Survey(NamedTuple):
     has_zero_rows: bool = False
 
 
-def read_rows(X: Any, metric: str, argument: str = "X") -> Rows:
+def read_rows(X: Any, metric: str) -> Rows:
     """Count and check the rows of a Dask array, a Dask frame or a Parquet path."""
-    blocks = _blocks(X, argument)
-    surveys = dask.compute(*(dask.delayed(_survey)(block, argument) for block in blocks))
+    blocks = read_blocks(X, "X")
+    surveys = dask.compute(*(dask.delayed(_survey)(block) for block in blocks))
     filled = [(b, survey) for b, survey in zip(blocks, surveys, strict=True) if survey.n_rows]
     starts = np.cumsum([0, *(survey.n_rows for _, survey in filled)])
     for (block, survey), start in zip(filled, starts.tolist(), strict=False):
         if not survey.is_valid:  # Only now can the error give the row's number in the whole.
-            dask.delayed(as_features)(block, argument, start).compute()
+            dask.delayed(as_features)(block, "X", start).compute()
     dtype = np.result_type(*{np.dtype(survey.dtype) for survey in surveys})
     marked = metric == "cosine" and any(survey.has_zero_rows for survey in surveys)
-    ready = [dask.delayed(_prepared)(block, metric, dtype, marked) for block, _ in filled]
+    ready = [dask.delayed(prepared)(block, metric, dtype, marked) for block, _ in filled]
     return Rows(ready, starts, dtype, max(survey.n_columns for survey in surveys) + marked)
+
+
+def sample_size(n_rows: int, n_columns: int) -> int:
+    """How many of the rows the client may fetch."""
+    return min(n_rows, int(np.clip(_SAMPLE_CELLS // max(n_columns, 1), *_SAMPLE_ROWS)))
 
 
 def nearest(values: NDArray[Any], queries: NDArray[Any], k: int, runtime: Runtime) -> Lists:
@@ -68,7 +76,8 @@ def nearest(values: NDArray[Any], queries: NDArray[Any], k: int, runtime: Runtim
     return make_search(values).neighbors(queries, k, runtime)
 
 
-def _blocks(X: Any, argument: str) -> list[Any]:
+def read_blocks(X: Any, argument: str) -> list[Any]:
+    """The lazy blocks of whole rows."""
     if isinstance(X, str | os.PathLike):
         X = read_frame(argument, X)
     if isinstance(X, dd.DataFrame):
@@ -82,17 +91,18 @@ def _blocks(X: Any, argument: str) -> list[Any]:
     )
 
 
-def _survey(block: Any, argument: str) -> _Survey:
+def _survey(block: Any) -> _Survey:
     if len(block) == 0:
         return _Survey(0, True)
     try:
-        values = as_features(block, argument).values
+        values = as_features(block).values
     except ValueError:
         return _Survey(len(block), False)
     return _Survey(len(values), True, values.dtype, values.shape[1], not values.any(axis=1).all())
 
 
-def _prepared(block: Any, metric: str, dtype: np.dtype[Any], marked: bool) -> NDArray[Any]:
+def prepared(block: Any, metric: str, dtype: np.dtype[Any], marked: bool) -> NDArray[Any]:
+    """The rows as the search compares them."""
     values = as_features(block).values.astype(dtype, copy=False)
     # With a row of zeros in one block, all need the column by which the metric marks such rows.
     padded = np.pad(values, [(0, 1), (0, 0)]) if marked else values

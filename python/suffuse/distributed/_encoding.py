@@ -1,0 +1,80 @@
+"""The encoder on a cluster: fitted here on a sample, and applied to each block of rows."""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import dask
+import dask.dataframe as dd
+import numpy as np
+from dask.dataframe.dispatch import concat
+from numpy.typing import NDArray
+
+from suffuse._features import as_features
+from suffuse.distributed._search.rows import read_blocks, sample_size
+from suffuse.encoding import Encoder, Rows, count_rows, is_frame
+
+
+@dataclass(frozen=True, eq=False)
+class EncodedBlocks:
+    """Lazy blocks of encoded `Rows`. Callers that set more of the encoder's options pass this."""
+
+    encoder: Encoder
+    blocks: list[Any]
+    n_rows: int
+
+
+def encode_blocks(encoder: Encoder, data: Any, argument: str = "data") -> EncodedBlocks:
+    """Fit `encoder` to a Dask array or frame: to all its rows, if they are few."""
+    blocks = read_blocks(data, argument)
+    starts = np.cumsum([0, *dask.compute(*map(dask.delayed(len), blocks))]).tolist()
+    if (n_rows := starts[-1]) == 0:
+        raise ValueError(f"{argument} has no rows")
+    spans = [
+        (b, *span) for b, span in zip(blocks, pairwise(starts), strict=True) if span[0] < span[1]
+    ]
+    size = sample_size(n_rows, math.prod(data.shape[1:]))
+    sample = np.sort(np.random.default_rng(0).choice(n_rows, size, replace=False))
+    parts = dask.compute(
+        *(
+            dask.delayed(_take)(block, start, sample[(sample >= start) & (sample < end)], argument)
+            for block, start, end in spans
+        )
+    )
+    if isinstance(data, dd.DataFrame):
+        _fit_to_frame(encoder, concat(list(parts)), data if size < n_rows else None, argument)
+    else:
+        encoder.fit(np.concatenate(parts), argument)
+    fitted = dask.delayed(encoder, traverse=False)
+    encoded = [dask.delayed(_encoded)(block, fitted, argument) for block, _, _ in spans]
+    return EncodedBlocks(encoder, encoded, n_rows)
+
+
+def _fit_to_frame(encoder: Encoder, sample: Any, whole: Any, argument: str) -> None:
+    """A sample of a column that counts the rows has gaps, so it is numbered anew to be known."""
+    counters = [] if whole is None else [n for n in sample if _is_counter(sample[n], whole[n])]
+    renumbered = sample.copy()
+    for name in counters:
+        renumbered[name] = np.arange(len(sample))
+    encoder.fit(renumbered, argument)
+    if any(encoder.columns[str(name)].n_features for name in counters):
+        encoder.fit(sample, argument)
+
+
+def _is_counter(sample: Any, whole: dd.Series) -> bool:
+    if sample.dtype.kind not in "iuf":
+        return False
+    numbers = sample.dropna().to_numpy(np.float64)
+    is_likely = np.array_equal(np.unique(numbers.round()), np.sort(numbers))
+    return is_likely and count_rows(whole.compute().to_numpy(np.float64, na_value=np.nan))
+
+
+def _take(block: Any, start: int, rows: NDArray[np.int64], argument: str) -> Any:
+    if is_frame(block):
+        return block.iloc[rows - start]
+    return as_features(block, argument, start).values[rows - start]
+
+
+def _encoded(block: Any, encoder: Encoder, argument: str) -> Rows:
+    return encoder.transform(block, argument)

@@ -1,0 +1,66 @@
+"""The result of `label` on a cluster: from the nodes' probabilities to a frame of the rows."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffuse.distributed._backend import Cluster, Table
+from suffuse.distributed._propagate import labelling_frame
+from suffuse.distributed._solver import Field, Solved
+from suffuse.graph import Names
+from suffuse.labelling import Learned, Votes
+from suffuse.propagate import KnownLabels
+
+
+def name_result(
+    learned: Learned, names: Names, known: KnownLabels, proba: bool, facts: dict[str, Any]
+) -> Any:
+    """The answer for each row, with `facts` and the ensemble's account in its `attrs`."""
+    dataset, solution = learned.problem.dataset, learned.solution
+    assert isinstance(dataset.backend, Cluster)
+    graph, node_of_row, votes = dataset.backend.graph, dataset.node_of_row, None
+    scores: Any = solution.scores
+    if len(names) > len(graph.nodes):
+        # From here on the blocks only divide the rows.
+        bounds = graph.bounds * len(names) // len(graph.nodes)
+        graph = replace(graph, nodes=names, layout=replace(graph.layout, bounds=bounds))
+        scores, votes = Table(scores.array[np.maximum(node_of_row, 0)]), Votes.of(learned.labels)
+    reached = solution.reached[node_of_row] & (node_of_row >= 0)
+    reached[known.rows] = True
+    fields = graph.map(
+        _field,
+        graph.client.compute(scores.blocks(graph.bounds)),
+        graph.bounds[:-1].tolist(),
+        graph.split(node_of_row),
+        graph.split(reached),
+        known=known,
+        votes=votes,
+    )
+    solved = Solved(fields, solution.n_iter, solution.converged)
+    frame, blend = labelling_frame(graph, solved, known, proba), learned.ensemble.blend()
+    frame.attrs.update(
+        facts,
+        method=" + ".join(blend),
+        blend=blend,
+        expected_accuracy=learned.estimate.expected_accuracy(),
+        accuracy_interval=learned.estimate.accuracy_interval(),
+    )
+    return frame
+
+
+def _field(
+    scores: NDArray[np.float64],
+    first: int,
+    nodes: NDArray[np.int32],
+    reached: NDArray[np.bool_],
+    known: KnownLabels,
+    votes: Votes | None,
+) -> Field:
+    """One block of rows. A labelled row has its own shares, and a say on its copies."""
+    scores, own = scores.copy(), (known.rows >= first) & (known.rows < first + len(scores))
+    if votes is not None:
+        votes.cast(scores, nodes)
+    scores[known.rows[own] - first] = known.shares[own]
+    return Field(scores, np.zeros(len(scores)), reached)
