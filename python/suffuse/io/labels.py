@@ -13,7 +13,6 @@ from suffuse import _cells as cells
 from suffuse._checks import warn
 from suffuse._wording import count, fold, listing
 from suffuse.io.tables import Table
-from suffuse.propagate import numeric_order
 
 # A dash is a class where its partner is a plus.
 _UNLABELLED = {*cells.MISSING, "-1", "-1.0"} - {"-", "nat"}
@@ -61,7 +60,11 @@ def column_labels(column: pa.ChunkedArray, place: str, unlabeled: Sequence[str] 
     ]
     markers = [text for text, marker in zip(spelt, is_marker, strict=True) if marker and text]
     classes = values.filter(pa.array([not marker for marker in is_marker], pa.bool_()))
-    classes = classes.take(numeric_order(classes.to_pylist()))
+    if (
+        cells.is_text(classes.type)
+        and (numbers := cells.try_cast(classes, pa.float64())) is not None
+    ):
+        classes = classes.take(pc.sort_indices(numbers))
     _check_classes(classes.cast(pa.string()).to_pylist(), markers, place)
     return Labels(np.asarray(pc.index_in(column, classes).fill_null(-1)), classes, markers)
 

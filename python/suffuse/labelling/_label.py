@@ -80,7 +80,7 @@ def label(
     runtime, classifiers = Runtime(n_jobs, progress), check_classifiers(candidates)
     solver = Solver("spreading", runtime, tol=tol, max_iter=max_iter)
     data, y = read_data(data, y, features, Options(scale, metric, k, neighbors, seed, runtime))
-    known = encode_labels(y, data.nodes, unlabeled).in_numeric_order()
+    known = encode_labels(y, data.nodes, unlabeled)
     prior = read_prior(class_prior, known)
     graph = data.graph()
     if graph.n_nodes == 0:

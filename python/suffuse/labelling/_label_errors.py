@@ -88,7 +88,7 @@ def find_label_errors(
     """
     runtime, classifiers = Runtime(n_jobs, progress), check_classifiers(candidates)
     data, y = read_data(data, y, features, Options(scale, metric, k, neighbors, seed, runtime))
-    known = encode_labels(y, data.nodes, unlabeled).in_numeric_order()
+    known = encode_labels(y, data.nodes, unlabeled)
     check_memory("checking the labels", known.shares.size * _BYTES_PER_SCORE, "check fewer")
     proba = np.zeros_like(known.shares)
     if len(known.rows):

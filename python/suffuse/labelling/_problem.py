@@ -67,7 +67,9 @@ class Fold(NamedTuple):
 
 def draw_folds(problem: Problem, rng: np.random.Generator, every: bool = False) -> list[Fold]:
     """Stratified folds: of `every` seed, or of enough that are not their class's only one."""
-    classes = problem.seeds.classes
+    # Each class is called after its first seed, so that the folds do not depend on its name.
+    _, firsts, codes = np.unique(problem.seeds.classes, return_index=True, return_inverse=True)
+    classes = firsts[codes]
     order = rng.permutation(len(classes))
     if not every:
         order = order[(np.bincount(classes)[classes[order]] > 1) & (problem.seeds.n_classes > 1)]

@@ -9,7 +9,6 @@ from suffuse.propagate._labels import (
     decode_labels,
     default_marker,
     encode_labels,
-    numeric_order,
 )
 from suffuse.propagate._methods import (
     NAMES,
@@ -42,7 +41,6 @@ __all__ = [
     "label_spreading",
     "level_ties",
     "make_labelling",
-    "numeric_order",
     "poisson_learning",
     "propagate_values",
     "read_mu",

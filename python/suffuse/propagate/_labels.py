@@ -1,7 +1,6 @@
 """Turn labels of any type into rows of class shares, and class numbers back into labels."""
 
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
@@ -42,22 +41,6 @@ class KnownLabels:
     def class_shares(self) -> NDArray[np.float64]:
         """The share of each class among the labels."""
         return self.shares.sum(axis=0) / max(len(self.rows), 1)
-
-    def in_numeric_order(self) -> "KnownLabels":
-        """With the classes as `numeric_order` puts them."""
-        order = numeric_order(self.classes.tolist())
-        return replace(self, shares=self.shares.take(order, axis=1), classes=self.classes[order])
-
-
-def numeric_order(classes: list[Any]) -> NDArray[np.intp]:
-    """The order of texts that are all numbers, by value. Other classes keep their places.
-
-    Folds and ties follow the order, so a file's labels must sort alike as text and as numbers.
-    """
-    if all(isinstance(name, str) for name in classes):
-        with suppress(ValueError):
-            return np.argsort([float(name) for name in classes], kind="stable")
-    return np.arange(len(classes))
 
 
 def encode_labels(y: Any, nodes: NDArray[Any], unlabeled: Any = "auto") -> KnownLabels:
