@@ -198,3 +198,12 @@ def test_estimators_name_their_results_but_take_y_by_position(model, y):
 def test_nmf_can_return_a_frame_with_the_index():
     weights = sf.NMF(1).set_output(transform="pandas").fit_transform(pd.DataFrame(X, ROWS))
     assert (weights.index.tolist(), weights.columns.tolist()) == (ROWS, ["nmf0"])
+
+
+@pytest.mark.parametrize("nodes", [[0, 1, 2, 3, 4, 5], [50, 40, 30, 20, 10, 0], list("uvwxyz")])
+def test_a_column_of_labels_follows_its_shuffled_features_to_their_nodes(nodes):
+    graph = sf.Graph(np.kron(np.eye(2), 1 - np.eye(3)), nodes=nodes)
+    kinds = ["a", None, None, None, None, "b"]
+    frame = pd.DataFrame({"size": [0.1, 0.2, 0.3, 5.1, 5.2, 5.3], "kind": kinds}, nodes)
+    result = sf.label(graph, "kind", features=frame.iloc[[5, 3, 1, 4, 0, 2]])
+    assert result.labels.tolist() == list("aaabbb")

@@ -109,9 +109,11 @@ def read_data(data: Any, y: Any, features: Any, options: Options) -> tuple[Data,
     if is_graph(data):
         data = as_graph(data, options.runtime)
     if features is not None:
-        features = _in_order_of(
-            data, encode(features, "features", target, options.scale, options.metric)
-        )
+        features = encode(features, "features", target, options.scale, options.metric)
+        if (order := _order_of_rows(data, features.rows)) is not None:
+            encoder, rows, _ = features
+            features = Encoded(encoder, Rows(rows.values[order], data.nodes, rows.blank[order]))
+            y = y if target is None else y.iloc[order]
     if not has_neighbors:
         data = encode(data, "data", target, options.scale, options.metric)
     return Data(data, features, options), y
@@ -145,20 +147,18 @@ def _is_borrowed(values: Any, data: Any) -> bool:
     return bool(values.flags.writeable) and np.may_share_memory(values, data)
 
 
-def _in_order_of(graph: Graph, features: Encoded) -> Encoded:
-    """Rows go by position, unless they are a frame whose index lists the graph's nodes."""
-    rows = features.rows
+def _order_of_rows(graph: Graph, rows: Rows) -> NDArray[np.intp] | None:
+    """The row of each node, if a pandas index lists them. None if rows go by position."""
     if len(rows.nodes) != graph.n_nodes:
         raise ValueError(
             f"features has {len(rows.nodes):,} rows, but the graph has {graph.n_nodes:,} nodes"
         )
     if np.array_equal(rows.nodes, np.arange(graph.n_nodes)):
-        return features
+        return None
     positions = graph.positions(rows.nodes, "the index of features")
     if len(np.unique(positions)) < len(positions):
         raise ValueError("the index of features repeats a node; it needs one row for each")
-    order = np.argsort(positions)
-    return Encoded(features.encoder, Rows(rows.values[order], graph.nodes, rows.blank[order]))
+    return np.argsort(positions)
 
 
 def _warn_if_adjacency(matrix: Any) -> None:
