@@ -6,9 +6,11 @@ import networkx as nx
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from scipy.sparse import csr_array
 from sklearn.dummy import DummyClassifier
 from sklearn.gaussian_process import GaussianProcessClassifier
 from sklearn.linear_model import SGDClassifier
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -77,3 +79,11 @@ def test_what_gives_no_probabilities_is_refused(candidates):
 def test_a_bare_graph_has_nothing_to_fit_on():
     with pytest.raises(ValueError, match="candidates need features"):
         sf.label(nx.path_graph(3), {0: "a"}, candidates=[DummyClassifier()])
+
+
+def test_a_classifier_fitted_on_dense_rows_answers_for_sparse_ones():
+    truth = 1 * (X[:, 0] > 0)
+    result = sf.label(X, np.where(Y < 0, -1, truth), candidates=[GaussianNB()])
+    assert "GaussianNB" in result.blend
+    dense, thin = (result.model.predict(kind(X[:20] + 0.1)) for kind in (np.array, csr_array))
+    np.testing.assert_allclose(thin.proba, dense.proba, atol=1e-6)

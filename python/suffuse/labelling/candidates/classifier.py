@@ -6,6 +6,7 @@ from itertools import count
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
 from suffuse.labelling._backend import Matrix
 from suffuse.labelling._problem import Problem
@@ -23,10 +24,14 @@ class FittedClassifier(Scorer):
 
     estimator: Any
     counts: Matrix
+    # Many classifiers take only the kind of rows that they were fitted on.
+    takes_sparse: bool
 
     def __call__(self, rows: Any) -> Matrix:
         proba = np.zeros((rows.shape[0], len(self.counts)))
         if self.estimator is not None and len(proba):
+            if sparse.issparse(rows) != self.takes_sparse:
+                rows = sparse.csr_array(rows) if self.takes_sparse else rows.toarray()
             seen = self.estimator.classes_
             proba[:, seen] = self.estimator.predict_proba(rows) / self.counts[seen]
             proba /= proba.sum(axis=1, keepdims=True)
@@ -61,6 +66,7 @@ class Classifier(Candidate):
 
         features, seeds, estimator = problem.dataset.features, problem.seeds, None
         assert features is not None
+        rows = features.table[seeds.nodes]
         counts = np.bincount(seeds.classes, minlength=seeds.n_classes).astype(float)
         if np.count_nonzero(counts) > 1:
             estimator = clone(self.estimator)
@@ -68,11 +74,11 @@ class Classifier(Candidate):
                 if name.endswith("random_state") and value is None:
                     estimator.set_params(**{name: problem.seed})
             try:
-                estimator.fit(features.table[seeds.nodes], seeds.classes)
+                estimator.fit(rows, seeds.classes)
             except Exception as error:
                 error.add_note(f"while fitting {self.name} on {len(seeds.nodes)} labelled rows")
                 raise
-        return Fitted(features, FittedClassifier(estimator, counts))
+        return Fitted(features, FittedClassifier(estimator, counts, sparse.issparse(rows)))
 
 
 def check_classifiers(candidates: Any) -> list[Any]:
