@@ -125,3 +125,13 @@ def test_a_classifier_of_the_user_is_refused_and_the_old_file_stays(saved):
     with pytest.raises(TypeError, match=r"LogisticRegression.*pickle"):
         result.model.save(saved)
     assert saved.read_bytes() == before
+
+
+def test_dates_as_labels_stay_dates_beside_a_row_that_no_label_reaches(tmp_path):
+    days = np.array(["2020-01-01", "2021-01-01", "NaT"], "datetime64[ns]")
+    frame = pd.DataFrame({"size": [0.1, 0.2, 5.1, 5.2], "day": days[[0, 2, 1, 2]]})
+    sf.label(frame, "day").model.save(tmp_path / "model")
+    new = pd.DataFrame({"size": [0.15, 5.15, np.nan]})
+    labels = sf.load_model(tmp_path / "model").predict(new).labels
+    assert labels.dtype == days.dtype
+    assert_array_equal(labels, days)

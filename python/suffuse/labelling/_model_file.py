@@ -69,6 +69,8 @@ class _Packer:
         self._seen: dict[int, tuple[int, Any]] = {}
 
     def pack(self, value: Any) -> Any:
+        if isinstance(value, np.datetime64 | np.timedelta64):  # `item` would lose the unit.
+            return {"scalar": self.pack(np.asarray(value))}
         value = value.item() if isinstance(value, np.generic) else value
         if isinstance(value, float) and not math.isfinite(value):
             return {"float": str(value)}
@@ -140,6 +142,8 @@ def _value(packed: Any, parts: list[Any]) -> Any:
             return tuple(_value(items, parts))
         case {"dict": items}:
             return {name: _value(item, parts) for name, item in items.items()}
+        case {"scalar": array}:
+            return _value(array, parts)[()]
         case {"bytes": text}:
             return bytes.fromhex(text)
         case {"float": text}:
