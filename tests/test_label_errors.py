@@ -2,7 +2,8 @@
 
 import numpy as np
 import pandas as pd
-from sklearn.datasets import load_digits
+import pytest
+from sklearn.datasets import load_digits, make_blobs
 
 import suffuse as sf
 
@@ -39,3 +40,20 @@ def test_a_label_that_no_other_reaches_is_not_judged():
     errors = sf.find_label_errors(graph, {0: "a", 2: "a", 4: "b"})
     assert (errors.rows[0], errors.suggested[0], errors.score[0]) == (4, "b", 0.5)
     assert sf.find_label_errors(graph, {0: "a"}).score.tolist() == [0.5]
+
+
+@pytest.mark.parametrize("size", [1, 4, 200])
+def test_the_only_label_of_a_group_apart_is_not_suspect(size):
+    X, truth = make_blobs(
+        [200, 200, size], centers=[[0, 0], [8, 0], [4, 9]], shuffle=False, random_state=0
+    )
+    y = {row: truth[row] for row in [*range(40), *range(200, 240), 400]}
+    errors = sf.find_label_errors(X, y | {5: 1})
+    assert errors.rows[errors.score > 0.5].tolist() == [5]
+
+
+def test_a_label_is_not_suspect_for_being_rare():
+    rng = np.random.default_rng(0)
+    y = 1 * (rng.random(600) < 0.1)
+    errors = sf.find_label_errors(rng.normal(size=(600, 4)), y)
+    assert (errors.score[errors.given == 1] > 0.5).mean() < 0.15

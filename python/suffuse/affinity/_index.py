@@ -12,12 +12,15 @@ from suffuse._runtime import Runtime
 from suffuse.affinity._approximate import choose_search
 from suffuse.affinity._graphs import check_sigma, graph_of_lists
 from suffuse.affinity._metrics import Metric, make_metric
+from suffuse.affinity._near_copies import first_near_copies
 from suffuse.affinity._neighbors import Neighbors, check_search, choose_k
-from suffuse.affinity._searches import distinct_rows
+from suffuse.affinity._searches import Lists, distinct_rows
 from suffuse.graph import Graph
 
 # A row is far from the data beyond this many times the largest distance to a last neighbour.
 _FAR = 10
+# Near copies are worth a second search once they take this share of the neighbours' places.
+_CROWDED = 0.05
 
 
 def too_far(longest: float, metric: Metric) -> float:
@@ -37,7 +40,8 @@ class NeighborIndex:
     metric, method
         As in `nearest_neighbors`.
     merge : bool
-        Make identical rows one node, and join the graph's islands unless they are far apart.
+        Make identical rows one node, and near copies too if they crowd out other neighbours. Join
+        the graph's islands unless they are far apart.
     expect_new_rows : bool
         Keep what makes `weights_to` quick for a large X. Without it, that call scans X.
 
@@ -47,6 +51,8 @@ class NeighborIndex:
         The names of the rows.
     node_of_row : ndarray of shape (n,)
         Each row's node in `graph()`.
+    copy_groups : ndarray of shape (n_nodes,)
+        With `merge`, the first node of which each is a near copy.
     neighbors : Neighbors
         The nodes' neighbours.
     has_bridges : bool
@@ -75,11 +81,17 @@ class NeighborIndex:
         self._row_of_node = self.node_of_row = np.arange(len(self.nodes), dtype=np.int32)
         if merge:
             self._row_of_node, self.node_of_row = distinct_rows(self._values, runtime)
-        k = min(k, max(len(self._row_of_node) - 1, 0))
-        self._search = choose_search(
-            self._values, self._row_of_node, self.measure.unit_rows, method, seed
-        )
-        indices, lengths = self._search.neighbors(None, k, runtime)
+        indices, lengths = self._find_neighbors(k, method, seed, runtime)
+        self.copy_groups = np.arange(len(indices), dtype=np.int32)
+        if merge:
+            firsts = first_near_copies(self._values, self._row_of_node, (indices, lengths), runtime)
+            if np.count_nonzero(firsts[indices] == firsts[:, None]) > _CROWDED * indices.size:
+                kept, nodes = np.unique(firsts, return_inverse=True)
+                self._row_of_node = self._row_of_node[kept]
+                self.node_of_row = nodes.astype(np.int32)[self.node_of_row]
+                indices, lengths = self._find_neighbors(k, method, seed, runtime)
+                firsts = self.copy_groups[: len(kept)]
+            self.copy_groups = firsts
         self.neighbors = Neighbors(
             nodes=self.nodes[self._row_of_node],
             indices=indices,
@@ -144,6 +156,11 @@ class NeighborIndex:
         matrix = sparse.csr_array(parts, shape=(len(near), len(self.nodes)))
         matrix.eliminate_zeros()
         return matrix
+
+    def _find_neighbors(self, k: int, method: str, seed: int, runtime: Runtime) -> Lists:
+        rows = self._row_of_node
+        self._search = choose_search(self._values, rows, self.measure.unit_rows, method, seed)
+        return self._search.neighbors(None, min(k, max(len(rows) - 1, 0)), runtime)
 
     def _joined_graph(self, runtime: Runtime) -> Graph:
         graph = graph_of_lists(self.neighbors, runtime)

@@ -19,6 +19,8 @@ from suffuse.graph import Graph
 
 # As in the kernel that weighs a list: the last neighbour gets exp(-4).
 _DECAY = 4
+# A row within this share of a node's radius is that node, but for rounding.
+_ROUNDING = 1e-3
 
 
 class Edges(NamedTuple):
@@ -65,7 +67,7 @@ class Lookup(Stored, kind="lookup"):
         radii = self.radii[nodes]
         mutual = (1 + ONE_SIDED) * (given + _weights(np.minimum(lengths, radii), radii))
         weights = np.where(lengths <= radii, mutual, ONE_SIDED * given) * listed / 2
-        return Edges(nodes, weights, listed[:, 0] & (lengths[:, 0] == 0))
+        return Edges(nodes, weights, listed[:, 0] & (lengths[:, 0] <= _ROUNDING * radii[:, 0]))
 
     @cached_property
     def _search(self) -> Search:

@@ -44,8 +44,8 @@ def name_result(
         facts,
         method=" + ".join(blend),
         blend=blend,
-        expected_accuracy=learned.estimate.expected_accuracy(),
-        accuracy_interval=learned.estimate.accuracy_interval(),
+        expected_accuracy=learned.estimate.accuracy if learned.estimate else None,
+        accuracy_interval=learned.estimate.interval() if learned.estimate else None,
     )
     return frame
 

@@ -31,9 +31,11 @@ class Dataset:
     # How new rows are read.
     encoder: Encoder | None = None
     metric: Metric | None = None
-    # Of a graph that was built from the features: the share of mutual neighbours, and its search.
+    # Of a graph that was built from the features: the share of mutual neighbours, its search, and
+    # for each node the first of its near copies.
     reciprocity: float = 0.0
     lookup: Lookup | None = None
+    copy_groups: NDArray[np.int32] | None = None
     # Of a given graph with features: the coordinates smoothed over it, and the nodes whose own
     # features can give them a label although no edge leads to one.
     smoothed: View | None = None
@@ -52,6 +54,10 @@ class Dataset:
         return replace(
             self, features=View(features, AsEncoded()), coordinates=coordinates, **fields
         )
+
+    def groups(self, nodes: NDArray[Any]) -> NDArray[np.int32]:
+        """A number for each of `nodes`, which near copies share."""
+        return nodes if self.copy_groups is None else self.copy_groups[nodes]
 
     @property
     def graph(self) -> Graph:
@@ -126,6 +132,7 @@ def neighbor_graph(
         encoder=encoder,
         metric=index.measure,
         reciprocity=reciprocity,
+        copy_groups=index.copy_groups,
         lookup=Lookup.of(index, values, graph),
     )
     by_row = graph_of_rows(graph, filled[index.row_of_node], node_of_row, runtime)

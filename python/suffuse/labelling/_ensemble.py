@@ -68,7 +68,7 @@ def fit_ensemble(
     ensemble = Ensemble(tuple(members), stacked.stack.biases, seeds.classes_by_region)
     if prior is None:
         even = ensemble(seeds.regions(sample), *(fitted.view.table[sample] for fitted in fits))
-        odds = estimate_offsets(even, seeds.counts, len(stacked.estimate.hits), stacked.randomness)
+        odds = estimate_offsets(even, seeds.counts, len(stacked.held), stacked.randomness)
     else:
         odds = np.log(np.maximum(prior, 1e-12))
     return replace(ensemble, offsets=ensemble.offsets + odds), fits

@@ -3,9 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from suffuse._checks import warn
 from suffuse.labelling._backend import Matrix
+from suffuse.labelling._seeds import NodeLabels
 
 _Z_95 = 1.96
 # Fewer held-out labels than this cannot show that the data is useless.
@@ -15,39 +17,68 @@ _USEFUL = 0.3
 
 
 class Estimate(NamedTuple):
-    """For each held-out label: whether the ensemble, and a guesser, got it right."""
+    """A share of right answers, and the number of independent labels that it is worth."""
 
-    hits: Matrix
-    guesser_hits: Matrix
+    accuracy: float
+    n_labels: float
 
-    @classmethod
-    def of(cls, proba: Matrix, truth: Matrix) -> "Estimate":
-        best = truth == truth.max(axis=1, keepdims=True)
-        hits = best[np.arange(len(best)), proba.argmax(axis=1)]
-        return cls(1.0 * hits, 1.0 * best[:, best.sum(axis=0).argmax()])
-
-    def expected_accuracy(self) -> float | None:
-        return float(self.hits.mean()) if len(self.hits) else None
-
-    def accuracy_interval(self) -> tuple[float, float] | None:
+    def interval(self) -> tuple[float, float]:
         """Wilson's 95% interval."""
-        if not (n := len(self.hits)):
-            return None
-        right = float(self.hits.sum())
+        n, right = self.n_labels, self.accuracy * self.n_labels
         centre, total = right + _Z_95**2 / 2, n + _Z_95**2
-        half = _Z_95 * (right * (n - right) / n + _Z_95**2 / 4) ** 0.5
+        half = _Z_95 * (max(right * (n - right), 0) / n + _Z_95**2 / 4) ** 0.5
         return max((centre - half) / total, 0), min((centre + half) / total, 1)
 
-    def warn_if_useless(self) -> None:
-        gains = self.hits - self.guesser_hits
-        errors = len(gains) - self.guesser_hits.sum()
-        if len(gains) < _FEWEST_TO_JUDGE or errors == 0:
-            return
-        if gains.sum() <= min(_USEFUL * errors, 3 * np.linalg.norm(gains)):
-            right, guessed = self.hits.mean(), self.guesser_hits.mean()
-            warn(
-                f"the graph does not carry the labels: cross-validation gets {right:.0%} right, "
-                "which within chance is no better than guessing the commonest class "
-                f"({guessed:.0%}); check that y lines up with the rows, and that like rows are "
-                "near each other"
-            )
+
+def estimate_accuracy(
+    proba: Matrix,
+    truth: Matrix,
+    groups: NDArray[np.int32],
+    labels: NodeLabels,
+    n_rows: NDArray[np.int64],
+) -> Estimate | None:
+    """The accuracy on unlabelled rows, where each node has `n_rows` rows.
+
+    A row that equals a labelled one is answered by the labels of its node, and any other as the
+    held-out nodes were. Of those, each of the `groups` of near copies counts once.
+    """
+    _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    hits = np.bincount(group, _hits(proba, truth)) / sizes
+    unlabelled_copies = n_rows[labels.nodes] - labels.counts
+    votes = labels.sums[np.flatnonzero((labels.counts > 1) & (unlabelled_copies > 0))].toarray()
+    by_others = Estimate(float(hits.mean()), len(hits)) if len(hits) else None
+    if len(votes) == 0:
+        return by_others
+    by_copies = _each_by_its_copies(votes)
+    if by_others is None:
+        return by_copies
+    share = unlabelled_copies.sum() / (n_rows.sum() - labels.counts.sum())
+    weights, (accuracies, sizes) = np.array([share, 1 - share]), np.array([by_copies, by_others]).T
+    return Estimate(float(weights @ accuracies), float(1 / (weights**2 / sizes).sum()))
+
+
+def warn_if_useless(proba: Matrix, truth: Matrix) -> None:
+    """Warn if the held-out labels are predicted no better than by their commonest class."""
+    hits, guesser_hits = _hits(proba, truth), truth[:, truth.sum(axis=0).argmax()]
+    gains, errors = hits - guesser_hits, len(hits) - guesser_hits.sum()
+    if len(gains) < _FEWEST_TO_JUDGE or errors == 0:
+        return
+    if gains.sum() <= min(_USEFUL * errors, 3 * np.linalg.norm(gains)):
+        warn(
+            f"the graph does not carry the labels: cross-validation gets {hits.mean():.0%} right, "
+            "which within chance is no better than guessing the commonest class "
+            f"({guesser_hits.mean():.0%}); check that y lines up with the rows, and that like rows "
+            "are near each other"
+        )
+
+
+def _hits(proba: Matrix, truth: Matrix) -> Matrix:
+    """For each node, the share of its labels that the likeliest class agrees with."""
+    return truth[np.arange(len(truth)), proba.argmax(axis=1)]
+
+
+def _each_by_its_copies(votes: Matrix) -> Estimate:
+    """Each label is held out, and the others of its node vote. A tie is half right."""
+    ranked = np.sort(np.pad(votes, [(0, 0), (1, 0)]), axis=1)
+    most, lead = ranked[:, -1], ranked[:, -1] - ranked[:, -2]
+    return Estimate(float(most @ np.clip(lead / 2, 0, 1) / votes.sum()), float(votes.sum()))

@@ -10,8 +10,10 @@ from suffuse._checks import check_memory
 from suffuse._results import Result
 from suffuse._runtime import Runtime
 from suffuse.labelling._class_shares import log_label_shares
+from suffuse.labelling._coverage import is_covered
 from suffuse.labelling._cross_validation import out_of_fold
 from suffuse.labelling._dataset import Dataset, dataset_of
+from suffuse.labelling._estimate import warn_if_useless
 from suffuse.labelling._inputs import Options, read_data
 from suffuse.labelling._problem import Problem, draw_folds
 from suffuse.labelling._seeds import NodeLabels, sum_by_node
@@ -19,6 +21,7 @@ from suffuse.labelling._stacking import fit_stack
 from suffuse.labelling.candidates import candidates_for, check_classifiers
 from suffuse.propagate import Solver, encode_labels
 
+_LEAST_ODDS = 2
 _BYTES_PER_SCORE = 110
 # Small sets are split several times, since one split hides a fifth of each row's neighbours.
 _MOST_SPLITS = 3
@@ -39,7 +42,7 @@ class LabelErrors(Result):
         What the other labels make most probable; the given label, where no other reaches.
     score : ndarray
         From 0 to 1: (1 + the best other class's probability - the given one's) / 2. It is above
-        0.5 where `suggested` differs from `given`, and 0.5 where no other label reaches.
+        0.5 where `suggested` differs from `given`, and 0.5 where the others say nothing of it.
     """
 
     rows: NDArray[np.intp]
@@ -122,10 +125,20 @@ def _held_out_proba(
     work = dataset.graph.csr.n_entries * problem.seeds.n_classes
     n_splits = min(1 + _WORK_FOR_SPLITS // max(work, 1), _MOST_SPLITS)
     for _ in range(n_splits):
-        held_out = out_of_fold(problem, candidates, draw_folds(problem, rng, every=True))
-        stacked = fit_stack(problem, candidates, held_out)
-        proba[held_out.held] += stacked.stack.proba(held_out.on_held, base)
-    stacked.estimate.warn_if_useless()
+        if not (folds := draw_folds(problem, rng, every=True)):
+            return proba
+        held_out = out_of_fold(problem, candidates, folds)
+        stacked, held = fit_stack(problem, candidates, held_out), held_out.held
+        found = stacked.stack.proba(held_out.on_held, base)
+        # That another class is more common, or that none of its own is near, is no evidence.
+        even, given = (
+            stacked.stack.proba(held_out.on_held, -stacked.stack.biases),
+            problem.seeds.classes[held],
+        )
+        is_opposed = even.max(axis=1) >= _LEAST_ODDS * even[np.arange(len(held)), given]
+        has_say = (found.argmax(axis=1) == given) | (is_opposed & is_covered(problem, folds))
+        proba[held[has_say]] += found[has_say]
+    warn_if_useless(stacked.proba, stacked.truth)
     return proba / n_splits
 
 

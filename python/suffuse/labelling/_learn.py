@@ -9,7 +9,7 @@ from suffuse.labelling._backend import Matrix
 from suffuse.labelling._cross_validation import out_of_fold
 from suffuse.labelling._dataset import Dataset
 from suffuse.labelling._ensemble import Ensemble, fit_ensemble
-from suffuse.labelling._estimate import Estimate
+from suffuse.labelling._estimate import Estimate, estimate_accuracy, warn_if_useless
 from suffuse.labelling._problem import Problem, draw_folds
 from suffuse.labelling._seeds import NodeLabels, sum_by_node
 from suffuse.labelling._stacking import fit_stack
@@ -26,7 +26,7 @@ class Learned(NamedTuple):
     chosen: list[Candidate]
     ensemble: Ensemble
     extensions: tuple[Extension, ...]
-    estimate: Estimate
+    estimate: Estimate | None
     solution: Solution
 
 
@@ -51,7 +51,11 @@ def learn(
     tables = [fitted.view.table for fitted in fits]
     proba = dataset.backend.map(ensemble, problem.seeds.regions(slice(None)), *tables)
 
-    stacked.estimate.warn_if_useless()
+    warn_if_useless(stacked.proba, stacked.truth)
+    groups, n_rows = (
+        dataset.groups(labels.nodes[stacked.held]),
+        np.bincount(dataset.node_of_row + 1)[1:],
+    )
     n_iter, converged = max(f.n_iter for f in fits), all(f.converged for f in fits)
     return Learned(
         problem,
@@ -59,6 +63,6 @@ def learn(
         [candidates[number] for number in np.flatnonzero(stacked.stack.weights)],
         ensemble,
         tuple(fitted.view.extension for fitted in fits),
-        stacked.estimate,
+        estimate_accuracy(stacked.proba, stacked.truth, groups, labels, n_rows),
         Solution(proba, problem.seeds.reached(), n_iter, converged),
     )

@@ -66,16 +66,20 @@ class Fold(NamedTuple):
 
 
 def draw_folds(problem: Problem, rng: np.random.Generator, every: bool = False) -> list[Fold]:
-    """Stratified folds: of `every` seed, or of enough that are not their class's only one."""
+    """Stratified folds: of `every` seed, or of enough that are not their class's only one.
+
+    Near copies share a fold, or each would give the others away.
+    """
+    seeds = problem.seeds
+    _, leaders, group = np.unique(problem.dataset.groups(seeds.nodes), True, True)
     # Each class is called after its first seed, so that the folds do not depend on its name.
-    _, firsts, codes = np.unique(problem.seeds.classes, return_index=True, return_inverse=True)
-    classes = firsts[codes]
-    order = rng.permutation(len(classes))
+    _, firsts, codes = np.unique(seeds.classes[leaders], True, True)
+    classes, order = firsts[codes], rng.permutation(len(leaders))
     if not every:
-        order = order[(np.bincount(classes)[classes[order]] > 1) & (problem.seeds.n_classes > 1)]
+        order = order[(np.bincount(classes)[classes[order]] > 1) & (seeds.n_classes > 1)]
     order = order[np.argsort(classes[order], kind="stable")]
-    parts = [order[fold::N_FOLDS] for fold in range(min(N_FOLDS, len(order)))]
+    parts = [order[fold::N_FOLDS] for fold in range(min(N_FOLDS, len(order)) * (len(leaders) > 1))]
     if parts and not every:
         enough = problem.enough_rows
         parts = [rng.permutation(part)[:enough] for part in parts[: -(-enough // len(parts[0]))]]
-    return [problem.holding_out(part) for part in parts]
+    return [problem.holding_out(np.flatnonzero(np.isin(group, part))) for part in parts]

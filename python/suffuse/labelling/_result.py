@@ -120,8 +120,8 @@ def name_result(
         labelling.prior,
         known.marker,
         blend,
-        estimate.expected_accuracy(),
-        estimate.accuracy_interval(),
+        estimate.accuracy if estimate else None,
+        estimate.interval() if estimate else None,
         Predictor.of(learned),
         log_odds,
     )

@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from suffuse.labelling._backend import Matrix
+from suffuse.labelling._backend import Matrix, Positions
 from suffuse.labelling._class_shares import chance_of_random_draw, log_label_shares
 from suffuse.labelling._cross_validation import OutOfFold
-from suffuse.labelling._estimate import Estimate
 from suffuse.labelling._evidence import Evidence, restricted_softmax
 from suffuse.labelling._problem import Problem
 from suffuse.labelling.candidates import Candidate
@@ -45,7 +44,10 @@ class Stacked(NamedTuple):
     """The stack, and what cross-validation saw. Without held-out labels, only priors speak."""
 
     stack: Stack
-    estimate: Estimate
+    # The held-out seeds that other labels reach, what the stack said of them, and their labels.
+    held: Positions
+    proba: Matrix
+    truth: Matrix
     gaps: Matrix | None
     # Near 1 if the labels look like a random sample of the rows.
     randomness: float
@@ -60,7 +62,7 @@ def fit_stack(problem: Problem, candidates: Sequence[Candidate], held_out: OutOf
     stack = _most_probable(candidates, evidence, truth, base, problem.dataset.backend.n_nodes)
     proba, on_unlabelled = stack.proba(evidence, base), stack.proba(held_out.on_unlabelled, base)
     randomness = chance_of_random_draw(seeds.counts, proba, on_unlabelled)
-    return Stacked(stack, Estimate.of(proba, truth), held_out.gaps, randomness)
+    return Stacked(stack, held_out.held[rows], proba, truth, held_out.gaps, randomness)
 
 
 def _most_probable(
