@@ -41,7 +41,9 @@ def first_near_copies(values: Any, rows: Positions, lists: Lists, runtime: Runti
     _, between = make_search(values, rows[np.sort(firsts)]).neighbors(asked, 2, runtime)
     radii, later = np.zeros(len(firsts)), np.flatnonzero(firsts[groups] != own)
     np.maximum.at(radii, groups[later], _lengths(values, rows[later], rows[firsts[groups[later]]]))
-    is_tight = radii * np.maximum(sizes * np.maximum(sizes / len(sizes), 1), _TIGHT) <= np.median(between[:, 1])
+    is_tight = radii * np.maximum(sizes * np.maximum(sizes / len(sizes), 1), _TIGHT) <= np.median(
+        between[:, 1]
+    )
     return np.where(is_tight[groups], firsts[groups], own).astype(np.int32)
 
 

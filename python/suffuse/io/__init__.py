@@ -1,6 +1,7 @@
 """Files in and out. Import the module that you need: most load pyarrow."""
 
 from suffuse.io.arrays import array_batches, read_array, read_node_features
+from suffuse.io.csv_text import unescape_formulas
 from suffuse.io.edge_columns import Wanted, choose_columns, describe_columns, named_ends
 from suffuse.io.graphs import read_graph, read_graph_file
 from suffuse.io.labels import (
@@ -46,6 +47,7 @@ __all__ = [
     "row_pairs",
     "survives_rewriting",
     "table_labels",
+    "unescape_formulas",
     "with_columns",
     "write_table",
     "write_tables",

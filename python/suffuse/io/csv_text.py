@@ -3,6 +3,7 @@
 pyarrow's own writer quotes every string, which would change each cell of a CSV input.
 """
 
+import datetime
 import json
 from collections.abc import Iterator
 
@@ -12,8 +13,9 @@ import pyarrow.compute as pc
 from suffuse import _cells as cells
 
 _CELLS_PER_SLICE = 2**22
-_FORMULA = r"^([\t\r]|\s*([=@]|[+-]\s*\S))"
-_NUMBER = r"^\s*[+-]?\p{Sc}?[.,]?\d[\d.,\p{Zs}']*([eE][+-]?\d+)?[%\p{Sc}]?\s*$"
+# Text that starts with an apostrophe already gets another, so that reading can always take one off.
+_FORMULA = r"^'*([\t\r]|\s*([=@]|[+-]\s*\S))"
+_NUMBER = r"^'*\s*[+-]?\p{Sc}?[.,]?\d[\d.,\p{Zs}']*([eE][+-]?\d+)?[%\p{Sc}]?\s*$"
 
 
 def _slices(data: pa.Table) -> Iterator[pa.Table]:
@@ -26,13 +28,33 @@ def _slices(data: pa.Table) -> Iterator[pa.Table]:
 def csv_bytes(data: pa.Table) -> Iterator[pa.Buffer]:
     """The header and rows of `data` as UTF-8, a piece at a time."""
     yield pa.py_buffer((",".join(_escape(pa.array(data.column_names)).to_pylist()) + "\n").encode())
-    data = pa.Table.from_arrays([_escape_dictionary(c) for c in data.columns], data.column_names)
+    columns = map(_spell_periods, data.schema, data.columns)
+    data = pa.Table.from_arrays(list(map(_escape_dictionary, columns)), data.column_names)
     for part in _slices(data):
-        columns = [_as_text(column) for column in part.columns]
-        rows = pc.binary_join_element_wise(*columns, ",", null_handling="replace")
+        texts = [_as_text(column) for column in part.columns]
+        rows = pc.binary_join_element_wise(*texts, ",", null_handling="replace")
         for lines in pc.binary_join_element_wise(rows, "", "\n").chunks:
             whole = pa.ListArray.from_arrays([0, len(lines)], lines)
             yield pc.binary_join(whole, "")[0].as_buffer()
+
+
+def _spell_periods(field: pa.Field, column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A column of pandas' periods, which Parquet holds as counts from 1970, as text."""
+    about = field.metadata or {}
+    if getattr(field.type, "extension_name", None) == "pandas.period":
+        frequency = field.type.freq
+    elif about.get(b"ARROW:extension:name") == b"pandas.period":
+        frequency = json.loads(about[b"ARROW:extension:metadata"])["freq"]
+    else:
+        return column
+    try:
+        from pandas import Period
+    except ModuleNotFoundError:
+        message = f"the periods in {field.name!r} need pandas; install it, or write .parquet"
+        raise ModuleNotFoundError(message, name="pandas") from None
+    counts = column.cast(pa.int64()).to_pylist()
+    spelt = [None if n is None else str(Period(ordinal=n, freq=frequency)) for n in counts]
+    return pa.chunked_array([spelt], pa.string())
 
 
 def _escape_dictionary(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -48,7 +70,8 @@ def _as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
     kind = column.type
     if pa.types.is_dictionary(kind):
         return cells.decoded(column)
-    if pa.types.is_primitive(kind) or pa.types.is_decimal(kind) or pa.types.is_null(kind):
+    is_plain = pa.types.is_primitive(kind) and not pa.types.is_duration(kind)
+    if is_plain or pa.types.is_decimal(kind) or pa.types.is_null(kind):
         return column.cast(pa.string())
     if cells.is_text(kind):
         return _escape(column.cast(pa.string()))
@@ -61,16 +84,36 @@ def _spell(value: object) -> str | None:
         return json.dumps(value, default=_spell, ensure_ascii=False)
     if isinstance(value, bytes):
         return value.hex()
+    if isinstance(value, datetime.timedelta):  # As pandas spells it.
+        time = datetime.datetime.min + datetime.timedelta(0, value.seconds, value.microseconds)
+        return f"{value.days} days {'+' * (value.days < 0)}{time.time()}"
     return None if value is None else str(value)
+
+
+def unescape_formulas(text: pa.Array) -> pa.Array:
+    """The strings `text`, or their chunks, without the apostrophe that `csv_bytes` adds."""
+    if not may_hold(text, b"'"):
+        return text
+    escaped = pc.and_(pc.starts_with(text, "'"), _is_formula(text))
+    return pc.if_else(escaped, pc.utf8_slice_codeunits(text, 1), text)
+
+
+def may_hold(text: pa.Array, mark: bytes) -> bool:
+    """Search the bytes behind the strings `text`, which is far quicker than searching each."""
+    chunks = text.chunks if isinstance(text, pa.ChunkedArray) else [text]
+    return any(mark in bytes(chunk.buffers()[2] or b"") for chunk in chunks)
+
+
+def _is_formula(text: pa.Array) -> pa.Array:
+    return pc.and_not(
+        pc.match_substring_regex(text, _FORMULA), pc.match_substring_regex(text, _NUMBER)
+    )
 
 
 def _escape(text: pa.Array) -> pa.Array:
     if cells.try_cast(text, pa.float64()) is not None:
         return text
-    formula = pc.and_not(
-        pc.match_substring_regex(text, _FORMULA), pc.match_substring_regex(text, _NUMBER)
-    )
-    text = pc.if_else(formula, pc.binary_join_element_wise("'", text, ""), text)
+    text = pc.if_else(_is_formula(text), pc.binary_join_element_wise("'", text, ""), text)
     quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
     # Where spreadsheets split at semicolons or tabs, an unquoted one would start a new cell.
     return pc.if_else(pc.match_substring_regex(text, r'[",;\t\r\n]'), quoted, text)

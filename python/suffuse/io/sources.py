@@ -10,6 +10,11 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from suffuse._checks import free_memory
+
+# Text takes about this many times its size, once it is parsed and put to use.
+_MEMORY_PER_BYTE = 3
+
 
 def opener(path: str) -> Callable[[], pa.NativeFile]:
     """A function that opens the source at its start, decompressed."""
@@ -30,10 +35,25 @@ def opener(path: str) -> Callable[[], pa.NativeFile]:
     return open_copy
 
 
+def check_size(name: str, source: pa.NativeFile) -> None:
+    """Refuse a source that is too large for memory once it is unpacked, without holding it."""
+    limit = max(free_memory() // _MEMORY_PER_BYTE, 2**24)
+    size = source.size() if source.seekable() else 0
+    while not source.seekable() and size <= limit and (block := source.read_buffer(2**20)):
+        size += len(block)
+    if size > limit:
+        raise ValueError(
+            f"{name} holds over {limit / 2**30:,.2f} GiB, a third of the free memory; "
+            "use a part of it, or a machine with more memory"
+        )
+
+
 def _file_opener(path: str) -> Callable[[], pa.NativeFile]:
     def open_file() -> pa.NativeFile:
-        # Standard input has no name to say that it is gzipped.
-        is_gzip = pa.input_stream(path, None).read(2) == b"\x1f\x8b"
-        return pa.input_stream(path, "gzip" if is_gzip else "detect")
+        # Standard input has no name, and pandas' t.parquet.gz is compressed only on the inside.
+        start = pa.input_stream(path, None).read(4)
+        if start.startswith(b"\x1f\x8b"):
+            return pa.input_stream(path, "gzip")
+        return pa.input_stream(path, None if start == b"PAR1" else "detect")
 
     return open_file

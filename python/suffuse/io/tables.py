@@ -16,6 +16,7 @@ import pyarrow.parquet
 from suffuse._wording import count
 from suffuse.encoding import find_column
 from suffuse.io.csv_rows import read_rows, warn_of_open_quotes, without_blank_rows
+from suffuse.io.csv_text import unescape_formulas
 from suffuse.io.layout import find_layout
 from suffuse.io.packing import pack_text
 from suffuse.io.sources import opener
@@ -170,7 +171,8 @@ def _open_text(
         n_rows, n_blank, warned = 0, 0, False
         with _blaming(name, text), closing(read_rows(name, open_source(), layout, options)) as read:
             for rows in read if has_rows else ():
-                filled = without_blank_rows(rows).rename_columns(schema.names)
+                filled = without_blank_rows(rows)
+                filled = pa.table(list(map(unescape_formulas, filled.columns)), schema=schema)
                 n_rows, n_blank = n_rows + len(rows), n_blank + len(rows) - len(filled)
                 warned = warned or warn_of_open_quotes(filled, layout.separator)
                 yield filled
