@@ -129,11 +129,6 @@ def add_graph_format(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--format", choices=GRAPH_FORMATS, metavar="NAME", help=", ".join(GRAPH_FORMATS)
     )
-    group.add_argument(
-        "--header",
-        action=argparse.BooleanOptionalAction,
-        help="whether the first row names the columns; if not, they are named 1, 2 and so on",
-    )
     group.add_argument("--source-column", metavar="NAME", help="where each edge starts")
     group.add_argument("--target-column", metavar="NAME", help="where each edge ends")
     weights = group.add_mutually_exclusive_group()
@@ -148,6 +143,16 @@ def add_text_format(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument("--separator", type=_separator, metavar="CHAR", help="a character, or tab")
     group.add_argument("--skip-rows", type=integer(0), metavar="N", help="lines above the header")
+    group.add_argument(
+        "--header",
+        action=argparse.BooleanOptionalAction,
+        help="whether the first row names the columns; if not, they are named 1, 2 and so on",
+    )
+    group.add_argument(
+        "--quotes",
+        action=argparse.BooleanOptionalAction,
+        help="whether a table's quotes enclose cells; if not, they are plain text",
+    )
     group.add_argument("--decimal", choices=(".", ","), metavar="MARK", help="a point or a comma")
     group.add_argument(
         "--encoding", type=_encoding, default="utf-8", metavar="NAME", help="(default: utf-8)"

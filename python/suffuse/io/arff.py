@@ -1,5 +1,6 @@
 """Reads Weka's ARFF, dense or sparse, and Mulan's XML list of its labels."""
 
+import csv
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -9,10 +10,15 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from suffuse.io.sources import opener
+from suffuse.io.sources import check_size, opener
 
 _DATA_LINE = re.compile(r"^[ \t]*@data\b.*$", re.IGNORECASE | re.MULTILINE)
 _DENSE_ROW = re.compile(r"^[ \t]*[^\s%{]", re.MULTILINE)
+_QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
+_BEFORE_COMMENT = re.compile(rf"(?:{_QUOTED}|[^%])*")
+_VALUE_OR_GAP = re.compile(rf"""({_QUOTED})|\s*,\s*|\s+""")
+_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
+_ESCAPES = {"t": "\t", "n": "\n", "r": "\r"}
 _MEKA_COUNT = re.compile(r"(?:^|[\s:])-[Cc]\s*(-?\d+)")
 
 
@@ -20,7 +26,7 @@ _MEKA_COUNT = re.compile(r"(?:^|[\s:])-[Cc]\s*(-?\d+)")
 class Arff:
     """A file's attributes and cells.
 
-    A kind is "NUMERIC", "REAL", "INTEGER", "STRING" or the list of a nominal attribute's values.
+    A kind is "NUMERIC", "REAL", "STRING" or the list of a nominal attribute's values.
     A nominal cell holds its place in that list, a missing one NaN, and a string 0.
     """
 
@@ -57,15 +63,15 @@ def read_arff(path: str, encoding: str = "utf-8") -> Arff:
     if not (data_line := _DATA_LINE.search(text)):
         raise ValueError(f"{path} has no @data line; is it an ARFF file?")
     is_sparse = not _DENSE_ROW.search(text, data_line.end())
-    # liac-arff knows only spaces between the words of the header.
-    lines = (text[: data_line.end()].replace("\t", " ") + text[data_line.end() :]).split("\n")
+    header, names = _plain_header(path, text[: data_line.end()].split("\n"))
+    lines = header + [_plain_row(line) for line in text[data_line.end() :].split("\n")[1:]]
     try:
         content = arff.load(lines, True, arff.LOD if is_sparse else arff.DENSE)
-    except (arff.ArffException, ValueError, IndexError, OverflowError) as error:
+    except (arff.ArffException, csv.Error, TypeError, ValueError, IndexError, OverflowError) as error:
         raise ValueError(f"cannot read {path} as ARFF: {_describe(error)}") from None
     if not content["data"]:
         raise ValueError(f"{path} has no rows")
-    names, kinds = map(list, zip(*content["attributes"], strict=True))
+    kinds = [kind for _, kind in content["attributes"]]
     cells = (_sparse_cells if is_sparse else _dense_cells)(content["data"], kinds)
     return Arff(path, content["relation"], names, kinds, cells, is_sparse)
 
@@ -82,9 +88,48 @@ def read_mulan_labels(path: str) -> list[str]:
     return names
 
 
+def _plain_header(path: str, lines: list[str]) -> tuple[list[str], list[str]]:
+    """The header in the forms that liac-arff reads rightly, and the attributes' real names."""
+    plain, names = [], dict[str, None]()
+    for line in map(_uncommented, lines):
+        if found := _ATTRIBUTE.fullmatch(line):
+            name, kind = found.groups()
+            if name[0] in "'\"":
+                name = re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), name[1:-1])
+            if name in names:
+                raise ValueError(f"{path} has two attributes named {name!r}; rename one")
+            if kind.startswith("{") and not kind.endswith("}"):
+                raise ValueError(f"the values of the attribute {name!r} in {path} lack their }}")
+            if kind.startswith("{"):
+                kind = "{" + _with_commas(kind[1:-1].strip()) + "}"
+            names[name] = None
+            # To Weka an integer is any number, while liac-arff would cut 1.7 to 1.
+            line = f"@attribute a{len(names)} {'numeric' if kind.lower() == 'integer' else kind}"
+        elif line.lower().startswith("@attribute"):
+            raise ValueError(f"cannot read {path} as ARFF: {line[:80]!r} declares no attribute")
+        plain.append(line.replace("\t", " "))
+    return plain, list(names)
+
+
+def _plain_row(line: str) -> str:
+    line = _uncommented(line)
+    return _with_commas(line) if "\t" in line and not line.startswith("{") else line
+
+
+def _uncommented(line: str) -> str:
+    found = _BEFORE_COMMENT.match(line) if "%" in line else None
+    return (found[0] if found else line).strip()
+
+
+def _with_commas(values: str) -> str:
+    """Weka parts values at spaces and tabs too."""
+    return _VALUE_OR_GAP.sub(lambda match: match[1] or ",", values)
+
+
 def _content(path: str) -> bytes:
     open_source = opener(path)
     try:
+        check_size(path, open_source())
         return open_source().read()
     except (pa.ArrowException, OSError) as error:
         raise ValueError(f"cannot read {path}: {error}") from None

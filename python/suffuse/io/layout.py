@@ -1,27 +1,46 @@
-"""Finds the separator, the header and the decimal mark in the first lines of a text table."""
+"""Finds the separator and the header in the first lines of a text table."""
 
 import csv
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from suffuse._wording import fold
+from suffuse.io.header import has_header, is_number
 
 # In a tie the first wins: a comma is the likeliest to be part of a cell.
 _SEPARATORS = "\t;|,"
+_EXCELS_SEPARATOR = re.compile(r'"?sep=([^\w"\r\n\0\x80-\U0010ffff])"?[,;\s]*', re.IGNORECASE)
+_ALIGNED_CELL = re.compile(r'(?:"[^"]*")+|\S+')
 _DECIMAL_COMMA = re.compile(r"[+-]?(0,\d+|[\d.]+,(\d{1,2}|\d{4,})|\d+\.\d{3},\d+)")
 _DECIMAL_POINT = re.compile(r"[+-]?(0\.\d+|[\d,]+\.(\d{1,2}|\d{4,})|\d+,\d{3}\.\d+)")
 
 
 @dataclass(frozen=True)
+class TextFormat:
+    """How a text table or a sheet is written. What is None is found from the file."""
+
+    separator: str | None = None
+    skip_rows: int | None = None
+    decimal: str | None = None
+    encoding: str = "utf-8"
+    sheet: str | None = None
+    header: bool | None = None
+    quotes: bool | None = None
+
+
+@dataclass(frozen=True)
 class Layout:
-    """Where the cells are. `first_row` is the header, if the table has one."""
+    """Where the cells are. Without a header, the names are 1, 2 and so on."""
 
     separator: str
-    first_row: list[str]
+    is_aligned: bool
+    quotes: bool | None
+    names: list[str]
     lines_above: int
-    lines_through_first_row: int
-    decimal: str | None
+    lines_above_data: int
 
 
 @dataclass(frozen=True)
@@ -33,23 +52,50 @@ class Row:
     end: int
 
 
-def find_layout(
-    lines: list[str], separator: str | None, skip_rows: int | None, known_name: str | None
-) -> Layout | None:
-    """The layout of `lines`, or None if they are blank. The header may hold `known_name`."""
-    skipped = skip_rows or 0
-    separator = separator or find_separator(lines, skipped)
-    rows = split_rows(lines, separator, skipped)
+def find_layout(name: str, lines: list[str], text: TextFormat, known_name: str | None) -> Layout:
+    """The layout of the first `lines` of the file `name`. The header may hold `known_name`."""
+    declared = _EXCELS_SEPARATOR.fullmatch(lines[0]) if lines else None
+    skipped = max(text.skip_rows or 0, bool(declared))
+    separator = text.separator or (declared[1] if declared else find_separator(lines, skipped))
+    rows = split_rows(lines, separator, skipped, text.quotes)
+    is_aligned = False
+    if separator == " ":
+        # Two spaces may also stand around an empty cell, so take the more regular reading.
+        aligned = split_rows(list(map(single_spaced, lines)), " ", skipped, text.quotes)
+        is_aligned = aligned != rows and usual_width(aligned)[1] >= usual_width(rows)[1]
+        rows = aligned if is_aligned else rows
     if not rows:
-        return None
-    first = rows[0] if skip_rows is not None else _find_first_row(rows, known_name)
-    return Layout(separator, first.cells, first.start, first.end, find_decimal(rows))
+        raise ValueError(f"{name} has no rows")
+    if text.skip_rows is None:
+        rows = rows[_count_titles(rows, None if text.header is False else known_name) :]
+    first, below = rows[0], [row.cells for row in rows[1:]]
+    names, header = first.cells, text.header
+    if header is not False:
+        names = _with_unnamed_column(names, below)
+        header = header or has_header(name, names, below, known_name)
+    if not header:
+        names = [str(i + 1) for i in range(len(first.cells))]
+    start = first.end if header else first.start
+    return Layout(separator, is_aligned, text.quotes, names, first.start, start)
 
 
-def split_rows(lines: list[str], separator: str, skipped: int) -> list[Row]:
-    """The rows that are not blank, each with the lines that it spans."""
+def single_spaced(line: str) -> str:
+    """A line of aligned columns, with one space between its cells."""
+    return " ".join(_ALIGNED_CELL.findall(line)) + "\n"
+
+
+def cell_reader(lines: Iterable[str], separator: str, quotes: bool | None) -> Any:
+    """Python's reader of CSV, for cells of any length."""
     csv.field_size_limit(2**31 - 1)
-    reader = csv.reader(lines[skipped:], delimiter=separator)
+    quoting = csv.QUOTE_NONE if quotes is False else csv.QUOTE_MINIMAL
+    return csv.reader(lines, delimiter=separator, quoting=quoting)
+
+
+def split_rows(
+    lines: list[str], separator: str, skipped: int, quotes: bool | None = None
+) -> list[Row]:
+    """The rows that are not blank, each with the lines that it spans."""
+    reader = cell_reader(lines[skipped:], separator, quotes)
     rows, start = [], skipped
     for cells in reader:
         end = skipped + reader.line_num
@@ -71,18 +117,35 @@ def find_separator(lines: list[str], skipped: int) -> str:
     return max(votes, key=votes.__getitem__) if any(votes.values()) else " "
 
 
-def _find_first_row(rows: list[Row], known_name: str | None) -> Row:
-    """The first row that is no title. Spreadsheets pad a title with empty cells."""
+def _count_titles(rows: list[Row], known_name: str | None) -> int:
+    """How many rows stand above the table. Spreadsheets pad a title with empty cells."""
     width = usual_width(rows)[0]
-    full = [row for row in rows if len(row.cells) == width]
-    if known_name is not None:
-        for row in [*full, *rows]:
-            if len(row.cells) > 1 and fold(known_name) in map(fold, row.cells):
-                return row
-    for row in full:
-        if 2 * sum(bool(cell.strip()) for cell in row.cells) > width or row.cells[0].isdigit():
-            return row
-    return rows[0]
+    # A name that is a number, or that many rows hold, may be a cell of data.
+    if known_name is not None and not is_number(known_name):
+        wanted = fold(known_name)
+        found = [i for i, row in enumerate(rows[:50]) if wanted in map(fold, row.cells)]
+        found = [i for i in found if len(rows[i].cells) >= max(2, width - 1)]
+        if found and all(rows[i].cells == rows[found[0]].cells for i in found):
+            return found[0]
+    for i, row in enumerate(rows):
+        filled = [cell for cell in row.cells if cell.strip()]
+        is_full = len(row.cells) == width and 2 * len(filled) > width
+        # R's header is a cell short, and stands right above the data.
+        is_short_or_long = len(filled) >= max(2, width - 1) and any(
+            is_number(cell) for below in rows[i + 1 : i + 2] for cell in below.cells
+        )
+        if is_full or is_short_or_long or (len(row.cells) == width and is_number(filled[0])):
+            return i
+    return 0
+
+
+def _with_unnamed_column(names: list[str], below: list[list[str]]) -> list[str]:
+    """A header that is a cell short lacks R's row names, or the separator that ends each row."""
+    if not below or any(len(row) != len(names) + 1 for row in below[:-1] or below):
+        return names
+    if not any(row[-1].strip() for row in below):
+        return [*names, ""]
+    return ["", *names] if len({row[0] for row in below}) == len(below) else names
 
 
 def find_decimal(rows: list[Row]) -> str | None:

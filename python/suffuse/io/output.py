@@ -13,8 +13,16 @@ from suffuse._files import check_replaceable, replacing
 from suffuse.io.csv_text import csv_bytes
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
-_WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".xltx", ".xltm", ".xlt", ".ods", ".numbers"}
-_NOT_WRITTEN = _WORKBOOKS | {".npy", ".npz", ".json", ".tsv", ".zip", ".bz2", ".zst", ".xz"}
+_NOT_WRITTEN = {
+    *(".xlsx", ".xlsm", ".xlsb", ".xls", ".xltx", ".xltm", ".xlt", ".ods", ".numbers"),
+    *(".graphml", ".gml", ".gexf", ".net", ".paj", ".pajek", ".dot", ".gv", ".mtx", ".metis"),
+    *(".tsv", ".tab", ".json", ".jsonl", ".ndjson", ".xml", ".yaml", ".yml", ".arff", ".md"),
+    *(".npy", ".npz", ".feather", ".arrow", ".orc", ".avro", ".h5", ".hdf5", ".h5ad", ".mat"),
+    *(".pkl", ".pickle", ".rds", ".rdata", ".dta", ".sav", ".db", ".sqlite", ".suffuse"),
+    *(".html", ".htm", ".pdf", ".docx", ".png", ".jpg", ".jpeg", ".svg"),
+    *(".zip", ".bz2", ".zst", ".xz", ".lz4", ".7z", ".tar", ".tgz"),
+    *(".parquet.gz", ".pq.gz"),
+}
 
 
 def with_columns(data: pa.Table, added: Mapping[str, pa.Array]) -> pa.Table:
@@ -31,7 +39,9 @@ def check_writable(path: str | None) -> None:
     """Raise now what writing to `path` would raise after the work."""
     if path is None:
         return
-    if (suffix := Path(path).suffix.lower()) in _NOT_WRITTEN:
+    name = Path(path.lower())
+    suffix = name.with_suffix("").suffix + ".gz" if name.suffix == ".gz" else name.suffix
+    if {suffix, suffix.removesuffix(".gz")} & _NOT_WRITTEN:
         raise ValueError(f"cannot write {suffix} files; name a .csv, .csv.gz or .parquet file")
     check_replaceable(path)
 

@@ -27,6 +27,8 @@ def _narrow(encoded: pa.DictionaryArray) -> pa.Array:
 
 
 def _join(pieces: list[pa.Array]) -> pa.ChunkedArray:
+    if len(pieces) == 1:
+        return pa.chunked_array(pieces)
     if pieces and pa.types.is_dictionary(pieces[-1].type):
         wide = pa.chunked_array(pieces).cast(pa.dictionary(pa.int32(), pa.string()))
         return pa.chunked_array([_narrow(wide.combine_chunks())])

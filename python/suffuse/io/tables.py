@@ -1,51 +1,40 @@
 """Reads a CSV, Parquet or .xlsx table, whole or in batches. The cells of text stay text."""
 
-import codecs
-import io
-import sys
+import re
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
-from itertools import islice
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.csv
-import pyarrow.parquet
 
 from suffuse._wording import count
 from suffuse.encoding import find_column
-from suffuse.io.csv_rows import read_rows, warn_of_open_quotes, without_blank_rows
-from suffuse.io.csv_text import unescape_formulas
-from suffuse.io.layout import find_layout
+from suffuse.io import parquet
+from suffuse.io.layout import TextFormat as TextFormat
 from suffuse.io.packing import pack_text
-from suffuse.io.sources import opener
+from suffuse.io.sources import check_size, opener
+from suffuse.io.text_tables import TextRows
 from suffuse.io.workbooks import is_workbook, read_sheet
 
-_SAMPLE_CHARACTERS = 2**18
+# Each block costs some time for each column, so a wide table gets blocks of more bytes.
+_BLOCK_BYTES_PER_COLUMN = 2**11
 _BLOCK_BYTES = 2**22
 OTHER_FORMATS = {".xls", ".xlsb", ".ods", ".zip", ".npy", ".npz", ".json", ".jsonl", ".feather"}
 
 
 @dataclass(frozen=True)
-class TextFormat:
-    """How a text table or a sheet is written. What is None is found from the file."""
-
-    separator: str | None = None
-    skip_rows: int | None = None
-    decimal: str | None = None
-    encoding: str = "utf-8"
-    sheet: str | None = None
-
-
-@dataclass(frozen=True)
 class Table:
-    """A file's cells, its decimal mark if known, and notes on what was skipped."""
+    """A file's cells, its decimal mark if one was given, and notes on what was skipped.
+
+    Call `check_row_numbers` before taking a user's row numbers for positions in `data`.
+    """
 
     name: str
     data: pa.Table
     decimal: str | None = None
     notes: list[str] = field(default_factory=list)
+    check_row_numbers: Callable[[], None] = lambda: None
 
     def position(self, column: str) -> int:
         """Where `column` is. Letter case and spaces count only if they must."""
@@ -62,13 +51,17 @@ class OpenTable:
     is_text: bool
     decimal: str | None
     notes: list[str]
+    check_row_numbers: Callable[[], None] = lambda: None
 
 
 def read_table(
     path: str, text: TextFormat, *, header: bool = True, known_name: str | None = None
 ) -> Table:
-    """All the rows that `open_table` gives. There must be some."""
-    table = open_table(path, text, _BLOCK_BYTES, header=header, known_name=known_name)
+    """All the rows that `open_table` gives. There must be some.
+
+    With `header=False`, for a list of labels or pairs, the first row is data and no row is empty.
+    """
+    table = open_table(path, text, _BLOCK_BYTES, header=header, known_name=known_name, whole=True)
     with closing(table.batches) as batches:
         data = (
             pack_text(batches, table.schema.names) if table.is_text else pa.concat_tables(batches)
@@ -76,7 +69,7 @@ def read_table(
     if data.num_rows == 0:
         raise ValueError(f"{table.name} has no rows")
     pa.default_memory_pool().release_unused()
-    return Table(table.name, data, table.decimal, table.notes)
+    return Table(table.name, data, table.decimal, table.notes, table.check_row_numbers)
 
 
 def open_table(
@@ -86,21 +79,38 @@ def open_table(
     *,
     header: bool = True,
     known_name: str | None = None,
+    whole: bool = False,
 ) -> OpenTable:
-    """Open `path`, or standard input for "-". `known_name` helps to find the header."""
+    """Open `path`, or standard input for "-". `known_name` helps to find the header.
+
+    If the `whole` of it is to be held, it must fit in memory.
+    """
     name = "standard input" if path == "-" else path
     if Path(path).suffix.lower() in OTHER_FORMATS:
         raise ValueError(f"{name} is not CSV, Parquet or .xlsx; save it as one of them")
+    if path != "-" and Path(path).is_dir():
+        with _blaming(name, text):
+            return _open_parquet(name, parquet.ParquetRows.of_folder(path), text, block_bytes, whole)
     open_source, notes = opener(path), list[str]()
+    text = text if header else replace(text, header=False)
     with _blaming(name, text):
         start = open_source().read(64)
         if is_workbook(path, start):
             name, open_source, text, notes = open_sheet(name, open_source, text)
         elif text.sheet is not None:
             raise ValueError(f"--sheet is for .xlsx workbooks, and {name} is none")
-        elif start.startswith(b"PAR1"):
-            return _open_parquet(name, open_source, text, block_bytes)
-        return _open_text(name, open_source, text, block_bytes, header, known_name, notes)
+        elif re.match(parquet.OPENING, start):
+            file = parquet.ParquetRows.of_file(name, open_source(), open_source())
+            return _open_parquet(name, file, text, block_bytes, whole)
+        if whole:
+            check_size(name, open_source())
+        rows = TextRows.of(name, open_source, text, known_name)
+    if rows.layout.lines_above:
+        notes.append(f"{count(rows.layout.lines_above, 'line')} above the table (--skip-rows)")
+    if whole:
+        block_bytes = max(block_bytes, min(_BLOCK_BYTES_PER_COLUMN * len(rows.layout.names), 2**26))
+    batches = _blamed(name, text, rows.batches(block_bytes, header, notes))
+    return OpenTable(name, rows.schema, batches, True, text.decimal, notes, rows.check_row_numbers)
 
 
 @contextmanager
@@ -116,82 +126,20 @@ def _blaming(name: str, text: TextFormat) -> Iterator[None]:
         raise ValueError(f"cannot read {name}: {error}") from None
 
 
+def _blamed(
+    name: str, text: TextFormat, batches: Iterator[pa.Table]
+) -> Generator[pa.Table, None, None]:
+    with _blaming(name, text):
+        yield from batches
+
+
 def _open_parquet(
-    name: str, open_source: Callable[[], pa.NativeFile], text: TextFormat, block_bytes: int
+    name: str, rows: parquet.ParquetRows, text: TextFormat, block_bytes: int, whole: bool
 ) -> OpenTable:
-    # Without a buffer of its own size, Arrow would load a whole row group.
-    file = pyarrow.parquet.ParquetFile(open_source(), buffer_size=2**16, pre_buffer=False)
-
-    def batches() -> Generator[pa.Table, None, None]:
-        with _blaming(name, text):
-            if file.metadata.num_rows == 0:
-                yield file.schema_arrow.empty_table()
-            for batch in file.iter_batches(max(1, block_bytes // _cells_per_row(file.metadata))):
-                yield pa.Table.from_batches([batch])
-
-    return OpenTable(name, file.schema_arrow, batches(), False, text.decimal, [])
-
-
-def _cells_per_row(file: pyarrow.parquet.FileMetaData) -> int:
-    """Each element of a list counts, and a narrow row as 64, since its cells may be long."""
-    if file.num_row_groups == 0:
-        return 64
-    group = file.row_group(0)
-    n_cells = sum(group.column(i).num_values for i in range(group.num_columns))
-    return int(max(64, n_cells // max(group.num_rows, 1)))
-
-
-def _open_text(
-    name: str,
-    open_source: Callable[[], pa.NativeFile],
-    text: TextFormat,
-    block_bytes: int,
-    header: bool,
-    known_name: str | None,
-    notes: list[str],
-) -> OpenTable:
-    lines = _first_lines(open_source(), text)
-    layout = find_layout(lines, text.separator, text.skip_rows, known_name)
-    if layout is None:
-        raise ValueError(f"{name} has no rows")
-    if layout.lines_above:
-        notes.append(f"{count(layout.lines_above, 'line')} above the table (--skip-rows)")
-    numbers = [str(i + 1) for i in range(len(layout.first_row))]
-    schema = pa.schema((each, pa.string()) for each in (layout.first_row if header else numbers))
-    options = pyarrow.csv.ReadOptions(
-        use_threads=False,
-        block_size=max(block_bytes, 4 * max(map(len, lines))),  # A row must fit in a block.
-        skip_rows=layout.lines_through_first_row if header else layout.lines_above,
-        column_names=numbers,
-        encoding=text.encoding,
-    )
-    has_rows = len(lines) > options.skip_rows
-
-    def batches() -> Generator[pa.Table, None, None]:
-        n_rows, n_blank, warned = 0, 0, False
-        with _blaming(name, text), closing(read_rows(name, open_source(), layout, options)) as read:
-            for rows in read if has_rows else ():
-                filled = without_blank_rows(rows)
-                filled = pa.table(list(map(unescape_formulas, filled.columns)), schema=schema)
-                n_rows, n_blank = n_rows + len(rows), n_blank + len(rows) - len(filled)
-                warned = warned or warn_of_open_quotes(filled, layout.separator)
-                yield filled
-        if n_rows == 0:
-            yield pa.Table.from_batches([], schema)
-        if n_blank:
-            notes.append(count(n_blank, "empty row"))
-
-    return OpenTable(name, schema, batches(), True, text.decimal or layout.decimal, notes)
-
-
-def _first_lines(source: pa.NativeFile, text: TextFormat) -> list[str]:
-    is_utf8 = codecs.lookup(text.encoding).name == "utf-8"
-    with io.TextIOWrapper(source, "utf-8-sig" if is_utf8 else text.encoding, newline="") as f:
-        lines = list(islice(iter(f.readline, ""), min((text.skip_rows or 0) + 20, sys.maxsize)))
-        lines += f.readlines(_SAMPLE_CHARACTERS)
-    if lines and "\0" in lines[0]:
-        raise UnicodeError  # UTF-16 without a byte-order mark is valid UTF-8.
-    return lines
+    if whole:
+        rows.check_size(name)
+    batches = _blamed(name, text, rows.batches(block_bytes))
+    return OpenTable(name, rows.schema, batches, False, text.decimal, [])
 
 
 def open_sheet(
@@ -200,5 +148,5 @@ def open_sheet(
     """A sheet's name, its rows as a source of CSV, how that is written, and what was skipped."""
     decimal = text.decimal or "."
     sheet = read_sheet(name, open_source().read(), text.sheet, decimal)
-    text = TextFormat(",", text.skip_rows, decimal)
+    text = TextFormat(",", text.skip_rows, decimal, header=text.header, quotes=True)
     return sheet.name, lambda: pa.BufferReader(sheet.csv), text, sheet.notes

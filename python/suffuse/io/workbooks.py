@@ -12,12 +12,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from suffuse._checks import check_memory
 from suffuse._wording import count, fold, listing
 
 # A zip file whose first member is one of a workbook's.
 OPENING = rb"(?s)PK\x03\x04.{26}(?:\[Content_Types\]|_rels/|docProps/|xl/)"
 _MAX_ROWS = 2**20
+_MAX_CELLS = 20_000_000
+_MAX_UNPACKED_BYTES = 2**29
+_MERGED = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\d{1,7})["']""")
 _PADDED_NUMBER = re.compile("0{2,}")
 
 
@@ -47,19 +49,24 @@ def read_sheet(name: str, content: bytes, sheet: str | None, decimal: str) -> Sh
         warnings.filterwarnings("ignore", module="openpyxl")  # Of styles and extensions.
         with _blaming(name):
             size = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist())
-        check_memory(f"unpacking {name}", size, "save the sheet as CSV")
+        if size > _MAX_UNPACKED_BYTES:
+            raise ValueError(
+                f"{name} unpacks to {size // 2**20:,} MiB, and the limit for a workbook is "
+                f"{_MAX_UNPACKED_BYTES // 2**20} MiB; save the sheet as CSV"
+            )
         with _blaming(name):
             book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
         for page in _candidates(name, book.worksheets, sheet):
+            rows = _rows(name, page, decimal)
             with _blaming(name):
-                rows = _rows(page, decimal)
+                _fill_merged(page, rows)
             if any(rows):
                 others = [repr(other.title) for other in book.worksheets if other is not page]
                 if not others:
-                    return Sheet(name, _as_csv(name, rows), [])
+                    return Sheet(name, _as_csv(rows), [])
                 title = f"the sheet {page.title!r} (--sheet) of {name}"
                 note = f"{count(len(others), 'other sheet')}: {listing(others)}"
-                return Sheet(title, _as_csv(name, rows), [note])
+                return Sheet(title, _as_csv(rows), [note])
     raise ValueError(f"{name} has no rows" + (f" in the sheet {sheet!r}" if sheet else ""))
 
 
@@ -85,17 +92,44 @@ def _candidates(name: str, pages: list[Any], sheet: str | None) -> list[Any]:
     return sorted(found, key=lambda page: page.title != sheet)[:1]
 
 
-def _rows(page: Any, decimal: str) -> list[list[str]]:
+def _rows(name: str, page: Any, decimal: str) -> list[list[str]]:
     page.reset_dimensions()  # Some programs state too small a size, which would cut rows off.
     rows: list[list[str]] = []
-    for cells in page.iter_rows():
-        if len(rows) == _MAX_ROWS:
-            raise ValueError(f"it goes past row {_MAX_ROWS:,}")
-        row = [_spell(cell, decimal) for cell in cells]
-        while row and not row[-1]:
-            row.pop()
-        rows.append(row)
-    return rows
+    width = n_seen = 0
+    with _blaming(name):
+        for cells in page.iter_rows():
+            if len(rows) == _MAX_ROWS:
+                raise ValueError(f"it goes past row {_MAX_ROWS:,}")
+            row = [_spell(cell, decimal) for cell in cells]
+            while row and not row[-1]:
+                row.pop()
+            rows.append(row)
+            width, n_seen = max(width, len(row)), n_seen + len(cells)
+            if n_seen > _MAX_CELLS or (row and len(rows) * width > _MAX_CELLS):
+                break
+        else:
+            while rows and not rows[-1]:
+                rows.pop()
+            return rows
+    raise ValueError(
+        f"{name} spans over {_MAX_CELLS:,} cells by row {len(rows):,}, which is the limit; "
+        "delete any stray cells far to the right or below, or save the sheet as CSV"
+    )
+
+
+def _fill_merged(page: Any, rows: list[list[str]]) -> None:
+    """Give a merged cell's value to each of its rows. Across columns it is a title, and stays."""
+    from openpyxl.utils import column_index_from_string
+
+    with page._get_source() as xml:  # In read-only mode, openpyxl passes over merged cells.
+        ranges = set(_MERGED.findall(xml.read()))
+    for letters, top, bottom in sorted(ranges):
+        column = column_index_from_string(letters.decode()) - 1
+        merged = rows[int(top) - 1 : int(bottom)]
+        if merged and len(merged[0]) > column:
+            for row in merged[1:]:
+                row.extend([""] * (column + 1 - len(row)))
+                row[column] = merged[0][column]
 
 
 def _spell(cell: Any, decimal: str) -> str:
@@ -114,10 +148,8 @@ def _spell(cell: Any, decimal: str) -> str:
     return str(value)
 
 
-def _as_csv(name: str, rows: list[list[str]]) -> bytes:
-    n_rows, width = sum(map(bool, rows)), max(map(len, rows))
-    job = f"{name}, with {count(n_rows, 'row')} of {count(width, 'cell')},"
-    check_memory(job, 8 * n_rows * width, "delete any stray cells far to the right")
+def _as_csv(rows: list[list[str]]) -> bytes:
+    width = max(map(len, rows))
     text = io.StringIO()
-    csv.writer(text).writerows(row and row + [""] * (width - len(row)) for row in rows)
+    csv.writer(text).writerows(row + [""] * (width - len(row)) for row in rows)
     return text.getvalue().encode()

@@ -98,11 +98,11 @@ def add_legend(figure: Any, entries: dict[Any, str]) -> None:
 
 def check_savable(path: str) -> None:
     """Raise now what `save` would raise after the work."""
-    from suffuse.io import check_writable
+    from suffuse._files import check_replaceable
 
     _require_matplotlib()
     _format(path)
-    check_writable(path)
+    check_replaceable(path)
 
 
 def save(figure: Any, path: str | os.PathLike[str]) -> None:

@@ -1,0 +1,84 @@
+"""Reads a Parquet file, or a folder of them, in batches."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import pyarrow as pa
+import pyarrow.parquet
+
+from suffuse._checks import check_memory
+from suffuse._wording import count
+from suffuse.io.sources import check_size
+
+# What follows the letters tells Parquet from text that starts with them.
+OPENING = rb"PAR1[\x00-\x08\x0e-\x1f]"
+
+
+@dataclass(frozen=True)
+class ParquetRows:
+    """The schema of a file or a folder, its size, and its rows."""
+
+    schema: pa.Schema
+    n_rows: int
+    cells_per_row: int
+    source: "pyarrow.parquet.ParquetFile | pyarrow.dataset.Dataset"
+
+    @classmethod
+    def of_file(cls, name: str, source: pa.NativeFile, again: pa.NativeFile) -> Self:
+        """Open `source`. If it is compressed, `again` is read to check its size first."""
+        if not source.seekable():
+            check_size(name, again)
+            source = pa.BufferReader(source.read())
+        # Without a buffer of its own size, Arrow would load a whole row group.
+        file = pyarrow.parquet.ParquetFile(source, buffer_size=2**16, pre_buffer=False)
+        return cls(file.schema_arrow, file.metadata.num_rows, _cells_per_row(file.metadata), file)
+
+    @classmethod
+    def of_folder(cls, path: str) -> Self:
+        """Open the files in `path`. A folder such as `shop=001` gives a column of text."""
+        import pyarrow.dataset as ds
+
+        files = sorted(ds.dataset(path).files, key=_by_number)
+        if not files:
+            raise ValueError(f"{path} is a folder with no Parquet files")
+        folders = Path(files[0]).relative_to(path).parent.parts
+        keys = [(folder.partition("=")[0], pa.string()) for folder in folders if "=" in folder]
+        hive = ds.partitioning(pa.schema(keys), flavor="hive")
+        # Left alone, Arrow would drop the columns that the first file lacks.
+        schemas = [*map(pyarrow.parquet.read_schema, files), hive.schema]
+        schema = pa.unify_schemas(schemas, promote_options="permissive")
+        whole = ds.dataset(files, schema, partitioning=hive, partition_base_dir=path)
+        return cls(schema, whole.count_rows(), len(schema), whole)
+
+    def check_size(self, name: str) -> None:
+        """Refuse more rows than memory holds. A row costs some bytes, however narrow it is."""
+        job = f"{name}, with {count(self.n_rows, 'row')},"
+        check_memory(job, self.n_rows * (64 + 8 * self.cells_per_row), "use a part of it")
+
+    def batches(self, block_bytes: int) -> Iterator[pa.Table]:
+        """One or more tables. A narrow row counts as 64 cells, since they may be long."""
+        size = max(1, block_bytes // max(64, self.cells_per_row))
+        is_file = isinstance(self.source, pyarrow.parquet.ParquetFile)
+        if self.n_rows == 0:
+            yield self.schema.empty_table()
+        for batch in (self.source.iter_batches if is_file else self.source.to_batches)(
+            batch_size=size
+        ):
+            yield pa.Table.from_batches([batch])
+
+
+def _cells_per_row(file: pyarrow.parquet.FileMetaData) -> int:
+    """Each element of a list counts."""
+    if file.num_row_groups == 0:
+        return 0
+    group = file.row_group(0)
+    n_cells = sum(group.column(i).num_values for i in range(group.num_columns))
+    return int(n_cells // max(group.num_rows, 1))
+
+
+def _by_number(path: str) -> str:
+    """A key that puts part.2 before part.10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path)
