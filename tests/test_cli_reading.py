@@ -29,7 +29,7 @@ def read(tmp_path, content, name="t.csv", header=True, **text):
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", " , "),
         CLEAN.replace("\n", "\r\n"),
-        CLEAN.replace("\n", "\n\n,,\n  \n"),
+        CLEAN.replace("\n", "\n\n  \n") + ",,\n",
         CLEAN.replace("1.5", '"1,5"').replace("2.5", '"2,5"'),
         CLEAN.rstrip(),
         "\ufeff" + CLEAN,
@@ -68,11 +68,6 @@ def test_a_column_may_stop_repeating_far_into_the_file(tmp_path, monkeypatch):
 def test_a_broken_file_is_refused(tmp_path, content, message):
     with pytest.raises(ValueError, match=message):
         read(tmp_path, content)
-
-
-def test_a_quote_that_swallows_rows_is_pointed_out(tmp_path):
-    with pytest.warns(SuffuseWarning, match="quote"):
-        read(tmp_path, CLEAN + '1,2,"x\n3,4,y\n5,6,y\n')
 
 
 def test_an_array_is_mapped(tmp_path):

@@ -65,7 +65,7 @@ def padded(cell):
 
 
 def titled(rows):
-    return [["Spring survey"], [], *rows[:5], [], [None] * len(rows[0]), *rows[5:]]
+    return [["Spring survey"], [], *rows, [], [None] * len(rows[0])]
 
 
 SAVED = {

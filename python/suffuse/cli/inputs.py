@@ -17,7 +17,15 @@ from suffuse.labelling import Encoded
 
 def text_format(args: argparse.Namespace) -> TextFormat:
     """What the options say of the main file."""
-    return TextFormat(args.separator, args.skip_rows, args.decimal, args.encoding, args.sheet, args.header, args.quotes)
+    return TextFormat(
+        args.separator,
+        args.skip_rows,
+        args.decimal,
+        args.encoding,
+        args.sheet,
+        args.header,
+        args.quotes,
+    )
 
 
 def load_table(

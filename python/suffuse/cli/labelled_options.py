@@ -8,7 +8,6 @@ DATA_HELP = "a CSV, Parquet or .xlsx table (- for standard input), or a .npy fil
 _GRAPH_ONLY = (
     "directed",
     "format",
-    "header",
     "source_column",
     "target_column",
     "weight",

@@ -67,7 +67,14 @@ def read_arff(path: str, encoding: str = "utf-8") -> Arff:
     lines = header + [_plain_row(line) for line in text[data_line.end() :].split("\n")[1:]]
     try:
         content = arff.load(lines, True, arff.LOD if is_sparse else arff.DENSE)
-    except (arff.ArffException, csv.Error, TypeError, ValueError, IndexError, OverflowError) as error:
+    except (
+        arff.ArffException,
+        csv.Error,
+        TypeError,
+        ValueError,
+        IndexError,
+        OverflowError,
+    ) as error:
         raise ValueError(f"cannot read {path} as ARFF: {_describe(error)}") from None
     if not content["data"]:
         raise ValueError(f"{path} has no rows")

@@ -87,8 +87,7 @@ def single_spaced(line: str) -> str:
 def cell_reader(lines: Iterable[str], separator: str, quotes: bool | None) -> Any:
     """Python's reader of CSV, for cells of any length."""
     csv.field_size_limit(2**31 - 1)
-    quoting = csv.QUOTE_NONE if quotes is False else csv.QUOTE_MINIMAL
-    return csv.reader(lines, delimiter=separator, quoting=quoting)
+    return csv.reader(lines, delimiter=separator, quotechar=None if quotes is False else '"')
 
 
 def split_rows(
@@ -129,7 +128,8 @@ def _count_titles(rows: list[Row], known_name: str | None) -> int:
             return found[0]
     for i, row in enumerate(rows):
         filled = [cell for cell in row.cells if cell.strip()]
-        is_full = len(row.cells) == width and 2 * len(filled) > width
+        has_index = not row.cells[0].strip()  # pandas and R give the rows' names no name.
+        is_full = len(row.cells) == width and 2 * len(filled) + has_index > width
         # R's header is a cell short, and stands right above the data.
         is_short_or_long = len(filled) >= max(2, width - 1) and any(
             is_number(cell) for below in rows[i + 1 : i + 2] for cell in below.cells

@@ -90,7 +90,9 @@ def open_table(
         raise ValueError(f"{name} is not CSV, Parquet or .xlsx; save it as one of them")
     if path != "-" and Path(path).is_dir():
         with _blaming(name, text):
-            return _open_parquet(name, parquet.ParquetRows.of_folder(path), text, block_bytes, whole)
+            return _open_parquet(
+                name, parquet.ParquetRows.of_folder(path), text, block_bytes, whole
+            )
     open_source, notes = opener(path), list[str]()
     text = text if header else replace(text, header=False)
     with _blaming(name, text):

@@ -1,0 +1,88 @@
+"""Fuzzes the readers of tables. Anything but a clear ValueError or TypeError is a finding.
+
+Usage: python fuzz/tables.py text|labels|arff [libFuzzer's flags, such as -max_total_time=600]
+"""
+
+import sys
+import tempfile
+import warnings
+from collections.abc import Callable
+from dis import opname
+from functools import partial
+from pathlib import Path
+
+import atheris
+import numpy as np
+
+with atheris.instrument_imports(include=["suffuse"]):
+    from suffuse import io as files
+    from suffuse.encoding import Encoder
+
+TABLES = [
+    b'x,day,note,y\n1.5,2024-01-31,"a, ""b""\nc",u\n,,,\n-2e3,2024-02-01,\'=1,\n',
+    b"sep=;\nTitle;;\nprice;time;y\n1.200,5 kg;06:09;u\n<0,5;07:10;v\n",
+    b"  x    y\nr1 1.5  u\nr2 22   v\n",
+]
+LABELS = [b"row,label\n0,u\n2,v\n", b"node\tlabel\na\t1\nb\t-1\n", b"0,1,must\n1,2,cannot\n"]
+ARFF_HEADER = b"@relation 'r: -C 1'\n@attribute 'a\\'s' {0,1} % c\n@attribute b integer\n@data\n"
+ARFF = [ARFF_HEADER + b"1,2\n0\t?\n", ARFF_HEADER + b"{0 1, 1 2.5}\n{}\n"]
+
+
+def text(path: str) -> None:
+    """Read a table and encode its columns."""
+    table = files.read_table(path, files.TextFormat(), known_name="y")
+    Encoder(decimal=table.decimal).fit_transform(table.data)
+    table.check_row_numbers()
+
+
+def labels(path: str) -> None:
+    """Read a file as labels of rows, labels of nodes, and pairs."""
+    table = files.read_table(path, files.TextFormat(), header=False)
+    attempt(partial(files.row_labels, table, 5, None))
+    attempt(partial(files.node_labels, table, np.array(["a", "b", "0"], object), None))
+    attempt(partial(files.row_pairs, table, 5))
+
+
+def arff(path: str) -> None:
+    """Read multi-label ARFF."""
+    files.read_multilabel_arff(path)
+
+
+def attempt(read: Callable[[], object]) -> None:
+    """Let through all but the errors that Suffuse itself words."""
+    try:
+        read()
+    except (ValueError, TypeError) as error:
+        last = error.__traceback__
+        while last.tb_next:
+            last = last.tb_next
+        code = last.tb_frame.f_code
+        was_raised = opname[code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
+        if not (was_raised and last.tb_frame.f_globals["__name__"].startswith("suffuse")):
+            raise
+
+
+def main() -> None:
+    """Run the target that the first argument names, from a few valid files."""
+    targets = {"text": (text, TABLES), "labels": (labels, LABELS), "arff": (arff, ARFF)}
+    if len(sys.argv) < 2 or sys.argv[1] not in targets:
+        sys.exit(__doc__)
+    target, seeds = targets[sys.argv[1]]
+    warnings.simplefilter("ignore")
+    folder = Path(tempfile.mkdtemp(prefix="suffuse-fuzz-"))
+    (folder / "corpus").mkdir()
+    for number, seed in enumerate(seeds):
+        (folder / "corpus" / str(number)).write_bytes(seed)
+
+    def run(content: bytes) -> None:
+        (folder / "input").write_bytes(content)
+        attempt(partial(target, str(folder / "input")))
+
+    flags = sys.argv[2:]
+    corpus = [str(folder / "corpus")] if all(flag.startswith("-") for flag in flags) else []
+    atheris.Setup([sys.argv[0], f"-artifact_prefix={folder}/", *flags, *corpus], run)
+    atheris.Fuzz()
+
+
+if __name__ == "__main__":
+    main()
