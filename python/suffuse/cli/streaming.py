@@ -40,7 +40,7 @@ def predict_file(args: argparse.Namespace, summary: Summary) -> None:
         used = (name for name, use in model.columns.items() if use.kind != "left out")
         table = open_table(args.data, text_format(args), _BLOCK_BYTES, known_name=next(used, None))
         with closing(table.batches):
-            model = with_decimal(model, table.decimal)
+            model = with_decimal(model, table.decimal or table.likely_decimal)
             added = _write(model, table.batches, table.name, predictions, args, summary)
         for note in table.notes:
             summary.add("Skipped", note)

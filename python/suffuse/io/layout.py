@@ -33,9 +33,13 @@ class TextFormat:
 
 @dataclass(frozen=True)
 class Layout:
-    """Where the cells are. Without a header, the names are 1, 2 and so on."""
+    """Where the cells are. Without a header, the names are 1, 2 and so on.
+
+    `decimal` is the mark that goes with the separator, if the numbers show it too.
+    """
 
     separator: str
+    decimal: str | None
     is_aligned: bool
     quotes: bool | None
     names: list[str]
@@ -76,7 +80,9 @@ def find_layout(name: str, lines: list[str], text: TextFormat, known_name: str |
     if not header:
         names = [str(i + 1) for i in range(len(first.cells))]
     start = first.end if header else first.start
-    return Layout(separator, is_aligned, text.quotes, names, first.start, start)
+    usual = "," if separator == ";" else "."
+    decimal = usual if find_decimal(rows) == usual else None
+    return Layout(separator, decimal, is_aligned, text.quotes, names, first.start, start)
 
 
 def single_spaced(line: str) -> str:

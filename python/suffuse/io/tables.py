@@ -43,7 +43,10 @@ class Table:
 
 @dataclass(frozen=True)
 class OpenTable:
-    """A table in one or more batches of one schema. `notes` is whole once they are all read."""
+    """A table in one or more batches of one schema. `notes` is whole once they are all read.
+
+    A batch may be too short to show its decimal mark, so `likely_decimal` gives the file's.
+    """
 
     name: str
     schema: pa.Schema
@@ -52,6 +55,7 @@ class OpenTable:
     decimal: str | None
     notes: list[str]
     check_row_numbers: Callable[[], None] = lambda: None
+    likely_decimal: str | None = None
 
 
 def read_table(
@@ -112,7 +116,16 @@ def open_table(
     if whole:
         block_bytes = max(block_bytes, min(_BLOCK_BYTES_PER_COLUMN * len(rows.layout.names), 2**26))
     batches = _blamed(name, text, rows.batches(block_bytes, header, notes))
-    return OpenTable(name, rows.schema, batches, True, text.decimal, notes, rows.check_row_numbers)
+    return OpenTable(
+        name,
+        rows.schema,
+        batches,
+        True,
+        text.decimal,
+        notes,
+        rows.check_row_numbers,
+        rows.layout.decimal,
+    )
 
 
 @contextmanager
