@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from suffuse.cli import main
-from suffuse.io import TextFormat, check_writable, open_table, read_table, write_table
+from suffuse.io import TextFormat, check_writable, open_table, read_table, table_labels, write_table
 from suffuse.io.arff import read_arff
 
 
@@ -67,7 +67,23 @@ def test_a_first_row_that_may_be_names_needs_an_option(first):
     with pytest.raises(ValueError, match="--header, or --no-header"):
         read(content)
     assert read(content, header=True) == grid(f"{first}/bo,7,40/cy,9,52")
-    assert read(content, header=False) == grid(f"1,2/{first}/bo,7,40/cy,9,52")
+    assert read(content, header=False) == grid(f"1,2,3/{first}/bo,7,40/cy,9,52")
+
+
+def test_a_target_that_is_a_cell_of_data_skips_no_row():
+    assert read("x,y\n1,a\n2,b\n3,a\n", "b") == grid("x,y/1,a/2,b/3,a")
+
+
+def test_the_header_of_a_second_file_is_no_row():
+    with pytest.raises(ValueError, match="repeats its header"):
+        read("x,y\n1,a\nx,y\n2,b\n")
+
+
+def test_empty_rows_do_not_count_among_rows_of_labels():
+    Path("t.csv").write_text("x,p,q\n5,1,0\n,,\n7,0,1\n")
+    Y, _, rest = table_labels(read_table("t.csv", TextFormat()), ["p", "q"], None, None)
+    assert Y.tolist() == [[True, False], [False, True]]
+    assert cells(rest.data) == grid("x/5/7")
 
 
 def test_label_takes_a_table_without_a_header():

@@ -66,11 +66,11 @@ def read_rows(
         ) from None
 
 
-def filled_rows(data: pa.RecordBatch) -> np.ndarray:
+def filled_rows(data: pa.RecordBatch | pa.Table) -> np.ndarray:
     """Whether each row has a cell with more than spaces."""
     filled = np.zeros(data.num_rows, bool)
     for column in data.columns:
-        filled |= np.asarray(pc.not_equal(pc.utf8_trim_whitespace(column), ""))
+        filled |= np.asarray(pc.not_equal(pc.utf8_trim_whitespace(column.cast(pa.string())), ""))
         if filled.all():
             break
     return filled

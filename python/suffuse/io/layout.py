@@ -125,12 +125,13 @@ def find_separator(lines: list[str], skipped: int) -> str:
 def _count_titles(rows: list[Row], known_name: str | None) -> int:
     """How many rows stand above the table. Spreadsheets pad a title with empty cells."""
     width = usual_width(rows)[0]
-    # A name that is a number, or that many rows hold, may be a cell of data.
-    if known_name is not None and not is_number(known_name):
+    # A name that stands among numbers, or in many rows, may be a cell of data.
+    if known_name is not None:
         wanted = fold(known_name)
         found = [i for i, row in enumerate(rows[:50]) if wanted in map(fold, row.cells)]
         found = [i for i in found if len(rows[i].cells) >= max(2, width - 1)]
-        if found and all(rows[i].cells == rows[found[0]].cells for i in found):
+        cells = rows[found[0]].cells if found else []
+        if cells and all(rows[i].cells == cells for i in found) and not any(map(is_number, cells)):
             return found[0]
     for i, row in enumerate(rows):
         filled = [cell for cell in row.cells if cell.strip()]

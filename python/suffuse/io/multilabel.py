@@ -10,9 +10,11 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
+from suffuse._cells import is_text
 from suffuse._wording import count, listing
 from suffuse.io import tags
 from suffuse.io.arff import Arff, read_arff, read_mulan_labels
+from suffuse.io.csv_rows import filled_rows
 from suffuse.io.tables import Table
 
 PathLike = str | os.PathLike[str]
@@ -68,6 +70,8 @@ def table_labels(
     table: Table, label_columns: Sequence[str], tag_column: str | None, separator: str | None
 ) -> tuple[np.ndarray, list[str], Table]:
     """The label matrix, its names, and the table without the columns that they came from."""
+    if all(map(is_text, table.data.schema.types)) and not any(c.null_count for c in table.data):
+        table = replace(table, data=table.data.filter(filled_rows(table.data)))
     if tag_column is not None:
         places = [table.position(tag_column)]
         Y, names = tags.split_tags(table, places[0], separator)

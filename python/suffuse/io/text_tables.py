@@ -10,11 +10,13 @@ from itertools import islice
 from typing import Self
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from suffuse._wording import count
 from suffuse.io.csv_checks import check_no_blank_line, check_quotes
 from suffuse.io.csv_rows import filled_rows, read_rows
 from suffuse.io.csv_text import may_hold, unescape_formulas
+from suffuse.io.header import is_number
 from suffuse.io.layout import Layout, TextFormat, find_layout, single_spaced
 from suffuse.io.sources import check_size
 
@@ -64,6 +66,7 @@ class TextRows:
         schema, n_empty, is_first = self.schema, 0, True
         with closing(self._checked(max(block_bytes, 4 * self.longest_line))) as blocks:
             for rows in blocks if self.has_rows else ():
+                self._check_no_second_header(rows)
                 filled = filled_rows(rows)
                 if not filled.any():
                     n_empty += len(rows)
@@ -98,6 +101,18 @@ class TextRows:
                 if not trusted:
                     check_quotes(self.name, self._lines(), self.layout)
                 raise
+
+    def _check_no_second_header(self, rows: pa.RecordBatch) -> None:
+        """Files that were joined leave one, whose names would become values and a class."""
+        names = self.layout.names
+        if len(names) < 2 or all(map(is_number, names)):
+            return
+        for place, name in enumerate(names):
+            same = pc.equal(rows.column(place), name)
+            if not same.true_count:
+                return
+            rows = rows.filter(same)
+        raise ValueError(f"{self.name} repeats its header further down; delete that row")
 
     def _lines(self) -> Iterator[str]:
         return _lines(self.name, self.open_source(), self.encoding)
