@@ -1,7 +1,6 @@
 """Graphs from files: each format, the ways in which people save edge lists, and broken files."""
 
 import gzip
-import sys
 
 import networkx as nx
 import numpy as np
@@ -82,7 +81,7 @@ def test_names_are_neither_cut_nor_merged(read, text, nodes):
 
 def test_direction_and_repeats(read):
     assert edges(read("1 2\n2 1\n1 2\n")) == {(1, 2): 1}
-    assert edges(read("1 2 3\n2 1 3\n2 3 1\n2 3 1\n")) == {(1, 2): 3, (2, 3): 2}
+    assert edges(read("1 2 3\n2 1 3\n2 3 1\n2 3 1\n")) == {(1, 2): 6, (2, 3): 2}
     assert not read("# Directed graph\n1 2\n").directed
     assert read("% asym unweighted\n1 2\n").directed
     assert edges(read("% sym unweighted\n1 2\n", directed=True)) == {(1, 2): 1, (2, 1): 1}
@@ -90,8 +89,8 @@ def test_direction_and_repeats(read):
 
 def test_options_settle_what_the_file_cannot_say(read):
     star = "".join(f"hub,{name}\n" for name in "abcdef")
-    with pytest.warns(sf.SuffuseWarning, match="line 1 .* is read as an edge"):
-        assert read("boss,worker\n" + star).n_edges == 7
+    with pytest.raises(ValueError, match=r"line 1 .* an edge or a header.*--header"):
+        read("boss,worker\n" + star)
     assert read("boss,worker\n" + star, header=True).n_edges == 6
     assert read("from,to\n" + star, header=False).n_edges == 7
     assert read("Staff\n" + star, skip_rows=1).n_edges == 6
@@ -205,7 +204,7 @@ MTX = "%%MatrixMarket matrix coordinate real general\n"
         ("g.graph", "2 5\n2\n1\n", "claims 5 edges"),
         ("g.mtx", f"{MTX}{10**12} {10**12} 1\n1 2 1\n", "claims 1,000,000,000,000 nodes"),
         ("g.mtx", f"{MTX}2 2 {10**12}\n1 2 1\n", "too short"),
-        ("g.mtx", f"{MTX}2 2 2\n1 2 1\n1 x 1\n", "Line 4"),
+        ("g.mtx", f"{MTX}2 2 2\n1 2 1\n1 x 1\n", "line 4"),
         ("g.mtx", f"{MTX}2 3 1\n1 2 1\n", "square"),
         ("g.net", f"*Vertices {10**12}\n*Edges\n1 2\n", "claims 1,000,000,000,000 nodes"),
         ("g.net", "*Vertices 2\n*Edges\n1 x\n", "line 3"),
@@ -216,12 +215,6 @@ MTX = "%%MatrixMarket matrix coordinate real general\n"
 def test_a_bad_file_is_named_with_the_cause(read, name, content, message):
     with pytest.raises(ValueError, match=f"(?s)(?=.*{name})(?=.*{message})"):
         read(content, name)
-
-
-def test_a_missing_igraph_is_named(read, monkeypatch):
-    monkeypatch.setitem(sys.modules, "igraph", None)
-    with pytest.raises(ModuleNotFoundError, match=r"suffuse\[igraph\]"):
-        read("graph [ ]")
 
 
 # The published counts. An arrow marks a directed graph, and ! one whose file does not say so.

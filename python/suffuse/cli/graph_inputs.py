@@ -22,7 +22,15 @@ def load_graph(
     columns = Wanted(args.source_column, args.target_column, weight)
     text = text_format(args)
     file = read_graph_file(
-        path, args.directed, args.format, columns, args.header, text, args.jobs, assume_directed
+        path,
+        args.directed,
+        args.format,
+        columns,
+        args.header,
+        args.comments,
+        text,
+        args.jobs,
+        assume_directed,
     )
     graph, name = file.graph, "standard input" if path == "-" else path
     kind, other = ("directed", "undirected") if graph.directed else ("undirected", "directed")

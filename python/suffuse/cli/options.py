@@ -129,6 +129,11 @@ def add_graph_format(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--format", choices=GRAPH_FORMATS, metavar="NAME", help=", ".join(GRAPH_FORMATS)
     )
+    group.add_argument(
+        "--comments",
+        action=argparse.BooleanOptionalAction,
+        help="whether lines that start with # or %% are comments, even if they look like edges",
+    )
     group.add_argument("--source-column", metavar="NAME", help="where each edge starts")
     group.add_argument("--target-column", metavar="NAME", help="where each edge ends")
     weights = group.add_mutually_exclusive_group()

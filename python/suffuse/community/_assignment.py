@@ -23,18 +23,29 @@ class Assignment:
         return np.where(alone, np.cumsum(alone, dtype=np.int32) - 1 + len(self.ids), self.codes)
 
     def name(self, labels: NDArray[np.int32]) -> NDArray[Any]:
-        """`labels`, dense from 0, with the given id for each community that has a fixed node.
+        """`labels`, dense from 0, with the given ids.
 
-        The others get the lowest whole numbers that are free.
+        A fixed node keeps its id. Any other id goes to the community that has most of its nodes
+        and no better claim. The rest get the lowest whole numbers that were not given.
         """
-        if not self.fixed.any():
+        given = self.codes >= 0
+        if not given.any():
             return labels
-        communities, first = np.unique(labels[self.fixed], return_index=True)
-        kept = self.ids[self.codes[self.fixed][first]]
+        pairs = labels[given].astype(np.int64) * len(self.ids) + self.codes[given]
+        pairs, which, overlaps = np.unique(pairs, return_inverse=True, return_counts=True)
+        is_fixed = np.bincount(which, self.fixed[given]) > 0
+        code_of: dict[int, int] = {}
+        claimed = set()
+        for pair in pairs[np.lexsort((-overlaps, ~is_fixed))].tolist():
+            community, code = divmod(pair, len(self.ids))
+            if community not in code_of and code not in claimed:
+                code_of[community] = code
+                claimed.add(code)
+        communities, kept = list(code_of), self.ids[list(code_of.values())]
         is_free = np.ones(labels.max() + 1, dtype=bool)
         is_free[communities] = False
-        taken = set(kept.tolist())
-        numbers = [number for number in range(len(is_free)) if number not in taken]
+        taken = set(self.ids.tolist())
+        numbers = [number for number in range(len(is_free) + len(taken)) if number not in taken]
         dtype = np.promote_types(kept.dtype, np.int32) if kept.dtype.kind in "if" else object
         names = np.empty(len(is_free), dtype)
         names[communities], names[is_free] = kept, numbers[: is_free.sum()]

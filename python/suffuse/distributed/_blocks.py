@@ -36,6 +36,7 @@ class Piece(Sized):
     sources: NDArray[np.uint32]
     targets: NDArray[np.uint32]
     weights: Floats | None
+    imbalance: int  # Over all pieces it sums to 0 if every edge has its equal mirror.
 
 
 @dataclass(frozen=True)
@@ -84,12 +85,19 @@ def split(partition: pd.DataFrame, numbering: Numbering, layout: Layout) -> list
             is_needed |= (targets >= first) & (targets < end)
         rows = np.flatnonzero(is_needed if weights is None else is_needed & (weights > 0))
         scaled = None if weights is None else _scale(weights[rows], layout.unit)
-        pieces.append(Piece(sources[rows], targets[rows], scaled))
+        imbalance = 0
+        if weights is not None and not layout.directed:
+            own = rows[(sources[rows] >= first) & (sources[rows] < end)]
+            imbalance = _imbalance(sources[own], targets[own], weights[own])
+        pieces.append(Piece(sources[rows], targets[rows], scaled, imbalance))
     return pieces
 
 
-def build(number: int, pieces: list[Piece], layout: Layout) -> Block:
-    """One block, by the kernel that builds local graphs and so with its rules for repeats."""
+def build(number: int, pieces: list[Piece], layout: Layout, mirrored: bool) -> Block:
+    """One block, by the kernel that builds local graphs and so with its rules for repeats.
+
+    `mirrored` says whether every edge of the whole graph has its equal mirror.
+    """
     first, end = layout.bounds[number : number + 2].tolist()
     is_column = np.zeros(layout.bounds[-1], bool)
     is_column[first:end] = True
@@ -98,10 +106,15 @@ def build(number: int, pieces: list[Piece], layout: Layout) -> Block:
     columns = np.flatnonzero(is_column).astype(np.uint32)
     places = np.cumsum(is_column, dtype=np.uint32) - np.uint32(1)
     weights = [piece.weights for piece in pieces if piece.weights is not None]
+    sources = np.concatenate([places[piece.sources] for piece in pieces])
+    targets = np.concatenate([places[piece.targets] for piece in pieces])
+    if not (layout.directed or mirrored):
+        # The kernel sees only this block's edges, which may be mirrored when others are not.
+        sources, targets = np.minimum(sources, targets), np.maximum(sources, targets)
     csr = _core.graph.from_edges(
         len(columns),
-        np.concatenate([places[piece.sources] for piece in pieces]),
-        np.concatenate([places[piece.targets] for piece in pieces]),
+        sources,
+        targets,
         np.concatenate(weights) if weights else None,
         layout.directed,
         None,
@@ -116,6 +129,16 @@ def build(number: int, pieces: list[Piece], layout: Layout) -> Block:
     cuts = np.searchsorted(columns, layout.bounds)
     rows = _own_rows(indptr, indices, data, cuts[number], cuts[number + 1])
     return Block(number, first, *rows, columns, cuts, layout.n_jobs)
+
+
+def _imbalance(sources: NDArray[np.uint32], targets: NDArray[np.uint32], weights: Floats) -> int:
+    """A checksum of the edges, less that of their mirrors."""
+
+    def checksum(starts: NDArray[np.uint32], ends: NDArray[np.uint32]) -> int:
+        pairs = pd.util.hash_array(starts.astype(np.uint64) << np.uint64(32) | ends)
+        return int(pd.util.hash_array(pairs ^ weights.view(np.uint64)).sum())
+
+    return checksum(sources, targets) - checksum(targets, sources)
 
 
 def _scale(weights: Floats, unit: float) -> Floats:

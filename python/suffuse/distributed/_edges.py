@@ -1,12 +1,15 @@
 """The first pass over the edges: it names bad rows and finds the nodes."""
 
 import os
+import re
 from dataclasses import dataclass
 from typing import Any
 
 import dask.dataframe as dd
+import fsspec
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from dask import delayed
 from distributed import Client
 from numpy.typing import NDArray
@@ -20,6 +23,7 @@ _PARTITION_BYTES = "32MiB"
 _SAMPLE = 512
 _FAN_IN = 8
 _SLOTS_PER_NODE = 8
+_PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}|__HIVE_DEFAULT_PARTITION__")
 
 
 @dataclass(frozen=True)
@@ -77,12 +81,38 @@ def read_frame(argument: str, given: Any) -> Any:
     """A Dask data frame as it is, or that of a Parquet file or folder."""
     if isinstance(given, str | os.PathLike):
         path = os.fspath(given)
-        return dd.read_parquet(path, blocksize=_PARTITION_BYTES, split_row_groups="adaptive")
+        return dd.read_parquet(
+            path,
+            blocksize=_PARTITION_BYTES,
+            split_row_groups="adaptive",
+            dataset=_partitioning(path),
+        )
     if not isinstance(given, dd.DataFrame):
         raise TypeError(
             f"{argument} must be a Dask data frame or a Parquet path, not {type(given).__name__}"
         )
     return given
+
+
+def _partitioning(path: str) -> dict[str, Any]:
+    """The types of folders such as source=001, which Arrow would take for the number 1."""
+    system, root = fsspec.url_to_fs(path)
+    types: dict[str, pa.DataType] = {}
+    for file in system.find(root):
+        for key, value in re.findall(r"([^/=]+)=([^/]*)/", file.removeprefix(root)):
+            is_number = types.get(key) != pa.string() and _PLAIN_INTEGER.fullmatch(value)
+            types[key] = pa.int64() if is_number else pa.string()
+    if pa.string() not in types.values():
+        return {}
+    return {"partitioning": {"flavor": "hive", "schema": pa.schema(types)}}
+
+
+def _with_alike_ends(frame: Any) -> Any:
+    """If one end in a file is text then both are, or 1 and "1" would be two nodes."""
+    types = [getattr(frame[end].dtype, "categories", frame[end]).dtype for end in _ENDS]
+    if sum(kind.kind in "iu" for kind in types) != 1 or any(kind.kind == "f" for kind in types):
+        return frame
+    return frame.astype(dict.fromkeys(_ENDS, "string"))
 
 
 def survey(edges: Any, client: Any = None, nodes: Any = None) -> Survey:
@@ -94,6 +124,8 @@ def survey(edges: Any, client: Any = None, nodes: Any = None) -> Survey:
                 f"edges has no column {end!r}, only {list(frame.columns)}; "
                 "it needs source, target and perhaps weight"
             )
+    if frame is not edges:
+        frame = _with_alike_ends(frame)
     weighted = "weight" in frame.columns
     if weighted and frame["weight"].dtype.kind not in "biuf":
         raise TypeError(f"the column weight holds {frame['weight'].dtype}; it must hold numbers")

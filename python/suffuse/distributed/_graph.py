@@ -138,6 +138,10 @@ def partition(
     constant = dask.delayed(layout, traverse=False)
     dealt = [deal(part, numbering, constant) for part in edges.partitions]
     pieces = client.compute([piece for part in dealt for piece in part])
+    mirrored = True
+    if edges.weighted and not directed:
+        imbalances = client.gather(client.map(_attribute, pieces, name="imbalance"))
+        mirrored = sum(imbalances) % 2**64 == 0
     waiting = {number: pieces[number::n_blocks] for number in range(n_blocks)}
     del pieces
     blocks: list[Future] = []
@@ -145,7 +149,9 @@ def partition(
     # One block per worker at a time, or workers would fetch the pieces of all theirs at once.
     for first in range(0, n_blocks, len(workers)):
         wave = range(first, min(first + len(workers), n_blocks))
-        blocks += [_submit(client, homes[i], build, i, waiting.pop(i), layout) for i in wave]
+        blocks += [
+            _submit(client, homes[i], build, i, waiting.pop(i), layout, mirrored) for i in wave
+        ]
         outlines += client.gather([_submit(client, homes[i], _outline, blocks[i]) for i in wave])
 
     counts = np.array([counts for counts, _ in outlines])

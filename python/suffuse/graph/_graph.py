@@ -84,8 +84,9 @@ class Graph:
         source, target : sequence
             The names of each edge's ends: integers of any size, strings or other hashable values.
         weight : sequence of float, optional
-            Without weights a repeated edge counts once. With them it adds up, except that an
-            undirected edge listed once each way with one weight counts once. 0 is no edge.
+            Without weights a repeated edge counts once. With them it adds up; only if every
+            undirected edge is also listed the other way, with the same weight, does each such
+            pair count once. 0 is no edge.
         directed : bool, default False
             Whether edges lead from source to target only.
         nodes : sequence, optional

@@ -9,6 +9,7 @@ from scipy import sparse
 from suffuse import _core
 from suffuse._checks import check_compressed, check_memory
 from suffuse._runtime import Runtime
+from suffuse.graph._names import as_array
 
 MAX_SIZE = 2**31 - 1
 # An entry of a dense matrix is held three times on its way: as arrays, as rows, and transposed.
@@ -50,7 +51,7 @@ def check_square(shape: tuple[int, ...]) -> None:
 
 def as_weights(argument: str, values: Any) -> NDArray[np.float64]:
     """`values` as the floats that the kernels take. Those check their range."""
-    array = np.asarray(values)
+    array = as_array(values)
     if array.dtype.kind not in "biufO":
         raise TypeError(f"{argument} must hold real numbers, not {array.dtype.name}")
     try:
@@ -60,8 +61,9 @@ def as_weights(argument: str, values: Any) -> NDArray[np.float64]:
 
 
 def _as_dense(matrix: Any) -> NDArray[Any]:
-    array = np.asarray(matrix)
-    if array.ndim == 0:
+    # NumPy would walk through anything that can be indexed, perhaps without end.
+    is_array = isinstance(matrix, list | tuple | memoryview) or hasattr(matrix, "__array__")
+    if not is_array or (array := np.asarray(matrix)).ndim == 0:
         raise TypeError(
             "a graph must be a Graph, a square matrix, or a networkx or igraph graph, "
             f"not {type(matrix).__name__}"

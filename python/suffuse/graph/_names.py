@@ -24,12 +24,21 @@ _WORTH_HASHING = 100_000
 _CHUNK = 2**16
 
 
+def as_array(values: Any) -> NDArray[Any]:
+    """`np.asarray`, which by itself fills the gaps of masked and of dictionary-typed arrays."""
+    if getattr(values, "null_count", 0) and hasattr(values, "to_pylist"):
+        return np.fromiter(values.to_pylist(), object)
+    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+        return np.where(values.mask, np.array(None), values.data)
+    return np.asarray(values)
+
+
 def as_names(argument: str, values: Any) -> Names:
     """A flat array of numbers if all are of one kind, else of the objects as they are."""
     if isinstance(values, str | bytes) or not isinstance(values, Iterable):
         raise TypeError(f"{argument} must be a sequence of node names, not {values!r}")
     if hasattr(values, "__array__"):
-        array = np.asarray(values)
+        array = as_array(values)
         if array.ndim != 1:
             raise ValueError(f"{argument} has shape {array.shape}; it must be flat")
         if array.dtype.kind in "iuf":

@@ -17,39 +17,65 @@ from suffuse.graph import Graph
 from suffuse.io.graph_files import GraphFile, Request
 from suffuse.io.sparse_files import read_sparse
 
+_BYTES_PER_BYTE = 12
+_REAL = rb"[+-]?(?:\d++\.?\d*+|\.\d++)(?:[eE][+-]?\d++)?"
+_VALUES = {"pattern": [], "integer": [rb"[+-]?\d++(?:\.0*+)?"], "real": [_REAL], "double": [_REAL]}
+_FORTRAN_EXPONENT = bytes.maketrans(b"dD", b"ee")
+# The banner, comments, and the line that gives the size.
+_MTX_HEADER = re.compile(rb"(?:\s|%.*+)*+.*+\n?")
 _METIS_HEADER = re.compile(r"(\d+)\s+(\d+)(?:\s+([01]{1,3})(?:\s+(\d{1,4}))?)?")
 
 
 def read_matrix_market(request: Request) -> GraphFile:
     """The graph of a Matrix Market file, with its nodes numbered from 1 as they are there."""
-    content = request.utf8()
-    # SciPy would read 0,5 as 0. Comments come first, so the last comma tells.
-    if (comma := content.rfind(b",")) >= 0 and content[content.rfind(b"\n", 0, comma) + 1] != ord(
-        "%"
-    ):
-        line = content.count(b"\n", 0, comma) + 1
-        raise ValueError(f"line {line} of {request.name} has a comma; write decimal points")
+    content = request.utf8(_BYTES_PER_BYTE)
     with _blaming(request.name):
-        n_rows, n_columns, n_entries, storage, *_ = scipy.io.mminfo(io.BytesIO(content))
+        n_rows, n_columns, n_entries, storage, field, symmetry = scipy.io.mminfo(
+            io.BytesIO(content)
+        )
     request.check_nodes(max(n_rows, n_columns))
     if (n_rows * n_columns if storage == "array" else n_entries) > 2 * len(content):
         raise ValueError(f"{request.name} is too short for the entries that its header claims")
+    content = _checked_entries(request.name, content, storage, field)
     with _blaming(request.name):
         matrix = sparse.coo_array(scipy.io.mmread(io.BytesIO(content)))
-    return _build(request, matrix, 1)
+    if symmetry != "general" and field != "pattern" and matrix.tocsr().nnz < matrix.nnz:
+        raise ValueError(
+            f"{request.name} is declared {symmetry}, but lists an edge twice; "
+            "if it holds both triangles, declare it general"
+        )
+    return _build(request, matrix, 1, weighted=field != "pattern")
+
+
+def _checked_entries(file: str, content: bytes, storage: str, field: str) -> bytes:
+    """SciPy stops without a word where a number goes wrong: 0,5 would be 0, and 1D+02 be 1."""
+    if (values := _VALUES.get(field.removeprefix("unsigned-"))) is None:
+        raise ValueError(f"{file} holds {field} numbers; weights must be real")
+    entries = _MTX_HEADER.sub(b"", content, count=1)
+    header, entries = content[: len(content) - len(entries)], entries.translate(_FORTRAN_EXPONENT)
+    entry = rb"[ \t]++".join([rb"\d++"] * (2 if storage == "coordinate" else 0) + values)
+    if wrong := re.search(rb"(?m)^(?![ \t]*+(?:%b)?[ \t]*+$).+" % entry, entries):
+        line = header.count(b"\n") + entries.count(b"\n", 0, wrong.start()) + 1
+        found = content[len(header) + wrong.start() : len(header) + wrong.end()].decode()
+        advice = "write decimal points for commas" if "," in found else "mend it or the first line"
+        raise ValueError(
+            f"line {line} of {file}, {found[:80]!r}, is no entry of the {field} matrix that the "
+            f"file declares; {advice}"
+        )
+    return header + entries
 
 
 def read_npz(request: Request) -> GraphFile:
     """The graph of a matrix that `scipy.sparse.save_npz` wrote."""
     advice = "if it is an archive, unpack it"
-    matrix = read_sparse(request.name, request.open().read(), advice)
+    matrix = read_sparse(request.name, request.content(2), advice)
     request.check_nodes(max(matrix.shape))
     return _build(request, matrix, 0)
 
 
 def read_metis(request: Request) -> GraphFile:
     """The graph of a METIS file: a header, then a line of neighbours for each node from 1."""
-    text = pa.array([request.utf8()], pa.large_string())
+    text = pa.array([request.utf8(_BYTES_PER_BYTE)], pa.large_string())
     lines = pc.ascii_trim_whitespace(pc.split_pattern(text, "\n").flatten())
     is_content = ~np.asarray(pc.match_substring_regex(lines, "^[%#]"))
     filled = np.flatnonzero(is_content & np.asarray(pc.not_equal(lines, "")))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -10,16 +11,30 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from suffuse import _cells as cells
-from suffuse._wording import fold
+from suffuse._wording import fold, listing
+from suffuse.io.csv_text import unescape_formulas
 from suffuse.io.tables import Table
 
 _NODE = "(?:node|vertex|id|name|label)*"
 _SOURCE = re.compile(f"{_NODE}(?:source|src|from|start|origin|sender){_NODE}")
 _TARGET = re.compile(f"{_NODE}(?:target|tgt|dst|dest|destination|to|end|receiver){_NODE}")
 _PAIR = re.compile(r"(node|vertex|id|user|person|protein|gene|item|author)(id)?[1a] \1(id)?[2b]")
+_ROLES = {
+    *("caller callee", "payer payee", "sender recipient", "follower followee", "citing cited"),
+    *("follower followed", "parent child", "employer employee", "buyer seller"),
+}
 _WEIGHT = re.compile(r"(edge)?weight.*|w|value|count|strength")
 _NO_WEIGHT = re.compile(r"time|date|year|dist|cost|length|index|unnamed|type|label|key|id$|^(ts)?$")
 _NUMBER = re.compile(r"[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?")
+_AMOUNT = re.compile(rf"[$€£¥]?\s*{_NUMBER.pattern}\s*[$€£¥%]?")
+_DATE = re.compile(
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4})([T ].*)?|\d\d?:\d\d(:\d\d)?"
+)
+# A year, a date such as 20240131, or a Unix time from 1979 to 2039 in seconds to nanoseconds.
+_TIME = re.compile(
+    r"(19|20)\d\d((0[1-9]|1[0-2])[0-3]\d)?|([3-9]\d{8}|(1\d|2[01])\d{8})(\d{3}){0,3}(\.\d+)?"
+)
+_ROW_ID = re.compile(r"(edge|row|record)?(id|no|number|index)|row|edge")
 
 
 @dataclass(frozen=True)
@@ -52,14 +67,19 @@ def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell))
 
 
+def is_value(cell: str) -> bool:
+    """Whether `cell` is a number, an amount or a date, as no column's name is."""
+    return bool(_AMOUNT.fullmatch(cell) or _DATE.fullmatch(cell))
+
+
 def named_ends(names: Sequence[str]) -> list[int]:
     """Where the source and the target are, if the names are usual for them. Otherwise empty."""
     keys = [_key(name) for name in names]
     found = [[i for i, key in enumerate(keys) if end.fullmatch(key)] for end in (_SOURCE, _TARGET)]
     if all(found):
         return [found[0][0], found[1][0]]
-    pairs = (i for i in range(len(keys) - 1) if _PAIR.fullmatch(f"{keys[i]} {keys[i + 1]}"))
-    return next(([i, i + 1] for i in pairs), [])
+    pairs = enumerate(map(" ".join, pairwise(keys)))
+    return next(([i, i + 1] for i, pair in pairs if pair in _ROLES or _PAIR.fullmatch(pair)), [])
 
 
 def choose_columns(
@@ -77,16 +97,46 @@ def choose_columns(
     ends = [next(spare, -1) if end is None else end for end in given]
     if -1 in ends or len({*ends, *weight}) < 2 + len(weight):
         raise ValueError(f"{file} needs a column each for the source, the target and any weight")
+    columns = [[row[i] for row in sample] for i in range(len(names))]
+    if given == [None, None] and len(choices := [i for i in usual if i not in weight]) > 2:
+        _check_ends(file, [names[i] for i in choices], [columns[i] for i in choices])
     if wanted.weight != "auto":
         return ends + weight
     others = [i for i in filled if i not in ends]
-    if not has_header:
-        return ends + [i for i in others if i > max(ends)][:1]
     if weighty := [i for i in weighty if i in others]:
         return [*ends, min(weighty, key=lambda i: "weight" not in _key(names[i]))]
-    others = [i for i in others if not _NO_WEIGHT.search(_key(names[i]))]
-    numeric = [i for i in others if 2 * sum(is_number(row[i]) for row in sample) >= len(sample)]
-    return ends + (numeric if len(numeric) == 1 else [])
+    if has_header:
+        others = [i for i in others if not _NO_WEIGHT.search(_key(names[i]))]
+        weight = [i for i in others if _share(_AMOUNT, columns[i]) >= 0.5]
+    else:
+        weight = [i for i in others if i > max(ends)][:1]
+    if len(weight) != 1:
+        return ends
+    if _share(_TIME, columns[weight[0]]) >= 0.9:
+        name = names[weight[0]]
+        raise ValueError(
+            f"column {name!r} of {file} holds {columns[weight[0]][0]}, a time or a weight; "
+            f"give weight=None (--unweighted) or weight={name!r} (--weight)"
+        )
+    return ends + weight
+
+
+def _check_ends(file: str, names: list[str], columns: list[list[str]]) -> None:
+    """The first two of several columns are the ends, unless their cells speak against it."""
+    words = [{cell for cell in column if cell and not is_value(cell)} for column in columns]
+    is_dated = any(_share(_DATE, column) > 0.5 for column in columns[:2])
+    counts_rows = _ROW_ID.fullmatch(_key(names[0])) and len(set(columns[0])) == len(columns[0])
+    others_meet = any(one & other for one, other in pairwise(words[1:]))
+    if is_dated or counts_rows or (others_meet and set(columns[0]).isdisjoint(columns[1])):
+        raise ValueError(
+            f"the ends of the edges in {file} may be {names[0]!r} and {names[1]!r}, or others of "
+            f"{listing(map(repr, names))}; give source and target "
+            "(--source-column, --target-column)"
+        )
+
+
+def _share(pattern: re.Pattern[str], column: list[str]) -> float:
+    return sum(bool(pattern.fullmatch(cell)) for cell in column) / len(column)
 
 
 def describe_columns(names: list[str], used: list[int]) -> list[tuple[str, str]]:
@@ -98,10 +148,10 @@ def describe_columns(names: list[str], used: list[int]) -> list[tuple[str, str]]
     return notes
 
 
-def to_edges(columns: Sequence[pa.ChunkedArray], decimal: str | None) -> Edges:
-    """The edges in a source, a target and perhaps a weight column of any type."""
+def to_edges(columns: Sequence[pa.ChunkedArray], decimal: str | None, typed: bool = False) -> Edges:
+    """The edges in a source, a target and perhaps a weight column. `typed` text stays as it is."""
     weight = _weights(cells.decoded(columns[2]), decimal) if len(columns) > 2 else None
-    return Edges(_names(columns[0], "source"), _names(columns[1], "target"), weight)
+    return Edges(_names(columns[0], "source", typed), _names(columns[1], "target", typed), weight)
 
 
 def plain_integers(text: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -119,17 +169,18 @@ def _key(name: str) -> str:
     return re.sub(r"[\W_]", "", fold(name))
 
 
-def _names(column: pa.ChunkedArray, role: str) -> pa.ChunkedArray:
+def _names(column: pa.ChunkedArray, role: str, typed: bool) -> pa.ChunkedArray:
     column = cells.decoded(column)
     if pa.types.is_floating(column.type):
         column = pc.if_else(pc.is_nan(column), None, column)
         column = cells.try_cast(column, pa.int64()) or column
     if pa.types.is_integer(column.type) and not column.null_count:
         return cells.try_cast(column, pa.int64()) or column.cast(pa.string())
-    column = pc.utf8_trim_whitespace(column.cast(pa.string())).fill_null("")
+    column = column.cast(pa.string()).fill_null("")
+    column = column if typed else unescape_formulas(pc.utf8_trim_whitespace(column))
     if (row := pc.index(column, "").as_py()) >= 0:
         raise BadEdgeError(row, f"has no {role}")
-    return plain_integers(column)
+    return column if typed else plain_integers(column)
 
 
 def _weights(column: pa.ChunkedArray, decimal: str | None) -> np.ndarray:

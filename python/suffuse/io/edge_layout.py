@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from suffuse._wording import fold
-from suffuse.io.edge_columns import Wanted, choose_columns, is_number, named_ends
+from suffuse.io.edge_columns import Wanted, choose_columns, is_number, is_value, named_ends
+from suffuse.io.graph_files import Request
 from suffuse.io.layout import Row, find_decimal, find_separator, split_rows, usual_width
-from suffuse.io.tables import TextFormat
 
 SAMPLE_LINES = 1000
 _MAX_TITLES = 20
 _COMMENT = re.compile(rb"(?m)^[ \t]*[#%].*")
+_NO_COMMENT = re.compile(rb"(?!)")
 _QUOTED_OR_BLANKS = re.compile(rb'((?<!\S)"[^"\n]*")|[ \t]+')
 # networkx ends each line with the edge's attributes, such as {'weight': 2}.
 _ATTRIBUTES = re.compile(rb"(?m) \{(?:\}|(?=')(?:.*'weight': ([^,}\n]+))?.*\})$")
@@ -28,6 +29,7 @@ class EdgeLayout:
     """Where the edges are. A space as the separator stands for any run of spaces and tabs."""
 
     separator: str
+    comment: re.Pattern[bytes]
     names: list[str]
     used: list[int]
     has_header: bool
@@ -36,12 +38,17 @@ class EdgeLayout:
     decimal: str | None
     numbered: bool
 
+    @property
+    def unclear_marks(self) -> str:
+        """The marks that leave open whether a weight such as 1.200 is above a thousand."""
+        return "" if self.decimal else {";": ".,", ",": ""}.get(self.separator, ",")
 
-def tidy(block: bytes, separator: str | None) -> tuple[bytes, int]:
+
+def tidy(block: bytes, separator: str | None, comment: re.Pattern[bytes]) -> tuple[bytes, int]:
     """The same lines with comments emptied and padding gone, and the number of comments."""
     block, n_comments = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n"), 0
     if b"#" in block or b"%" in block:
-        block, n_comments = _COMMENT.subn(b"", block)
+        block, n_comments = comment.subn(b"", block)
     if separator == " ":
         if b'"' in block:
             block = _QUOTED_OR_BLANKS.sub(lambda match: match[1] or b" ", block)
@@ -59,19 +66,22 @@ def tidy(block: bytes, separator: str | None) -> tuple[bytes, int]:
     return block, n_comments
 
 
-def find_edge_layout(
-    file: str, head: bytes, text: TextFormat, header: bool | None, wanted: Wanted
-) -> EdgeLayout:
+def find_edge_layout(request: Request, head: bytes) -> EdgeLayout:
     """The layout of the edge list that starts with `head`."""
+    file, text, header, wanted = request.name, request.text, request.header, request.columns
     skipped = text.skip_rows or 0
-    lines = tidy(head, None)[0].split(b"\n")[skipped:]
+    lines = head.split(b"\n")[skipped:]
+    comment = _COMMENT if request.comments else _NO_COMMENT
+    if request.comments is None:
+        comment = _find_comment(lines, text.separator)
+    lines = [b"" if comment.match(line) else line for line in lines]
     first = next((i for i, line in enumerate(lines) if line.strip()), 0)
     sample = b"\n".join(lines[first : first + SAMPLE_LINES])
     separator = text.separator or _find_separator(sample)
     skipped += first
     rows = [
         Row([cell.strip() for cell in row.cells], row.start + skipped, row.end + skipped)
-        for row in split_rows(tidy(sample, separator)[0].decode().split("\n"), separator, 0)
+        for row in _split(sample, separator)
     ]
     if not rows:
         raise ValueError(f"{file} has no edges")
@@ -98,6 +108,7 @@ def find_edge_layout(
     weights = [Row([row[i] for i in used[2:]], 0, 0) for row in cells]
     return EdgeLayout(
         separator,
+        comment,
         names,
         used,
         has_header,
@@ -108,11 +119,31 @@ def find_edge_layout(
     )
 
 
+def _split(sample: bytes, separator: str) -> list[Row]:
+    return split_rows(tidy(sample, separator, _NO_COMMENT)[0].decode().split("\n"), separator, 0)
+
+
+def _find_comment(lines: list[bytes], separator: str | None) -> re.Pattern[bytes]:
+    """Among named nodes, a line that has a name such as #rust and an edge's cells is no comment."""
+    lines = [line for line in lines if line.strip() and not re.match(rb"\s*[#%][\s#%]", line)]
+    plain = [line for line in lines if not _COMMENT.match(line)][:SAMPLE_LINES]
+    if 2 * sum(bool(_TWO_NUMBERS.match(line.decode().strip())) for line in plain) > len(plain):
+        return _COMMENT
+    sample = b"\n".join(plain or lines[:SAMPLE_LINES])
+    separator = separator or _find_separator(sample)
+    if separator == " ":
+        cell, n_more = rb'[ \t]++(?:"[^"\n]*+"|\S++)', _width(_split(sample, " ")) - 1
+        rest = rb"\S*+(?:(?:%b){%d}|%b \{.*\})[ \t]*$" % (cell, n_more, cell)
+    else:
+        rest = rb".*" + re.escape(separator.encode())
+    return re.compile(rb"(?m)^[ \t]*[#%%](?!(?![\s#%%])%b).*" % rest)
+
+
 def _find_separator(sample: bytes) -> str:
     lines = [line for line in sample.decode().split("\n") if line.strip()]
     separator = find_separator(lines, 0)
     marked = [line for line in lines if separator in line]
-    spaced = split_rows(tidy(sample, " ")[0].decode().split("\n"), " ", 0)
+    spaced = _split(sample, " ")
     if separator == "\t":
         numbers = [line for line in lines if _SPACED_NUMBERS.fullmatch(line)]
         aligned = len({len(line.split()) for line in numbers}) == 1
@@ -181,12 +212,12 @@ def _heads_numbers(top: Row, body: list[Row]) -> bool:
         return False
     if not top.cells[0] and len(top.cells) > 2 and all(top.cells[1:]) and _counts_rows(body):
         return True
-    if any(map(is_number, top.cells[:2])) or _recurs(top, body):
+    if any(map(is_value, top.cells[:2])) or _recurs(top, body):
         return False
     columns = zip(
         *(row.cells for row in [top, *body] if len(row.cells) == len(top.cells)), strict=True
     )
     return any(
-        name and not is_number(name) and sum(map(is_number, below)) > 0.9 * len(body)
+        name and not is_value(name) and sum(map(is_value, below)) > 0.9 * len(body)
         for name, *below in columns
     )

@@ -3,11 +3,11 @@
 import re
 from dataclasses import replace
 from itertools import chain
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet
 
 from suffuse import _cells as cells
 from suffuse._checks import warn
@@ -19,34 +19,48 @@ from suffuse.io.edge_columns import (
     choose_columns,
     describe_columns,
     is_number,
+    plain_integers,
     to_edges,
 )
 from suffuse.io.edge_layout import SAMPLE_LINES, EdgeLayout, find_edge_layout, tidy
 from suffuse.io.edge_text import parse_blocks, split_blocks
 from suffuse.io.graph_files import GraphFile, Request
+from suffuse.io.parquet import ParquetRows
+from suffuse.io.sources import check_size
 from suffuse.io.tables import open_sheet
 
 Notes = list[tuple[str, str]]
 
 _KONECT = re.compile(rb"% *(sym|asym|bip)\s")
 _WHOLE_FLOAT = r"^(0|-?[1-9]\d{0,14})\.0+$|^-?\d(\.\d+)?[eE]\+(0?\d|1[0-4])$"
+# R writes 100000 as 1e+05, among integers that it writes in full.
+_R_INTEGER = r"^(0|-?[1-9]\d{0,14}|-?[1-9](\.\d+)?e\+(0\d|1[0-4]))$"
+# A spreadsheet keeps six digits of a longer id.
+_ROUNDED_ID = r"^\d[.,]\d{1,5}E\+[1-9]\d$"
 # With fewer edges, a pattern in the names may well be chance.
 _ENOUGH_EDGES = 50
 
 
 def read_parquet(request: Request) -> GraphFile:
-    """The graph of a Parquet table with a row for each edge."""
-    file = pyarrow.parquet.ParquetFile(pa.BufferReader(request.open().read_buffer()))
-    data = file.read(use_threads=request.n_threads > 1)
+    """The graph of a Parquet file or folder with a row for each edge."""
+    if Path(request.name).is_dir():
+        rows = ParquetRows.of_folder(request.name)
+    else:
+        rows = ParquetRows.of_file(request.name, request.open(), request.open())
+    rows.check_size(request.name)
+    data = pa.concat_tables(rows.batches(2**26))
     if not len(data):
         raise ValueError(f"{request.name} has no edges")
     columns = [column[:SAMPLE_LINES].to_pylist() for column in data.columns]
     sample = [["" if c is None else str(c) for c in row] for row in zip(*columns, strict=True)]
     used = choose_columns(request.name, data.column_names, sample, request.columns, True)
     try:
-        edges = to_edges([data.column(i) for i in used], request.text.decimal)
+        edges = to_edges([data.column(i) for i in used], request.text.decimal, typed=True)
     except BadEdgeError as error:
         raise ValueError(f"row {error.place + 1} of {request.name} {error}") from None
+    if cells.is_text(edges.source.type) != cells.is_text(edges.target.type):
+        # A folder such as source=7 declares no type, so the other end tells.
+        edges = Edges(plain_integers(edges.source), plain_integers(edges.target), edges.weight)
     return _build(request, edges, describe_columns(data.column_names, used), None)
 
 
@@ -59,6 +73,7 @@ def read_workbook(request: Request) -> GraphFile:
 
 def read_text(request: Request) -> GraphFile:
     """The graph of a text file with a line for each edge."""
+    check_size(request.name, request.open())
     blocks = split_blocks(request.open(), request.text.encoding)
     head = b""
     for block in blocks:
@@ -70,10 +85,10 @@ def read_text(request: Request) -> GraphFile:
             f"{request.name} holds NUL bytes, so it is no edge list in {request.text.encoding}; "
             "if it is UTF-16, give its encoding (--encoding)"
         )
-    layout = find_edge_layout(request.name, head, request.text, request.header, request.columns)
+    layout = find_edge_layout(request, head)
     *above, rest = head.split(b"\n", layout.lines_above)
 
-    parts, line, n_comments = [], len(above) + 1, tidy(b"\n".join(above), None)[1]
+    parts, line, n_comments = [], len(above) + 1, tidy(b"\n".join(above), None, layout.comment)[1]
     try:
         for part in parse_blocks(chain([rest], blocks), layout, request.n_threads):
             parts.append(part.edges)
@@ -86,6 +101,13 @@ def read_text(request: Request) -> GraphFile:
     del parts
     if not layout.has_header and request.header is None:
         edges = _question_first_line(request, edges, layout, notes)
+    if request.comments is None:
+        _question_marked_names(request.name, edges, layout)
+    edges = Edges(
+        _whole_floats(request.name, edges.source, notes),
+        _whole_floats(request.name, edges.target, notes),
+        edges.weight,
+    )
     konect = _KONECT.match(head)
     return _build(request, edges, notes, konect[1] if konect else None)
 
@@ -116,25 +138,47 @@ def _question_first_line(request: Request, edges: Edges, layout: EdgeLayout, not
     first = [column[0].as_py() for column in edges[:2]]
     rest = Edges(edges.source[1:], edges.target[1:], edges.weight)
     line, n_rest = f"line {layout.lines_above + 1}", len(rest.source)
-    if n_rest < _ENOUGH_EDGES // 10:
+    settle = "give header=False (--no-header) or header=True (--header)"
+    if n_rest < _ENOUGH_EDGES // 10 or edges.weight is not None:
         return edges
-    if layout.numbered and first[1] == n_rest and edges.weight is None:
+    if layout.numbered and first[1] == n_rest and request.text.skip_rows is None:
         n_nodes = len(_concatenate(rest[:2]).unique())
-        if first[0] == n_nodes and request.text.skip_rows is None and n_rest >= _ENOUGH_EDGES:
+        if first[0] == n_nodes:
+            if n_rest < _ENOUGH_EDGES:
+                raise ValueError(
+                    f"{line} of {request.name} may be an edge or count the nodes and edges; "
+                    f"{settle}"
+                )
             notes.append(("Skipped", f"{line}, which counts the nodes and edges (--no-header)"))
             return rest
     if all(isinstance(name, str) and not is_number(name) for name in first):
         names = pa.array(first)
         if not any(pc.any(pc.is_in(column, names)).as_py() for column in rest[:2]):
-            warn(
-                f"{line} of {request.name} is read as an edge, but {first[0]!r} and {first[1]!r} "
-                "occur nowhere else; settle it with header=True or False (--header, --no-header)"
+            raise ValueError(
+                f"{line} of {request.name} may be an edge or a header, as {first[0]!r} and "
+                f"{first[1]!r} occur nowhere else; {settle}"
             )
     return edges
 
 
+def _question_marked_names(file: str, edges: Edges, layout: EdgeLayout) -> None:
+    """A line that starts like #ann may be an edge, or one that was commented out."""
+    if layout.used[0] != 0 or not cells.is_text(edges.source.type):
+        return
+    sources, targets = (column.unique().cast(pa.string()) for column in edges[:2])
+    marked = sources.filter(pc.match_substring_regex(sources, "^[#%]"))
+    if not len(marked) or pc.any(pc.match_substring_regex(targets, "^[#%]")).as_py():
+        return
+    unmarked = pc.is_in(pc.utf8_slice_codeunits(marked, 1), pa.concat_arrays([sources, targets]))
+    if not layout.has_header or pc.any(unmarked).as_py():
+        raise ValueError(
+            f"the line of {file} that starts with {marked[0].as_py()!r} may be a comment or an "
+            "edge; give comments=True (--comments) or comments=False (--no-comments)"
+        )
+
+
 def _build(request: Request, edges: Edges, notes: Notes, konect: bytes | None) -> GraphFile:
-    ends = [_whole_floats(column, notes) for column in edges[:2]]
+    ends = [edges.source, edges.target]
     if konect == b"bip":
         notes.append(("Names", "L and R stand before the ids of the two sides, which overlap"))
         ends = [
@@ -158,16 +202,22 @@ def _build(request: Request, edges: Edges, notes: Notes, konect: bytes | None) -
     return GraphFile(Graph(graph, True) if both_ways else graph, notes, assumed)
 
 
-def _whole_floats(column: pa.ChunkedArray, notes: Notes) -> pa.ChunkedArray:
+def _whole_floats(file: str, column: pa.ChunkedArray, notes: Notes) -> pa.ChunkedArray:
     """NumPy and pandas write ids as floats; 7.0 in one column must be the 7 of the other."""
     if not cells.is_text(column.type):
         return column
-    for part in (column[:1], column):
-        if not pc.all(pc.match_substring_regex(part, _WHOLE_FLOAT)).as_py():
-            return column
+    names = column.unique()
+    for name in names.filter(pc.match_substring_regex(names, _ROUNDED_ID))[:1].to_pylist():
+        raise ValueError(
+            f"{file} has the node {name!r}, an id that a spreadsheet has rounded; "
+            "format the ids as text, and save it again from the original"
+        )
+    forms = (pc.match_substring_regex(names, form) for form in (_WHOLE_FLOAT, _R_INTEGER))
+    if not any(pc.all(matches).as_py() for matches in forms):
+        return column
     if (whole := cells.try_cast(column.cast(pa.float64()), pa.int64())) is None:
         return column
-    notes.append(("Names", f"{column[0].as_py()} and the like are read as whole numbers"))
+    notes.append(("Names", "ids such as 7.0 and 1e+05 are read as whole numbers"))
     return whole
 
 

@@ -64,7 +64,7 @@ def parse_blocks(blocks: Iterable[bytes], layout: EdgeLayout, n_threads: int) ->
 def _parse(block: bytes, layout: EdgeLayout) -> Block:
     if layout.numbered and (edges := _as_integers(block, layout)):
         return Block(edges, _count_lines(block), 0)
-    block, n_comments = tidy(block, layout.separator)
+    block, n_comments = tidy(block, layout.separator, layout.comment)
     return Block(
         _as_text(block, layout) or _by_line(block, layout), _count_lines(block), n_comments
     )
@@ -87,7 +87,8 @@ def _read(block: bytes, layout: EdgeLayout, separator: str, types: list[pa.DataT
 
 def _as_integers(block: bytes, layout: EdgeLayout) -> Edges | None:
     separator = "\t" if layout.separator == " " and b"\t" in block else layout.separator
-    if layout.decimal == "," or any(mark in block for mark in b'"#%'):
+    unusual = '"#%' + layout.unclear_marks
+    if layout.decimal == "," or any(mark in block for mark in unusual.encode()):
         return None
     if _has_leading_zero(block, separator):
         return None
@@ -165,4 +166,12 @@ def _to_edges(columns: list[pa.ChunkedArray], layout: EdgeLayout) -> Edges:
         is_words = not layout.names[layout.used[0]].isdecimal()
         if is_words and (row := pc.index(same, True).as_py()) >= 0:
             raise BadEdgeError(row, "repeats the header; remove it")
+    if len(columns) > 2 and layout.unclear_marks:
+        unclear = rf"^[^\d.,]*[1-9]\d{{0,2}}[{layout.unclear_marks}]\d{{3}}[^\d.,]*$"
+        if (row := pc.index(pc.match_substring_regex(columns[2], unclear), True).as_py()) >= 0:
+            raise BadEdgeError(
+                row,
+                f"has the weight {columns[2][row].as_py()!r}, whose mark may set off decimals or "
+                "thousands; give the decimal mark (--decimal)",
+            )
     return to_edges(columns, layout.decimal)

@@ -12,6 +12,7 @@ from suffuse.io.tables import TextFormat
 
 # Names, offsets and the libraries' own arrays, before there is any edge.
 _BYTES_PER_NODE = 64
+_PIECE_BYTES = 2**24
 
 
 @dataclass(frozen=True)
@@ -24,20 +25,30 @@ class Request:
     assume_directed: bool
     columns: Wanted
     header: bool | None
+    comments: bool | None
     text: TextFormat
     n_threads: int
 
-    def utf8(self) -> bytes:
-        """The whole text, with a line feed after each line."""
-        text = self.open().read().decode(self.text.encoding).removeprefix("\ufeff")
+    def content(self, bytes_per_byte: int) -> bytes:
+        """The whole file, unless parsing it, at this cost in memory, would take too much."""
+        source, content = self.open(), bytearray()
+        while piece := source.read(_PIECE_BYTES):
+            content += piece
+            job = f"parsing the first {len(content) // 2**20:,} MiB of {self.name}"
+            check_memory(job, len(content) * bytes_per_byte, "an edge list needs less")
+        return bytes(content)
+
+    def utf8(self, bytes_per_byte: int) -> bytes:
+        """`content` in UTF-8, with a line feed after each line."""
+        text = self.content(bytes_per_byte).decode(self.text.encoding).removeprefix("\ufeff")
         return text.replace("\r\n", "\n").replace("\r", "\n").encode() + b"\n"
 
-    def check_nodes(self, n_nodes: int) -> None:
+    def check_nodes(self, n_nodes: int, bytes_each: int = _BYTES_PER_NODE) -> None:
         """Refuse a number of nodes that the file claims, before anything is allocated for them."""
         claim = f"{self.name} claims {n_nodes:,} nodes"
         if n_nodes > MAX_SIZE:
             raise ValueError(f"{claim}, more than the limit of {MAX_SIZE:,}")
-        check_memory(f"{claim}, which", n_nodes * _BYTES_PER_NODE, "an edge list needs less")
+        check_memory(f"{claim}, which", n_nodes * bytes_each, "an edge list needs less")
 
 
 @dataclass(frozen=True)

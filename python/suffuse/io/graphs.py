@@ -3,6 +3,8 @@
 import codecs
 import os
 import re
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
@@ -10,7 +12,7 @@ import pyarrow as pa
 from suffuse._checks import check_choice, check_integer
 from suffuse._runtime import Runtime
 from suffuse.graph import Graph
-from suffuse.io import adjacency, edge_lists, igraph_formats, workbooks
+from suffuse.io import adjacency, edge_lists, gml, graphml, pajek, workbooks
 from suffuse.io.edge_columns import Wanted
 from suffuse.io.graph_files import GraphFile, Request
 from suffuse.io.sources import opener
@@ -23,9 +25,9 @@ _READERS = {
     "npz": adjacency.read_npz,
     "mtx": adjacency.read_matrix_market,
     "metis": adjacency.read_metis,
-    "gml": igraph_formats.read_gml,
-    "graphml": igraph_formats.read_graphml,
-    "pajek": igraph_formats.read_pajek,
+    "gml": gml.read_gml,
+    "graphml": graphml.read_graphml,
+    "pajek": pajek.read_pajek,
 }
 _COMMENTS = rb"(?:\s|[#%][^\n]*\n)*+"
 _OPENINGS = {
@@ -35,9 +37,9 @@ _OPENINGS = {
     "mtx": rb"(?i)%%MatrixMarket",
     "graphml": rb"(?s)\s*<.*<graphml|\s*<graphml",
     "gml": _COMMENTS + rb"(?:(?:Creator|Version)[^\n]*\s+)*graph\s*\[",
-    "pajek": rb"(?i)" + _COMMENTS + rb"\*(?:vertices|network)\b",
+    "pajek": rb"(?i)" + _COMMENTS + rb"\*(?:vertices|network|partition|vector|permutation)\b",
 }
-_SUFFIXES = {".graph": "metis"} | {f".{name}": name for name in _READERS}
+_SUFFIXES = {".graph": "metis", ".paj": "pajek"} | {f".{name}": name for name in _READERS}
 _COMPRESSED = (".gz", ".bz2", ".zst", ".lz4")
 _NOT_READ = (OTHER_FORMATS - {".npz"}) | {".xz", ".tar", ".tgz", ".gexf", ".dot", ".mat"}
 
@@ -51,6 +53,7 @@ def read_graph(
     target: str | None = None,
     weight: str | None = "auto",
     header: bool | None = None,
+    comments: bool | None = None,
     separator: str | None = None,
     skip_rows: int | None = None,
     decimal: str | None = None,
@@ -66,12 +69,12 @@ def read_graph(
     Parameters
     ----------
     path : str or path
-        The file, which may be compressed (.gz, .bz2, .zst). "-" is standard input.
+        The file, which may be compressed (.gz, .bz2, .zst), or a Parquet folder. "-" is
+        standard input.
     directed : bool, optional
         By default what the file says. A plain edge list does not say, and is undirected.
     format : {"edges", "parquet", "xlsx", "npz", "mtx", "metis", "gml", "graphml", "pajek"}
-        By default it is found from the file's start and name. "xlsx" needs openpyxl, and the
-        last three igraph.
+        By default it is found from the file's start and name. "xlsx" needs openpyxl.
     source, target : str, optional
         The columns of an edge list that hold the ends: by default those so named, or the first
         two. Without a header the columns are named "1", "2" and so on.
@@ -79,6 +82,9 @@ def read_graph(
         The column or the edge attribute that holds the weights. None ignores weights.
     header : bool, optional
         Whether an edge list's first row names its columns. By default it is found.
+    comments : bool, optional
+        Whether all lines of an edge list that start with # or % are comments, or none are. By
+        default those are edges that look like one, as ``#rust,#python`` does.
     separator : str, optional
         The character between cells; a space stands for any run of spaces and tabs.
     skip_rows : int, optional
@@ -106,7 +112,7 @@ def read_graph(
     """
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"path must be a file's path, not {type(path).__name__}")
-    for name, flag in (("directed", directed), ("header", header)):
+    for name, flag in (("directed", directed), ("header", header), ("comments", comments)):
         if flag not in (None, True, False):
             raise TypeError(f"{name} must be True, False or None, not {flag!r}")
     for name, column in (("source", source), ("target", target), ("weight", weight)):
@@ -114,7 +120,9 @@ def read_graph(
             raise TypeError(f"{name} must be a column's name or None, not {column!r}")
     text = _check_text(TextFormat(separator, skip_rows, decimal, encoding, sheet))
     columns = Wanted(source, target, weight)
-    return read_graph_file(os.fspath(path), directed, format, columns, header, text, n_jobs).graph
+    return read_graph_file(
+        os.fspath(path), directed, format, columns, header, comments, text, n_jobs
+    ).graph
 
 
 def read_graph_file(
@@ -123,6 +131,7 @@ def read_graph_file(
     form: str | None,
     columns: Wanted,
     header: bool | None,
+    comments: bool | None,
     text: TextFormat,
     n_jobs: int | None,
     assume_directed: bool = False,
@@ -134,11 +143,15 @@ def read_graph_file(
         check_choice("format", form, _READERS)
     elif suffixes[-1] in _NOT_READ:
         raise ValueError(f"cannot read {suffixes[-1]} files; unpack {name}, or save it as CSV")
-    open_source = opener(path)
+    open_source: Callable[[], pa.NativeFile]
+    if Path(path).is_dir():
+        form, open_source = "parquet", partial(pa.input_stream, path)
+    else:
+        open_source = opener(path)
     try:
         form = form or _find_format(open_source().read(2**16), suffixes[-1])
         request = Request(
-            name, open_source, directed, assume_directed, columns, header, text, n_threads
+            name, open_source, directed, assume_directed, columns, header, comments, text, n_threads
         )
         _check_options_apply(request, form)
         return _READERS[form](request)
@@ -183,6 +196,7 @@ def _check_options_apply(request: Request, form: str) -> None:
         options["separator"] = request.text.separator
     if form not in ("edges", "xlsx"):
         options |= {"header": request.header, "skip_rows": request.text.skip_rows}
+        options["comments"] = request.comments
     if form not in ("edges", "xlsx", "parquet"):
         options |= {"source": request.columns.source, "target": request.columns.target}
     if form in ("npz", "mtx", "metis") and request.columns.weight != "auto":

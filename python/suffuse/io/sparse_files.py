@@ -8,7 +8,7 @@ from typing import Any
 
 from scipy import sparse
 
-from suffuse._checks import check_compressed
+from suffuse._checks import check_compressed, check_memory
 
 _DAMAGED = (
     *(ValueError, TypeError, KeyError, AttributeError, EOFError, OSError, OverflowError),
@@ -18,10 +18,18 @@ _DAMAGED = (
 
 def read_sparse(name: str, content: bytes, advice: str) -> Any:
     """The matrix as it is stored, with every index in range."""
+    check_memory(f"unpacking {name}", 2 * _unpacked_size(content), "save a smaller matrix")
     try:
         matrix = sparse.load_npz(io.BytesIO(content))
         if matrix.format in ("csr", "csc", "bsr"):
             check_compressed(matrix)
-    except _DAMAGED:
+    except (*_DAMAGED, MemoryError):  # The size fits, so an array claims more than it holds.
         raise ValueError(f"{name} is no matrix of scipy.sparse.save_npz; {advice}") from None
     return matrix
+
+
+def _unpacked_size(content: bytes) -> int:
+    try:
+        return sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist())
+    except _DAMAGED:
+        return 0

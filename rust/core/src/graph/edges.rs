@@ -1,6 +1,7 @@
 //! Graphs from lists of edges, whose order never matters.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
@@ -25,18 +26,14 @@ pub struct Edges<'a> {
 
 /// The graph of `edges`.
 ///
-/// A repeated edge counts once without weights and adds up with them, except that an undirected
-/// edge listed once each way with one weight counts once. A weight of 0 is no edge. A self-loop
-/// is stored once.
+/// A repeated edge counts once without weights and adds up with them. Only if every undirected
+/// edge is also listed the other way, with the same weight, does each such pair count once.
+/// A weight of 0 is no edge. A self-loop is stored once.
 pub fn from_edges(edges: &Edges, control: &Control) -> Result<Csr> {
     edges.validate()?;
     let bands = match edges.weights {
         None => edges.sort(|_| Some([(); 2]), |_| (), control),
-        Some(weights) => {
-            // The sign tells `total` which way an edge was listed.
-            let both_ways = |edge: usize| Some(weights[edge]).filter(|&w| w > 0.0).map(|w| [w, -w]);
-            edges.sort(both_ways, total, control)
-        }
+        Some(weights) => edges.add_up(weights, control),
     }?;
     match concatenate(&bands)? {
         (offsets, targets, None) => Ok(Csr::trusted(offsets, targets, None)),
@@ -111,6 +108,38 @@ impl Edges<'_> {
         }
     }
 
+    /// The rows of the summed weights.
+    fn add_up(&self, weights: &[f64], control: &Control) -> Result<Vec<Band>> {
+        // The sign tells which way an edge was listed.
+        let both_ways = |edge: usize| Some(weights[edge]).filter(|&w| w > 0.0).map(|w| [w, -w]);
+        let all_mirrored = AtomicBool::new(true);
+        // What a mirrored edge weighs depends on all others. Until then it is marked by its sign.
+        let merge = |listings: &mut [Entry<f64>]| {
+            // Rounding must not depend on the order of the lines.
+            listings.sort_unstable_by(|a, b| a.value.abs().total_cmp(&b.value.abs()));
+            let sizes = listings.iter().map(|listing| listing.value.abs());
+            if is_mirrored(listings) {
+                return -sizes.step_by(2).sum::<f64>();
+            }
+            if all_mirrored.load(Relaxed) && listings[0].row != listings[0].target {
+                all_mirrored.store(false, Relaxed);
+            }
+            sizes.sum()
+        };
+        let mut bands = self.sort(both_ways, merge, control)?;
+        let factor = if all_mirrored.into_inner() {
+            -1.0
+        } else {
+            -2.0
+        };
+        bands.par_iter_mut().for_each(|band| {
+            for weight in band.weights.iter_mut().filter(|weight| **weight < 0.0) {
+                *weight *= factor;
+            }
+        });
+        Ok(bands)
+    }
+
     /// `values` gives an edge's value as listed and as mirrored, or nothing to leave it out.
     fn sort<V: Value>(
         &self,
@@ -140,15 +169,9 @@ impl Edges<'_> {
     }
 }
 
-/// The weight of an edge from all its listings, of which the mirrored ones are negative.
-fn total(listings: &mut [Entry<f64>]) -> f64 {
-    match listings {
-        [only] => only.value.abs(),
-        [one, other] if one.value == -other.value => one.value.abs(),
-        _ => {
-            // Rounding must not depend on the order of the lines.
-            listings.sort_unstable_by(|a, b| a.value.abs().total_cmp(&b.value.abs()));
-            listings.iter().map(|listing| listing.value.abs()).sum()
-        }
-    }
+/// Whether an edge's listings, sorted by size, hold each weight as often one way as the other.
+fn is_mirrored(listings: &[Entry<f64>]) -> bool {
+    listings
+        .chunk_by(|a, b| a.value.abs() == b.value.abs())
+        .all(|same| 2 * same.iter().filter(|one| one.value < 0.0).count() == same.len())
 }

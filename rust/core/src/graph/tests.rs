@@ -86,6 +86,23 @@ fn a_graph_of_several_pieces_and_bands_matches_the_map() {
 }
 
 #[test]
+fn mirrored_edges_count_once_only_if_all_are_mirrored() {
+    let weights = |last: f64| {
+        let lines = [
+            (0, 1, 5.0),
+            (1, 0, 5.0),
+            (1, 1, 3.0),
+            (2, 3, 5.0),
+            (3, 2, last),
+        ];
+        let found = entries(&build(4, &lines, true, false).unwrap());
+        [(0, 1), (1, 1), (2, 3)].map(|edge| found[&edge])
+    };
+    assert_eq!(weights(5.0), [5.0, 3.0, 5.0]);
+    assert_eq!(weights(4.0), [10.0, 3.0, 9.0]);
+}
+
+#[test]
 fn extreme_weights_survive_the_mean() {
     let tiny = 0f64.next_up();
     let lines = [(0, 1, f64::MAX), (1, 0, f64::MAX), (1, 2, tiny)];
