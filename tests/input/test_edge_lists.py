@@ -76,9 +76,17 @@ def test_a_file_with_two_readings_needs_an_option(read, text, flag, options, edg
     assert edge in read(text, **options)
 
 
-def test_an_id_that_a_spreadsheet_rounded_is_refused(read):
-    with pytest.raises(ValueError, match="rounded"):
-        read("from,to / 1.23457E+11,5")
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("from,to / 1.23457E+11,5", "rounded"),
+        ("target,weight / a,2 / b,3", "a column each"),
+        ('from\tto / "big\ta / small"\tb / a\tb', "line 2 .* joins lines"),
+    ],
+)
+def test_a_damaged_list_is_refused(read, text, message):
+    with pytest.raises(ValueError, match=message):
+        read(text)
 
 
 def test_names_that_rank_writes_read_back_as_the_same_nodes(tmp_path):

@@ -95,7 +95,8 @@ def choose_columns(
     usual = named_ends(names) or [i for i in filled if i not in weighty[:1]]
     spare = (i for i in [*usual, *range(len(names))] if i not in given + weight)
     ends = [next(spare, -1) if end is None else end for end in given]
-    if -1 in ends or len({*ends, *weight}) < 2 + len(weight):
+    weighs = any(end not in given and _key(names[end]) == "weight" for end in ends)
+    if weighs or -1 in ends or len({*ends, *weight}) < 2 + len(weight):
         raise ValueError(f"{file} needs a column each for the source, the target and any weight")
     columns = [[row[i] for row in sample] for i in range(len(names))]
     if given == [None, None] and len(choices := [i for i in usual if i not in weight]) > 2:

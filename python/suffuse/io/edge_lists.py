@@ -232,9 +232,11 @@ def _warn_of_strays(file: str, names: pa.Array) -> None:
 
 
 def _warn_of_lookalikes(file: str, names: pa.Array) -> None:
-    """Names that differ only by letter case, Unicode form or a full stop split a node in two."""
+    """Names that differ only by letter case, Unicode form or a small mark split a node in two."""
     keys = pc.utf8_lower(pc.utf8_normalize(names, "NFKD"))
-    codes = np.asarray(pc.replace_substring_regex(keys, r"\.0*$", "").dictionary_encode().indices)
+    codes = np.asarray(
+        pc.replace_substring_regex(keys, r"\.0*$|[\p{Cf}'\x{2019}]", "").dictionary_encode().indices
+    )
     if len(shared := np.flatnonzero(np.bincount(codes) > 1)):
         example = " and ".join(map(repr, names.filter(codes == shared[0])[:2].to_pylist()))
         more = f", and {count(len(shared) - 1, 'more such pair')}," if len(shared) > 1 else ""

@@ -131,7 +131,7 @@ def _by_line(block: bytes, layout: EdgeLayout) -> Edges:
     try:
         for cells in reader:
             if "".join(cells).strip():
-                _check_width(cells, start, layout)
+                _check_row(cells, start, layout)
                 rows.append(cells)
                 starts.append(start)
             start = reader.line_num
@@ -149,8 +149,13 @@ def _by_line(block: bytes, layout: EdgeLayout) -> Edges:
     return edges
 
 
-def _check_width(cells: list[str], line: int, layout: EdgeLayout) -> None:
+def _check_row(cells: list[str], line: int, layout: EdgeLayout) -> None:
     width = len(layout.names)
+    for cell in (cells[i] for i in layout.used if i < len(cells)):
+        if "\n" in cell and cell.count(layout.separator) >= width - 1:
+            raise BadEdgeError(
+                line, "has a quote that joins lines which look like edges; remove it, or double it"
+            )
     if len(cells) <= max(layout.used) or "".join(cells[width:]).strip():
         raise BadEdgeError(
             line,
