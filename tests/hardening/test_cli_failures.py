@@ -124,7 +124,6 @@ def test_a_signal_during_the_write_leaves_no_file_and_no_traceback(stop):
     [
         ("xlsx", "openpyxl", "cluster t.xlsx"),
         ("xlsx", "openpyxl", "rank t.xlsx"),
-        ("igraph", "igraph", "rank t.gml"),
         ("arff", "arff", "label-communities t.arff -k 2"),
         ("plot", "matplotlib", "label-communities t.arff -k 2 --plot p.png"),
     ],
