@@ -182,6 +182,17 @@ def test_what_would_fill_the_memory_is_refused(monkeypatch):
         load("t.parquet")
 
 
+def test_limits_hold_however_much_memory_is_free(monkeypatch):
+    monkeypatch.setattr("suffuse.io.sources._SMALL_BYTES", 2**20)
+    monkeypatch.setattr("suffuse.io.parquet._MAX_ROWS", 2)
+    Path("t.csv.gz").write_bytes(gzip.compress(b"1,2\n" * 2**20))
+    with pytest.raises(ValueError, match="200 times its size"):
+        load("t.csv.gz")
+    pq.write_table(pa.table({"x": [1, 2, 3]}), "t.parquet")
+    with pytest.raises(ValueError, match="limit of 2"):
+        load("t.parquet")
+
+
 def test_a_huge_cell_is_refused_with_the_limit():
     with pytest.raises(ValueError, match="row of over 4 MiB"):
         read("x,y\n" + "1,a\n" * 70_000 + "2," + "b" * 13_000_000 + "\n")

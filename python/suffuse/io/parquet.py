@@ -15,6 +15,7 @@ from suffuse.io.sources import check_size
 
 # What follows the letters tells Parquet from text that starts with them.
 OPENING = rb"PAR1[\x00-\x08\x0e-\x1f]"
+_MAX_ROWS = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,8 @@ class ParquetRows:
     def check_size(self, name: str) -> None:
         """Refuse more rows than memory holds. A row costs some bytes, however narrow it is."""
         job = f"{name}, with {count(self.n_rows, 'row')},"
+        if self.n_rows > _MAX_ROWS:
+            raise ValueError(f"{job} is past the limit of {_MAX_ROWS:,}; use a part of it")
         check_memory(job, self.n_rows * (64 + 8 * self.cells_per_row), "use a part of it")
 
     def batches(self, block_bytes: int) -> Iterator[pa.Table]:

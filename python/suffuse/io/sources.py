@@ -1,5 +1,6 @@
 """Opens a file, standard input or a pipe as often as a reader needs."""
 
+import os
 import shutil
 import sys
 import tempfile
@@ -14,6 +15,9 @@ from suffuse._checks import free_memory
 
 # Text takes about this many times its size, once it is parsed and put to use.
 _MEMORY_PER_BYTE = 3
+# Real tables shrink some tenfold. Small files are let through whatever their ratio.
+_MAX_RATIO = 200
+_SMALL_BYTES = 2**28
 
 
 def opener(path: str) -> Callable[[], pa.NativeFile]:
@@ -41,6 +45,15 @@ def check_size(name: str, source: pa.NativeFile) -> None:
     size = source.size() if source.seekable() else 0
     while not source.seekable() and size <= limit and (block := source.read_buffer(2**20)):
         size += len(block)
+        if (
+            size > _SMALL_BYTES
+            and os.path.isfile(name)
+            and size > _MAX_RATIO * os.path.getsize(name)
+        ):
+            raise ValueError(
+                f"{name} unpacks to over {_MAX_RATIO} times its size, which is the limit; "
+                "if it is sound, unpack it first"
+            )
     if size > limit:
         raise ValueError(
             f"{name} holds over {limit / 2**30:,.2f} GiB, a third of the free memory; "
