@@ -35,7 +35,7 @@ def run(capfd):
     "known",
     [
         "a,red\nz,blue\n",
-        "# known\nwho what\na red\nz blue\nb NA\n",
+        "# known\nwho what\na red\nz blue\nb -1\n",
         "Label,Note,Node\nred,,a\nblue,sure,z\n",
         "a,red,\nz,blue,\n",
     ],

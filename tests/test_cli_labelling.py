@@ -66,9 +66,7 @@ def test_audit_puts_the_wrong_label_first(run, source, key, name):
     assert run(f"audit {source} --top 2")[0] == rows[:2]
 
 
-@pytest.mark.parametrize(
-    "source", ["t.csv", "t.csv -t kind", "t.csv -t absent", "x.npy", "--graph g.csv"]
-)
+@pytest.mark.parametrize("source", ["t.csv", "t.csv -t kind", "x.npy", "--graph g.csv"])
 def test_suggest_starts_with_a_row_of_each_group(run, source):
     write_table([""] * 60)
     rows, summary = run(f"suggest {source} -n 3")

@@ -8,8 +8,8 @@ import pytest
 
 from suffuse import SuffuseWarning
 from suffuse.encoding import Encoder
+from suffuse.io import Reading, column_entries, read_labels, row_entries
 from suffuse.io.arrays import read_array
-from suffuse.io.labels import column_labels, row_labels
 from suffuse.io.tables import TextFormat, read_table
 
 CLEAN = "a,b,kind\n1.5,2,x\n2.5,7,\n4,3,y\n"
@@ -42,7 +42,12 @@ def test_spellings_of_a_file_give_the_same_features_and_labels(tmp_path, content
     target = table.position("KIND")
     rows = Encoder(target="KIND", decimal=table.decimal).fit_transform(table.data)
     assert rows.values.tolist() == [[1.5, 2], [2.5, 7], [4, 3]]
-    assert column_labels(table.data.column(target), "", None).codes.tolist() == [0, -1, 1]
+    labels = read_labels(
+        [column_entries(table.data, table.data.column_names[target])],
+        3,
+        Reading(),
+    )
+    assert labels.codes.tolist() == [0, -1, 1]
 
 
 def test_gzip_and_other_encodings(tmp_path):
@@ -75,24 +80,13 @@ def test_an_array_is_mapped(tmp_path):
     assert isinstance(read_array(str(tmp_path / "x.npy")), np.memmap)
 
 
-def test_markers_of_unlabelled_rows():
-    column = pa.chunked_array([["NA", "EU", "", "-1", "none"]])
-    assert column_labels(column, "", None).classes.to_pylist() == ["EU", "none"]
-    assert column_labels(column, "", ["none"]).classes.to_pylist() == ["-1", "EU", "NA"]
-    with pytest.raises(ValueError, match="--unlabeled"):
-        column_labels(pa.chunked_array([[-1, 1, None]]), "", None)
-
-
-@pytest.mark.parametrize(("other", "n_classes"), [("Cat", 3), ("cat.", 3), ("cat ", 2)])
-def test_labels_that_differ_by_accident_are_pointed_out(other, n_classes):
-    with pytest.warns(SuffuseWarning, match=repr(other)):
-        labels = column_labels(pa.chunked_array([["cat", other, "dog"]]), "", None)
-    assert len(labels.classes) == n_classes
+def row_labels(file, n_rows):
+    return read_labels([row_entries(file, pa.table({}), n_rows)], n_rows, Reading())
 
 
 @pytest.mark.parametrize("content", ["2,b\n0,a\n", "row;label\n2;b\n0;a\n0;a\n", "2 b\n0 a\n"])
 def test_a_labels_file_needs_no_header(tmp_path, content):
-    assert row_labels(read(tmp_path, content, header=False), 3, None).codes.tolist() == [0, -1, 1]
+    assert row_labels(read(tmp_path, content, header=False), 3).codes.tolist() == [0, -1, 1]
 
 
 @pytest.mark.parametrize(
@@ -101,4 +95,4 @@ def test_a_labels_file_needs_no_header(tmp_path, content):
 )
 def test_a_wrong_labels_file_is_refused(tmp_path, content, message):
     with pytest.raises(ValueError, match=message):
-        row_labels(read(tmp_path, content, header=False), 3, None)
+        row_labels(read(tmp_path, content, header=False), 3)

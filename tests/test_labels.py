@@ -111,7 +111,8 @@ def test_a_series_indexed_by_node_names_goes_by_name():
 
 
 def test_a_shuffled_index_goes_by_position_when_nodes_have_no_names():
-    assert spread(pd.Series([5, -1, 2, -1], index=[3, 1, 0, 2])).labels.tolist() == [5, 5, 2, -1]
+    y = pd.Series([5, -1, 2, -1], index=[3, 1, 0, 2])
+    assert spread(y, GRAPH.to_scipy()).labels.tolist() == [5, 5, 2, -1]
 
 
 def test_a_prior_from_value_counts_goes_by_name():
@@ -119,8 +120,8 @@ def test_a_prior_from_value_counts_goes_by_name():
     assert_allclose(spread(WORDS, class_prior=prior).prior, [0.25, 0.75])
 
 
-def test_continuous_labels_get_a_warning():
-    with pytest.warns(sf.SuffuseWarning, match="propagate_values"):
+def test_continuous_labels_are_refused():
+    with pytest.raises(ValueError, match="propagate_values"):
         spread(np.linspace(0, 1, 30), np.zeros((30, 30)))
 
 

@@ -8,7 +8,9 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from distributed import Client
 
+from suffuse import distributed
 from suffuse.cli import main
 
 CLIQUES = nx.relabel_nodes(nx.barbell_graph(5, 0), dict(enumerate("abcdevwxyz")))
@@ -84,3 +86,20 @@ def test_what_has_no_distributed_form_is_refused(run, capfd):
         with pytest.raises(SystemExit):
             run(arguments)
         assert "no distributed form" in capfd.readouterr().err
+
+
+def test_labels_are_joined_on_an_id_and_merged(run):
+    pd.DataFrame(POINTS, columns=["a", "b"]).assign(id=range(1, 41)).to_parquet("t.parquet")
+    Path("a.csv").write_text("id,label\n1,0\n")
+    Path("b.csv").write_text("label,row\n1,1\n")
+    found = run("label t.parquet --labels a.csv --labels b.csv")
+    assert found.predicted.tolist() == GROUPS.tolist()
+
+
+@pytest.mark.parametrize("container", [pd.Series, dict])
+def test_labels_follow_the_index_of_a_frame(cluster, container):
+    frame = pd.DataFrame(POINTS, columns=["a", "b"])[::-1]
+    y = container({node: GROUPS[node] for node in range(6)})
+    with Client(cluster):
+        found = distributed.label(dd.from_pandas(frame, 2, sort=False), y).compute()
+    assert found.sort_values("node").label.tolist() == GROUPS.tolist()

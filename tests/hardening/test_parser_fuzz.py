@@ -15,9 +15,9 @@ from scipy import sparse
 
 import suffuse as sf
 from suffuse.encoding import Encoder
+from suffuse.io import Reading, column_entries, node_entries, read_labels, row_entries
 from suffuse.io.arrays import read_array, read_node_features
 from suffuse.io.csv_text import csv_bytes
-from suffuse.io.labels import column_labels, node_labels, row_labels
 from suffuse.io.multilabel import read_multilabel_arff, table_labels
 from suffuse.io.pairs import row_pairs
 from suffuse.io.tables import TextFormat, read_table
@@ -55,7 +55,8 @@ def save_workbook(file):
 def labelled_table(path):
     table = read_table(path, TextFormat())
     b"".join(csv_bytes(table.data))
-    column_labels(table.data.columns[-1], "", None)
+    last = table.data.select([table.data.num_columns - 1])
+    read_labels([column_entries(last, last.column_names[0])], len(last), Reading())
     Encoder(decimal=table.decimal).fit(table.data)
 
 
@@ -71,10 +72,15 @@ FILES = {
         b"x,tags\n1,a|b\n2,['b']\n",
         lambda path: table_labels(read_table(path, TextFormat()), [], "tags", None),
     ),
-    "rows.csv": (b"row,label\n0,a\n2,b\n", lambda path: row_labels(headless(path), 3, None)),
+    "rows.csv": (
+        b"row,label\n0,a\n2,b\n",
+        lambda path: read_labels(
+            [row_entries(headless(path), pa.table({"id": [7, 8, 9]}), 3)], 3, Reading()
+        ),
+    ),
     "nodes.csv": (
         b"node,label\n0,a\n2,b\n",
-        lambda path: node_labels(headless(path), np.arange(3), None),
+        lambda path: read_labels([node_entries(headless(path), np.arange(3))], 3, Reading()),
     ),
     "pairs.csv": (b"a,b,kind\n0,1,must\n1,2,cannot\n", lambda path: row_pairs(headless(path), 3)),
     "plain.txt": (b"# links\n1 2\n2 3\n3 1\n", sf.read_graph),

@@ -13,7 +13,7 @@ from suffuse._runtime import Runtime
 from suffuse.affinity._metrics import make_metric
 from suffuse.affinity._neighbors import Neighbors, check_search, choose_k, list_neighbors
 from suffuse.affinity._searches import make_search
-from suffuse.graph import Graph
+from suffuse.graph import Graph, counts_up
 
 _BYTES_PER_EPSILON_ENTRY = 16
 _BYTES_PER_GRID_ENTRY = 28
@@ -56,6 +56,7 @@ def knn_graph(
     """
     runtime, sigma = Runtime(n_jobs, progress), check_sigma(sigma)
     check_search(metric, method, seed)
+    given = X
     if not isinstance(X, Neighbors):
         measure = make_metric(metric)
         features = measure.read(X)
@@ -65,7 +66,7 @@ def knn_graph(
         raise ValueError("X lists the neighbours of queries; a graph needs those of X's own rows")
     elif k is not None:
         k = choose_k(k, X.indices.shape[1])
-    return graph_of_lists(X, runtime, k, bool(mutual), sigma)
+    return _named_as(given, graph_of_lists(X, runtime, k, bool(mutual), sigma))
 
 
 def epsilon_graph(
@@ -92,7 +93,7 @@ def epsilon_graph(
     search = make_search(features.values, None, measure.unit_rows)
     room = free_memory() // _BYTES_PER_EPSILON_ENTRY
     csr = search.close_pairs(float(measure.lengths(epsilon)), room, runtime)
-    return Graph._from_csr(csr, directed=False, nodes=features.nodes)
+    return _named_as(X, Graph._from_csr(csr, directed=False, nodes=features.nodes))
 
 
 def grid_graph(
@@ -155,6 +156,12 @@ def graph_of_lists(
     lengths = make_metric(found.metric).edge_lengths(np.ascontiguousarray(found.distances[:, :k]))
     csr = _core.affinity.knn_graph(indices.ravel(), lengths, mutual, sigma, ends, runtime)
     return Graph._from_csr(csr, directed=False, nodes=nodes)
+
+
+def _named_as(X: Any, graph: Graph) -> Graph:
+    """The rows of an array have no names, so that a pandas index must not be matched to them."""
+    has_names = hasattr(X, "iloc") or not counts_up(graph.nodes)
+    return graph if has_names else Graph._from_csr(graph.csr, directed=False)
 
 
 def _without_edges(nodes: NDArray[Any]) -> Graph:

@@ -86,7 +86,7 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
 
     check_writable(args.output)
     pictures.check(args)
-    given = load_rows(args, {}, summary, needs_labels=True)
+    given = load_rows(args, {}, summary)
     _check_sizes(len(given.filled), args)
     method = {"spectral": _spectral, "leiden": _leiden}.get(args.method, _by_exemplars)
     labels = np.full(given.table.num_rows, -1)
@@ -130,10 +130,7 @@ def _add_hints(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="three columns: two row numbers (from 0), then must or cannot",
     )
-    known = group.add_mutually_exclusive_group()
-    known.add_argument("-t", "--target", metavar="COLUMN", help="a column of partial labels")
-    known.add_argument("--labels", metavar="FILE", help="two columns: row number and label")
-    labelled_options.add_unlabeled(group)
+    labelled_options.add_labels(group)
 
 
 def _check_usage(args: argparse.Namespace) -> None:
@@ -146,7 +143,8 @@ def _check_usage(args: argparse.Namespace) -> None:
                 f"{options.flag(name)} is for --method {' or '.join(methods)}, "
                 f"and {args.method} {lack}{advice}"
             )
-    if labelled_options.is_array(args) and (args.target or args.columns or args.exclude):
+    names_no_column = args.target and not args.labels
+    if labelled_options.is_array(args) and (names_no_column or args.columns or args.exclude):
         args.usage_error("a .npy file has no named columns to choose from")
 
 

@@ -63,6 +63,7 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
         return
 
     from suffuse._files import check_replaceable
+    from suffuse.cli.known_labels import check_rows_are_left
     from suffuse.cli.labelled_inputs import load_labelled
     from suffuse.cli.models import with_classes
     from suffuse.io import check_writable, with_columns, write_table
@@ -72,6 +73,7 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
         check_replaceable(args.save_model)
     pictures.check(args)
     given = load_labelled(args, summary)
+    check_rows_are_left(given.labels, args)
     result = _solve(given, args)
     table = with_columns(given.table, _columns(result, given, args, summary))
     if args.save_model is not None:

@@ -8,27 +8,28 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from suffuse._checks import warn
-from suffuse._wording import count, fold, listing
+from suffuse._wording import count
 from suffuse.cli import options
 from suffuse.cli.graph_inputs import load_graph, node_column
 from suffuse.cli.inputs import (
     describe_labels,
     encode,
     load_array,
-    load_side_table,
     load_table,
     make_encoder,
+)
+from suffuse.cli.known_labels import (
+    labels_of_nodes,
+    labels_of_rows,
+    load_label_files,
+    place_of_labels,
 )
 from suffuse.cli.labelled_options import is_array
 from suffuse.cli.summary import Summary
 from suffuse.io import (
     Labels,
-    column_labels,
-    no_labels,
-    node_labels,
+    Table,
     read_node_features,
-    row_labels,
     with_columns,
 )
 
@@ -71,9 +72,7 @@ class Labelled:
         return with_columns(chosen, {"row": pa.array(rows)}) if self.is_table else chosen
 
 
-def load_labelled(
-    args: argparse.Namespace, summary: Summary, *, needs_labels: bool = True
-) -> Labelled:
+def load_labelled(args: argparse.Namespace, summary: Summary) -> Labelled:
     """What the options of `labelled_options.add_input` name."""
     keywords = {
         "k": args.k,
@@ -83,26 +82,23 @@ def load_labelled(
         **options.running(args),
     }
     if args.graph is None:
-        found = load_rows(args, keywords, summary, needs_labels)
+        found = load_rows(args, keywords, summary)
     else:
         found = _load_nodes(args, keywords, summary)
-    if needs_labels and not (found.y[found.filled] >= 0).any():
-        place = args.labels if args.target is None else f"column {args.target!r}"
+    if args.needs_labels and not (found.y[found.filled] >= 0).any():
         where = " on rows with features" if len(found.labels.classes) else ""
         raise ValueError(
-            f"{place} has no labels{where}; label at least one {found.unit} of each class "
-            "(suffuse suggest says which)"
+            f"{place_of_labels(args)} has no labels{where}; "
+            f"label at least one {found.unit} of each class (suffuse suggest says which)"
         )
     describe_labels(found.labels, summary, found.unit)
     return found
 
 
 def _load_nodes(args: argparse.Namespace, keywords: dict[str, Any], summary: Summary) -> Labelled:
-    known = None if args.labels is None else load_side_table(args.labels, args, summary)
+    files = load_label_files(args, summary)
     graph = load_graph(args.graph, args, summary)
-    labels = no_labels(graph.n_nodes)
-    if known is not None:
-        labels = node_labels(known, graph.nodes, args.unlabeled)
+    labels = labels_of_nodes(files, graph.nodes, args)
     if (path := getattr(args, "features", None)) is not None:
         matrix = read_node_features(path, graph.n_nodes)
         numbers = count(int(np.prod(matrix.shape[1:])), "feature")
@@ -113,38 +109,17 @@ def _load_nodes(args: argparse.Namespace, keywords: dict[str, Any], summary: Sum
     return Labelled(table, labels, graph, keywords, "node")
 
 
-def load_rows(
-    args: argparse.Namespace, keywords: dict[str, Any], summary: Summary, needs_labels: bool
-) -> Labelled:
+def load_rows(args: argparse.Namespace, keywords: dict[str, Any], summary: Summary) -> Labelled:
     """The table or .npy file in DATA, with the labels of --target or --labels, if any."""
     if is_array(args):
         array = load_array(args.data, summary)
         features = encode(make_encoder(args), array, args.data, summary)
         data = pa.table({"row": np.arange(len(array))})
-        labels = _load_row_labels(data.num_rows, args, summary)
+        files = load_label_files(args, summary)
+        labels, _ = labels_of_rows(files, Table(args.data, pa.table({})), len(array), args)
     else:
         table = load_table(args.data, args, summary, known_name=args.target)
         data = table.data
-        if args.target is None:
-            target, labels = None, _load_row_labels(data.num_rows, args, summary)
-        elif not needs_labels and fold(args.target) not in map(fold, data.column_names):
-            warn(
-                f"{table.name} has no column {args.target!r}, so no row counts as labelled; "
-                f"it has {listing(map(repr, data.column_names))}"
-            )
-            target, labels = None, no_labels(data.num_rows)
-        else:
-            target = data.column_names[table.position(args.target)]
-            labels = column_labels(data.column(target), f"column {target!r}", args.unlabeled)
+        labels, target = labels_of_rows(load_label_files(args, summary), table, len(data), args)
         features = encode(make_encoder(args, table, target), data, table.name, summary)
     return Labelled(data, labels, features, keywords, "row", is_table=not is_array(args))
-
-
-def _load_row_labels(n_rows: int, args: argparse.Namespace, summary: Summary) -> Labels:
-    if args.labels is None:
-        return no_labels(n_rows)
-    if is_array(args):  # The options for text files can only mean this one.
-        known = load_table(args.labels, args, summary, header=False)
-    else:
-        known = load_side_table(args.labels, args, summary)
-    return row_labels(known, n_rows, args.unlabeled)

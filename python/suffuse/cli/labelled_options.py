@@ -25,23 +25,37 @@ def add_input(parser: argparse.ArgumentParser, *, needs_labels: bool = True) -> 
         help=DATA_HELP,
     )
     data.add_argument("--graph", metavar="EDGES", help=options.GRAPH_HELP)
-    known = parser.add_mutually_exclusive_group(required=needs_labels)
-    known.add_argument("-t", "--target", metavar="COLUMN", help="the column of labels")
-    known.add_argument(
-        "--labels", metavar="FILE", help="two columns: row number (from 0) or node, and label"
-    )
-    add_unlabeled(parser)
+    add_labels(parser)
+    parser.set_defaults(needs_labels=needs_labels)
     parser.add_argument("-k", type=options.integer(1), help="neighbours of each row in the graph")
     add_search(parser)
 
 
-def add_unlabeled(parser: argparse._ActionsContainer) -> None:
-    """Add --unlabeled."""
+def add_labels(parser: argparse._ActionsContainer) -> None:
+    """Add the options that say where the labels are, and how to read them."""
+    parser.add_argument(
+        "-t", "--target", metavar="COLUMN", help="the column of labels, in DATA or in --labels"
+    )
+    parser.add_argument(
+        "--labels",
+        action="append",
+        metavar="FILE",
+        help="labels by row number (from 0), id or node; may be repeated",
+    )
     parser.add_argument(
         "--unlabeled",
         action="append",
         metavar="TEXT",
         help="what marks a row without a label, besides an empty cell (default: -1, NA and such)",
+    )
+    parser.add_argument(
+        "--spelling",
+        choices=("auto", "exact", "loose"),
+        default="auto",
+        help="exact keeps Cat and cat apart; loose merges even a and A",
+    )
+    parser.add_argument(
+        "--task", choices=("classes",), help="take the labels as classes, whatever they look like"
     )
 
 
@@ -93,14 +107,17 @@ def is_array(args: argparse.Namespace) -> bool:
 def check_usage(args: argparse.Namespace) -> None:
     """Stop at options that do not go together."""
     features = getattr(args, "features", None)
+    if args.needs_labels and args.target is None and args.labels is None:
+        args.usage_error("one of the arguments -t/--target --labels is required")
+    names_no_column = args.target is not None and args.labels is None
     if args.graph is None:
         if features is not None:
             args.usage_error("--features needs --graph; without one, give the file as DATA")
         if any(getattr(args, name) is not None for name in _GRAPH_ONLY):
             args.usage_error("the options for graph files need --graph")
-        if is_array(args) and (args.target is not None or args.columns or args.exclude):
+        if is_array(args) and (names_no_column or args.columns or args.exclude):
             args.usage_error("a .npy file has no named columns; give --labels FILE and choose none")
-    elif args.target is not None:
+    elif names_no_column:
         args.usage_error("a graph has no column of labels; give --labels FILE")
     elif args.columns or args.exclude:
         args.usage_error("--columns and --exclude are for tables, not --graph")

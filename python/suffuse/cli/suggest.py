@@ -37,7 +37,7 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     from suffuse.io import check_writable, write_table
 
     check_writable(args.output)
-    given = load_labelled(args, summary, needs_labels=False)
+    given = load_labelled(args, summary)
     rows = suffuse.suggest(given.data, given.y, args.n, **given.keywords)
     summary.record(n_suggested=len(rows))
     write_table(given.excerpt(rows), args.output)

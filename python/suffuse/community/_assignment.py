@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse.graph import Graph, Targets, factorize_labels, plain_values, read_targets
+from suffuse.graph import Graph, Targets, factorize_labels, for_nodes_of, plain_values, read_targets
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,9 @@ def read_assignment(initial: Any, fixed: Any, graph: Graph) -> Assignment:
     numbers: dict[Any, int] = {}
     for argument, given in (("initial", initial), ("fixed", fixed)):
         if given is not None:
-            rows, ids, positions = _read(read_targets(given, nodes, argument), argument)
+            rows, ids, positions = _read(
+                read_targets(for_nodes_of(graph, given), nodes, argument), argument
+            )
             known = [numbers.setdefault(name, len(numbers)) for name in plain_values(ids)]
             codes[rows] = np.array(known, np.int32)[positions]
             is_fixed[rows] = argument == "fixed"

@@ -39,10 +39,13 @@ class Data:
 
     source: Survey | EncodedBlocks
     options: Options
+    index: Names | None = None  # a frame's, if it tells the rows apart
 
     @property
     def nodes(self) -> Names:
         source = self.source
+        if self.index is not None:
+            return self.index
         return source.nodes if isinstance(source, Survey) else np.arange(source.n_rows)
 
     def dataset(self) -> tuple[Dataset, dict[str, Any]]:

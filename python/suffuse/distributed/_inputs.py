@@ -12,6 +12,7 @@ from suffuse.distributed._edges import read_frame, survey
 from suffuse.distributed._encoding import EncodedBlocks, encode_blocks
 from suffuse.distributed._propagate import read_labels
 from suffuse.encoding import Encoder, find_column
+from suffuse.graph import as_names, without_index
 from suffuse.io import named_ends
 
 
@@ -35,10 +36,17 @@ def read_data(
     if _names_a_column(y, data):
         encoder = Encoder(scale, metric=encoder.metric, target=y)
         place = find_column(list(map(str, data.columns)), y, "data")
-        y = data[data.columns[place]].compute().reset_index(drop=True)
+        y = data[data.columns[place]].compute()
     y = read_labels(y, client)
     encoded = data if isinstance(data, EncodedBlocks) else encode_blocks(encoder, data)
-    return Data(encoded, options), y
+    if not isinstance(data, dd.DataFrame):
+        return Data(encoded, options), without_index(y)
+    index = data.index.compute()
+    if index.is_unique:
+        return Data(encoded, options, as_names("the index of data", index)), y
+    # As when each partition counts from 0. The rows are then numbered.
+    is_in_step = hasattr(y, "iloc") and y.index.equals(index)
+    return Data(encoded, options), without_index(y) if is_in_step else y
 
 
 def _names_a_column(y: Any, data: Any) -> bool:

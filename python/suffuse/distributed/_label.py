@@ -49,7 +49,8 @@ def label(
     Parameters
     ----------
     data : Dask array, Dask data frame or Parquet path
-        Features, whose rows are numbered from 0, or edges as for `label_spreading`.
+        Features, or edges as for `label_spreading`. A frame's index names its rows, unless it
+        repeats; other rows are numbered from 0.
     y : str, mapping, sequence, Dask array, series or data frame, or Parquet path
         As for the local function, or a table with the columns `node` and `label`. Text names a
         column of the features, if they have one of that name.

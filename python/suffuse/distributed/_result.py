@@ -27,6 +27,8 @@ def name_result(
         bounds = graph.bounds * len(names) // len(graph.nodes)
         graph = replace(graph, nodes=names, layout=replace(graph.layout, bounds=bounds))
         scores, votes = Table(scores.array[np.maximum(node_of_row, 0)]), Votes.of(learned.labels)
+    else:
+        graph = replace(graph, nodes=names)
     reached = solution.reached[node_of_row] & (node_of_row >= 0)
     reached[known.rows] = True
     fields = graph.map(

@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from suffuse._checks import warn
 from suffuse._features import Features, as_features
 from suffuse.encoding import is_frame, split_target
+from suffuse.graph import without_index
 from suffuse.labelling import Encoded, encode
 from suffuse.propagate import KnownLabels, Labelling, encode_labels
 
@@ -120,7 +121,7 @@ def row_names(X: Any, n_rows: int) -> NDArray[Any]:
 
 def by_position(y: Any) -> Any:
     """`y` without a pandas index, which scikit-learn never aligns with that of X."""
-    return y.reset_index(drop=True) if hasattr(y, "reset_index") else y
+    return without_index(y)
 
 
 def seed_from(random_state: Any) -> int:

@@ -1,11 +1,12 @@
 """The graph type, and its conversions from matrices, edge lists and other libraries."""
 
 from suffuse.graph._graph import Graph, GraphLike, as_graph, check_directed, is_graph
-from suffuse.graph._markers import DEFAULT_MARKERS, factorize_labels, plain_values
+from suffuse.graph._markers import Markers, factorize_labels, plain_values, read_markers
 from suffuse.graph._matrices import MAX_SIZE
 from suffuse.graph._names import (
     Names,
     as_names,
+    counts_up,
     distinct_names,
     index_of,
     is_indexed_by_name,
@@ -25,23 +26,27 @@ from suffuse.graph._operators import (
     undirected,
     without_loops,
 )
-from suffuse.graph._targets import Targets, as_numbers, read_targets
+from suffuse.graph._targets import Targets, as_numbers, for_nodes_of, read_targets, without_index
+from suffuse.graph._tasks import find_task
 
 __all__ = [
-    "DEFAULT_MARKERS",
     "MAX_SIZE",
     "Graph",
     "GraphLike",
+    "Markers",
     "Names",
     "Targets",
     "as_graph",
     "as_names",
     "as_numbers",
     "check_directed",
+    "counts_up",
     "degrees",
     "distinct_names",
     "divergence",
     "factorize_labels",
+    "find_task",
+    "for_nodes_of",
     "gradient",
     "in_own_unit",
     "incidence_matrix",
@@ -55,7 +60,9 @@ __all__ = [
     "number_ends",
     "plain_values",
     "rayleigh_quotient",
+    "read_markers",
     "read_targets",
     "undirected",
+    "without_index",
     "without_loops",
 ]

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from suffuse.graph._names import as_names, index_of, is_indexed_by_name, is_missing, look_up
+from suffuse.graph._graph import Graph
+from suffuse.graph._names import as_names, counts_up, index_of, is_missing, look_up
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Targets:
 
 
 def read_targets(given: Any, nodes: NDArray[Any], argument: str) -> Targets:
-    """Match a mapping to `nodes` by name, and anything else by position."""
+    """Match a mapping or a pandas index to `nodes` by name, and anything else by position."""
     if isinstance(given, Mapping):
         rows = _positions(given, nodes, argument)
         cells, columns = _cells(list(given.values()), argument)
@@ -38,6 +39,16 @@ def read_targets(given: Any, nodes: NDArray[Any], argument: str) -> Targets:
         order = np.argsort(rows)
         rows, cells = rows[order], cells[order]
     return Targets(cells, rows, nodes[rows], columns)
+
+
+def without_index(given: Any) -> Any:
+    """`given`, such that `read_targets` takes it by position."""
+    return given.set_axis([None] * len(given)) if hasattr(given, "iloc") else given
+
+
+def for_nodes_of(graph: Graph, given: Any) -> Any:
+    """`given` for `read_targets`. The nodes of a bare matrix have no names to match an index."""
+    return without_index(given) if graph._names is None else given
 
 
 def as_numbers(targets: Targets, argument: str) -> NDArray[np.float64]:
@@ -66,7 +77,7 @@ def _positions(names: Iterable[Any], nodes: NDArray[Any], argument: str) -> NDAr
 def _rows_of_sequence(
     given: Any, length: int, nodes: NDArray[Any], argument: str
 ) -> NDArray[np.intp]:
-    if is_indexed_by_name(given, nodes):
+    if hasattr(given, "iloc") and _names_nodes(given.index.to_numpy(), nodes, argument):
         return _positions(given.index.tolist(), nodes, argument)
     if length != len(nodes):
         raise ValueError(
@@ -74,6 +85,25 @@ def _rows_of_sequence(
             "give one entry for each, or a mapping from node to entry"
         )
     return np.arange(length)
+
+
+def _names_nodes(index: NDArray[Any], nodes: NDArray[Any], argument: str) -> bool:
+    """Whether a pandas index lists nodes, other than all of them in their own order."""
+    keys, names = index.tolist(), nodes.tolist()
+    if keys == names:
+        return False
+    distinct, known = set(keys), set(names)
+    matches = distinct <= known and len(distinct) == len(keys) and len(known) == len(names)
+    if counts_up(index):  # The index that pandas gives by default.
+        return matches and len(keys) == len(names)
+    if not matches and not distinct.isdisjoint(known):
+        strays = [key for key in keys if key not in known]
+        fault = f"names {strays[0]!r}, which is no row or node" if strays else "has repeats"
+        raise ValueError(
+            f"the index of {argument} cannot be matched to the data's, as it {fault}; "
+            f"to go by position, pass {argument}.to_numpy()"
+        )
+    return matches
 
 
 def _cells(given: Any, argument: str) -> tuple[Any, list[Any] | None]:

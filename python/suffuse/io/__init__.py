@@ -4,15 +4,9 @@ from suffuse.io.arrays import array_batches, read_array, read_node_features
 from suffuse.io.csv_text import unescape_formulas
 from suffuse.io.edge_columns import Wanted, choose_columns, describe_columns, named_ends
 from suffuse.io.graphs import read_graph, read_graph_file
-from suffuse.io.labels import (
-    Labels,
-    class_shares,
-    column_labels,
-    find_nodes,
-    no_labels,
-    node_labels,
-    row_labels,
-)
+from suffuse.io.keys import find_nodes, texts
+from suffuse.io.label_files import column_entries, node_entries, row_entries
+from suffuse.io.labels import Labels, Reading, class_shares, read_labels
 from suffuse.io.multilabel import MultilabelData, is_arff, read_multilabel_arff, table_labels
 from suffuse.io.output import check_writable, with_columns, write_table, write_tables
 from suffuse.io.pairs import row_pairs
@@ -22,6 +16,7 @@ from suffuse.io.tables import Table, TextFormat, open_table, read_table
 __all__ = [
     "Labels",
     "MultilabelData",
+    "Reading",
     "Table",
     "TextFormat",
     "Wanted",
@@ -29,24 +24,25 @@ __all__ = [
     "check_writable",
     "choose_columns",
     "class_shares",
-    "column_labels",
+    "column_entries",
     "describe_columns",
     "find_nodes",
     "is_arff",
     "named_ends",
-    "no_labels",
-    "node_labels",
+    "node_entries",
     "open_table",
     "read_array",
     "read_graph",
     "read_graph_file",
+    "read_labels",
     "read_multilabel_arff",
     "read_node_features",
     "read_table",
-    "row_labels",
+    "row_entries",
     "row_pairs",
     "survives_rewriting",
     "table_labels",
+    "texts",
     "unescape_formulas",
     "with_columns",
     "write_table",

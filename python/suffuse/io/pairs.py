@@ -3,10 +3,9 @@
 import re
 
 import numpy as np
-import pyarrow as pa
 
 from suffuse._wording import count
-from suffuse.io.labels import _ROW_NUMBER
+from suffuse.io.keys import ROW_NUMBER, row_numbers, texts
 from suffuse.io.tables import Table
 
 _IS_MUST = {
@@ -17,8 +16,7 @@ _IS_MUST = {
 
 def row_pairs(table: Table, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     """The must-links and the cannot-links among `n_rows` rows, from a table read with no header."""
-    cells = (column.cast(pa.string()).to_pylist() for column in table.data.columns)
-    columns = [[(text or "").strip() for text in column] for column in cells]
+    columns = [texts(column) for column in table.data.columns]
     columns = [column for column in columns if any(column)]
     if len(columns) != 3:
         raise ValueError(
@@ -28,7 +26,7 @@ def row_pairs(table: Table, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     # The column of words holds the kinds, wherever it stands.
     columns.sort(key=lambda column: column[-1][:1].isalpha() and _kind(column[-1]) is not None)
     lines = list(zip(*columns, strict=True))
-    if not any(map(_ROW_NUMBER.fullmatch, lines[0])) and _kind(lines[0][2]) is None:
+    if not any(map(ROW_NUMBER.fullmatch, lines[0])) and _kind(lines[0][2]) is None:
         del lines[0]
     pairs: dict[bool, list[list[int]]] = {True: [], False: []}
     for *ends, word in lines:
@@ -47,8 +45,7 @@ def _kind(word: str) -> bool | None:
 
 
 def _row(text: str, n_rows: int, name: str) -> int:
-    row = int(text.partition(".")[0]) if _ROW_NUMBER.fullmatch(text) else -1
-    if not 0 <= row < n_rows:
+    if (row := int(row_numbers([text], n_rows)[0])) < 0:
         raise ValueError(
             f"{name} names row {text!r}; "
             f"its first two columns must hold row numbers from 0 to {n_rows - 1}"

@@ -12,7 +12,7 @@ from suffuse._features import Features
 from suffuse._runtime import Runtime
 from suffuse.affinity import METHODS, NeighborIndex, check_search, make_metric
 from suffuse.encoding import Encoder, Rows, is_frame, split_target
-from suffuse.graph import Graph, as_graph, is_graph
+from suffuse.graph import Graph, as_graph, counts_up, for_nodes_of, is_graph, without_index
 from suffuse.labelling._dataset import neighbor_graph, with_node_features
 
 
@@ -108,12 +108,17 @@ def read_data(data: Any, y: Any, features: Any, options: Options) -> tuple[Data,
         y = _column(features if has_neighbors else data, target)
     if is_graph(data):
         data = as_graph(data, options.runtime)
+        # Beside a graph without names, a frame of features has the only index to go by.
+        y = y if _has_index(features) else for_nodes_of(data, y)
+    elif not _has_index(data):
+        y = without_index(y)
     if features is not None:
+        has_index = _has_index(features)
         features = encode(features, "features", target, options.scale, options.metric)
-        if (order := _order_of_rows(data, features.rows)) is not None:
+        if (order := _order_of_rows(data, features.rows, has_index)) is not None:
             encoder, rows, _ = features
             features = Encoded(encoder, Rows(rows.values[order], data.nodes, rows.blank[order]))
-            y = y if target is None else y.iloc[order]
+            y = y if target is None else without_index(y.iloc[order])
     if not has_neighbors:
         data = encode(data, "data", target, options.scale, options.metric)
     return Data(data, features, options), y
@@ -132,6 +137,12 @@ def encode(data: Any, argument: str, target: str | None, scale: str, metric: str
     return Encoded(encoder, rows, _is_borrowed(rows.values, data))
 
 
+def _has_index(data: Any) -> bool:
+    if isinstance(data, NeighborIndex):
+        return not counts_up(data.nodes)
+    return hasattr(data, "iloc")
+
+
 def _column(data: Any, name: str) -> Any:
     if not is_frame(data):
         raise TypeError(
@@ -147,13 +158,16 @@ def _is_borrowed(values: Any, data: Any) -> bool:
     return bool(values.flags.writeable) and np.may_share_memory(values, data)
 
 
-def _order_of_rows(graph: Graph, rows: Rows) -> NDArray[np.intp] | None:
+def _order_of_rows(graph: Graph, rows: Rows, has_index: bool) -> NDArray[np.intp] | None:
     """The row of each node, if a pandas index lists them. None if rows go by position."""
     if len(rows.nodes) != graph.n_nodes:
         raise ValueError(
             f"features has {len(rows.nodes):,} rows, but the graph has {graph.n_nodes:,} nodes"
         )
-    if np.array_equal(rows.nodes, np.arange(graph.n_nodes)):
+    # The index that pandas gives by default counts only if the nodes have those very names.
+    is_default = counts_up(rows.nodes)
+    is_named = has_index and set(graph.nodes.tolist()) == set(range(graph.n_nodes))
+    if is_default and (not is_named or counts_up(graph.nodes)):
         return None
     positions = graph.positions(rows.nodes, "the index of features")
     if len(np.unique(positions)) < len(positions):

@@ -6,7 +6,7 @@ import numpy as np
 
 from suffuse import _core
 from suffuse._runtime import Runtime
-from suffuse.graph import GraphLike, as_graph
+from suffuse.graph import GraphLike, as_graph, for_nodes_of
 from suffuse.propagate._labelling import Labelling
 from suffuse.propagate._values import Values, as_columns, read_values
 
@@ -39,7 +39,7 @@ def energy(
     graph = as_graph(graph, runtime)
     if isinstance(values, Labelling | Values):
         values = values.proba if isinstance(values, Labelling) else values.values
-    columns = as_columns(read_values(values, graph.nodes))
+    columns = as_columns(read_values(for_nodes_of(graph, values), graph.nodes))
     for row in np.flatnonzero(np.isnan(columns).any(axis=1))[:1]:
         name = graph.nodes.item(row)
         raise ValueError(f"values[{name!r}] is nan; the energy needs a value for every node")

@@ -8,20 +8,19 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from suffuse._checks import check_memory, warn
+from suffuse._checks import check_memory
 from suffuse.graph import (
-    DEFAULT_MARKERS,
     Targets,
     as_numbers,
     factorize_labels,
-    is_missing,
+    find_task,
     plain_values,
+    read_markers,
     read_targets,
 )
 
 # Arrays of one score per node and class that are alive at once: the solver's and the result's.
 _SCORE_ARRAYS = 3
-_MANY_CLASSES = 20
 
 
 class NoLabelsError(ValueError):
@@ -48,17 +47,15 @@ def encode_labels(y: Any, nodes: NDArray[Any], unlabeled: Any = "auto") -> Known
     targets = read_targets(y, nodes, "y")
     if targets.cells.ndim == 2:
         return _encode_rows(targets, len(nodes))
-    automatic = isinstance(unlabeled, str) and unlabeled == "auto"
-    given = [] if automatic else np.array(unlabeled, dtype=object).ravel().tolist()
-    markers = DEFAULT_MARKERS if automatic else [m for m in given if not is_missing(m)]
+    markers = read_markers(unlabeled)
     distinct, codes, blank = factorize_labels(targets, markers)
     kept = _sorted_positions(distinct, np.flatnonzero(~blank))
     classes = _typed(distinct[kept])
     labelled = np.flatnonzero(~blank[codes])
     _check_size(len(labelled), len(nodes), len(classes))
-    if automatic:
-        _check_signs(classes, plain_values(distinct[blank]), len(labelled), len(codes) < len(nodes))
-    _warn_if_continuous(classes, len(labelled))
+    _refuse_other_tasks(classes, len(labelled))
+    counts = dict(zip(plain_values(distinct), np.bincount(codes).tolist(), strict=True))
+    markers.check(counts, "y", has_gaps=len(codes) < len(nodes))
 
     class_of_code = np.zeros(len(distinct), dtype=np.intp)
     class_of_code[kept] = np.arange(len(kept))
@@ -66,8 +63,10 @@ def encode_labels(y: Any, nodes: NDArray[Any], unlabeled: Any = "auto") -> Known
     shares[np.arange(len(labelled)), class_of_code[codes[labelled]]] = 1
     if blank.any():
         marker = distinct[codes[blank[codes].argmax()]]
+    elif markers.named is None:
+        marker = default_marker(classes)
     else:
-        marker = given[0] if given else default_marker(classes)
+        marker = [*np.array(unlabeled, dtype=object).ravel(), default_marker(classes)][0]
     return KnownLabels(targets.rows[labelled], shares, classes, marker)
 
 
@@ -137,6 +136,7 @@ def _encode_rows(targets: Targets, n_nodes: int) -> KnownLabels:
         )
     labelled = shares.any(axis=1)
     _check_size(int(labelled.sum()), n_nodes, cells.shape[1])
+    _refuse_other_tasks(shares, int(labelled.sum()))
     shares = shares[labelled] / shares[labelled].max(axis=1, keepdims=True)
     shares /= shares.sum(axis=1, keepdims=True)
     header = targets.columns
@@ -157,25 +157,16 @@ def _check_size(n_labelled: int, n_nodes: int, n_classes: int) -> None:
     )
 
 
-def _check_signs(classes: NDArray[Any], blanks: list[Any], n_labelled: int, partial: bool) -> None:
-    """Classes -1 and +1 would silently become one class."""
-    minus = [blank for blank in blanks if not is_missing(blank) and blank in (-1, "-1")]
-    if not minus or len(classes) != 1 or plain_values(classes)[0] not in (1, "1", "+1"):
-        return
-    message = (
-        "y holds only -1 and +1, and -1 marks an unlabelled row. If -1 is a class, mark the "
-        "unlabelled rows otherwise and pass that value, as in unlabeled=0 or unlabeled=None; "
-        f"if there is only one class, pass unlabeled={minus[0]!r}"
-    )
-    if n_labelled > 1 or partial or len(blanks) > 1:
-        raise ValueError(message)
-    warn(message)  # A single 1 among -1s is most likely one labelled row.
-
-
-def _warn_if_continuous(classes: NDArray[Any], n_labelled: int) -> None:
-    many = len(classes) > max(_MANY_CLASSES, n_labelled / 2)
-    if many and classes.dtype.kind == "f" and (classes != np.round(classes)).any():
-        warn(
-            f"y has {len(classes)} classes among {n_labelled} labels; "
-            "if it is continuous, use propagate_values or GraphRegressor"
+def _refuse_other_tasks(labels: NDArray[Any], n_labelled: int) -> None:
+    task = find_task(labels, n_labelled)
+    if task == "values":
+        raise ValueError(
+            f"y has {len(labels):,} different numbers among {n_labelled:,} labels, like continuous "
+            "values; use propagate_values or GraphRegressor, or give them as text to mean classes"
+        )
+    if task == "tags":
+        way = "make each row sum to 1" if labels.ndim == 2 else "number the classes"
+        raise ValueError(
+            f"y seems to give some rows several tags, but a row has one class; "
+            f"if it is so meant, {way}"
         )

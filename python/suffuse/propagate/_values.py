@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from suffuse._checks import check_choice
 from suffuse._results import Result
 from suffuse._runtime import Runtime
-from suffuse.graph import Graph, GraphLike, as_graph, as_numbers, read_targets
+from suffuse.graph import Graph, GraphLike, as_graph, as_numbers, for_nodes_of, read_targets
 from suffuse.propagate._extend import weighted_means
 from suffuse.propagate._solver import MAX_ITER, TOL, Solution, Solver, SolverName, read_mu
 
@@ -123,8 +123,8 @@ def propagate_values(
         raise ValueError(f"mu applies to method='clamp', not to method={method!r}")
     chosen = Solver(method, Runtime(n_jobs, progress), solver, tol, max_iter, alpha)
     graph = as_graph(graph, chosen.runtime)
-    given = read_values(values, graph.nodes)
-    mu = read_mu(mu, graph.nodes)
+    given = read_values(for_nodes_of(graph, values), graph.nodes)
+    mu = read_mu(for_nodes_of(graph, mu), graph.nodes)
     filled = as_columns(given)
     n_iter, converged = 0, True
     for columns in _columns_by_gaps(filled):

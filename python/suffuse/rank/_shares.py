@@ -12,6 +12,7 @@ from suffuse.graph import (
     Targets,
     as_names,
     as_numbers,
+    for_nodes_of,
     index_of,
     is_indexed_by_name,
     read_targets,
@@ -56,7 +57,9 @@ def _weights(argument: str, given: Any, graph: Graph) -> NDArray[np.float64]:
         if isinstance(given, Set) or not _is_vector(items, graph):
             weights[_listed_nodes(argument, items, graph)] = 1
             return weights
-        targets = read_targets(given if hasattr(given, "iloc") else items, graph.nodes, argument)
+        targets = read_targets(
+            for_nodes_of(graph, given) if hasattr(given, "iloc") else items, graph.nodes, argument
+        )
     weights[targets.rows] = as_numbers(targets, argument)
     return weights
 

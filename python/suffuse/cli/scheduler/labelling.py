@@ -8,21 +8,27 @@ from typing import Any, NamedTuple
 import dask
 import dask.dataframe as dd
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from suffuse import distributed
 from suffuse._checks import warn
-from suffuse._wording import count
-from suffuse.cli.inputs import describe_encoder, describe_labels, load_table, make_encoder
+from suffuse._wording import count, fold
+from suffuse.cli.inputs import describe_encoder, describe_labels, make_encoder
+from suffuse.cli.known_labels import (
+    check_rows_are_left,
+    labels_of_nodes,
+    labels_of_rows,
+    load_label_files,
+    place_of_labels,
+)
 from suffuse.cli.labelled_options import is_array
 from suffuse.cli.options import running
 from suffuse.cli.scheduler.features import load_array
-from suffuse.cli.scheduler.graphs import load_edges, nodes_among, whole_numbers
+from suffuse.cli.scheduler.graphs import load_edges, nodes_among
 from suffuse.cli.scheduler.session import connected, header_of, read_parquet, tables_of
 from suffuse.cli.summary import Summary, describe_method
-from suffuse.encoding import Encoder
-from suffuse.io import Labels, column_labels, node_labels, with_columns, write_tables
+from suffuse.encoding import Encoder, names_an_id
+from suffuse.io import Labels, Table, texts, with_columns, write_tables
 
 
 class _Known(NamedTuple):
@@ -44,26 +50,25 @@ def label(args: argparse.Namespace, summary: Summary) -> None:
     with connected(args, summary):
         keywords = {"k": args.k, "metric": args.metric or "euclidean"}
         keywords["neighbors"] = "exact" if args.exact else "auto"
+        files = load_label_files(args, summary)
         if args.graph is not None:
             data, directed = load_edges(args, summary)
-            known, keywords = _from_file(args, summary, data), {"directed": directed}
+            known, keywords = _of_nodes(files, data, args), {"directed": directed}
         elif is_array(args):
             data = _encode(make_encoder(args), load_array(args, summary), args.data, summary)
-            known = _from_file(args, summary)
+            labels, _ = labels_of_rows(files, Table(args.data, pa.table({})), data.n_rows, args)
+            known = _Known(np.arange(data.n_rows), labels)
         else:
-            table, target = read_parquet(args.data, dtype_backend="pyarrow"), None
+            table = read_parquet(args.data, dtype_backend="pyarrow")
             header = header_of(table, args.data)
-            if args.target is None:
-                known = _from_file(args, summary)
-            else:
-                target = table.columns[header.position(args.target)]
-                known = _from_column(table[target], args)
+            known, target = _of_rows(files, table, header, args)
             data = _encode(make_encoder(args, header, target), table, args.data, summary)
         if not (y := known.y()):
-            place = args.labels or f"column {args.target!r}"
+            place = place_of_labels(args)
             raise ValueError(f"{place} has no labels; label at least one {unit} of each class")
+        check_rows_are_left(known.labels, args)
         describe_labels(known.labels, summary, unit)
-        result = distributed.label(data, y, kind=kind, **keywords, **running(args))
+        result = distributed.label(data, y, kind=kind, unlabeled=-1, **keywords, **running(args))
         _describe(result, len(y), unit, args, summary)
         parts = (_predicted(part, unit, known.labels, args) for part in tables_of(result))
         write_tables(parts if table is None else _beside(tables_of(table), parts), args.output)
@@ -76,33 +81,27 @@ def _encode(encoder: Encoder, data: Any, name: str, summary: Summary) -> Any:
     return encoded
 
 
-def _from_file(
-    args: argparse.Namespace, summary: Summary, edges: dd.DataFrame | None = None
-) -> _Known:
-    file = load_table(args.labels, args, summary, header=False)
-    cells = (column.cast(pa.string()).drop_null().to_pylist() for column in file.data.columns)
-    texts = {text.strip() for column in cells for text in column}
-    nodes = np.array(whole_numbers(texts), np.int64) if edges is None else nodes_among(edges, texts)
-    return _Known(nodes, node_labels(file, nodes, args.unlabeled))
+def _of_nodes(files: list[Table], edges: dd.DataFrame, args: argparse.Namespace) -> _Known:
+    names = {text for file in files for column in file.data.columns for text in texts(column)}
+    nodes = nodes_among(edges, names)
+    return _Known(nodes, labels_of_nodes(files, nodes, args))
 
 
-def _from_column(column: dd.Series, args: argparse.Namespace) -> _Known:
-    """Only the distinct cells, and then the labelled rows, come to this process."""
-    distinct = column.dropna().unique().compute()
-    cells = pa.chunked_array(pa.array(distinct))
-    kinds = column_labels(cells, f"column {column.name!r}", args.unlabeled)
-    code_of = dict(zip(distinct, kinds.codes.tolist(), strict=True))
-    parts = dask.compute(*(dask.delayed(_labelled)(part, code_of) for part in column.to_delayed()))
-    lengths, rows, codes = zip(*parts, strict=True)
-    whole = [own + start for own, start in zip(rows, np.cumsum([0, *lengths]), strict=False)]
-    return _Known(
-        np.concatenate(whole), Labels(np.concatenate(codes), kinds.classes, kinds.markers)
-    )
-
-
-def _labelled(cells: pd.Series, code_of: dict[Any, int]) -> tuple[int, np.ndarray, np.ndarray]:
-    codes = np.array([code_of.get(cell, -1) for cell in cells.tolist()], np.int64)
-    return len(codes), np.flatnonzero(codes >= 0), codes[codes >= 0]
+def _of_rows(
+    files: list[Table], table: dd.DataFrame, header: Table, args: argparse.Namespace
+) -> tuple[_Known, str | None]:
+    """Of the table, only the ids and the columns that the labels name come to this process."""
+    named = {fold(args.target or "")}
+    for file in files:
+        tops = [text for column in file.data.columns for text in texts(column[:1])]
+        named |= set(map(fold, [*file.data.column_names, *tops]))
+    n_rows, columns = len(table), []
+    for name in header.data.column_names:
+        is_needed = fold(name) in named or (files and names_an_id(name))
+        columns.append(pa.array(table[name].compute()) if is_needed else pa.nulls(n_rows))
+    part = Table(header.name, pa.table(columns, header.data.column_names))
+    labels, target = labels_of_rows(files, part, n_rows, args)
+    return _Known(np.arange(n_rows), labels), target
 
 
 def _describe(

@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from suffuse._features import blocks_of_rows
-from suffuse.graph import factorize_labels, read_targets
+from suffuse.graph import factorize_labels, read_targets, without_index
 from suffuse.propagate import encode_labels
 
 Pairs = NDArray[np.intp]
@@ -100,6 +100,7 @@ def _pairs_of_labels(y: Any, n: int, unlabeled: Any) -> tuple[Pairs, Pairs]:
     none = np.empty((0, 2), np.intp)
     if y is None:
         return none, none
+    y = without_index(y)
     if isinstance(unlabeled, str) and unlabeled == "auto":
         # Pipelines and searches pass the truth to every step, and a clusterer must not read it.
         targets = read_targets(y, np.arange(n), "y")

@@ -1,0 +1,94 @@
+"""Gathers the labels of --target and of every --labels file, for one machine or a cluster."""
+
+import argparse
+import difflib
+
+import numpy as np
+import pyarrow as pa
+
+from suffuse._checks import warn
+from suffuse._wording import fold, listing
+from suffuse.cli.inputs import column_names, load_side_table, load_table
+from suffuse.cli.labelled_options import is_array
+from suffuse.cli.summary import Summary
+from suffuse.io import (
+    Labels,
+    Reading,
+    Table,
+    column_entries,
+    node_entries,
+    read_labels,
+    row_entries,
+    texts,
+)
+
+
+def load_label_files(args: argparse.Namespace, summary: Summary) -> list[Table]:
+    """The files of --labels, with any header as their first line."""
+    paths = args.labels or []
+    # Beside an array or Parquet on a cluster, the options for text can only mean these files.
+    if getattr(args, "scheduler", None) or (args.data is not None and is_array(args)):
+        return [load_table(path, args, summary, header=False) for path in paths]
+    return [load_side_table(path, args, summary) for path in paths]
+
+
+def labels_of_nodes(files: list[Table], nodes: np.ndarray, args: argparse.Namespace) -> Labels:
+    """The labels that `files` give `nodes`."""
+    sources = [node_entries(file, nodes, args.target) for file in files]
+    return read_labels(sources, len(nodes), _reading(args))
+
+
+def labels_of_rows(
+    files: list[Table], table: Table, n_rows: int, args: argparse.Namespace
+) -> tuple[Labels, str | None]:
+    """The labels in `files` and in the table's own column of labels, and that column's name."""
+    sources = [row_entries(file, table.data, n_rows, args.target) for file in files]
+    in_files = [source.column for source in sources if source.column]
+    own = set(map(fold, table.data.column_names))
+    target = args.target
+    if target is None and not args.columns:
+        # The column that the files fill in would otherwise count as a feature.
+        usable = own - set(map(fold, column_names(args.exclude, table)))
+        target = next((name for name in in_files if fold(name) in usable), None)
+    elif target is not None and fold(target) not in own:
+        if fold(target) in map(fold, in_files):
+            target = None
+        elif args.command == "suggest" and not _may_have_labels(table.data, target):
+            warn(
+                f"{table.name} has no column {target!r} yet; "
+                f"it has {listing(map(repr, table.data.column_names))}"
+            )
+            target = None
+    if target is not None:
+        target = table.data.column_names[table.position(target)]
+        sources.insert(0, column_entries(table.data, target))
+    return read_labels(sources, n_rows, _reading(args)), target
+
+
+def place_of_labels(args: argparse.Namespace) -> str:
+    """How a message refers to all the labels."""
+    return " with ".join(args.labels or [f"column {args.target!r}"])
+
+
+def check_rows_are_left(labels: Labels, args: argparse.Namespace) -> None:
+    """A full column leaves `label` nothing to do, so one of its values may be a marker."""
+    is_meant = args.save_model or args.plot or args.labels or "" in (args.unlabeled or [])
+    if is_meant or (labels.codes < 0).any():
+        return
+    commonest = labels.classes.cast(pa.string())[np.bincount(labels.codes).argmax()].as_py()
+    raise ValueError(
+        f"column {args.target!r} leaves no row to label, and its commonest value is "
+        f"{commonest!r}; if that means no label, pass --unlabeled {commonest!r}; "
+        "if every row is labelled, pass --save-model FILE or --unlabeled ''"
+    )
+
+
+def _reading(args: argparse.Namespace) -> Reading:
+    return Reading(args.unlabeled, args.spelling, args.task)
+
+
+def _may_have_labels(data: pa.Table, target: str) -> bool:
+    """Whether some column is named nearly `target`, or is mostly empty, as labels are."""
+    if difflib.get_close_matches(fold(target), map(fold, data.column_names)):
+        return True
+    return any(2 * texts(column).count("") > len(data) for column in data.columns)

@@ -1,0 +1,46 @@
+"""Recognises targets that are no classes: measurements, and lists of tags."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Task = Literal["classes", "values", "tags"]
+
+_MANY_CLASSES = 20
+_FEW_CLASSES = 5
+
+
+def find_task(labels: NDArray[Any], n_labelled: int) -> Task:
+    """What the distinct `labels` of `n_labelled` rows look like. They may be rows of shares."""
+    if labels.ndim == 2:
+        are_flags = np.isin(labels, (0, 1)).all()
+        return "tags" if are_flags and (labels.sum(axis=1) > 1).any() else "classes"
+    if labels.dtype.kind in "iuf":
+        return "values" if _are_measured(labels.astype(float), n_labelled) else "classes"
+    texts = [label for label in labels.tolist() if isinstance(label, str)]
+    has_lists = any(isinstance(label, list | frozenset) for label in labels.tolist())
+    return "tags" if has_lists or any(_are_lists(texts, mark) for mark in ";|,") else "classes"
+
+
+def _are_measured(numbers: NDArray[np.float64], n_labelled: int) -> bool:
+    n = len(numbers)
+    if (numbers != numbers.round()).any():
+        return n > _MANY_CLASSES or n > max(_FEW_CLASSES, 0.75 * n_labelled)
+    # Classes that are numbered leave few numbers out.
+    return n > max(_MANY_CLASSES, n_labelled / 2) and bool(np.ptp(numbers) > 3 * n)
+
+
+def _are_lists(texts: Sequence[str], mark: str) -> bool:
+    """Whether the parts of some label come again in others."""
+    lists = [{re.sub(r"^\W+|\W+$", "", part) for part in text.split(mark)} - {""} for text in texts]
+    times = Counter(part for parts in lists for part in parts)
+    several = [parts for parts in lists if len(parts) > 1]
+    if mark != ",":
+        return any(times[part] > 1 for parts in several for part in parts)
+    # Commas also stand in names, such as "Paris, Texas".
+    alone = {part for parts in lists if len(parts) == 1 for part in parts}
+    return any(parts & alone and all(times[part] > 1 for part in parts) for parts in several)

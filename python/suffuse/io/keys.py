@@ -1,0 +1,56 @@
+"""Finds the rows and nodes that a file names: by number, by id or by name."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from suffuse import _cells as cells
+
+ROW_NUMBER = re.compile(r"[+-]?\d+(\.0*)?")
+
+
+def texts(column: pa.ChunkedArray) -> list[str]:
+    """Each cell as text, without spaces around it."""
+    column = cells.decoded(column)
+    values = (column if pa.types.is_nested(column.type) else column.cast(pa.string())).to_pylist()
+    return ["" if value is None else str(value).strip() for value in values]
+
+
+def row_numbers(keys: Sequence[str], n_rows: int) -> np.ndarray:
+    """The row that each key numbers, or -1."""
+    numbers = (int(key.partition(".")[0]) if ROW_NUMBER.fullmatch(key) else -1 for key in keys)
+    return np.array([row if 0 <= row < n_rows else -1 for row in numbers], np.intp)
+
+
+def find_rows(keys: Sequence[str], column: pa.ChunkedArray, name: str) -> np.ndarray:
+    """The one row in which `column` holds each key, or -1."""
+    # pandas writes 7 as 7.0 in a column that has a gap.
+    known, wanted = (
+        pc.replace_substring_regex(pa.array(each, pa.string()), r"^(-?\d+)\.0+$", r"\1")
+        for each in (texts(column), keys)
+    )
+    ids = known.to_numpy(zero_copy_only=False)
+    rows = np.where(np.array(keys, object) == "", -1, find_nodes(wanted.to_pylist(), ids))
+    times = np.bincount(pc.index_in(known, known), minlength=len(known))
+    for row in rows[(rows >= 0) & (times[rows] > 1)][:1]:
+        raise ValueError(
+            f"{times[row]:,} rows have the {name} {ids[row]!r}, so it cannot say which is "
+            "labelled; give their numbers, from 0, in a column named row"
+        )
+    return rows
+
+
+def find_nodes(names: Sequence[str], nodes: np.ndarray) -> np.ndarray:
+    """Where the nodes that are spelt `names` are, or -1."""
+    spelt = pa.array(names, pa.string())
+    known = pa.array(nodes).cast(pa.string())
+    if nodes.dtype != object:
+        spelt = pc.replace_substring_regex(spelt, r"\.0+$", "")
+    if (places := pc.index_in(spelt, known)).null_count:
+        # Two programs may write one accent in two ways.
+        decomposed = (pc.utf8_normalize(text, "NFD") for text in (spelt, known))
+        places = pc.coalesce(places, pc.index_in(*decomposed))
+    return np.asarray(places.fill_null(-1))

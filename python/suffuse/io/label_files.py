@@ -1,0 +1,171 @@
+"""Which row or node each line of a file of labels means. Its label stays as it was written."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from suffuse import _cells as cells
+from suffuse._wording import fold, listing
+from suffuse.encoding import names_an_id
+from suffuse.io.keys import ROW_NUMBER, find_nodes, find_rows, row_numbers, texts
+from suffuse.io.tables import Table
+
+_NODE_NAMES = ("node", "id", "node id", "node_id", "vertex", "name")
+_LABEL_NAMES = ("label", "class", "target", "category", "group", "community")
+# A first line with none of these words, and no node, may be a label for a mistyped node.
+_HEADER_WORD = re.compile(
+    r"(.*[ _.])?(id|name|node|vertex|key|who|user|person|member|account|item|label|class|target"
+    r"|category|group|community|cluster|type|kind|side|team|club|party|topic|colou?r)s?|"
+)
+# `suggest` and `audit` write row_2 beside a table that has a column named row.
+_ROW = re.compile(r"row(_\d+)?")
+
+
+@dataclass(frozen=True)
+class Entries:
+    """Cell i of `cells` concerns the row `rows[i]`, or -1 if its key is `stray`."""
+
+    place: str
+    rows: np.ndarray
+    cells: pa.ChunkedArray
+    name: Callable[[int], str] = "row {}".format  # how a message refers to entry i
+    stray: str = ""
+    column: str | None = None  # the header over `cells`
+
+
+def column_entries(data: pa.Table, name: str) -> Entries:
+    """The labels in a column of the table itself."""
+    return Entries(f"column {name!r}", np.arange(len(data)), data.column(name), column=name)
+
+
+def row_entries(file: Table, data: pa.Table, n_rows: int, target: str | None = None) -> Entries:
+    """Join `file`, read with no header, to the rows of `data`: by a shared column, or by number."""
+    lines, has_header = _split_header(file, lambda top: not ROW_NUMBER.match(top[0]))
+    header = list(map(fold, lines.column_names)) if has_header else []
+    own = {fold(name): data.column(i) for i, name in enumerate(data.column_names)}
+    shared = [i for i, name in enumerate(header) if name in own and name != fold(target or "\0")]
+    ids = [i for i in shared if names_an_id(lines.column_names[i])]
+    numbers = [i for i, name in enumerate(header) if _ROW.fullmatch(name) and name not in own]
+    keys = ids or [i for i in shared if i == 0 or header[i] not in _LABEL_NAMES]
+    if not ids and shared == [1] and len(header) == 2 and ROW_NUMBER.match(_first(lines)):
+        keys = []  # Row numbers, and labels under the name of the table's own column.
+    key = (numbers[::-1] or keys or [0])[0]
+    given = texts(lines.column(key))
+    if keys and not numbers:
+        title = lines.column_names[key]
+        rows, stray = find_rows(given, own[header[key]], title), f"not in the column {title!r}"
+        names = [f"{title} {text!r}" for text in given]
+    else:
+        rows = row_numbers(given, n_rows)
+        stray = (
+            f"no row number from 0 to {n_rows - 1}; "
+            "to join on a column of the table, put its name in the header"
+        )
+        names = [f"row {row if row >= 0 else repr(t)}" for row, t in zip(rows, given, strict=True)]
+        if numbers:
+            checks = [(lines.column(i), header[i]) for i in ids]
+        else:  # The header may call the table's ids by another name.
+            is_vague = has_header and header[key] not in ("", "index", "unnamed: 0")
+            checks = [(lines.column(key), name) for name in own if is_vague and names_an_id(name)]
+        for column, name in checks:
+            _check_agreement(rows, texts(column), own[name], name, file.name)
+
+    others = [i for i in range(lines.num_columns) if i != key]
+    new = [i for i in others if i not in shared]
+    filled_in = [i for i in shared if _is_filled_in(lines.column(i), own[header[i]], rows)]
+    usual = _named(header, others, _LABEL_NAMES)[:1]
+    named = _named(header, others, [fold(target)] if target else [])
+    label = _choose(
+        file, lines, [named, others, [i for i in usual if i in new], filled_in, new, usual]
+    )
+    column = lines.column_names[label] if has_header else None
+    return Entries(file.name, rows, lines.column(label), names.__getitem__, stray, column)
+
+
+def node_entries(file: Table, nodes: np.ndarray, target: str | None = None) -> Entries:
+    """Join `file`, read with no header, to `nodes` by name."""
+
+    def is_header(top: list[str]) -> bool:
+        words = [fold(text).lstrip("#% ") for text in top]
+        if target is not None or (words[0] in _NODE_NAMES and set(words) & set(_LABEL_NAMES)):
+            return True
+        if ROW_NUMBER.fullmatch(top[0]) or find_nodes(top[:1], nodes)[0] >= 0:
+            return False
+        return nodes.dtype.kind in "iuf" or any(map(_HEADER_WORD.fullmatch, words))
+
+    remarks = pc.match_substring_regex(pa.array(texts(file.data.column(0))), r"^[#%]+(\s|$)")
+    file = Table(file.name, file.data.filter(pc.invert(remarks)))
+    lines, has_header = _split_header(file, is_header)
+    header = list(map(fold, lines.column_names)) if has_header else []
+    every = range(lines.num_columns)
+    named = [] if target is None else [Table(file.name, lines).position(target)]
+    key = (_named(header, [i for i in every if i not in named], _NODE_NAMES) or [0])[0]
+    others = [i for i in every if i != key]
+    usual = _named(header, others, _LABEL_NAMES)
+    # In Gephi's table of nodes, Label holds what each is called.
+    if header[:2] == ["id", "label"] and len(lines.column(1).unique()) == len(lines):
+        usual = [i for i in usual if i != 1]
+    label = _choose(file, lines, [named, others, usual[:1]])
+    given = texts(lines.column(key))
+    stray = "no node of the graph"
+    if not has_header and find_nodes(given[:1], nodes).min(initial=0) < 0:
+        stray += "; if the first line is a header, name its column of labels with -t"
+    rows = find_nodes(given, nodes)
+    return Entries(file.name, rows, lines.column(label), lambda line: repr(given[line]), stray)
+
+
+def _split_header(file: Table, is_header: Callable[[list[str]], bool]) -> tuple[pa.Table, bool]:
+    """The lines under the header, if there is one, less the columns that hold nothing at all."""
+    data = file.data
+    if data.column_names != [str(i + 1) for i in range(data.num_columns)]:
+        return data, True  # Parquet declares its names.
+    data = data.select([i for i, column in enumerate(data.columns) if any(texts(column))])
+    if data.num_columns == 0:
+        raise ValueError(f"{file.name} has no rows")
+    top = [texts(column[:1])[0] for column in data.columns]
+    return (data[1:].rename_columns(top), True) if is_header(top) else (data, False)
+
+
+def _first(lines: pa.Table) -> str:
+    return "".join(texts(lines.column(0)[:1]))
+
+
+def _named(header: list[str], among: list[int], names: Sequence[str]) -> list[int]:
+    return [i for name in names for i in among if header[i : i + 1] == [name]]
+
+
+def _choose(file: Table, lines: pa.Table, choices: list[list[int]]) -> int:
+    """The column of labels: the first choice that leaves one, if possible one with some cells."""
+    filled = [[i for i in choice if any(texts(lines.column(i)))] for choice in choices]
+    for choice in [*filled[:1], *choices[1:2], *filled[2:], *choices]:
+        if len(choice) == 1:
+            return choice[0]
+    raise ValueError(
+        f"{file.name} has the columns {listing(map(repr, lines.column_names))}; it must have two, "
+        "the row or node and the label, or a header and -t to name the column of labels"
+    )
+
+
+def _is_filled_in(column: pa.ChunkedArray, own: pa.ChunkedArray, rows: np.ndarray) -> bool:
+    """Whether the file has cells where the table's column of the same name has none."""
+    before = cells.trimmed(pa.array(texts(own.take(rows[rows >= 0])), pa.string()))
+    after = cells.trimmed(pa.array(texts(column), pa.string()).filter(rows >= 0))
+    return bool(pc.any(pc.and_(before.is_null(), after.is_valid())).as_py())
+
+
+def _check_agreement(
+    rows: np.ndarray, keys: list[str], ids: pa.ChunkedArray, name: str, place: str
+) -> None:
+    """Refuse lines whose row number means one row, and whose id another."""
+    if len(cells.decoded(ids).unique()) < len(ids):
+        return
+    by_id = find_rows(keys, ids, name)
+    for line in np.flatnonzero((by_id >= 0) & (by_id != rows) & (rows >= 0))[:1]:
+        raise ValueError(
+            f"{place} has a line for row {rows[line]}, but the {name} {keys[line]!r} is in row "
+            f"{by_id[line]}; keep one column of keys, and name it either 'row' or {name!r}"
+        )
