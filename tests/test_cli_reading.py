@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from suffuse import SuffuseWarning
 from suffuse.encoding import Encoder
 from suffuse.io import Reading, column_entries, read_labels, row_entries
 from suffuse.io.arrays import read_array

@@ -99,7 +99,7 @@ def test_labels_are_joined_on_an_id_and_merged(run):
 @pytest.mark.parametrize("container", [pd.Series, dict])
 def test_labels_follow_the_index_of_a_frame(cluster, container):
     frame = pd.DataFrame(POINTS, columns=["a", "b"])[::-1]
-    y = container({node: GROUPS[node] for node in range(6)})
+    y = container({node: GROUPS[node] for node in range(1, 7)})
     with Client(cluster):
         found = distributed.label(dd.from_pandas(frame, 2, sort=False), y).compute()
     assert found.sort_values("node").label.tolist() == GROUPS.tolist()

@@ -123,7 +123,11 @@ def test_escaped_classes_and_nodes_read_back(run):
 @pytest.mark.parametrize(
     ("table", "options", "classes"),
     [
-        (labelled("cat", "dog", "Cat", "dog\u200b", "cat ", "DOG", "CAT", "dog"), "", ["cat", "dog"]),
+        (
+            labelled("cat", "dog", "Cat", "dog\u200b", "cat ", "DOG", "CAT", "dog"),
+            "",
+            ["cat", "dog"],
+        ),
         (labelled("it's", "2", "it\u2019s", "2.0"), "", ["it's", "2"]),
         (labelled("a", "A"), "--spelling exact", ["a", "A"]),
         (labelled("a", "b", "A", "B", "a", "b"), "--spelling loose", ["a", "b"]),
