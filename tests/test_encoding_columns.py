@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 from suffuse import SuffuseWarning
-from suffuse.encoding import ColumnUse, Encoder
+from suffuse.encoding import Encoder
 
 
 def fitted(**columns):
@@ -144,12 +144,6 @@ def test_one_odd_cell_leaves_a_column_of_dates_in_use(odd):
     with pytest.warns(SuffuseWarning, match=odd):
         found = column([*days.astype(str), odd])
     assert found == pytest.approx([*range(-100, 101), 0], abs=1e-9)
-
-
-def test_ambiguous_dates_are_not_guessed():
-    with pytest.warns(SuffuseWarning, match="day first or month first"):
-        encoder = fitted(a=[0, 5], day=["01/02/2024", "03/04/2024"])
-    assert encoder.columns["day"] == ColumnUse("left out", "ambiguous dates")
 
 
 def test_the_date_format_is_the_one_that_was_fitted():

@@ -210,7 +210,7 @@ def test_commands_refuse_a_picture_before_they_read(files, command, capfd, monke
     assert "name a .png, .svg or .pdf file" in capfd.readouterr().err
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     assert main([*arguments, "p.png"]) == 1
-    assert "suffuse[plot]" in capfd.readouterr().err
+    assert "pip install matplotlib" in capfd.readouterr().err
 
 
 def test_a_cluster_of_machines_draws_nothing(files, capfd):

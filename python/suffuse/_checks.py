@@ -1,9 +1,11 @@
 """Checks of scalar arguments and of memory, and the library's warnings."""
 
 import math
+import shlex
 import sys
 import warnings
 from collections.abc import Collection
+from importlib.util import find_spec
 from inspect import currentframe
 from numbers import Integral, Real
 from pathlib import Path
@@ -13,7 +15,11 @@ from typing import Any
 from suffuse._warnings import ConvergenceWarning, SuffuseWarning
 
 _PACKAGE = str(Path(__file__).parent)
-_CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
+# A container's limit, in cgroup v2 and v1.
+_CGROUP_LIMITS = (
+    Path("/sys/fs/cgroup/memory.max"),
+    Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"),
+)
 # Smaller jobs are never refused, which spares them the look at the system.
 _SMALL_JOB = 64 * 2**20
 
@@ -78,6 +84,15 @@ def check_compressed(matrix: Any) -> None:
         raise ValueError("indptr must be a non-decreasing sequence")
 
 
+def require(module: str, purpose: str, package: str | None = None) -> None:
+    """Refuse to go on without an optional `module`, which pip installs as `package`."""
+    if find_spec(module) is None:
+        wanted = shlex.quote(package or module)
+        raise ModuleNotFoundError(
+            f"{purpose} needs {module}; run `pip install {wanted}`", name=module
+        )
+
+
 def check_memory(job: str, n_bytes: float, advice: str) -> None:
     """Refuse a job that needs more memory than is free, and say what to do instead."""
     if n_bytes > _SMALL_JOB and n_bytes > (free := free_memory()):
@@ -98,6 +113,7 @@ def free_memory() -> int:
         limit = process.rlimit(psutil.RLIMIT_AS)[0]
         if limit != psutil.RLIM_INFINITY:
             free = min(free, limit - used.vms)
-    if _CGROUP_LIMIT.exists() and (text := _CGROUP_LIMIT.read_text().strip()).isdigit():
-        free = min(free, int(text) - used.rss)
+    for path in _CGROUP_LIMITS:
+        if path.exists() and (text := path.read_text().strip()).isdigit():
+            free = min(free, int(text) - used.rss)
     return max(free, 0)

@@ -1,11 +1,14 @@
 """What every kernel is told about how to run: its threads and its progress bar."""
 
 import os
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 from suffuse._checks import check_integer
 
 _MAX_THREADS = 1024
+_QUOTA_FILES = (Path("/sys/fs/cgroup/cpu.max"), Path("/sys/fs/cgroup/cpu/cpu.cfs_quota_us"))
 
 
 class ProgressBar:
@@ -47,6 +50,16 @@ class Runtime:
 
 
 def _usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(allowed or 1, _quota())
+
+
+@cache
+def _quota() -> int:
+    """The cores that a container's CPU quota amounts to."""
+    # Importing joblib takes longer than a small job, so only a quota that is set calls for it.
+    if not any(path.exists() and path.read_text()[:1].isdigit() for path in _QUOTA_FILES):
+        return _MAX_THREADS
+    from joblib import cpu_count
+
+    return int(cpu_count())

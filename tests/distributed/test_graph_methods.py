@@ -233,4 +233,4 @@ def test_bad_arguments_are_named(client):
 def test_the_extra_is_named_when_dask_is_missing():
     code = "import sys; sys.modules['dask'] = None; import suffuse.distributed"
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert "suffuse[dask]" in run.stderr
+    assert "pip install 'dask[" in run.stderr

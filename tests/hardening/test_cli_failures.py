@@ -120,19 +120,19 @@ def test_a_signal_during_the_write_leaves_no_file_and_no_traceback(stop):
 
 
 @pytest.mark.parametrize(
-    ("extra", "module", "arguments"),
+    ("package", "module", "arguments"),
     [
-        ("xlsx", "openpyxl", "cluster t.xlsx"),
-        ("xlsx", "openpyxl", "rank t.xlsx"),
-        ("arff", "arff", "label-communities t.arff -k 2"),
-        ("plot", "matplotlib", "label-communities t.arff -k 2 --plot p.png"),
+        ("openpyxl", "openpyxl", "cluster t.xlsx"),
+        ("openpyxl", "openpyxl", "rank t.xlsx"),
+        ("liac-arff", "arff", "label-communities t.arff -k 2"),
+        ("matplotlib", "matplotlib", "label-communities t.arff -k 2 --plot p.png"),
     ],
 )
-def test_a_missing_extra_is_named(extra, module, arguments, monkeypatch, capsys):
+def test_a_missing_extra_is_named(package, module, arguments, monkeypatch, capsys):
     Path(arguments.split()[1]).touch()
     monkeypatch.setitem(sys.modules, module, None)
     assert main(arguments.split()) == 1
-    assert f"suffuse[{extra}]" in capsys.readouterr().err
+    assert f"pip install {package}" in capsys.readouterr().err
 
 
 def test_missing_dask_and_networkx_are_named():
@@ -141,8 +141,8 @@ def test_missing_dask_and_networkx_are_named():
         "main(['rank', 'e.txt', '--scheduler', ''])\n"
         "import suffuse; suffuse.Graph([[1]]).to_networkx()"
     )
-    assert "suffuse[dask]" in done.stderr
-    assert "suffuse[networkx]" in done.stderr
+    assert "pip install 'dask[" in done.stderr
+    assert "pip install networkx" in done.stderr
 
 
 @pytest.mark.parametrize("command", COMMANDS.split())

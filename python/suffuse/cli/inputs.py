@@ -78,6 +78,7 @@ def make_encoder(
         exclude=column_names(args.exclude, table),
         target=target,
         decimal=table.decimal,
+        day_first=args.day_first,
     )
 
 

@@ -108,6 +108,15 @@ def add_features(parser: argparse.ArgumentParser) -> None:
         ("--exclude", "leave these columns out"),
     ):
         group.add_argument(flag, action="append", default=[], metavar="A,B", help=purpose)
+    order = group.add_mutually_exclusive_group()
+    for flag, day_first, month in (
+        ("--day-first", True, "February"),
+        ("--month-first", False, "January"),
+    ):
+        purpose = f"01/02/2024 is in {month}"
+        order.add_argument(
+            flag, dest="day_first", action="store_const", const=day_first, help=purpose
+        )
     group.add_argument(
         "--scale",
         choices=("auto", "standard", "none"),

@@ -6,7 +6,7 @@ try:
 except ImportError as error:
     raise ModuleNotFoundError(
         "suffuse.distributed needs Dask and its distributed scheduler; "
-        'run `pip install "suffuse[dask]"`',
+        "run `pip install 'dask[array,dataframe,distributed]'`",
         name=error.name,
     ) from error
 

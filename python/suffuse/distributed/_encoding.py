@@ -67,7 +67,9 @@ def _is_counter(sample: Any, whole: dd.Series) -> bool:
         return False
     numbers = sample.dropna().to_numpy(np.float64)
     is_likely = np.array_equal(np.unique(numbers.round()), np.sort(numbers))
-    return is_likely and count_rows(whole.compute().to_numpy(np.float64, na_value=np.nan))
+    return is_likely and count_rows(
+        whole.compute().to_numpy(np.float64, na_value=np.nan), str(sample.name)
+    )
 
 
 def _take(block: Any, start: int, rows: NDArray[np.int64], argument: str) -> Any:

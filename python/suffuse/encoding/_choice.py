@@ -10,7 +10,7 @@ from suffuse._wording import listing
 from suffuse.encoding._categories import Categories
 from suffuse.encoding._dates import Dates
 from suffuse.encoding._kind import Block, Column, Kind, LeftOut, Verdict
-from suffuse.encoding._names import find_columns, is_earlier_result, names_an_id, numbered
+from suffuse.encoding._names import find_columns, is_earlier_result, may_name_a_counter, numbered
 from suffuse.encoding._numbers import ROW_COUNTER, Numbers
 from suffuse.encoding._vectors import Vectors
 
@@ -26,6 +26,7 @@ def choose_columns(
     exclude: Sequence[str],
     target: str | None,
     decimal: str | None,
+    day_first: bool | None,
     metric: str,
 ) -> dict[str, Verdict]:
     """The verdict on each column, in the table's order. At least one is used."""
@@ -36,13 +37,14 @@ def choose_columns(
     distinct = numbered(names)
 
     def judge(place: int, wanted: bool) -> Verdict:
-        return _judge(Column(distinct[place], table.column(place), decimal, wanted), metric)
+        column = Column(distinct[place], table.column(place), decimal, wanted, day_first)
+        return _judge(column, metric)
 
     verdicts |= {i: judge(i, bool(only)) for i in range(len(names)) if i not in verdicts}
     if _none_is_used(verdicts):
         # Consecutive numbers that are all there is, and are not named as an id, are the data.
         counters = [i for i, verdict in verdicts.items() if verdict is ROW_COUNTER]
-        verdicts |= {i: judge(i, True) for i in counters if not names_an_id(names[i])}
+        verdicts |= {i: judge(i, True) for i in counters if not may_name_a_counter(names[i])}
     found = {name: verdicts[place] for place, name in enumerate(distinct)}
     if _none_is_used(verdicts):
         raise ValueError(f"{argument} has no column to use as a feature{_reasons(found)}")

@@ -9,7 +9,6 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from suffuse import _cells
-from suffuse._checks import warn
 from suffuse.encoding._kind import Block, Column, Kind, LeftOut, Verdict, few_strays
 
 _MICROSECONDS_PER_DAY = 86_400e6
@@ -51,12 +50,11 @@ class Dates(Kind):
             moments = _written(column, format)
             others = (_written(column, other) for other in formats[1:])
             if not all(np.array_equal(moments, other, equal_nan=True) for other in others):
-                example = pc.min(column.text.dictionary).as_py()
-                warn(
-                    f"column {column.name!r} is left out: {example!r} could be day first or "
-                    "month first; write dates as 2024-01-31"
+                raise ValueError(
+                    f"dates such as {pc.min(column.text.dictionary).as_py()!r} in column "
+                    f"{column.name!r} could be day first or month first; pass --day-first or "
+                    "--month-first, or in Python convert the column, as with pandas.to_datetime"
                 )
-                return LeftOut("ambiguous dates")
             column.warn_of_strays(moments, cls.name)
         if np.isnan(moments).all():
             return LeftOut("empty")
@@ -109,7 +107,10 @@ def _best_formats(column: Column) -> list[str]:
     best = max(counts)
     if not few_strays(best, n_filled - best):
         return []
-    return [format for format, n in zip(_FORMATS, counts, strict=True) if n == best]
+    formats = [format for format, n in zip(_FORMATS, counts, strict=True) if n == best]
+    if column.day_first is None:
+        return formats
+    return [f for f in formats if f.startswith("%d" if column.day_first else "%m")] or formats
 
 
 def _written(column: Column, format: str) -> NDArray[Any]:

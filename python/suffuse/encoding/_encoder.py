@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._checks import check_choice
+from suffuse._checks import check_choice, warn
 from suffuse._features import Features, as_features
 from suffuse._stored import Stored
 from suffuse._wording import count
@@ -35,6 +35,8 @@ class Encoder(Stored, kind="encoder"):
         The column of labels, which is no feature.
     decimal : {".", ","}, optional
         The decimal mark, for columns of text that do not show their own.
+    day_first : bool, optional
+        Whether 01/02/2024 is in February, for columns of dates that do not show it.
 
     Examples
     --------
@@ -56,12 +58,14 @@ class Encoder(Stored, kind="encoder"):
         exclude: Sequence[Any] = (),
         target: Any = None,
         decimal: str | None = None,
+        day_first: bool | None = None,
     ) -> None:
         self.scale = check_choice("scale", scale, ("auto", "standard", "none"))
         self.metric = metric
         self.only, self.exclude = _as_names(columns), _as_names(exclude)
         self.target = None if target is None else str(target)
         self.decimal = None if decimal is None else check_choice("decimal", decimal, (".", ","))
+        self.day_first = day_first
         self._table: TableEncoding | None = None
         self._scaling: Scaling | None = None
         self._width = 0
@@ -89,13 +93,7 @@ class Encoder(Stored, kind="encoder"):
     def fit_transform(self, data: Any, argument: str = "data") -> Rows:
         """`fit`, and the rows that `transform` would give for the same data."""
         if (table := as_table(data)) is not None:
-            from suffuse.encoding._choice import choose_columns
-            from suffuse.encoding._table import fit_table
-
-            found = choose_columns(
-                table, argument, self.only, self.exclude, self.target, self.decimal, self.metric
-            )
-            self._table, self._scaling, values, blank = fit_table(found, self.scale, self.metric)
+            values, blank = self._fit_table(table, argument)
             return Rows(values, row_names(data, len(values)), blank)
         if self.only or self.exclude or self.target is not None:
             raise ValueError(f"{argument} is no data frame, so it has no named columns to choose")
@@ -142,6 +140,7 @@ class Encoder(Stored, kind="encoder"):
             "exclude": self.exclude,
             "target": self.target,
             "decimal": self.decimal,
+            "day_first": self.day_first,
         }
         table = None if self._table is None else self._table.state()
         scaling = asdict(self._fitted())
@@ -157,6 +156,21 @@ class Encoder(Stored, kind="encoder"):
 
             encoder._table = TableEncoding.from_state(state["table"])
         return encoder
+
+    def _fit_table(self, table: Any, argument: str) -> tuple[NDArray[Any], NDArray[Any]]:
+        from suffuse.encoding._choice import choose_columns
+        from suffuse.encoding._table import fit_table
+        from suffuse.encoding._totals import ends_in_totals
+
+        if has_totals := ends_in_totals(table):
+            warn(f"the last row of {argument} holds the totals of the others; it counts as empty")
+            table = table.slice(0, table.num_rows - 1)
+        choice = (self.only, self.exclude, self.target)
+        found = choose_columns(table, argument, *choice, self.decimal, self.day_first, self.metric)
+        self._table, self._scaling, values, blank = fit_table(found, self.scale, self.metric)
+        if has_totals:
+            return np.vstack([values, values.mean(axis=0)]), np.append(blank, True)
+        return values, blank
 
     def _fitted(self) -> Scaling:
         if self._scaling is None:

@@ -24,7 +24,9 @@ def as_table(data: Any) -> "pa.Table | None":
     import pyarrow as pa
 
     if isinstance(data, pa.Table | pa.RecordBatch):
-        return data if isinstance(data, pa.Table) else pa.Table.from_batches([data])
+        from suffuse.encoding._periods import with_periods_as_dates
+
+        return with_periods_as_dates(data if isinstance(data, pa.Table) else pa.table(data))
     if nw.dependencies.is_pandas_dataframe(data):
         columns = [_from_pandas(series) for _, series in data.items()]
     elif isinstance(frame := nw.from_native(data), nw.DataFrame):

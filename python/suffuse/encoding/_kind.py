@@ -22,7 +22,12 @@ class Column:
     """A named column in a plain Arrow type. If it is `wanted`, it is never taken for an id."""
 
     def __init__(
-        self, name: str, cells: pa.ChunkedArray, decimal: str | None = None, wanted: bool = False
+        self,
+        name: str,
+        cells: pa.ChunkedArray,
+        decimal: str | None = None,
+        wanted: bool = False,
+        day_first: bool | None = None,
     ) -> None:
         if isinstance(cells.type, pa.BaseExtensionType):
             cells = pa.chunked_array([c.storage for c in cells.chunks], cells.type.storage_type)
@@ -30,6 +35,7 @@ class Column:
         self.is_categorical = pa.types.is_dictionary(cells.type) and not packed
         self.cells = cells if packed else _cells.decoded(cells)
         self.name, self.decimal, self.wanted = name, decimal, wanted
+        self.day_first = day_first
         self.type = self.cells.type
         self.is_text = _cells.is_text(self.type)
 

@@ -8,9 +8,11 @@ from collections.abc import Collection, Iterable, Sequence
 from suffuse._wording import fold, listing
 
 _ID = re.compile(
-    r"(?i:^$|^(row|index|idx|no|nr|#|unnamed: \d+|__index_level_\d+__)$"
+    r"(?i:^$|^(unnamed: \d+|__index_level_\d+__)$"
     r"|(^|[\W_])(id|uuid|guid)$|^id([\W_]|number))|[a-z](Id|ID)$"
 )
+_ROW = re.compile(r"(?i)row|index|idx|no|nr|#")
+_COUNTER = re.compile(r"(?i)(^|[\W_])(no|nr|num|number|key|code|#)\.?$")
 _RESULT = re.compile(r"(predicted|confidence)(_\d+)?")
 
 
@@ -53,6 +55,16 @@ def numbered(names: Sequence[str]) -> list[str]:
 def names_an_id(name: str) -> bool:
     """Whether whole numbers under this name tell things apart, and measure nothing."""
     return bool(_ID.search(name.strip()))
+
+
+def names_a_row(name: str) -> bool:
+    """Whether this is a usual name for the numbers of rows."""
+    return bool(_ROW.fullmatch(name.strip()))
+
+
+def may_name_a_counter(name: str) -> bool:
+    """Whether a run of numbers under this name is likelier to count than to measure."""
+    return names_an_id(name) or names_a_row(name) or bool(_COUNTER.search(name.strip()))
 
 
 def is_earlier_result(name: str, names: Collection[str]) -> bool:

@@ -1,5 +1,6 @@
 """Columns of numbers, typed or as people write them."""
 
+import unicodedata
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,22 +10,27 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from suffuse import _cells
-from suffuse.encoding._counters import are_whole, count_rows
+from suffuse._wording import listing
+from suffuse.encoding._counters import are_distinct, are_whole, count_rows
 from suffuse.encoding._kind import Block, Column, Kind, LeftOut, Verdict, few_strays
-from suffuse.encoding._names import names_an_id
+from suffuse.encoding._names import names_a_row, names_an_id
 from suffuse.encoding._spread import LARGEST
+from suffuse.encoding._written import Written, other_mark
 
 ROW_COUNTER = LeftOut("row counter")
 _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
-_BOUND = r"^([<>]=?|[\x{2264}\x{2265}])\s*"
+# More endings than this are parts of codes or addresses.
+_MOST_UNITS = 5
+_GROUPED_OR_WHOLE = r"^[+-]?([1-9]\d{0,2}\.\d{3}|\d{1,3})$"
 
 
 @dataclass(frozen=True)
 class Numbers(Kind):
-    """One feature. `decimal` is the mark that settles 1,234 and 1.234."""
+    """One feature. `decimal` settles 1,234 and 1.234, and `unit` may stand beside a number."""
 
     name = "numbers"
     decimal: str = "."
+    unit: str = ""
 
     @classmethod
     def fit(cls, column: Column) -> Verdict | None:
@@ -32,21 +38,33 @@ class Numbers(Kind):
             return None
         kind = cls(column.decimal or ".")
         values = kind._plain(column)
+        if values is not None and not column.decimal and _may_be_thousands(column, values):
+            raise _two_readings(Written(column))
         if values is None:
-            if (decimal := _find_decimal(column, kind.decimal)) is None:
+            if not column.has_digits or (unit := _find_unit(written := Written(column))) is None:
                 return None
-            kind = cls(decimal)
-            values = kind._written(column)
-        if not column.wanted and not pa.types.is_duration(column.type):
-            if count_rows(values):
+            kind = cls(_find_decimal(written, unit), unit)
+            values = written.values(kind.decimal, unit)
+            column.warn_of_strays(values, cls.name)
+        if not (column.wanted or kind.unit or pa.types.is_duration(column.type)):
+            if count_rows(values, column.name):
                 return ROW_COUNTER
-            if names_an_id(column.name) and are_whole(values):
+            if _tells_apart(column.name, values):
                 return None
         return kind, checked_block(column, values)
 
     def transform(self, column: Column) -> Block:
         values = self._plain(column)
-        return checked_block(column, self._written(column) if values is None else values)
+        if values is None:
+            written = Written(column)
+            # A column that was fitted on bare numbers may come formatted as money.
+            signs = [unit for unit in written.units() if _is_sign(unit)]
+            unit = self.unit or (signs[0] if len(signs) == 1 else "")
+            other = other_mark(self.decimal)
+            saved_elsewhere = written.votes(other) > 1 and not written.votes(self.decimal)
+            values = written.values(other if saved_elsewhere else self.decimal, unit)
+            column.warn_of_strays(values, self.name)
+        return checked_block(column, values)
 
     def _plain(self, column: Column) -> NDArray[Any] | None:
         """The numbers, if they are typed or all written as a program would."""
@@ -67,16 +85,6 @@ class Numbers(Kind):
         numbers = _cells.try_cast(column.text.dictionary, pa.float64())
         return None if numbers is None else column.for_each_row(_cells.as_floats(numbers), np.nan)
 
-    def _written(self, column: Column) -> NDArray[Any]:
-        """A cell such as <0.5 counts as its bound, and 30,8 may stand among decimal points."""
-        text = pc.replace_substring_regex(column.text.dictionary, _BOUND, "")
-        numbers = _cells.read_numbers(text, self.decimal)
-        if numbers.null_count > text.null_count:
-            numbers = pc.coalesce(numbers, _cells.read_numbers(text, _other(self.decimal)))
-        values = column.for_each_row(_cells.as_floats(numbers), np.nan)
-        column.warn_of_strays(values, self.name)
-        return values
-
 
 def is_number(kind: pa.DataType) -> bool:
     """Whether cells of this type are amounts."""
@@ -95,22 +103,72 @@ def checked_block(column: Column, values: NDArray[Any]) -> Block:
     return Block.of_numbers(values)
 
 
-def _other(decimal: str) -> str:
-    return "," if decimal == "." else "."
+def _tells_apart(name: str, values: NDArray[Any]) -> bool:
+    """Whether the numbers are codes. "NO" or "index" may also be measured, and then repeats."""
+    if names_an_id(name):
+        return are_whole(values)
+    return names_a_row(name) and are_whole(values) and are_distinct(values)
 
 
-def _find_decimal(column: Column, usual: str) -> str | None:
-    """The mark that reads the most cells, or None if the text is no column of numbers."""
-    if not column.has_digits:
+def _is_sign(unit: str) -> bool:
+    return unit == "%" or unicodedata.category(unit[-1]) == "Sc"
+
+
+def _find_unit(written: Written) -> str | None:
+    """The unit of the numbers, which may be "", or None if the text is no column of numbers."""
+    column, units = written.column, written.units()
+    unit, n = units.most_common(1)[0] if units else ("", 0)
+    if unit and not _is_sign(unit) and 2 * n <= written.is_number.sum() - units.total() + n:
+        unit = ""  # Among bare numbers, 12b is a stray.
+    values = written.values(".", unit)
+    read = ~np.isnan(values) & ~written.is_bound
+    others = int((written.is_number & np.isnan(values)).sum())
+    if len(units) > 1 and not few_strays(read.sum(), others):
+        n_spellings = len(column.text.filter(written.is_number).unique())
+        measures = n_spellings > max(written.is_number.sum() / 2, 2 * len(units))
+        if measures and len(units) <= _MOST_UNITS and written.is_number.mean() > 0.5:
+            raise ValueError(
+                f"column {column.name!r} mixes the units {listing(map(repr, units))}; "
+                "convert it to one, or leave it out (--exclude)"
+            )
         return None
-    text = column.text.dictionary
-    readings = {
-        mark: column.for_each_row(_cells.as_floats(_cells.read_numbers(text, mark)), np.nan)
-        for mark in (usual, _other(usual))
-    }
-    decimal = min(readings, key=lambda mark: np.isnan(readings[mark]).sum())
-    values = np.fmax(*readings.values())
-    read = ~np.isnan(values)
     words = column.text.filter(column.filled & ~read).dictionary_decode()
     many_values = len(np.unique(values[read])) >= 10 * len(words.unique())
-    return decimal if read.any() and (many_values or few_strays(read.sum(), len(words))) else None
+    return unit if read.any() and (many_values or few_strays(read.sum(), len(words))) else None
+
+
+def _find_decimal(written: Written, unit: str) -> str:
+    """The mark that the column's own cells show, or else the one that was declared."""
+    points, commas = written.votes("."), written.votes(",")
+    if points != commas:
+        return "." if points > commas else ","
+    if written.column.decimal or unit in ("$", "£") or not len(written.ambiguous()):
+        return written.column.decimal or "."
+    raise _two_readings(written)
+
+
+def _may_be_thousands(column: Column, values: NDArray[Any]) -> bool:
+    """Whether text that a program could have written is like 900 beside 1.200."""
+    if not column.is_text:
+        return False
+    size = np.abs(values[~np.isnan(values)])
+    if (size >= 1000).any() or ((size > 0) & (size < 1)).any() or not (size % 1 == 0).any():
+        return False
+    text = column.text.dictionary
+
+    def some(pattern: str) -> bool:
+        return bool(pc.match_substring_regex(text, pattern).true_count)
+
+    if not some(r"\.") or pc.match_substring_regex(text, _GROUPED_OR_WHOLE).false_count:
+        return False
+    return some(r"^[+-]?\d{2,3}$") or (some(r"^[+-]?[1-9]$") and some(r"\.\d\d0$"))
+
+
+def _two_readings(written: Written) -> ValueError:
+    column, row = written.column, written.ambiguous()[0]
+    point, comma = (values[row] for values in written.readings.values())
+    return ValueError(
+        f"{column.text[row].as_py()!r} in column {column.name!r} is {point:g} with a decimal "
+        f"point and {comma:g} with a decimal comma; say which with --decimal, "
+        "or in Python convert the column to numbers"
+    )

@@ -110,7 +110,7 @@ def choose_scaling(
 
 
 def scaling_of_array(values: Any, scale: str, metric: str) -> Scaling:
-    """The scaling for finite `values`. A sample is enough to see that they need none."""
+    """The scaling for finite `values`. A sample and the extremes show if they need none."""
     dtype, (n_rows, width) = values.dtype.name, values.shape
     if n_rows == 0 or (sparse.issparse(values) and scale != "standard"):
         return Scaling(dtype)
@@ -124,9 +124,27 @@ def scaling_of_array(values: Any, scale: str, metric: str) -> Scaling:
         if scale == "none":
             return Scaling(dtype, fill=sample.mean)
         scaling = choose_scaling(sample, dtype, scale, metric)
-        if size >= n_rows or (scaling.changes_nothing and sample.disparity() < 0.7 * _WIDELY):
+        if size >= n_rows:
+            return scaling
+        in_one_unit = scaling.changes_nothing and sample.disparity() < 0.7 * _WIDELY
+        if in_one_unit and not _has_wild_cell(values, sample):
             return scaling
     return choose_scaling(measure(values), dtype, scale, metric)
+
+
+def _has_wild_cell(values: NDArray[Any], sample: Spread) -> bool:
+    low, high = _common_fences(sample)
+    for rows in blocks_of_rows(values):
+        block = values[rows]
+        # The extremes of a whole block are the quickest to find, and nearly always settle it.
+        in_doubt = block.min() < low.max() or block.max() > high.min()
+        if in_doubt and ((block < low) | (block > high)).any():
+            return True
+    return False
+
+
+def _common_fences(spread: Spread) -> tuple[NDArray[Any], NDArray[Any]]:
+    return spread.low - _WIDELY * spread.widest, spread.high + _WIDELY * spread.widest
 
 
 def _own_units(spread: Spread) -> dict[str, Any]:
@@ -139,7 +157,7 @@ def _own_units(spread: Spread) -> dict[str, Any]:
 def _common_unit(spread: Spread, pull_in: bool) -> dict[str, Any]:
     steps: dict[str, Any] = {}
     widest = spread.widest
-    low, high = spread.low - _WIDELY * widest, spread.high + _WIDELY * widest
+    low, high = _common_fences(spread)
     if pull_in and ((spread.least < low) | (spread.most > high)).any():
         steps = {"low": low, "high": high, "reach": widest}
     if widest and not 1e-12 < widest < 1e12:

@@ -59,8 +59,10 @@ class TableEncoding:
 
     def with_decimal(self, decimal: str | None) -> Self:
         """The same, but all numbers that come as text have this decimal mark."""
-        new = Numbers(decimal or ".")
-        kinds = {name: new if isinstance(old, Numbers) else old for name, old in self.kinds.items()}
+        kinds = {
+            name: replace(kind, decimal=decimal or ".") if isinstance(kind, Numbers) else kind
+            for name, kind in self.kinds.items()
+        }
         return replace(self, kinds=kinds)
 
     def with_names(self, values: Any, argument: str) -> pa.Table:

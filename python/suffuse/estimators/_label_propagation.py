@@ -7,8 +7,10 @@ from typing import Any
 from suffuse._checks import check_choice, check_integer, check_number
 from suffuse._runtime import Runtime
 from suffuse.affinity import NeighborIndex
+from suffuse.estimators._asymmetric import spread_by_column_sums
 from suffuse.estimators._base import Classifier
 from suffuse.estimators._kernels import CallableKernel, GaussianKernel, Kernel, NeighborKernel
+from suffuse.graph import Graph
 from suffuse.labelling import sum_by_node
 from suffuse.propagate import (
     MAX_ITER,
@@ -56,7 +58,7 @@ class _KernelClassifier(Classifier):
         if isinstance(kernel, NeighborKernel):
             solution = _solve_for_rows(solver, kernel.index, known)
         else:
-            solution = solve_shares(solver, kernel.graph(), known.rows, known.shares)
+            solution = _solve_on(kernel.graph(), solver, known)
         self._kernel = kernel
         name, held = NAMES[solver.method], solver.method == "clamp"
         return make_labelling(solution, known, features.nodes, name, None, held=held)[0]
@@ -183,6 +185,12 @@ class LabelSpreading(_KernelClassifier):
     def _solver(self) -> Solver:
         runtime = Runtime(self.n_jobs)
         return Solver("spreading", runtime, tol=self.tol, max_iter=self.max_iter, alpha=self.alpha)
+
+
+def _solve_on(graph: Graph, solver: Solver, known: KnownLabels) -> Solution:
+    if graph.directed and solver.method == "spreading":
+        return spread_by_column_sums(solver, graph, known)
+    return solve_shares(solver, graph, known.rows, known.shares)
 
 
 def _solve_for_rows(solver: Solver, index: NeighborIndex, known: KnownLabels) -> Solution:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import fields, replace
 from typing import Any, Self
 
+from scipy import sparse
 from sklearn.base import ClusterMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
@@ -127,7 +128,9 @@ class SpectralClustering(ClusterMixin, FeatureEstimator):
             nodes = graph.nodes
         else:
             rows = self._read_rows(X, reset=True)
-            X, nodes = rows.values, rows.nodes
+            # A stored distance of 0 names a neighbour, and reading the rows drops it.
+            keeps_zeros = self.affinity == "precomputed_nearest_neighbors" and sparse.issparse(X)
+            X, nodes = X.tocsr(copy=True) if keeps_zeros else rows.values, rows.nodes
             if X.shape[0] < 2:
                 raise ValueError("X has 1 sample; clustering needs at least 2")
             graph, matrix = recipe.link(X, check_clusters(self.n_clusters, X.shape[0]))

@@ -1,7 +1,6 @@
 """The graph that every task works on."""
 
 from functools import cached_property
-from importlib.util import find_spec
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from suffuse import _core
+from suffuse._checks import require
 from suffuse._runtime import Runtime
 from suffuse.graph._libraries import from_frame, from_igraph, from_networkx, is_from
 from suffuse.graph._matrices import as_weights, from_matrix
@@ -179,9 +179,7 @@ class Graph:
 
     def to_networkx(self) -> Any:
         """A networkx Graph or DiGraph with the same names, and a `weight` on each edge."""
-        if find_spec("networkx") is None:
-            message = "to_networkx() needs networkx; run `pip install 'suffuse[networkx]'`"
-            raise ModuleNotFoundError(message, name="networkx")
+        require("networkx", "to_networkx()")
         import networkx
 
         graph = networkx.DiGraph() if self._directed else networkx.Graph()

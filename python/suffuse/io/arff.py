@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
+from suffuse._checks import require
 from suffuse.io.sources import check_size, opener
 
 _DATA_LINE = re.compile(r"^[ \t]*@data\b.*$", re.IGNORECASE | re.MULTILINE)
@@ -49,11 +50,8 @@ class Arff:
 
 def read_arff(path: str, encoding: str = "utf-8") -> Arff:
     """Read `path`, which may be compressed."""
-    try:
-        import arff
-    except ModuleNotFoundError:
-        message = "ARFF files need liac-arff; run `pip install 'suffuse[arff]'`"
-        raise ModuleNotFoundError(message, name="arff") from None
+    require("arff", "reading ARFF", "liac-arff")
+    import arff
 
     try:
         text = _content(path).decode(encoding).removeprefix("\ufeff")

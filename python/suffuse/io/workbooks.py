@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from suffuse._checks import require
 from suffuse._wording import count, fold, listing
 
 # A zip file whose first member is one of a workbook's.
@@ -39,11 +40,8 @@ def is_workbook(path: str, start: bytes) -> bool:
 
 def read_sheet(name: str, content: bytes, sheet: str | None, decimal: str) -> Sheet:
     """The sheet so named, or else the first visible one that has cells."""
-    try:
-        import openpyxl
-    except ModuleNotFoundError:
-        message = f"reading {name} needs openpyxl; run `pip install 'suffuse[xlsx]'`"
-        raise ModuleNotFoundError(message, name="openpyxl") from None
+    require("openpyxl", f"reading {name}")
+    import openpyxl
 
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")  # Of styles and extensions.

@@ -1,4 +1,4 @@
-"""Pictures of results, as matplotlib figures. Drawing needs `suffuse[plot]`."""
+"""Pictures of results, as matplotlib figures. Drawing needs matplotlib."""
 
 from suffuse.plot._clusters import clusters, eigengap, exemplars
 from suffuse.plot._communities import communities

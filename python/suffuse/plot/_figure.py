@@ -5,11 +5,12 @@ matplotlib is imported on use, and pyplot never: no window opens and no global s
 
 import math
 import os
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+from suffuse._checks import require
 
 FORMATS = ("png", "svg", "pdf")
 # Keywords for any text that the user wrote, in which $ and \ must stay as they are.
@@ -121,6 +122,4 @@ def _format(path: str) -> str:
 
 
 def _require_matplotlib() -> None:
-    if find_spec("matplotlib") is None:
-        message = "pictures need matplotlib; run `pip install 'suffuse[plot]'`"
-        raise ModuleNotFoundError(message, name="matplotlib")
+    require("matplotlib", "drawing")
