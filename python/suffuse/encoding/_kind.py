@@ -48,7 +48,8 @@ class Column:
                 cells = cells.cast(pa.large_string()).dictionary_encode()
             except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
                 raise self.wrong_type() from None
-        text = cells.combine_chunks()
+        # pyarrow 18 cannot combine no chunks of a dictionary.
+        text = cells.combine_chunks() if cells.num_chunks else pa.nulls(0, cells.type)
         spellings = _cells.trimmed(text.dictionary)
         # pandas reads None, though not none, as an empty cell, and one file must give one answer.
         spellings = pc.if_else(pc.equal(spellings, "None"), None, spellings)
