@@ -87,12 +87,14 @@ def counts_up(names: Names) -> bool:
 
 
 def is_indexed_by_name(given: Any, nodes: Names) -> bool:
-    """Whether a pandas index lists named nodes, so that going by position would mix them up."""
+    """Whether a pandas index lists `nodes`, so that going by position could mix them up."""
     pandas = sys.modules.get("pandas")
     if pandas is None or not isinstance(given, pandas.Series | pandas.DataFrame):
         return False
     index = given.index
-    if counts_up(index.to_numpy()) or counts_up(nodes) or not index.is_unique:
+    # Numbers from 0 may be mere positions, so they count as names only if all are there.
+    may_be_positions = counts_up(index.to_numpy()) or counts_up(nodes)
+    if not index.is_unique or (may_be_positions and len(index) != len(nodes)):
         return False
     names = set(nodes.tolist())
     return len(names) == len(nodes) and names.issuperset(index.tolist())

@@ -15,6 +15,7 @@ from suffuse._features import as_dense, as_features
 from suffuse._runtime import Runtime
 from suffuse.graph._graph import Graph, GraphLike, as_graph
 from suffuse.graph._names import is_indexed_by_name
+from suffuse.graph._targets import for_nodes_of
 
 _POWERS = {"sqrt": 0.5, "weight": 1.0, "sign": 0.0}
 _KINDS = ("combinatorial", "symmetric", "random_walk")
@@ -175,7 +176,7 @@ def laplacian_of(weights: sparse.csr_array, kind: str) -> sparse.csr_array:
 
 def _read_node_values(given: Any, graph: Graph) -> NDArray[np.float64]:
     field = _read_field("values", given, graph.n_nodes, "node")
-    if is_indexed_by_name(given, graph.nodes):
+    if is_indexed_by_name(for_nodes_of(graph, given), graph.nodes):
         return field[np.argsort(graph.positions(given.index))]
     return field
 

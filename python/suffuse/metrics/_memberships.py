@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,8 @@ from suffuse.graph import (
     Graph,
     Names,
     as_names,
+    counts_up,
+    for_nodes_of,
     index_of,
     is_indexed_by_name,
     is_missing,
@@ -69,7 +71,7 @@ def read_memberships(argument: str, value: Any, nodes: Names | None) -> Membersh
 
 def read_partition(graph: Graph, labels: Any) -> NDArray[np.int32]:
     """The number of each node's one community."""
-    found = read_memberships("labels", labels, graph.nodes)
+    found = read_memberships("labels", for_nodes_of(graph, labels), graph.nodes)
     positions = found.positions_in(graph, "labels")
     codes = np.full(graph.n_nodes, -1, np.int32)
     codes[positions] = found.communities
@@ -89,8 +91,14 @@ def read_covers(
     """Each cover as a matrix of its communities, less the empty ones, by the nodes of both."""
     results = [cover for cover in (first, second) if hasattr(cover, "nodes")]
     nodes = results[0].nodes if results else None
+    found = []
+    for argument, cover in zip(arguments, (first, second), strict=True):
+        if nodes is not None:
+            _check_one_order(argument, cover, nodes)
+        found.append(read_memberships(argument, cover, nodes))
     found = [
-        read_memberships(*given, nodes) for given in zip(arguments, (first, second), strict=True)
+        _with_index(first, found[0], second, found[1]),
+        _with_index(second, found[1], first, found[0]),
     ]
     if all(cover.is_positional for cover in found):
         lengths = [len(cover.members) for cover in found]
@@ -106,6 +114,27 @@ def read_covers(
     places = np.split(positions, np.cumsum([len(cover.members) for cover in found]))
     matrices = [cover.matrix(place, n) for cover, place in zip(found, places, strict=False)]
     return [matrix[np.diff(matrix.indptr) > 0] for matrix in matrices]
+
+
+def _check_one_order(argument: str, cover: Any, nodes: Names) -> None:
+    """A result does not say whether its nodes 0, 1... are names, or the rows of a bare array."""
+    if counts_up(nodes) and is_indexed_by_name(cover, nodes) and not counts_up(cover.index.values):
+        raise ValueError(
+            f"the index of {argument} lists the result's nodes in another order; pass "
+            f"{argument}.to_dict() to go by index, or {argument}.to_numpy() to go by position"
+        )
+
+
+def _with_index(cover: Any, found: Memberships, other: Any, named: Memberships) -> Memberships:
+    """A series goes by its index, if the `other` cover names the same nodes."""
+    if not (found.is_positional and hasattr(cover, "iloc")):
+        return found
+    index = as_names("index", cover.index)
+    if hasattr(other, "iloc"):
+        is_shared = is_indexed_by_name(other, index) and len(other) == len(index)
+    else:
+        is_shared = not named.is_positional and {*named.members.tolist()} <= {*index.tolist()}
+    return replace(found, members=index) if is_shared and cover.index.is_unique else found
 
 
 def _are_groups(items: Names, nodes: Names | None) -> bool:

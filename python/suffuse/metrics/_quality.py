@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from suffuse._checks import check_number
 from suffuse._runtime import Runtime
-from suffuse.graph import GraphLike, as_graph, in_own_unit
+from suffuse.graph import GraphLike, as_graph, for_nodes_of, in_own_unit
 from suffuse.metrics._memberships import read_memberships, read_partition
 
 
@@ -79,7 +79,7 @@ def conductance(
     [1.0, 0.33]
     """
     graph = as_graph(graph, Runtime(n_jobs))
-    found = read_memberships("communities", communities, graph.nodes)
+    found = read_memberships("communities", for_nodes_of(graph, communities), graph.nodes)
     members = found.matrix(found.positions_in(graph, "communities"), graph.n_nodes)
     weights, _ = in_own_unit(graph.to_undirected(n_jobs=n_jobs).to_scipy())
     reach = members @ weights

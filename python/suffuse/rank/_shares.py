@@ -46,7 +46,7 @@ def _weights(argument: str, given: Any, graph: Graph) -> NDArray[np.float64]:
             f"{argument} must be a weight for each node, a mapping from node to weight "
             f"or a list of nodes, not {given!r}"
         )
-    weights = np.zeros(graph.n_nodes)
+    weights, given = np.zeros(graph.n_nodes), for_nodes_of(graph, given)
     if isinstance(given, Mapping):
         names, cells = as_names(argument, given.keys()), np.fromiter(given.values(), object)
         targets = Targets(cells, graph.positions(names, argument), names, None)
@@ -57,9 +57,7 @@ def _weights(argument: str, given: Any, graph: Graph) -> NDArray[np.float64]:
         if isinstance(given, Set) or not _is_vector(items, graph):
             weights[_listed_nodes(argument, items, graph)] = 1
             return weights
-        targets = read_targets(
-            for_nodes_of(graph, given) if hasattr(given, "iloc") else items, graph.nodes, argument
-        )
+        targets = read_targets(given if hasattr(given, "iloc") else items, graph.nodes, argument)
     weights[targets.rows] = as_numbers(targets, argument)
     return weights
 
