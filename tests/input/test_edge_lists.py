@@ -67,6 +67,8 @@ def test_a_file_with_one_reading_is_read(read, text, expected):
         ("n,x,y / 1,a,b / 1,b,c", "--source", {"source": "x", "target": "y"}, ("a", "b", 1)),
         ("a,b / #b,c", "--comments", {"comments": False}, ("#b", "c", 1)),
         ("from,to / a,b / #b,c", "--comments", {"comments": True}, ("a", "b", 1)),
+        ('from\tto / "a\tb / c"\tb', "--quotes", {"quotes": True}, ("a\tb\nc", "b", 1)),
+        ('from,to / a,b / "b,c', "--no-quotes", {"quotes": False}, ('"b', "c", 1)),
         ("6 5 / 1 2 / 2 3 / 3 4 / 4 5 / 5 6", "--header", {"header": False}, (6, 5, 1)),
     ],
 )
@@ -87,6 +89,15 @@ def test_a_file_with_two_readings_needs_an_option(read, text, flag, options, edg
 def test_a_damaged_list_is_refused(read, text, message):
     with pytest.raises(ValueError, match=message):
         read(text)
+
+
+@pytest.mark.parametrize("separator", ",;\t ")
+def test_quotes_may_be_plain_text(tmp_path, separator):
+    rows = [["from", "to"], ['"big', "a"], ['small"', '"b"'], ["a", '"b"']]
+    edges, ranks = tmp_path / "e.txt", tmp_path / "r.csv"
+    edges.write_text("\n".join(map(separator.join, rows)))
+    assert main(["rank", str(edges), "--no-quotes", "-o", str(ranks)]) == 0
+    assert set(pd.read_csv(ranks)["node"]) == {'"big', 'small"', '"b"', "a"}
 
 
 def test_names_that_rank_writes_read_back_as_the_same_nodes(tmp_path):

@@ -37,6 +37,7 @@ class EdgeLayout:
     lines_above: int
     decimal: str | None
     numbered: bool
+    quotes: bool | None
 
     @property
     def unclear_marks(self) -> str:
@@ -44,13 +45,16 @@ class EdgeLayout:
         return "" if self.decimal else {";": ".,", ",": ""}.get(self.separator, ",")
 
 
-def tidy(block: bytes, separator: str | None, comment: re.Pattern[bytes]) -> tuple[bytes, int]:
+def tidy(
+    block: bytes, separator: str | None, comment: re.Pattern[bytes], quotes: bool | None = None
+) -> tuple[bytes, int]:
     """The same lines with comments emptied and padding gone, and the number of comments."""
     block, n_comments = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n"), 0
     if b"#" in block or b"%" in block:
         block, n_comments = comment.subn(b"", block)
+    has_quotes = quotes is not False and b'"' in block
     if separator == " ":
-        if b'"' in block:
+        if has_quotes:
             block = _QUOTED_OR_BLANKS.sub(lambda match: match[1] or b" ", block)
         else:
             block = block.replace(b"\t", b" ")
@@ -59,7 +63,7 @@ def tidy(block: bytes, separator: str | None, comment: re.Pattern[bytes]) -> tup
         block = block.replace(b"\n ", b"\n").replace(b" \n", b"\n").strip(b" ")
         if b"{" in block:
             block = _ATTRIBUTES.sub(lambda match: b" " + (match[1] or b"1"), block)
-    elif separator is not None and b' "' in block:
+    elif separator is not None and has_quotes and b' "' in block:
         mark = re.escape(separator.encode())
         quoted = rb'(?m)(^|%b) *("(?:[^"]|"")*")' % mark
         block = re.sub(quoted, rb"\1\2", block)
@@ -73,15 +77,15 @@ def find_edge_layout(request: Request, head: bytes) -> EdgeLayout:
     lines = head.split(b"\n")[skipped:]
     comment = _COMMENT if request.comments else _NO_COMMENT
     if request.comments is None:
-        comment = _find_comment(lines, text.separator)
+        comment = _find_comment(lines, text.separator, text.quotes)
     lines = [b"" if comment.match(line) else line for line in lines]
     first = next((i for i, line in enumerate(lines) if line.strip()), 0)
     sample = b"\n".join(lines[first : first + SAMPLE_LINES])
-    separator = text.separator or _find_separator(sample)
+    separator = text.separator or _find_separator(sample, text.quotes)
     skipped += first
     rows = [
         Row([cell.strip() for cell in row.cells], row.start + skipped, row.end + skipped)
-        for row in _split(sample, separator)
+        for row in _split(sample, separator, text.quotes)
     ]
     if not rows:
         raise ValueError(f"{file} has no edges")
@@ -116,34 +120,38 @@ def find_edge_layout(request: Request, head: bytes) -> EdgeLayout:
         lines_above=top.end if has_header else top.start,
         decimal=text.decimal or find_decimal(weights),
         numbered=all(row[i].isdecimal() for row in cells for i in used[:2]),
+        quotes=text.quotes,
     )
 
 
-def _split(sample: bytes, separator: str) -> list[Row]:
-    return split_rows(tidy(sample, separator, _NO_COMMENT)[0].decode().split("\n"), separator, 0)
+def _split(sample: bytes, separator: str, quotes: bool | None) -> list[Row]:
+    lines = tidy(sample, separator, _NO_COMMENT, quotes)[0].decode().split("\n")
+    return split_rows(lines, separator, 0, quotes)
 
 
-def _find_comment(lines: list[bytes], separator: str | None) -> re.Pattern[bytes]:
+def _find_comment(
+    lines: list[bytes], separator: str | None, quotes: bool | None
+) -> re.Pattern[bytes]:
     """Among named nodes, a line that has a name such as #rust and an edge's cells is no comment."""
     lines = [line for line in lines if line.strip() and not re.match(rb"\s*[#%][\s#%]", line)]
     plain = [line for line in lines if not _COMMENT.match(line)][:SAMPLE_LINES]
     if 2 * sum(bool(_TWO_NUMBERS.match(line.decode().strip())) for line in plain) > len(plain):
         return _COMMENT
     sample = b"\n".join(plain or lines[:SAMPLE_LINES])
-    separator = separator or _find_separator(sample)
+    separator = separator or _find_separator(sample, quotes)
     if separator == " ":
-        cell, n_more = rb'[ \t]++(?:"[^"\n]*+"|\S++)', _width(_split(sample, " ")) - 1
+        cell, n_more = rb'[ \t]++(?:"[^"\n]*+"|\S++)', _width(_split(sample, " ", quotes)) - 1
         rest = rb"\S*+(?:(?:%b){%d}|%b \{.*\})[ \t]*$" % (cell, n_more, cell)
     else:
         rest = rb".*" + re.escape(separator.encode())
     return re.compile(rb"(?m)^[ \t]*[#%%](?!(?![\s#%%])%b).*" % rest)
 
 
-def _find_separator(sample: bytes) -> str:
+def _find_separator(sample: bytes, quotes: bool | None) -> str:
     lines = [line for line in sample.decode().split("\n") if line.strip()]
-    separator = find_separator(lines, 0)
+    separator = find_separator(lines, 0, quotes)
     marked = [line for line in lines if separator in line]
-    spaced = _split(sample, " ")
+    spaced = _split(sample, " ", quotes)
     if separator == "\t":
         numbers = [line for line in lines if _SPACED_NUMBERS.fullmatch(line)]
         aligned = len({len(line.split()) for line in numbers}) == 1

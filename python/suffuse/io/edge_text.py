@@ -64,7 +64,7 @@ def parse_blocks(blocks: Iterable[bytes], layout: EdgeLayout, n_threads: int) ->
 def _parse(block: bytes, layout: EdgeLayout) -> Block:
     if layout.numbered and (edges := _as_integers(block, layout)):
         return Block(edges, _count_lines(block), 0)
-    block, n_comments = tidy(block, layout.separator, layout.comment)
+    block, n_comments = tidy(block, layout.separator, layout.comment, layout.quotes)
     return Block(
         _as_text(block, layout) or _by_line(block, layout), _count_lines(block), n_comments
     )
@@ -77,10 +77,11 @@ def _count_lines(block: bytes) -> int:
 def _read(block: bytes, layout: EdgeLayout, separator: str, types: list[pa.DataType]) -> pa.Table:
     keys = [str(i) for i in range(len(layout.names))]
     used = {keys[i]: kind for i, kind in zip(layout.used, types, strict=False)}
+    quote = '"' if layout.quotes is not False and b'"' in block else False
     return pyarrow.csv.read_csv(
         pa.BufferReader(block),
         pyarrow.csv.ReadOptions(use_threads=False, block_size=len(block) + 1, column_names=keys),
-        pyarrow.csv.ParseOptions(delimiter=separator, quote_char='"' if b'"' in block else False),
+        pyarrow.csv.ParseOptions(delimiter=separator, quote_char=quote),
         pyarrow.csv.ConvertOptions(column_types=used, include_columns=list(used), null_values=[]),
     )
 
@@ -125,7 +126,8 @@ def _as_text(block: bytes, layout: EdgeLayout) -> Edges | None:
 
 
 def _by_line(block: bytes, layout: EdgeLayout) -> Edges:
-    reader = csv.reader(io.StringIO(block.decode()), delimiter=layout.separator, strict=True)
+    lines, quote = io.StringIO(block.decode()), None if layout.quotes is False else '"'
+    reader = csv.reader(lines, delimiter=layout.separator, quotechar=quote, strict=True)
     rows, starts, start = [], [], 0
     broken = None
     try:
@@ -136,7 +138,11 @@ def _by_line(block: bytes, layout: EdgeLayout) -> Edges:
                 starts.append(start)
             start = reader.line_num
     except csv.Error:
-        broken = BadEdgeError(start, "has a quote that is not closed at the end of its cell")
+        broken = BadEdgeError(
+            start,
+            "has a quote that is not closed at the end of its cell; "
+            "mend it, or give quotes=False (--no-quotes) if quotes are plain text",
+        )
     except BadEdgeError as error:
         broken = error
     columns = [pa.chunked_array([[row[i] for row in rows]], pa.string()) for i in layout.used]
@@ -152,9 +158,11 @@ def _by_line(block: bytes, layout: EdgeLayout) -> Edges:
 def _check_row(cells: list[str], line: int, layout: EdgeLayout) -> None:
     width = len(layout.names)
     for cell in (cells[i] for i in layout.used if i < len(cells)):
-        if "\n" in cell and cell.count(layout.separator) >= width - 1:
+        if layout.quotes is None and "\n" in cell and cell.count(layout.separator) >= width - 1:
             raise BadEdgeError(
-                line, "has a quote that joins lines which look like edges; remove it, or double it"
+                line,
+                "has a quote that joins lines which look like edges; "
+                "give quotes=True (--quotes) if they are one edge, or quotes=False (--no-quotes)",
             )
     if len(cells) <= max(layout.used) or "".join(cells[width:]).strip():
         raise BadEdgeError(

@@ -54,6 +54,7 @@ def read_graph(
     weight: str | None = "auto",
     header: bool | None = None,
     comments: bool | None = None,
+    quotes: bool | None = None,
     separator: str | None = None,
     skip_rows: int | None = None,
     decimal: str | None = None,
@@ -85,6 +86,9 @@ def read_graph(
     comments : bool, optional
         Whether all lines of an edge list that start with # or % are comments, or none are. By
         default those are edges that look like one, as ``#rust,#python`` does.
+    quotes : bool, optional
+        Whether quotes enclose cells, or are plain text. By default they do, but may not join lines
+        that look like edges.
     separator : str, optional
         The character between cells; a space stands for any run of spaces and tabs.
     skip_rows : int, optional
@@ -112,13 +116,14 @@ def read_graph(
     """
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"path must be a file's path, not {type(path).__name__}")
-    for name, flag in (("directed", directed), ("header", header), ("comments", comments)):
+    flags = {"directed": directed, "header": header, "comments": comments, "quotes": quotes}
+    for name, flag in flags.items():
         if flag not in (None, True, False):
             raise TypeError(f"{name} must be True, False or None, not {flag!r}")
     for name, column in (("source", source), ("target", target), ("weight", weight)):
         if not isinstance(column, str | None):
             raise TypeError(f"{name} must be a column's name or None, not {column!r}")
-    text = _check_text(TextFormat(separator, skip_rows, decimal, encoding, sheet))
+    text = _check_text(TextFormat(separator, skip_rows, decimal, encoding, sheet, quotes=quotes))
     columns = Wanted(source, target, weight)
     return read_graph_file(
         os.fspath(path), directed, format, columns, header, comments, text, n_jobs

@@ -60,7 +60,9 @@ def find_layout(name: str, lines: list[str], text: TextFormat, known_name: str |
     """The layout of the first `lines` of the file `name`. The header may hold `known_name`."""
     declared = _EXCELS_SEPARATOR.fullmatch(lines[0]) if lines else None
     skipped = max(text.skip_rows or 0, bool(declared))
-    separator = text.separator or (declared[1] if declared else find_separator(lines, skipped))
+    separator = text.separator or (
+        declared[1] if declared else find_separator(lines, skipped, text.quotes)
+    )
     rows = split_rows(lines, separator, skipped, text.quotes)
     is_aligned = False
     if separator == " ":
@@ -116,9 +118,9 @@ def usual_width(rows: list[Row]) -> tuple[int, int]:
     return widths.most_common(1)[0] if widths else (1, 0)
 
 
-def find_separator(lines: list[str], skipped: int) -> str:
+def find_separator(lines: list[str], skipped: int, quotes: bool | None = None) -> str:
     """The separator that cuts the most rows into the same number of cells."""
-    votes = {mark: usual_width(split_rows(lines, mark, skipped))[1] for mark in _SEPARATORS}
+    votes = {mark: usual_width(split_rows(lines, mark, skipped, quotes))[1] for mark in _SEPARATORS}
     return max(votes, key=votes.__getitem__) if any(votes.values()) else " "
 
 
