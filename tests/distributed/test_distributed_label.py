@@ -144,6 +144,15 @@ def test_a_worker_that_is_killed_does_not_change_the_labels(client, monkeypatch)
     assert victim not in client.run(os.getpid).values()
 
 
+@pytest.mark.filterwarnings("ignore:the last row")
+def test_a_line_of_totals_gets_no_label():
+    cost = np.random.default_rng(0).uniform(1, 9, 40) + np.arange(40) % 2 * 20
+    frame = pd.DataFrame({"shop": ["p", "q"] * 20 + ["Total"], "cost": [*cost, cost.sum()]})
+    found = label(dd.from_pandas(frame, 3), {0: "a", 1: "b"}).compute()
+    assert found.reached.tolist() == [True] * 40 + [False]
+    assert found.label[:40].tolist() == ["a", "b"] * 20
+
+
 def test_blocks_may_be_empty():
     edges = dd.from_dict({"source": [0, 1], "target": [1, 2], "weight": [3, 1]}, npartitions=2)
     frame = label(edges, {0: 7, 2: 9}, proba=True, n_blocks=5)

@@ -118,6 +118,14 @@ def test_the_decimal_mark_of_another_column_settles_nothing(command, capsys):
     assert "--decimal" in capsys.readouterr().err
 
 
+def test_prices_between_semicolons_are_never_read_as_a_few_euros(command, capsys):
+    prices = ["700 €", "2.400 €"] * 99 + ["1.000 €", "2.000 €"]
+    frame = pd.DataFrame({"price": prices, "y": KNOWN})
+    assert command(frame, sep=";") is None
+    assert "--decimal" in capsys.readouterr().err
+    assert (command(frame, "--decimal", ",", sep=";") == TRUTH).all()
+
+
 def test_three_decimals_are_no_thousands():
     assert values(["1.234", "15.500", "0"]) == pytest.approx([1.234, 15.5, 0])
 
@@ -144,6 +152,25 @@ def test_a_line_of_totals_changes_no_answer(seed, command):
     assert result.proba[:-1] == pytest.approx(sf.label(frame, "y").proba)
     assert not result.reached[-1]
     assert (command(longer)[:-1] == command(frame)).all()
+
+
+@pytest.mark.parametrize("name", ["new.csv", "new.parquet"])
+@pytest.mark.parametrize("is_total", [True, False])
+def test_a_line_of_totals_gets_no_prediction(name, is_total, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("suffuse.cli.streaming._ROWS_PER_BATCH", 50)
+    frame = pd.DataFrame({"shop": "p", "cost": SIZE})
+    model = sf.label(frame, KNOWN).model
+    model.save("model")
+    frame.loc[N] = ["Total", SIZE.sum() if is_total else 75]
+    assert model.predict(frame).reached.tolist() == [True] * N + [not is_total]
+
+    frame.to_csv("new.csv", index=False)
+    frame.to_parquet("new.parquet", index=False)
+    assert main(["predict", "model", name, "-q", "-o", "out.csv"]) == 0
+    found = pd.read_csv("out.csv", keep_default_na=False)
+    assert found["predicted"].tolist() == [*TRUTH, "" if is_total else "high"]
+    assert found["shop"].tolist() == frame["shop"].tolist()
 
 
 def test_a_firm_named_total_is_a_row():

@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from itertools import chain
+from itertools import chain, starmap
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,15 @@ from suffuse.cli.labelled_options import is_array
 from suffuse.cli.models import with_class_numbers, with_decimal
 from suffuse.cli.predictions import Predictions
 from suffuse.cli.summary import Summary, describe_method
-from suffuse.io import array_batches, check_writable, open_table, with_columns, write_tables
+from suffuse.encoding import ends_in_totals, with_last_row_empty
+from suffuse.io import (
+    OpenTable,
+    array_batches,
+    check_writable,
+    open_table,
+    with_columns,
+    write_tables,
+)
 from suffuse.labelling import Model, load_model
 
 # Arrow reads some thirty blocks of text ahead, so they are kept small.
@@ -34,14 +42,14 @@ def predict_file(args: argparse.Namespace, summary: Summary) -> None:
     _describe_model(model, classes, args.model, summary)
     predictions = Predictions(classes, args.min_confidence)
     if is_array(args):
-        batches = array_batches(args.data, _BLOCK_BYTES)
+        batches = ((rows, rows) for rows in _cut(array_batches(args.data, _BLOCK_BYTES)))
         added = _write(model, batches, args.data, predictions, args, summary)
     else:
         used = (name for name, use in model.columns.items() if use.kind != "left out")
         table = open_table(args.data, text_format(args), _BLOCK_BYTES, known_name=next(used, None))
         with closing(table.batches):
             model = with_decimal(model, table.decimal or table.likely_decimal)
-            added = _write(model, table.batches, table.name, predictions, args, summary)
+            added = _write(model, _without_totals(table), table.name, predictions, args, summary)
         for note in table.notes:
             summary.add("Skipped", note)
     predictions.describe(summary, "row", "new")
@@ -61,29 +69,40 @@ def _describe_model(model: Model, classes: pa.Array, path: str, summary: Summary
 
 def _write(
     model: Model,
-    batches: Iterable[Any],
+    batches: Iterable[tuple[Any, Any]],
     name: str,
     predictions: Predictions,
     args: argparse.Namespace,
     summary: Summary,
 ) -> list[str]:
-    """Write the answers for tables or arrays, and give the names of the added columns."""
+    """Write each batch's rows with the answers for its features; give the added columns' names."""
     messages = BatchMessages()
 
-    def answered(rows: Any) -> pa.Table:
+    def answered(rows: Any, features: Any) -> pa.Table:
         start, is_table = predictions.n_rows, isinstance(rows, pa.Table)
         summary.record(n_columns=int(np.prod(rows.shape[1:])))
         with messages.after(start, name):
-            result = model.predict(rows, n_jobs=args.jobs)
+            result = model.predict(features, n_jobs=args.jobs)
         shown = rows if is_table else pa.table({"row": start + np.arange(len(rows))})
         return with_columns(shown, predictions.columns(result))
 
-    parts = map(answered, _cut(batches))
+    parts = starmap(answered, batches)
     first = next(parts)
     write_tables(chain([first], parts), args.output)
     summary.add("Read", f"{count(predictions.n_rows, 'row')} of {name}", n_rows=predictions.n_rows)
     messages.warn(summary)
     return list(first.column_names[-2:])
+
+
+def _without_totals(table: OpenTable) -> Iterator[tuple[pa.Table, pa.Table]]:
+    """Each batch as it is, and as the model is to see it. No one batch shows a line of totals."""
+    batches = _cut(table.batches)
+    last = next(batches)
+    for following in batches:
+        yield last, last
+        last = following
+    has_totals = ends_in_totals(last, table.read_again(), table.name)
+    yield last, with_last_row_empty(last) if has_totals else last
 
 
 def _cut(batches: Iterable[Any]) -> Iterator[Any]:

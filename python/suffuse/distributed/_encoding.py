@@ -13,7 +13,15 @@ from numpy.typing import NDArray
 
 from suffuse._features import as_features
 from suffuse.distributed._search.rows import read_blocks, sample_size
-from suffuse.encoding import Encoder, Rows, count_rows, is_frame
+from suffuse.encoding import (
+    Encoder,
+    Rows,
+    as_table,
+    count_rows,
+    ends_in_totals,
+    is_frame,
+    with_last_row_empty,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +42,11 @@ def encode_blocks(encoder: Encoder, data: Any, argument: str = "data") -> Encode
     spans = [
         (b, *span) for b, span in zip(blocks, pairwise(starts), strict=True) if span[0] < span[1]
     ]
-    size = sample_size(n_rows, math.prod(data.shape[1:]))
-    sample = np.sort(np.random.default_rng(0).choice(n_rows, size, replace=False))
+    blocks = [block for block, _, _ in spans]
+    has_totals = isinstance(data, dd.DataFrame) and _ends_in_totals(blocks, argument)
+    n_fitted = n_rows - has_totals
+    size = sample_size(n_fitted, math.prod(data.shape[1:]))
+    sample = np.sort(np.random.default_rng(0).choice(n_fitted, size, replace=False))
     parts = dask.compute(
         *(
             dask.delayed(_take)(block, start, sample[(sample >= start) & (sample < end)], argument)
@@ -43,12 +54,19 @@ def encode_blocks(encoder: Encoder, data: Any, argument: str = "data") -> Encode
         )
     )
     if isinstance(data, dd.DataFrame):
-        _fit_to_frame(encoder, concat(list(parts)), data if size < n_rows else None, argument)
+        _fit_to_frame(encoder, concat(list(parts)), data if size < n_fitted else None, argument)
     else:
         encoder.fit(np.concatenate(parts), argument)
     fitted = dask.delayed(encoder, traverse=False)
-    encoded = [dask.delayed(_encoded)(block, fitted, argument) for block, _, _ in spans]
+    if has_totals:
+        blocks[-1] = dask.delayed(with_last_row_empty)(dask.delayed(as_table)(blocks[-1]))
+    encoded = [dask.delayed(_encoded)(block, fitted, argument) for block in blocks]
     return EncodedBlocks(encoder, encoded, n_rows)
+
+
+def _ends_in_totals(blocks: list[Any], argument: str) -> bool:
+    parts = (as_table(block.compute()) for block in blocks)
+    return bool(ends_in_totals(as_table(blocks[-1].tail(1).compute()), parts, argument))
 
 
 def _fit_to_frame(encoder: Encoder, sample: Any, whole: Any, argument: str) -> None:

@@ -1,10 +1,17 @@
 """Turns columns into vectors in which near rows are alike. Only a frame loads pyarrow."""
 
+import lazy_loader
+
 from suffuse.encoding._counters import count_rows
 from suffuse.encoding._encoder import Encoder
 from suffuse.encoding._frames import as_table, is_frame, split_target
 from suffuse.encoding._names import find_column, is_earlier_result, names_an_id
 from suffuse.encoding._report import ColumnUse, Rows
+
+# These need pyarrow, so they are loaded when they are first used.
+__getattr__ = lazy_loader.attach(
+    __name__, [], {"_totals": ["ends_in_totals", "with_last_row_empty"]}
+)[0]
 
 __all__ = [
     "ColumnUse",

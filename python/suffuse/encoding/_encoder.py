@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._checks import check_choice, warn
+from suffuse._checks import check_choice
 from suffuse._features import Features, as_features
 from suffuse._stored import Stored
 from suffuse._wording import count
@@ -107,8 +107,11 @@ class Encoder(Stored, kind="encoder"):
         scaling = self._fitted()
         if is_frame(data):
             from suffuse.encoding._table import TableEncoding
+            from suffuse.encoding._totals import ends_in_totals, with_last_row_empty
 
             table: Any = as_table(data)
+            if self._table is not None and ends_in_totals(table, [table], argument):
+                table = with_last_row_empty(table)
             encoding = self._table
             if encoding is None:
                 _check_width(table.num_columns, self._width, argument)
@@ -162,8 +165,7 @@ class Encoder(Stored, kind="encoder"):
         from suffuse.encoding._table import fit_table
         from suffuse.encoding._totals import ends_in_totals
 
-        if has_totals := ends_in_totals(table):
-            warn(f"the last row of {argument} holds the totals of the others; it counts as empty")
+        if has_totals := ends_in_totals(table, [table], argument):
             table = table.slice(0, table.num_rows - 1)
         choice = (self.only, self.exclude, self.target)
         found = choose_columns(table, argument, *choice, self.decimal, self.day_first, self.metric)

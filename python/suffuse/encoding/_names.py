@@ -23,8 +23,9 @@ def find_column(names: Sequence[str], wanted: str, source: str) -> int:
     if len(found) > 1:
         raise ValueError(f"{source} has {len(found)} columns named {wanted!r}; rename one")
     if not found:
-        close = difflib.get_close_matches(wanted, names, n=1)
-        hint = f"; did you mean {close[0]!r}?" if close else ""
+        spellings = {fold(name): name for name in names}
+        close = difflib.get_close_matches(fold(wanted), spellings, n=1)
+        hint = f"; did you mean {spellings[close[0]]!r}?" if close else ""
         raise ValueError(
             f"{source} has no column {wanted!r}; it has {listing(map(repr, names))}{hint}"
         )

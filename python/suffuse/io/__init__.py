@@ -11,11 +11,12 @@ from suffuse.io.multilabel import MultilabelData, is_arff, read_multilabel_arff,
 from suffuse.io.output import check_writable, with_columns, write_table, write_tables
 from suffuse.io.pairs import row_pairs
 from suffuse.io.rewriting import survives_rewriting
-from suffuse.io.tables import Table, TextFormat, open_table, read_table
+from suffuse.io.tables import OpenTable, Table, TextFormat, open_table, read_table
 
 __all__ = [
     "Labels",
     "MultilabelData",
+    "OpenTable",
     "Reading",
     "Table",
     "TextFormat",

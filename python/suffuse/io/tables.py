@@ -54,6 +54,7 @@ class OpenTable:
     is_text: bool
     decimal: str | None
     notes: list[str]
+    read_again: Callable[[], Iterator[pa.Table]]
     check_row_numbers: Callable[[], None] = lambda: None
     likely_decimal: str | None = None
 
@@ -123,6 +124,7 @@ def open_table(
         True,
         text.decimal,
         notes,
+        lambda: rows.batches(block_bytes, header, []),
         rows.check_row_numbers,
         rows.layout.decimal,
     )
@@ -154,7 +156,9 @@ def _open_parquet(
     if whole:
         rows.check_size(name)
     batches = _blamed(name, text, rows.batches(block_bytes))
-    return OpenTable(name, rows.schema, batches, False, text.decimal, [])
+    return OpenTable(
+        name, rows.schema, batches, False, text.decimal, [], lambda: rows.batches(block_bytes)
+    )
 
 
 def open_sheet(
