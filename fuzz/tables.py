@@ -13,6 +13,7 @@ from pathlib import Path
 
 import atheris
 import numpy as np
+import pyarrow as pa
 
 with atheris.instrument_imports(include=["suffuse"]):
     from suffuse import io as files
@@ -24,6 +25,9 @@ TABLES = [
     b"  x    y\nr1 1.5  u\nr2 22   v\n",
 ]
 LABELS = [b"row,label\n0,u\n2,v\n", b"node\tlabel\na\t1\nb\t-1\n", b"0,1,must\n1,2,cannot\n"]
+LABELS += [b"id,row,label\n1,0,u\n3,2,V\n", b"ID;x;kind\n2.0;b;1.5\n4;d;NA\n"]
+ROWS = files.Table("rows", pa.table({"id": list("12345"), "x": ["a", "b", "", "d", "a"]}))
+NODES = np.array(["a", "b", "0"], object)
 ARFF_HEADER = b"@relation 'r: -C 1'\n@attribute 'a\\'s' {0,1} % c\n@attribute b integer\n@data\n"
 ARFF = [ARFF_HEADER + b"1,2\n0\t?\n", ARFF_HEADER + b"{0 1, 1 2.5}\n{}\n"]
 
@@ -38,9 +42,20 @@ def text(path: str) -> None:
 def labels(path: str) -> None:
     """Read a file as labels of rows, labels of nodes, and pairs."""
     table = files.read_table(path, files.TextFormat(), header=False)
-    attempt(partial(files.row_labels, table, 5, None))
-    attempt(partial(files.node_labels, table, np.array(["a", "b", "0"], object), None))
+    for target in (None, "label"):
+        attempt(partial(label_rows, table, target))
+        attempt(partial(label_nodes, table, target))
     attempt(partial(files.row_pairs, table, 5))
+
+
+def label_rows(file: files.Table, target: str | None) -> None:
+    """Join the file to a table with ids."""
+    files.read_labels([files.row_entries(file, ROWS, 5, target)], 5, files.Reading())
+
+
+def label_nodes(file: files.Table, target: str | None) -> None:
+    """Join the file to the nodes of a graph."""
+    files.read_labels([files.node_entries(file, NODES, target)], len(NODES), files.Reading())
 
 
 def arff(path: str) -> None:

@@ -73,6 +73,12 @@ def test_an_output_may_not_name_an_input(command, capfd):
     assert_refused(command, capfd, "would alter the input")
 
 
+def test_an_output_may_lie_in_a_folder_that_is_no_table(capfd):
+    Path("notes").mkdir()
+    assert main(["rank", "notes", "-o", "notes/out.csv"]) == 1
+    assert "no Parquet files" in capfd.readouterr().err
+
+
 def test_two_outputs_may_not_name_one_file(capfd):
     assert_refused("rank e.csv -o new.svg --plot ./new.svg", capfd, "are one file")
 

@@ -69,9 +69,8 @@ def test_audit_puts_the_wrong_label_first(run, source, key, name):
 @pytest.mark.parametrize("source", ["t.csv", "t.csv -t kind", "x.npy", "--graph g.csv"])
 def test_suggest_starts_with_a_row_of_each_group(run, source):
     write_table([""] * 60)
-    rows, summary = run(f"suggest {source} -n 3")
+    rows, _ = run(f"suggest {source} -n 3")
     assert {GROUP[int(row.get("row") or row["node"][1:])] for row in rows} == {0, 1, 2}
-    assert ("no column 'absent'" in summary) == ("absent" in source)
 
 
 def test_suggest_numbers_the_rows_of_the_file_and_skips_empty_ones(run):

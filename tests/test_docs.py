@@ -79,6 +79,12 @@ def test_links_lead_to_files_and_headings():
     assert broken == []
 
 
+def test_nothing_sends_the_user_to_an_index_for_suffuse():
+    files = [*PAGES, *Path(suffuse.__file__).parent.rglob("*.py")]
+    by_name = re.compile(r"pip install \W?suffuse")
+    assert [file.name for file in files if by_name.search(file.read_text("utf-8"))] == []
+
+
 def test_the_api_reference_has_every_public_name():
     modules = [importlib.import_module(f"suffuse{part}") for part in PUBLIC_PARTS]
     public = {

@@ -97,8 +97,31 @@ def test_row_numbers_count_an_empty_row(run):
     assert found["predicted"] == ["low", "", "low", "high", "high"]
 
 
-def test_suggest_offers_the_column_that_was_mistyped(run):
-    assert "mean 'label'" in run("suggest t.csv -t lable", t="x,label\n0,a\n1,b\n2,\n")
+@pytest.mark.parametrize(
+    ("command", "known"),
+    [
+        ("label t.csv --labels k.csv", "0,low\n3,high\n"),
+        ("audit t.csv --labels k.csv", "row,label\n0,low\n3,high\n"),
+        ("cluster t.csv --method ap --constraints k.csv", "0,3,cannot\n"),
+    ],
+)
+def test_row_numbers_are_refused_if_a_blank_line_could_shift_them(run, command, known):
+    assert "line 4 of t.csv is blank" in run(command, t=TABLE.replace("\n3,", "\n\n3,"), k=known)
+
+
+def test_ids_are_joined_across_a_blank_line(run):
+    files = {"t": TABLE.replace("\n3,", "\n\n3,"), "k": "id,label\n1,low\n4,high\n"}
+    assert run("label t.csv --labels k.csv", **files)["predicted"] == TRUTH
+
+
+@pytest.mark.parametrize("target", ["lable", "LABLE", "labels"])
+def test_suggest_offers_the_column_that_was_mistyped(run, target):
+    assert "mean 'label'" in run(f"suggest t.csv -t {target}", t="x,label\n0,a\n1,b\n2,\n")
+
+
+def test_suggest_starts_without_the_column_of_labels(run):
+    found = run("suggest t.csv -t species -n 2", t=TABLE)
+    assert {TRUTH[int(row)] for row in found["row"]} == {"low", "high"}
 
 
 @pytest.mark.parametrize("first", ["Ann", "zed", "#ann"])
@@ -201,3 +224,34 @@ def test_a_series_goes_by_index_wherever_the_data_has_one(seed):
     assert sf.label(rows.to_numpy(), mixed).labels.tolist() == expected
     assert sf.label_propagation(sf.knn_graph(rows.to_numpy(), 3), mixed).labels.tolist() == expected
     assert sf.GraphClassifier().fit(rows, y).transduction_.tolist() == TRUTH
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("is_series_mixed", [False, True])
+def test_metrics_and_operators_follow_the_index_of_a_series(seed, is_series_mixed):
+    order = np.random.default_rng(seed).permutation(10)
+    graph = nx.empty_graph(range(10) if is_series_mixed else order.tolist())
+    graph.add_edges_from(nx.barbell_graph(5, 0).edges)
+    sides = pd.Series([0] * 5 + [1] * 5)
+    sides = sides[order] if is_series_mixed else sides
+    groups = [set(range(5)), set(range(5, 10))]
+
+    assert sf.metrics.cut(graph, sides) == 1
+    assert sf.metrics.modularity(graph, sides) == pytest.approx(
+        nx.community.modularity(graph, groups)
+    )
+    assert sf.metrics.conductance(graph, sides) == pytest.approx([1 / 21] * 2)
+    assert np.abs(sf.gradient(graph, sides)).sum() == 1
+    assert sf.rayleigh_quotient(graph, sides) == pytest.approx(1 / 5)
+    for other in (sides.iloc[order], sides.to_dict(), groups):
+        assert sf.metrics.pairwise_f_measure(sides, other) == 1
+        assert sf.metrics.omega_index(other, sides) == 1
+
+
+def test_a_series_goes_by_position_on_a_bare_matrix_and_is_in_doubt_beside_its_result():
+    matrix = nx.to_numpy_array(nx.barbell_graph(5, 0))
+    sides = pd.Series([0] * 5 + [1] * 5, index=np.random.default_rng(0).permutation(10))
+    assert sf.metrics.cut(matrix, sides) == 1
+    assert np.abs(sf.gradient(matrix, sides)).sum() == 1
+    with pytest.raises(ValueError, match=r"to_dict.*to_numpy"):
+        sf.metrics.pairwise_f_measure(sides, sf.leiden(matrix))

@@ -1,11 +1,14 @@
 """Every row and cell of a table arrives as it was meant, or there is an error that says why."""
 
+import cProfile
 import csv
 import gzip
 import io
+import pstats
 import random
 from pathlib import Path
 
+import numpy as np
 import openpyxl
 import pandas as pd
 import pyarrow as pa
@@ -166,9 +169,28 @@ def test_a_merged_cell_fills_its_rows():
     assert load(save_sheet(rows, ["A1:B1", "B3:B5"])) == grid("x,y/1,a/2,a/3,a/,/4,")
 
 
-def test_a_far_stray_cell_is_refused():
+@pytest.mark.parametrize("cell", ["XFD5000", "XFD1048576"])
+def test_a_far_stray_cell_is_refused(cell):
     with pytest.raises(ValueError, match="stray cells"):
-        load(save_sheet([["x", "y"], [1, "a"]], stray="XFD5000"))
+        load(save_sheet([["x", "y"], [1, "a"]], stray=cell))
+
+
+def test_a_full_sheet_past_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr("suffuse.io.workbooks._MAX_CELLS", 10)
+    with pytest.raises(ValueError, match="over 10 cells"):
+        load(save_sheet([[1, 2]] * 9))
+
+
+def test_the_calls_grow_linearly_with_the_columns():
+    def calls_for(width):
+        rows = np.random.default_rng(0).integers(99, size=(6, width))
+        pd.DataFrame(rows).add_prefix("c").assign(y=["a", "b", "", "", "", ""]).to_csv("t.csv")
+        with cProfile.Profile() as profile:
+            assert main(["label", "t.csv", "-t", "y", "-q", "-o", "out.csv"]) == 0
+        return pstats.Stats(profile).total_calls
+
+    calls_for(2)  # The first run imports modules.
+    assert calls_for(400) < 4.2 * calls_for(100)
 
 
 def test_what_would_fill_the_memory_is_refused(monkeypatch):

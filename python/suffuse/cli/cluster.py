@@ -218,6 +218,7 @@ def _load_links(
     n_rows, must, cannot, y = given.table.num_rows, None, None, None
     if args.constraints is not None:
         pairs = load_side_table(args.constraints, args, summary)
+        given.check_row_numbers()
         must, cannot = row_pairs(pairs, n_rows)
         kinds = f"{count(len(must), 'must-link')} and {count(len(cannot), 'cannot-link')}"
         summary.add("Read", f"{kinds} of {pairs.name}")

@@ -51,9 +51,19 @@ def _is_same_file(first: str | Path, second: str | Path) -> bool:
 
 
 def _is_part_of(output: str, source: str) -> bool:
-    """Whether `output` is a file that `source` names, or lies in a folder that it names."""
-    folders = Path(os.path.realpath(output)).parents
-    return any(_is_same_file(output, path) or path.resolve() in folders for path in _paths(source))
+    """Whether `output` is a file that `source` names, or would join its folder of Parquet."""
+    paths, folders = list(_paths(source)), Path(os.path.realpath(output)).parents
+    if any(_is_same_file(output, path) for path in paths):
+        return True
+    return any(path.resolve() in folders for path in paths) and any(map(_is_parquet, paths))
+
+
+def _is_parquet(path: Path) -> bool:
+    """By its content, as Hive gives its files no suffix."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(4) == b"PAR1"
 
 
 def _paths(source: str) -> Iterator[Path]:

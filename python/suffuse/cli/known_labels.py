@@ -42,7 +42,7 @@ def labels_of_rows(
     files: list[Table], table: Table, n_rows: int, args: argparse.Namespace
 ) -> tuple[Labels, str | None]:
     """The labels in `files` and in the table's own column of labels, and that column's name."""
-    sources = [row_entries(file, table.data, n_rows, args.target) for file in files]
+    sources = [row_entries(file, table, n_rows, args.target) for file in files]
     in_files = [source.column for source in sources if source.column]
     own = set(map(fold, table.data.column_names))
     target = args.target

@@ -1,6 +1,7 @@
 """Reads partly labelled rows or nodes, from a table, a .npy file or a graph."""
 
 import argparse
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -47,6 +48,7 @@ class Labelled:
     keywords: dict[str, Any]
     unit: str
     is_table: bool = False
+    check_row_numbers: Callable[[], None] = lambda: None
 
     @property
     def y(self) -> np.ndarray:
@@ -115,11 +117,13 @@ def load_rows(args: argparse.Namespace, keywords: dict[str, Any], summary: Summa
         array = load_array(args.data, summary)
         features = encode(make_encoder(args), array, args.data, summary)
         data = pa.table({"row": np.arange(len(array))})
-        files = load_label_files(args, summary)
-        labels, _ = labels_of_rows(files, Table(args.data, pa.table({})), len(array), args)
+        table = Table(args.data, pa.table({}))
+        labels, _ = labels_of_rows(load_label_files(args, summary), table, len(array), args)
     else:
         table = load_table(args.data, args, summary, known_name=args.target)
         data = table.data
         labels, target = labels_of_rows(load_label_files(args, summary), table, len(data), args)
         features = encode(make_encoder(args, table, target), data, table.name, summary)
-    return Labelled(data, labels, features, keywords, "row", is_table=not is_array(args))
+    return Labelled(
+        data, labels, features, keywords, "row", not is_array(args), table.check_row_numbers
+    )

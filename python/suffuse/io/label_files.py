@@ -42,8 +42,9 @@ def column_entries(data: pa.Table, name: str) -> Entries:
     return Entries(f"column {name!r}", np.arange(len(data)), data.column(name), column=name)
 
 
-def row_entries(file: Table, data: pa.Table, n_rows: int, target: str | None = None) -> Entries:
-    """Join `file`, read with no header, to the rows of `data`: by a shared column, or by number."""
+def row_entries(file: Table, table: Table, n_rows: int, target: str | None = None) -> Entries:
+    """Join `file`, read with no header, to the rows of `table`, by a shared column or number."""
+    data = table.data
     lines, has_header = _split_header(file, lambda top: not ROW_NUMBER.match(top[0]))
     header = list(map(fold, lines.column_names)) if has_header else []
     own = {fold(name): data.column(i) for i, name in enumerate(data.column_names)}
@@ -60,6 +61,7 @@ def row_entries(file: Table, data: pa.Table, n_rows: int, target: str | None = N
         rows, stray = find_rows(given, own[header[key]], title), f"not in the column {title!r}"
         names = [f"{title} {text!r}" for text in given]
     else:
+        table.check_row_numbers()
         rows = row_numbers(given, n_rows)
         stray = (
             f"no row number from 0 to {n_rows - 1}; "

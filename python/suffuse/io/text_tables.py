@@ -84,7 +84,9 @@ class TextRows:
 
     def check_row_numbers(self) -> None:
         """Refuse a table whose rows can be numbered in two ways."""
-        check_no_blank_line(self.name, self._lines(), self.layout)
+        padding = self.layout.separator + '" \t\r\n'
+        if not all(line.strip(padding) for line in self._lines()):
+            check_no_blank_line(self.name, self._lines(), self.layout)
 
     def _checked(self, block_bytes: int) -> Generator[pa.RecordBatch, None, None]:
         """Arrow lets a quote stay open, so look for one when a cell spans lines or a row fails."""
