@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from suffuse.encoding import Encoder
-from suffuse.io import Reading, column_entries, read_labels, row_entries
+from suffuse.io import Reading, Table, column_entries, read_labels, row_entries
 from suffuse.io.arrays import read_array
 from suffuse.io.tables import TextFormat, read_table
 
@@ -80,7 +80,7 @@ def test_an_array_is_mapped(tmp_path):
 
 
 def row_labels(file, n_rows):
-    return read_labels([row_entries(file, pa.table({}), n_rows)], n_rows, Reading())
+    return read_labels([row_entries(file, Table("t", pa.table({})), n_rows)], n_rows, Reading())
 
 
 @pytest.mark.parametrize("content", ["2,b\n0,a\n", "row;label\n2;b\n0;a\n0;a\n", "2 b\n0 a\n"])

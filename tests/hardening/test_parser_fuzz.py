@@ -15,7 +15,7 @@ from scipy import sparse
 
 import suffuse as sf
 from suffuse.encoding import Encoder
-from suffuse.io import Reading, column_entries, node_entries, read_labels, row_entries
+from suffuse.io import Reading, Table, column_entries, node_entries, read_labels, row_entries
 from suffuse.io.arrays import read_array, read_node_features
 from suffuse.io.csv_text import csv_bytes
 from suffuse.io.multilabel import read_multilabel_arff, table_labels
@@ -75,7 +75,7 @@ FILES = {
     "rows.csv": (
         b"row,label\n0,a\n2,b\n",
         lambda path: read_labels(
-            [row_entries(headless(path), pa.table({"id": [7, 8, 9]}), 3)], 3, Reading()
+            [row_entries(headless(path), Table("t", pa.table({"id": [7, 8, 9]})), 3)], 3, Reading()
         ),
     ),
     "nodes.csv": (
