@@ -150,7 +150,7 @@ def test_names_stay_text_and_do_not_overlap(tmp_path):
     )
 
 
-def test_the_missing_extra_is_named(result, monkeypatch):
+def test_the_missing_package_is_named(result, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
-    with pytest.raises(ModuleNotFoundError, match=r"suffuse\[plot\]"):
+    with pytest.raises(ModuleNotFoundError, match="pip install matplotlib"):
         sf.plot.community_network(result)
