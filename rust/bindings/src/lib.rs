@@ -16,6 +16,7 @@ mod propagate;
 mod rank;
 mod run;
 mod sparse;
+mod trees;
 
 #[pyo3::pymodule]
 mod _core {
@@ -36,6 +37,8 @@ mod _core {
     use crate::multilabel::multilabel;
     #[pymodule_export]
     use crate::sparse::sparse;
+    #[pymodule_export]
+    use crate::trees::trees;
     #[pymodule_export]
     use crate::{affinity::affinity, graph::graph, propagate::propagate, rank::rank};
 

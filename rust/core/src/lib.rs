@@ -13,6 +13,7 @@ pub mod multilabel;
 pub mod propagate;
 pub mod rank;
 pub mod rng;
+pub mod trees;
 
 pub use control::{Control, Convergence, Progress};
 pub use error::{Error, Result};
