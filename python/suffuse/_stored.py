@@ -14,6 +14,7 @@ class Stored:
     kind: ClassVar[str]
 
     def __init_subclass__(cls, kind: str | None = None) -> None:
+        super().__init_subclass__()
         if kind is not None:
             cls.kind, Stored.kinds[kind] = kind, cls
 

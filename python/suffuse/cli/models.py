@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from suffuse.labelling import Model
+from suffuse.labelling import ClassesModel
 from suffuse.propagate import default_marker
 
 
-def with_classes(model: Model, classes: pa.Array) -> Model:
+def with_classes(model: ClassesModel, classes: pa.Array) -> ClassesModel:
     """`model`, whose classes are positions in `classes`, with the classes themselves."""
     classes = classes.take(model.classes)
     if pa.types.is_decimal(classes.type) or pa.types.is_time(classes.type):
@@ -18,7 +18,7 @@ def with_classes(model: Model, classes: pa.Array) -> Model:
     return replace(model, classes=values, marker=default_marker(values))
 
 
-def with_class_numbers(model: Model) -> tuple[Model, pa.Array]:
+def with_class_numbers(model: ClassesModel) -> tuple[ClassesModel, pa.Array]:
     """The reverse of `with_classes`."""
     try:
         classes = pa.array(model.classes)
@@ -27,7 +27,7 @@ def with_class_numbers(model: Model) -> tuple[Model, pa.Array]:
     return replace(model, classes=np.arange(len(classes)), marker=-1), classes
 
 
-def with_decimal(model: Model, decimal: str | None) -> Model:
+def with_decimal(model: ClassesModel, decimal: str | None) -> ClassesModel:
     """`model`, for a file that may have another decimal mark than the fitted one."""
     if decimal is None or model.predictor is None:
         return model

@@ -26,7 +26,7 @@ from suffuse.io import (
     with_columns,
     write_tables,
 )
-from suffuse.labelling import Model, load_model
+from suffuse.labelling import ClassesModel, load_model
 
 # Arrow reads some thirty blocks of text ahead, so they are kept small.
 _BLOCK_BYTES = 2**20
@@ -60,7 +60,7 @@ def predict_file(args: argparse.Namespace, summary: Summary) -> None:
     summary.finish(" and ".join(added), args.output)
 
 
-def _describe_model(model: Model, classes: pa.Array, path: str, summary: Summary) -> None:
+def _describe_model(model: ClassesModel, classes: pa.Array, path: str, summary: Summary) -> None:
     names = [str(name) for name in classes.to_pylist()]
     kinds = count(len(names), "class", "classes")
     summary.add("Model", f"{path}, with {kinds}: {listing(names)}", classes=names)
@@ -68,7 +68,7 @@ def _describe_model(model: Model, classes: pa.Array, path: str, summary: Summary
 
 
 def _write(
-    model: Model,
+    model: ClassesModel,
     batches: Iterable[tuple[Any, Any]],
     name: str,
     predictions: Predictions,

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from suffuse.labelling import BlendedLabelling, Model
+    from suffuse.labelling import BlendedLabelling, ClassesModel
 
 
 class Summary:
@@ -83,7 +83,7 @@ def _tell(text: str) -> None:
             print(text, file=sys.stderr)
 
 
-def describe_method(result: "BlendedLabelling | Model", summary: Summary) -> None:
+def describe_method(result: "BlendedLabelling | ClassesModel", summary: Summary) -> None:
     """Say what `result` blends, and the accuracy that it expects."""
     summary.add(
         "Method", chosen_blend(result), method=" + ".join(result.blend), blend=dict(result.blend)
@@ -96,13 +96,13 @@ def describe_method(result: "BlendedLabelling | Model", summary: Summary) -> Non
     )
 
 
-def chosen_blend(result: "BlendedLabelling | Model") -> str:
+def chosen_blend(result: "BlendedLabelling | ClassesModel") -> str:
     """The methods that `result` blends, with their shares."""
     shares = [f"{share:.0%} {name}" for name, share in result.blend.items() if share >= 0.005]
     return " + ".join(shares) if len(shares) > 1 else next(iter(result.blend), "")
 
 
-def expected_accuracy(result: "BlendedLabelling | Model") -> str:
+def expected_accuracy(result: "BlendedLabelling | ClassesModel") -> str:
     """The accuracy that `result` expects of itself, in words."""
     if result.expected_accuracy is None or result.accuracy_interval is None:
         return "accuracy unknown: too few labels to cross-validate"

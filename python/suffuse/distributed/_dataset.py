@@ -61,7 +61,7 @@ class Data:
         backend = self._backend(survey(edges, Client.current(), np.arange(len(rows))))
         table = Table.of(rows.blocks, rows.starts, rows.n_columns, rows.dtype)
         dataset = Dataset(backend, node_of_row).with_features(
-            table, search.seed, reciprocity=found.reciprocity
+            table, search.seed, encoder=self.source.encoder, reciprocity=found.reciprocity
         )
         return dataset, {"recall": found.recall, "columns": self.source.encoder.columns}
 

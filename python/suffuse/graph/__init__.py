@@ -27,7 +27,7 @@ from suffuse.graph._operators import (
     without_loops,
 )
 from suffuse.graph._targets import Targets, as_numbers, for_nodes_of, read_targets, without_index
-from suffuse.graph._tasks import find_task
+from suffuse.graph._tasks import Task, find_task
 
 __all__ = [
     "MAX_SIZE",
@@ -36,6 +36,7 @@ __all__ = [
     "Markers",
     "Names",
     "Targets",
+    "Task",
     "as_graph",
     "as_names",
     "as_numbers",

@@ -1,33 +1,44 @@
 """The main job: label every row from a few labels, and keep what was learned."""
 
 from suffuse.labelling._backend import PROBE_TOLERANCE, Surroundings
+from suffuse.labelling._classes_model import ClassesModel
 from suffuse.labelling._dataset import Dataset
 from suffuse.labelling._explain import Explanation
 from suffuse.labelling._inputs import Encoded, encode
 from suffuse.labelling._label import label
 from suffuse.labelling._label_errors import LabelErrors, find_label_errors
 from suffuse.labelling._learn import Learned, learn
-from suffuse.labelling._model import Model, Votes, load_model
+from suffuse.labelling._model import Model, load_model
+from suffuse.labelling._predictor import Votes
 from suffuse.labelling._result import BlendedLabelling
 from suffuse.labelling._seeds import sum_by_node
 from suffuse.labelling._suggest import suggest
+from suffuse.labelling._tags import LabelledTags, TagsModel, label_tags
+from suffuse.labelling._values import LabelledValues, ValuesModel, label_values
 from suffuse.labelling.candidates import check_classifiers
 
 __all__ = [
     "PROBE_TOLERANCE",
     "BlendedLabelling",
+    "ClassesModel",
     "Dataset",
     "Encoded",
     "Explanation",
     "LabelErrors",
+    "LabelledTags",
+    "LabelledValues",
     "Learned",
     "Model",
     "Surroundings",
+    "TagsModel",
+    "ValuesModel",
     "Votes",
     "check_classifiers",
     "encode",
     "find_label_errors",
     "label",
+    "label_tags",
+    "label_values",
     "learn",
     "load_model",
     "suggest",

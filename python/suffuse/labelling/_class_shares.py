@@ -34,12 +34,19 @@ def chance_of_random_draw(counts: Matrix, on_held: Matrix, on_unlabelled: Matrix
     return float(1 - np.tanh((deviations - _SURPRISE) / 2)) / 2
 
 
-def estimate_offsets(even: Matrix, counts: Matrix, n_held: int, randomness: float) -> Matrix:
-    """Log odds for the classes, from probabilities of unlabelled rows that assume `even` odds."""
+def estimate_offsets(
+    even: Matrix, counts: Matrix, n_held: int, randomness: float, uncalibrated: float
+) -> Matrix:
+    """Log odds for the classes, from probabilities of unlabelled rows that assume `even` odds.
+
+    The labels' own odds need correcting only for the `uncalibrated` share of the ensemble.
+    """
     if len(even) == 0:
         return randomness * log_label_shares(counts)
     trust = n_held / (n_held + _HALF_TRUST * len(counts))
-    return randomness * _as_labelled(even, counts) + (1 - randomness) * trust * _as_seen(even)
+    base = log_label_shares(counts)
+    as_labelled = base + uncalibrated**2 * (_as_labelled(even, counts) - base)
+    return randomness * as_labelled + (1 - randomness) * trust * _as_seen(even)
 
 
 def _as_seen(even: Matrix) -> Matrix:

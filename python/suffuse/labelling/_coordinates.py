@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from suffuse._stored import Stored
-from suffuse.graph import Graph
-from suffuse.labelling._backend import Backend, Table, map_blocks, relative_weights
+from suffuse.labelling._backend import Backend, Table
 from suffuse.labelling._views import Extension, NewRows, View
 
 Coordinates = NDArray[np.float32]
@@ -20,8 +19,6 @@ _SAMPLE = 3000
 _POWER_STEPS = 2
 # A row is wild at this many times the typical distance from the centre.
 _WILD = 5
-_SMOOTHING_STEPS = 6
-_OWN_SHARE = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,26 +94,6 @@ def principal_coordinates(backend: Backend, features: Table, seed: int) -> View:
     projection = (_fit_sparse if is_wide_and_sparse else _fit_dense)(sample, rng)
     function = ToCoordinates(projection, (Standardizer.fit(projection(sample)),))
     return View(backend.map(function, features), function)
-
-
-def smoothed(coordinates: View, graph: Graph) -> View:
-    """Each node's coordinates averaged with those around it, as in personalised PageRank."""
-    weights = relative_weights(graph)
-    degrees = weights.sum(axis=1)
-    step = sparse.diags_array(1 / np.where(degrees > 1e-300, degrees, 1)) @ weights
-    step = (step + sparse.diags_array(1.0 * (degrees == 0))).astype(np.float32)
-    own, result = coordinates.table, coordinates.table
-    for _ in range(_SMOOTHING_STEPS):
-        result = step @ result
-        result += _OWN_SHARE * (own - result)
-    standardize, before = (
-        Standardizer.fit(result[:: max(1, len(result) // _SAMPLE)]),
-        coordinates.extension,
-    )
-    assert isinstance(before, ToCoordinates)
-    # A new node has no edges, so smoothing leaves it as it is.
-    extension = ToCoordinates(before.projection, (*before.standardizers, standardize))
-    return View(map_blocks(standardize, result), extension)
 
 
 def _fit_dense(sample: Any, rng: np.random.Generator) -> Projection:

@@ -1,6 +1,6 @@
 """What each candidate says of labels that it has not seen."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain, groupby
 from typing import NamedTuple
 
@@ -11,14 +11,63 @@ from suffuse.labelling._evidence import Evidence, as_evidence, typical_gap
 from suffuse.labelling._problem import Fold, Problem
 from suffuse.labelling.candidates import Candidate
 
+# With this many numbers in the features, scoring all rows costs more than the trials.
+_LARGE = 2**23
+
 
 class OutOfFold(NamedTuple):
     """The evidence on the seeds `held` out and on unlabelled nodes, and each candidate's unit."""
 
+    candidates: list[Candidate]
     held: Positions
     on_held: Evidence
     on_unlabelled: Evidence
-    gaps: Matrix | None
+    gaps: Matrix
+
+    def only(self, kept: list[int]) -> "OutOfFold":
+        """For the candidates at these places."""
+        return OutOfFold(
+            [self.candidates[place] for place in kept],
+            self.held,
+            self.on_held.by(kept),
+            self.on_unlabelled.by(kept),
+            self.gaps[kept],
+        )
+
+    def beside(self, other: "OutOfFold") -> "OutOfFold":
+        """With more candidates, which were tried on the same folds."""
+        return OutOfFold(
+            self.candidates + other.candidates,
+            self.held,
+            self.on_held.beside(other.on_held),
+            self.on_unlabelled.beside(other.on_unlabelled),
+            np.append(self.gaps, other.gaps),
+        )
+
+
+def cross_validate(
+    problem: Problem, candidates: Sequence[Candidate], folds: Sequence[Fold]
+) -> OutOfFold:
+    """Try the candidates. On large data, a family whose scout falls behind is dropped."""
+    dataset = problem.dataset
+    if not folds or dataset.features is None or np.prod(dataset.features.table.shape) < _LARGE:
+        return out_of_fold(problem, candidates, folds)
+    first = out_of_fold(problem, [c for c in candidates if c.scout in (None, c.name)], folds)
+    truth = problem.seeds.classes[first.held]
+    hits = (first.on_held.values.argmax(axis=2) == truth).sum(axis=1)
+    ahead = {None, *(c.name for c, n in zip(first.candidates, hits, strict=True) if n == max(hits))}
+    first = first.only([i for i, c in enumerate(first.candidates) if c.scout in ahead])
+    followers = [c for c in candidates if c.scout in ahead - {None, c.name}]
+    return first.beside(out_of_fold(problem, followers, folds)) if followers else first
+
+
+def scores_by_fold(
+    candidates: Sequence[Candidate], folds: Sequence[Fold]
+) -> Iterator[tuple[Fold, list[Matrix]]]:
+    """Each fold, with every candidate's scores at its probes."""
+    groups = [list(group) for _, group in groupby(candidates, type) if folds]
+    for fold, *parts in zip(folds, *(g[0].score_folds(g, folds) for g in groups), strict=True):
+        yield fold, list(chain(*parts))
 
 
 def out_of_fold(
@@ -28,17 +77,23 @@ def out_of_fold(
     if not folds:
         values = np.zeros((len(candidates), 0, problem.seeds.n_classes), np.float32)
         nothing = Evidence(values, values[0].astype(bool))
-        return OutOfFold(np.zeros(0, np.intp), nothing, nothing, None)
-    groups = [list(group) for _, group in groupby(candidates, type)]
-    by_kind = [group[0].score_folds(group, folds) for group in groups]
+        return OutOfFold(
+            list(candidates), np.zeros(0, np.intp), nothing, nothing, np.ones(len(candidates))
+        )
     on_held, on_unlabelled, gaps = [], [], []
-    for fold, *parts in zip(folds, *by_kind, strict=True):
-        scores, allowed = list(chain(*parts)), fold.training.seeds.allowed(fold.probes)
-        gaps.append([typical_gap(part, allowed) for part in scores])
+    for fold, scores in scores_by_fold(candidates, folds):
+        allowed = fold.training.seeds.allowed(fold.probes)
+        gaps.append(
+            [
+                c.gap or typical_gap(part, allowed)
+                for c, part in zip(candidates, scores, strict=True)
+            ]
+        )
         evidence = Evidence(np.array(list(map(as_evidence, scores, gaps[-1])), np.float32), allowed)
         on_held.append(evidence.of(slice(len(fold.held))))
         on_unlabelled.append(evidence.of(slice(len(fold.held), None)))
     return OutOfFold(
+        list(candidates),
         np.concatenate([fold.held for fold in folds]),
         Evidence.joined(on_held),
         Evidence.joined(on_unlabelled),

@@ -12,7 +12,8 @@ from suffuse.affinity import Lookup, Metric, NeighborIndex, graph_of_rows, mutua
 from suffuse.encoding import Encoder
 from suffuse.graph import Graph
 from suffuse.labelling._backend import Backend, Local, Table
-from suffuse.labelling._coordinates import principal_coordinates, smoothed
+from suffuse.labelling._coordinates import principal_coordinates
+from suffuse.labelling._node_features import beside_neighbors, smoothed
 from suffuse.labelling._views import AsEncoded, View
 
 
@@ -36,9 +37,10 @@ class Dataset:
     reciprocity: float = 0.0
     lookup: Lookup | None = None
     copy_groups: NDArray[np.int32] | None = None
-    # Of a given graph with features: the coordinates smoothed over it, and the nodes whose own
-    # features can give them a label although no edge leads to one.
+    # Of a given graph with features: the coordinates smoothed over it, the features beside the
+    # neighbours' mean, and the nodes whose own features can give them a label without any edge.
     smoothed: View | None = None
+    beside_neighbors: View | None = None
     described: NDArray[np.bool_] | None = None
 
     @classmethod
@@ -53,6 +55,34 @@ class Dataset:
         coordinates = principal_coordinates(self.backend, features, seed)
         return replace(
             self, features=View(features, AsEncoded()), coordinates=coordinates, **fields
+        )
+
+    @property
+    def has_given_edges(self) -> bool:
+        """Whether the graph is the user's, so that an edge need not join like nodes."""
+        return self.features is None or self.smoothed is not None
+
+    @property
+    def columns(self) -> View:
+        """What the candidates that look at single columns read."""
+        assert self.features is not None
+        return self.beside_neighbors or self.features
+
+    @property
+    def sources(self) -> NDArray[np.intp]:
+        """For each of `columns`, the column of the input that it came from."""
+        known = np.zeros(0, np.intp) if self.encoder is None else self.encoder.sources
+        n_others = self.columns.table.shape[1] - len(known)
+        return np.append(known, known.max(initial=0) + 1 + np.arange(n_others))
+
+    @property
+    def has_unlike_columns(self) -> bool:
+        """Whether the features are a table of several units or kinds of column."""
+        encoder = self.encoder
+        if encoder is None:
+            return False
+        return encoder.standardised or any(
+            use.kind == "categories" for use in encoder.columns.values()
         )
 
     def groups(self, nodes: NDArray[Any]) -> NDArray[np.int32]:
@@ -103,7 +133,11 @@ def with_node_features(
         values, seed, encoder=encoder, metric=metric, described=filled & is_described(values)
     )
     if dataset.coordinates is not None:
-        dataset = replace(dataset, smoothed=smoothed(dataset.coordinates, graph))
+        dataset = replace(
+            dataset,
+            smoothed=smoothed(dataset.coordinates, graph),
+            beside_neighbors=beside_neighbors(values, dataset.coordinates, graph),
+        )
     return _carrying(graph, graph.nodes, dataset)
 
 

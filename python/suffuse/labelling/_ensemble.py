@@ -45,10 +45,13 @@ class Ensemble(Stored, kind="ensemble"):
         return restricted_softmax(logits, self.classes_by_region[regions])
 
     def blend(self) -> dict[str, float]:
-        """The share of each member, the largest first."""
-        total = sum(member.weight for member in self.members)
-        ranked = sorted(self.members, key=lambda member: -member.weight)
-        return {member.name: member.weight / total for member in ranked}
+        return shares_of({member.name: member.weight for member in self.members})
+
+
+def shares_of(weights: dict[str, float]) -> dict[str, float]:
+    """The weights as shares that sum to 1, the largest first."""
+    total, ranked = sum(weights.values()), sorted(weights, key=lambda name: -weights[name])
+    return {name: float(weights[name] / total) for name in ranked}
 
 
 def fit_ensemble(
@@ -60,7 +63,9 @@ def fit_ensemble(
     for number in np.flatnonzero(stacked.stack.weights).tolist():
         candidate, weight = candidates[number], float(stacked.stack.weights[number])
         fits.append(fitted := candidate.fit(problem))
-        if len(sample) < _FEWEST_FOR_A_GAP and stacked.gaps is not None:
+        if candidate.gap is not None:
+            gap = candidate.gap
+        elif len(sample) < _FEWEST_FOR_A_GAP and len(stacked.held):
             gap = float(stacked.gaps[number])
         else:
             gap = typical_gap(fitted.scores(sample), seeds.allowed(sample))
@@ -68,7 +73,11 @@ def fit_ensemble(
     ensemble = Ensemble(tuple(members), stacked.stack.biases, seeds.classes_by_region)
     if prior is None:
         even = ensemble(seeds.regions(sample), *(fitted.view.table[sample] for fitted in fits))
-        odds = estimate_offsets(even, seeds.counts, len(stacked.held), stacked.randomness)
+        weights = stacked.stack.weights
+        uncalibrated = weights @ [each.gap is None for each in candidates] / weights.sum()
+        odds = estimate_offsets(
+            even, seeds.counts, len(stacked.held), stacked.randomness, uncalibrated
+        )
     else:
         odds = np.log(np.maximum(prior, 1e-12))
     return replace(ensemble, offsets=ensemble.offsets + odds), fits

@@ -57,6 +57,15 @@ def estimate_accuracy(
     return Estimate(float(weights @ accuracies), float(1 / (weights**2 / sizes).sum()))
 
 
+def recall_by_class(proba: Matrix, truth: Matrix) -> Matrix:
+    """The share of each class's held-out labels that were predicted; NaN if it has none."""
+    found, totals = (
+        np.bincount(proba.argmax(axis=1), _hits(proba, truth), truth.shape[1]),
+        truth.sum(axis=0),
+    )
+    return np.divide(found, totals, out=np.full(len(totals), np.nan), where=totals > 0)
+
+
 def warn_if_useless(proba: Matrix, truth: Matrix) -> None:
     """Warn if the held-out labels are predicted no better than by their commonest class."""
     hits, guesser_hits = _hits(proba, truth), truth[:, truth.sum(axis=0).argmax()]

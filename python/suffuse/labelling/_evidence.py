@@ -1,6 +1,6 @@
 """The common scale on which all candidates speak."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,12 @@ class Evidence(NamedTuple):
 
     def of(self, rows: Positions | slice) -> "Evidence":
         return Evidence(self.values[:, rows], self.allowed[rows])
+
+    def by(self, candidates: Any) -> "Evidence":
+        return Evidence(self.values[candidates], self.allowed)
+
+    def beside(self, other: "Evidence") -> "Evidence":
+        return Evidence(np.concatenate([self.values, other.values]), self.allowed)
 
     @classmethod
     def joined(cls, parts: list["Evidence"]) -> "Evidence":

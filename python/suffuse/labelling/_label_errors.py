@@ -11,7 +11,7 @@ from suffuse._results import Result
 from suffuse._runtime import Runtime
 from suffuse.labelling._class_shares import log_label_shares
 from suffuse.labelling._coverage import is_covered
-from suffuse.labelling._cross_validation import out_of_fold
+from suffuse.labelling._cross_validation import cross_validate
 from suffuse.labelling._dataset import Dataset, dataset_of
 from suffuse.labelling._estimate import warn_if_useless
 from suffuse.labelling._inputs import Options, read_data
@@ -127,8 +127,8 @@ def _held_out_proba(
     for _ in range(n_splits):
         if not (folds := draw_folds(problem, rng, every=True)):
             return proba
-        held_out = out_of_fold(problem, candidates, folds)
-        stacked, held = fit_stack(problem, candidates, held_out), held_out.held
+        held_out = cross_validate(problem, candidates, folds)
+        stacked, held = fit_stack(problem, held_out), held_out.held
         found = stacked.stack.proba(held_out.on_held, base)
         # That another class is more common, or that none of its own is near, is no evidence.
         even, given = (

@@ -6,10 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from suffuse.labelling._backend import Matrix
-from suffuse.labelling._cross_validation import out_of_fold
+from suffuse.labelling._cross_validation import cross_validate
 from suffuse.labelling._dataset import Dataset
 from suffuse.labelling._ensemble import Ensemble, fit_ensemble
-from suffuse.labelling._estimate import Estimate, estimate_accuracy, warn_if_useless
+from suffuse.labelling._estimate import (
+    Estimate,
+    estimate_accuracy,
+    recall_by_class,
+    warn_if_useless,
+)
 from suffuse.labelling._problem import Problem, draw_folds
 from suffuse.labelling._seeds import NodeLabels, sum_by_node
 from suffuse.labelling._stacking import fit_stack
@@ -27,6 +32,7 @@ class Learned(NamedTuple):
     ensemble: Ensemble
     extensions: tuple[Extension, ...]
     estimate: Estimate | None
+    recall: Matrix
     solution: Solution
 
 
@@ -44,9 +50,10 @@ def learn(
         np.random.default_rng(seed),
     )
     problem = Problem.pose(dataset, labels, solver, rng)
-    candidates = candidates_for(problem, classifiers)
-    held_out = out_of_fold(problem, candidates, draw_folds(problem, rng))
-    stacked = fit_stack(problem, candidates, held_out)
+    held_out = cross_validate(
+        problem, candidates_for(problem, classifiers), draw_folds(problem, rng)
+    )
+    candidates, stacked = held_out.candidates, fit_stack(problem, held_out)
     ensemble, fits = fit_ensemble(problem, candidates, stacked, prior)
     tables = [fitted.view.table for fitted in fits]
     proba = dataset.backend.map(ensemble, problem.seeds.regions(slice(None)), *tables)
@@ -64,5 +71,6 @@ def learn(
         ensemble,
         tuple(fitted.view.extension for fitted in fits),
         estimate_accuracy(stacked.proba, stacked.truth, groups, labels, n_rows),
+        recall_by_class(stacked.proba, stacked.truth),
         Solution(proba, problem.seeds.reached(), n_iter, converged),
     )

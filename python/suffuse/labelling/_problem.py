@@ -1,14 +1,18 @@
 """What a candidate is fitted on, and the folds into which that is cut."""
 
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from suffuse.graph import Task
 from suffuse.labelling._backend import Positions
 from suffuse.labelling._dataset import Dataset
 from suffuse.labelling._seeds import NodeLabels, Seeds
 from suffuse.propagate import Solver
+
+T = TypeVar("T")
 
 N_FOLDS = 5
 _UNLABELLED_SAMPLE = 3000
@@ -26,10 +30,29 @@ class Problem:
     unlabelled: Positions
     solver: Solver
     seed: int
+    task: Task
+    # The problem of which this one is a fold.
+    whole: "Problem | None" = None
+    _kept: dict[Any, Any] = field(default_factory=dict, init=False)
+
+    def shared(self, compute: Callable[["Problem"], T]) -> T:
+        """`compute(self)`, worked out once for all the candidates that need it."""
+        if compute not in self._kept:
+            self._kept[compute] = compute(self)
+        return self._kept[compute]
+
+    def label_free(self, compute: Callable[["Problem"], T]) -> T:
+        """As `shared`, for what reads no label and so serves all folds."""
+        return (self.whole or self).shared(compute)
 
     @classmethod
     def pose(
-        cls, dataset: Dataset, labels: NodeLabels, solver: Solver, rng: np.random.Generator
+        cls,
+        dataset: Dataset,
+        labels: NodeLabels,
+        solver: Solver,
+        rng: np.random.Generator,
+        task: Task = "classes",
     ) -> "Problem":
         if len(labels.nodes) == 0:
             raise ValueError("y labels only rows whose cells are all empty; label some others")
@@ -37,7 +60,7 @@ class Problem:
         free = seeds.reached()
         free[seeds.nodes] = False
         sample = rng.choice(np.flatnonzero(free), min(free.sum(), _UNLABELLED_SAMPLE), False)
-        return cls(dataset, seeds, sample, solver, int(rng.spawn(1)[0].integers(2**31)))
+        return cls(dataset, seeds, sample, solver, int(rng.spawn(1)[0].integers(2**31)), task)
 
     @property
     def enough_rows(self) -> int:
@@ -46,9 +69,12 @@ class Problem:
 
     def holding_out(self, held: Positions) -> "Fold":
         """The fold that hides the seeds at these positions."""
-        sample = self.unlabelled[: self.enough_rows // 4]
+        sample = self.unlabelled[: self.enough_rows // 4 if self.task == "classes" else 0]
         return Fold(
-            replace(self, seeds=self.seeds.without(held)), held, self.seeds.nodes[held], sample
+            replace(self, seeds=self.seeds.without(held), whole=self),
+            held,
+            self.seeds.nodes[held],
+            sample,
         )
 
 
@@ -75,7 +101,9 @@ def draw_folds(problem: Problem, rng: np.random.Generator, every: bool = False) 
     # Each class is called after its first seed, so that the folds do not depend on its name.
     _, firsts, codes = np.unique(seeds.classes[leaders], True, True)
     classes, order = firsts[codes], rng.permutation(len(leaders))
-    if not every:
+    if problem.task != "classes":
+        classes = np.zeros_like(classes)
+    elif not every:
         order = order[(np.bincount(classes)[classes[order]] > 1) & (seeds.n_classes > 1)]
     order = order[np.argsort(classes[order], kind="stable")]
     parts = [order[fold::N_FOLDS] for fold in range(min(N_FOLDS, len(order)) * (len(leaders) > 1))]

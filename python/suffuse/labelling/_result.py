@@ -1,6 +1,6 @@
 """The result of `label`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
@@ -11,9 +11,10 @@ from suffuse._checks import check_integer
 from suffuse.encoding import ColumnUse
 from suffuse.graph import Graph
 from suffuse.labelling._backend import Matrix
+from suffuse.labelling._classes_model import ClassesModel
 from suffuse.labelling._explain import Explainer, Explanation
 from suffuse.labelling._learn import Learned
-from suffuse.labelling._model import Model, Predictor, Votes
+from suffuse.labelling._predictor import Predictor, answers_for_rows
 from suffuse.propagate import KnownLabels, Labelling, Solution, make_labelling
 
 
@@ -23,7 +24,7 @@ class BlendedLabelling(Labelling):
 
     Attributes
     ----------
-    model : Model
+    model : ClassesModel
         What was learned, for new rows.
     columns : dict
         What each column of a frame became.
@@ -38,9 +39,11 @@ class BlendedLabelling(Labelling):
         reach. None if no class has two labels.
     accuracy_interval : (float, float) or None
         Its 95% interval.
+    expected_recall : ndarray of shape (n_classes,)
+        The same share for each class; NaN if none of its labels was held out.
     """
 
-    model: Model
+    model: ClassesModel
     graph: Graph
     labelled: NDArray[np.intp]
     _explainer: Explainer | None
@@ -60,6 +63,10 @@ class BlendedLabelling(Labelling):
     @property
     def accuracy_interval(self) -> tuple[float, float] | None:
         return self.model.accuracy_interval
+
+    @property
+    def expected_recall(self) -> Matrix:
+        return self.model.expected_recall
 
     def explain(self, row: Any, n: int = 5) -> Explanation:
         """The `n` labelled rows that contributed most to the label of `row`.
@@ -110,22 +117,27 @@ def name_result(
     learned: Learned, graph: Graph, known: KnownLabels, prior: Matrix | None
 ) -> BlendedLabelling:
     """The answer for each row of `graph`, with the shares of `prior` if there is one."""
-    solution, blend, estimate = _by_row(learned), learned.ensemble.blend(), learned.estimate
-    solution.reached[known.rows] = True
+    problem, blend, estimate = learned.problem, learned.ensemble.blend(), learned.estimate
+    scores, reached = answers_for_rows(
+        *learned.solution[:2], problem.dataset.node_of_row, learned.labels
+    )
+    reached[known.rows] = True
+    solution = learned.solution._replace(scores=scores, reached=reached)
     labelling, log_odds = make_labelling(
         solution, known, graph.nodes, " + ".join(blend), prior, held=True
     )
-    model = Model(
+    model = ClassesModel(
+        Predictor.of(problem, learned.ensemble, learned.extensions, learned.labels),
+        blend,
         known.classes,
         labelling.prior,
         known.marker,
-        blend,
         estimate.accuracy if estimate else None,
         estimate.interval() if estimate else None,
-        Predictor.of(learned),
+        learned.recall,
         log_odds,
     )
-    explainer = Explainer(learned.problem, [(each, blend[each.name]) for each in learned.chosen])
+    explainer = Explainer(replace(problem), [(each, blend[each.name]) for each in learned.chosen])
     return BlendedLabelling(
         **vars(labelling), model=model, graph=graph, labelled=known.rows, _explainer=explainer
     )
@@ -135,18 +147,9 @@ def nothing_learned(graph: Graph, known: KnownLabels) -> BlendedLabelling:
     """The result for data without rows."""
     nothing = Solution(known.shares, np.zeros(0, dtype=bool), 0, True)
     labelling, _ = make_labelling(nothing, known, graph.nodes, "", None, held=True)
-    model = Model(known.classes, labelling.prior, known.marker, {}, None, None, None, None)
+    model = ClassesModel(
+        None, {}, known.classes, labelling.prior, known.marker, None, None, np.zeros(0), None
+    )
     return BlendedLabelling(
         **vars(labelling), model=model, graph=graph, labelled=known.rows, _explainer=None
-    )
-
-
-def _by_row(learned: Learned) -> Solution:
-    solution, node_of_row = learned.solution, learned.problem.dataset.node_of_row
-    if len(node_of_row) == len(solution.reached):
-        return solution
-    proba = solution.scores[node_of_row]
-    Votes.of(learned.labels).cast(proba, node_of_row)
-    return solution._replace(
-        scores=proba, reached=solution.reached[node_of_row] & (node_of_row >= 0)
     )

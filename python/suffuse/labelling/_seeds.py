@@ -10,6 +10,9 @@ from scipy import sparse
 
 from suffuse.labelling._backend import Backend, Matrix, Positions
 
+# The regions of the nodes that no class reaches, and that all do.
+NOWHERE, EVERYWHERE = np.int32(-2), np.int32(-1)
+
 
 class NodeLabels(NamedTuple):
     """The labelled nodes in rising order, with the sum and the number of their rows' labels."""
@@ -33,7 +36,7 @@ def sum_by_node(node_of_row: NDArray[np.int32], rows: Positions, shares: Any) ->
 
 @dataclass(frozen=True, eq=False)
 class Seeds:
-    """Labelled nodes of one graph, each with a row of class shares."""
+    """Labelled nodes of one graph, each with a row of class shares, of tags or of one value."""
 
     nodes: Positions
     shares: sparse.csr_array
@@ -80,7 +83,7 @@ class Seeds:
         """For each of `nodes`, its row of `classes_by_region`."""
         regions = self._region_of_component[self.components[nodes]]
         if self.described is not None:
-            regions[self.described[nodes]] = len(self.classes_by_region) - 1
+            regions[self.described[nodes]] = EVERYWHERE
         return regions
 
     @cached_property
@@ -98,7 +101,7 @@ class Seeds:
 
     def reached(self) -> NDArray[np.bool_]:
         """Whether any label reaches each node."""
-        return self.regions(slice(None)) != len(self._labelled_components)
+        return self.regions(slice(None)) != NOWHERE
 
     @cached_property
     def _labelled_components(self) -> NDArray[np.int32]:
@@ -107,6 +110,6 @@ class Seeds:
     @cached_property
     def _region_of_component(self) -> NDArray[np.int32]:
         labelled = self._labelled_components
-        regions = np.full(self.components.max(initial=0) + 1, len(labelled), np.int32)
+        regions = np.full(self.components.max(initial=0) + 1, NOWHERE)
         regions[labelled] = np.arange(len(labelled))
         return regions

@@ -48,18 +48,20 @@ class Stacked(NamedTuple):
     held: Positions
     proba: Matrix
     truth: Matrix
-    gaps: Matrix | None
+    gaps: Matrix
     # Near 1 if the labels look like a random sample of the rows.
     randomness: float
 
 
-def fit_stack(problem: Problem, candidates: Sequence[Candidate], held_out: OutOfFold) -> Stacked:
+def fit_stack(problem: Problem, held_out: OutOfFold) -> Stacked:
     """Weigh the candidates by what they said of the held-out labels that other labels reach."""
     seeds, base = problem.seeds, log_label_shares(problem.seeds.counts)
     rows = np.flatnonzero(held_out.on_held.allowed.any(axis=1))
     rows = rows[:: max(1, len(rows) // problem.enough_rows)]
     evidence, truth = held_out.on_held.of(rows), seeds.shares[held_out.held[rows]].toarray()
-    stack = _most_probable(candidates, evidence, truth, base, problem.dataset.backend.n_nodes)
+    stack = _most_probable(
+        held_out.candidates, evidence, truth, base, problem.dataset.backend.n_nodes
+    )
     proba, on_unlabelled = stack.proba(evidence, base), stack.proba(held_out.on_unlabelled, base)
     randomness = chance_of_random_draw(seeds.counts, proba, on_unlabelled)
     return Stacked(stack, held_out.held[rows], proba, truth, held_out.gaps, randomness)
@@ -81,7 +83,7 @@ def _most_probable(
         kept &= ~costly | (np.arange(len(kept)) == (stack.weights * costly).argmax())
     if kept.all():
         return stack
-    fewer = Evidence(evidence.values[kept], evidence.allowed)
+    fewer = evidence.by(kept)
     stack = _Posterior(fewer, truth, base, counts[kept], rates[kept]).maximize()
     weights = np.zeros(len(kept))
     weights[kept] = stack.weights

@@ -10,7 +10,18 @@ from suffuse.labelling.candidates.classifier import Classifier, check_classifier
 
 __all__ = ["Candidate", "Fitted", "Prior", "Scorer", "candidates_for", "check_classifiers"]
 
-BUILT_IN = ("spreading", "kmeans", "ridge")
+BUILT_IN = (
+    "spreading",
+    "kmeans",
+    "ridge",
+    "least_squares",
+    "forest",
+    "extra_trees",
+    "boosting",
+    "logistic",
+    "kernel_ridge",
+    "weighted_spreading",
+)
 
 _MODULES = [import_module(f"{__name__}.{name}") for name in BUILT_IN]
 

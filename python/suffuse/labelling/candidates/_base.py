@@ -3,21 +3,19 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from suffuse._stored import Stored
 from suffuse.labelling._backend import Matrix, Positions
+from suffuse.labelling._priors import Prior, prior_of
 from suffuse.labelling._problem import Fold, Problem
 from suffuse.labelling._views import View
+from suffuse.propagate import softmax
 
-
-class Prior(NamedTuple):
-    """A gamma prior on a weight: `shape` / `rate` without evidence, and firmer at a high rate."""
-
-    shape: float
-    rate: float = 0.8
+# Of all classes together: a probability of 0 is taken for its part of this.
+_TRACE = 0.04
 
 
 class Scorer(Stored, ABC):
@@ -26,6 +24,28 @@ class Scorer(Stored, ABC):
     @abstractmethod
     def __call__(self, rows: Any) -> Matrix:
         """A new array with a score for each row and class, in any unit. Higher is likelier."""
+
+
+@dataclass(frozen=True, eq=False)
+class Softmax(Scorer, kind="softmax"):
+    """Probabilities, from a scorer of logits."""
+
+    logits: Scorer
+
+    def __call__(self, rows: Any) -> Matrix:
+        return softmax(self.logits(rows))
+
+
+@dataclass(frozen=True, eq=False)
+class LogRatios(Scorer, kind="log ratios"):
+    """Log probabilities, less the log shares of the classes, which the ensemble adds by itself."""
+
+    proba: Scorer
+    counts: Matrix
+
+    def __call__(self, rows: Any) -> Matrix:
+        proba = np.maximum(self.proba(rows), 0) + _TRACE / len(self.counts)
+        return np.log(proba / (self.counts + 0.5))
 
 
 class Fitted(NamedTuple):
@@ -46,6 +66,15 @@ class Candidate(ABC):
 
     name: str
     prior: Prior
+    # The unit of its scores. By default it is measured, as the usual lead of the best class.
+    gap: ClassVar[float | None] = None
+    # On large data, it is dropped unless the candidate of this name keeps up with the others.
+    scout: ClassVar[str | None] = None
+
+    @classmethod
+    def named(cls, name: str, problem: Problem, *fields: Any) -> Self:
+        """A built-in candidate, with the prior that was fitted for its name."""
+        return cls(name, prior_of(name, problem), *fields)
 
     @abstractmethod
     def fit(self, problem: Problem) -> Fitted:
@@ -66,6 +95,12 @@ class Candidate(ABC):
     def is_costly(self) -> bool:
         """Whether it keeps a score for every node and class."""
         return False
+
+
+class Calibrated(Candidate):
+    """A candidate whose scores are log odds, so that a weak lead counts for little."""
+
+    gap = 2.0
 
 
 def log_nearness(view: View, nodes: Positions, node: int) -> Matrix:

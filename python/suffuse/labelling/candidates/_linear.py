@@ -8,12 +8,10 @@ import numpy as np
 from scipy import sparse
 
 from suffuse.labelling._backend import Matrix
+from suffuse.labelling._priors import prior_of
 from suffuse.labelling._problem import Problem
 from suffuse.labelling._views import View
 from suffuse.labelling.candidates._base import Candidate, Fitted, Prior, Scorer, log_nearness
-
-_BACKUP_COUNT = 0.13
-_PARTNER_COUNT = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,11 +36,11 @@ class OnCoordinates(Candidate):
     @classmethod
     def on_each_view(cls, name: str, problem: Problem) -> list[Self]:
         """One on the coordinates, and one on their smoothed form, as far as the data has them."""
-        dataset, usual = problem.dataset, Prior(_BACKUP_COUNT)
-        if dataset.coordinates is None:
+        dataset, usual = problem.dataset, prior_of(name, problem)
+        if dataset.coordinates is None or problem.task != "classes":
             return []
         if dataset.smoothed is not None:
-            smoothed = cls(f"smoothed {name}", Prior(_PARTNER_COUNT), dataset.smoothed)
+            smoothed = cls.named(f"smoothed {name}", problem, dataset.smoothed)
             return [smoothed, cls(name, usual, dataset.coordinates)]
         # Most neighbours are mutual on a manifold of few dimensions, where planes do badly.
         doubt = 0.5 / (1.001 - dataset.reciprocity)

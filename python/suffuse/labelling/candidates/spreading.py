@@ -8,11 +8,11 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from suffuse.labelling._backend import Local, Matrix
+from suffuse.labelling._backend import Local, Matrix, Positions
 from suffuse.labelling._problem import Fold, Problem
 from suffuse.labelling._seeds import Seeds
 from suffuse.labelling._views import Extension, NeighborMean, View, Zeros
-from suffuse.labelling.candidates._base import Candidate, Fitted, Prior, Scorer
+from suffuse.labelling.candidates._base import Candidate, Fitted, Scorer
 
 _USUAL_HOPS = 5
 # Shares below this are all alike: no more than a trace.
@@ -35,41 +35,55 @@ class LogShares(Scorer, kind="log shares"):
 
 
 @dataclass(frozen=True, eq=False)
+class Means(Scorer, kind="means"):
+    """Spread targets over the last column, which is the spread of ones; `mean` where that is 0."""
+
+    mean: Matrix
+
+    def __call__(self, rows: Any) -> Matrix:
+        sums, weights = np.split(np.maximum(rows, 0, dtype=np.float64), [-1], axis=-1)
+        means = np.broadcast_to(self.mean, sums.shape).copy()
+        return np.divide(sums, weights, out=means, where=weights > 0).clip(0, 1)
+
+
+@dataclass(frozen=True, eq=False)
 class Spreading(Candidate):
     alpha: float
+    # Only walks of even length count, which suits edges that join unlike nodes.
+    two_hop: bool = False
+
+    @property
+    def alphas(self) -> list[float]:
+        """Its scores are the mean of these spreadings. Odd walks cancel between the two signs."""
+        return [-self.alpha, self.alpha] if self.two_hop else [self.alpha]
 
     def fit(self, problem: Problem) -> Fitted:
         dataset, seeds = problem.dataset, problem.seeds
+        if self.two_hop:
+            every = np.arange(dataset.backend.n_nodes)
+            scores = probe([problem], every, self.alphas)[:, :, 0].mean(axis=1)
+            return Fitted(View(scores, Zeros(scores.shape[1])), scorer_for(problem))
         solver, backend = replace(problem.solver, alpha=self.alpha), dataset.backend
-        solution = backend.solve(solver, seeds.nodes, balanced(seeds).toarray())
+        solution = backend.solve(solver, seeds.nodes, spread_from(seeds, problem).toarray())
         shares = backend.map(partial(np.asarray, dtype=np.float32), solution.scores)
-        extension: Extension = Zeros(seeds.n_classes)
+        extension: Extension = Zeros(shares.shape[1])
         if dataset.lookup is not None and isinstance(backend, Local):
             # One more step of the iteration gives a new row its scores.
             masses = np.where(solution.reached, solution.levels, -np.inf)
             masses -= np.log(backend.degrees) / 2
             extension = NeighborMean(dataset.lookup, shares, masses.astype(np.float32))
-        return Fitted(View(shares, extension), LogShares(), solution.n_iter, solution.converged)
+        return Fitted(
+            View(shares, extension), scorer_for(problem), solution.n_iter, solution.converged
+        )
 
     @classmethod
     def score_folds(cls, group: Sequence[Self], folds: Sequence[Fold]) -> Iterator[list[Matrix]]:
         """One series of Chebyshev polynomials serves all ranges, and is read only at the probes."""
-        backend, n_classes = folds[0].training.dataset.backend, folds[0].training.seeds.n_classes
-        alphas = [candidate.alpha for candidate in group]
-        step = max(1, _COLUMNS_PER_PASS // n_classes) if len(folds[0].held) < _LARGE_FOLD else 1
-        for batch in (folds[start : start + step] for start in range(0, len(folds), step)):
-            seeds = [fold.training.seeds for fold in batch]
-            entries = sparse.block_diag(list(map(balanced, seeds)), format="coo")
-            nodes = np.concatenate([each.nodes for each in seeds])[entries.row]
-            shape = (backend.n_nodes, entries.shape[1])
-            given = sparse.coo_array((entries.data, (nodes, entries.col)), shape)
-            probes = np.concatenate([*(fold.held_nodes for fold in batch), batch[0].sample])
-            readings = backend.probe(given, n_classes, probes, alphas)
-            readings = readings.reshape(len(probes), len(alphas), len(batch), n_classes)
-            ends = np.cumsum([0, *(len(fold.held) for fold in batch)])
-            for number in range(len(batch)):
-                own = np.r_[ends[number] : ends[number + 1], ends[-1] : len(probes)]
-                yield list(LogShares()(readings[own, :, number].swapaxes(0, 1)))
+        alphas = sorted(alpha for candidate in group for alpha in candidate.alphas)
+        for fold, readings in zip(folds, _probe_folds(folds, alphas), strict=True):
+            scorer = scorer_for(fold.training)
+            places = (np.searchsorted(alphas, candidate.alphas) for candidate in group)
+            yield [scorer(readings[:, own].mean(axis=1)) for own in places]
 
     def log_influence(self, problem: Problem, node: int) -> Matrix:
         """Influence is symmetric, so one solve from the node gives that of every seed on it."""
@@ -89,11 +103,51 @@ def propose(problem: Problem) -> list[Spreading]:
     It must not fade between one label and the next, so it reaches further if they are far apart.
     """
     fading = max(0.005 * (_USUAL_HOPS / max(problem.seeds.hops, _USUAL_HOPS)) ** 3, 1e-4)
-    return [
-        Spreading("near spreading", Prior(0.02), 0.5),
-        Spreading("spreading", Prior(0.26), 0.9),
-        Spreading("far spreading", Prior(1.74), 1 - fading),
+    found = [
+        Spreading.named("near spreading", problem, 0.5),
+        Spreading.named("spreading", problem, 0.9),
+        Spreading.named("far spreading", problem, 1 - fading),
     ]
+    if problem.dataset.has_given_edges:
+        found.append(Spreading.named("two-hop spreading", problem, 0.95, True))
+    return found
+
+
+def probe(problems: Sequence[Problem], nodes: Positions, alphas: list[float]) -> Matrix:
+    """Rough spreadings of several sets of seeds on one graph, by node, alpha, problem and class."""
+    backend = problems[0].dataset.backend
+    entries = sparse.block_diag([spread_from(each.seeds, each) for each in problems], format="coo")
+    sources = np.concatenate([each.seeds.nodes for each in problems])[entries.row]
+    given = sparse.coo_array(
+        (entries.data, (sources, entries.col)), (backend.n_nodes, entries.shape[1])
+    )
+    width = entries.shape[1] // len(problems)
+    readings = backend.probe(given, width, nodes, alphas)
+    return readings.reshape(len(nodes), len(alphas), len(problems), width)
+
+
+def _probe_folds(folds: Sequence[Fold], alphas: list[float]) -> Iterator[Matrix]:
+    """For each fold, the readings by probe, alpha and class."""
+    step = max(1, _COLUMNS_PER_PASS // folds[0].training.seeds.n_classes)
+    step = step if len(folds[0].held) < _LARGE_FOLD else 1
+    for batch in (folds[start : start + step] for start in range(0, len(folds), step)):
+        nodes = np.concatenate([*(fold.held_nodes for fold in batch), batch[0].sample])
+        readings = probe([fold.training for fold in batch], nodes, alphas)
+        ends = np.cumsum([0, *(len(fold.held) for fold in batch)])
+        for number in range(len(batch)):
+            yield readings[np.r_[ends[number] : ends[number + 1], ends[-1] : len(nodes)], :, number]
+
+
+def spread_from(seeds: Seeds, problem: Problem) -> sparse.coo_array:
+    """What each seed sends out, in the columns that `scorer_for` reads."""
+    if problem.task == "classes":
+        return balanced(seeds)
+    return sparse.hstack([seeds.shares, np.ones((len(seeds.nodes), 1))], format="coo")
+
+
+def scorer_for(problem: Problem) -> Scorer:
+    seeds = problem.seeds
+    return LogShares() if problem.task == "classes" else Means(seeds.counts / len(seeds.nodes))
 
 
 def balanced(seeds: Seeds) -> sparse.coo_array:

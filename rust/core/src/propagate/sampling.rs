@@ -33,7 +33,7 @@ pub struct Sampling<'a> {
     pub n_classes: usize,
     /// The nodes to read.
     pub probes: &'a [u32],
-    /// Each between 0 and 1, the largest last.
+    /// Each between -1 and 1, the largest last. A negative one turns the sign of odd walks.
     pub alphas: &'a [f64],
     /// A reading is settled once a window moves it by less than this share.
     pub tolerance: f64,
@@ -53,8 +53,8 @@ impl Sampling<'_> {
         if !below(self.probes, n_nodes) {
             return Err(Error::invalid("probes", "must lie within the graph"));
         }
-        if self.alphas.is_empty() || !self.alphas.iter().all(|&alpha| 0.0 < alpha && alpha < 1.0) {
-            return Err(Error::invalid("alphas", "must lie between 0 and 1"));
+        if self.alphas.is_empty() || !self.alphas.iter().all(|&alpha| alpha.abs() < 1.0) {
+            return Err(Error::invalid("alphas", "must lie between -1 and 1"));
         }
         Ok(())
     }

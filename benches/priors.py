@@ -1,0 +1,187 @@
+"""Fit the priors of `label`'s candidates on features: python benches/priors.py
+
+Every candidate is run once on every draw of labels. The search then only stacks them again.
+It starts from neutral shapes, so a data set that is left out has no part in the priors that it is
+judged by.
+"""
+
+import argparse
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import inputs
+import numpy as np
+import tables
+import tasks
+from sklearn.datasets import load_breast_cancer, load_wine
+
+import suffuse as sf
+from suffuse._runtime import Runtime
+from suffuse.io import read_multilabel_arff
+from suffuse.labelling import _priors, sum_by_node
+from suffuse.labelling._cross_validation import OutOfFold, out_of_fold
+from suffuse.labelling._ensemble import fit_ensemble
+from suffuse.labelling._problem import Problem, draw_folds
+from suffuse.labelling._stacking import fit_stack
+from suffuse.labelling._views import AsEncoded, View
+from suffuse.labelling.candidates import Candidate, Fitted, Scorer, candidates_for
+from suffuse.propagate import Solver
+
+Shapes = dict[str, tuple[float, float]]
+
+NEUTRAL = 0.2
+STEP = 3.0
+N_ROUNDS = 3
+N_GROUPS = 3
+N_SCORED = 600
+MOST_DRAWS = 4
+# A move must gain this many points on average, so that the search does not follow noise.
+LEAST_GAIN = 0.015
+# Points of accuracy that a unit of log loss is worth, which keeps the confidence honest.
+LOSS_WEIGHT = 10
+
+
+class Copy(Scorer):
+    def __call__(self, rows: np.ndarray) -> np.ndarray:
+        return rows.astype(float)
+
+
+@dataclass(frozen=True, eq=False)
+class Recorded(Candidate):
+    """A candidate whose scores for all nodes are at hand."""
+
+    original: Candidate
+    scores: np.ndarray
+
+    @property
+    def gap(self) -> float | None:
+        return self.original.gap
+
+    @property
+    def is_costly(self) -> bool:
+        return self.original.is_costly
+
+    def fit(self, problem: Problem) -> Fitted:
+        return Fitted(View(self.scores, AsEncoded()), Copy())
+
+
+@dataclass
+class Draw:
+    """One draw of labels, with all that does not depend on the priors."""
+
+    data: str
+    setting: str
+    problem: Problem
+    recorded: list[Recorded]
+    held_out: OutOfFold
+    nodes: np.ndarray
+    truth: np.ndarray
+
+    def judge(self) -> tuple[float, float]:
+        """Percent right under today's priors, and the merit that the search raises."""
+        problem, priors = self.problem, {c.name: c.prior for c in candidates_for(self.problem)}
+        candidates = [replace(each, prior=priors[each.name]) for each in self.recorded]
+        stacked = fit_stack(problem, self.held_out._replace(candidates=candidates))
+        ensemble, fits = fit_ensemble(problem, candidates, stacked, None)
+        proba = ensemble(
+            problem.seeds.regions(self.nodes), *(f.view.table[self.nodes] for f in fits)
+        )
+        right = 100 * (proba.argmax(axis=1) == self.truth).mean()
+        own = proba[np.arange(len(proba)), self.truth][self.truth >= 0]
+        return right, right + LOSS_WEIGHT * np.log(own + 0.01).mean()
+
+
+def all_tasks() -> Iterator[tasks.Task]:
+    sizes = (15, 50, 200)
+    yield from tables.tasks_of(tables.paths_with_classes(), sizes, 3000)
+    yield from (task for task in tasks.small_tasks() if isinstance(task.data, np.ndarray))
+    for load in (load_wine, load_breast_cancer):
+        yield tables.as_task(load.__name__.removeprefix("load_"), *load(return_X_y=True), sizes[:2])
+    for name in ("scene", "emotions", "yeast"):
+        folder = inputs.DATA / "multilabel" / name
+        found = read_multilabel_arff(
+            folder / f"{name}-train.arff.gz", labels=folder / f"{name}.xml"
+        )
+        yield tables.as_task(name, found.X, found.Y.argmax(axis=1).clip(max=5), sizes)
+    truth = inputs.fashion_classes()[:6000]
+    draws = {f"{n} per class": [inputs.draw_labels(truth, s, n) for s in range(3)] for n in (1, 10)}
+    yield tasks.Task("Fashion-MNIST", inputs.fashion()[:6000], truth, draws)
+
+
+def record(task: tasks.Task) -> Iterator[Draw]:
+    dataset, solver = (
+        sf.label(task.data, {0: 0}).graph.dataset,
+        Solver("spreading", Runtime(), tol=1e-3),
+    )
+    for setting, draws in task.draws.items():
+        for y in draws[:MOST_DRAWS]:
+            rows, rng = np.flatnonzero(y >= 0), np.random.default_rng(0)
+            classes, codes = np.unique(y[rows], return_inverse=True)
+            labels = sum_by_node(dataset.node_of_row, rows, np.eye(len(classes))[codes])
+            problem = Problem.pose(dataset, labels, solver, rng)
+            candidates, every = candidates_for(problem), np.arange(dataset.backend.n_nodes)
+            held_out = out_of_fold(problem, candidates, draw_folds(problem, rng))
+            recorded = [
+                Recorded(c.name, c.prior, c, c.fit(problem).scores(every).astype("f4"))
+                for c in candidates
+            ]
+            scored = rng.permutation(np.flatnonzero(y < 0))[:N_SCORED]
+            is_class = task.truth[scored, None] == classes
+            truth = np.where(is_class.any(axis=1), is_class.argmax(axis=1), -1)
+            problem = replace(problem, unlabelled=problem.unlabelled[:N_SCORED])
+            yield Draw(
+                task.name, setting, problem, recorded, held_out, dataset.node_of_row[scored], truth
+            )
+
+
+def judged(shapes: Shapes, draws: list[Draw]) -> np.ndarray:
+    _priors.ON_FEATURES.update(shapes)
+    return np.array([draw.judge() for draw in draws]).mean(axis=0)
+
+
+def search(draws: list[Draw]) -> Shapes:
+    """Each shape in turn is multiplied or divided by `STEP`, as long as that gains enough."""
+    shapes = dict.fromkeys(_priors.ON_FEATURES, (NEUTRAL, NEUTRAL))
+    for place in (1, 0):
+        own = [draw for draw in draws if draw.problem.dataset.has_unlike_columns == place]
+        best = judged(shapes, own)[1]
+        for name in list(shapes) * (N_ROUNDS - place):
+            for factor in (STEP, 1 / STEP):
+                pair = [
+                    shape * factor if i == place else shape for i, shape in enumerate(shapes[name])
+                ]
+                tried = shapes | {name: (pair[0], pair[1])}
+                if (merit := judged(tried, own)[1]) > best + LEAST_GAIN:
+                    shapes, best = tried, merit
+                    break
+    return shapes
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--no-left-out", action="store_true", help="only fit on all the data")
+    parser.add_argument("tables", nargs="*", type=Path, help="more CSV files with a column target")
+    args = parser.parse_args()
+    warnings.simplefilter("ignore", sf.SuffuseWarning)
+    every = [*all_tasks(), *tables.tasks_of(args.tables, (50, 200), 3000)]
+    draws, today = [draw for task in every for draw in record(task)], dict(_priors.ON_FEATURES)
+    fitted = search(draws)
+    for name, pair in fitted.items():
+        print(f'    "{name}": ({pair[0]:.2g}, {pair[1]:.2g}),', flush=True)
+    neutral, rows = dict.fromkeys(today, (NEUTRAL, NEUTRAL)), []
+    print("\n| Data | Neutral priors | Fitted without it | Fitted on all | Today's |")
+    print("|---|---|---|---|---|")
+    for group in range(N_GROUPS):
+        names = [task.name for task in every[group::N_GROUPS]]
+        others = neutral if args.no_left_out else search([d for d in draws if d.data not in names])
+        for name in names:
+            own = [draw for draw in draws if draw.data == name]
+            rows.append([judged(shapes, own)[0] for shapes in (neutral, others, fitted, today)])
+            print(f"| {name} |", " | ".join(f"{right:.1f}" for right in rows[-1]), "|", flush=True)
+    print("| **Mean** |", " | ".join(f"{right:.2f}" for right in np.mean(rows, axis=0)), "|")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,117 @@
+"""The main path for values and tags, where the ensemble is a weighted mean of predictions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffuse._stored import Stored
+from suffuse.graph import Task
+from suffuse.labelling._backend import Matrix, Positions
+from suffuse.labelling._cross_validation import scores_by_fold
+from suffuse.labelling._dataset import Dataset
+from suffuse.labelling._ensemble import shares_of
+from suffuse.labelling._predictor import Answers, Predictor, answers_for_rows
+from suffuse.labelling._problem import Problem, draw_folds
+from suffuse.labelling._seeds import sum_by_node
+from suffuse.labelling.candidates import Candidate, Scorer, candidates_for
+from suffuse.propagate import Solver
+
+# The weights are held to equal shares as firmly as this many labels would hold them.
+_PULL = 10
+_LEAST_SHARE = 0.03
+
+
+@dataclass(frozen=True, eq=False)
+class MeanEnsemble(Stored, kind="mean ensemble"):
+    """From the rows of each scorer's view to the targets: `offsets` plus the weighted scores."""
+
+    scorers: tuple[Scorer, ...]
+    weights: Matrix
+    offsets: Matrix
+
+    def __call__(self, regions: NDArray[np.int32], *rows: Any) -> Matrix:
+        means = np.tile(self.offsets, (len(regions), 1))
+        for scorer, weight, own in zip(self.scorers, self.weights, rows, strict=True):
+            means += weight * scorer(own)
+        return means
+
+
+class LearnedMeans(NamedTuple):
+    """The answers for all rows, and those for held-out nodes beside their targets."""
+
+    answers: Answers
+    predictor: Predictor | None
+    blend: dict[str, float]
+    held_out: Matrix
+    truth: Matrix
+    n_iter: int
+    converged: bool
+
+
+def learn_means(
+    task: Task, dataset: Dataset, rows: Positions, targets: Matrix, solver: Solver, seed: int
+) -> LearnedMeans:
+    """As `learn`, for labelled `rows` whose `targets` lie between 0 and 1."""
+    labels, rng = sum_by_node(dataset.node_of_row, rows, targets), np.random.default_rng(seed)
+    problem = Problem.pose(dataset, labels, solver, rng, task)
+    candidates, mean = candidates_for(problem), problem.seeds.counts / len(labels.nodes)
+    held, scores = _out_of_fold(problem, candidates, rng)
+    weights = _stack(scores - mean, problem.seeds.shares[held].toarray() - mean)
+    chosen = np.flatnonzero(weights)
+    fits = [candidates[number].fit(problem) for number in chosen]
+    ensemble = MeanEnsemble(
+        tuple(f.scorer for f in fits), weights[chosen], mean * (1 - weights.sum())
+    )
+    means = dataset.backend.map(
+        ensemble, problem.seeds.regions(slice(None)), *(f.view.table for f in fits)
+    )
+
+    answers = answers_for_rows(means, problem.seeds.reached(), dataset.node_of_row, labels)
+    answers.scores[rows], answers.reached[rows] = targets, True
+    # Each row of a held-out node is a test of its own, so that copies that disagree show.
+    place = np.full(dataset.backend.n_nodes + 1, -1)
+    place[labels.nodes[held]] = np.arange(len(held))
+    tests = place[dataset.node_of_row[rows]]
+    return LearnedMeans(
+        answers,
+        Predictor.of(problem, ensemble, tuple(f.view.extension for f in fits), labels),
+        shares_of({candidates[number].name: weights[number] for number in chosen}),
+        (np.tensordot(weights, scores, 1) + ensemble.offsets)[tests[tests >= 0]],
+        targets[tests >= 0],
+        max(f.n_iter for f in fits),
+        all(f.converged for f in fits),
+    )
+
+
+def _out_of_fold(
+    problem: Problem, candidates: Sequence[Candidate], rng: np.random.Generator
+) -> tuple[Positions, Matrix]:
+    """The held-out seeds that others reach, and the predictions by candidate, seed and target."""
+    held, parts = [np.zeros(0, np.intp)], [np.zeros((len(candidates), 0, problem.seeds.n_classes))]
+    for fold, scores in scores_by_fold(candidates, draw_folds(problem, rng)):
+        reached = np.flatnonzero(fold.training.seeds.reached()[fold.held_nodes])
+        held.append(fold.held[reached])
+        parts.append(np.array(scores)[:, reached])
+    return np.concatenate(held), np.concatenate(parts, axis=1)
+
+
+def _stack(scores: Matrix, truth: Matrix) -> Matrix:
+    """Least squares with weights that are not negative (Breiman 1996), on centred targets."""
+    from scipy.optimize import nnls
+
+    even = np.full(len(scores), 1 / len(scores))
+    if len(truth) < _PULL or not truth.any():
+        return even
+    columns, truth = scores.reshape(len(scores), -1).T, truth.ravel()
+    pull = (
+        _PULL * ((columns - truth[:, None]) ** 2).mean(axis=0).min() * scores.shape[2] + 1e-12
+    ) ** 0.5
+    system = np.vstack([columns, pull * np.eye(len(even))])
+    weights = nnls(system, np.append(truth, pull * even), maxiter=1000)[0]
+    if not weights.any():
+        return even * 1e-6
+    kept = weights * (weights >= _LEAST_SHARE * weights.sum())
+    return kept * weights.sum() / kept.sum()

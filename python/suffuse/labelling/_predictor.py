@@ -1,0 +1,114 @@
+"""From the ensemble's scores to those of rows, old or new."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from suffuse._runtime import Runtime
+from suffuse._stored import Stored
+from suffuse.affinity import Lookup, Metric
+from suffuse.encoding import Encoder
+from suffuse.labelling._backend import Matrix, Positions, map_blocks
+from suffuse.labelling._dataset import is_described
+from suffuse.labelling._problem import Problem
+from suffuse.labelling._seeds import EVERYWHERE, NOWHERE, NodeLabels
+from suffuse.labelling._views import Extension, NewRows
+
+# For a copy of labelled rows, the ensemble counts as this share of one of their labels.
+_ENSEMBLE_VOTE = 0.5
+_ROWS_PER_BATCH = 2**16
+
+
+class Answers(NamedTuple):
+    """For each row its scores, which mean nothing unless a label has reached it."""
+
+    scores: Matrix
+    reached: NDArray[np.bool_]
+
+
+@dataclass(frozen=True, eq=False)
+class Votes(Stored, kind="votes"):
+    """The labels of the nodes, which have a say on every row that equals one of them."""
+
+    nodes: Positions
+    sums: sparse.csr_array
+    counts: NDArray[np.int64]
+
+    @classmethod
+    def of(cls, labels: NodeLabels) -> "Votes":
+        return cls(*labels)
+
+    def cast(self, proba: Matrix, node_of_row: NDArray[np.int32]) -> None:
+        """In place. A row that equals no node has -1."""
+        rows = np.flatnonzero(np.isin(node_of_row, self.nodes))
+        own = np.searchsorted(self.nodes, node_of_row[rows])
+        total = _ENSEMBLE_VOTE * proba[rows] + self.sums[own]
+        proba[rows] = total / (self.counts[own] + _ENSEMBLE_VOTE)[:, None]
+
+
+def answers_for_rows(
+    scores: Matrix, reached: NDArray[np.bool_], node_of_row: NDArray[np.int32], labels: NodeLabels
+) -> Answers:
+    """The answers of the fitted rows, from those of their nodes."""
+    if len(node_of_row) == len(reached):
+        return Answers(scores, reached)
+    scores = scores[node_of_row]
+    Votes.of(labels).cast(scores, node_of_row)
+    return Answers(scores, reached[node_of_row] & (node_of_row >= 0))
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor(Stored, kind="predictor"):
+    """From new data to scores: encode, extend each member's view, and ask the ensemble."""
+
+    encoder: Encoder
+    metric: Metric
+    ensemble: Callable[..., Matrix]
+    extensions: tuple[Extension, ...]
+    # None if the graph was given, as new rows then have no edges.
+    lookup: Lookup | None
+    region_of_node: NDArray[np.int32]
+    votes: Votes
+
+    @classmethod
+    def of(
+        cls,
+        problem: Problem,
+        ensemble: Callable[..., Matrix],
+        extensions: tuple[Extension, ...],
+        labels: NodeLabels,
+    ) -> "Predictor | None":
+        """None for a bare graph."""
+        dataset = problem.dataset
+        if dataset.encoder is None or dataset.metric is None:
+            return None
+        parts = (ensemble, extensions, dataset.lookup, problem.seeds.regions(slice(None)))
+        return cls(dataset.encoder, dataset.metric, *parts, Votes.of(labels))
+
+    def __call__(self, data: Any, runtime: Runtime) -> tuple[Answers, NDArray[Any]]:
+        """The answers, and the rows' names."""
+        rows = self.encoder.transform(data)
+        values = self.metric.read_queries(rows, "data").values
+        scores, reached = np.zeros((len(rows.nodes), self.votes.sums.shape[1])), ~rows.blank
+        for start in range(0, len(scores), _ROWS_PER_BATCH):
+            batch = slice(start, start + _ROWS_PER_BATCH)
+            scores[batch], is_near = self._answer(NewRows(values[batch], runtime))
+            reached[batch] &= is_near
+        return Answers(scores, reached), rows.nodes
+
+    def _answer(self, new: NewRows) -> Answers:
+        if self.lookup is None:
+            regions = np.where(is_described(new.values), EVERYWHERE, NOWHERE)
+            copied = np.full(len(regions), -1, np.int32)
+        else:
+            nodes, weights, is_copy = new.edges(self.lookup)
+            regions = np.where(weights[:, 0] > 0, self.region_of_node[nodes[:, 0]], NOWHERE)
+            copied = np.where(is_copy, nodes[:, 0], -1)
+        views = [extension.extend(new) for extension in self.extensions]
+        scores = map_blocks(self.ensemble, regions, *views)
+        self.votes.cast(scores, copied)
+        return Answers(scores, regions != NOWHERE)

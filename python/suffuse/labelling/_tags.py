@@ -1,0 +1,168 @@
+"""The main job where a row may have several labels, or none."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffuse._results import Result
+from suffuse._runtime import Runtime
+from suffuse.labelling._backend import Matrix
+from suffuse.labelling._dataset import dataset_of
+from suffuse.labelling._inputs import Options, read_data
+from suffuse.labelling._means import learn_means
+from suffuse.labelling._model import Model
+from suffuse.labelling._predictor import Answers
+from suffuse.propagate import Solver, encode_tags
+
+_SAMPLE = 5000
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class LabelledTags(Result):
+    """The tags of every row that a labelled one reaches.
+
+    Attributes
+    ----------
+    tags : ndarray of shape (n,)
+        For each row a list, in the order of `classes`; None where no labelled row reaches.
+    proba : ndarray of shape (n, n_tags)
+        The probability of each tag, on its own. An unreached row has the rates among the labels.
+    has_tag : ndarray of shape (n, n_tags)
+        `tags` as a mask.
+    classes : ndarray of shape (n_tags,)
+        The distinct tags, sorted.
+    reached : ndarray of shape (n,)
+        Whether the row has an answer.
+    model : TagsModel
+        What was learned, for new rows, with its `blend` and `expected_f1`.
+    nodes : ndarray of shape (n,)
+        The names of the rows.
+    """
+
+    tags: NDArray[np.object_]
+    proba: Matrix
+    has_tag: NDArray[np.bool_]
+    classes: NDArray[Any]
+    reached: NDArray[np.bool_]
+    model: "TagsModel"
+
+    def _columns(self) -> dict[str, NDArray[Any]]:
+        return {"tags": self.tags, "reached": self.reached}
+
+    def _summary(self) -> dict[str, object]:
+        f1 = self.model.expected_f1
+        return super()._summary() | {
+            "n_tags": len(self.classes),
+            "expected_f1": f1 and round(f1, 3),
+        }
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TagsModel(Model[LabelledTags], kind="model of tags"):
+    """What `label_tags` has learned.
+
+    Attributes
+    ----------
+    classes : ndarray
+        The distinct tags.
+    threshold : float
+        A row gets the tags that are likelier than this.
+    always_tagged : bool
+        Whether every labelled row has a tag. Each row then gets its likeliest in any case.
+    expected_f1 : float or None
+        The micro-averaged F1 on the held-out rows.
+    """
+
+    classes: NDArray[Any]
+    rates: Matrix
+    threshold: float
+    always_tagged: bool
+    expected_f1: float | None
+
+    def _result(self, answers: Answers, nodes: NDArray[Any]) -> LabelledTags:
+        reached = answers.reached
+        proba = np.where(reached[:, None], answers.scores.clip(0, 1), self.rates)
+        has_tag = _chosen(proba, self.threshold, self.always_tagged) & reached[:, None]
+        lists = (
+            self.classes[own].tolist() if ok else None
+            for own, ok in zip(has_tag, reached, strict=True)
+        )
+        return LabelledTags(
+            nodes=nodes,
+            tags=np.fromiter(lists, object),
+            proba=proba,
+            has_tag=has_tag,
+            classes=self.classes,
+            reached=reached,
+            model=self,
+        )
+
+
+def label_tags(
+    data: Any,
+    y: Any,
+    *,
+    features: Any = None,
+    scale: str = "auto",
+    metric: str = "euclidean",
+    k: int | None = None,
+    neighbors: str = "auto",
+    seed: int = 0,
+    n_jobs: int | None = None,
+    progress: bool = False,
+) -> LabelledTags:
+    """Give every row its tags, from a few rows whose tags are known.
+
+    Parameters
+    ----------
+    data : array, data frame, sparse matrix or graph
+        As in `label`.
+    y : str, sequence, mapping, or matrix of shape (n, n_tags)
+        A column's name, or for each row a list of tags, a text such as "beach;sunset", or None if
+        it is unlabelled. An empty list says that the row has no tag. In an array or frame of 0 and
+        1, a row of NaN is unlabelled.
+    features, scale, metric, k, neighbors, seed, n_jobs, progress
+        As in `label`.
+
+    Returns
+    -------
+    LabelledTags
+
+    Examples
+    --------
+    >>> import suffuse as sf
+    >>> y = [["sea", "sun"], None, ["town"], None]
+    >>> sf.label_tags([[0.0], [0.1], [1.0], [1.1]], y).tags.tolist()
+    [['sea', 'sun'], ['sea', 'sun'], ['town'], ['town']]
+    """
+    runtime = Runtime(n_jobs, progress)
+    data, y = read_data(data, y, features, Options(scale, metric, k, neighbors, seed, runtime))
+    rows, marks, classes = encode_tags(y, data.nodes)
+    dataset, solver = dataset_of(data.graph(), runtime), Solver("spreading", runtime, tol=1e-4)
+    learned = learn_means("tags", dataset, rows, marks, solver, seed)
+    others = np.setdiff1d(np.flatnonzero(learned.answers.reached), rows)
+    guesses = np.concatenate(
+        [learned.answers.scores[others[:: len(others) // _SAMPLE + 1]], learned.held_out]
+    )
+    always_tagged = bool(marks.any(axis=1).all())
+    threshold = _threshold(guesses, marks.mean())
+    found = _chosen(learned.held_out, threshold, always_tagged)
+    n_tags = found.sum() + learned.truth.sum()
+    f1 = float(2 * (found * learned.truth).sum() / n_tags) if n_tags else None
+    model = TagsModel(
+        learned.predictor, learned.blend, classes, marks.mean(axis=0), threshold, always_tagged, f1
+    )
+    return model._result(learned.answers, data.nodes)
+
+
+def _threshold(guesses: Matrix, rate: float) -> float:
+    """The cut at which rows get as many tags as the labelled ones have."""
+    return float(np.clip(np.quantile(guesses, 1 - rate), 0.05, 0.5)) if len(guesses) else 0.5
+
+
+def _chosen(proba: Matrix, threshold: float, always_tagged: bool) -> NDArray[np.bool_]:
+    has_tag = proba > threshold
+    has_tag[np.arange(len(proba)), proba.argmax(axis=1)] |= always_tagged
+    return has_tag

@@ -1,0 +1,98 @@
+"""The features on one scale, each weighted by how much the seeds show that it matters."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from suffuse._stored import Stored
+from suffuse.labelling._backend import Matrix
+from suffuse.labelling._problem import Problem
+
+Floats = NDArray[np.float32]
+
+# Wider rows are words or pixels, of which no one column says much.
+_WIDEST = 4096
+_MOST_SEEDS = 50_000
+_MOST_TARGETS = 2**21
+_SAMPLE = 1000
+_OTHERS = 1500
+# In units of its column's spread: a cell beyond this is wild.
+_LARGEST = 1e30
+
+
+def has_columns(problem: Problem) -> bool:
+    """Whether candidates that look at single columns can work on this data."""
+    features = problem.dataset.features
+    return features is not None and features.table.shape[1] <= _WIDEST
+
+
+@dataclass(frozen=True, eq=False)
+class Scale(Stored, kind="scale"):
+    """Some columns, centred, with long tails drawn in, and each times its weight."""
+
+    columns: NDArray[np.intp]
+    centres: NDArray[Any]
+    spreads: NDArray[Any]
+    weights: Floats
+
+    def __call__(self, rows: Any) -> Floats:
+        with np.errstate(over="ignore"):
+            scaled = (dense(rows[:, self.columns]) - self.centres) / self.spreads
+        scaled = np.clip(scaled, -_LARGEST, _LARGEST).astype(np.float32, order="C", copy=False)
+        return np.multiply(np.arcsinh(scaled, out=scaled), self.weights, out=scaled)
+
+    def reweighted(self, kept: NDArray[np.intp], factors: Matrix) -> "Scale":
+        """Only the columns at the places `kept`, each times a factor."""
+        weights = (self.weights[kept] * factors).astype(np.float32)
+        return Scale(self.columns[kept], self.centres[kept], self.spreads[kept], weights)
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """The seeds' rows with their targets, and unlabelled rows, on one scale."""
+
+    scale: Scale
+    rows: Floats
+    targets: Floats
+    others: Floats
+    # For each feature: the input column that it came from, and its part of that column.
+    sources: NDArray[np.intp]
+    parts: Matrix
+
+
+def examples_of(problem: Problem) -> Examples:
+    """At most `_MOST_SEEDS` of the seeds, and fewer with very many classes."""
+    dataset, seeds = problem.dataset, problem.seeds
+    most = min(_MOST_SEEDS, _MOST_TARGETS // seeds.n_classes)
+    kept = np.sort(np.random.default_rng(problem.seed).permutation(len(seeds.nodes))[:most])
+    scale, sources, parts, others = problem.label_free(_fit_scale)
+    rows, targets = scale(dataset.columns.table[seeds.nodes[kept]]), seeds.shares[kept].toarray()
+    return Examples(scale, rows, targets.astype(np.float32), others, sources, parts)
+
+
+def dense(rows: Any) -> NDArray[Any]:
+    return rows.toarray() if sparse.issparse(rows) else rows
+
+
+def _fit_scale(problem: Problem) -> tuple[Scale, NDArray[np.intp], Matrix, Floats]:
+    dataset = problem.dataset
+    nodes = np.concatenate([problem.unlabelled[:_SAMPLE], problem.seeds.nodes[:_SAMPLE]])
+    sample = dense(dataset.columns.table[nodes])
+    centres = np.quantile(sample, 0.5, axis=0, method="lower")
+    offsets = np.abs(sample / 2 - centres / 2)
+    # A mean in which the largest hundredth of the cells count no more than the next.
+    cap = np.quantile(offsets, 0.99, axis=0)
+    spreads = np.minimum(offsets, np.where(cap > 0, cap, np.inf)).mean(axis=0) * 2
+    columns = np.flatnonzero(spreads > 0) if spreads.any() else np.zeros(1, np.intp)
+    spreads = np.where(spreads > 0, spreads, 1)[columns]
+    scale = Scale(columns, centres[columns], spreads, np.ones(len(columns), np.float32))
+    scaled, sources = scale(sample), np.unique(dataset.sources[columns], return_inverse=True)[1]
+    # A rare category or a column that seldom leaves one value must not be blown up.
+    unusual = np.minimum((scaled != 0).mean(axis=0), 0.5) + 1e-3
+    factors = np.sqrt(np.minimum(unusual * 4, 1)) / np.maximum(scaled.std(axis=0), 1e-6)
+    scale = scale.reweighted(np.arange(len(columns)), factors)
+    parts = unusual / np.bincount(sources, unusual)[sources]
+    return scale, sources, parts, scale(dataset.columns.table[problem.unlabelled[:_OTHERS]])
