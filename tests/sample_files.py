@@ -20,6 +20,8 @@ def write_sample_files():
     np.save("images.npy", features)
     sparse.save_npz("words.npz", sparse.csr_array(features))
     _write("plants.csv", "height,width,depth,species", zip(*features.T, known, strict=True))
+    prices = np.where(known == "", "", (features @ [90, 50, 20]).round(2).astype(str))
+    _write("houses.csv", "area,garden,cellar,price", zip(*features.T, prices, strict=True))
     _write("tomorrow.csv", "height,width,depth", features[:20] + 0.01)
     _write("known.csv", "node,label", enumerate(known[:30]))
     _write("pairs.csv", "0,3,must", [(0, 1, "cannot")])

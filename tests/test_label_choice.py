@@ -130,7 +130,8 @@ def test_the_graph_of_a_result_gives_the_same_answer_without_a_search(digits, mo
     X, truth, y = (np.concatenate([part[:50], part]) for part in (X, truth, y))
     graph, more = pickle.loads(pickle.dumps(sf.label(X, y))).graph, draw(truth, 12)
     expected = sf.label(X, more)
-    monkeypatch.setattr(sf.NeighborIndex, "__init__", lambda *_, **__: pytest.fail("searched"))
+    # Weighted spreading has a search of its own, but only within a sample.
+    monkeypatch.setattr("suffuse.labelling._inputs.Data._search", lambda *_: pytest.fail("again"))
     assert_array_equal(sf.label(graph, more).proba, expected.proba)
     assert accuracy(sf.label_spreading(graph, more), truth, more) > 0.9
 

@@ -147,7 +147,7 @@ def test_bad_labels_are_named(y, message):
 
 
 def test_a_class_for_each_of_a_million_rows_is_refused():
-    with pytest.raises(ValueError, match=r"GiB.*propagate_values"):
+    with pytest.raises(ValueError, match=r"GiB.*label_values"):
         spread(np.arange(10**6), sparse.csr_array((10**6, 10**6)))
 
 

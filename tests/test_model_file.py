@@ -14,7 +14,7 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
 import suffuse as sf
-from saved_models import KEPT, new_rows
+from saved_models import KEPT, answers
 
 X = np.random.default_rng(0).normal(size=(80, 70)) + np.resize([0, 2], 80)[:, None]
 Y = np.where(np.arange(80) < 20, np.arange(80) % 2, -1)
@@ -70,8 +70,7 @@ def test_labels_keep_their_type(y, container, tmp_path):
 
 @pytest.mark.parametrize("path", sorted(KEPT.glob("*.suffuse")), ids=lambda path: path.stem)
 def test_a_kept_file_gives_the_answers_that_it_gave(path):
-    model, answers = sf.load_model(path), np.load(path.with_suffix(".npy"))
-    assert_allclose(model.predict(new_rows()).proba, answers, atol=1e-6)
+    assert_allclose(answers(sf.load_model(path)), np.load(path.with_suffix(".npy")), atol=1e-6)
 
 
 def test_a_file_of_each_version_is_kept(saved):

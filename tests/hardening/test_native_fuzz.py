@@ -54,6 +54,10 @@ SEEDS = (ROWS[[0, 20]], np.eye(2))
 MOVING = {"resolution": 1.0, "at_random": False, "max_size": 30, "seed": 0}
 RANKING = {"damping": 0.85, "tol": 1e-6, "max_iter": 9}
 RANKING |= dict.fromkeys(("personalization", "dangling", "start"), ONES / N)
+EXAMPLES = (X.astype("f4"), np.eye(2, dtype="f4")[HALVES], ONES[:3])
+GROWING = {"n_tries": 2, "min_rows": 1, "seed": 0}
+BOOSTING = {"n_rounds": 2, "rate": 0.1, "depth": 2, "penalty": 1.0, **GROWING}
+FOREST = _core.trees.forest(*EXAMPLES, n_trees=2, extra=False, runtime=RUN, **GROWING)
 # A function, its positional arguments but for the runtime, and perhaps its keywords.
 CALLS = [
     (graph.from_edges, (N, ROWS.astype("u4"), HALVES.astype("u4"), ONES, False, None)),
@@ -98,6 +102,11 @@ CALLS = [
     (solvers.solve, (CSR, False, "poisson", *SEEDS), SOLVING),
     (solvers.sample, (CSR, SEEDS[0], ROWS[:2], ONES[:2], (1, 2), ROWS[:4], [0.9], 1e-3)),
     (solvers.energy, (CSR, X)),
+    (_core.trees.forest, EXAMPLES, {"n_trees": 2, "extra": False, **GROWING}),
+    (_core.trees.forest, EXAMPLES, {"n_trees": 2, "extra": True, **GROWING}),
+    (_core.trees.boost, (*EXAMPLES, ONES[:2]), {"loss": "squared", **BOOSTING}),
+    (_core.trees.boost, (*EXAMPLES, ONES[:2]), {"loss": "softmax", **BOOSTING}),
+    (_core.trees.predict, (tuple(FOREST[0]), tuple(FOREST[1]), EXAMPLES[0], 2)),
     (_core.rank.pagerank, (CSR,), {"power": True, **RANKING}),
     (_core.rank.pagerank, (CSR,), {"power": False, **RANKING}),
 ]
@@ -109,7 +118,7 @@ def damaged_arrays(array):
     yield from (np.concatenate([array, array]), np.zeros_like(array))
     if array.ndim == 2:
         yield from (array[:, :0].copy(), array[:, :-1].copy(), array.T.copy())
-    floats = (np.nan, np.inf, -1, 1e300, N)
+    floats = (np.nan, np.inf, -1, 1e38 if array.itemsize == 4 else 1e300, N)
     for value in floats if array.dtype.kind == "f" else (-1, -2, 0, N, 2**31 - 1):
         for place in (0, array.size // 2, array.size - 1) if array.size else ():
             changed = array.copy()

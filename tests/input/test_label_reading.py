@@ -177,8 +177,8 @@ def test_cells_become_the_classes_that_were_meant(run, table, options, classes):
         (labelled("a", "b", "a", rest="later"), "--unlabeled 'later'"),
         (labelled("a", "A"), "--spelling"),
         (labelled("1.1", "1.10"), "--spelling"),
-        (labelled("happy;relaxed", "sad", "happy"), "tags"),
-        (labelled(*[f"${price}.99" for price in range(12)]), "--task"),
+        (labelled("a;b", "a", "a|c"), "--tag-separator"),
+        (labelled(*map(str, range(20, 32))), "--task"),
     ],
 )
 def test_cells_with_two_readings_are_refused(run, table, message):

@@ -26,3 +26,9 @@ def table(seed, n_rows):
 
 def new_rows():
     return table(1, 20).drop(columns="kind")
+
+
+def answers(model):
+    """The numbers that a model of any task gives for the new rows."""
+    result = model.predict(new_rows())
+    return result.interval if hasattr(result, "interval") else result.proba

@@ -1,10 +1,16 @@
 import numpy as np
 
 import suffuse as sf
-from saved_models import KEPT, new_rows, table
+from saved_models import KEPT, answers, table
 from suffuse.labelling._model_file import VERSION
 
 frame = table(0, 90)
-model = sf.label(frame.assign(kind=frame["kind"][:30]), "kind").model
-model.save(KEPT / f"classes-{VERSION}.suffuse")
-np.save(KEPT / f"classes-{VERSION}.npy", model.predict(new_rows()).proba)
+known, features = frame[:30], frame.drop(columns="kind")
+results = {
+    "classes": sf.label(frame.assign(kind=known["kind"]), "kind"),
+    "values": sf.label_values(features, dict(known["grams"] / 1000 + known["kind"].eq("pig"))),
+    "tags": sf.label_tags(features, dict(known["kind"] + ";" + known["coat"])),
+}
+for task, result in results.items():
+    result.model.save(KEPT / f"{task}-{VERSION}.suffuse")
+    np.save(KEPT / f"{task}-{VERSION}.npy", answers(result.model))

@@ -42,7 +42,7 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
 
     check_writable(args.output)
     given = load_labelled(args, summary)
-    found = suffuse.find_label_errors(given.data, given.y, **given.keywords)
+    found = suffuse.find_label_errors(given.data, given.y, unlabeled=-1, **given.keywords)
     codes, suggested = given.y[found.rows], np.asarray(found.suggested)
     disputed = int(((suggested >= 0) & (suggested != codes)).sum())
     summary.add("Checked", f"{count(len(codes), 'label')}; another is suggested for {disputed:,}")

@@ -115,14 +115,23 @@ def describe_encoder(encoder: Encoder, summary: Summary) -> None:
 
 def describe_labels(labels: Labels, summary: Summary, unit: str = "row") -> None:
     """Say how many labels there are, and which cells were taken for none."""
-    names = labels.classes.cast(pa.string()).to_pylist()
-    summary.record(n_labels=(labels.codes >= 0).sum(), classes=names)
-    if not len(labels.classes):
-        summary.add("Labels", "none yet")
+    n_labels = int((labels.codes >= 0).sum())
+    known = count(n_labels, unit)
+    summary.record(n_labels=n_labels, task=labels.task)
+    if not n_labels:
+        summary.add("Labels", "none yet", classes=[])
         return
-    known = count(int((labels.codes >= 0).sum()), unit)
-    classes = count(len(labels.classes), "class", "classes")
-    summary.add("Labels", f"{known} in {classes}: {listing(names)}")
+    if labels.task == "values":
+        low, high = np.asarray(labels.classes)[[0, -1]]
+        summary.add("Labels", f"{known} with values from {low:g} to {high:g} (--task values)")
+    elif labels.task == "tags":
+        names = sorted(map(str, labels.classes.flatten().unique().to_pylist()))
+        tags = f"{count(len(names), 'tag')}: {listing(names)}"
+        summary.add("Labels", f"{known} with {tags} (--task tags)", tags=names)
+    else:
+        names = labels.classes.cast(pa.string()).to_pylist()
+        classes = count(len(names), "class", "classes")
+        summary.add("Labels", f"{known} in {classes}: {listing(names)}", classes=names)
     if labels.markers:
         summary.add("No label", f"{listing(map(repr, labels.markers))} (--unlabeled)")
 

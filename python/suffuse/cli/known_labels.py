@@ -11,6 +11,7 @@ from suffuse._wording import fold, listing
 from suffuse.cli.inputs import column_names, load_side_table, load_table
 from suffuse.cli.labelled_options import is_array
 from suffuse.cli.summary import Summary
+from suffuse.graph import Task
 from suffuse.io import (
     Labels,
     Reading,
@@ -35,7 +36,7 @@ def load_label_files(args: argparse.Namespace, summary: Summary) -> list[Table]:
 def labels_of_nodes(files: list[Table], nodes: np.ndarray, args: argparse.Namespace) -> Labels:
     """The labels that `files` give `nodes`."""
     sources = [node_entries(file, nodes, args.target) for file in files]
-    return read_labels(sources, len(nodes), _reading(args))
+    return read_labels(sources, len(nodes), _reading(args, files))
 
 
 def labels_of_rows(
@@ -62,7 +63,7 @@ def labels_of_rows(
     if target is not None:
         target = table.data.column_names[table.position(target)]
         sources.insert(0, column_entries(table.data, target))
-    return read_labels(sources, n_rows, _reading(args)), target
+    return read_labels(sources, n_rows, _reading(args, [table, *files])), target
 
 
 def place_of_labels(args: argparse.Namespace) -> str:
@@ -75,7 +76,11 @@ def check_rows_are_left(labels: Labels, args: argparse.Namespace) -> None:
     is_meant = args.save_model or args.plot or args.labels or "" in (args.unlabeled or [])
     if is_meant or (labels.codes < 0).any():
         return
-    commonest = labels.classes.cast(pa.string())[np.bincount(labels.codes).argmax()].as_py()
+    usual = labels.classes.take([np.bincount(labels.codes).argmax()])
+    if labels.task == "tags":
+        commonest = (labels.separator or ";").join(map(str, usual[0].as_py()))
+    else:
+        commonest = usual.cast(pa.string())[0].as_py()
     raise ValueError(
         f"column {args.target!r} leaves no row to label, and its commonest value is "
         f"{commonest!r}; if that means no label, pass --unlabeled {commonest!r}; "
@@ -83,8 +88,17 @@ def check_rows_are_left(labels: Labels, args: argparse.Namespace) -> None:
     )
 
 
-def _reading(args: argparse.Namespace) -> Reading:
-    return Reading(args.unlabeled, args.spelling, args.task)
+def _reading(args: argparse.Namespace, tables: list[Table]) -> Reading:
+    decimal = args.decimal or next((table.decimal for table in tables if table.decimal), None)
+    separator, needs_classes = getattr(args, "tag_separator", None), None
+    if args.command != "label":
+        needs_classes = f"suffuse {args.command}"
+    elif args.scheduler is not None:
+        needs_classes = "--scheduler"
+    if needs_classes and args.task not in (None, "classes"):
+        args.usage_error(f"{needs_classes} needs classes, not --task {args.task}")
+    task: Task | None = args.task or ("tags" if separator else None)
+    return Reading(args.unlabeled, args.spelling, task, decimal, separator, needs_classes)
 
 
 def _may_have_labels(data: pa.Table, target: str) -> bool:

@@ -3,18 +3,16 @@
 import argparse
 from typing import TYPE_CHECKING
 
-import suffuse
 from suffuse.cli import labelled_options, options, pictures
-from suffuse.cli.summary import Summary, describe_method
+from suffuse.cli.summary import Summary
 
 if TYPE_CHECKING:
-    import pyarrow as pa
-
     from suffuse.cli.labelled_inputs import Labelled
-    from suffuse.labelling import BlendedLabelling
+    from suffuse.cli.predictions import Tally
 
 _EXAMPLES = """examples:
   suffuse label plants.csv --target species -o labelled.csv
+  suffuse label houses.csv --target price --task values -o priced.csv
   suffuse label images.npy --labels known.csv --min-confidence 0.9 -o labelled.parquet
   suffuse label --graph citations.csv --features words.npz --labels known.csv"""
 
@@ -25,12 +23,16 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
         "label",
         summary="label every row from the few that have a label",
         description="Label every row from the few that have a label.\n"
-        "Writes the input's columns, then `predicted` and `confidence`.",
+        "Writes the input's columns, then `predicted` and `confidence`;\n"
+        "for values, `predicted`, `low` and `high`.",
         examples=_EXAMPLES,
     )
     labelled_options.add_input(parser)
     labelled_options.add_node_features(parser)
-    labelled_options.add_min_confidence(parser)
+    parser.add_argument(
+        "--tag-separator", metavar="TEXT", help="what stands between tags (default: ; | or ,)"
+    )
+    labelled_options.add_confidence(parser)
     parser.add_argument(
         "--class-prior",
         type=_shares,
@@ -56,7 +58,9 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     if args.save_model in ("", "-"):
         args.usage_error("--save-model needs the name of a file")
     if args.scheduler is not None:
-        options.refuse_with_scheduler(args, "save_model", "features", "class_prior")
+        options.refuse_with_scheduler(
+            args, "save_model", "features", "class_prior", "proba", "tag_separator"
+        )
         from suffuse.cli.scheduler.labelling import label
 
         label(args, summary)
@@ -65,24 +69,30 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     from suffuse._files import check_replaceable
     from suffuse.cli.known_labels import check_rows_are_left
     from suffuse.cli.labelled_inputs import load_labelled
-    from suffuse.cli.models import with_classes
+    from suffuse.cli.tasks import TASKS, written_columns
     from suffuse.io import check_writable, with_columns, write_table
 
+    if args.task is not None:
+        TASKS[args.task].check_options(args)
     check_writable(args.output)
     if args.save_model is not None:
         check_replaceable(args.save_model)
     pictures.check(args)
     given = load_labelled(args, summary)
+    TASKS[given.labels.task].check_options(args)
     check_rows_are_left(given.labels, args)
-    result = _solve(given, args)
-    table = with_columns(given.table, _columns(result, given, args, summary))
+    task, result = TASKS[given.labels.task].learn(given, args)
+    table = with_columns(given.table, task.columns(result, given.y >= 0))
+    task.describe_model(summary)
+    task.describe_answers(summary, given.unit, "more")
+    _warn_of_unreached(task.tally, given, summary)
     if args.save_model is not None:
-        with_classes(result.model, given.labels.classes).save(args.save_model)
+        task.save(args.save_model)
         summary.add("Saved", f"the model to {args.save_model}", model=args.save_model)
     write_table(table, args.output)
     if args.plot:
         pictures.save(pictures.labels(result, given, args), args, summary)
-    summary.finish(" and ".join(table.column_names[-2:]), args.output)
+    summary.finish(written_columns(table.column_names[given.table.num_columns :]), args.output)
 
 
 def _shares(text: str) -> dict[str, float]:
@@ -101,32 +111,10 @@ def _shares(text: str) -> dict[str, float]:
     return shares
 
 
-def _solve(given: "Labelled", args: argparse.Namespace) -> "BlendedLabelling":
-    import numpy as np
-
-    from suffuse.io import class_shares
-
-    labels, prior = given.labels, None
-    if args.class_prior is not None:
-        shares = class_shares(args.class_prior, labels)
-        prior = {code: shares[code] for code in np.unique(given.y[given.y >= 0]).tolist()}
-    return suffuse.label(given.data, given.y, prior, **given.keywords)
-
-
-def _columns(
-    result: "BlendedLabelling", given: "Labelled", args: argparse.Namespace, summary: Summary
-) -> dict[str, "pa.Array"]:
-    """The columns of the result."""
-    from suffuse.cli.predictions import Predictions
-
-    predictions = Predictions(given.labels.classes, args.min_confidence)
-    columns = predictions.columns(result, given.y >= 0)
-    describe_method(result, summary)
-    predictions.describe(summary, given.unit, "more")
-    row = predictions.first_unreached
+def _warn_of_unreached(tally: "Tally", given: "Labelled", summary: Summary) -> None:
+    row = tally.first_unreached
     if given.unit == "node":
         first, advice = repr(given.data.nodes.item(row)), "label a node of each component"
     else:
         first, advice = f"data row {row + 1}", "label one of them, fill empty rows or raise -k"
-    predictions.warn_of_unreached(summary, given.unit, first, advice)
-    return columns
+    tally.warn_of_unreached(summary, given.unit, first, advice)

@@ -80,7 +80,6 @@ def load_labelled(args: argparse.Namespace, summary: Summary) -> Labelled:
         "k": args.k,
         "metric": args.metric or "euclidean",
         "neighbors": "exact" if args.exact else "auto",
-        "unlabeled": -1,
         **options.running(args),
     }
     if args.graph is None:
@@ -89,9 +88,11 @@ def load_labelled(args: argparse.Namespace, summary: Summary) -> Labelled:
         found = _load_nodes(args, keywords, summary)
     if args.needs_labels and not (found.y[found.filled] >= 0).any():
         where = " on rows with features" if len(found.labels.classes) else ""
+        some = f"at least one {found.unit} of each class"
+        some = some if found.labels.task == "classes" else f"some {found.unit}s"
         raise ValueError(
             f"{place_of_labels(args)} has no labels{where}; "
-            f"label at least one {found.unit} of each class (suffuse suggest says which)"
+            f"label {some} (suffuse suggest says which)"
         )
     describe_labels(found.labels, summary, found.unit)
     return found

@@ -55,7 +55,9 @@ def add_labels(parser: argparse._ActionsContainer) -> None:
         help="exact keeps Cat and cat apart; loose merges even a and A",
     )
     parser.add_argument(
-        "--task", choices=("classes",), help="take the labels as classes, whatever they look like"
+        "--task",
+        choices=("classes", "values", "tags"),
+        help="what the labels are (default: what they look like); only label takes all three",
     )
 
 
@@ -80,8 +82,14 @@ def add_node_features(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_min_confidence(parser: argparse.ArgumentParser) -> None:
-    """Add --min-confidence."""
+def add_confidence(parser: argparse.ArgumentParser) -> None:
+    """Add --proba and --min-confidence."""
+    parser.add_argument(
+        "--proba",
+        action="store_true",
+        default=None,
+        help="also write the probability of each class or tag, as `proba_NAME`",
+    )
     parser.add_argument(
         "--min-confidence",
         type=options.number(lambda value: 0 <= value <= 1, "from 0 to 1"),

@@ -16,12 +16,12 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
         "predict",
         summary="label new rows with a saved model",
         description="Label new rows with a saved model. The file may be of any length.\n"
-        "Writes the input's columns, then `predicted` and `confidence`.",
+        "Writes the input's columns, then those that `label` would add.",
         examples=_EXAMPLES,
     )
     parser.add_argument("model", metavar="MODEL", help="from `label --save-model` or `Model.save`")
     parser.add_argument("data", metavar="DATA", help=labelled_options.DATA_HELP)
-    labelled_options.add_min_confidence(parser)
+    labelled_options.add_confidence(parser)
     options.add_output(parser)
     options.add_jobs(parser)
     options.add_text_format(parser)

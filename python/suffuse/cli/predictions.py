@@ -1,20 +1,17 @@
-"""The columns that `label` and `predict` write, and what the summary says of them."""
+"""Keeps count of the rows that `label` and `predict` answer for, and tells the summary."""
 
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
 
 from suffuse._wording import count
 from suffuse.cli.summary import Summary
-from suffuse.propagate import Labelling
 
 
 @dataclass
-class Predictions:
-    """Turns results, whose labels are positions in `classes`, into columns, and keeps count."""
+class Tally:
+    """How many rows got an answer, were too doubtful for one, or were not reached."""
 
-    classes: pa.Array
     min_confidence: float | None
     n_rows: int = 0
     n_predicted: int = 0
@@ -23,31 +20,27 @@ class Predictions:
     first_unreached: int = 0
     total_confidence: float = 0.0
 
-    def columns(self, result: Labelling, given: np.ndarray | bool = False) -> dict[str, pa.Array]:
-        """The columns for the next rows. Those whose labels were `given` are not counted."""
-        # Rounded first, so that --min-confidence agrees with the numbers that are written.
-        confidence, unreached = result.confidence.round(4), ~result.reached
-        guessed = ~(unreached | given)
-        doubtful = guessed & (confidence < (self.min_confidence or 0))
-        new = guessed & ~doubtful
-
-        if unreached.any() and not self.n_unreached:
-            self.first_unreached = self.n_rows + int(unreached.argmax())
-        self.n_rows += len(confidence)
+    def add(
+        self, reached: np.ndarray, given: np.ndarray, confidence: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Count the next rows, but not those `given` a label. Gives those that show an answer."""
+        guessed = new = reached & ~given
+        if confidence is not None:
+            new = guessed & (confidence >= (self.min_confidence or 0))
+            self.total_confidence += confidence[new].sum()
+        if not (reached.all() or self.n_unreached):
+            self.first_unreached = self.n_rows + int(reached.argmin())
+        self.n_rows += len(reached)
         self.n_predicted += int(new.sum())
-        self.n_doubtful += int(doubtful.sum())
-        self.n_unreached += int(unreached.sum())
-        self.total_confidence += confidence[new].sum()
-        return {
-            "predicted": self.classes.take(pa.array(result.labels, mask=unreached | doubtful)),
-            "confidence": pa.array(confidence, mask=unreached),
-        }
+        self.n_doubtful += int((guessed & ~new).sum())
+        self.n_unreached += int((~reached).sum())
+        return np.logical_or(new, reached & given)
 
     def describe(self, summary: Summary, unit: str, adjective: str) -> None:
         """Say how many rows or nodes got a label, and how many were too doubtful."""
-        n = self.n_predicted
+        n, total = self.n_predicted, self.total_confidence
         summary.record(n_predicted=n, n_doubtful=self.n_doubtful, n_unreached=self.n_unreached)
-        sureness = f", mean confidence {self.total_confidence / n:.2f}" if n else ""
+        sureness = f", mean confidence {total / n:.2f}" if total else ""
         summary.add("Labelled", count(n, f"{adjective} {unit}") + sureness)
         if self.min_confidence is not None:
             left = count(self.n_doubtful, unit)

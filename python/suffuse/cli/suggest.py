@@ -38,7 +38,7 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
 
     check_writable(args.output)
     given = load_labelled(args, summary)
-    rows = suffuse.suggest(given.data, given.y, args.n, **given.keywords)
+    rows = suffuse.suggest(given.data, given.y, args.n, unlabeled=-1, **given.keywords)
     summary.record(n_suggested=len(rows))
     write_table(given.excerpt(rows), args.output)
     summary.finish(f"{count(len(rows), given.unit)} to label, best first,", args.output)

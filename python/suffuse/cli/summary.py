@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from suffuse.labelling import BlendedLabelling, ClassesModel
+    from suffuse.labelling import BlendedLabelling, ClassesModel, Model
 
 
 class Summary:
@@ -85,9 +85,7 @@ def _tell(text: str) -> None:
 
 def describe_method(result: "BlendedLabelling | ClassesModel", summary: Summary) -> None:
     """Say what `result` blends, and the accuracy that it expects."""
-    summary.add(
-        "Method", chosen_blend(result), method=" + ".join(result.blend), blend=dict(result.blend)
-    )
+    describe_blend(result, summary)
     summary.add(
         "Expected",
         expected_accuracy(result),
@@ -96,7 +94,14 @@ def describe_method(result: "BlendedLabelling | ClassesModel", summary: Summary)
     )
 
 
-def chosen_blend(result: "BlendedLabelling | ClassesModel") -> str:
+def describe_blend(result: "BlendedLabelling | Model[Any]", summary: Summary) -> None:
+    """Say what `result` blends."""
+    summary.add(
+        "Method", chosen_blend(result), method=" + ".join(result.blend), blend=dict(result.blend)
+    )
+
+
+def chosen_blend(result: "BlendedLabelling | Model[Any]") -> str:
     """The methods that `result` blends, with their shares."""
     shares = [f"{share:.0%} {name}" for name, share in result.blend.items() if share >= 0.005]
     return " + ".join(shares) if len(shares) > 1 else next(iter(result.blend), "")

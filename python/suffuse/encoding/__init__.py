@@ -10,7 +10,12 @@ from suffuse.encoding._report import ColumnUse, Rows
 
 # These need pyarrow, so they are loaded when they are first used.
 __getattr__ = lazy_loader.attach(
-    __name__, [], {"_totals": ["ends_in_totals", "with_last_row_empty"]}
+    __name__,
+    [],
+    {
+        "_numbers": ["read_amounts", "rough_amounts"],
+        "_totals": ["ends_in_totals", "with_last_row_empty"],
+    },
 )[0]
 
 __all__ = [

@@ -13,7 +13,7 @@ _ID = re.compile(
 )
 _ROW = re.compile(r"(?i)row|index|idx|no|nr|#")
 _COUNTER = re.compile(r"(?i)(^|[\W_])(no|nr|num|number|key|code|#)\.?$")
-_RESULT = re.compile(r"(predicted|confidence)(_\d+)?")
+_RESULT = re.compile(r"(predicted|confidence|low|high)(_\d+)?|proba_.*", re.DOTALL)
 
 
 def find_column(names: Sequence[str], wanted: str, source: str) -> int:
@@ -71,6 +71,13 @@ def may_name_a_counter(name: str) -> bool:
 def is_earlier_result(name: str, names: Collection[str]) -> bool:
     """Whether `suffuse label` added this column, which would echo its guesses."""
     match = _RESULT.fullmatch(fold(name))
-    if match is None:
-        return False
-    return match[1] == "predicted" or f"predicted{match[2] or ''}" in map(fold, names)
+    if match is None or match[1] == "predicted":
+        return match is not None
+    folded, suffix = list(map(fold, names)), match[2] or ""
+    if match[1] is None:
+        return any(re.fullmatch(r"predicted(_\d+)?", other) for other in folded)
+    if match[1] in ("low", "high"):
+        # Prices and temperatures have these names too, but not right after `predicted`.
+        run = [f"{word}{suffix}" for word in ("predicted", "low", "high")]
+        return any(folded[start : start + 3] == run for start in range(len(folded)))
+    return f"predicted{suffix}" in folded

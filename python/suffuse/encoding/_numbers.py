@@ -86,6 +86,22 @@ class Numbers(Kind):
         return None if numbers is None else column.for_each_row(_cells.as_floats(numbers), np.nan)
 
 
+def read_amounts(name: str, cells: pa.ChunkedArray, decimal: str | None) -> NDArray[Any]:
+    """The cells of a column that must hold numbers, with NaN for any that does not."""
+    column = Column(name, cells, decimal)
+    values = Numbers(decimal or ".")._plain(column)
+    if values is not None and (decimal or not _may_be_thousands(column, values)):
+        return values
+    unit = _usual_unit(written := Written(column))
+    return written.values(_find_decimal(written, unit), unit)
+
+
+def rough_amounts(cells: pa.ChunkedArray) -> NDArray[Any]:
+    """As `read_amounts`, but with no error: enough to tell whether text is numbers at all."""
+    written = Written(Column("", cells))
+    return written.values(".", _usual_unit(written))
+
+
 def is_number(kind: pa.DataType) -> bool:
     """Whether cells of this type are amounts."""
     types = pa.types
@@ -114,12 +130,17 @@ def _is_sign(unit: str) -> bool:
     return unit == "%" or unicodedata.category(unit[-1]) == "Sc"
 
 
-def _find_unit(written: Written) -> str | None:
-    """The unit of the numbers, which may be "", or None if the text is no column of numbers."""
-    column, units = written.column, written.units()
+def _usual_unit(written: Written) -> str:
+    units = written.units()
     unit, n = units.most_common(1)[0] if units else ("", 0)
     if unit and not _is_sign(unit) and 2 * n <= written.is_number.sum() - units.total() + n:
-        unit = ""  # Among bare numbers, 12b is a stray.
+        return ""  # Among bare numbers, 12b is a stray.
+    return unit
+
+
+def _find_unit(written: Written) -> str | None:
+    """The unit of the numbers, which may be "", or None if the text is no column of numbers."""
+    column, units, unit = written.column, written.units(), _usual_unit(written)
     values = written.values(".", unit)
     read = ~np.isnan(values) & ~written.is_bound
     others = int((written.is_number & np.isnan(values)).sum())

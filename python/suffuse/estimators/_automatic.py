@@ -1,30 +1,18 @@
 """The estimators that take any frame, and need no tuning."""
 
-from dataclasses import replace
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from suffuse._checks import check_choice, check_integer
-from suffuse._runtime import Runtime
-from suffuse.affinity import NeighborIndex
+from suffuse._checks import check_integer
 from suffuse.estimators._base import Classifier, FeatureEstimator, by_position, row_names, seed_from
-from suffuse.labelling import BlendedLabelling, label
-from suffuse.propagate import (
-    MAX_ITER,
-    TOL,
-    Labelling,
-    Solver,
-    propagate_values,
-    read_values,
-    weighted_means,
-)
+from suffuse.labelling import BlendedLabelling, LabelledValues, label, label_values
+from suffuse.propagate import Labelling, Values, read_values
 
 
 class GraphClassifier(Classifier):
@@ -97,23 +85,21 @@ class GraphClassifier(Classifier):
 
 
 class GraphRegressor(RegressorMixin, FeatureEstimator):
-    """`propagate_values` on a graph of nearest neighbours, as a scikit-learn regressor.
-
-    Identical rows are one node, which starts from the mean of their known targets.
+    """`label_values` as a scikit-learn regressor, for one target or several.
 
     Parameters
     ----------
     n_neighbors, metric, scale, random_state, n_jobs
         As in `GraphClassifier`.
-    method, alpha, max_iter, tol
-        As in `propagate_values`.
 
     Attributes
     ----------
     transduction_ : ndarray of shape (n,) or (n, n_targets)
         The value of each training row; NaN where no known value reaches.
-    result_ : Values
+    result_ : LabelledValues, or Values for several targets
         The full result for the training rows, with `reached` and `converged`.
+    models_ : list of ValuesModel
+        The model of each target.
     X_, n_iter_, n_features_in_
         The training rows, the solver's iterations and the number of features.
 
@@ -131,59 +117,37 @@ class GraphRegressor(RegressorMixin, FeatureEstimator):
         *,
         metric: str = "euclidean",
         scale: str = "auto",
-        method: Literal["clamp", "spreading"] = "clamp",
-        alpha: float = 0.9,
-        max_iter: int = MAX_ITER,
-        tol: float = TOL,
         random_state: Any = 0,
         n_jobs: int | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
         self.metric = metric
         self.scale = scale
-        self.method = method
-        self.alpha = alpha
-        self.max_iter = max_iter
-        self.tol = tol
         self.random_state = random_state
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any) -> Self:
         """Give a value to all rows of `X`. In `y`, NaN, None and NA mark the unknown ones."""
         self._require_target(y)
-        (self._encoder, features, _), y = self._encode(X, y, self.scale, self.metric)
-        given = read_values(y, features.nodes, "y")
-        options: dict[str, Any] = {"alpha": self.alpha, "tol": self.tol, "max_iter": self.max_iter}
-        # Bad options are refused before the search.
-        check_choice("method", self.method, ("clamp", "spreading"))
-        Solver(self.method, Runtime(self.n_jobs), **options)
-
-        self._index = index = NeighborIndex(
-            features,
-            _n_neighbors(self),
-            metric=self.metric,
-            merge=True,
-            seed=seed_from(self.random_state),
-            n_jobs=self.n_jobs,
-        )
-        rows = np.arange(len(given))
-        membership = sparse.csr_array((np.ones(len(rows)), (rows, index.node_of_row)))
-        columns = given.reshape(len(rows), -1)
-        means = weighted_means(membership.T, columns, ~np.isnan(columns))
-        means = means.reshape(-1, *given.shape[1:])
-        by_node = propagate_values(
-            index.graph(), means, method=self.method, n_jobs=self.n_jobs, **options
-        )
-        self.result_ = replace(by_node.extend(membership), nodes=features.nodes)
+        encoded, y = self._encode(X, y, self.scale, self.metric)
+        given = read_values(y, encoded.rows.nodes, "y")
+        options: dict[str, Any] = {"k": _n_neighbors(self), "seed": seed_from(self.random_state)}
+        results = [
+            label_values(encoded, column, metric=self.metric, n_jobs=self.n_jobs, **options)
+            for column in given.reshape(len(given), -1).T
+        ]
+        self.models_ = [result.model for result in results]
+        self.result_ = results[0] if given.ndim == 1 else _side_by_side(results)
         self.transduction_ = self.result_.values
-        self.n_iter_ = max(by_node.n_iter, 1)
+        self.n_iter_ = max(self.result_.n_iter, 1)
         return self
 
     def predict(self, X: Any) -> NDArray[np.float64]:
-        """The weighted mean of each new row's neighbours, or NaN where no known value reaches."""
+        """The value of each new row, or NaN where no known value reaches."""
         check_is_fitted(self, "result_")
-        weights = self._index.weights_to(self._encoder.transform(self._new_rows(X)))
-        return self.result_.extend(weights).values
+        rows = self._new_rows(X)
+        columns = [model.predict(rows, n_jobs=self.n_jobs).values for model in self.models_]
+        return columns[0] if self.transduction_.ndim == 1 else np.column_stack(columns)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R^2 on the rows that `y` gives in full. An unreached row counts as the training mean."""
@@ -198,6 +162,17 @@ class GraphRegressor(RegressorMixin, FeatureEstimator):
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
+
+
+def _side_by_side(results: list[LabelledValues]) -> Values:
+    return Values(
+        nodes=results[0].nodes,
+        values=np.column_stack([result.values for result in results]),
+        reached=np.logical_and.reduce([result.reached for result in results]),
+        method="ensemble",
+        n_iter=max(result.n_iter for result in results),
+        converged=all(result.converged for result in results),
+    )
 
 
 def _n_neighbors(model: GraphClassifier | GraphRegressor) -> int | None:

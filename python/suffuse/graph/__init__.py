@@ -26,8 +26,9 @@ from suffuse.graph._operators import (
     undirected,
     without_loops,
 )
+from suffuse.graph._tag_texts import find_separator, split_tags
 from suffuse.graph._targets import Targets, as_numbers, for_nodes_of, read_targets, without_index
-from suffuse.graph._tasks import Task, find_task
+from suffuse.graph._tasks import Task, find_task, may_be_counts
 
 __all__ = [
     "MAX_SIZE",
@@ -46,6 +47,7 @@ __all__ = [
     "distinct_names",
     "divergence",
     "factorize_labels",
+    "find_separator",
     "find_task",
     "for_nodes_of",
     "gradient",
@@ -58,11 +60,13 @@ __all__ = [
     "laplacian",
     "laplacian_of",
     "look_up",
+    "may_be_counts",
     "number_ends",
     "plain_values",
     "rayleigh_quotient",
     "read_markers",
     "read_targets",
+    "split_tags",
     "undirected",
     "without_index",
     "without_loops",

@@ -130,6 +130,6 @@ def _factorize(targets: Targets) -> tuple[NDArray[Any], NDArray[np.intp]]:
     except TypeError:
         raise TypeError(
             f"{targets.place('y', len(codes))} is {cell!r:.60}; a label must be one value, "
-            "not a list of tags, and rows of class shares must all have one length"
+            "not a list of tags (use label_tags), and rows of class shares must have one length"
         ) from None
     return np.fromiter(seen, dtype=object, count=len(seen)), np.array(codes, dtype=np.intp)

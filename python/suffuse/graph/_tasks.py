@@ -8,10 +8,13 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from suffuse.graph._tag_texts import SEPARATORS, is_printed_list
+
 Task = Literal["classes", "values", "tags"]
 
 _MANY_CLASSES = 20
 _FEW_CLASSES = 5
+_DIGITS = 10
 
 
 def find_task(labels: NDArray[Any], n_labelled: int) -> Task:
@@ -23,7 +26,24 @@ def find_task(labels: NDArray[Any], n_labelled: int) -> Task:
         return "values" if _are_measured(labels.astype(float), n_labelled) else "classes"
     texts = [label for label in labels.tolist() if isinstance(label, str)]
     has_lists = any(isinstance(label, list | frozenset) for label in labels.tolist())
-    return "tags" if has_lists or any(_are_lists(texts, mark) for mark in ";|,") else "classes"
+    if texts and all(map(is_printed_list, texts)):
+        # Intervals are printed so too, but only with two ends.
+        has_lists = has_lists or any(re.search("['\"]", t) or t.count(",") != 1 for t in texts)
+        return "tags" if has_lists else "classes"
+    return "tags" if has_lists or any(_are_lists(texts, mark) for mark in SEPARATORS) else "classes"
+
+
+def may_be_counts(numbers: NDArray[np.float64], times: NDArray[Any]) -> bool:
+    """Whether sorted `numbers` that pass for classes, each seen `times`, may as well be amounts.
+
+    Classes are numbered from 0 or 1 with few gaps, while counts are rare at their ends.
+    """
+    if len(numbers) <= _DIGITS:
+        return False
+    are_whole = (numbers == numbers.round()).all()
+    are_numbered = are_whole and numbers[0] in (0, 1) and numbers[-1] <= 1.25 * len(numbers)
+    # Labels drawn from even classes have a variance near their mean.
+    return not (are_numbered and times.var() <= 3 * times.mean())
 
 
 def _are_measured(numbers: NDArray[np.float64], n_labelled: int) -> bool:

@@ -5,8 +5,9 @@ from suffuse.io.csv_text import unescape_formulas
 from suffuse.io.edge_columns import Wanted, choose_columns, describe_columns, named_ends
 from suffuse.io.graphs import read_graph, read_graph_file
 from suffuse.io.keys import find_nodes, texts
+from suffuse.io.label_cells import Labels, Reading
 from suffuse.io.label_files import column_entries, node_entries, row_entries
-from suffuse.io.labels import Labels, Reading, class_shares, read_labels
+from suffuse.io.labels import class_shares, read_labels
 from suffuse.io.multilabel import MultilabelData, is_arff, read_multilabel_arff, table_labels
 from suffuse.io.output import check_writable, with_columns, write_table, write_tables
 from suffuse.io.pairs import row_pairs

@@ -32,14 +32,15 @@ class Entries:
     place: str
     rows: np.ndarray
     cells: pa.ChunkedArray
-    name: Callable[[int], str] = "row {}".format  # how a message refers to entry i
+    name: Callable[[int], str]  # how a message refers to entry i
     stray: str = ""
     column: str | None = None  # the header over `cells`
 
 
 def column_entries(data: pa.Table, name: str) -> Entries:
     """The labels in a column of the table itself."""
-    return Entries(f"column {name!r}", np.arange(len(data)), data.column(name), column=name)
+    place, rows = f"column {name!r}", np.arange(len(data))
+    return Entries(place, rows, data.column(name), lambda row: f"data row {row + 1}", column=name)
 
 
 def row_entries(file: Table, table: Table, n_rows: int, target: str | None = None) -> Entries:

@@ -1,44 +1,17 @@
-"""Which class each cell of labels names. `label_files` says which row the cell belongs to."""
+"""Merges the labels of a table's column and of files into one for each row."""
 
-import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from suffuse import _cells as cells
-from suffuse._checks import warn
 from suffuse._wording import listing
-from suffuse.graph import Markers, find_task
+from suffuse.graph import Task
+from suffuse.io.label_cells import LabelCells, Labels, Reading, distinct_lists
 from suffuse.io.label_files import Entries
-from suffuse.io.spellings import plain, usual_spellings
-
-_SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|(VALUE|REF|DIV/0|NUM|NULL|SPILL|CALC|ERROR)!)")
-
-
-@dataclass(frozen=True)
-class Reading:
-    """What --unlabeled, --spelling and --task say."""
-
-    unlabeled: Sequence[str] | None = None
-    spelling: str = "auto"
-    task: str | None = None
-
-
-@dataclass(frozen=True)
-class Labels:
-    """Each row's position in `classes`, or -1; `markers` are the cells that meant unlabelled."""
-
-    codes: np.ndarray
-    classes: pa.Array
-    markers: list[str]
-
-    def decode(self, codes: np.ndarray) -> pa.Array:
-        """The classes at `codes`, in the type that they came in; null for -1."""
-        return self.classes.take(pa.array(codes, mask=codes < 0))
 
 
 def read_labels(sources: Sequence[Entries], n_rows: int, reading: Reading) -> Labels:
@@ -47,17 +20,8 @@ def read_labels(sources: Sequence[Entries], n_rows: int, reading: Reading) -> La
         return Labels(np.full(n_rows, -1), pa.array([], pa.string()), [])
     rows = np.concatenate([source.rows for source in sources])
     has_gaps = not np.bincount(rows[rows >= 0], minlength=n_rows).all()
-    place = " with ".join(source.place for source in sources)
-    given = _classify(_one_column(sources), place, reading, has_gaps)
+    given, entry = _read_cells(sources, reading, has_gaps), partial(_entry, sources)
     labelled = np.flatnonzero(given.codes >= 0)
-
-    def entry(number: int) -> tuple[Entries, int]:
-        for source in sources:
-            if number < len(source.rows):
-                break
-            number -= len(source.rows)
-        return source, number
-
     for stray in labelled[rows[labelled] < 0][:1]:
         source, line = entry(stray)
         raise ValueError(f"{source.place} labels {source.name(line)}, which is {source.stray}")
@@ -73,7 +37,7 @@ def read_labels(sources: Sequence[Entries], n_rows: int, reading: Reading) -> La
             else f"{source.place} and {other.place} label"
         )
         raise ValueError(f"{who} {other.name(line)} both {one!r} and {two!r}; keep one")
-    return Labels(codes, given.classes, given.markers)
+    return replace(given, codes=codes)
 
 
 def class_shares(given: Mapping[str, float], labels: Labels) -> list[float]:
@@ -87,62 +51,61 @@ def class_shares(given: Mapping[str, float], labels: Labels) -> list[float]:
     return [given[name] for name in classes]
 
 
-def _one_column(sources: Sequence[Entries]) -> pa.ChunkedArray:
-    """All the cells, in their own type if they share one, and otherwise as text."""
+def _entry(sources: Sequence[Entries], number: int) -> tuple[Entries, int]:
+    """The source of a cell among those of all, and its line there."""
+    for source in sources:
+        if number < len(source.rows):
+            break
+        number -= len(source.rows)
+    return source, number
+
+
+def _read_cells(sources: Sequence[Entries], reading: Reading, has_gaps: bool) -> Labels:
+    """The label in each cell of all the sources."""
+    place = " with ".join(source.place for source in sources)
     columns = [cells.decoded(source.cells) for source in sources]
-    for source, column in zip(sources, columns, strict=True):
-        if pa.types.is_nested(column.type):
-            raise ValueError(f"{source.place} holds {column.type}, like tags; give one label a row")
+    if any(pa.types.is_nested(column.type) for column in columns):
+        return _read_lists(columns, place, reading)
+    found = LabelCells(_one_column(columns), place, reading)
+    task = reading.task or found.find_task()
+    if task == "classes":
+        return found.as_classes(has_gaps)
+    advice = f": {found.examples()}; to take each as a class, pass --task classes"
+    _check_task(task, place, reading, advice)
+
+    def name_cell(number: int) -> str:
+        source, line = _entry(sources, number)
+        return f"{source.place} gives {source.name(line)}"
+
+    return found.as_values(name_cell) if task == "values" else found.as_tags()
+
+
+def _read_lists(columns: list[pa.ChunkedArray], place: str, reading: Reading) -> Labels:
+    kinds = {column.type for column in columns}
+    items = {getattr(kind, "value_type", None) for kind in kinds}
+    if len(items) > 1 or None in items or any(map(pa.types.is_nested, items)):
+        raise ValueError(
+            f"{place} holds {listing(sorted(map(str, kinds)))}; give one label a row, "
+            "or lists of tags of one type"
+        )
+    if reading.task not in (None, "tags"):
+        raise ValueError(f"{place} holds lists of tags, not {reading.task}; leave out --task")
+    _check_task("tags", place, reading, "; give one label a row")
+    codes, lists = distinct_lists([tags for column in columns for tags in column.to_pylist()])
+    return Labels(codes, lists, [], "tags", reading.separator)
+
+
+def _check_task(task: Task, place: str, reading: Reading, advice: str) -> None:
+    if reading.needs_classes is not None:
+        what = "measured values" if task == "values" else "lists of tags"
+        raise ValueError(
+            f"{reading.needs_classes} needs classes, but {place} seems to hold {what}{advice}"
+        )
+
+
+def _one_column(columns: list[pa.ChunkedArray]) -> pa.ChunkedArray:
+    """All the cells, in their own type if they share one, and otherwise as text."""
     kind = columns[0].type
     if cells.is_text(kind) or pa.types.is_null(kind) or any(c.type != kind for c in columns):
         kind = pa.string()
     return pa.chunked_array([chunk for c in columns for chunk in c.cast(kind).chunks], kind)
-
-
-def _classify(column: pa.ChunkedArray, place: str, reading: Reading, has_gaps: bool) -> Labels:
-    """The class of each cell."""
-    values, times = pc.value_counts(column).flatten()
-    spelt = [(text or "").strip() for text in values.cast(pa.string()).to_pylist()]
-    key = str.strip if reading.spelling == "exact" else plain
-    named = None if reading.unlabeled is None else ["", *map(key, reading.unlabeled)]
-    if named is not None and pa.types.is_floating(column.type):
-        named.append("nan")
-    markers = Markers(named, in_file=True)
-
-    counts = Counter[str]()
-    for text, n in zip(spelt, times.to_pylist(), strict=True):
-        if not _SPREADSHEET_ERROR.fullmatch(text):
-            counts[text if plain(text) else ""] += n
-    labels = {text: n for text, n in counts.items() if key(text) not in markers}
-    if reading.task is None:
-        _refuse_other_tasks(labels, place)
-    markers.check(counts, place, has_gaps)
-
-    usual = usual_spellings(labels, reading.spelling, place)
-    names = pa.array(sorted(set(usual.values())), pa.string())
-    if cells.is_text(column.type):
-        numbers = cells.try_cast(names, pa.float64())
-        classes = names = names if numbers is None else names.take(pc.sort_indices(numbers))
-    else:
-        classes = values.filter(pc.is_in(values.cast(pa.string()), names)).sort()
-        names = classes.cast(pa.string())
-    if len(classes) == 1:
-        warn(f"{place} has only the class {names[0].as_py()!r}, so no row can get another")
-    code_of_value = pc.index_in(pa.array(map(usual.get, spelt), pa.string()), names).fill_null(-1)
-    codes = np.asarray(code_of_value.take(pc.index_in(column, values)))
-    return Labels(codes, classes, sorted({text for text in spelt if text and text not in usual}))
-
-
-def _refuse_other_tasks(counts: Mapping[str, int], place: str) -> None:
-    texts = pa.array(list(counts), pa.string())
-    numbers = cells.parse_numbers(texts, None).drop_null()
-    # A few words among the numbers do not make them classes.
-    labels = (
-        np.unique(numbers) if len(numbers) > 0.9 * len(texts) else np.array(list(counts), object)
-    )
-    if (task := find_task(labels, sum(counts.values()))) != "classes":
-        what = "measured values" if task == "values" else "lists of tags"
-        raise ValueError(
-            f"{place} seems to hold {what}, not classes: {listing(map(repr, counts), 4)}; "
-            "to take each as a class, pass --task classes"
-        )

@@ -74,7 +74,7 @@ def table_labels(
         table = replace(table, data=table.data.filter(filled_rows(table.data)))
     if tag_column is not None:
         places = [table.position(tag_column)]
-        Y, names = tags.split_tags(table, places[0], separator)
+        Y, names = tags.tag_matrix(table, places[0], separator)
     else:
         places = tags.choose_columns(table, label_columns)
         Y = np.column_stack([tags.column_presence(table, place) for place in places])

@@ -29,7 +29,7 @@ def with_columns(data: pa.Table, added: Mapping[str, pa.Array]) -> pa.Table:
     """`data`, then `added`. If one of their names is taken, they all get _2, or _3..."""
     taken = {name.strip().casefold() for name in data.column_names}
     suffixes = ("" if number == 1 else f"_{number}" for number in count(1))
-    suffix = next(s for s in suffixes if not any(name + s in taken for name in added))
+    suffix = next(s for s in suffixes if not any((n + s).casefold() in taken for n in added))
     for name, column in added.items():
         data = data.append_column(name + suffix, column)
     return data

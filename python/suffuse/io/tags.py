@@ -9,12 +9,12 @@ from scipy import sparse
 
 from suffuse import _cells as cells
 from suffuse._checks import check_memory, warn
-from suffuse._wording import count, fold, listing
+from suffuse._wording import count, fold
+from suffuse.graph import find_separator, split_tags
 from suffuse.io.tables import Table
 
 _YES = {"1", "+1", "1.0", "1,0", "true", "t", "yes", "y", "x"}
 _NO = {"0", "-1", "0.0", "0,0", "-1.0", "false", "f", "no", "n"}
-_SEPARATORS = "|;,"
 
 
 def choose_columns(table: Table, wanted: Sequence[str]) -> list[int]:
@@ -62,7 +62,7 @@ def column_presence(table: Table, position: int) -> np.ndarray:
     return presence(name, encoded.dictionary.to_pylist(), np.asarray(encoded.indices))
 
 
-def split_tags(table: Table, position: int, separator: str | None) -> tuple[np.ndarray, list[str]]:
+def tag_matrix(table: Table, position: int, separator: str | None) -> tuple[np.ndarray, list[str]]:
     """The matrix and the sorted tags of a column of lists, or of text such as `sea; sunset`."""
     column, name = table.data.column(position), table.data.column_names[position]
     if pa.types.is_nested(column.type):
@@ -70,7 +70,7 @@ def split_tags(table: Table, position: int, separator: str | None) -> tuple[np.n
     else:
         texts = [text or "" for text in cells.per_cell(column, cells.trimmed).to_pylist()]
         separator = separator or _find_separator(name, texts)
-        rows = [_split(text, separator) for text in texts]
+        rows = [split_tags(text, separator) for text in texts]
     spellings: dict[str, str] = {}
     for tag in (tag for row in rows for tag in row if tag.strip()):
         spellings.setdefault(fold(tag), tag.strip())
@@ -85,19 +85,9 @@ def split_tags(table: Table, position: int, separator: str | None) -> tuple[np.n
     return Y, [spellings[key] for key in places]
 
 
-def _find_separator(name: str, texts: list[str]) -> str:
-    found = [mark for mark in _SEPARATORS if any(mark in text for text in texts)]
-    if len(found) > 1:
-        raise ValueError(
-            f"the tags in {name!r} hold {listing(map(repr, found))}; "
-            "say which separates them with --tag-separator"
-        )
-    if not found and any(" " in text for text in texts):
+def _find_separator(name: str, texts: list[str]) -> str | None:
+    separator = find_separator(texts, repr(name))
+    is_unused = separator is not None and not any(separator in text for text in texts)
+    if is_unused and any(" " in text for text in texts):
         warn(f"each cell of {name!r} is one tag; if spaces separate tags, give --tag-separator ' '")
-    return found[0] if found else ","
-
-
-def _split(text: str, separator: str) -> list[str]:
-    if text.startswith("[") and text.endswith("]"):  # A list, as pandas writes it to CSV.
-        return [tag.strip().strip("'\"") for tag in text[1:-1].split(separator)]
-    return text.split(separator)
+    return separator

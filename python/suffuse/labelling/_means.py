@@ -11,8 +11,9 @@ from suffuse._stored import Stored
 from suffuse.graph import Task
 from suffuse.labelling._backend import Matrix, Positions
 from suffuse.labelling._cross_validation import scores_by_fold
-from suffuse.labelling._dataset import Dataset
+from suffuse.labelling._dataset import dataset_of
 from suffuse.labelling._ensemble import shares_of
+from suffuse.labelling._inputs import Data
 from suffuse.labelling._predictor import Answers, Predictor, answers_for_rows
 from suffuse.labelling._problem import Problem, draw_folds
 from suffuse.labelling._seeds import sum_by_node
@@ -51,23 +52,22 @@ class LearnedMeans(NamedTuple):
     converged: bool
 
 
-def learn_means(
-    task: Task, dataset: Dataset, rows: Positions, targets: Matrix, solver: Solver, seed: int
-) -> LearnedMeans:
+def learn_means(task: Task, data: Data, rows: Positions, targets: Matrix) -> LearnedMeans:
     """As `learn`, for labelled `rows` whose `targets` lie between 0 and 1."""
-    labels, rng = sum_by_node(dataset.node_of_row, rows, targets), np.random.default_rng(seed)
-    problem = Problem.pose(dataset, labels, solver, rng, task)
-    candidates, mean = candidates_for(problem), problem.seeds.counts / len(labels.nodes)
+    runtime, rng = data.options.runtime, np.random.default_rng(data.options.seed)
+    dataset = dataset_of(data.graph(), runtime)
+    labels = sum_by_node(dataset.node_of_row, rows, targets)
+    problem = Problem.pose(dataset, labels, Solver("spreading", runtime, tol=1e-4), rng, task)
+    candidates = candidates_for(problem)
+    mean = problem.seeds.counts / len(labels.nodes)
     held, scores = _out_of_fold(problem, candidates, rng)
     weights = _stack(scores - mean, problem.seeds.shares[held].toarray() - mean)
     chosen = np.flatnonzero(weights)
     fits = [candidates[number].fit(problem) for number in chosen]
-    ensemble = MeanEnsemble(
-        tuple(f.scorer for f in fits), weights[chosen], mean * (1 - weights.sum())
-    )
-    means = dataset.backend.map(
-        ensemble, problem.seeds.regions(slice(None)), *(f.view.table for f in fits)
-    )
+    offsets = mean * (1 - weights.sum())
+    ensemble = MeanEnsemble(tuple(fit.scorer for fit in fits), weights[chosen], offsets)
+    regions = problem.seeds.regions(slice(None))
+    means = dataset.backend.map(ensemble, regions, *(fit.view.table for fit in fits))
 
     answers = answers_for_rows(means, problem.seeds.reached(), dataset.node_of_row, labels)
     answers.scores[rows], answers.reached[rows] = targets, True
@@ -79,10 +79,10 @@ def learn_means(
         answers,
         Predictor.of(problem, ensemble, tuple(f.view.extension for f in fits), labels),
         shares_of({candidates[number].name: weights[number] for number in chosen}),
-        (np.tensordot(weights, scores, 1) + ensemble.offsets)[tests[tests >= 0]],
-        targets[tests >= 0],
-        max(f.n_iter for f in fits),
-        all(f.converged for f in fits),
+        held_out=(np.tensordot(weights, scores, 1) + offsets)[tests[tests >= 0]],
+        truth=targets[tests >= 0],
+        n_iter=max(fit.n_iter for fit in fits),
+        converged=all(fit.converged for fit in fits),
     )
 
 
@@ -90,7 +90,8 @@ def _out_of_fold(
     problem: Problem, candidates: Sequence[Candidate], rng: np.random.Generator
 ) -> tuple[Positions, Matrix]:
     """The held-out seeds that others reach, and the predictions by candidate, seed and target."""
-    held, parts = [np.zeros(0, np.intp)], [np.zeros((len(candidates), 0, problem.seeds.n_classes))]
+    held = [np.zeros(0, np.intp)]
+    parts = [np.zeros((len(candidates), 0, problem.seeds.n_classes))]
     for fold, scores in scores_by_fold(candidates, draw_folds(problem, rng)):
         reached = np.flatnonzero(fold.training.seeds.reached()[fold.held_nodes])
         held.append(fold.held[reached])
@@ -105,10 +106,9 @@ def _stack(scores: Matrix, truth: Matrix) -> Matrix:
     even = np.full(len(scores), 1 / len(scores))
     if len(truth) < _PULL or not truth.any():
         return even
-    columns, truth = scores.reshape(len(scores), -1).T, truth.ravel()
-    pull = (
-        _PULL * ((columns - truth[:, None]) ** 2).mean(axis=0).min() * scores.shape[2] + 1e-12
-    ) ** 0.5
+    least_error = ((scores - truth) ** 2).sum(axis=2).mean(axis=1).min()
+    pull = np.sqrt(_PULL * least_error + 1e-12)
+    columns = scores.reshape(len(scores), -1).T
     system = np.vstack([columns, pull * np.eye(len(even))])
     weights = nnls(system, np.append(truth, pull * even), maxiter=1000)[0]
     if not weights.any():

@@ -8,13 +8,12 @@ from numpy.typing import NDArray
 
 from suffuse._results import Result
 from suffuse._runtime import Runtime
-from suffuse.labelling._backend import Matrix
-from suffuse.labelling._dataset import dataset_of
+from suffuse.labelling._backend import Matrix, Positions
 from suffuse.labelling._inputs import Options, read_data
-from suffuse.labelling._means import learn_means
+from suffuse.labelling._means import LearnedMeans, learn_means
 from suffuse.labelling._model import Model
 from suffuse.labelling._predictor import Answers
-from suffuse.propagate import Solver, encode_tags
+from suffuse.propagate import encode_tags
 
 _SAMPLE = 5000
 
@@ -73,6 +72,8 @@ class TagsModel(Model[LabelledTags], kind="model of tags"):
         Whether every labelled row has a tag. Each row then gets its likeliest in any case.
     expected_f1 : float or None
         The micro-averaged F1 on the held-out rows.
+    separator : str or None
+        What stood between the given tags, if they were texts. `suffuse predict` writes it too.
     """
 
     classes: NDArray[Any]
@@ -80,18 +81,17 @@ class TagsModel(Model[LabelledTags], kind="model of tags"):
     threshold: float
     always_tagged: bool
     expected_f1: float | None
+    separator: str | None
 
     def _result(self, answers: Answers, nodes: NDArray[Any]) -> LabelledTags:
         reached = answers.reached
         proba = np.where(reached[:, None], answers.scores.clip(0, 1), self.rates)
         has_tag = _chosen(proba, self.threshold, self.always_tagged) & reached[:, None]
-        lists = (
-            self.classes[own].tolist() if ok else None
-            for own, ok in zip(has_tag, reached, strict=True)
-        )
+        tags = np.fromiter((self.classes[own].tolist() for own in has_tag), object)
+        tags[~reached] = None
         return LabelledTags(
             nodes=nodes,
-            tags=np.fromiter(lists, object),
+            tags=tags,
             proba=proba,
             has_tag=has_tag,
             classes=self.classes,
@@ -139,27 +139,34 @@ def label_tags(
     """
     runtime = Runtime(n_jobs, progress)
     data, y = read_data(data, y, features, Options(scale, metric, k, neighbors, seed, runtime))
-    rows, marks, classes = encode_tags(y, data.nodes)
-    dataset, solver = dataset_of(data.graph(), runtime), Solver("spreading", runtime, tol=1e-4)
-    learned = learn_means("tags", dataset, rows, marks, solver, seed)
-    others = np.setdiff1d(np.flatnonzero(learned.answers.reached), rows)
-    guesses = np.concatenate(
-        [learned.answers.scores[others[:: len(others) // _SAMPLE + 1]], learned.held_out]
-    )
+    rows, marks, classes, separator = encode_tags(y, data.nodes)
+    learned = learn_means("tags", data, rows, marks)
     always_tagged = bool(marks.any(axis=1).all())
-    threshold = _threshold(guesses, marks.mean())
-    found = _chosen(learned.held_out, threshold, always_tagged)
-    n_tags = found.sum() + learned.truth.sum()
-    f1 = float(2 * (found * learned.truth).sum() / n_tags) if n_tags else None
+    threshold = _threshold(learned, rows, marks.mean())
     model = TagsModel(
-        learned.predictor, learned.blend, classes, marks.mean(axis=0), threshold, always_tagged, f1
+        learned.predictor,
+        learned.blend,
+        classes,
+        rates=marks.mean(axis=0),
+        threshold=threshold,
+        always_tagged=always_tagged,
+        expected_f1=_f1(_chosen(learned.held_out, threshold, always_tagged), learned.truth),
+        separator=separator,
     )
     return model._result(learned.answers, data.nodes)
 
 
-def _threshold(guesses: Matrix, rate: float) -> float:
-    """The cut at which rows get as many tags as the labelled ones have."""
+def _threshold(learned: LearnedMeans, labelled: Positions, rate: float) -> float:
+    """The cut at which the other rows get as many tags as the `labelled` ones have."""
+    others = np.setdiff1d(np.flatnonzero(learned.answers.reached), labelled)
+    sample = others[:: len(others) // _SAMPLE + 1]
+    guesses = np.concatenate([learned.answers.scores[sample], learned.held_out])
     return float(np.clip(np.quantile(guesses, 1 - rate), 0.05, 0.5)) if len(guesses) else 0.5
+
+
+def _f1(found: NDArray[np.bool_], truth: Matrix) -> float | None:
+    n_tags = found.sum() + truth.sum()
+    return float(2 * (found * truth).sum() / n_tags) if n_tags else None
 
 
 def _chosen(proba: Matrix, threshold: float, always_tagged: bool) -> NDArray[np.bool_]:

@@ -10,12 +10,11 @@ from numpy.typing import NDArray
 from suffuse._results import Result
 from suffuse._runtime import Runtime
 from suffuse.labelling._backend import Matrix
-from suffuse.labelling._dataset import dataset_of
 from suffuse.labelling._inputs import Options, read_data
 from suffuse.labelling._means import learn_means
 from suffuse.labelling._model import Model
 from suffuse.labelling._predictor import Answers
-from suffuse.propagate import Solver, read_values
+from suffuse.propagate import read_values
 
 _COVERAGE = 0.9
 # No value lies further outside the range of the known ones than this share of it.
@@ -39,6 +38,8 @@ class LabelledValues(Result):
         Whether the row has a value.
     model : ValuesModel
         What was learned, for new rows, with its `blend` and `expected_r2`.
+    n_iter, converged
+        The most iterations that a solver took, and whether all met their tolerance.
     nodes : ndarray of shape (n,)
         The names of the rows.
     """
@@ -47,6 +48,8 @@ class LabelledValues(Result):
     interval: Matrix
     reached: NDArray[np.bool_]
     model: "ValuesModel"
+    n_iter: int = 0
+    converged: bool = True
 
     def _columns(self) -> dict[str, NDArray[Any]]:
         low, high = self.interval.T
@@ -78,7 +81,8 @@ class ValuesModel(Model[LabelledValues], kind="model of values"):
     widths: tuple[float, float, float]
 
     def _result(self, answers: Answers, nodes: NDArray[Any]) -> LabelledValues:
-        (low, high), shares = self.span, np.where(answers.reached, answers.scores[:, 0], np.nan)
+        low, high = self.span
+        shares = np.where(answers.reached, answers.scores[:, 0], np.nan)
         values = np.clip(low * (1 - shares) + high * shares, *self.bounds)
         first, last, least = self.widths
         half = np.maximum(first + (last - first) * shares.clip(0, 1), least)
@@ -129,44 +133,49 @@ def label_values(
         raise ValueError(f"y has shape {given.shape}; it must have one number for each row")
     rows = np.flatnonzero(~np.isnan(given))
     low, high = float(given[rows].min()), float(given[rows].max())
+    # From 0 to 1. Halves keep the widest range of floats from overflowing.
     targets = (given[rows, None] / 2 - low / 2) / ((high / 2 - low / 2) or 1)
-    dataset, solver = dataset_of(data.graph(), runtime), Solver("spreading", runtime, tol=1e-4)
-    learned = learn_means("values", dataset, rows, targets, solver, seed)
+    learned = learn_means("values", data, rows, targets)
     guesses, truth = learned.held_out[:, 0], learned.truth[:, 0]
     model = ValuesModel(
         learned.predictor,
         learned.blend,
-        float(1 - ((guesses - truth) ** 2).mean() / truth.var())
-        if np.ptp(truth if len(truth) else 0)
-        else None,
-        (low, high),
-        _bounds(low, high),
-        _widths(guesses.clip(0, 1), np.abs(guesses - truth)),
+        expected_r2=_r2(guesses, truth),
+        span=(low, high),
+        bounds=_bounds(low, high),
+        widths=_widths(guesses.clip(0, 1), np.abs(guesses - truth)),
     )
     result = model._result(learned.answers, data.nodes)
     values, interval = result.values.copy(), result.interval.copy()
     values[rows], interval[rows] = given[rows], given[rows, None]
-    return replace(result, values=values, interval=interval)
+    return replace(
+        result, values=values, interval=interval, n_iter=learned.n_iter, converged=learned.converged
+    )
+
+
+def _r2(guesses: Matrix, truth: Matrix) -> float | None:
+    if len(np.unique(truth)) < 2:
+        return None
+    return float(1 - ((guesses - truth) ** 2).mean() / truth.var())
 
 
 def _bounds(low: float, high: float) -> tuple[float, float]:
     """A little beyond the known values, but not across 0 if they all lie on one side of it."""
     slack = _OVERSHOOT * high - _OVERSHOOT * low
-    return max(low - slack, 0) if low >= 0 else low - slack, min(
-        high + slack, 0
-    ) if high <= 0 else high + slack
+    least, most = low - slack, high + slack
+    return max(least, 0) if low >= 0 else least, min(most, 0) if high <= 0 else most
 
 
 def _widths(guesses: Matrix, errors: Matrix) -> tuple[float, float, float]:
     """Conformal intervals from out-of-fold errors, wider where a line through those is higher."""
-    n, rank = len(errors), ceil(_COVERAGE * (len(errors) + 1))
+    n = len(errors)
+    rank = ceil(_COVERAGE * (n + 1))
     if rank > n:
         return 0.0, 0.0, np.inf
     offsets, mean = guesses - guesses.mean(), errors.mean() + 1e-300
-    slope = offsets @ errors / (offsets @ offsets + 1e-12) * n / (n + _HALF_TRUST)
-    line = np.array(
-        [mean - slope * guesses.mean(), mean + slope * (1 - guesses.mean()), _NARROWEST * mean]
-    )
-    factor = np.sort(errors / np.maximum(mean + slope * offsets, line[2]))[rank - 1]
-    first, last, least = (factor * line).tolist()
-    return first, last, least
+    trust = n / (n + _HALF_TRUST)
+    slope = trust * (offsets @ errors) / (offsets @ offsets + 1e-12)
+    first, least = mean - slope * guesses.mean(), _NARROWEST * mean
+    expected = np.maximum(first + slope * guesses, least)
+    factor = np.sort(errors / expected)[rank - 1]
+    return float(factor * first), float(factor * (first + slope)), float(factor * least)

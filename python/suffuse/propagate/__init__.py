@@ -19,7 +19,7 @@ from suffuse.propagate._methods import (
 )
 from suffuse.propagate._probabilities import level_ties, read_prior, shift_odds, softmax
 from suffuse.propagate._solver import MAX_ITER, TOL, Solution, Solver, SolverName, read_mu
-from suffuse.propagate._tags import encode_tags, split_tags
+from suffuse.propagate._tags import encode_tags
 from suffuse.propagate._values import Values, propagate_values, read_values
 
 __all__ = [
@@ -51,6 +51,5 @@ __all__ = [
     "shift_odds",
     "softmax",
     "solve_shares",
-    "split_tags",
     "weighted_means",
 ]

@@ -153,7 +153,7 @@ def _check_size(n_labelled: int, n_nodes: int, n_classes: int) -> None:
     check_memory(
         f"scoring {n_nodes:,} rows for the {n_classes:,} classes of y",
         8 * _SCORE_ARRAYS * n_nodes * n_classes,
-        "if y is continuous, use propagate_values or GraphRegressor",
+        "if y is continuous, use label_values",
     )
 
 
@@ -162,11 +162,11 @@ def _refuse_other_tasks(labels: NDArray[Any], n_labelled: int) -> None:
     if task == "values":
         raise ValueError(
             f"y has {len(labels):,} different numbers among {n_labelled:,} labels, like continuous "
-            "values; use propagate_values or GraphRegressor, or give them as text to mean classes"
+            "values; use label_values or propagate_values, or give them as text to mean classes"
         )
     if task == "tags":
         way = "make each row sum to 1" if labels.ndim == 2 else "number the classes"
         raise ValueError(
             f"y seems to give some rows several tags, but a row has one class; "
-            f"if it is so meant, {way}"
+            f"use label_tags, or if they are classes, {way}"
         )

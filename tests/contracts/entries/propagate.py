@@ -8,6 +8,11 @@ from contracts.registry import Entry, few_labels, few_values, many_rows
 
 TYPES = [
     "Model",
+    "ClassesModel",
+    "ValuesModel",
+    "TagsModel",
+    "LabelledValues",
+    "LabelledTags",
     "load_model",
     "BlendedLabelling",
     "Explanation",
@@ -36,7 +41,25 @@ def classifier(function):
     )
 
 
+def tag(data, **options):
+    result = sf.label_tags(data, dict(enumerate(["a", "a;b", "c"] * 4)), **options)
+    return result.proba, result.has_tag, result.reached
+
+
 ENTRIES = [
+    Entry("label_tags", "features", tag),
+    Entry("label_tags", "graph", lambda graph, **options: tag(sf.Graph(graph), **options)),
+    Entry(
+        "label_values",
+        "features",
+        lambda X, **options: sf.label_values(X, few_values(X), **options),
+    ),
+    Entry(
+        "label_values",
+        "graph",
+        lambda graph, **options: sf.label_values(sf.Graph(graph), few_values(graph), **options),
+        scale_free=attrgetter("values"),
+    ),
     classifier(sf.label_propagation),
     classifier(sf.label_spreading),
     classifier(sf.poisson_learning),

@@ -1,0 +1,149 @@
+"""`label` and `predict` for values and tags, `--proba`, and the summary of each class."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from numpy.testing import assert_allclose
+
+import suffuse as sf
+from suffuse.cli import main
+
+X = np.random.default_rng(0).normal(size=(120, 2)).round(3)
+AMOUNTS = (10 * X[:, 0]).round(2)
+TAGS = [["sea"] * int(a > 0) + ["sun" if b > 0 else "fog"] for a, b in X]
+KINDS = np.where(X[:, 0] > 0, "Cat", "dog")
+N_KNOWN = 60
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capfd):
+    """Gives the JSON summary, or the error's text."""
+    monkeypatch.chdir(tmp_path)
+
+    def command(line, output="out.csv"):
+        try:
+            code = main([*line.split(), "--json", "-o", output])
+        except SystemExit as stop:
+            code = stop.code
+        out, err = capfd.readouterr()
+        return out + err if code else json.loads(out)
+
+    return command
+
+
+def write(labels, **options):
+    frame = pd.DataFrame(X, columns=["a", "b"])
+    frame["y"] = pd.Series(labels[:N_KNOWN], dtype=object)
+    frame.to_csv("t.csv", index=False, **options)
+
+
+def test_values_are_recognised_and_equal_those_of_the_library(run):
+    write(AMOUNTS)
+    facts, out = run("label t.csv -t y --save-model m"), pd.read_csv("out.csv")
+    expected = sf.label_values(pd.read_csv("t.csv"), "y")
+    assert (facts["task"], facts["n_predicted"]) == ("values", 60)
+    assert facts["expected_r2"] == pytest.approx(expected.model.expected_r2)
+    assert_allclose(out[["low", "high"]], expected.interval, atol=1e-3)
+    assert_allclose(out["predicted"], expected.values, atol=1e-3)
+    assert run("predict m t.csv", "new.csv")["task"] == "values"
+    assert_allclose(pd.read_csv("new.csv")["predicted"], AMOUNTS, atol=4)
+    assert "--proba does not apply to values" in run("predict m t.csv --proba")
+
+
+@pytest.mark.parametrize("form", ["{}", "{} kg", "{} €"])
+def test_values_are_read_with_their_decimal_mark_and_unit(run, form):
+    known = np.append(-1, AMOUNTS[1:N_KNOWN])
+    write([form.format(f"{value:g}".replace(".", ",")) for value in known], sep=";", decimal=",")
+    assert run("label t.csv -t y")["n_labels"] == N_KNOWN
+    assert_allclose(pd.read_csv("out.csv")["predicted"][:N_KNOWN], known)
+
+
+def test_a_word_among_values_is_named_with_its_row(run):
+    write([*AMOUNTS[:4], "soon", "NA", *AMOUNTS[6:]])
+    assert "gives data row 5 'soon'" in run("label t.csv -t y")
+    assert run("label t.csv -t y --unlabeled soon --unlabeled NA")["n_labels"] == N_KNOWN - 2
+
+
+def test_counts_need_a_task_but_numbered_classes_do_not(run):
+    write((12 + 4 * X[:, 0]).astype(int))
+    assert "--task values or --task classes" in run("label t.csv -t y")
+    assert run("label t.csv -t y --task values")["expected_r2"] > 0.9
+    write(X[:N_KNOWN, 0].argsort().argsort() // 4)
+    facts = run("label t.csv -t y")
+    assert len(facts["per_class"]) == 15
+    assert [line["topic"] for line in facts["summary"]].count("Class") == 5
+
+
+@pytest.mark.parametrize("separator", [";", "|", ","])
+def test_tags_are_written_as_they_came(run, separator):
+    write([separator.join(tags) for tags in TAGS])
+    assert run("label t.csv -t y --save-model m")["tags"] == ["fog", "sea", "sun"]
+    run("predict m t.csv --proba", "new.csv")
+    truth = [separator.join(sorted(tags)) for tags in TAGS]
+    for name in ("out.csv", "new.csv"):
+        assert (pd.read_csv(name)["predicted"] == truth).mean() > 0.9
+    assert list(pd.read_csv("new.csv"))[4:] == ["confidence", "proba_fog", "proba_sea", "proba_sun"]
+
+
+def test_lists_stay_lists(run):
+    y = [[len(tags), 7] for tags in TAGS[:N_KNOWN]] + [None] * 60
+    pq.write_table(pa.table({"a": X[:, 0], "b": X[:, 1], "y": y}), "t.parquet")
+    assert run("label t.parquet -t y --min-confidence 1", "out.parquet")["task"] == "tags"
+    predicted = pq.read_table("out.parquet")["predicted"].to_pylist()
+    assert predicted[:N_KNOWN] == y[:N_KNOWN]
+    assert None in predicted
+    assert "needs classes" in run("audit t.parquet -t y")
+    write(TAGS)
+    run("label t.csv -t y")
+    assert json.loads(pd.read_csv("out.csv")["predicted"][0]) == sorted(TAGS[0])
+
+
+@pytest.mark.parametrize("data", ["x.npy", "--graph edges.csv"])
+@pytest.mark.parametrize(("task", "labels"), [("values", ["-1", "4.5"]), ("tags", ["a;b", "c"])])
+def test_arrays_and_graphs_take_a_file_of_labels(run, data, task, labels):
+    np.save("x.npy", np.arange(6.0)[:, None])
+    Path("edges.csv").write_text("source,target\n0,1\n1,2\n2,3\n3,4\n4,5\n")
+    Path("known.csv").write_text(f"0,{labels[0]}\n5,{labels[1]}\n")
+    assert run(f"label {data} --labels known.csv --task {task}")["n_predicted"] == 4
+    assert pd.read_csv("out.csv", dtype=str)["predicted"][[0, 5]].tolist() == labels
+
+
+def test_each_class_has_its_probability_and_its_line(run):
+    write(KINDS)
+    facts, out = run("label t.csv -t y --proba"), pd.read_csv("out.csv")
+    expected = sf.label(pd.read_csv("t.csv"), "y")
+    assert_allclose(out[["proba_Cat", "proba_dog"]], expected.proba, atol=1e-4)
+    assert facts["per_class"][0] == {
+        "class": "Cat",
+        "n_labels": (KINDS[:N_KNOWN] == "Cat").sum(),
+        "n_predicted": (out["predicted"][N_KNOWN:] == "Cat").sum(),
+        "expected_recall": expected.expected_recall[0],
+    }
+
+
+@pytest.mark.parametrize(("labels", "options"), [(AMOUNTS, ""), (KINDS, "--proba")])
+def test_results_are_no_features_but_their_namesakes_are(run, labels, options):
+    write(labels, header=["low", "high", "y"])
+    run(f"label t.csv -t y {options}")
+    assert run("label out.csv -t y", "again.csv")["used"] == {"numbers": ["low", "high"]}
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("label --proba", "--proba does not apply to values"),
+        ("label --min-confidence 0.5", "--min-confidence does not apply to values"),
+        ("label --task tags --class-prior a=1", "--class-prior does not apply to tags"),
+        ("label --task classes --tag-separator ;", "--tag-separator does not apply to classes"),
+        ("audit", "suffuse audit needs classes"),
+        ("suggest --task values", "suffuse suggest needs classes"),
+    ],
+)
+def test_what_is_for_another_task_is_refused(run, line, message):
+    write(AMOUNTS)
+    assert message in run(f"{line} t.csv -t y")
