@@ -192,9 +192,11 @@ def test_long_codes_are_not_rounded_into_one():
     assert fitted(shop_id=[2**60, 2**60 + 1] * 2).columns["shop_id"].n_features == 2
 
 
-def test_the_commonest_of_many_categories_get_a_feature():
-    cells = [f"c{i}" for i in range(150) for _ in range(2 if i < 50 else 3)]
-    assert np.sum(encoded(cells), axis=1).tolist() == [0] * 100 + [1] * 300
+def test_each_of_many_categories_is_kept_apart_from_the_others():
+    rows = np.array(encoded([f"c{i}" for i in range(400)] * 2))[:400]
+    assert rows.shape[1] < 150
+    assert np.linalg.norm(rows, axis=1) == pytest.approx(1)
+    assert (rows @ rows.T - np.eye(400)).max() < 0.85
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Columns of values that repeat and have no order: words, booleans and codes."""
 
 from dataclasses import dataclass
+from hashlib import blake2s
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,17 @@ from suffuse._checks import check_memory
 from suffuse.encoding._kind import Block, Column, Kind, LeftOut, Verdict
 
 _MOST = 100
+_CODE_LENGTH = 32
 # Longer codes stay text, since a float would round them.
 _NUMBER = r"^[+-]?\d{1,15}(\.\d+)?$"
 
 
 @dataclass(frozen=True)
 class Categories(Kind):
-    """One feature for each of `values`. A cell that is empty, rare or new has none of them."""
+    """A feature for each of the first hundred `values`, and a short code for each of the others.
+
+    Any two codes are about as far apart as two features. An empty or new cell is all zeros.
+    """
 
     name = "categories"
     measured = False
@@ -40,17 +45,30 @@ class Categories(Kind):
         if rarely_repeats and not (column.wanted or declared):
             has_words = pc.mean(pc.count_substring(values, " ")).as_py() >= 1
             return LeftOut("free text" if has_words else "id")
-        commonest = np.sort(np.argsort(-counts, kind="stable")[:_MOST])
-        kind = cls(values.take(commonest).to_pylist())
-        return kind, kind._one_hot(column, keys)
+        commonest, rarer = np.split(np.argsort(-counts, kind="stable"), [_MOST])
+        kind = cls(values.take(np.append(np.sort(commonest), rarer[counts[rarer] > 1])).to_pylist())
+        return kind, kind._features(column, keys)
 
     def transform(self, column: Column) -> Block:
-        return self._one_hot(column, _keys(column.text.dictionary))
+        return self._features(column, _keys(column.text.dictionary))
 
-    def _one_hot(self, column: Column, keys: pa.Array) -> Block:
+    def _features(self, column: Column, keys: pa.Array) -> Block:
         codes = _codes(column, keys, pa.array(self.values, pa.string()))
-        check_memory(f"column {column.name!r}", len(codes) * len(self.values), "leave it out")
-        return Block(codes[:, np.newaxis] == np.arange(len(self.values)), ~column.filled)
+        n_own = min(len(self.values), _MOST)
+        check_memory(f"column {column.name!r}", 5 * len(codes) * n_own, "leave it out")
+        features = codes[:, np.newaxis] == np.arange(n_own)
+        if rarer := self.values[_MOST:]:
+            short = np.zeros((len(self.values) + 1, _CODE_LENGTH), np.float32)
+            short[_MOST:-1] = _hashed(rarer)
+            features = np.hstack([features, short[codes]])
+        return Block(features, ~column.filled)
+
+
+def _hashed(values: list[str]) -> NDArray[Any]:
+    """For each value a vector of length 1, with the signs of its hash's bits."""
+    digests = b"".join(blake2s(v.encode(), digest_size=_CODE_LENGTH // 8).digest() for v in values)
+    bits = np.unpackbits(np.frombuffer(digests, np.uint8)).reshape(len(values), _CODE_LENGTH)
+    return (2.0 * bits - 1) / _CODE_LENGTH**0.5
 
 
 def _keys(text: pa.Array) -> pa.Array:

@@ -13,7 +13,7 @@ from suffuse.labelling._views import Extension, NewRows, View
 
 Coordinates = NDArray[np.float32]
 
-_COLUMNS = 64
+N_COORDINATES = 64
 _SPARE_COLUMNS = 10
 _SAMPLE = 3000
 _POWER_STEPS = 2
@@ -34,7 +34,7 @@ class Projection(Stored, kind="projection"):
     def __call__(self, rows: Any, precision: type = np.float32) -> Coordinates:
         with np.errstate(over="ignore", invalid="ignore"):
             if self.columns is not None:
-                rows = _in_columns(sparse.csr_array(rows), self.columns, self.unit)
+                rows = in_columns(sparse.csr_array(rows), self.columns, self.unit)
             else:
                 rows = (rows.toarray() if sparse.issparse(rows) else rows) - self.centre
                 rows /= self.unit
@@ -90,7 +90,7 @@ def principal_coordinates(backend: Backend, features: Table, seed: int) -> View:
     """The nodes on the principal axes of a sample."""
     n_nodes, rng = backend.n_nodes, np.random.default_rng(seed)
     sample = features[np.sort(rng.choice(n_nodes, min(n_nodes, _SAMPLE), replace=False))]
-    is_wide_and_sparse = sparse.issparse(sample) and sample.shape[1] > _COLUMNS
+    is_wide_and_sparse = sparse.issparse(sample) and sample.shape[1] > N_COORDINATES
     projection = (_fit_sparse if is_wide_and_sparse else _fit_dense)(sample, rng)
     function = ToCoordinates(projection, (Standardizer.fit(projection(sample)),))
     return View(backend.map(function, features), function)
@@ -104,7 +104,7 @@ def _fit_dense(sample: Any, rng: np.random.Generator) -> Projection:
     sample = sample / 2 - centre / 2
     sizes = np.maximum(sample.max(axis=1), -sample.min(axis=1))
     unit, axes = _typical(sizes), None
-    if sample.shape[1] > _COLUMNS:
+    if sample.shape[1] > N_COORDINATES:
         sample /= np.maximum(unit, sizes / _WILD)[:, None]
         axes = _principal_axes(sample.astype(np.float32, copy=False), rng)
     return Projection(None, centre, unit, axes)
@@ -114,11 +114,12 @@ def _fit_sparse(sample: sparse.csr_array, rng: np.random.Generator) -> Projectio
     # Columns that the sample lacks lie on no axis, and there may be a billion of them.
     columns = np.union1d(sample.indices, [0]).astype(np.int64)
     unit = float(np.abs(sample.data).max(initial=0)) or 1.0
-    axes = _principal_axes(_in_columns(sample, columns, unit).astype(np.float32), rng)
+    axes = _principal_axes(in_columns(sample, columns, unit).astype(np.float32), rng)
     return Projection(columns, None, unit, axes)
 
 
-def _in_columns(rows: sparse.csr_array, columns: NDArray[np.int64], unit: float) -> Any:
+def in_columns(rows: sparse.csr_array, columns: NDArray[np.int64], unit: float) -> Any:
+    """Only the sorted `columns`, divided by `unit`."""
     places = np.minimum(np.searchsorted(columns, rows.indices), len(columns) - 1)
     kept = columns[places] == rows.indices
     offsets = np.concatenate([[0], np.cumsum(kept)])[rows.indptr]
@@ -129,13 +130,13 @@ def _in_columns(rows: sparse.csr_array, columns: NDArray[np.int64], unit: float)
 def _principal_axes(sample: Any, rng: np.random.Generator) -> Coordinates:
     """Subspace iteration on the covariance, which is never formed, so a sparse sample stays so."""
     mean = np.asarray(sample.mean(axis=0), np.float32)
-    width = min(_COLUMNS + _SPARE_COLUMNS, *sample.shape)
+    width = min(N_COORDINATES + _SPARE_COLUMNS, *sample.shape)
     projected = rng.standard_normal((sample.shape[0], width), np.float32)
     for _ in range(_POWER_STEPS + 1):
         axes = np.linalg.qr(sample.T @ (projected - projected.mean(axis=0))).Q
         projected = sample @ axes - mean @ axes
     rotation = np.linalg.eigh(projected.T @ projected).eigenvectors
-    return axes @ rotation[:, -_COLUMNS:]
+    return axes @ rotation[:, -N_COORDINATES:]
 
 
 def _typical(sizes: NDArray[Any]) -> float:

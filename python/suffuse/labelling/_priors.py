@@ -20,6 +20,7 @@ ON_FEATURES = {
     "far spreading": (5.4, 0.2),
     "k-means": (0.6, 0.2),
     "ridge": (0.067, 0.2),
+    "wide ridge": (0.2, 0.2),
     "forest": (0.2, 0.2),
     "extra trees": (0.067, 0.6),
     "boosting": (0.2, 0.2),

@@ -14,6 +14,7 @@ BUILT_IN = (
     "spreading",
     "kmeans",
     "ridge",
+    "wide_ridge",
     "least_squares",
     "forest",
     "extra_trees",

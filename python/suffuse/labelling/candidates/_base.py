@@ -68,8 +68,6 @@ class Candidate(ABC):
     prior: Prior
     # The unit of its scores. By default it is measured, as the usual lead of the best class.
     gap: ClassVar[float | None] = None
-    # On large data, it is dropped unless the candidate of this name keeps up with the others.
-    scout: ClassVar[str | None] = None
 
     @classmethod
     def named(cls, name: str, problem: Problem, *fields: Any) -> Self:
@@ -90,6 +88,11 @@ class Candidate(ABC):
         """How much each seed has to do with the answer for `node`; by default, how near it is."""
         assert problem.dataset.coordinates is not None
         return log_nearness(problem.dataset.coordinates, problem.seeds.nodes, node)
+
+    @property
+    def scout(self) -> str | None:
+        """On large data, it is dropped unless the candidate of this name keeps up with the rest."""
+        return None
 
     @property
     def is_costly(self) -> bool:

@@ -24,7 +24,9 @@ class Scaled(Scorer, kind="scaled"):
 class ByColumn(Calibrated):
     """A model of the targets' means, which for classes are their probabilities."""
 
-    scout = "forest"
+    @property
+    def scout(self) -> str:
+        return "forest"
 
     @abstractmethod
     def fit_means(self, problem: Problem) -> Scorer:

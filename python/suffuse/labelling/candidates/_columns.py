@@ -15,8 +15,11 @@ Floats = NDArray[np.float32]
 
 # Wider rows are words or pixels, of which no one column says much.
 _WIDEST = 4096
-_MOST_SEEDS = 50_000
+_MOST_SEEDS = 20_000
+# The least telling columns are left out beyond these, and sooner if labels are many.
+_MOST_COLUMNS, _MOST_CELLS, _FEWEST_COLUMNS = 320, 2**18, 64
 _MOST_TARGETS = 2**21
+_LARGEST_TABLE = 2**23
 _SAMPLE = 1000
 _OTHERS = 1500
 # In units of its column's spread: a cell beyond this is wild.
@@ -66,11 +69,31 @@ class Examples:
 def examples_of(problem: Problem) -> Examples:
     """At most `_MOST_SEEDS` of the seeds, and fewer with very many classes."""
     dataset, seeds = problem.dataset, problem.seeds
-    most = min(_MOST_SEEDS, _MOST_TARGETS // seeds.n_classes)
+    most = min(
+        _MOST_SEEDS,
+        _MOST_TARGETS // seeds.n_classes,
+        _LARGEST_TABLE // dataset.columns.table.shape[1],
+    )
     kept = np.sort(np.random.default_rng(problem.seed).permutation(len(seeds.nodes))[:most])
     scale, sources, parts, others = problem.label_free(_fit_scale)
-    rows, targets = scale(dataset.columns.table[seeds.nodes[kept]]), seeds.shares[kept].toarray()
-    return Examples(scale, rows, targets.astype(np.float32), others, sources, parts)
+    rows = scale(dataset.columns.table[seeds.nodes[kept]])
+    targets = seeds.shares[kept].toarray().astype(np.float32)
+    most = np.clip(_MOST_CELLS // len(rows), _FEWEST_COLUMNS, _MOST_COLUMNS)
+    used = np.sort(np.argsort(-_relevance(rows, targets), kind="stable")[:most])
+    return Examples(
+        scale.reweighted(used, np.ones(len(used))),
+        rows.take(used, axis=1),
+        targets,
+        others.take(used, axis=1),
+        sources[used],
+        parts[used],
+    )
+
+
+def _relevance(rows: Floats, targets: Floats) -> Floats:
+    """How much of the targets' variance each column explains on its own."""
+    covariances = rows.T @ (targets - targets.mean(axis=0))
+    return (covariances**2).sum(axis=1) / (rows.var(axis=0) + 1e-6)
 
 
 def dense(rows: Any) -> NDArray[Any]:

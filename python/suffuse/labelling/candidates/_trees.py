@@ -16,6 +16,8 @@ from suffuse.labelling.candidates._columns import Examples, Floats, examples_of,
 # A split costs as much more as there are classes.
 _MOST_CLASSES = 128
 _FEWEST_SEEDS = 8
+# With more labels than this, fewer trees with larger leaves do as well.
+_MANY_SEEDS = 1000
 # A column of categories is tried at most as often as this many columns of numbers.
 _MOST_TURNS = 2
 
@@ -53,13 +55,14 @@ def grow_forest(
 ) -> tuple[Trees, Matrix]:
     """The trees for the problem's examples as `rows`, and each feature's share of their gain."""
     targets = problem.shared(examples_of).targets
+    plenty = max(len(rows) / _MANY_SEEDS, 1)
     integers, floats, gains = _core.trees.forest(
         rows,
         targets,
         chances,
-        n_trees=n_trees,
+        n_trees=round(n_trees / plenty**0.5),
         n_tries=max(round(n_tries), 1),
-        min_rows=1,
+        min_rows=round(plenty**0.5),
         extra=extra,
         seed=problem.seed,
         runtime=Runtime(problem.solver.runtime.n_threads),

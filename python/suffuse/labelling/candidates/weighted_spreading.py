@@ -39,7 +39,9 @@ class ByNeighbors(Scorer, kind="by neighbors"):
 
 
 class WeightedSpreading(Candidate):
-    scout = "forest"
+    @property
+    def scout(self) -> str:
+        return "forest"
 
     def fit(self, problem: Problem) -> Fitted:
         weighted, runtime = (

@@ -1,0 +1,95 @@
+"""Ridge regression on all of many features, such as words, which the coordinates only sum up."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from suffuse.labelling._backend import Matrix
+from suffuse.labelling._coordinates import N_COORDINATES, in_columns
+from suffuse.labelling._problem import Problem
+from suffuse.labelling._views import View
+from suffuse.labelling.candidates._base import Candidate, Fitted, Scorer
+from suffuse.labelling.candidates._linear import Linear
+
+# As a share of the rows' variance.
+_PENALTY = 0.5
+_MOST_SEEDS_TO_FACTOR = 2000
+_N_STEPS = 25
+
+
+@dataclass(frozen=True, eq=False)
+class OnSomeColumns(Scorer, kind="on some columns"):
+    """A scorer of sparse rows that reads only the columns that the labelled rows had."""
+
+    columns: NDArray[np.int64]
+    scorer: Scorer
+
+    def __call__(self, rows: Any) -> Matrix:
+        return self.scorer(in_columns(sparse.csr_array(rows), self.columns, 1))
+
+
+@dataclass(frozen=True, eq=False)
+class WideRidge(Candidate):
+    view: View
+
+    def fit(self, problem: Problem) -> Fitted:
+        rows, targets = self.view.table[problem.seeds.nodes], problem.seeds.shares.toarray()
+        if not sparse.issparse(rows):
+            return Fitted(self.view, _fit(rows.astype(float), targets))
+        columns = np.union1d(rows.indices, [0]).astype(np.int64)
+        return Fitted(
+            self.view, OnSomeColumns(columns, _fit(in_columns(rows, columns, 1), targets))
+        )
+
+    @property
+    def scout(self) -> str:
+        return self.name
+
+
+def propose(problem: Problem) -> list[WideRidge]:
+    features = problem.dataset.features
+    if features is None or features.table.shape[1] <= N_COORDINATES:
+        return []
+    if problem.dataset.has_unlike_columns:
+        return []
+    return [WideRidge.named("wide ridge", problem, features)]
+
+
+def _fit(rows: Any, targets: Matrix) -> Linear:
+    """In the dual, which has one unknown for each row."""
+    unit = abs(rows).max() or 1.0
+    rows = rows / unit
+    centre, mean = rows.mean(axis=0), targets.mean(axis=0)
+    penalty = _PENALTY * max((rows * rows).sum() / len(targets) - centre @ centre, 1e-12)
+    if len(targets) <= _MOST_SEEDS_TO_FACTOR:
+        gram = rows @ rows.T
+        gram = _centred(_centred(gram.toarray() if sparse.issparse(gram) else gram).T)
+        dual = np.linalg.solve(gram + penalty * np.eye(len(gram)), targets - mean)
+    else:
+        dual = _conjugate_gradients(
+            lambda v: _centred(rows @ (rows.T @ v)) + penalty * v, targets - mean
+        )
+    slopes = rows.T @ _centred(dual)
+    return Linear(slopes / unit, mean - centre @ slopes)
+
+
+def _centred(values: Matrix) -> Matrix:
+    return values - values.mean(axis=0)
+
+
+def _conjugate_gradients(multiply: Callable[[Matrix], Matrix], right: Matrix) -> Matrix:
+    """For all columns at once, which SciPy's does not offer."""
+    solution, residual, direction = np.zeros_like(right), right.copy(), right.copy()
+    squares = (residual**2).sum(axis=0) + 1e-300
+    for _ in range(_N_STEPS):
+        product = multiply(direction)
+        step = squares / ((direction * product).sum(axis=0) + 1e-300)
+        solution += step * direction
+        residual -= step * product
+        squares, before = (residual**2).sum(axis=0) + 1e-300, squares
+        direction = residual + squares / before * direction
+    return solution
