@@ -11,9 +11,6 @@ from suffuse.labelling._evidence import Evidence, as_evidence, typical_gap
 from suffuse.labelling._problem import Fold, Problem
 from suffuse.labelling.candidates import Candidate
 
-# With this many numbers in the features, scoring all rows costs more than the trials.
-_LARGE = 2**23
-
 
 class OutOfFold(NamedTuple):
     """The evidence on the seeds `held` out and on unlabelled nodes, and each candidate's unit."""
@@ -48,16 +45,15 @@ class OutOfFold(NamedTuple):
 def cross_validate(
     problem: Problem, candidates: Sequence[Candidate], folds: Sequence[Fold]
 ) -> OutOfFold:
-    """Try the candidates. On large data, a family whose scout falls behind is dropped."""
-    dataset = problem.dataset
-    if not folds or dataset.features is None or np.prod(dataset.features.table.shape) < _LARGE:
-        return out_of_fold(problem, candidates, folds)
-    first = out_of_fold(problem, [c for c in candidates if c.scout in (None, c.name)], folds)
-    truth = problem.seeds.classes[first.held]
-    hits = (first.on_held.values.argmax(axis=2) == truth).sum(axis=1)
-    ahead = {None, *(c.name for c, n in zip(first.candidates, hits, strict=True) if n == max(hits))}
-    first = first.only([i for i, c in enumerate(first.candidates) if c.scout in ahead])
-    followers = [c for c in candidates if c.scout in ahead - {None, c.name}]
+    """Try the candidates. One that has a scout is dropped unless that scout leads all others."""
+    scouts = {each.name: each.scout(problem) for each in candidates}
+    first = out_of_fold(problem, [c for c in candidates if scouts[c.name] in (None, c.name)], folds)
+    hits = (first.on_held.values.argmax(axis=2) == problem.seeds.classes[first.held]).sum(axis=1)
+    names = [each.name for each in first.candidates]
+    bar = max(n for name, n in zip(names, hits, strict=True) if scouts[name] is None)
+    leading = {name for name, n in zip(names, hits, strict=True) if n > bar}
+    first = first.only([i for i, name in enumerate(names) if scouts[name] in {None, *leading}])
+    followers = [c for c in candidates if scouts[c.name] in leading - {c.name}]
     return first.beside(out_of_fold(problem, followers, folds)) if followers else first
 
 

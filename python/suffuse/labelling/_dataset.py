@@ -1,5 +1,6 @@
 """All that labelling needs from the data, whatever the labels are."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,6 +16,8 @@ from suffuse.labelling._backend import Backend, Local, Table
 from suffuse.labelling._coordinates import principal_coordinates
 from suffuse.labelling._node_features import beside_neighbors, smoothed
 from suffuse.labelling._views import AsEncoded, View
+
+_LARGE = 2**23
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +64,11 @@ class Dataset:
     def has_given_edges(self) -> bool:
         """Whether the graph is the user's, so that an edge need not join like nodes."""
         return self.features is None or self.smoothed is not None
+
+    @property
+    def is_large(self) -> bool:
+        """Whether reading the features of all nodes costs more than the trials on a few."""
+        return self.features is not None and math.prod(self.features.table.shape) >= _LARGE
 
     @property
     def columns(self) -> View:

@@ -89,9 +89,8 @@ class Candidate(ABC):
         assert problem.dataset.coordinates is not None
         return log_nearness(problem.dataset.coordinates, problem.seeds.nodes, node)
 
-    @property
-    def scout(self) -> str | None:
-        """On large data, it is dropped unless the candidate of this name keeps up with the rest."""
+    def scout(self, problem: Problem) -> str | None:
+        """The candidate that must lead on held-out labels for this one to be worth its time."""
         return None
 
     @property

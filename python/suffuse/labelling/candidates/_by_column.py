@@ -7,7 +7,7 @@ from typing import Any
 from suffuse.labelling._backend import Matrix
 from suffuse.labelling._problem import Problem
 from suffuse.labelling.candidates._base import Calibrated, Fitted, LogRatios, Scorer
-from suffuse.labelling.candidates._columns import Scale
+from suffuse.labelling.candidates._columns import Scale, scout_of_columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,9 +24,8 @@ class Scaled(Scorer, kind="scaled"):
 class ByColumn(Calibrated):
     """A model of the targets' means, which for classes are their probabilities."""
 
-    @property
-    def scout(self) -> str:
-        return "forest"
+    def scout(self, problem: Problem) -> str | None:
+        return scout_of_columns(problem)
 
     @abstractmethod
     def fit_means(self, problem: Problem) -> Scorer:

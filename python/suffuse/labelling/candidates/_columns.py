@@ -15,6 +15,7 @@ Floats = NDArray[np.float32]
 
 # Wider rows are words or pixels, of which no one column says much.
 _WIDEST = 4096
+_MANY = 64
 _MOST_SEEDS = 20_000
 # The least telling columns are left out beyond these, and sooner if labels are many.
 _MOST_COLUMNS, _MOST_CELLS, _FEWEST_COLUMNS = 320, 2**18, 64
@@ -32,6 +33,13 @@ def has_columns(problem: Problem) -> bool:
     return features is not None and features.table.shape[1] <= _WIDEST
 
 
+def scout_of_columns(problem: Problem) -> str | None:
+    """The forest goes ahead if the data is large, or of many columns in one unit, like pixels."""
+    dataset = problem.dataset
+    is_table = dataset.has_unlike_columns or dataset.columns.table.shape[1] < _MANY
+    return "forest" if dataset.is_large or not is_table else None
+
+
 @dataclass(frozen=True, eq=False)
 class Scale(Stored, kind="scale"):
     """Some columns, centred, with long tails drawn in, and each times its weight."""
@@ -43,7 +51,7 @@ class Scale(Stored, kind="scale"):
 
     def __call__(self, rows: Any) -> Floats:
         with np.errstate(over="ignore"):
-            scaled = (dense(rows[:, self.columns]) - self.centres) / self.spreads
+            scaled = (_take(rows, self.columns) - self.centres) / self.spreads
         scaled = np.clip(scaled, -_LARGEST, _LARGEST).astype(np.float32, order="C", copy=False)
         return np.multiply(np.arcsinh(scaled, out=scaled), self.weights, out=scaled)
 
@@ -94,6 +102,10 @@ def _relevance(rows: Floats, targets: Floats) -> Floats:
     """How much of the targets' variance each column explains on its own."""
     covariances = rows.T @ (targets - targets.mean(axis=0))
     return (covariances**2).sum(axis=1) / (rows.var(axis=0) + 1e-6)
+
+
+def _take(rows: Any, columns: NDArray[np.intp]) -> NDArray[Any]:
+    return rows[:, columns].toarray() if sparse.issparse(rows) else rows.take(columns, axis=1)
 
 
 def dense(rows: Any) -> NDArray[Any]:

@@ -18,6 +18,7 @@ from suffuse.labelling._seeds import Seeds, sum_by_node
 from suffuse.labelling._views import NeighborMean, NewRows
 from suffuse.labelling.candidates._base import Candidate, Fitted, Scorer
 from suffuse.labelling.candidates._by_column import Scaled
+from suffuse.labelling.candidates._columns import scout_of_columns
 from suffuse.labelling.candidates._trees import suits_trees
 from suffuse.labelling.candidates._weighted import weighted_examples
 from suffuse.labelling.candidates.spreading import scorer_for, spread_from
@@ -39,9 +40,8 @@ class ByNeighbors(Scorer, kind="by neighbors"):
 
 
 class WeightedSpreading(Candidate):
-    @property
-    def scout(self) -> str:
-        return "forest"
+    def scout(self, problem: Problem) -> str | None:
+        return scout_of_columns(problem)
 
     def fit(self, problem: Problem) -> Fitted:
         weighted, runtime = (

@@ -45,9 +45,9 @@ class WideRidge(Candidate):
             self.view, OnSomeColumns(columns, _fit(in_columns(rows, columns, 1), targets))
         )
 
-    @property
-    def scout(self) -> str:
-        return self.name
+    def scout(self, problem: Problem) -> str | None:
+        is_dense = not sparse.issparse(self.view.table)
+        return self.name if is_dense and problem.dataset.is_large else None
 
 
 def propose(problem: Problem) -> list[WideRidge]:
