@@ -110,7 +110,7 @@ def test_the_regressor_interpolates_and_invents_nothing():
         (sf.LabelPropagation(lambda a, b: a), "kernel returned shape"),
         (sf.LabelPropagation(lambda a, b: -np.ones((90, 90))), "has weight -1"),
         (sf.GraphClassifier(0), "n_neighbors is 0"),
-        (sf.GraphRegressor(0), "n_neighbors is 0"),
+        (sf.GraphRegressor(method="poisson"), "method is 'poisson'"),
     ],
 )
 def test_bad_parameters_are_named_by_fit(estimator, message):

@@ -36,8 +36,8 @@ def test_small_types_cost_at_most_one_float32_copy(dtype, metric, tmp_path):
 
     copies = int(dtype != np.float32 or metric == "cosine")
     model, y, new = (
-        sf.LabelSpreading(metric=metric),
-        np.arange(len(X)) % 2,
+        sf.GraphRegressor(metric=metric, method="clamp"),
+        np.arange(len(X)),
         X[:2].astype(float),
     )
     for call in (

@@ -76,7 +76,6 @@ def test_held_out_labels_do_not_leak_into_the_weights_of_columns():
     assert np.mean(found) < 0.6
 
 
-@pytest.mark.xfail(strict=True, reason="only the 100 commonest values of a column are encoded")
 def test_a_category_with_hundreds_of_values_is_used():
     rng = np.random.default_rng(0)
     shops = rng.integers(200, size=2000)
@@ -95,8 +94,8 @@ def test_on_large_data_the_forest_scouts_for_its_family(monkeypatch, one_column_
         X += 0.45 * truth[:, None]
     problem = problem_of(X, truth, 100)
     candidates, folds = candidates_for(problem), draw_folds(problem, rng)
-    monkeypatch.setattr(_cross_validation, "_LARGE", 0)
+    monkeypatch.setattr("suffuse.labelling._dataset._LARGE", 0)
     tried = _cross_validation.cross_validate(problem, candidates, folds)
-    expected = {each.name for each in candidates if one_column_decides or each.scout is None}
+    expected = {each.name for each in candidates if one_column_decides or not each.scout(problem)}
     assert {each.name for each in tried.candidates} == expected
     assert len(tried.on_held.values) == len(tried.gaps) == len(expected)

@@ -1,10 +1,11 @@
 """scikit-learn estimators. They adapt the task functions, and hold no method of their own."""
 
 from suffuse.estimators._affinity_propagation import AffinityPropagation
-from suffuse.estimators._automatic import GraphClassifier, GraphRegressor
+from suffuse.estimators._automatic import GraphClassifier
 from suffuse.estimators._label_propagation import LabelPropagation, LabelSpreading
 from suffuse.estimators._mahr import MAHR
 from suffuse.estimators._nmf import NMF
+from suffuse.estimators._regressor import GraphRegressor
 from suffuse.estimators._spectral_clustering import SpectralClustering
 
 __all__ = [

@@ -12,7 +12,7 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from suffuse._checks import warn
+from suffuse._checks import check_integer, warn
 from suffuse._features import Features, as_features
 from suffuse.encoding import is_frame, split_target
 from suffuse.graph import without_index
@@ -122,6 +122,11 @@ def row_names(X: Any, n_rows: int) -> NDArray[Any]:
 def by_position(y: Any) -> Any:
     """`y` without a pandas index, which scikit-learn never aligns with that of X."""
     return without_index(y)
+
+
+def neighbors_from(n_neighbors: Any) -> int | None:
+    """The `k` for scikit-learn's `n_neighbors`."""
+    return None if n_neighbors is None else check_integer("n_neighbors", n_neighbors, 1)
 
 
 def seed_from(random_state: Any) -> int:

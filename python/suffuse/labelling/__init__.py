@@ -4,7 +4,7 @@ from suffuse.labelling._backend import PROBE_TOLERANCE, Surroundings
 from suffuse.labelling._classes_model import ClassesModel
 from suffuse.labelling._dataset import Dataset
 from suffuse.labelling._explain import Explanation
-from suffuse.labelling._inputs import Encoded, encode
+from suffuse.labelling._inputs import Encoded, encode, graph_of
 from suffuse.labelling._label import label
 from suffuse.labelling._label_errors import LabelErrors, find_label_errors
 from suffuse.labelling._learn import Learned, learn
@@ -36,6 +36,7 @@ __all__ = [
     "check_classifiers",
     "encode",
     "find_label_errors",
+    "graph_of",
     "label",
     "label_tags",
     "label_values",

@@ -124,6 +124,23 @@ def read_data(data: Any, y: Any, features: Any, options: Options) -> tuple[Data,
     return Data(data, features, options), y
 
 
+def graph_of(
+    data: Any,
+    *,
+    features: Any = None,
+    scale: str = "auto",
+    metric: str = "euclidean",
+    k: int | None = None,
+    neighbors: str = "auto",
+    seed: int = 0,
+    n_jobs: int | None = None,
+    progress: bool = False,
+) -> Graph:
+    """The `graph` that a result of `label` would have, for callers that have no labels yet."""
+    options = Options(scale, metric, k, neighbors, seed, Runtime(n_jobs, progress))
+    return read_data(data, None, features, options)[0].graph()
+
+
 def encode(data: Any, argument: str, target: str | None, scale: str, metric: str) -> Encoded:
     """The rows of `data`, less the column `target`."""
     if isinstance(data, Encoded):
