@@ -6,7 +6,7 @@ from suffuse.encoding._counters import count_rows
 from suffuse.encoding._encoder import Encoder
 from suffuse.encoding._frames import as_table, is_frame, split_target
 from suffuse.encoding._names import find_column, is_earlier_result, names_an_id
-from suffuse.encoding._report import ColumnUse, Rows
+from suffuse.encoding._report import MOST_FOR_WORDS, ColumnUse, Representation, Rows
 
 # These need pyarrow, so they are loaded when they are first used.
 __getattr__ = lazy_loader.attach(
@@ -19,8 +19,10 @@ __getattr__ = lazy_loader.attach(
 )[0]
 
 __all__ = [
+    "MOST_FOR_WORDS",
     "ColumnUse",
     "Encoder",
+    "Representation",
     "Rows",
     "as_table",
     "count_rows",

@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from suffuse._checks import check_memory
 from suffuse.encoding._kind import Block, Column, Kind, LeftOut, Verdict
 
+ID = LeftOut("id")
+
 _MOST = 100
 _CODE_LENGTH = 32
 # Longer codes stay text, since a float would round them.
@@ -43,8 +45,7 @@ class Categories(Kind):
         rarely_repeats = len(values) > max(2, counts.sum() / 2)
         declared = column.is_categorical and counts.max() > 1
         if rarely_repeats and not (column.wanted or declared):
-            has_words = pc.mean(pc.count_substring(values, " ")).as_py() >= 1
-            return LeftOut("free text" if has_words else "id")
+            return ID
         commonest, rarer = np.split(np.argsort(-counts, kind="stable"), [_MOST])
         kind = cls(values.take(np.append(np.sort(commonest), rarer[counts[rarer] > 1])).to_pylist())
         return kind, kind._features(column, keys)

@@ -1,21 +1,22 @@
 """Decides what each column of a table is, or why it is of no use as a feature."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pyarrow as pa
 
 from suffuse._wording import listing
-from suffuse.encoding._categories import Categories
+from suffuse.encoding._categories import ID, Categories
 from suffuse.encoding._dates import Dates
 from suffuse.encoding._kind import Block, Column, Kind, LeftOut, Verdict
 from suffuse.encoding._names import find_columns, is_earlier_result, may_name_a_counter, numbered
 from suffuse.encoding._numbers import ROW_COUNTER, Numbers
+from suffuse.encoding._texts import Texts
 from suffuse.encoding._vectors import Vectors
 
 # The first kind that takes a column has it.
-KINDS: tuple[type[Kind], ...] = (Numbers, Vectors, Dates, Categories)
+KINDS: tuple[type[Kind], ...] = (Numbers, Vectors, Dates, Texts, Categories)
 TARGET = LeftOut("target")
 
 
@@ -25,9 +26,8 @@ def choose_columns(
     only: Sequence[str],
     exclude: Sequence[str],
     target: str | None,
-    decimal: str | None,
-    day_first: bool | None,
     metric: str,
+    as_column: Callable[..., Column],
 ) -> dict[str, Verdict]:
     """The verdict on each column, in the table's order. At least one is used."""
     if table.num_rows == 0:
@@ -36,19 +36,32 @@ def choose_columns(
     verdicts = _ruled_out(names, argument, only, exclude, target)
     distinct = numbered(names)
 
+    def column(place: int, wanted: bool) -> Column:
+        return as_column(distinct[place], table.column(place), wanted=wanted)
+
     def judge(place: int, wanted: bool) -> Verdict:
-        column = Column(distinct[place], table.column(place), decimal, wanted, day_first)
-        return _judge(column, metric)
+        return _judge(column(place, wanted), metric)
 
     verdicts |= {i: judge(i, bool(only)) for i in range(len(names)) if i not in verdicts}
     if _none_is_used(verdicts):
         # Consecutive numbers that are all there is, and are not named as an id, are the data.
         counters = [i for i, verdict in verdicts.items() if verdict is ROW_COUNTER]
         verdicts |= {i: judge(i, True) for i in counters if not may_name_a_counter(names[i])}
+    if _none_is_used(verdicts):
+        # So are single words, such as addresses on the web or sequences of letters.
+        words = [i for i, v in verdicts.items() if v is ID and not may_name_a_counter(names[i])]
+        verdicts |= {i: Texts.learn(column(i, True)) for i in words if column(i, True).is_text}
     found = {name: verdicts[place] for place, name in enumerate(distinct)}
     if _none_is_used(verdicts):
         raise ValueError(f"{argument} has no column to use as a feature{_reasons(found)}")
     return found
+
+
+def choose_content(column: Column) -> dict[str, Verdict]:
+    """The verdict on a list of strings, which are texts even if they look like anything else."""
+    if not column.filled.any():
+        raise ValueError("every text is empty")
+    return {column.name: Texts.learn(column)}
 
 
 def _ruled_out(

@@ -1,8 +1,9 @@
 """The encoder: learns from one set of rows how to turn any row into a vector."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -10,9 +11,11 @@ from numpy.typing import NDArray
 
 from suffuse._checks import check_choice
 from suffuse._features import Features, as_features
+from suffuse._runtime import Runtime
 from suffuse._stored import Stored
 from suffuse._wording import count
-from suffuse.encoding._frames import as_table, is_frame, row_names
+from suffuse.encoding._embedder import embedder_for
+from suffuse.encoding._frames import as_strings, as_table, is_frame, row_names
 from suffuse.encoding._report import ColumnUse, Rows
 from suffuse.encoding._scaling import Scaling, scaling_of_array
 
@@ -37,6 +40,8 @@ class Encoder(Stored, kind="encoder"):
         The decimal mark, for columns of text that do not show their own.
     day_first : bool, optional
         Whether 01/02/2024 is in February, for columns of dates that do not show it.
+    embed : str, path or function, optional
+        A pretrained model for texts or images.
 
     Examples
     --------
@@ -59,13 +64,14 @@ class Encoder(Stored, kind="encoder"):
         target: Any = None,
         decimal: str | None = None,
         day_first: bool | None = None,
+        embed: Any = None,
     ) -> None:
         self.scale = check_choice("scale", scale, ("auto", "standard", "none"))
         self.metric = metric
         self.only, self.exclude = _as_names(columns), _as_names(exclude)
         self.target = None if target is None else str(target)
         self.decimal = None if decimal is None else check_choice("decimal", decimal, (".", ","))
-        self.day_first = day_first
+        self.day_first, self.embedder = day_first, embedder_for(embed)
         self._table: TableEncoding | None = None
         self._scaling: Scaling | None = None
         self._width = 0
@@ -74,6 +80,11 @@ class Encoder(Stored, kind="encoder"):
     def columns(self) -> dict[str, ColumnUse]:
         """What each column of a frame became. Empty for an array."""
         return {} if self._table is None else self._table.uses
+
+    @property
+    def distance(self) -> str:
+        """The metric for the rows. Texts or images on their own bring theirs."""
+        return (self._table and self._table.metric) or self.metric
 
     @property
     def standardised(self) -> bool:
@@ -90,19 +101,29 @@ class Encoder(Stored, kind="encoder"):
         self.fit_transform(data, argument)
         return self
 
-    def fit_transform(self, data: Any, argument: str = "data") -> Rows:
+    def fit_transform(
+        self, data: Any, argument: str = "data", runtime: Runtime | None = None
+    ) -> Rows:
         """`fit`, and the rows that `transform` would give for the same data."""
+        rows = self._fit(data, argument, runtime)
+        kinds = () if self._table is None else self._table.kinds.values()
+        if self.embedder is not None and not any(getattr(k, "embedder", None) for k in kinds):
+            raise ValueError(f"embed is given, but {argument} has no texts or images that it takes")
+        return rows
+
+    def _fit(self, data: Any, argument: str, runtime: Runtime | None) -> Rows:
         if (table := as_table(data)) is not None:
-            values, blank = self._fit_table(table, argument)
-            return Rows(values, row_names(data, len(values)), blank)
+            return _named(self._fit_table(table, argument, runtime), data)
         if self.only or self.exclude or self.target is not None:
             raise ValueError(f"{argument} is no data frame, so it has no named columns to choose")
+        if (cells := as_strings(data)) is not None:
+            return _named(self._fit_strings(cells, runtime), data)
         features = as_features(data, argument)
         self._table, self._width = None, features.values.shape[1]
         self._scaling = scaling_of_array(features.values, self.scale, self.metric)
         return self._scaled(features, argument)
 
-    def transform(self, data: Any, argument: str = "data") -> Rows:
+    def transform(self, data: Any, argument: str = "data", runtime: Runtime | None = None) -> Rows:
         """Encode each row on its own. Frames go by name, unless the encoder learned an array."""
         scaling = self._fitted()
         if is_frame(data):
@@ -116,15 +137,18 @@ class Encoder(Stored, kind="encoder"):
             if encoding is None:
                 _check_width(table.num_columns, self._width, argument)
                 encoding = TableEncoding.of_numbers(table, argument).with_decimal(self.decimal)
-            values, blank = encoding.transform(table, scaling, argument)
-            return Rows(values, row_names(data, len(values)), blank)
+            return _named(encoding.transform(table, scaling, argument, runtime), data)
+        if self._table is not None and (cells := as_strings(data)) is not None:
+            table = self._table.of_one_column(cells, argument)
+            return _named(self._table.transform(table, scaling, argument, runtime), data)
         features = as_features(data, argument)
         if self._table is None:
             _check_width(features.values.shape[1], self._width, argument)
             return self._scaled(features, argument)
         table = self._table.with_names(features.values, argument)
-        values, blank = self._table.transform(table, scaling, argument)
-        return Rows(values, features.nodes, blank)
+        return replace(
+            self._table.transform(table, scaling, argument, runtime), nodes=features.nodes
+        )
 
     def with_decimal(self, decimal: str) -> Self:
         """This encoder, for text that is known to have this decimal mark."""
@@ -144,6 +168,7 @@ class Encoder(Stored, kind="encoder"):
             "target": self.target,
             "decimal": self.decimal,
             "day_first": self.day_first,
+            "embed": self.embedder,
         }
         table = None if self._table is None else self._table.state()
         scaling = asdict(self._fitted())
@@ -160,19 +185,34 @@ class Encoder(Stored, kind="encoder"):
             encoder._table = TableEncoding.from_state(state["table"])
         return encoder
 
-    def _fit_table(self, table: Any, argument: str) -> tuple[NDArray[Any], NDArray[Any]]:
+    def _fit_table(self, table: Any, argument: str, runtime: Runtime | None) -> Rows:
         from suffuse.encoding._choice import choose_columns
         from suffuse.encoding._table import fit_table
         from suffuse.encoding._totals import ends_in_totals
 
         if has_totals := ends_in_totals(table, [table], argument):
             table = table.slice(0, table.num_rows - 1)
-        choice = (self.only, self.exclude, self.target)
-        found = choose_columns(table, argument, *choice, self.decimal, self.day_first, self.metric)
-        self._table, self._scaling, values, blank = fit_table(found, self.scale, self.metric)
+        choice = (self.only, self.exclude, self.target, self.metric)
+        found = choose_columns(table, argument, *choice, self._column_maker(runtime))
+        self._table, self._scaling, rows = fit_table(found, self.scale, self.metric)
         if has_totals:
-            return np.vstack([values, values.mean(axis=0)]), np.append(blank, True)
-        return values, blank
+            rows = rows.take(np.append(np.arange(table.num_rows), 0))
+            rows.blank[-1] = True
+        return rows
+
+    def _fit_strings(self, cells: Any, runtime: Runtime | None) -> Rows:
+        from suffuse.encoding._choice import choose_content
+        from suffuse.encoding._table import fit_table
+
+        found = choose_content(self._column_maker(runtime)("text", cells))
+        self._table, self._scaling, rows = fit_table(found, self.scale, self.metric)
+        return rows
+
+    def _column_maker(self, runtime: Runtime | None) -> Callable[..., Any]:
+        from suffuse.encoding._kind import Column
+
+        reading = {"decimal": self.decimal, "day_first": self.day_first, "embedder": self.embedder}
+        return partial(Column, runtime=runtime, **reading)  # type: ignore[arg-type]
 
     def _fitted(self) -> Scaling:
         if self._scaling is None:
@@ -183,6 +223,10 @@ class Encoder(Stored, kind="encoder"):
         values = self._fitted().transform(features.values, argument)
         blank = features.blank if isinstance(features, Rows) else np.zeros(values.shape[0], bool)
         return Rows(values, features.nodes, blank)
+
+
+def _named(rows: Rows, data: Any) -> Rows:
+    return replace(rows, nodes=row_names(data, len(rows.blank)))
 
 
 def _as_names(names: Sequence[Any]) -> list[str]:

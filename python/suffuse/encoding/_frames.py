@@ -1,11 +1,15 @@
 """Takes any library's data frame apart. Neither pandas nor Polars is ever imported."""
 
+import os
+from collections.abc import Collection
+from itertools import filterfalse
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from suffuse.encoding._names import find_column
+from suffuse.graph import is_missing
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -38,6 +42,22 @@ def as_table(data: Any) -> "pa.Table | None":
     else:
         raise TypeError(f"a {type(data).__name__} is lazy; collect or compute it first")
     return pa.Table.from_arrays(columns, names=_names(data))
+
+
+def as_strings(data: Any) -> "pa.ChunkedArray | None":
+    """A list, array or series of texts or paths as one column; otherwise None."""
+    if isinstance(data, str | dict) or is_frame(data) or getattr(data, "ndim", 1) != 1:
+        return None
+    if getattr(getattr(data, "dtype", None), "kind", "O") not in "OUT":
+        return None
+    cells = data.to_pylist() if hasattr(data, "to_pylist") else data
+    if not isinstance(cells, Collection):
+        return None
+    if not isinstance(next(filterfalse(is_missing, cells), None), str | os.PathLike):
+        return None
+    import pyarrow as pa
+
+    return pa.chunked_array([[None if is_missing(c) else str(c) for c in cells]], pa.large_string())
 
 
 def split_target(data: Any, name: Any, argument: str = "data") -> Any:

@@ -4,7 +4,7 @@ A kind is a frozen dataclass of plain values in a file of its own, named in `KIN
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -15,7 +15,10 @@ from numpy.typing import NDArray
 
 from suffuse import _cells
 from suffuse._checks import warn
+from suffuse._runtime import Runtime
 from suffuse._wording import count, listing
+from suffuse.encoding._embedder import Embedder
+from suffuse.encoding._report import Representation
 
 
 class Column:
@@ -28,6 +31,8 @@ class Column:
         decimal: str | None = None,
         wanted: bool = False,
         day_first: bool | None = None,
+        embedder: Embedder | None = None,
+        runtime: Runtime | None = None,
     ) -> None:
         if isinstance(cells.type, pa.BaseExtensionType):
             cells = pa.chunked_array([c.storage for c in cells.chunks], cells.type.storage_type)
@@ -35,7 +40,7 @@ class Column:
         self.is_categorical = pa.types.is_dictionary(cells.type) and not packed
         self.cells = cells if packed else _cells.decoded(cells)
         self.name, self.decimal, self.wanted = name, decimal, wanted
-        self.day_first = day_first
+        self.day_first, self.embedder, self.runtime = day_first, embedder, runtime or Runtime()
         self.type = self.cells.type
         self.is_text = _cells.is_text(self.type)
 
@@ -98,6 +103,7 @@ class Block:
 
     values: NDArray[Any]
     empty: NDArray[Any]
+    representations: dict[str, Representation] = field(default_factory=dict)
 
     @classmethod
     def of_numbers(cls, values: NDArray[Any]) -> "Block":

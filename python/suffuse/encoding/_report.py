@@ -1,24 +1,55 @@
 """What an encoder hands back: the rows, and what became of each column."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
-from suffuse._features import Features
+from suffuse._features import Features, as_features
 from suffuse._wording import count
+
+# The search among sparse rows is quadratic, so more texts are searched by their main topics.
+MOST_FOR_WORDS = 25_000
+
+
+class Representation(NamedTuple):
+    """Texts or images as dense or sparse rows, and the distance that suits those."""
+
+    values: Any
+    metric: str
+
+    @classmethod
+    def of(cls, rows: Any, places: NDArray[np.intp], metric: str) -> "Representation":
+        """The `rows` at `places`, with zeros for -1."""
+        zeros = np.zeros((1, rows.shape[1]), rows.dtype)
+        is_sparse = sparse.issparse(rows)
+        padded = sparse.vstack([rows, zeros], "csr") if is_sparse else np.vstack([rows, zeros])
+        return cls(as_features(padded[places]).values, metric)
 
 
 @dataclass(frozen=True, eq=False)
 class Rows(Features):
-    """Encoded rows. A row is `blank` if every cell that was used is empty."""
+    """Encoded rows. A row is `blank` if every cell that was used is empty.
+
+    `others` are the representations of texts and images that are not `values` themselves.
+    """
 
     blank: NDArray[Any]
+    others: dict[str, Representation] = field(default_factory=dict)
+
+    def take(self, rows: NDArray[np.intp] | slice) -> "Rows":
+        """Only these rows."""
+        others = {
+            name: each._replace(values=each.values[rows]) for name, each in self.others.items()
+        }
+        return Rows(self.values[rows], self.nodes[rows], self.blank[rows], others)
 
 
 @dataclass(frozen=True)
 class ColumnUse:
-    """What a column became: "numbers", "dates", "categories", or "left out" for a `reason`."""
+    """What a column became: numbers, dates, categories, text, images, or left out, and why."""
 
     kind: str
     reason: str = ""

@@ -1,7 +1,7 @@
 """Puts the features of a table's columns side by side: measured ones first, then the others."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -9,13 +9,15 @@ from numpy.typing import NDArray
 
 from suffuse._checks import check_memory
 from suffuse._features import as_dense
+from suffuse._runtime import Runtime
 from suffuse._wording import count, listing
 from suffuse.encoding._categories import Categories
 from suffuse.encoding._choice import KINDS, TARGET
+from suffuse.encoding._content import Content
 from suffuse.encoding._kind import Block, Column, Kind, LeftOut, Verdict
 from suffuse.encoding._names import find_columns, numbered
 from suffuse.encoding._numbers import Numbers, is_number
-from suffuse.encoding._report import ColumnUse
+from suffuse.encoding._report import ColumnUse, Representation, Rows
 from suffuse.encoding._scaling import Scaling, choose_scaling
 from suffuse.encoding._spread import measure
 
@@ -27,12 +29,14 @@ _AT_ONCE = 32
 class TableEncoding:
     """The use of every column, and the kind of each used one in the order of their features.
 
-    `weight` is the length of a feature that is not measured, such as a category's.
+    `weight` is the length of a feature that is not measured, such as a category's. `metric` is
+    the distance that the rows need, if they are texts or images alone.
     """
 
     uses: dict[str, ColumnUse]
     kinds: dict[str, Kind]
     weight: float = 1.0
+    metric: str | None = None
 
     @classmethod
     def of_numbers(cls, table: pa.Table, argument: str) -> Self:
@@ -46,16 +50,15 @@ class TableEncoding:
         return cls({}, dict.fromkeys(numbered(table.column_names), Numbers()))
 
     def transform(
-        self, table: pa.Table, scaling: Scaling, argument: str
-    ) -> tuple[NDArray[Any], NDArray[Any]]:
-        """The matrix of `table`, whose columns go by name, and which of its rows are blank."""
+        self, table: pa.Table, scaling: Scaling, argument: str, runtime: Runtime | None
+    ) -> Rows:
+        """The rows of `table`, whose columns go by name."""
         places = find_columns(numbered(table.column_names), self.kinds, argument)
-        blocks = [
-            (kind, kind.transform(Column(name, table.column(place))))
+        blocks = {
+            name: (kind, kind.transform(Column(name, table.column(place), runtime=runtime)))
             for (name, kind), place in zip(self.kinds.items(), places, strict=True)
-        ]
-        numbers, others, blank = _gather(blocks)
-        return _matrix(numbers, others, scaling, self.weight), blank
+        }
+        return _gather(blocks).rows(scaling, self.weight)
 
     def with_decimal(self, decimal: str | None) -> Self:
         """The same, but all numbers that come as text have this decimal mark."""
@@ -80,6 +83,15 @@ class TableEncoding:
             )
         return pa.Table.from_arrays(list(as_dense(values, argument).T), names=names)
 
+    def of_one_column(self, cells: pa.ChunkedArray, argument: str) -> pa.Table:
+        """A list of strings as a table with the one column that was used."""
+        if len(self.kinds) > 1:
+            raise TypeError(
+                f"{argument} is one list, but the fitted columns are "
+                f"{listing(map(repr, self.kinds))}; give a data frame"
+            )
+        return pa.table(dict.fromkeys(self.kinds, cells))
+
     def sources(self) -> NDArray[Any]:
         """For each feature, the number of its column."""
         places = {name: place for place, name in enumerate(self.uses)}
@@ -90,7 +102,7 @@ class TableEncoding:
         """Plain values only. The columns are in lists, since their order matters."""
         uses = [[name, dict(vars(use))] for name, use in self.uses.items()]
         kinds = [[name, type(kind).__name__, kind.state()] for name, kind in self.kinds.items()]
-        return {"uses": uses, "kinds": kinds, "weight": self.weight}
+        return {"uses": uses, "kinds": kinds, "weight": self.weight, "metric": self.metric}
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
@@ -98,27 +110,56 @@ class TableEncoding:
         classes = {kind.__name__: kind for kind in KINDS}
         uses = {name: ColumnUse(**use) for name, use in state["uses"]}
         kinds = {name: classes[kind](**fields) for name, kind, fields in state["kinds"]}
-        return cls(uses, kinds, state["weight"])
+        return cls(uses, kinds, state["weight"], state["metric"])
+
+
+class _Gathered(NamedTuple):
+    """The measured features as one matrix, and all else that the columns gave."""
+
+    numbers: NDArray[Any]
+    others: list[NDArray[Any]]
+    blank: NDArray[Any]
+    representations: dict[str, Representation]
+
+    @property
+    def alone(self) -> str | None:
+        """The name of the representation that stands for the table, if it has no features."""
+        has_features = self.numbers.shape[1] or _width(self.others)
+        return None if has_features else next(iter(self.representations))
+
+    def rows(self, scaling: Scaling, weight: float) -> Rows:
+        rest = dict(self.representations)
+        if self.alone is None:
+            values = _matrix(self.numbers, self.others, scaling, weight)
+        else:
+            values = rest.pop(self.alone).values
+        return Rows(values, np.arange(len(self.blank)), self.blank, rest)
 
 
 def fit_table(
     found: dict[str, Verdict], scale: str, metric: str
-) -> tuple[TableEncoding, Scaling, NDArray[Any], NDArray[Any]]:
-    """The encoding, the scaling, the matrix and the blank rows. Empties `found`, to save memory."""
-    uses = {name: _use(verdict) for name, verdict in found.items()}
+) -> tuple[TableEncoding, Scaling, Rows]:
+    """The encoding, the scaling and the rows. Empties `found`, to save memory."""
     used = {name: verdict for name, verdict in found.items() if not isinstance(verdict, LeftOut)}
+    for name, (kind, block) in used.items():
+        if isinstance(kind, Content) and len(used) > 1:
+            used[name] = kind.summarised(block)
+    uses = {name: _use(verdict) for name, verdict in (found | used).items()}
     kinds = {name: used[name][0] for name in sorted(used, key=lambda n: not used[n][0].measured)}
-    numbers, others, blank = _gather(list(used.values()))
+    parts = _gather(used)
     found.clear()
     used.clear()
+    if parts.alone is not None:
+        own = parts.representations[parts.alone].metric
+        scaling = Scaling("float32")
+        return TableEncoding(uses, kinds, metric=own), scaling, parts.rows(scaling, 1.0)
 
-    spread = measure(numbers)
-    scaling = choose_scaling(spread, numbers.dtype.name, scale, metric, mixed=bool(others))
+    spread = measure(parts.numbers)
+    scaling = choose_scaling(spread, parts.numbers.dtype.name, scale, metric, bool(parts.others))
     # Another category is as far away as another value of a typical column of numbers.
     deviations = (spread.deviation / scaling.unit)[spread.deviation > 0]
     weight = float(np.median(deviations)) if len(deviations) else 1.0
-    matrix = _matrix(numbers, others, scaling, weight)
-    return TableEncoding(uses, kinds, weight), scaling, matrix, blank
+    return TableEncoding(uses, kinds, weight), scaling, parts.rows(scaling, weight)
 
 
 def _use(verdict: Verdict) -> ColumnUse:
@@ -128,10 +169,8 @@ def _use(verdict: Verdict) -> ColumnUse:
     return ColumnUse(kind.name, "", block.values.shape[1], int(block.empty.sum()))
 
 
-def _gather(
-    blocks: list[tuple[Kind, Block]],
-) -> tuple[NDArray[Any], list[NDArray[Any]], NDArray[Any]]:
-    """The measured features as one matrix, the other features, and the blank rows."""
+def _gather(columns: dict[str, tuple[Kind, Block]]) -> _Gathered:
+    blocks = columns.values()
     blank = np.logical_and.reduce([block.empty for _, block in blocks])
     measured = [block.values for kind, block in blocks if kind.measured]
     dtype = np.result_type(np.float32, *{values.dtype for values in measured})
@@ -140,7 +179,13 @@ def _gather(
         part = np.vstack([values.T for values in measured[i : i + _AT_ONCE]])
         numbers[:, start : start + len(part)] = part.T
         start += len(part)
-    return numbers, [block.values for kind, block in blocks if not kind.measured], blank
+    representations = {
+        f"{name} of {column}": each
+        for column, (_, block) in columns.items()
+        for name, each in block.representations.items()
+    }
+    others = [block.values for kind, block in blocks if not kind.measured]
+    return _Gathered(numbers, others, blank, representations)
 
 
 def _matrix(

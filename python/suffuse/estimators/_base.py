@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from suffuse._checks import check_integer, warn
 from suffuse._features import Features, as_features
-from suffuse.encoding import is_frame, split_target
+from suffuse.encoding import Encoder, is_frame, split_target
 from suffuse.graph import without_index
 from suffuse.labelling import Encoded, encode
 from suffuse.propagate import KnownLabels, Labelling, encode_labels
@@ -42,7 +42,7 @@ class FeatureEstimator(BaseEstimator):
             validate_data(self, columns, skip_check_array=True)
         else:
             X = self._read_features(X, reset=True)
-        encoded = encode(X, "X", target, scale, metric)
+        encoded = encode(X, "X", Encoder(scale, metric=metric, target=target))
         self.X_ = encoded.rows.values if is_frame(X) else X
         return encoded, by_position(y if target is None else split_target(X, target))
 

@@ -45,16 +45,31 @@ class OutOfFold(NamedTuple):
 def cross_validate(
     problem: Problem, candidates: Sequence[Candidate], folds: Sequence[Fold]
 ) -> OutOfFold:
-    """Try the candidates. One that has a scout is dropped unless that scout leads all others."""
-    scouts = {each.name: each.scout(problem) for each in candidates}
-    first = out_of_fold(problem, [c for c in candidates if scouts[c.name] in (None, c.name)], folds)
-    hits = (first.on_held.values.argmax(axis=2) == problem.seeds.classes[first.held]).sum(axis=1)
-    names = [each.name for each in first.candidates]
-    bar = max(n for name, n in zip(names, hits, strict=True) if scouts[name] is None)
-    leading = {name for name, n in zip(names, hits, strict=True) if n > bar}
-    first = first.only([i for i, name in enumerate(names) if scouts[name] in {None, *leading}])
-    followers = [c for c in candidates if scouts[c.name] in leading - {c.name}]
+    """Try the candidates. One that has a scout is dropped unless that scout does well."""
+    scouts = {each: scout for each in candidates if (scout := each.scout(problem))}
+    followers = [each for each, scout in scouts.items() if scout.name != each.name]
+    first = out_of_fold(problem, [each for each in candidates if each not in followers], folds)
+    skills = _skills(first.on_held, problem.seeds.classes[first.held])
+    skill_of = {each.name: skill for each, skill in zip(first.candidates, skills, strict=True)}
+    best = max(skill_of[each.name] for each in candidates if each not in scouts)
+    dropped = {each for each, (name, share) in scouts.items() if skill_of[name] <= share * best}
+    first = first.only([i for i, each in enumerate(first.candidates) if each not in dropped])
+    followers = [each for each in followers if each not in dropped]
     return first.beside(out_of_fold(problem, followers, folds)) if followers else first
+
+
+def _skills(evidence: Evidence, truth: Positions) -> Matrix:
+    """Each candidate's mean recall above chance, less any leaning that it has to a class.
+
+    Without held-out labels they are all alike, and not 0.
+    """
+    if len(truth) == 0:
+        return np.ones(len(evidence.values))
+    sizes = np.bincount(truth)
+    weights = 1 / (sizes[truth] * np.count_nonzero(sizes))
+    leanings = np.einsum("n,mnc->mc", weights, evidence.values)[:, None]
+    hits = (evidence.values - leanings).argmax(axis=2) == truth
+    return hits @ weights - 1 / evidence.values.shape[2]
 
 
 def scores_by_fold(

@@ -10,14 +10,16 @@ from scipy import sparse
 
 from suffuse._runtime import Runtime
 from suffuse.affinity import Lookup, Metric, NeighborIndex, graph_of_rows, mutual_graph
-from suffuse.encoding import Encoder
+from suffuse.encoding import Encoder, Rows
 from suffuse.graph import Graph
 from suffuse.labelling._backend import Backend, Local, Table
 from suffuse.labelling._coordinates import principal_coordinates
 from suffuse.labelling._node_features import beside_neighbors, smoothed
+from suffuse.labelling._other_views import OtherView, other_views
 from suffuse.labelling._views import AsEncoded, View
 
 _LARGE = 2**23
+_UNMEASURED = ("categories", "text", "images")
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +47,8 @@ class Dataset:
     smoothed: View | None = None
     beside_neighbors: View | None = None
     described: NDArray[np.bool_] | None = None
+    # The representations of texts and images that are not the features themselves.
+    others: tuple[OtherView, ...] = ()
 
     @classmethod
     def of_edges(cls, backend: Backend) -> "Dataset":
@@ -55,7 +59,7 @@ class Dataset:
         """The same nodes, each with a row of `features`."""
         if self.backend.n_nodes == 0:
             return self
-        coordinates = principal_coordinates(self.backend, features, seed)
+        coordinates = principal_coordinates(self.backend.map, features, seed)
         return replace(
             self, features=View(features, AsEncoded()), coordinates=coordinates, **fields
         )
@@ -90,7 +94,7 @@ class Dataset:
         if encoder is None:
             return False
         return encoder.standardised or any(
-            use.kind == "categories" for use in encoder.columns.values()
+            use.kind in _UNMEASURED and use.n_features for use in encoder.columns.values()
         )
 
     def groups(self, nodes: NDArray[Any]) -> NDArray[np.int32]:
@@ -130,40 +134,44 @@ def dataset_of(graph: Graph, runtime: Runtime) -> Dataset:
 
 def with_node_features(
     graph: Graph,
-    values: Any,
-    filled: NDArray[np.bool_],
+    rows: Rows,
     encoder: Encoder,
     metric: Metric,
     seed: int,
 ) -> FeatureGraph:
     """An undirected graph together with a row of features for each node."""
     dataset = Dataset.of_edges(Local(graph, Runtime())).with_features(
-        values, seed, encoder=encoder, metric=metric, described=filled & is_described(values)
+        rows.values,
+        seed,
+        encoder=encoder,
+        metric=metric,
+        described=~rows.blank & is_described(rows.values),
+        others=other_views(rows, slice(None), seed),
     )
     if dataset.coordinates is not None:
         dataset = replace(
             dataset,
             smoothed=smoothed(dataset.coordinates, graph),
-            beside_neighbors=beside_neighbors(values, dataset.coordinates, graph),
+            beside_neighbors=beside_neighbors(rows.values, dataset.coordinates, graph),
         )
     return _carrying(graph, graph.nodes, dataset)
 
 
 def neighbor_graph(
     index: NeighborIndex,
-    names: NDArray[Any],
+    rows: Rows,
     filled: NDArray[np.intp],
     encoder: Encoder,
     borrowed: bool,
     seed: int,
     runtime: Runtime,
 ) -> FeatureGraph:
-    """The graph of the rows called `names`, of which `index` has searched the `filled` ones.
+    """The graph of the `rows`, of which `index` has searched the `filled` ones.
 
     `borrowed` rows are the caller's, who may change them, so the model gets a copy.
     """
     graph, reciprocity = mutual_graph(index, runtime)
-    node_of_row = np.full(len(names), -1, np.int32)
+    node_of_row = np.full(len(rows.nodes), -1, np.int32)
     node_of_row[filled] = index.node_of_row
     values = index.features
     if borrowed or graph.n_nodes < len(filled):
@@ -176,9 +184,10 @@ def neighbor_graph(
         reciprocity=reciprocity,
         copy_groups=index.copy_groups,
         lookup=Lookup.of(index, values, graph),
+        others=other_views(rows, filled[index.row_of_node], seed),
     )
     by_row = graph_of_rows(graph, filled[index.row_of_node], node_of_row, runtime)
-    return _carrying(by_row, names, dataset)
+    return _carrying(by_row, rows.nodes, dataset)
 
 
 def is_described(values: Any) -> NDArray[np.bool_]:

@@ -35,11 +35,15 @@ class Options:
     neighbors: str
     seed: int
     runtime: Runtime
+    embed: Any = None
 
     def __post_init__(self) -> None:
         check_choice("neighbors", self.neighbors, METHODS)
         check_search(self.metric, self.neighbors, self.seed)
         Encoder(self.scale)
+
+    def encoder(self, target: str | None) -> Encoder:
+        return Encoder(self.scale, metric=self.metric, target=target, embed=self.embed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,32 +63,34 @@ class Data:
         """The undirected graph with one node per row; `dataset_of` gives the rest."""
         source, seed, runtime = self.source, self.options.seed, self.options.runtime
         if isinstance(source, Encoded):
-            filled = np.flatnonzero(~source.rows.blank)
-            index = self._search(source.rows, filled)
-            borrowed = source.borrowed and index.metric == "euclidean"
-            return neighbor_graph(
-                index, self.nodes, filled, source.encoder, borrowed, seed, runtime
-            )
+            encoder, rows, borrowed = source
+            filled = np.flatnonzero(~rows.blank)
+            index = self._search(rows, filled, self._metric(encoder))
+            borrowed = borrowed and index.metric == "euclidean"
+            return neighbor_graph(index, rows, filled, encoder, borrowed, seed, runtime)
         if isinstance(source, NeighborIndex):
             every = np.arange(len(source.nodes))
             encoder = Encoder("none").fit(source.features[:1, : source.measure.n_columns])
-            return neighbor_graph(source, source.nodes, every, encoder, True, seed, runtime)
+            rows = Rows(source.features, source.nodes, np.zeros(len(every), bool))
+            return neighbor_graph(source, rows, every, encoder, True, seed, runtime)
         graph = source.to_undirected(n_jobs=runtime.n_threads)
         if self.node_features is None:
             return graph
         encoder, rows, borrowed = self.node_features
-        metric = replace(make_metric(self.options.metric), n_columns=rows.values.shape[1])
+        metric = replace(make_metric(self._metric(encoder)), n_columns=rows.values.shape[1])
         values = metric.read_queries(rows, "features").values
-        return with_node_features(
-            graph, values.copy() if borrowed else values, ~rows.blank, encoder, metric, seed
-        )
+        rows = replace(rows, values=values.copy() if borrowed else values)
+        return with_node_features(graph, rows, encoder, metric, seed)
 
-    def _search(self, rows: Rows, filled: NDArray[np.intp]) -> NeighborIndex:
+    def _metric(self, encoder: Encoder) -> str:
+        return encoder.distance if encoder.distance != encoder.metric else self.options.metric
+
+    def _search(self, rows: Rows, filled: NDArray[np.intp], metric: str) -> NeighborIndex:
         options = self.options
         return NeighborIndex(
             Features(rows.values[filled], filled) if rows.blank.any() else rows,
             options.k,
-            metric=options.metric,
+            metric=metric,
             method=options.neighbors,
             merge=True,
             expect_new_rows=False,
@@ -103,6 +109,8 @@ def read_data(data: Any, y: Any, features: Any, options: Options) -> tuple[Data,
         )
     if features is not None and not is_graph(data):
         raise ValueError("features describes the nodes of a graph, but data is no graph")
+    if options.embed is not None and has_neighbors and features is None:
+        raise ValueError("embed is for texts and images, but data is a graph without features")
     target = y if isinstance(y, str) else None
     if target is not None:
         y = _column(features if has_neighbors else data, target)
@@ -114,13 +122,13 @@ def read_data(data: Any, y: Any, features: Any, options: Options) -> tuple[Data,
         y = without_index(y)
     if features is not None:
         has_index = _has_index(features)
-        features = encode(features, "features", target, options.scale, options.metric)
+        features = encode(features, "features", options.encoder(target), options.runtime)
         if (order := _order_of_rows(data, features.rows, has_index)) is not None:
             encoder, rows, _ = features
-            features = Encoded(encoder, Rows(rows.values[order], data.nodes, rows.blank[order]))
+            features = Encoded(encoder, replace(rows.take(order), nodes=data.nodes))
             y = y if target is None else without_index(y.iloc[order])
     if not has_neighbors:
-        data = encode(data, "data", target, options.scale, options.metric)
+        data = encode(data, "data", options.encoder(target), options.runtime)
     return Data(data, features, options), y
 
 
@@ -129,6 +137,7 @@ def graph_of(
     *,
     features: Any = None,
     scale: str = "auto",
+    embed: Any = None,
     metric: str = "euclidean",
     k: int | None = None,
     neighbors: str = "auto",
@@ -137,17 +146,16 @@ def graph_of(
     progress: bool = False,
 ) -> Graph:
     """The `graph` that a result of `label` would have, for callers that have no labels yet."""
-    options = Options(scale, metric, k, neighbors, seed, Runtime(n_jobs, progress))
+    options = Options(scale, metric, k, neighbors, seed, Runtime(n_jobs, progress), embed)
     return read_data(data, None, features, options)[0].graph()
 
 
-def encode(data: Any, argument: str, target: str | None, scale: str, metric: str) -> Encoded:
-    """The rows of `data`, less the column `target`."""
+def encode(data: Any, argument: str, encoder: Encoder, runtime: Runtime | None = None) -> Encoded:
+    """The rows of `data`, to which `encoder` is fitted."""
     if isinstance(data, Encoded):
         return data
-    encoder = Encoder(scale, metric=metric, target=target)
-    rows = encoder.fit_transform(data, argument)
-    if is_frame(data):
+    rows = encoder.fit_transform(data, argument, runtime)
+    if encoder.columns:
         return Encoded(encoder, rows)
     if argument == "data":
         _warn_if_adjacency(data if sparse.issparse(data) else np.asarray(data))

@@ -18,6 +18,7 @@ def label(
     *,
     features: Any = None,
     scale: str = "auto",
+    embed: Any = None,
     candidates: Any = None,
     metric: str = "euclidean",
     k: int | None = None,
@@ -37,7 +38,7 @@ def label(
 
     Parameters
     ----------
-    data : array, data frame, sparse matrix or graph
+    data : array, data frame, sparse matrix, list of texts or of paths of images, or graph
         Features with one row or image per entry of `y`, or a `Graph`, networkx or igraph graph.
         A matrix always counts as features: wrap an adjacency matrix in `Graph`.
     y : str, sequence, mapping, or matrix of shape (n, n_classes)
@@ -49,6 +50,9 @@ def label(
         If `data` is a graph: one row for each node, used together with the edges.
     scale : {"auto", "standard", "none"}
         Whether to standardise the columns; "auto" does so if they are in unlike units.
+    embed : str, path or function, optional
+        A pretrained model for texts or images: its name on the Hugging Face hub, its folder, or a
+        function from a list of texts or paths to a matrix. Nothing is downloaded without it.
     candidates : list, optional
         scikit-learn classifiers with `predict_proba`, to try beside the built-in ones. Clones of
         them are fitted on the encoded rows.
@@ -79,7 +83,9 @@ def label(
     """
     runtime, classifiers = Runtime(n_jobs, progress), check_classifiers(candidates)
     solver = Solver("spreading", runtime, tol=tol, max_iter=max_iter)
-    data, y = read_data(data, y, features, Options(scale, metric, k, neighbors, seed, runtime))
+    data, y = read_data(
+        data, y, features, Options(scale, metric, k, neighbors, seed, runtime, embed)
+    )
     known = encode_labels(y, data.nodes, unlabeled)
     prior = read_prior(class_prior, known)
     graph = data.graph()

@@ -63,6 +63,7 @@ def find_label_errors(
     *,
     features: Any = None,
     scale: str = "auto",
+    embed: Any = None,
     candidates: Any = None,
     metric: str = "euclidean",
     k: int | None = None,
@@ -90,7 +91,9 @@ def find_label_errors(
     ([2], ['a'])
     """
     runtime, classifiers = Runtime(n_jobs, progress), check_classifiers(candidates)
-    data, y = read_data(data, y, features, Options(scale, metric, k, neighbors, seed, runtime))
+    data, y = read_data(
+        data, y, features, Options(scale, metric, k, neighbors, seed, runtime, embed)
+    )
     known = encode_labels(y, data.nodes, unlabeled)
     check_memory("checking the labels", known.shares.size * _BYTES_PER_SCORE, "check fewer")
     proba = np.zeros_like(known.shares)

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from suffuse._projection import Coordinates
 from suffuse.graph import Graph
 from suffuse.labelling._backend import Positions, map_blocks, relative_weights
-from suffuse.labelling._coordinates import Coordinates, Standardizer, ToCoordinates
+from suffuse.labelling._coordinates import Standardizer, ToCoordinates
 from suffuse.labelling._views import Extension, NewRows, View
 
 _SAMPLE = 3000

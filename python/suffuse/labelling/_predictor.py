@@ -91,12 +91,13 @@ class Predictor(Stored, kind="predictor"):
 
     def __call__(self, data: Any, runtime: Runtime) -> tuple[Answers, NDArray[Any]]:
         """The answers, and the rows' names."""
-        rows = self.encoder.transform(data)
+        rows = self.encoder.transform(data, runtime=runtime)
         values = self.metric.read_queries(rows, "data").values
         scores, reached = np.zeros((len(rows.nodes), self.votes.sums.shape[1])), ~rows.blank
         for start in range(0, len(scores), _ROWS_PER_BATCH):
             batch = slice(start, start + _ROWS_PER_BATCH)
-            scores[batch], is_near = self._answer(NewRows(values[batch], runtime))
+            new = NewRows(values[batch], runtime, rows.take(batch).others)
+            scores[batch], is_near = self._answer(new)
             reached[batch] &= is_near
         return Answers(scores, reached), rows.nodes
 

@@ -39,6 +39,7 @@ def suggest(
     n: int,
     *,
     scale: str = "auto",
+    embed: Any = None,
     metric: str = "euclidean",
     k: int | None = None,
     neighbors: str = "auto",
@@ -60,7 +61,7 @@ def suggest(
         The labels so far, as in `label`. There need not be any.
     n : int
         How many rows to choose. If fewer are left, all of them come with a warning.
-    scale, metric, k, neighbors, unlabeled, seed, n_jobs, progress
+    scale, embed, metric, k, neighbors, unlabeled, seed, n_jobs, progress
         As in `label`.
 
     Returns
@@ -78,7 +79,7 @@ def suggest(
     [4]
     """
     n, runtime = check_integer("n", n), Runtime(n_jobs, progress)
-    data, y = read_data(data, y, None, Options(scale, metric, k, neighbors, seed, runtime))
+    data, y = read_data(data, y, None, Options(scale, metric, k, neighbors, seed, runtime, embed))
     known = _read_labels(y, data.nodes, unlabeled)
     dataset = dataset_of(data.graph(), runtime)
     graph, node_of_row = dataset.graph, dataset.node_of_row

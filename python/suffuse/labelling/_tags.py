@@ -106,6 +106,7 @@ def label_tags(
     *,
     features: Any = None,
     scale: str = "auto",
+    embed: Any = None,
     metric: str = "euclidean",
     k: int | None = None,
     neighbors: str = "auto",
@@ -123,7 +124,7 @@ def label_tags(
         A column's name, or for each row a list of tags, a text such as "beach;sunset", or None if
         it is unlabelled. An empty list says that the row has no tag. In an array or frame of 0 and
         1, a row of NaN is unlabelled.
-    features, scale, metric, k, neighbors, seed, n_jobs, progress
+    features, scale, embed, metric, k, neighbors, seed, n_jobs, progress
         As in `label`.
 
     Returns
@@ -138,7 +139,9 @@ def label_tags(
     [['sea', 'sun'], ['sea', 'sun'], ['town'], ['town']]
     """
     runtime = Runtime(n_jobs, progress)
-    data, y = read_data(data, y, features, Options(scale, metric, k, neighbors, seed, runtime))
+    data, y = read_data(
+        data, y, features, Options(scale, metric, k, neighbors, seed, runtime, embed)
+    )
     rows, marks, classes, separator = encode_tags(y, data.nodes)
     learned = learn_means("tags", data, rows, marks)
     always_tagged = bool(marks.any(axis=1).all())

@@ -98,6 +98,7 @@ def label_values(
     *,
     features: Any = None,
     scale: str = "auto",
+    embed: Any = None,
     metric: str = "euclidean",
     k: int | None = None,
     neighbors: str = "auto",
@@ -113,7 +114,7 @@ def label_values(
         As in `label`.
     y : str, sequence or mapping
         A column's name, or a number for each row. NaN, None and NA are unknown; -1 is a value.
-    features, scale, metric, k, neighbors, seed, n_jobs, progress
+    features, scale, embed, metric, k, neighbors, seed, n_jobs, progress
         As in `label`.
 
     Returns
@@ -127,7 +128,9 @@ def label_values(
     [10.0, 20.0, 30.0]
     """
     runtime = Runtime(n_jobs, progress)
-    data, y = read_data(data, y, features, Options(scale, metric, k, neighbors, seed, runtime))
+    data, y = read_data(
+        data, y, features, Options(scale, metric, k, neighbors, seed, runtime, embed)
+    )
     given = read_values(y, data.nodes, "y")
     if given.ndim != 1 or len(given) == 0:
         raise ValueError(f"y has shape {given.shape}; it must have one number for each row")

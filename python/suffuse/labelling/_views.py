@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from suffuse._runtime import Runtime
 from suffuse._stored import Stored
 from suffuse.affinity import Edges, Lookup
+from suffuse.encoding import Representation
 from suffuse.labelling._backend import Table
 
 
@@ -19,6 +20,7 @@ class NewRows:
 
     values: Any
     runtime: Runtime
+    others: dict[str, Representation] = field(default_factory=dict)
     _found: dict[Lookup, Edges] = field(default_factory=dict)
 
     def edges(self, lookup: Lookup) -> Edges:

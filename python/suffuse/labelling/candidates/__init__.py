@@ -22,6 +22,7 @@ BUILT_IN = (
     "logistic",
     "kernel_ridge",
     "weighted_spreading",
+    "other_views",
 )
 
 _MODULES = [import_module(f"{__name__}.{name}") for name in BUILT_IN]

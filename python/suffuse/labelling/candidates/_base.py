@@ -60,6 +60,13 @@ class Fitted(NamedTuple):
         return self.scorer(self.view.table[nodes])
 
 
+class Scout(NamedTuple):
+    """A candidate that is tried first, and the share of the best other skill that it must pass."""
+
+    name: str
+    share: float = 1.0
+
+
 @dataclass(frozen=True, eq=False)
 class Candidate(ABC):
     """A way to score rows from labels. Only `fit` has to be written."""
@@ -89,8 +96,8 @@ class Candidate(ABC):
         assert problem.dataset.coordinates is not None
         return log_nearness(problem.dataset.coordinates, problem.seeds.nodes, node)
 
-    def scout(self, problem: Problem) -> str | None:
-        """The candidate that must lead on held-out labels for this one to be worth its time."""
+    def scout(self, problem: Problem) -> Scout | None:
+        """What must do well on held-out labels for this candidate to be worth its time."""
         return None
 
     @property

@@ -6,7 +6,7 @@ from typing import Any
 
 from suffuse.labelling._backend import Matrix
 from suffuse.labelling._problem import Problem
-from suffuse.labelling.candidates._base import Calibrated, Fitted, LogRatios, Scorer
+from suffuse.labelling.candidates._base import Calibrated, Fitted, LogRatios, Scorer, Scout
 from suffuse.labelling.candidates._columns import Scale, scout_of_columns
 
 
@@ -24,7 +24,7 @@ class Scaled(Scorer, kind="scaled"):
 class ByColumn(Calibrated):
     """A model of the targets' means, which for classes are their probabilities."""
 
-    def scout(self, problem: Problem) -> str | None:
+    def scout(self, problem: Problem) -> Scout | None:
         return scout_of_columns(problem)
 
     @abstractmethod

@@ -10,6 +10,7 @@ from scipy import sparse
 from suffuse._stored import Stored
 from suffuse.labelling._backend import Matrix
 from suffuse.labelling._problem import Problem
+from suffuse.labelling.candidates._base import Scout
 
 Floats = NDArray[np.float32]
 
@@ -33,11 +34,11 @@ def has_columns(problem: Problem) -> bool:
     return features is not None and features.table.shape[1] <= _WIDEST
 
 
-def scout_of_columns(problem: Problem) -> str | None:
+def scout_of_columns(problem: Problem) -> Scout | None:
     """The forest goes ahead if the data is large, or of many columns in one unit, like pixels."""
     dataset = problem.dataset
     is_table = dataset.has_unlike_columns or dataset.columns.table.shape[1] < _MANY
-    return "forest" if dataset.is_large or not is_table else None
+    return Scout("forest") if dataset.is_large or not is_table else None
 
 
 @dataclass(frozen=True, eq=False)

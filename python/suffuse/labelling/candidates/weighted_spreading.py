@@ -16,7 +16,7 @@ from suffuse.labelling._backend import Local, Matrix
 from suffuse.labelling._problem import Problem
 from suffuse.labelling._seeds import Seeds, sum_by_node
 from suffuse.labelling._views import NeighborMean, NewRows
-from suffuse.labelling.candidates._base import Candidate, Fitted, Scorer
+from suffuse.labelling.candidates._base import Candidate, Fitted, Scorer, Scout
 from suffuse.labelling.candidates._by_column import Scaled
 from suffuse.labelling.candidates._columns import scout_of_columns
 from suffuse.labelling.candidates._trees import suits_trees
@@ -40,7 +40,7 @@ class ByNeighbors(Scorer, kind="by neighbors"):
 
 
 class WeightedSpreading(Candidate):
-    def scout(self, problem: Problem) -> str | None:
+    def scout(self, problem: Problem) -> Scout | None:
         return scout_of_columns(problem)
 
     def fit(self, problem: Problem) -> Fitted:

@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from suffuse._projection import in_columns
 from suffuse.labelling._backend import Matrix
-from suffuse.labelling._coordinates import N_COORDINATES, in_columns
+from suffuse.labelling._coordinates import N_COORDINATES
 from suffuse.labelling._problem import Problem
 from suffuse.labelling._views import View
-from suffuse.labelling.candidates._base import Candidate, Fitted, Scorer
+from suffuse.labelling.candidates._base import Candidate, Fitted, Scorer, Scout
 from suffuse.labelling.candidates._linear import Linear
 
 # As a share of the rows' variance.
@@ -45,9 +46,9 @@ class WideRidge(Candidate):
             self.view, OnSomeColumns(columns, _fit(in_columns(rows, columns, 1), targets))
         )
 
-    def scout(self, problem: Problem) -> str | None:
+    def scout(self, problem: Problem) -> Scout | None:
         is_dense = not sparse.issparse(self.view.table)
-        return self.name if is_dense and problem.dataset.is_large else None
+        return Scout(self.name) if is_dense and problem.dataset.is_large else None
 
 
 def propose(problem: Problem) -> list[WideRidge]:

@@ -1,0 +1,89 @@
+"""Candidates on the representations of texts and images that stand beside the features.
+
+Ridge regression scouts for each, so that a column of names or ticket numbers is soon left alone.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from suffuse.encoding import MOST_FOR_WORDS
+from suffuse.labelling._backend import Local, Matrix
+from suffuse.labelling._other_views import OfOther, OtherView
+from suffuse.labelling._priors import prior_for
+from suffuse.labelling._problem import Fold, Problem
+from suffuse.labelling._seeds import Seeds
+from suffuse.labelling._views import NeighborMean, View
+from suffuse.labelling.candidates._base import Candidate, Fitted, Scout, log_nearness
+from suffuse.labelling.candidates.kmeans import KMeans
+from suffuse.labelling.candidates.ridge import Ridge
+from suffuse.labelling.candidates.spreading import Spreading, probe, scorer_for
+from suffuse.labelling.candidates.wide_ridge import WideRidge
+
+_SHARE_OF_BEST = 0.4
+_ALPHAS = {"classes": 0.98, "tags": 0.9, "values": 0.5}
+
+
+@dataclass(frozen=True, eq=False)
+class OnOther(Candidate):
+    """A built-in `method` on the representation `other`."""
+
+    other: OtherView
+    method: str
+
+    def fit(self, problem: Problem) -> Fitted:
+        if self.method == "wide ridge":
+            return WideRidge(self.name, self.prior, self.other.view).fit(problem)
+        kind = KMeans if self.method == "k-means" else Ridge
+        return kind(self.name, self.prior, self.other.coordinates).fit(problem)
+
+    def scout(self, problem: Problem) -> Scout:
+        return Scout(f"wide ridge on {self.other.name}", _SHARE_OF_BEST)
+
+    def log_influence(self, problem: Problem, node: int) -> Matrix:
+        return log_nearness(self.other.coordinates, problem.seeds.nodes, node)
+
+
+class SpreadingOnOther(OnOther):
+    def fit(self, problem: Problem) -> Fitted:
+        moved, (_, lookup, distinct) = self._moved(problem), self.other.neighbors
+        backend = moved.dataset.backend
+        assert isinstance(backend, Local)
+        scores = probe([moved], np.arange(backend.n_nodes), [_ALPHAS[problem.task]])[:, 0, 0]
+        scores = (scores.clip(min=0) / np.sqrt(backend.degrees)[:, None]).astype(np.float32)
+        mean = NeighborMean(lookup, scores[distinct], np.zeros(len(distinct), np.float32))
+        view = View(scores, OfOther(self.other.name, mean, lookup.metric))
+        return Fitted(view, scorer_for(problem))
+
+    @classmethod
+    def score_folds(cls, group: Sequence[Self], folds: Sequence[Fold]) -> Iterator[list[Matrix]]:
+        by_candidate = []
+        for each in group:
+            moved = [fold._replace(training=each._moved(fold.training)) for fold in folds]
+            spreading = Spreading(each.name, each.prior, _ALPHAS[folds[0].training.task])
+            by_candidate.append(Spreading.score_folds([spreading], moved))
+        return ([scores for (scores,) in parts] for parts in zip(*by_candidate, strict=True))
+
+    def _moved(self, problem: Problem) -> Problem:
+        """The same labels on this representation's graph."""
+        backend = Local(self.other.neighbors[0], problem.solver.runtime)
+        seeds = Seeds.place(backend, problem.seeds.nodes, problem.seeds.shares)
+        return replace(problem, dataset=replace(problem.dataset, backend=backend), seeds=seeds)
+
+
+def propose(problem: Problem) -> list[OnOther]:
+    linear = ["wide ridge", "k-means", "ridge"] if problem.task == "classes" else ["wide ridge"]
+    others = problem.dataset.others
+    found = [_named(OnOther, method, other) for other in others for method in linear]
+    return found + [
+        _named(SpreadingOnOther, "spreading", other)
+        for other in others
+        if not sparse.issparse(other.table) or other.table.shape[0] <= MOST_FOR_WORDS
+    ]
+
+
+def _named(kind: type[OnOther], method: str, other: OtherView) -> OnOther:
+    return kind(f"{method} on {other.name}", prior_for(method, "beside"), other, method)
