@@ -3,7 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +12,7 @@ from numpy.typing import NDArray
 from suffuse._features import as_dense, as_features
 from suffuse._runtime import Runtime
 from suffuse._stored import Stored
-
-Medium = Literal["texts", "images"]
+from suffuse.encoding._pretrained._model import Medium, Source, find_model, run_model
 
 
 class Embedder(Stored, ABC):
@@ -55,10 +55,26 @@ class Function(Embedder):
         )
 
 
+@dataclass(frozen=True)
+class Pretrained(Embedder, kind="pretrained"):
+    """One revision of a model from the hub or a folder. It holds no weights."""
+
+    source: Source
+    medium: Medium
+
+    def takes(self, medium: Medium) -> bool:
+        return medium == self.medium
+
+    def vectors(self, medium: Medium, items: list[str], runtime: Runtime) -> NDArray[Any]:
+        return run_model(self.source, medium, items, runtime)
+
+
 def embedder_for(embed: Any) -> Embedder | None:
     """The embedder that the argument `embed` stands for."""
     if embed is None or isinstance(embed, Embedder):
         return embed
+    if isinstance(embed, str | Path):
+        return Pretrained(*find_model(embed))
     if callable(embed):
         return Function(embed)
     raise TypeError(f"embed must be a model's name or folder, or a function, not {embed!r:.60}")

@@ -1,0 +1,93 @@
+"""Embeddings that were computed before, by a hash of the content and the model."""
+
+import os
+import sqlite3
+import warnings
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from platformdirs import user_cache_path
+
+from suffuse._warnings import SuffuseWarning
+
+MOST_BYTES = 2 * 2**30
+_SECONDS_TO_WAIT = 10
+# A crash of the machine may damage a row, which its checksum shows, so no write waits for the disk.
+_SETUP = """
+PRAGMA page_size = 16384;
+PRAGMA synchronous = OFF;
+CREATE TABLE IF NOT EXISTS vectors (key BLOB UNIQUE, vector BLOB, checksum INTEGER);
+"""
+_BYTES_USED = """
+SELECT (page_count - freelist_count) * page_size
+FROM pragma_page_count, pragma_freelist_count, pragma_page_size
+"""
+_DROP_OLDEST_TENTH = """
+DELETE FROM vectors WHERE rowid <= (SELECT (9 * min(rowid) + max(rowid)) / 10 FROM vectors)
+"""
+
+Vector = NDArray[np.float32]
+
+
+class Cache:
+    """One SQLite file for all models. After any failure it warns, and then does nothing."""
+
+    def __init__(self) -> None:
+        folder = os.environ.get("SUFFUSE_CACHE") or user_cache_path("suffuse", appauthor=False)
+        self.path = Path(folder).expanduser() / "embeddings.sqlite"
+        self._database: sqlite3.Connection | None = None
+        with self._surviving():
+            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with suppress(FileExistsError):
+                self.path.touch(mode=0o600, exist_ok=False)
+            self._database = sqlite3.connect(self.path, timeout=_SECONDS_TO_WAIT)
+            self._database.executescript(_SETUP)
+
+    def read(self, keys: Iterable[bytes]) -> dict[bytes, Vector]:
+        """The vectors of those `keys` that it holds."""
+        found: dict[bytes, Vector] = {}
+        if self._database is None:
+            return found
+        query = "SELECT vector, checksum FROM vectors WHERE key = ?"
+        with self._surviving():
+            for key in keys:
+                for vector, checksum in self._database.execute(query, (key,)).fetchall():
+                    if isinstance(vector, bytes) and checksum == zlib.crc32(key + vector):
+                        found[key] = np.frombuffer(vector, "<f4")
+        return found
+
+    def write(self, vectors: dict[bytes, Vector]) -> None:
+        """Keep these at once, so that an interrupted run goes on from here."""
+        if self._database is None:
+            return
+        packed = {key: vector.astype("<f4").tobytes() for key, vector in vectors.items()}
+        rows = [(key, vector, zlib.crc32(key + vector)) for key, vector in packed.items()]
+        with self._surviving(), self._database as database:
+            database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
+            if database.execute(_BYTES_USED).fetchone()[0] > MOST_BYTES:
+                database.execute(_DROP_OLDEST_TENTH)
+
+    def close(self) -> None:
+        if self._database is not None:
+            self._database.close()
+            self._database = None
+
+    @contextmanager
+    def _surviving(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, sqlite3.Error) as error:
+            self.close()
+            if getattr(error, "sqlite_errorname", "") in ("SQLITE_CORRUPT", "SQLITE_NOTADB"):
+                with suppress(OSError):
+                    self.path.unlink()  # The next run starts a new one.
+            warnings.warn(
+                f"this run's embeddings are not kept, since {self.path} cannot be used ({error}); "
+                "SUFFUSE_CACHE names another folder",
+                SuffuseWarning,
+                stacklevel=2,
+            )

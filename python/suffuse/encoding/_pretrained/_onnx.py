@@ -1,0 +1,161 @@
+"""Text models, on ONNX Runtime."""
+
+import hashlib
+import mmap
+import os
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffuse.encoding._pretrained._network import CONFIG, Batch, Network, read_settings
+
+_TOKENIZER, _TOKENIZER_CONFIG = "tokenizer.json", "tokenizer_config.json"
+_SENTENCE_CONFIG, _POOLING = "sentence_bert_config.json", "1_Pooling/config.json"
+_WEIGHTS = ("onnx/model.onnx", "model.onnx", "onnx/model_quantized.onnx", "model_quantized.onnx")
+_OUTPUTS = ("sentence_embedding", "last_hidden_state", "token_embeddings")
+
+# Attention takes memory by the square of the length.
+_USUAL_LENGTH, _LONGEST = 512, 2048
+_TOKENS_IN_BATCH, _TEXTS_SORTED_TOGETHER = 1024, 20_000
+
+Pooling = Callable[[NDArray[Any]], NDArray[Any]]
+# From texts x tokens x width to texts x width. The keys are those of sentence-transformers.
+_POOLINGS: dict[str, Pooling] = {
+    "cls": lambda tokens: tokens[:, 0],
+    "max": lambda tokens: tokens.max(axis=1),
+    "mean": lambda tokens: tokens.mean(axis=1),
+    "mean_sqrt_len": lambda tokens: tokens.sum(axis=1) / np.sqrt(tokens.shape[1]),
+    "weightedmean": lambda tokens: np.average(tokens, 1, 1 + np.arange(tokens.shape[1])),
+    "lasttoken": lambda tokens: tokens[:, -1],
+}
+_INPUTS: dict[str, Callable[[NDArray[Any]], NDArray[Any]]] = {
+    "input_ids": np.asarray,
+    "attention_mask": np.ones_like,
+    "token_type_ids": np.zeros_like,
+    "position_ids": lambda ids: np.indices(ids.shape)[1],
+}
+
+
+class TextNetwork(Network):
+    """A batch holds texts of one length, so none is padded and none depends on the others."""
+
+    extra, modules = "embed", ("onnxruntime", "tokenizers")
+
+    def __init__(self, paths: dict[str, Path], n_threads: int) -> None:
+        from tokenizers import Tokenizer, Truncation
+
+        tokenizer = Tokenizer.from_file(paths[_TOKENIZER])
+        tokenizer.padding, tokenizer.truncation = None, Truncation(_most_tokens(paths))
+        self._tokenizer = tokenizer.compile()
+        self._lower_case = read_settings(paths.get(_SENTENCE_CONFIG)).get("do_lower_case")
+        self._poolings = _poolings(read_settings(paths.get(_POOLING)))
+        weights = next(paths[name] for name in _WEIGHTS if name in paths)
+        self._session = _session(weights, n_threads)
+        self._input_types, self._output = _input_types(self._session), _output(self._session)
+        self._tokens_in_batch = 1 if _is_scaled_by_batch(weights) else _TOKENS_IN_BATCH
+
+    @staticmethod
+    def needed(files: Collection[str]) -> list[str]:
+        weights = next((name for name in _WEIGHTS if name in files), None)
+        if weights is None:
+            raise ValueError(f"it has no ONNX weights ({_WEIGHTS[0]} or {_WEIGHTS[1]})")
+        if _TOKENIZER not in files:
+            raise ValueError(f"it has no {_TOKENIZER}")
+        settings = (CONFIG, _TOKENIZER, _TOKENIZER_CONFIG, _SENTENCE_CONFIG, _POOLING)
+        return [name for name in (*settings, f"{weights}_data", weights) if name in files]
+
+    @staticmethod
+    def digest(item: str) -> bytes:
+        return hashlib.sha256(item.encode()).digest()
+
+    def width(self) -> int:
+        return self._vectors(self._tokens("")[None]).shape[1]
+
+    def batches(self, items: list[str]) -> Iterator[Batch]:
+        for start in range(0, len(items), _TEXTS_SORTED_TOGETHER):
+            part = items[start : start + _TEXTS_SORTED_TOGETHER]
+            tokens = {place: self._tokens(text) for place, text in enumerate(part, start)}
+            for places in _of_equal_length(tokens, self._tokens_in_batch):
+                yield places, self._vectors(np.stack([tokens[place] for place in places]))
+
+    def _tokens(self, text: str) -> NDArray[np.int32]:
+        ids = self._tokenizer.encode(text.lower() if self._lower_case else text).ids
+        # A tokenizer that adds no marks of its own may leave nothing of a text.
+        return np.array(ids or [0], np.int32)
+
+    def _vectors(self, ids: NDArray[np.int32]) -> NDArray[np.float32]:
+        feed = {name: _INPUTS[name](ids).astype(kind) for name, kind in self._input_types.items()}
+        (found,) = self._session.run([self._output], feed)
+        if found.ndim == 3:
+            found = np.hstack([pool(found) for pool in self._poolings])
+        return found.astype(np.float32)
+
+
+def _of_equal_length(tokens: dict[int, NDArray[Any]], most_tokens: int) -> Iterator[list[int]]:
+    by_length = defaultdict(list)
+    for place, ids in tokens.items():
+        by_length[len(ids)].append(place)
+    for length, places in sorted(by_length.items()):
+        size = max(1, most_tokens // length)
+        for start in range(0, len(places), size):
+            yield places[start : start + size]
+
+
+def _most_tokens(paths: dict[str, Path]) -> int:
+    stated = read_settings(paths.get(_SENTENCE_CONFIG)).get("max_seq_length")
+    stated = stated or read_settings(paths.get(_TOKENIZER_CONFIG)).get("model_max_length")
+    if not stated or stated > 1e9:  # transformers writes 1e30 for "not known".
+        stated = _USUAL_LENGTH
+    positions = read_settings(paths[CONFIG]).get("max_position_embeddings") or _LONGEST
+    return int(min(stated, positions, _LONGEST))
+
+
+def _poolings(settings: dict[str, Any]) -> list[Pooling]:
+    """The modes are named by `pooling_mode`, or by flags such as `pooling_mode_cls_token`."""
+    flags = [key for key, on in settings.items() if key.startswith("pooling_mode_") and on]
+    names = np.atleast_1d(settings.get("pooling_mode") or flags or "mean").tolist()
+    modes = [
+        n.removeprefix("pooling_mode_").removesuffix("s").removesuffix("_token") for n in names
+    ]
+    if unknown := set(modes) - set(_POOLINGS):
+        raise ValueError(f"its pooling {unknown.pop()!r} is not known")
+    return [_POOLINGS[mode] for mode in modes]
+
+
+def _session(weights: Path, n_threads: int) -> Any:
+    # ONNX Runtime reports to Microsoft from its import on. The call is for Windows.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = n_threads
+    options.log_severity_level = 4  # Errors are raised anyway.
+    # Threads that spin between steps take the cores from those that work, if cores are shared.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    return onnxruntime.InferenceSession(str(weights), options, ["CPUExecutionProvider"])
+
+
+def _input_types(session: Any) -> dict[str, str]:
+    types = {each.name: each.type.removeprefix("tensor(")[:-1] for each in session.get_inputs()}
+    if unknown := set(types) - set(_INPUTS):
+        raise ValueError(f"it takes {min(unknown)}, which a text does not give")
+    return {name: "float32" if kind == "float" else kind for name, kind in types.items()}
+
+
+def _output(session: Any) -> str:
+    names = [each.name for each in session.get_outputs()]
+    name = next((name for name in _OUTPUTS if name in names), names[0])
+    if "logits" in name:
+        raise ValueError(f"it gives {name}, not embeddings")
+    return name
+
+
+def _is_scaled_by_batch(weights: Path) -> bool:
+    """Dynamic quantisation takes its scale from the whole batch, so each text must go alone."""
+    with weights.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as graph:
+        return graph.find(b"DynamicQuantize") >= 0

@@ -1,0 +1,80 @@
+"""Image models, on timm."""
+
+import hashlib
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffuse.encoding._pictures import open_image
+from suffuse.encoding._pretrained._network import CONFIG, Batch, Network, read_settings
+
+_WEIGHTS = "model.safetensors"
+_BATCH = 8
+
+
+class ImageNetwork(Network):
+    """One of timm's own architectures, without its classifier."""
+
+    extra, modules = "vision", ("timm", "PIL")
+
+    def __init__(self, paths: dict[str, Path], n_threads: int) -> None:
+        from safetensors.torch import load_file
+        from timm.data import create_transform, resolve_data_config
+
+        config = read_settings(paths[CONFIG])
+        self._model = _architecture(config)
+        self._model.load_state_dict(load_file(paths[_WEIGHTS]))
+        self._model.reset_classifier(0)
+        self._model.eval()
+        self._prepare = create_transform(**resolve_data_config({}, config["pretrained_cfg"]))
+        self._n_threads = n_threads
+
+    @staticmethod
+    def needed(files: Collection[str]) -> list[str]:
+        if _WEIGHTS not in files:
+            raise ValueError(f"it has no {_WEIGHTS}, and weights in a pickle could run code")
+        return [CONFIG, _WEIGHTS]
+
+    @staticmethod
+    def digest(item: str) -> bytes:
+        with open(item, "rb") as file:
+            return hashlib.file_digest(file, "sha256").digest()
+
+    def width(self) -> int:
+        return int(self._model.head_hidden_size)
+
+    def batches(self, items: list[str]) -> Iterator[Batch]:
+        for start in range(0, len(items), _BATCH):
+            paths = items[start : start + _BATCH]
+            yield list(range(start, start + len(paths))), self._vectors(paths)
+
+    def _vectors(self, paths: list[str]) -> NDArray[np.float32]:
+        import torch
+
+        threads_before = torch.get_num_threads()
+        torch.set_num_threads(self._n_threads)
+        try:
+            images = torch.stack([self._prepare(open_image(path)) for path in paths])
+            with torch.inference_mode():
+                return self._model(images.contiguous(memory_format=torch.channels_last)).numpy()
+        finally:
+            torch.set_num_threads(threads_before)
+
+
+def _architecture(config: dict[str, Any]) -> Any:
+    import timm
+    import torch
+
+    # timm would follow a name such as "hf-hub:other", or these arguments, to other files.
+    name, arguments = config["architecture"], dict(config.get("model_args", {}))
+    if ":" in name or not timm.is_model(name):
+        raise ValueError(f"timm {timm.__version__} has no architecture {name!r}")
+    if any(word in key for key in arguments for word in ("pretrained", "checkpoint")):
+        raise ValueError("its config asks for other weights")
+    arguments |= {key: config[key] for key in ("num_classes", "global_pool") if key in config}
+    # The first weights are random, which must not move the user's generator.
+    with torch.random.fork_rng(devices=[]):
+        return timm.create_model(name, pretrained_cfg=config["pretrained_cfg"], **arguments)
