@@ -9,19 +9,21 @@ import argparse
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 
 import inputs
 import numpy as np
 import tables
 import tasks
+import texts
 from sklearn.datasets import load_breast_cancer, load_wine
 
 import suffuse as sf
 from suffuse._runtime import Runtime
 from suffuse.io import read_multilabel_arff
-from suffuse.labelling import _priors, sum_by_node
-from suffuse.labelling._cross_validation import OutOfFold, out_of_fold
+from suffuse.labelling import _priors, graph_of, sum_by_node
+from suffuse.labelling._cross_validation import OutOfFold, cross_validate
 from suffuse.labelling._ensemble import fit_ensemble
 from suffuse.labelling._problem import Problem, draw_folds
 from suffuse.labelling._stacking import fit_stack
@@ -29,14 +31,15 @@ from suffuse.labelling._views import AsEncoded, View
 from suffuse.labelling.candidates import Candidate, Fitted, Scorer, candidates_for
 from suffuse.propagate import Solver
 
-Shapes = dict[str, tuple[float, float]]
+Shapes = dict[str, dict[str, float]]
 
 NEUTRAL = 0.2
 STEP = 3.0
-N_ROUNDS = 3
+# Features of one unit lean on the shapes for tables, so those come first.
+N_ROUNDS = {"table": 2, "one unit": 3, "text": 2}
 N_GROUPS = 3
 N_SCORED = 600
-MOST_DRAWS = 4
+MOST_DRAWS = 3
 # A move must gain this many points on average, so that the search does not follow noise.
 LEAST_GAIN = 0.015
 # Points of accuracy that a unit of log loss is worth, which keeps the confidence honest.
@@ -105,6 +108,7 @@ def all_tasks() -> Iterator[tasks.Task]:
             folder / f"{name}-train.arff.gz", labels=folder / f"{name}.xml"
         )
         yield tables.as_task(name, found.X, found.Y.argmax(axis=1).clip(max=5), sizes)
+    yield from texts.all_tasks()
     truth = inputs.fashion_classes()[:6000]
     draws = {f"{n} per class": [inputs.draw_labels(truth, s, n) for s in range(3)] for n in (1, 10)}
     yield tasks.Task("Fashion-MNIST", inputs.fashion()[:6000], truth, draws)
@@ -112,7 +116,7 @@ def all_tasks() -> Iterator[tasks.Task]:
 
 def record(task: tasks.Task) -> Iterator[Draw]:
     dataset, solver = (
-        sf.label(task.data, {0: 0}).graph.dataset,
+        graph_of(task.data).dataset,
         Solver("spreading", Runtime(), tol=1e-3),
     )
     for setting, draws in task.draws.items():
@@ -121,11 +125,11 @@ def record(task: tasks.Task) -> Iterator[Draw]:
             classes, codes = np.unique(y[rows], return_inverse=True)
             labels = sum_by_node(dataset.node_of_row, rows, np.eye(len(classes))[codes])
             problem = Problem.pose(dataset, labels, solver, rng)
-            candidates, every = candidates_for(problem), np.arange(dataset.backend.n_nodes)
-            held_out = out_of_fold(problem, candidates, draw_folds(problem, rng))
+            held_out = cross_validate(problem, candidates_for(problem), draw_folds(problem, rng))
+            every = np.arange(dataset.backend.n_nodes)
             recorded = [
                 Recorded(c.name, c.prior, c, c.fit(problem).scores(every).astype("f4"))
-                for c in candidates
+                for c in held_out.candidates
             ]
             scored = rng.permutation(np.flatnonzero(y < 0))[:N_SCORED]
             is_class = task.truth[scored, None] == classes
@@ -137,26 +141,29 @@ def record(task: tasks.Task) -> Iterator[Draw]:
 
 
 def judged(shapes: Shapes, draws: list[Draw]) -> np.ndarray:
-    _priors.ON_FEATURES.update(shapes)
+    _priors.SHAPES.update(shapes)
     return np.array([draw.judge() for draw in draws]).mean(axis=0)
 
 
 def search(draws: list[Draw]) -> Shapes:
     """Each shape in turn is multiplied or divided by `STEP`, as long as that gains enough."""
-    shapes = dict.fromkeys(_priors.ON_FEATURES, (NEUTRAL, NEUTRAL))
-    for place in (1, 0):
-        own = [draw for draw in draws if draw.problem.dataset.has_unlike_columns == place]
-        best = judged(shapes, own)[1]
-        for name in list(shapes) * (N_ROUNDS - place):
-            for factor in (STEP, 1 / STEP):
-                pair = [
-                    shape * factor if i == place else shape for i, shape in enumerate(shapes[name])
-                ]
-                tried = shapes | {name: (pair[0], pair[1])}
-                if (merit := judged(tried, own)[1]) > best + LEAST_GAIN:
+    shapes = neutral()
+    for kind, n_rounds in N_ROUNDS.items():
+        own = [draw for draw in draws if _priors.kind_of_data(draw.problem.dataset) == kind]
+        best, names = judged(shapes, own)[1], list(shapes[kind])
+        for _ in range(n_rounds):
+            moved = []
+            for name, factor in product(names, (STEP, 1 / STEP)):
+                tried = shapes | {kind: shapes[kind] | {name: shapes[kind][name] * factor}}
+                if name not in moved and (merit := judged(tried, own)[1]) > best + LEAST_GAIN:
                     shapes, best = tried, merit
-                    break
+                    moved.append(name)
+            names = moved
     return shapes
+
+
+def neutral() -> Shapes:
+    return {kind: dict.fromkeys(_priors.SHAPES[kind], NEUTRAL) for kind in N_ROUNDS}
 
 
 def main() -> None:
@@ -166,19 +173,21 @@ def main() -> None:
     args = parser.parse_args()
     warnings.simplefilter("ignore", sf.SuffuseWarning)
     every = [*all_tasks(), *tables.tasks_of(args.tables, (50, 200), 3000)]
-    draws, today = [draw for task in every for draw in record(task)], dict(_priors.ON_FEATURES)
+    draws, today = [draw for task in every for draw in record(task)], dict(_priors.SHAPES)
     fitted = search(draws)
-    for name, pair in fitted.items():
-        print(f'    "{name}": ({pair[0]:.2g}, {pair[1]:.2g}),', flush=True)
-    neutral, rows = dict.fromkeys(today, (NEUTRAL, NEUTRAL)), []
+    for kind, shapes in fitted.items():
+        print(kind, {name: float(f"{shape:.2g}") for name, shape in shapes.items()}, flush=True)
+    rows = []
     print("\n| Data | Neutral priors | Fitted without it | Fitted on all | Today's |")
     print("|---|---|---|---|---|")
     for group in range(N_GROUPS):
         names = [task.name for task in every[group::N_GROUPS]]
-        others = neutral if args.no_left_out else search([d for d in draws if d.data not in names])
+        others = (
+            neutral() if args.no_left_out else search([d for d in draws if d.data not in names])
+        )
         for name in names:
             own = [draw for draw in draws if draw.data == name]
-            rows.append([judged(shapes, own)[0] for shapes in (neutral, others, fitted, today)])
+            rows.append([judged(shapes, own)[0] for shapes in (neutral(), others, fitted, today)])
             print(f"| {name} |", " | ".join(f"{right:.1f}" for right in rows[-1]), "|", flush=True)
     print("| **Mean** |", " | ".join(f"{right:.2f}" for right in np.mean(rows, axis=0)), "|")
 

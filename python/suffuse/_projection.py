@@ -15,6 +15,7 @@ Coordinates = NDArray[np.float32]
 WILD = 5
 _SPARE_COLUMNS = 10
 _POWER_STEPS = 2
+_ROUNDING = 1e-7
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,11 +82,19 @@ def _principal_axes(sample: Any, n_axes: int, rng: np.random.Generator) -> Coord
     mean = np.asarray(sample.mean(axis=0), np.float32)
     width = min(n_axes + _SPARE_COLUMNS, *sample.shape)
     projected = rng.standard_normal((sample.shape[0], width), np.float32)
-    for _ in range(_POWER_STEPS + 1):
-        axes = np.linalg.qr(sample.T @ (projected - projected.mean(axis=0))).Q
-        projected = sample @ axes - mean @ axes
-    rotation = np.linalg.eigh(projected.T @ projected).eigenvectors
-    return axes @ rotation[:, -n_axes:]
+    for _ in range(_POWER_STEPS):
+        axes = sample.T @ (projected - projected.mean(axis=0))
+        projected = np.linalg.qr(sample @ axes - mean @ axes).Q
+    return _orthonormal(sample.T @ (projected - projected.mean(axis=0)))[:, -n_axes:].copy()
+
+
+def _orthonormal(columns: Coordinates) -> Coordinates:
+    """The left singular vectors, the largest last; zeros for those that rounding would make up."""
+    squares, rotation = np.linalg.eigh((columns.T @ columns).astype(float))
+    is_real = squares > _ROUNDING * squares[-1]
+    return columns @ (rotation * is_real / np.sqrt(np.where(is_real, squares, 1))).astype(
+        np.float32
+    )
 
 
 def typical(sizes: NDArray[Any]) -> float:

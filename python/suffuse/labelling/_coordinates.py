@@ -13,6 +13,8 @@ from suffuse.labelling._views import Extension, NewRows, View
 
 N_COORDINATES = 64
 _SAMPLE = 3000
+# Texts have many topics, each of which few rows share.
+_N_DIRECTIONS, _SAMPLE_OF_DIRECTIONS = 160, 8000
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,15 +44,18 @@ class Standardizer(Stored, kind="standardizer"):
 
 @dataclass(frozen=True, eq=False)
 class ToCoordinates(Extension, kind="to coordinates"):
-    """A projection, and then each standardizer in turn."""
+    """A projection, each standardizer in turn, and for `directions` a cut to length 1."""
 
     projection: Projection
     standardizers: tuple[Standardizer, ...]
+    directions: bool = False
 
     def __call__(self, rows: Any, precision: type = np.float32) -> Coordinates:
         rows = self.projection(rows, precision)
         for standardize in self.standardizers:
             rows = standardize(rows)
+        if self.directions:
+            rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-6)
         return rows
 
     def extend(self, new: NewRows) -> Coordinates:
@@ -58,10 +63,15 @@ class ToCoordinates(Extension, kind="to coordinates"):
         return self(new.values, np.float64)
 
 
-def principal_coordinates(map_rows: Callable[..., Table], features: Table, seed: int) -> View:
-    """The nodes on the principal axes of a sample."""
+def principal_coordinates(
+    map_rows: Callable[..., Table], features: Table, seed: int, directions: bool
+) -> View:
+    """The nodes on the principal axes of a sample. Rows that cosines compare are `directions`."""
     n_nodes, rng = features.shape[0], np.random.default_rng(seed)
-    sample = features[np.sort(rng.choice(n_nodes, min(n_nodes, _SAMPLE), replace=False))]
-    projection = fit_projection(sample, N_COORDINATES, rng)
-    function = ToCoordinates(projection, (Standardizer.fit(projection(sample)),))
+    n_axes, size = (
+        (_N_DIRECTIONS, _SAMPLE_OF_DIRECTIONS) if directions else (N_COORDINATES, _SAMPLE)
+    )
+    sample = features[np.sort(rng.choice(n_nodes, min(n_nodes, size), replace=False))]
+    projection = fit_projection(sample, n_axes, rng)
+    function = ToCoordinates(projection, (Standardizer.fit(projection(sample)),), directions)
     return View(map_rows(function, features), function)

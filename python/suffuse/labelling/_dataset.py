@@ -13,7 +13,7 @@ from suffuse.affinity import Lookup, Metric, NeighborIndex, graph_of_rows, mutua
 from suffuse.encoding import Encoder, Rows
 from suffuse.graph import Graph
 from suffuse.labelling._backend import Backend, Local, Table
-from suffuse.labelling._coordinates import principal_coordinates
+from suffuse.labelling._coordinates import N_COORDINATES, principal_coordinates
 from suffuse.labelling._node_features import beside_neighbors, smoothed
 from suffuse.labelling._other_views import OtherView, other_views
 from suffuse.labelling._views import AsEncoded, View
@@ -59,10 +59,17 @@ class Dataset:
         """The same nodes, each with a row of `features`."""
         if self.backend.n_nodes == 0:
             return self
-        coordinates = principal_coordinates(self.backend.map, features, seed)
-        return replace(
-            self, features=View(features, AsEncoded()), coordinates=coordinates, **fields
+        dataset = replace(self, features=View(features, AsEncoded()), **fields)
+        coordinates = principal_coordinates(
+            self.backend.map, features, seed, dataset.has_directions
         )
+        return replace(dataset, coordinates=coordinates)
+
+    @property
+    def has_directions(self) -> bool:
+        """Whether the features are like words or embeddings: many, and compared by cosines."""
+        is_wide = self.features is not None and self.features.table.shape[1] > N_COORDINATES
+        return is_wide and self.metric is not None and self.metric.unit_rows
 
     @property
     def has_given_edges(self) -> bool:

@@ -46,7 +46,9 @@ class OtherView:
 
     @cached_property
     def coordinates(self) -> View:
-        table, extension = principal_coordinates(map_blocks, self.table, self.seed)
+        table, extension = principal_coordinates(
+            map_blocks, self.table, self.seed, self.metric == "cosine"
+        )
         return View(table, OfOther(self.name, extension))
 
     @cached_property

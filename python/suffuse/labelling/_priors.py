@@ -50,6 +50,7 @@ SHAPES = {
         "k-means": 0.6,
         "ridge": 0.6,
         "wide ridge": 0.6,
+        "self-training": 0.6,
     },
     "beside": {"wide ridge": 0.3, "spreading": 0.3, "k-means": 0.2, "ridge": 0.2},
     "graph": {
@@ -70,12 +71,12 @@ _LABELS_TO_TELL = 10
 
 
 def kind_of_data(dataset: Dataset) -> str:
-    """Its key in `SHAPES`. Words and embeddings, which cosines compare, count as text."""
+    """Its key in `SHAPES`."""
     if dataset.has_given_edges:
         return "graph"
     if dataset.has_unlike_columns:
         return "table"
-    return "text" if dataset.metric is not None and dataset.metric.unit_rows else "one unit"
+    return "text" if dataset.has_directions else "one unit"
 
 
 def prior_for(name: str, kind: str) -> Prior:

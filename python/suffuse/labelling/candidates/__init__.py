@@ -15,6 +15,7 @@ BUILT_IN = (
     "kmeans",
     "ridge",
     "wide_ridge",
+    "self_training",
     "least_squares",
     "forest",
     "extra_trees",

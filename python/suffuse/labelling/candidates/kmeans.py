@@ -17,7 +17,9 @@ class KMeans(OnCoordinates):
         weight = max(1, _LABELS_WEIGHT * len(others) / len(labelled))
         sums, counts = weight * (shares.T @ labelled), weight * shares.sum(axis=0)
         absent = counts == 0
-        model = _nearest_centre(sums, counts + absent)
+        on_sphere = np.allclose(np.linalg.norm(labelled, axis=1), 1, atol=1e-3)
+        to_model = _nearest_direction if on_sphere else _nearest_centre
+        model = to_model(sums, counts + absent)
         nearest, rows = np.full(len(others), -1), np.arange(len(others) + 1)
         for _ in range(_STEPS if len(others) else 0):
             scores = others @ model.slopes
@@ -27,7 +29,7 @@ class KMeans(OnCoordinates):
                 break
             members = sparse.csc_array((np.ones(len(others)), nearest, rows), scores.shape[::-1])
             sizes = np.bincount(nearest, minlength=len(counts))
-            model = _nearest_centre(sums + members @ others, counts + absent + sizes)
+            model = to_model(sums + members @ others, counts + absent + sizes)
         return model
 
 
@@ -38,3 +40,9 @@ def propose(problem: Problem) -> list[KMeans]:
 def _nearest_centre(sums: Matrix, counts: Matrix) -> Linear:
     centres = sums / counts[:, None]
     return Linear(np.ascontiguousarray(centres.T), -(centres**2).sum(axis=1) / 2)
+
+
+def _nearest_direction(sums: Matrix, counts: Matrix) -> Linear:
+    """On a sphere, the centre of a loose class lies deep inside, and would be near to all rows."""
+    directions = sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-12)
+    return Linear(np.ascontiguousarray(directions.T), np.zeros(len(counts)))

@@ -1,0 +1,64 @@
+"""Suffuse on texts, beside linear models: python benches/texts.py [PART...]"""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import inputs
+import numpy as np
+import pandas as pd
+import tables
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.svm import LinearSVC
+from supervised import beside_best, predicted
+from tasks import Task
+
+import suffuse as sf
+from suffuse.encoding import Encoder
+from suffuse.labelling import graph_of
+
+MODEL = "Xenova/all-MiniLM-L6-v2"
+NAMES = ("banking77", "clinc150", "sms", "stackoverflow", "trec")
+
+
+def all_tasks() -> Iterator[Task]:
+    """Each set has 100 labels, or five for each class."""
+    for name in NAMES:
+        frame, target = tables.read(inputs.DATA / "texts" / f"{name}.csv.gz", 6000)
+        size = max(100, 5 * target.nunique())
+        yield tables.as_task(name, frame["text"].tolist(), target, (size,))
+
+
+def words() -> pd.DataFrame:
+    """Percent right with no download, beside TF-IDF and a linear SVM."""
+    return compare(None, TfidfVectorizer().fit_transform, LinearSVC())
+
+
+def embeddings() -> pd.DataFrame:
+    """Percent right with a pretrained model, beside logistic regression on its embeddings."""
+
+    def embed(texts: list[str]) -> np.ndarray:
+        return Encoder(embed=MODEL).fit_transform(texts).values
+
+    # Standardised, as the peers' numbers always are.
+    return compare(
+        MODEL,
+        lambda texts: tables.for_peers(pd.DataFrame(embed(texts))),
+        LogisticRegression(max_iter=1000),
+    )
+
+
+def compare(embed: str | None, encode: Callable[[list[str]], Any], peer: Any) -> pd.DataFrame:
+    rows = []
+    for task in all_tasks():
+        ((size, draws),) = task.draws.items()
+        X, graph, scores = encode(task.data), graph_of(task.data, embed=embed), []
+        for y in draws:
+            answers = [sf.label(graph, y).labels, predicted(peer, X, y, y >= 0)]
+            scores.append([100 * (each == task.truth)[y < 0].mean() for each in answers])
+        rows.append({"Data": task.name, "Labels": size, **beside_best(scores)})
+    return pd.DataFrame(rows)
+
+
+if __name__ == "__main__":
+    tables.run_parts(__doc__, [words, embeddings])
