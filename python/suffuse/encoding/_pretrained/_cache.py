@@ -68,8 +68,9 @@ class Cache:
         rows = [(key, vector, zlib.crc32(key + vector)) for key, vector in packed.items()]
         with self._surviving(), self._database as database:
             database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
-            if database.execute(_BYTES_USED).fetchone()[0] > MOST_BYTES:
-                database.execute(_DROP_OLDEST_TENTH)
+            while database.execute(_BYTES_USED).fetchone()[0] > MOST_BYTES:
+                if database.execute(_DROP_OLDEST_TENTH).rowcount == 0:
+                    break
 
     def close(self) -> None:
         if self._database is not None:

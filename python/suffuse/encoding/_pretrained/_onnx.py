@@ -3,6 +3,7 @@
 import hashlib
 import mmap
 import os
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
@@ -118,9 +119,7 @@ def _poolings(settings: dict[str, Any]) -> list[Pooling]:
     """The modes are named by `pooling_mode`, or by flags such as `pooling_mode_cls_token`."""
     flags = [key for key, on in settings.items() if key.startswith("pooling_mode_") and on]
     names = np.atleast_1d(settings.get("pooling_mode") or flags or "mean").tolist()
-    modes = [
-        n.removeprefix("pooling_mode_").removesuffix("s").removesuffix("_token") for n in names
-    ]
+    modes = [re.sub("^pooling_mode_|_tokens?$", "", name) for name in names]
     if unknown := set(modes) - set(_POOLINGS):
         raise ValueError(f"its pooling {unknown.pop()!r} is not known")
     return [_POOLINGS[mode] for mode in modes]

@@ -1,0 +1,94 @@
+"""Labelling with pretrained models: python benches/embeddings.py [PART...]
+
+`times` needs the extra embed, and `photos` the extra vision.
+"""
+
+import os
+import tarfile
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from unittest import mock
+
+import inputs
+import numpy as np
+import pandas as pd
+import tables
+from sklearn.linear_model import LogisticRegression
+
+import suffuse as sf
+from suffuse._runtime import Runtime
+from suffuse.encoding._embedder import embedder_for
+from suffuse.encoding._pretrained._model import IMAGE_MODEL, TEXT_MODEL
+
+BATCH = 32
+
+
+def times() -> pd.DataFrame:
+    """Seconds of a first and a second `label` on trec, and of ONNX Runtime alone."""
+    frame, target = tables.read(inputs.DATA / "texts" / "trec.csv.gz", 6000)
+    texts, y = frame.text.tolist(), tables.as_task("trec", None, target, (100,)).draws["100"][0]
+    # This downloads the model, and imports ONNX Runtime with its telemetry off.
+    embedder_for(TEXT_MODEL).embed("texts", [], Runtime())
+    with tempfile.TemporaryDirectory() as empty, mock.patch.dict(os.environ, SUFFUSE_CACHE=empty):
+        first, second = (seconds(lambda: sf.label(texts, y, embed=TEXT_MODEL)) for _ in range(2))
+    alone = seconds(model_alone(texts))
+    runs = {"Data": "trec", "Model": alone, "First": first, "Second": second}
+    return pd.DataFrame([runs | {"First x": first / alone, "Second x": second / alone}])
+
+
+def photos() -> pd.DataFrame:
+    """Percent right on cifar10 with 100 labels, beside logistic regression on the same vectors."""
+    with tempfile.TemporaryDirectory() as unpacked:
+        with tarfile.open(inputs.DATA / "images" / "cifar10.tar.xz") as archive:
+            archive.extractall(unpacked, filter="data")
+        folder = Path(unpacked, "cifar10")
+        table = pd.read_csv(folder / "truth.csv")
+        paths = [str(folder / "photos" / Path(name).name) for name in table.file]
+        task, rows = tables.as_task("cifar10", paths, table.target, (100,)), []
+        X = embedder_for(IMAGE_MODEL).vectors("images", paths, Runtime())
+        unit = X / np.linalg.norm(X, axis=1, keepdims=True)
+        for seed, y in enumerate(task.draws["100"]):
+            answers = {
+                "Suffuse": sf.label(paths, y, embed=IMAGE_MODEL).labels,
+                "Logistic": logistic(X, y),
+                "Logistic, length 1": logistic(unit, y),
+            }
+            right = {name: 100 * (a == task.truth)[y < 0].mean() for name, a in answers.items()}
+            rows.append({"Seed": str(seed), **right})
+    return pd.DataFrame(rows)
+
+
+def logistic(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    return LogisticRegression(max_iter=1000).fit(X[y >= 0], y[y >= 0]).predict(X)
+
+
+def model_alone(texts: list[str]) -> Callable[[], object]:
+    """What runs the same file on the same threads. Loading and tokenising are done beforehand."""
+    import onnxruntime
+    from tokenizers import Tokenizer, Truncation
+
+    source, options = embedder_for(TEXT_MODEL).source, onnxruntime.SessionOptions()
+    options.intra_op_num_threads = Runtime().n_threads
+    session = onnxruntime.InferenceSession(source.path("onnx/model.onnx"), options)
+    tokenizer = Tokenizer.from_file(source.path("tokenizer.json")).compile()
+    encoded = tokenizer.encode_batch(texts, padding=None, truncation=Truncation(512))
+    ids = sorted((each.ids for each in encoded), key=len)
+    feeds = [padded(ids[start : start + BATCH]) for start in range(0, len(ids), BATCH)]
+    return lambda: [session.run(None, feed)[0].shape for feed in feeds]
+
+
+def padded(batch: list[list[int]]) -> dict[str, np.ndarray]:
+    ids = np.array([row + [0] * (len(batch[-1]) - len(row)) for row in batch])
+    return {"input_ids": ids, "attention_mask": np.sign(ids), "token_type_ids": 0 * ids}
+
+
+def seconds(function: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    function()
+    return time.perf_counter() - start
+
+
+if __name__ == "__main__":
+    tables.run_parts(__doc__, [times, photos])
