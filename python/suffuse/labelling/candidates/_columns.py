@@ -30,8 +30,10 @@ _LARGEST = 1e30
 
 def has_columns(problem: Problem) -> bool:
     """Whether candidates that look at single columns can work on this data."""
-    features = problem.dataset.features
-    return features is not None and features.table.shape[1] <= _WIDEST
+    dataset = problem.dataset
+    if dataset.features is None or dataset.has_directions:
+        return False
+    return dataset.features.table.shape[1] <= _WIDEST
 
 
 def scout_of_columns(problem: Problem) -> Scout | None:
