@@ -109,12 +109,12 @@ def test_an_unusable_model_is_refused_and_a_good_one_named(folder, spoil, reason
 
 def test_a_missing_extra_is_named(folder, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    with pytest.raises(ModuleNotFoundError, match=r"suffuse\[embed\]"):
+    with pytest.raises(ModuleNotFoundError, match="pip install onnxruntime .tokenizers"):
         embedder_for(folder)
     monkeypatch.setitem(sys.modules, "timm", None)
     write_json(folder / "config.json", {"pretrained_cfg": {}})
     (folder / "model.safetensors").touch()
-    with pytest.raises(ModuleNotFoundError, match=r"suffuse\[vision\]"):
+    with pytest.raises(ModuleNotFoundError, match="pip install timm"):
         embedder_for(folder)
 
 

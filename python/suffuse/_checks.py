@@ -87,7 +87,7 @@ def check_compressed(matrix: Any) -> None:
 def require(module: str, purpose: str, package: str | None = None) -> None:
     """Refuse to go on without an optional `module`, which pip installs as `package`."""
     if find_spec(module) is None:
-        wanted = shlex.quote(package or module)
+        wanted = shlex.join((package or module).split())
         raise ModuleNotFoundError(
             f"{purpose} needs {module}; run `pip install {wanted}`", name=module
         )

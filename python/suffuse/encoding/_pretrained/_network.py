@@ -20,7 +20,7 @@ Batch = tuple[list[int], NDArray[np.float32]]
 class Network(ABC):
     """A model in memory, made from its files by their names in the repository."""
 
-    extra: ClassVar[str]
+    packages: ClassVar[str]
     modules: ClassVar[tuple[str, ...]]
 
     @abstractmethod
@@ -30,7 +30,7 @@ class Network(ABC):
     def check_installed(cls, name: str) -> None:
         """Refuse the model `name` if what runs it is missing."""
         for module in cls.modules:
-            require(module, f"the model {name}", f"suffuse[{cls.extra}]")
+            require(module, f"the model {name}", cls.packages)
 
     @staticmethod
     @abstractmethod

@@ -44,7 +44,7 @@ _INPUTS: dict[str, Callable[[NDArray[Any]], NDArray[Any]]] = {
 class TextNetwork(Network):
     """A batch holds texts of one length, so none is padded and none depends on the others."""
 
-    extra, modules = "embed", ("onnxruntime", "tokenizers")
+    packages, modules = "onnxruntime tokenizers>=1.0", ("onnxruntime", "tokenizers")
 
     def __init__(self, paths: dict[str, Path], n_threads: int) -> None:
         from tokenizers import Tokenizer, Truncation

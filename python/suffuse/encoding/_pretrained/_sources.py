@@ -111,7 +111,7 @@ def _files_in(folder: Path) -> tuple[str, ...]:
 
 
 def _hub() -> Any:
-    require("huggingface_hub", "a model from the hub", "suffuse[embed]")
+    require("huggingface_hub", "a model from the hub (extra embed for texts, vision for images)")
     import huggingface_hub.constants
 
     huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY = True

@@ -18,7 +18,7 @@ _BATCH = 8
 class ImageNetwork(Network):
     """One of timm's own architectures, without its classifier."""
 
-    extra, modules = "vision", ("timm", "PIL")
+    packages, modules = "timm Pillow", ("timm", "PIL")
 
     def __init__(self, paths: dict[str, Path], n_threads: int) -> None:
         from safetensors.torch import load_file
