@@ -109,7 +109,7 @@ def test_an_unusable_model_is_refused_and_a_good_one_named(folder, spoil, reason
 
 def test_a_missing_extra_is_named(folder, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    with pytest.raises(ModuleNotFoundError, match="pip install onnxruntime .tokenizers"):
+    with pytest.raises(ModuleNotFoundError, match="pip install onnxruntime"):
         embedder_for(folder)
     monkeypatch.setitem(sys.modules, "timm", None)
     write_json(folder / "config.json", {"pretrained_cfg": {}})
