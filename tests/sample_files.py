@@ -1,12 +1,46 @@
 """Small files under the names that the manual's commands use."""
 
+import csv
 import gzip
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 from scipy import sparse
 
 N_ROWS = 150
+TOPICS = {
+    "billing": "invoice refund charged payment receipt overcharged",
+    "delivery": "parcel courier shipping tracking delayed warehouse",
+    "login": "password locked username reset signin verification",
+}
+FILLERS = ["please", "help", "hello", "thanks", "today", "again", "my", "the", "about", "problem"]
+
+
+def messages(n_rows, seed=0):
+    """Made-up messages and their topics. Each has three words of its topic, and some of none."""
+    rng, topics = np.random.RandomState(seed), np.resize(list(TOPICS), n_rows).tolist()
+    words = (
+        [*rng.choice(TOPICS[topic].split(), 3), *rng.choice(FILLERS, rng.randint(2, 6))]
+        for topic in topics
+    )
+    return [" ".join(rng.permutation(some)) for some in words], topics
+
+
+def write_images(folder, n_images, seed=0, size=(12, 12)):
+    """Noisy grey images with a bright stripe, in one of three places; their names, and those."""
+    rng, names = np.random.default_rng(seed), [f"{i:03}.png" for i in range(n_images)]
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    for i, name in enumerate(names):
+        pixels = rng.integers(100, size=size[::-1], dtype=np.uint8)
+        np.array_split(pixels, 3)[i % 3][:] += 150
+        Image.fromarray(pixels).save(Path(folder, name))
+    return names, np.resize(["top", "middle", "bottom"], n_images).tolist()
+
+
+def write_csv(name, *rows, **dialect):
+    with open(name, "w", newline="", encoding="utf-8") as file:
+        csv.writer(file, **dialect).writerows(rows)
 
 
 def write_sample_files():
@@ -25,6 +59,13 @@ def write_sample_files():
     _write("tomorrow.csv", "height,width,depth", features[:20] + 0.01)
     _write("known.csv", "node,label", enumerate(known[:30]))
     _write("pairs.csv", "0,3,must", [(0, 1, "cannot")])
+
+    texts, topics = messages(N_ROWS)
+    given = zip(texts, topics[:30] + [""] * (N_ROWS - 30), strict=True)
+    write_csv("messages.csv", ["message", "topic"], *given)
+    write_csv("inbox.csv", ["message"], *zip(messages(20, seed=1)[0]))
+    names, places = write_images("scans", 30)
+    write_csv("scans.csv", ["file", "label"], *zip(names[:9], places[:9], strict=True))
 
     edges = [(i, (i + step) % N_ROWS) for i in range(N_ROWS) for step in (3, 6, 9)]
     edges += [(0, 1), (1, 2)]

@@ -47,7 +47,7 @@ def test_columns_are_used_or_left_out_with_a_reason():
         "customer_id": "left out (id)",
         "store_id": "categories (3 features)",
         "code": "left out (id)",
-        "note": "left out (free text)",
+        "note": "text (24 features)",
         "same": "left out (constant)",
         "nothing": "left out (empty)",
         "size": "numbers (5 empty cells)",
@@ -55,7 +55,7 @@ def test_columns_are_used_or_left_out_with_a_reason():
         "raw": "left out (type binary)",
         "Predicted": "left out (earlier result)",
     }
-    assert encoder.sources.tolist() == [7, 8, 2, 2, 2]
+    assert encoder.sources.tolist() == [7, 8, 2, 2, 2, *[4] * 24]
 
 
 def test_confidence_is_an_earlier_result_only_beside_predicted():

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pytest
 
+from suffuse._stored import Stored
 from suffuse.encoding import Encoder, as_table, split_target
 from suffuse.io import TextFormat, read_table
 
@@ -67,7 +68,7 @@ def test_every_reader_gives_the_same_bits(tmp_path, frame, reader, scale):
     data = READERS[reader](tmp_path / "t.csv")
     first, second = (Encoder(scale, target="kind") for _ in range(2))
     expected = first.fit_transform(frame).values
-    assert expected.shape == (N, 5 + 5 + 3 + 100 + 2)
+    assert expected.shape == (N, 5 + 5 + 3 + 100 + 32 + 2 + 24)
     for rows in (second.fit_transform(data), first.transform(data), second.transform(data)):
         assert rows.values.tobytes() == expected.tobytes()
     assert second.columns == first.columns
@@ -100,7 +101,7 @@ def test_a_row_of_empty_cells_is_blank(frame, empty):
 
 def test_new_rows_go_by_name(frame):
     encoder = Encoder(target="kind").fit(frame)
-    other = frame.drop(columns=["kind", "id", "note"]).iloc[:, ::-1].assign(extra=1)
+    other = frame.drop(columns=["kind", "id"]).iloc[:, ::-1].assign(extra=1)
     assert np.array_equal(encoder.transform(other).values, encode(frame))
     with pytest.raises(ValueError, match=r"new has no column 'price'.*did you mean 'prize'"):
         encoder.transform(other.rename(columns={"price": "prize"}), "new")
@@ -113,11 +114,15 @@ def test_a_huge_new_cell_stays_finite():
 
 def through_json(state):
     def pack(array):
+        if isinstance(array, Stored):
+            return {"stored": array.kind, "state": array.state()}
         assert isinstance(array, np.ndarray)
         assert array.dtype.kind in "biuf"
         return {"array": array.astype(str).tolist(), "type": array.dtype.name}
 
     def unpack(found):
+        if "stored" in found:
+            return Stored.kinds[found["stored"]].from_state(found["state"])
         return np.array(found["array"]).astype(found["type"]) if "array" in found else found
 
     text = json.dumps(state, default=pack, allow_nan=False, sort_keys=True)

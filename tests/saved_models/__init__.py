@@ -5,6 +5,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from sample_files import messages
+
 KEPT = Path(__file__).parent
 
 
@@ -25,7 +27,7 @@ def table(seed, n_rows):
 
 
 def new_rows():
-    return table(1, 20).drop(columns="kind")
+    return table(1, 20).drop(columns="kind").assign(note=messages(20, seed=1)[0])
 
 
 def answers(model):

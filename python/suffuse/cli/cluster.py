@@ -145,7 +145,7 @@ def _check_usage(args: argparse.Namespace) -> None:
             )
     names_no_column = args.target and not args.labels
     if labelled_options.is_array(args) and (names_no_column or args.columns or args.exclude):
-        args.usage_error("a .npy file has no named columns to choose from")
+        args.usage_error("a .npz or .npy file has no named columns to choose from")
 
 
 def _check_sizes(n_rows: int, args: argparse.Namespace) -> None:
@@ -162,7 +162,7 @@ def _spectral(given: "Labelled", args: argparse.Namespace, summary: Summary) -> 
         args.clusters or "auto",
         objective=args.objective or "ncut",
         n_neighbors=args.n_neighbors,
-        metric=args.metric or "euclidean",
+        metric=given.data.encoder.distance,
         neighbors="exact" if args.exact else "auto",
         random_state=args.seed,
         n_jobs=args.jobs,
@@ -175,7 +175,7 @@ def _spectral(given: "Labelled", args: argparse.Namespace, summary: Summary) -> 
 def _leiden(given: "Labelled", args: argparse.Namespace, summary: Summary) -> Any:
     running, search = options.running(args), "exact" if args.exact else "auto"
     graph = suffuse.knn_graph(
-        given.matrix, args.n_neighbors, metric=args.metric or "euclidean", method=search, **running
+        given.matrix, args.n_neighbors, metric=given.data.encoder.distance, method=search, **running
     )
     resolution = 1.0 if args.resolution is None else args.resolution
     result = suffuse.leiden(graph, resolution, n_communities=args.clusters, **running)

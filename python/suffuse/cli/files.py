@@ -3,13 +3,16 @@
 import argparse
 import glob
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import combinations, product
 from pathlib import Path
+
+from suffuse.cli.options import text_format
 
 # The arguments of every command that name files.
 _INPUTS = ("data", "graph", "labels", "features", "constraints", "model")
 _OUTPUTS = ("output", "plot", "save_model")
+_TAKE_FOLDERS = ("label", "predict", "suggest", "audit", "cluster")
 _STDIN, _STDOUT = "/dev/stdin", "/dev/stdout"
 
 
@@ -21,6 +24,8 @@ def protect_inputs(args: argparse.Namespace) -> None:
     for (_, first), (_, second) in combinations(outputs, 2):
         if _is_same_file(first, second):
             args.usage_error(f"{first} and {second} are one file; give each output its own")
+    if args.command in _TAKE_FOLDERS:
+        inputs = [each for each in inputs if each[0] != "data" or not _protect_folder(args)]
     for (read_as, source), (written_as, output) in product(inputs, outputs):
         if not _is_part_of(output, _STDIN if source == "-" else source):
             continue
@@ -31,6 +36,30 @@ def protect_inputs(args: argparse.Namespace) -> None:
                 f"writing {output} could lose part of the input {source}; name another file. Only "
                 "a Parquet file, or plain CSV in UTF-8 with commas, is labelled in place"
             )
+
+
+def protect_images(args: argparse.Namespace, folder: str, images: Iterable[str | None]) -> None:
+    """Stop at an output that is one of `images`, whose paths start from `folder`."""
+    outputs = [path for _, path in _given(args, _OUTPUTS) if os.path.isfile(path)]
+    for output, image in product(outputs, filter(None, images)):
+        if os.path.isfile(path := os.path.join(folder, image)) and os.path.samefile(output, path):
+            args.usage_error(f"writing {output} would alter the input {path}; name another file")
+
+
+def _protect_folder(args: argparse.Namespace) -> bool:
+    """Whether DATA is a folder of images. It may take any output that is no image."""
+    if not os.path.isdir(args.data):
+        return False
+    from suffuse.encoding import is_image_name
+    from suffuse.io import images_in
+
+    if not (images := images_in(args.data)):
+        return False
+    protect_images(args, args.data, images)
+    for _, output in _given(args, _OUTPUTS):
+        if is_image_name(output) and Path(args.data).resolve() in Path(output).resolve().parents:
+            args.usage_error(f"{output} would join the images of {args.data}; put it elsewhere")
+    return True
 
 
 def _given(args: argparse.Namespace, names: tuple[str, ...]) -> list[tuple[str, str]]:
@@ -76,7 +105,6 @@ def _paths(source: str) -> Iterator[Path]:
 
 def _can_rewrite(args: argparse.Namespace) -> bool:
     """Whether it is certain that `label` would only add columns to its table."""
-    from suffuse.cli.inputs import text_format
     from suffuse.io import survives_rewriting
 
     if args.scheduler is not None or args.output is None or not os.path.isfile(args.data):

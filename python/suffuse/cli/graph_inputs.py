@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from suffuse._runtime import Runtime
 from suffuse._wording import count
-from suffuse.cli.inputs import text_format
+from suffuse.cli.options import text_format
 from suffuse.cli.summary import Summary
 from suffuse.graph import Graph
 from suffuse.io import Wanted, read_graph_file

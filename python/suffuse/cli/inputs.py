@@ -1,6 +1,7 @@
 """Reads a command's input as its options say, and tells the summary what was found."""
 
 import argparse
+import math
 from collections import defaultdict
 from typing import Any
 
@@ -9,23 +10,13 @@ import pyarrow as pa
 
 from suffuse._runtime import Runtime
 from suffuse._wording import count, listing
+from suffuse.cli.content import folder_of
+from suffuse.cli.files import protect_images
+from suffuse.cli.options import running, text_format
 from suffuse.cli.summary import Summary
 from suffuse.encoding import Encoder
-from suffuse.io import Labels, Table, TextFormat, read_array, read_table
+from suffuse.io import Labels, Table, TextFormat, read_matrix, read_table
 from suffuse.labelling import Encoded
-
-
-def text_format(args: argparse.Namespace) -> TextFormat:
-    """What the options say of the main file."""
-    return TextFormat(
-        args.separator,
-        args.skip_rows,
-        args.decimal,
-        args.encoding,
-        args.sheet,
-        args.header,
-        args.quotes,
-    )
 
 
 def load_table(
@@ -56,11 +47,12 @@ def load_side_table(path: str, args: argparse.Namespace, summary: Summary) -> Ta
     return table
 
 
-def load_array(path: str, summary: Summary) -> np.ndarray:
-    """The rows in a .npy file."""
-    array = read_array(path)
-    summary.record(n_rows=len(array), n_columns=array[0].size)
-    summary.add("Read", f"{count(len(array), 'row')} of {count(array[0].size, 'number')} of {path}")
+def load_array(path: str, summary: Summary) -> Any:
+    """The rows in a .npy or .npz file."""
+    array = read_matrix(path)
+    n_rows, width = array.shape[0], math.prod(array.shape[1:])
+    summary.record(n_rows=n_rows, n_columns=width)
+    summary.add("Read", f"{count(n_rows, 'row')} of {count(width, 'number')} of {path}")
     return array
 
 
@@ -68,9 +60,9 @@ def make_encoder(
     args: argparse.Namespace, table: Table | None = None, target: str | None = None
 ) -> Encoder:
     """The encoder that the options ask for, for `table` or else for an array."""
-    metric = getattr(args, "metric", None) or "euclidean"
+    metric, embed = getattr(args, "metric", None) or "euclidean", getattr(args, "embed", None)
     if table is None:
-        return Encoder(args.scale, metric=metric)
+        return Encoder(args.scale, metric=metric, embed=embed)
     return Encoder(
         args.scale,
         metric=metric,
@@ -79,13 +71,20 @@ def make_encoder(
         target=target,
         decimal=table.decimal,
         day_first=args.day_first,
+        embed=embed,
+        folder=folder_of(args.data if isinstance(args.data, str) else args.data[0]),
     )
 
 
-def encode(encoder: Encoder, data: Any, name: str, summary: Summary) -> Encoded:
+def encode(
+    encoder: Encoder, data: Any, name: str, args: argparse.Namespace, summary: Summary
+) -> Encoded:
     """Fit `encoder` to the table or array `data` of the file `name`, and give its rows."""
-    rows = encoder.fit_transform(data, name)
+    rows = encoder.fit_transform(data, name, Runtime(args.jobs, running(args)["progress"]))
     pa.default_memory_pool().release_unused()
+    for column, use in encoder.columns.items():
+        if use.kind == "images":
+            protect_images(args, encoder.settings.folder, rows.cells[column])
     describe_encoder(encoder, summary)
     return Encoded(encoder, rows)
 
@@ -106,9 +105,12 @@ def describe_encoder(encoder: Encoder, summary: Summary) -> None:
         summary.add("Used", f"{listing(names)} ({kind})")
     for reason, names in left_out.items():
         summary.add("Left out", f"{listing(name or '(no name)' for name in names)} ({reason})")
+    if encoder.has_only_content:
+        summary.record(standardised=False)
+        return
     if empty:
         summary.add("Empty", f"{listing(empty)} (taken as the mean, or as no category)")
-    why = ", as their ranges differ widely" if encoder.scale == "auto" else ""
+    why = ", as their ranges differ widely" if encoder.settings.scale == "auto" else ""
     done = f"columns standardised{why}" if encoder.standardised else "columns left as they are"
     summary.add("Scale", f"{done} (--scale)", standardised=encoder.standardised)
 

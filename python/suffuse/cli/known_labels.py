@@ -17,6 +17,7 @@ from suffuse.io import (
     Reading,
     Table,
     column_entries,
+    image_entries,
     node_entries,
     read_labels,
     row_entries,
@@ -24,11 +25,13 @@ from suffuse.io import (
 )
 
 
-def load_label_files(args: argparse.Namespace, summary: Summary) -> list[Table]:
+def load_label_files(
+    args: argparse.Namespace, summary: Summary, of_images: bool = False
+) -> list[Table]:
     """The files of --labels, with any header as their first line."""
     paths = args.labels or []
-    # Beside an array or Parquet on a cluster, the options for text can only mean these files.
-    if getattr(args, "scheduler", None) or (args.data is not None and is_array(args)):
+    # Beside images, an array or a cluster's Parquet, the options for text can only mean these.
+    if of_images or getattr(args, "scheduler", None) or (args.data is not None and is_array(args)):
         return [load_table(path, args, summary, header=False) for path in paths]
     return [load_side_table(path, args, summary) for path in paths]
 
@@ -37,6 +40,12 @@ def labels_of_nodes(files: list[Table], nodes: np.ndarray, args: argparse.Namesp
     """The labels that `files` give `nodes`."""
     sources = [node_entries(file, nodes, args.target) for file in files]
     return read_labels(sources, len(nodes), _reading(args, files))
+
+
+def labels_of_images(files: list[Table], images: list[str], args: argparse.Namespace) -> Labels:
+    """The labels that `files` give the `images` of the folder DATA."""
+    sources = [image_entries(file, args.data, images, args.target) for file in files]
+    return read_labels(sources, len(images), _reading(args, files))
 
 
 def labels_of_rows(

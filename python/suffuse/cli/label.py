@@ -1,4 +1,4 @@
-"""`suffuse label`: fill in the missing labels of a table, an array or a graph."""
+"""`suffuse label`: fill in the missing labels of a table, images, an array or a graph."""
 
 import argparse
 from typing import TYPE_CHECKING
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 _EXAMPLES = """examples:
   suffuse label plants.csv --target species -o labelled.csv
+  suffuse label scans --labels scans.csv -o labelled.csv
   suffuse label houses.csv --target price --task values -o priced.csv
   suffuse label images.npy --labels known.csv --min-confidence 0.9 -o labelled.parquet
   suffuse label --graph citations.csv --features words.npz --labels known.csv"""
@@ -59,14 +60,17 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
         args.usage_error("--save-model needs the name of a file")
     if args.scheduler is not None:
         options.refuse_with_scheduler(
-            args, "save_model", "features", "class_prior", "proba", "tag_separator"
+            args, "save_model", "features", "class_prior", "proba", "tag_separator", "embed"
         )
+        if (args.data or "").lower().endswith(".npz"):
+            args.usage_error("a sparse .npz file has no distributed form; leave out --scheduler")
         from suffuse.cli.scheduler.labelling import label
 
         label(args, summary)
         return
 
     from suffuse._files import check_replaceable
+    from suffuse.cli.content import point_to_embed
     from suffuse.cli.known_labels import check_rows_are_left
     from suffuse.cli.labelled_inputs import load_labelled
     from suffuse.cli.tasks import TASKS, written_columns
@@ -84,6 +88,8 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     task, result = TASKS[given.labels.task].learn(given, args)
     table = with_columns(given.table, task.columns(result, given.y >= 0))
     task.describe_model(summary)
+    if given.unit == "row" and not given.data.encoder.has_only_content:
+        point_to_embed(given.data.encoder, task.model.blend, summary)
     task.describe_answers(summary, given.unit, "more")
     _warn_of_unreached(task.tally, given, summary)
     if args.save_model is not None:
@@ -115,6 +121,10 @@ def _warn_of_unreached(tally: "Tally", given: "Labelled", summary: Summary) -> N
     row = tally.first_unreached
     if given.unit == "node":
         first, advice = repr(given.data.nodes.item(row)), "label a node of each component"
+    elif given.data.encoder.has_only_content:
+        cell = next(iter(given.data.rows.cells.values()))[row] or ""
+        first = f"data row {row + 1}, {cell[:60]!r}"
+        advice = "such rows are empty, unreadable or like no labelled one"
     else:
         first, advice = f"data row {row + 1}", "label one of them, fill empty rows or raise -k"
     tally.warn_of_unreached(summary, given.unit, first, advice)

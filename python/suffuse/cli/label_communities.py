@@ -168,7 +168,7 @@ def _load_table(args: argparse.Namespace, summary: Summary) -> "MultilabelData":
     if args.method != "mahr":
         return MultilabelData(None, Y, names)
     try:
-        rows = encode(make_encoder(args, rest), rest.data, rest.name, summary)
+        rows = encode(make_encoder(args, rest), rest.data, rest.name, args, summary)
         return MultilabelData(rows.rows.values, Y, names)
     except ValueError as error:
         raise ValueError(f"{error}; --method cooccurrence needs no features") from None

@@ -1,4 +1,4 @@
-"""Reads partly labelled rows or nodes, from a table, a .npy file or a graph."""
+"""Reads partly labelled rows or nodes, from a table, a folder of images, an array or a graph."""
 
 import argparse
 from collections.abc import Callable
@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from suffuse._wording import count
 from suffuse.cli import options
+from suffuse.cli.content import point_to_embed, table_of_images
 from suffuse.cli.graph_inputs import load_graph, node_column
 from suffuse.cli.inputs import (
     describe_labels,
@@ -20,6 +21,7 @@ from suffuse.cli.inputs import (
     make_encoder,
 )
 from suffuse.cli.known_labels import (
+    labels_of_images,
     labels_of_nodes,
     labels_of_rows,
     load_label_files,
@@ -30,6 +32,7 @@ from suffuse.cli.summary import Summary
 from suffuse.io import (
     Labels,
     Table,
+    images_in,
     read_node_features,
     with_columns,
 )
@@ -107,24 +110,33 @@ def _load_nodes(args: argparse.Namespace, keywords: dict[str, Any], summary: Sum
         numbers = count(int(np.prod(matrix.shape[1:])), "feature")
         first, last = graph.nodes[[0, -1]].tolist()
         summary.add("Read", f"{numbers} for each node of {path}, from {first!r} to {last!r}")
-        keywords = {**keywords, "features": encode(make_encoder(args), matrix, path, summary)}
+        keywords = {**keywords, "features": encode(make_encoder(args), matrix, path, args, summary)}
     table = pa.table({"node": node_column(graph.nodes)})
     return Labelled(table, labels, graph, keywords, "node")
 
 
 def load_rows(args: argparse.Namespace, keywords: dict[str, Any], summary: Summary) -> Labelled:
-    """The table or .npy file in DATA, with the labels of --target or --labels, if any."""
+    """The table, array or folder in DATA, with the labels of --target or --labels, if any."""
     if is_array(args):
-        array = load_array(args.data, summary)
-        features = encode(make_encoder(args), array, args.data, summary)
-        data = pa.table({"row": np.arange(len(array))})
-        table = Table(args.data, pa.table({}))
-        labels, _ = labels_of_rows(load_label_files(args, summary), table, len(array), args)
+        return _load_array(args, keywords, summary)
+    if images := images_in(args.data):
+        table, target = table_of_images(images, args, summary), None
+        labels = labels_of_images(load_label_files(args, summary, of_images=True), images, args)
     else:
         table = load_table(args.data, args, summary, known_name=args.target)
-        data = table.data
-        labels, target = labels_of_rows(load_label_files(args, summary), table, len(data), args)
-        features = encode(make_encoder(args, table, target), data, table.name, summary)
+        files = load_label_files(args, summary)
+        labels, target = labels_of_rows(files, table, len(table.data), args)
+    features = encode(make_encoder(args, table, target), table.data, table.name, args, summary)
+    if features.encoder.has_only_content:
+        point_to_embed(features.encoder, {}, summary)
     return Labelled(
-        data, labels, features, keywords, "row", not is_array(args), table.check_row_numbers
+        table.data, labels, features, keywords, "row", not images, table.check_row_numbers
     )
+
+
+def _load_array(args: argparse.Namespace, keywords: dict[str, Any], summary: Summary) -> Labelled:
+    array = load_array(args.data, summary)
+    features, n_rows = encode(make_encoder(args), array, args.data, args, summary), array.shape[0]
+    files = load_label_files(args, summary)
+    labels, _ = labels_of_rows(files, Table(args.data, pa.table({})), n_rows, args)
+    return Labelled(pa.table({"row": np.arange(n_rows)}), labels, features, keywords, "row")

@@ -4,7 +4,10 @@ import argparse
 
 from suffuse.cli import options
 
-DATA_HELP = "a CSV, Parquet or .xlsx table (- for standard input), or a .npy file"
+DATA_HELP = (
+    "a CSV, Parquet or .xlsx table (- for standard input), a folder of images, "
+    "or a .npy or sparse .npz file"
+)
 _GRAPH_ONLY = (
     "directed",
     "format",
@@ -40,7 +43,7 @@ def add_labels(parser: argparse._ActionsContainer) -> None:
         "--labels",
         action="append",
         metavar="FILE",
-        help="labels by row number (from 0), id or node; may be repeated",
+        help="labels by row number (from 0), id, file name or node; may be repeated",
     )
     parser.add_argument(
         "--unlabeled",
@@ -62,11 +65,16 @@ def add_labels(parser: argparse._ActionsContainer) -> None:
 
 
 def add_search(parser: argparse.ArgumentParser) -> None:
-    """Add --metric and --exact."""
+    """Add --embed, --metric and --exact."""
+    parser.add_argument(
+        "--embed",
+        metavar="MODEL",
+        help="a pretrained model for texts or images: its name on Hugging Face, or its folder",
+    )
     parser.add_argument(
         "--metric",
         choices=("euclidean", "cosine"),
-        help="the distance between rows (default: euclidean)",
+        help="the distance between rows (default: euclidean; texts and embeddings take cosine)",
     )
     parser.add_argument(
         "--exact", action="store_true", help="find the exact neighbours, however many rows"
@@ -108,8 +116,8 @@ def add_reading_and_writing(parser: argparse.ArgumentParser) -> None:
 
 
 def is_array(args: argparse.Namespace) -> bool:
-    """Whether DATA is a .npy file."""
-    return bool(args.data.lower().endswith(".npy"))
+    """Whether DATA is a .npy or .npz file."""
+    return bool(args.data.lower().endswith((".npy", ".npz")))
 
 
 def check_usage(args: argparse.Namespace) -> None:
@@ -124,11 +132,15 @@ def check_usage(args: argparse.Namespace) -> None:
         if any(getattr(args, name) is not None for name in _GRAPH_ONLY):
             args.usage_error("the options for graph files need --graph")
         if is_array(args) and (names_no_column or args.columns or args.exclude):
-            args.usage_error("a .npy file has no named columns; give --labels FILE and choose none")
+            args.usage_error(
+                "a .npz or .npy file has no named columns; give --labels FILE and choose none"
+            )
     elif names_no_column:
         args.usage_error("a graph has no column of labels; give --labels FILE")
     elif args.columns or args.exclude:
         args.usage_error("--columns and --exclude are for tables, not --graph")
+    elif args.embed is not None:
+        args.usage_error("--embed is for texts and images, not --graph")
     elif args.k or args.exact:
         args.usage_error("-k and --exact are for the search for neighbours; --graph needs none")
     elif features is None and (args.metric or args.scale != "auto"):

@@ -6,7 +6,10 @@ import math
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+if TYPE_CHECKING:
+    from suffuse.io import TextFormat
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
@@ -180,6 +183,21 @@ def running(args: argparse.Namespace) -> dict[str, Any]:
     progress = not quiet and sys.stderr is not None and sys.stderr.isatty()
     seed = {"seed": args.seed} if "seed" in args else {}
     return {**seed, "n_jobs": args.jobs, "progress": progress}
+
+
+def text_format(args: argparse.Namespace) -> "TextFormat":
+    """What the options say of the main file."""
+    from suffuse.io import TextFormat
+
+    return TextFormat(
+        args.separator,
+        args.skip_rows,
+        args.decimal,
+        args.encoding,
+        args.sheet,
+        args.header,
+        args.quotes,
+    )
 
 
 def _jobs(text: str) -> int:

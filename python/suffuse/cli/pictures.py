@@ -51,7 +51,7 @@ def clusters(found: Any, given: "Labelled", args: argparse.Namespace) -> Any:
     has_exemplars = hasattr(found, "cluster_centers_indices_")
     draw = suffuse.plot.exemplars if has_exemplars else suffuse.plot.clusters
     rows = replace(as_features(given.matrix), nodes=given.filled)
-    return draw(found, rows, metric=args.metric or "euclidean", seed=args.seed)
+    return draw(found, rows, metric=given.data.encoder.distance, seed=args.seed)
 
 
 def ranks(result: Any, args: argparse.Namespace) -> Any:

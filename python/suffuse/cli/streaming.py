@@ -13,16 +13,20 @@ import pyarrow as pa
 from suffuse._runtime import Runtime
 from suffuse._wording import count
 from suffuse.cli.batch_messages import BatchMessages
-from suffuse.cli.inputs import text_format
+from suffuse.cli.content import folder_of
+from suffuse.cli.files import protect_images
 from suffuse.cli.labelled_options import is_array
+from suffuse.cli.options import running, text_format
 from suffuse.cli.summary import Summary
 from suffuse.cli.tasks import Task, task_of, written_columns
-from suffuse.encoding import ends_in_totals, with_last_row_empty
+from suffuse.encoding import ends_in_totals, find_column, with_last_row_empty
 from suffuse.io import (
     OpenTable,
     array_batches,
     check_writable,
+    images_in,
     open_table,
+    texts,
     with_columns,
     write_tables,
 )
@@ -46,11 +50,20 @@ def predict_file(args: argparse.Namespace, summary: Summary) -> None:
     if is_array(args):
         batches = ((rows, rows) for rows in _cut(array_batches(args.data, _BLOCK_BYTES)))
         added = _write(model, batches, args.data, task, args, summary)
+    elif images := images_in(args.data):
+        if _columns_of_images(model) != _used_columns(model) or len(_used_columns(model)) != 1:
+            raise ValueError(
+                f"{args.data} holds images, but {args.model} is no model of images alone"
+            )
+        name = _used_columns(model)[0]
+        parts = _cut([pa.table({"file": images})])
+        batches = ((rows, rows.rename_columns([name])) for rows in parts)
+        added = _write(_for_file(model, args.data, None), batches, args.data, task, args, summary)
     else:
-        used = (name for name, use in model.columns.items() if use.kind != "left out")
+        used = iter(_used_columns(model))
         table = open_table(args.data, text_format(args), _BLOCK_BYTES, known_name=next(used, None))
         with closing(table.batches):
-            model = _with_decimal(model, table.decimal or table.likely_decimal)
+            model = _for_file(model, args.data, table.decimal or table.likely_decimal)
             added = _write(model, _without_totals(table), table.name, task, args, summary)
         for note in table.notes:
             summary.add("Skipped", note)
@@ -62,11 +75,20 @@ def predict_file(args: argparse.Namespace, summary: Summary) -> None:
     summary.finish(written_columns(added), args.output)
 
 
-def _with_decimal(model: Model[Any], decimal: str | None) -> Model[Any]:
-    """`model`, for a file that may have another decimal mark than the fitted one."""
-    if decimal is None or model.predictor is None:
+def _used_columns(model: Model[Any]) -> list[str]:
+    return [name for name, use in model.columns.items() if use.kind != "left out"]
+
+
+def _columns_of_images(model: Model[Any]) -> list[str]:
+    return [name for name, use in model.columns.items() if use.kind == "images"]
+
+
+def _for_file(model: Model[Any], path: str, decimal: str | None) -> Model[Any]:
+    """`model`, for a file that has its own folder, and may have another decimal mark."""
+    if model.predictor is None:
         return model
-    encoder = model.predictor.encoder.with_decimal(decimal)
+    encoder = model.predictor.encoder.with_folder(folder_of(path))
+    encoder = encoder if decimal is None else encoder.with_decimal(decimal)
     return replace(model, predictor=replace(model.predictor, encoder=encoder))
 
 
@@ -81,14 +103,18 @@ def _write(
     """Write each batch's rows with the answers for its features; give the added columns' names."""
     messages, tally = BatchMessages(), task.tally
     added: list[str] = []
+    folder = folder_of(args.data)
 
     def answered(rows: Any, features: Any) -> pa.Table:
         start, is_table = tally.n_rows, isinstance(rows, pa.Table)
         summary.record(n_columns=int(np.prod(rows.shape[1:])))
         with messages.after(start, name):
-            result = model.predict(features, n_jobs=args.jobs)
-        shown = rows if is_table else pa.table({"row": start + np.arange(len(rows))})
-        table = with_columns(shown, task.columns(result, np.zeros(len(rows), bool)))
+            result = model.predict(features, **running(args))
+        for column in _columns_of_images(model):
+            cells = features.column(find_column(features.column_names, column, name))
+            protect_images(args, folder, texts(cells))
+        shown = rows if is_table else pa.table({"row": start + np.arange(rows.shape[0])})
+        table = with_columns(shown, task.columns(result, np.zeros(len(shown), bool)))
         added[:] = table.column_names[shown.num_columns :]
         return table
 
@@ -112,5 +138,5 @@ def _without_totals(table: OpenTable) -> Iterator[tuple[pa.Table, pa.Table]]:
 def _cut(batches: Iterable[Any]) -> Iterator[Any]:
     """An empty batch is kept: it may be all that there is to take the header from."""
     for batch in batches:
-        for start in range(0, max(len(batch), 1), _ROWS_PER_BATCH):
+        for start in range(0, max(batch.shape[0], 1), _ROWS_PER_BATCH):
             yield batch[start : start + _ROWS_PER_BATCH]

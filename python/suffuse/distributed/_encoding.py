@@ -1,14 +1,16 @@
 """The encoder on a cluster: fitted here on a sample, and applied to each block of rows."""
 
 import math
-from dataclasses import dataclass
-from itertools import pairwise
+import os
+from dataclasses import dataclass, replace
+from itertools import islice, pairwise
 from typing import Any
 
 import dask
 import dask.dataframe as dd
 import numpy as np
 from dask.dataframe.dispatch import concat
+from distributed import Client
 from numpy.typing import NDArray
 
 from suffuse._features import as_features
@@ -55,6 +57,9 @@ def encode_blocks(encoder: Encoder, data: Any, argument: str = "data") -> Encode
     )
     if isinstance(data, dd.DataFrame):
         _fit_to_frame(encoder, concat(list(parts)), data if size < n_fitted else None, argument)
+        # The workers may have other working folders.
+        encoder = encoder.with_folder(os.path.abspath(encoder.settings.folder))
+        _check_content(encoder, concat(list(parts)), argument)
     else:
         encoder.fit(np.concatenate(parts), argument)
     fitted = dask.delayed(encoder, traverse=False)
@@ -80,6 +85,23 @@ def _fit_to_frame(encoder: Encoder, sample: Any, whole: Any, argument: str) -> N
         encoder.fit(sample, argument)
 
 
+def _check_content(encoder: Encoder, sample: Any, argument: str) -> None:
+    """Refuse texts or images alone, and images that a worker would take for empty cells."""
+    if encoder.has_only_content:
+        raise ValueError(
+            f"{argument} has only texts or images, which have no distributed form; label them on "
+            "one machine, or give their embeddings as numbers"
+        )
+    for name in (name for name in sample if encoder.columns[str(name)].kind == "images"):
+        paths = (os.path.join(encoder.settings.folder, cell) for cell in sample[name].dropna())
+        for path in islice(filter(os.path.isfile, paths), 1):
+            if not all(Client.current().run(os.path.isfile, path).values()):
+                raise ValueError(
+                    f"a worker cannot see the image {path}; put the files of column {name!r} "
+                    "where all workers find them, or leave it out"
+                )
+
+
 def _is_counter(sample: Any, whole: dd.Series) -> bool:
     if sample.dtype.kind not in "iuf":
         return False
@@ -97,4 +119,5 @@ def _take(block: Any, start: int, rows: NDArray[np.int64], argument: str) -> Any
 
 
 def _encoded(block: Any, encoder: Encoder, argument: str) -> Rows:
-    return encoder.transform(block, argument)
+    """On a cluster, texts and images count only through their summaries among the features."""
+    return replace(encoder.transform(block, argument), others={}, cells={})

@@ -34,7 +34,7 @@ def read_data(
     if options.directed or nodes is not None:
         raise ValueError("directed and nodes are for edges, but data holds features")
     if _names_a_column(y, data):
-        encoder = Encoder(scale, metric=encoder.metric, target=y)
+        encoder = Encoder(scale, metric=options.search.metric, target=y)
         place = find_column(list(map(str, data.columns)), y, "data")
         y = data[data.columns[place]].compute()
     y = read_labels(y, client)

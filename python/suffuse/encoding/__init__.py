@@ -2,10 +2,12 @@
 
 import lazy_loader
 
+from suffuse.encoding import _words as _words  # A model's file may name its kinds.
 from suffuse.encoding._counters import count_rows
 from suffuse.encoding._encoder import Encoder
-from suffuse.encoding._frames import as_table, is_frame, split_target
+from suffuse.encoding._frames import as_strings, as_table, is_frame, split_target
 from suffuse.encoding._names import find_column, is_earlier_result, names_an_id
+from suffuse.encoding._pictures import is_image_name
 from suffuse.encoding._report import MOST_FOR_WORDS, ColumnUse, Representation, Rows
 
 # These need pyarrow, so they are loaded when they are first used.
@@ -24,11 +26,13 @@ __all__ = [
     "Encoder",
     "Representation",
     "Rows",
+    "as_strings",
     "as_table",
     "count_rows",
     "find_column",
     "is_earlier_result",
     "is_frame",
+    "is_image_name",
     "names_an_id",
     "split_target",
 ]

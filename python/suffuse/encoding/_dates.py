@@ -108,9 +108,11 @@ def _best_formats(column: Column) -> list[str]:
     if not few_strays(best, n_filled - best):
         return []
     formats = [format for format, n in zip(_FORMATS, counts, strict=True) if n == best]
-    if column.day_first is None:
+    if column.settings.day_first is None:
         return formats
-    return [f for f in formats if f.startswith("%d" if column.day_first else "%m")] or formats
+    return [
+        f for f in formats if f.startswith("%d" if column.settings.day_first else "%m")
+    ] or formats
 
 
 def _written(column: Column, format: str) -> NDArray[Any]:

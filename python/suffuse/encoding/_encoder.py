@@ -1,9 +1,9 @@
 """The encoder: learns from one set of rows how to turn any row into a vector."""
 
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import asdict, replace
-from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -18,6 +18,7 @@ from suffuse.encoding._embedder import embedder_for
 from suffuse.encoding._frames import as_strings, as_table, is_frame, row_names
 from suffuse.encoding._report import ColumnUse, Rows
 from suffuse.encoding._scaling import Scaling, scaling_of_array
+from suffuse.encoding._settings import Settings, nothing_to_embed
 
 if TYPE_CHECKING:
     from suffuse.encoding._table import TableEncoding
@@ -42,6 +43,8 @@ class Encoder(Stored, kind="encoder"):
         Whether 01/02/2024 is in February, for columns of dates that do not show it.
     embed : str, path or function, optional
         A pretrained model for texts or images.
+    folder : str or path
+        Where relative paths of images start; by default the working folder. It is not saved.
 
     Examples
     --------
@@ -65,13 +68,19 @@ class Encoder(Stored, kind="encoder"):
         decimal: str | None = None,
         day_first: bool | None = None,
         embed: Any = None,
+        folder: str | os.PathLike[str] = "",
     ) -> None:
-        self.scale = check_choice("scale", scale, ("auto", "standard", "none"))
-        self.metric = metric
-        self.only, self.exclude = _as_names(columns), _as_names(exclude)
-        self.target = None if target is None else str(target)
-        self.decimal = None if decimal is None else check_choice("decimal", decimal, (".", ","))
-        self.day_first, self.embedder = day_first, embedder_for(embed)
+        self.settings = Settings(
+            check_choice("scale", scale, ("auto", "standard", "none")),
+            metric,
+            _as_names(columns),
+            _as_names(exclude),
+            None if target is None else str(target),
+            None if decimal is None else check_choice("decimal", decimal, (".", ",")),
+            day_first,
+            embedder_for(embed),
+            os.fspath(folder),
+        )
         self._table: TableEncoding | None = None
         self._scaling: Scaling | None = None
         self._width = 0
@@ -84,7 +93,13 @@ class Encoder(Stored, kind="encoder"):
     @property
     def distance(self) -> str:
         """The metric for the rows. Texts or images on their own bring theirs."""
-        return (self._table and self._table.metric) or self.metric
+        return (self._table and self._table.metric) or self.settings.metric
+
+    @property
+    def has_only_content(self) -> bool:
+        """Whether texts or images are all that is used."""
+        kinds = {use.kind for use in self.columns.values()} - {"left out"}
+        return bool(kinds) and kinds <= {"text", "images"}
 
     @property
     def standardised(self) -> bool:
@@ -105,71 +120,54 @@ class Encoder(Stored, kind="encoder"):
         self, data: Any, argument: str = "data", runtime: Runtime | None = None
     ) -> Rows:
         """`fit`, and the rows that `transform` would give for the same data."""
-        rows = self._fit(data, argument, runtime)
-        kinds = () if self._table is None else self._table.kinds.values()
-        if self.embedder is not None and not any(getattr(k, "embedder", None) for k in kinds):
-            raise ValueError(f"embed is given, but {argument} has no texts or images that it takes")
-        return rows
+        settings = replace(self.settings, runtime=runtime)
+        if not is_frame(data):
+            if settings.columns or settings.exclude or settings.target is not None:
+                raise ValueError(
+                    f"{argument} is no data frame, so it has no named columns to choose"
+                )
+            if as_strings(data) is None:
+                return self._fit_array(as_features(data, argument), argument)
+        from suffuse.encoding._fitting import fit_columns
 
-    def _fit(self, data: Any, argument: str, runtime: Runtime | None) -> Rows:
-        if (table := as_table(data)) is not None:
-            return _named(self._fit_table(table, argument, runtime), data)
-        if self.only or self.exclude or self.target is not None:
-            raise ValueError(f"{argument} is no data frame, so it has no named columns to choose")
-        if (cells := as_strings(data)) is not None:
-            return _named(self._fit_strings(cells, runtime), data)
-        features = as_features(data, argument)
-        self._table, self._width = None, features.values.shape[1]
-        self._scaling = scaling_of_array(features.values, self.scale, self.metric)
-        return self._scaled(features, argument)
+        self._table, self._scaling, rows = fit_columns(data, argument, settings)
+        return _named(rows, data)
 
     def transform(self, data: Any, argument: str = "data", runtime: Runtime | None = None) -> Rows:
         """Encode each row on its own. Frames go by name, unless the encoder learned an array."""
-        scaling = self._fitted()
-        if is_frame(data):
-            from suffuse.encoding._table import TableEncoding
-            from suffuse.encoding._totals import ends_in_totals, with_last_row_empty
-
-            table: Any = as_table(data)
-            if self._table is not None and ends_in_totals(table, [table], argument):
-                table = with_last_row_empty(table)
-            encoding = self._table
-            if encoding is None:
-                _check_width(table.num_columns, self._width, argument)
-                encoding = TableEncoding.of_numbers(table, argument).with_decimal(self.decimal)
-            return _named(encoding.transform(table, scaling, argument, runtime), data)
-        if self._table is not None and (cells := as_strings(data)) is not None:
-            table = self._table.of_one_column(cells, argument)
-            return _named(self._table.transform(table, scaling, argument, runtime), data)
-        features = as_features(data, argument)
-        if self._table is None:
+        scaling, encoding = self._fitted(), self._table
+        settings = Settings(folder=self.settings.folder, runtime=runtime)
+        if encoding is not None:
+            table, nodes = encoding.table_of(data, argument)
+            return replace(encoding.transform(table, scaling, argument, settings), nodes=nodes)
+        if (table := as_table(data)) is None:
+            features = as_features(data, argument)
             _check_width(features.values.shape[1], self._width, argument)
             return self._scaled(features, argument)
-        table = self._table.with_names(features.values, argument)
-        return replace(
-            self._table.transform(table, scaling, argument, runtime), nodes=features.nodes
-        )
+        from suffuse.encoding._table import TableEncoding
+
+        _check_width(table.num_columns, self._width, argument)
+        encoding = TableEncoding.of_numbers(table, argument).with_decimal(self.settings.decimal)
+        return _named(encoding.transform(table, scaling, argument, settings), data)
 
     def with_decimal(self, decimal: str) -> Self:
         """This encoder, for text that is known to have this decimal mark."""
         other = copy(self)
-        if self._table is not None and decimal != self.decimal:
+        if self._table is not None and decimal != self.settings.decimal:
             other._table = self._table.with_decimal(decimal)
-        other.decimal = decimal
+        other.settings = replace(self.settings, decimal=decimal)
+        return other
+
+    def with_folder(self, folder: str) -> Self:
+        """This encoder, for relative paths that start from `folder`."""
+        other = copy(self)
+        other.settings = replace(self.settings, folder=folder)
         return other
 
     def state(self) -> dict[str, Any]:
-        """All that was learned, as dicts and lists of JSON values and arrays of numbers."""
-        settings = {
-            "scale": self.scale,
-            "metric": self.metric,
-            "columns": self.only,
-            "exclude": self.exclude,
-            "target": self.target,
-            "decimal": self.decimal,
-            "day_first": self.day_first,
-            "embed": self.embedder,
-        }
+        """All that was learned: JSON values, arrays of numbers and other `Stored` objects."""
+        settings = dict(vars(self.settings))
+        del settings["folder"], settings["runtime"]
         table = None if self._table is None else self._table.state()
         scaling = asdict(self._fitted())
         return {"settings": settings, "width": self._width, "scaling": scaling, "table": table}
@@ -185,34 +183,12 @@ class Encoder(Stored, kind="encoder"):
             encoder._table = TableEncoding.from_state(state["table"])
         return encoder
 
-    def _fit_table(self, table: Any, argument: str, runtime: Runtime | None) -> Rows:
-        from suffuse.encoding._choice import choose_columns
-        from suffuse.encoding._table import fit_table
-        from suffuse.encoding._totals import ends_in_totals
-
-        if has_totals := ends_in_totals(table, [table], argument):
-            table = table.slice(0, table.num_rows - 1)
-        choice = (self.only, self.exclude, self.target, self.metric)
-        found = choose_columns(table, argument, *choice, self._column_maker(runtime))
-        self._table, self._scaling, rows = fit_table(found, self.scale, self.metric)
-        if has_totals:
-            rows = rows.take(np.append(np.arange(table.num_rows), 0))
-            rows.blank[-1] = True
-        return rows
-
-    def _fit_strings(self, cells: Any, runtime: Runtime | None) -> Rows:
-        from suffuse.encoding._choice import choose_content
-        from suffuse.encoding._table import fit_table
-
-        found = choose_content(self._column_maker(runtime)("text", cells))
-        self._table, self._scaling, rows = fit_table(found, self.scale, self.metric)
-        return rows
-
-    def _column_maker(self, runtime: Runtime | None) -> Callable[..., Any]:
-        from suffuse.encoding._kind import Column
-
-        reading = {"decimal": self.decimal, "day_first": self.day_first, "embedder": self.embedder}
-        return partial(Column, runtime=runtime, **reading)  # type: ignore[arg-type]
+    def _fit_array(self, features: Features, argument: str) -> Rows:
+        if self.settings.embed is not None:
+            raise nothing_to_embed(argument)
+        self._table, self._width = None, features.values.shape[1]
+        self._scaling = scaling_of_array(features.values, self.settings.scale, self.settings.metric)
+        return self._scaled(features, argument)
 
     def _fitted(self) -> Scaling:
         if self._scaling is None:

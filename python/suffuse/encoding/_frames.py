@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffuse.encoding._names import find_column
-from suffuse.graph import is_missing
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -44,16 +43,22 @@ def as_table(data: Any) -> "pa.Table | None":
     return pa.Table.from_arrays(columns, names=_names(data))
 
 
-def as_strings(data: Any) -> "pa.ChunkedArray | None":
-    """A list, array or series of texts or paths as one column; otherwise None."""
+def as_strings(data: Any, expected: bool = False) -> "pa.ChunkedArray | None":
+    """A list, array or series of texts or paths as one column; otherwise None.
+
+    If such are `expected`, all may be missing.
+    """
     if isinstance(data, str | dict) or is_frame(data) or getattr(data, "ndim", 1) != 1:
         return None
     if getattr(getattr(data, "dtype", None), "kind", "O") not in "OUT":
         return None
     cells = data.to_pylist() if hasattr(data, "to_pylist") else data
-    if not isinstance(cells, Collection):
+    if not isinstance(cells, Collection) or isinstance(next(iter(cells), None), list | tuple):
         return None
-    if not isinstance(next(filterfalse(is_missing, cells), None), str | os.PathLike):
+    from suffuse.graph import is_missing  # Rows of numbers need not wait for it to load.
+
+    first = next(filterfalse(is_missing, cells), "" if expected else None)
+    if not isinstance(first, str | os.PathLike):
         return None
     import pyarrow as pa
 

@@ -17,32 +17,29 @@ from suffuse import _cells
 from suffuse._checks import warn
 from suffuse._runtime import Runtime
 from suffuse._wording import count, listing
-from suffuse.encoding._embedder import Embedder
 from suffuse.encoding._report import Representation
+from suffuse.encoding._settings import DEFAULTS, Settings
 
 
 class Column:
     """A named column in a plain Arrow type. If it is `wanted`, it is never taken for an id."""
 
     def __init__(
-        self,
-        name: str,
-        cells: pa.ChunkedArray,
-        decimal: str | None = None,
-        wanted: bool = False,
-        day_first: bool | None = None,
-        embedder: Embedder | None = None,
-        runtime: Runtime | None = None,
+        self, name: str, cells: pa.ChunkedArray, settings: Settings = DEFAULTS, wanted: bool = False
     ) -> None:
         if isinstance(cells.type, pa.BaseExtensionType):
             cells = pa.chunked_array([c.storage for c in cells.chunks], cells.type.storage_type)
         packed = cells.type == _cells.PACKED_TEXT
         self.is_categorical = pa.types.is_dictionary(cells.type) and not packed
         self.cells = cells if packed else _cells.decoded(cells)
-        self.name, self.decimal, self.wanted = name, decimal, wanted
-        self.day_first, self.embedder, self.runtime = day_first, embedder, runtime or Runtime()
+        self.name, self.settings, self.wanted = name, settings, wanted
         self.type = self.cells.type
         self.is_text = _cells.is_text(self.type)
+
+    @property
+    def runtime(self) -> Runtime:
+        """The threads and the progress bar for long work."""
+        return self.settings.runtime or Runtime()
 
     @cached_property
     def text(self) -> pa.DictionaryArray:
@@ -99,11 +96,22 @@ class Column:
 
 @dataclass(frozen=True)
 class Block:
-    """A column's features, with a row for each cell, and which cells were empty."""
+    """A column's features, with a row for each cell, and which cells were empty.
+
+    Texts and images also have `representations`, and keep their `cells` to be shown.
+    """
 
     values: NDArray[Any]
     empty: NDArray[Any]
     representations: dict[str, Representation] = field(default_factory=dict)
+    cells: NDArray[Any] | None = None
+
+    @classmethod
+    def of_content(
+        cls, representations: dict[str, Representation], empty: NDArray[Any], cells: NDArray[Any]
+    ) -> "Block":
+        """Texts or images, which have no features yet."""
+        return cls(np.zeros((len(empty), 0), np.float32), empty, representations, cells)
 
     @classmethod
     def of_numbers(cls, values: NDArray[Any]) -> "Block":

@@ -14,6 +14,7 @@ from suffuse._wording import listing
 from suffuse.encoding._counters import are_distinct, are_whole, count_rows
 from suffuse.encoding._kind import Block, Column, Kind, LeftOut, Verdict, few_strays
 from suffuse.encoding._names import names_a_row, names_an_id
+from suffuse.encoding._settings import Settings
 from suffuse.encoding._spread import LARGEST
 from suffuse.encoding._written import Written, other_mark
 
@@ -36,9 +37,9 @@ class Numbers(Kind):
     def fit(cls, column: Column) -> Verdict | None:
         if column.is_categorical or not (column.is_text or is_number(column.type)):
             return None
-        kind = cls(column.decimal or ".")
+        kind = cls(column.settings.decimal or ".")
         values = kind._plain(column)
-        if values is not None and not column.decimal and _may_be_thousands(column, values):
+        if values is not None and not column.settings.decimal and _may_be_thousands(column, values):
             raise _two_readings(Written(column))
         if values is None:
             if not column.has_digits or (unit := _find_unit(written := Written(column))) is None:
@@ -88,7 +89,7 @@ class Numbers(Kind):
 
 def read_amounts(name: str, cells: pa.ChunkedArray, decimal: str | None) -> NDArray[Any]:
     """The cells of a column that must hold numbers, with NaN for any that does not."""
-    column = Column(name, cells, decimal)
+    column = Column(name, cells, Settings(decimal=decimal))
     values = Numbers(decimal or ".")._plain(column)
     if values is not None and (decimal or not _may_be_thousands(column, values)):
         return values
@@ -163,8 +164,8 @@ def _find_decimal(written: Written, unit: str) -> str:
     points, commas = written.votes("."), written.votes(",")
     if points != commas:
         return "." if points > commas else ","
-    if written.column.decimal or unit in ("$", "£") or not len(written.ambiguous()):
-        return written.column.decimal or "."
+    if written.column.settings.decimal or unit in ("$", "£") or not len(written.ambiguous()):
+        return written.column.settings.decimal or "."
     raise _two_readings(written)
 
 

@@ -24,6 +24,11 @@ class UnreadableImage(ValueError):
     """A file gives no image. The message says why, without the path."""
 
 
+def is_image_name(name: str) -> bool:
+    """Whether a file of this name is taken for an image."""
+    return name.lower().endswith(SUFFIXES)
+
+
 def open_image(path: str, least_side: int | None = None) -> "Image":
     """The upright RGB image in a PNG, JPEG or WebP file, or else `UnreadableImage`.
 

@@ -28,23 +28,30 @@ class Representation(NamedTuple):
         padded = sparse.vstack([rows, zeros], "csr") if is_sparse else np.vstack([rows, zeros])
         return cls(as_features(padded[places]).values, metric)
 
+    def is_like_nothing(self) -> NDArray[np.bool_]:
+        """Which rows have no direction to be compared by, such as texts without a known word."""
+        return (self.metric == "cosine") & (abs(self.values).sum(axis=1) == 0)
+
 
 @dataclass(frozen=True, eq=False)
 class Rows(Features):
     """Encoded rows. A row is `blank` if every cell that was used is empty.
 
-    `others` are the representations of texts and images that are not `values` themselves.
+    `others` are the representations of texts and images that are not `values` themselves, and
+    `cells` those texts and paths, by column.
     """
 
     blank: NDArray[Any]
     others: dict[str, Representation] = field(default_factory=dict)
+    cells: dict[str, NDArray[Any]] = field(default_factory=dict)
 
     def take(self, rows: NDArray[np.intp] | slice) -> "Rows":
         """Only these rows."""
         others = {
             name: each._replace(values=each.values[rows]) for name, each in self.others.items()
         }
-        return Rows(self.values[rows], self.nodes[rows], self.blank[rows], others)
+        cells = {name: column[rows] for name, column in self.cells.items()}
+        return Rows(self.values[rows], self.nodes[rows], self.blank[rows], others, cells)
 
 
 @dataclass(frozen=True)

@@ -8,18 +8,20 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from suffuse._checks import check_memory
-from suffuse._features import as_dense
-from suffuse._runtime import Runtime
+from suffuse._features import as_dense, as_features
 from suffuse._wording import count, listing
 from suffuse.encoding._categories import Categories
 from suffuse.encoding._choice import KINDS, TARGET
 from suffuse.encoding._content import Content
+from suffuse.encoding._frames import as_strings, as_table, row_names
 from suffuse.encoding._kind import Block, Column, Kind, LeftOut, Verdict
 from suffuse.encoding._names import find_columns, numbered
 from suffuse.encoding._numbers import Numbers, is_number
 from suffuse.encoding._report import ColumnUse, Representation, Rows
 from suffuse.encoding._scaling import Scaling, choose_scaling
+from suffuse.encoding._settings import Settings
 from suffuse.encoding._spread import measure
+from suffuse.encoding._totals import ends_in_totals, with_last_row_empty
 
 # Columns are written to a matrix this many at a time, which fills whole cache lines.
 _AT_ONCE = 32
@@ -50,12 +52,12 @@ class TableEncoding:
         return cls({}, dict.fromkeys(numbered(table.column_names), Numbers()))
 
     def transform(
-        self, table: pa.Table, scaling: Scaling, argument: str, runtime: Runtime | None
+        self, table: pa.Table, scaling: Scaling, argument: str, settings: Settings
     ) -> Rows:
         """The rows of `table`, whose columns go by name."""
         places = find_columns(numbered(table.column_names), self.kinds, argument)
         blocks = {
-            name: (kind, kind.transform(Column(name, table.column(place), runtime=runtime)))
+            name: (kind, kind.transform(Column(name, table.column(place), settings)))
             for (name, kind), place in zip(self.kinds.items(), places, strict=True)
         }
         return _gather(blocks).rows(scaling, self.weight)
@@ -68,7 +70,18 @@ class TableEncoding:
         }
         return replace(self, kinds=kinds)
 
-    def with_names(self, values: Any, argument: str) -> pa.Table:
+    def table_of(self, data: Any, argument: str) -> tuple[pa.Table, NDArray[Any]]:
+        """New rows in any form as a table, and their names."""
+        if (table := as_table(data)) is not None:
+            if ends_in_totals(table, [table], argument):
+                table = with_last_row_empty(table)
+            return table, row_names(data, table.num_rows)
+        if (cells := as_strings(data, expected=self.metric is not None)) is not None:
+            return self._of_one_column(cells, argument), row_names(data, len(cells))
+        features = as_features(data, argument)
+        return self._with_names(features.values, argument), features.nodes
+
+    def _with_names(self, values: Any, argument: str) -> pa.Table:
         """An array as a table with the columns that were fitted, less the target."""
         names = [name for name, use in self.uses.items() if use.reason != TARGET.reason]
         if others := [name for name in self.kinds if not _takes_a_number(self.kinds[name])]:
@@ -83,7 +96,7 @@ class TableEncoding:
             )
         return pa.Table.from_arrays(list(as_dense(values, argument).T), names=names)
 
-    def of_one_column(self, cells: pa.ChunkedArray, argument: str) -> pa.Table:
+    def _of_one_column(self, cells: pa.ChunkedArray, argument: str) -> pa.Table:
         """A list of strings as a table with the one column that was used."""
         if len(self.kinds) > 1:
             raise TypeError(
@@ -99,7 +112,7 @@ class TableEncoding:
         return np.repeat([places[name] for name in self.kinds], widths)
 
     def state(self) -> dict[str, Any]:
-        """Plain values only. The columns are in lists, since their order matters."""
+        """Only what a model's file holds. The columns are in lists, since their order matters."""
         uses = [[name, dict(vars(use))] for name, use in self.uses.items()]
         kinds = [[name, type(kind).__name__, kind.state()] for name, kind in self.kinds.items()]
         return {"uses": uses, "kinds": kinds, "weight": self.weight, "metric": self.metric}
@@ -120,6 +133,7 @@ class _Gathered(NamedTuple):
     others: list[NDArray[Any]]
     blank: NDArray[Any]
     representations: dict[str, Representation]
+    cells: dict[str, NDArray[Any]]
 
     @property
     def alone(self) -> str | None:
@@ -128,12 +142,13 @@ class _Gathered(NamedTuple):
         return None if has_features else next(iter(self.representations))
 
     def rows(self, scaling: Scaling, weight: float) -> Rows:
-        rest = dict(self.representations)
+        rest, blank = dict(self.representations), self.blank
         if self.alone is None:
             values = _matrix(self.numbers, self.others, scaling, weight)
         else:
-            values = rest.pop(self.alone).values
-        return Rows(values, np.arange(len(self.blank)), self.blank, rest)
+            best = rest.pop(self.alone)
+            values, blank = best.values, blank | best.is_like_nothing()
+        return Rows(values, np.arange(len(blank)), blank, rest, self.cells)
 
 
 def fit_table(
@@ -150,7 +165,7 @@ def fit_table(
     found.clear()
     used.clear()
     if parts.alone is not None:
-        own = parts.representations[parts.alone].metric
+        own = metric if metric == "cosine" else parts.representations[parts.alone].metric
         scaling = Scaling("float32")
         return TableEncoding(uses, kinds, metric=own), scaling, parts.rows(scaling, 1.0)
 
@@ -185,7 +200,8 @@ def _gather(columns: dict[str, tuple[Kind, Block]]) -> _Gathered:
         for name, each in block.representations.items()
     }
     others = [block.values for kind, block in blocks if not kind.measured]
-    return _Gathered(numbers, others, blank, representations)
+    cells = {name: block.cells for name, (_, block) in columns.items() if block.cells is not None}
+    return _Gathered(numbers, others, blank, representations, cells)
 
 
 def _matrix(

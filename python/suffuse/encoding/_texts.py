@@ -6,11 +6,9 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from suffuse._projection import Projection, fit_projection
-from suffuse.encoding._content import Content, Representations
-from suffuse.encoding._embedder import Embedder
+from suffuse.encoding._content import Content, Distinct
 from suffuse.encoding._kind import Block, Column, Verdict
 from suffuse.encoding._report import MOST_FOR_WORDS, Representation
 from suffuse.encoding._words import Vocabulary
@@ -24,12 +22,12 @@ _TOPICS, _SAMPLE = 192, 20_000
 
 @dataclass(frozen=True)
 class Texts(Content):
-    """TF-IDF of words and their parts, after any pretrained embedding."""
+    """TF-IDF of words and their parts. Very many texts also have `topics`, to be searched by."""
 
     name = "text"
+    medium = "texts"
     vocabulary: Vocabulary
     topics: Projection | None
-    embedder: Embedder | None
 
     @classmethod
     def fit(cls, column: Column) -> Verdict | None:
@@ -38,41 +36,31 @@ class Texts(Content):
     @classmethod
     def learn(cls, column: Column) -> tuple[Self, Block]:
         """Take `column` for text, whatever it looks like."""
-        texts, places = _distinct(column)
-        vocabulary, words = Vocabulary.fit(texts)
-        embedder = column.embedder if column.embedder and column.embedder.takes("texts") else None
-        topics = None
-        if len(texts) > MOST_FOR_WORDS and embedder is None:
-            rng = np.random.default_rng(0)
-            topics = fit_projection(words[rng.permutation(len(texts))[:_SAMPLE]], _TOPICS, rng)
-        kind = cls(vocabulary, topics, embedder)
-        return kind, kind.block_of(kind._of_words(column, texts, words, places), ~column.filled)
+        texts, embedder = Distinct.of(column), column.settings.embed
+        vocabulary, words = Vocabulary.fit(texts.items)
+        is_embedded = embedder is not None and embedder.takes(cls.medium)
+        needs_topics = len(texts.items) > MOST_FOR_WORDS and not is_embedded
+        kind = cls(vocabulary, _fit_topics(words) if needs_topics else None)
+        return kind, kind._block(texts, words)
 
-    def represent(self, column: Column) -> tuple[Representations, NDArray[np.bool_]]:
-        texts, places = _distinct(column)
-        words = self.vocabulary.transform(texts)
-        return self._of_words(column, texts, words, places), ~column.filled
+    def represent(self, column: Column) -> Block:
+        texts = Distinct.of(column)
+        return self._block(texts, self.vocabulary.transform(texts.items))
 
-    def _of_words(
-        self, column: Column, texts: list[str], words: Any, places: NDArray[np.intp]
-    ) -> Representations:
-        found = {}
-        if self.embedder is not None:
-            found["embedding"] = self.embedder.embed("texts", texts, column.runtime)
-        elif self.topics is not None:
-            found["topics"] = self.topics(words, np.float64)
-        found["words"] = words
-        return {name: Representation.of(rows, places, "cosine") for name, rows in found.items()}
+    def _block(self, texts: Distinct, words: Any) -> Block:
+        rows = {} if self.topics is None else {"topics": self.topics(words, np.float64)}
+        rows["words"] = words
+        found = {name: Representation.of(rows[name], texts.places, "cosine") for name in rows}
+        return Block.of_content(found, texts.places < 0, texts.cells())
 
 
-def _distinct(column: Column) -> tuple[list[str], NDArray[np.intp]]:
-    """The distinct texts, and each row's place among them, or -1."""
-    spellings = column.text.dictionary
-    used = np.unique(column.text.indices.drop_null())
-    used = used[np.asarray(spellings.is_valid())[used]]
-    places = np.full(len(spellings), -1)
-    places[used] = np.arange(len(used))
-    return spellings.take(used).to_pylist(), column.for_each_row(places, -1)
+def _fit_topics(words: Any) -> Projection:
+    """Only shared terms count, so that a text without any has no topic, and no neighbour."""
+    rng = np.random.default_rng(0)
+    sample = words[rng.permutation(words.shape[0])[:_SAMPLE]]
+    sample.data[np.bincount(words.indices)[sample.indices] < 2] = 0
+    sample.eliminate_zeros()
+    return fit_projection(sample, _TOPICS, rng)
 
 
 def _is_free_text(column: Column) -> bool:

@@ -20,7 +20,7 @@ class GraphClassifier(Classifier):
         The number of neighbours of each row; 10 by default.
     metric : {"euclidean", "cosine"}
         The distance, as in `nearest_neighbors`.
-    scale, candidates, class_prior, unlabeled, n_jobs
+    scale, embed, candidates, class_prior, unlabeled, n_jobs
         As in `label`.
     random_state : int, RandomState or None
         Fixes any random choice.
@@ -46,6 +46,7 @@ class GraphClassifier(Classifier):
         *,
         metric: str = "euclidean",
         scale: str = "auto",
+        embed: Any = None,
         candidates: Any = None,
         class_prior: Any = None,
         unlabeled: Any = "auto",
@@ -55,6 +56,7 @@ class GraphClassifier(Classifier):
         self.n_neighbors = n_neighbors
         self.metric = metric
         self.scale = scale
+        self.embed = embed
         self.candidates = candidates
         self.class_prior = class_prior
         self.unlabeled = unlabeled
@@ -62,7 +64,9 @@ class GraphClassifier(Classifier):
         self.n_jobs = n_jobs
 
     def _label(self, X: Any, y: Any) -> Labelling:
-        encoded, y = self._encode(X, y, self.scale, self.metric)
+        encoded, y = self._encode(
+            X, y, self.n_jobs, scale=self.scale, metric=self.metric, embed=self.embed
+        )
         self._read_labels(y, encoded.rows.nodes)
         return label(
             encoded,

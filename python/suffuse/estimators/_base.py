@@ -14,7 +14,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from suffuse._checks import check_integer, warn
 from suffuse._features import Features, as_features
-from suffuse.encoding import Encoder, is_frame, split_target
+from suffuse._runtime import Runtime
+from suffuse.encoding import Encoder, as_strings, is_frame, split_target
 from suffuse.graph import without_index
 from suffuse.labelling import Encoded, encode
 from suffuse.propagate import KnownLabels, Labelling, encode_labels
@@ -34,21 +35,27 @@ class FeatureEstimator(BaseEstimator):
         values = self._read_features(X, reset=reset)
         return Features(values, row_names(X, values.shape[0]))
 
-    def _encode(self, X: Any, y: Any, scale: str, metric: str) -> tuple[Encoded, Any]:
-        """Any frame or array as `label` encodes it, and `y`, or the column that it names."""
+    def _encode(self, X: Any, y: Any, n_jobs: int | None, **settings: Any) -> tuple[Encoded, Any]:
+        """A frame, array or texts as `label` encodes them, and `y`, or the column that it names."""
         target = y if isinstance(y, str) else None
         if is_frame(X):
             columns = nw.from_native(X).drop(target or [], strict=False).head(1).to_native()
             validate_data(self, columns, skip_check_array=True)
+        elif as_strings(X) is not None:
+            # As in scikit-learn's vectorizers, texts have no features to count or to name.
+            for name in ("n_features_in_", "feature_names_in_"):
+                self.__dict__.pop(name, None)
         else:
             X = self._read_features(X, reset=True)
-        encoded = encode(X, "X", Encoder(scale, metric=metric, target=target))
-        self.X_ = encoded.rows.values if is_frame(X) else X
+        encoder = Encoder(target=target, **settings)
+        encoded = encode(X, "X", encoder, Runtime(n_jobs))
+        self.X_ = encoded.rows.values if encoder.columns else X
         return encoded, by_position(y if target is None else split_target(X, target))
 
     def _new_rows(self, X: Any) -> Any:
-        """A frame goes to the encoder as it is, since that finds its columns by name."""
-        return X if is_frame(X) else self._read_features(X, reset=False)
+        """Frames and strings go to the encoder as they are; it finds columns by name."""
+        has_cells = is_frame(X) or as_strings(X, not hasattr(self, "n_features_in_")) is not None
+        return X if has_cells else self._read_features(X, reset=False)
 
     def _require_target(self, y: Any) -> None:
         if y is None:

@@ -43,7 +43,7 @@ class GraphRegressor(RegressorMixin, FeatureEstimator):
 
     Parameters
     ----------
-    n_neighbors, metric, scale, random_state, n_jobs
+    n_neighbors, metric, scale, embed, random_state, n_jobs
         As in `GraphClassifier`.
     method : {"auto", "clamp", "spreading"}
         "auto" is the whole ensemble. The others are `propagate_values` alone, on the plain graph
@@ -76,6 +76,7 @@ class GraphRegressor(RegressorMixin, FeatureEstimator):
         *,
         metric: str = "euclidean",
         scale: str = "auto",
+        embed: Any = None,
         method: Any = "auto",
         alpha: float = 0.9,
         max_iter: int = MAX_ITER,
@@ -86,6 +87,7 @@ class GraphRegressor(RegressorMixin, FeatureEstimator):
         self.n_neighbors = n_neighbors
         self.metric = metric
         self.scale = scale
+        self.embed = embed
         self.method = method
         self.alpha = alpha
         self.max_iter = max_iter
@@ -96,7 +98,9 @@ class GraphRegressor(RegressorMixin, FeatureEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         """Give a value to all rows of `X`. In `y`, NaN, None and NA mark the unknown ones."""
         self._require_target(y)
-        encoded, y = self._encode(X, y, self.scale, self.metric)
+        encoded, y = self._encode(
+            X, y, self.n_jobs, scale=self.scale, metric=self.metric, embed=self.embed
+        )
         given = read_values(y, encoded.rows.nodes, "y")
         is_auto = check_choice("method", self.method, ("auto", "clamp", "spreading")) == "auto"
         self.result_ = self._learn(encoded, given) if is_auto else self._propagate(encoded, given)
@@ -138,7 +142,7 @@ class GraphRegressor(RegressorMixin, FeatureEstimator):
         self._index = index = NeighborIndex(
             encoded.rows,
             neighbors_from(self.n_neighbors),
-            metric=self.metric,
+            metric=encoded.encoder.distance,
             merge=True,
             seed=seed_from(self.random_state),
             n_jobs=self.n_jobs,

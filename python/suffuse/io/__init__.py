@@ -1,12 +1,13 @@
 """Files in and out. Import the module that you need: most load pyarrow."""
 
-from suffuse.io.arrays import array_batches, read_array, read_node_features
+from suffuse.io.arrays import array_batches, read_array, read_matrix, read_node_features
 from suffuse.io.csv_text import unescape_formulas
 from suffuse.io.edge_columns import Wanted, choose_columns, describe_columns, named_ends
+from suffuse.io.folders import images_in
 from suffuse.io.graphs import read_graph, read_graph_file
 from suffuse.io.keys import find_nodes, texts
 from suffuse.io.label_cells import Labels, Reading
-from suffuse.io.label_files import column_entries, node_entries, row_entries
+from suffuse.io.label_files import column_entries, image_entries, node_entries, row_entries
 from suffuse.io.labels import class_shares, read_labels
 from suffuse.io.multilabel import MultilabelData, is_arff, read_multilabel_arff, table_labels
 from suffuse.io.output import check_writable, with_columns, write_table, write_tables
@@ -29,6 +30,8 @@ __all__ = [
     "column_entries",
     "describe_columns",
     "find_nodes",
+    "image_entries",
+    "images_in",
     "is_arff",
     "named_ends",
     "node_entries",
@@ -37,6 +40,7 @@ __all__ = [
     "read_graph",
     "read_graph_file",
     "read_labels",
+    "read_matrix",
     "read_multilabel_arff",
     "read_node_features",
     "read_table",

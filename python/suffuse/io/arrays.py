@@ -7,6 +7,7 @@ from tokenize import TokenError
 import numpy as np
 from scipy import sparse
 
+from suffuse._checks import check_memory
 from suffuse._wording import count
 from suffuse.io.sparse_files import read_sparse
 
@@ -24,9 +25,23 @@ def read_array(path: str) -> np.ndarray:
     return array[:, np.newaxis] if array.ndim == 1 else array
 
 
-def array_batches(path: str, block_bytes: int) -> Iterator[np.ndarray]:
-    """The rows of `read_array`, some at a time."""
-    array = read_array(path)
+def read_matrix(path: str) -> np.ndarray | sparse.csr_array:
+    """The rows of a .npy file, or the sparse ones of SciPy's .npz."""
+    if not path.lower().endswith(".npz"):
+        return read_array(path)
+    matrix = read_sparse(path, Path(path).read_bytes(), "save a dense array as .npy")
+    if matrix.ndim != 2 or 0 in matrix.shape:
+        raise ValueError(f"{path} has the shape {matrix.shape}; it must hold rows of numbers")
+    check_memory(f"{path}, with {count(matrix.shape[0], 'row')},", 64 * matrix.shape[0], "cut it")
+    return sparse.csr_array(matrix)
+
+
+def array_batches(path: str, block_bytes: int) -> Iterator[np.ndarray | sparse.csr_array]:
+    """The rows of `read_matrix`, some at a time. Sparse ones come all at once."""
+    array = read_matrix(path)
+    if sparse.issparse(array):
+        yield array
+        return
     step = max(1, block_bytes // array[0].nbytes)
     for start in range(0, len(array), step):
         # Mapped anew each time, as a map keeps every page that was read through it.
@@ -35,14 +50,10 @@ def array_batches(path: str, block_bytes: int) -> Iterator[np.ndarray]:
 
 def read_node_features(path: str, n_nodes: int) -> np.ndarray | sparse.csr_array:
     """One row for each node, from a .npy file or from SciPy's .npz."""
-    matrix: np.ndarray | sparse.csr_array
-    if path.lower().endswith(".npz"):
-        matrix = read_sparse(path, Path(path).read_bytes(), "save a dense array as .npy")
-    else:
-        matrix = read_array(path)
+    matrix = read_matrix(path)
     if matrix.shape[0] != n_nodes:
         raise ValueError(
             f"{path} has {count(matrix.shape[0], 'row')}, but the graph has "
             f"{count(n_nodes, 'node')}; give a row for each, in the order of their sorted names"
         )
-    return sparse.csr_array(matrix) if sparse.issparse(matrix) else matrix
+    return matrix

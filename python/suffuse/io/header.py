@@ -5,8 +5,10 @@ from itertools import pairwise
 
 from suffuse._cells import MISSING
 from suffuse._wording import fold
+from suffuse.encoding import is_image_name
 
 _NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?")
+_SENTENCE = 4
 
 
 def is_number(cell: str) -> bool:
@@ -25,6 +27,8 @@ def has_header(name: str, first: list[str], below: list[list[str]], known_name: 
     names = [(top, cells) for top, cells in columns if not is_number(top) and top not in cells]
     if any(_holds_numbers(cells) or fold(top) == fold(known_name or "") for top, cells in names):
         return True
+    if len(first) == 1 and _is_content(first[0]):
+        raise _names_or_data(name, first)
     if not numbers:
         return bool(names) or len(columns) < len(first)
     if _count_up([top for top, _ in numbers]):  # Years, or the names that pandas gives by default.
@@ -32,7 +36,16 @@ def has_header(name: str, first: list[str], below: list[list[str]], known_name: 
             return True
     elif not names:
         return False
-    raise ValueError(
+    raise _names_or_data(name, first)
+
+
+def _is_content(cell: str) -> bool:
+    """Whether `cell` is a sentence or a path, rather than a name."""
+    return len(cell.split()) >= _SENTENCE or is_image_name(cell)
+
+
+def _names_or_data(name: str, first: list[str]) -> ValueError:
+    return ValueError(
         f"the first row of {name}, {', '.join(first)[:60]!r}, may be names or data; "
         "give --header, or --no-header to name the columns 1, 2 and so on"
     )

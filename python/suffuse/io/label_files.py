@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 
 from suffuse import _cells as cells
 from suffuse._wording import fold, listing
-from suffuse.encoding import names_an_id
+from suffuse.encoding import is_image_name, names_an_id
+from suffuse.io.folders import ImageFinder
 from suffuse.io.keys import ROW_NUMBER, find_nodes, find_rows, row_numbers, texts
 from suffuse.io.tables import Table
 
@@ -23,6 +24,7 @@ _HEADER_WORD = re.compile(
 )
 # `suggest` and `audit` write row_2 beside a table that has a column named row.
 _ROW = re.compile(r"row(_\d+)?")
+_FILE_NAME = re.compile(r"(?i).+\.(png|jpe?g?|jfif|webp|gif|bmp|tiff?|heic|avif|svg)")
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,28 @@ def row_entries(file: Table, table: Table, n_rows: int, target: str | None = Non
     )
     column = lines.column_names[label] if has_header else None
     return Entries(file.name, rows, lines.column(label), names.__getitem__, stray, column)
+
+
+def image_entries(file: Table, folder: str, images: list[str], target: str | None) -> Entries:
+    """Join `file`, read with no header, to the `images` of `folder` by path or name."""
+    finder = ImageFinder(folder, images, file.name)
+
+    def is_header(top: list[str]) -> bool:
+        if any(map(_FILE_NAME.fullmatch, top)):
+            return False
+        return not finder.matches(top[0]) or fold(top[-1]) in _LABEL_NAMES
+
+    lines, has_header = _split_header(file, is_header)
+    header = list(map(fold, lines.column_names)) if has_header else []
+    key = int(np.argmax([sum(map(is_image_name, texts(column))) for column in lines.columns]))
+    if has_header and _ROW.fullmatch(header[key]):
+        raise ValueError(f"{file.name} numbers rows, but a folder has none; give the files' names")
+    others = [i for i in range(lines.num_columns) if i != key]
+    named = [] if target is None else [Table(file.name, lines).position(target)]
+    label = _choose(file, lines, [named, others, _named(header, others, _LABEL_NAMES)[:1]])
+    given = texts(lines.column(key))
+    rows, stray = finder.rows(given), f"no image in {folder}"
+    return Entries(file.name, rows, lines.column(label), lambda line: repr(given[line]), stray)
 
 
 def node_entries(file: Table, nodes: np.ndarray, target: str | None = None) -> Entries:

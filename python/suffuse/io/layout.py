@@ -9,6 +9,7 @@ from typing import Any
 
 from suffuse._wording import fold
 from suffuse.io.header import has_header, is_number
+from suffuse.io.prose import NO_SEPARATOR, is_one_column
 
 # In a tie the first wins: a comma is the likeliest to be part of a cell.
 _SEPARATORS = "\t;|,"
@@ -64,6 +65,10 @@ def find_layout(name: str, lines: list[str], text: TextFormat, known_name: str |
         declared[1] if declared else find_separator(lines, skipped, text.quotes)
     )
     rows = split_rows(lines, separator, skipped, text.quotes)
+    if not (text.separator or declared) and is_one_column(
+        [row.cells for row in rows], separator, text.header is not False, known_name
+    ):
+        separator, rows = NO_SEPARATOR, split_rows(lines, NO_SEPARATOR, skipped, text.quotes)
     is_aligned = False
     if separator == " ":
         # Two spaces may also stand around an empty cell, so take the more regular reading.

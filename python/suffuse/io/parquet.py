@@ -42,9 +42,9 @@ class ParquetRows:
         """Open the files in `path`. A folder such as `shop=001` gives a column of text."""
         import pyarrow.dataset as ds
 
-        files = sorted(ds.dataset(path).files, key=_by_number)
-        if not files:
-            raise ValueError(f"{path} is a folder with no Parquet files")
+        files = sorted(ds.dataset(path, pa.schema([])).files, key=_by_number)
+        if not any(pa.input_stream(file, None).read(4) == b"PAR1" for file in files):
+            raise ValueError(f"{path} is a folder with no Parquet files, PNG, JPEG or WebP images")
         folders = Path(files[0]).relative_to(path).parent.parts
         keys = [(folder.partition("=")[0], pa.string()) for folder in folders if "=" in folder]
         hive = ds.partitioning(pa.schema(keys), flavor="hive")

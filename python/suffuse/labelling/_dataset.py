@@ -1,7 +1,7 @@
 """All that labelling needs from the data, whatever the labels are."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -49,6 +49,8 @@ class Dataset:
     described: NDArray[np.bool_] | None = None
     # The representations of texts and images that are not the features themselves.
     others: tuple[OtherView, ...] = ()
+    # Each row's texts and paths, by column. They are for `explain`, and no model keeps them.
+    cells: dict[str, NDArray[Any]] = field(default_factory=dict)
 
     @classmethod
     def of_edges(cls, backend: Backend) -> "Dataset":
@@ -152,6 +154,7 @@ def with_node_features(
         seed,
         encoder=encoder,
         metric=metric,
+        cells=rows.cells,
         described=~rows.blank & is_described(rows.values),
         others=other_views(rows, slice(None), seed),
     )
@@ -188,6 +191,7 @@ def neighbor_graph(
         seed,
         encoder=encoder,
         metric=index.measure,
+        cells=rows.cells,
         reciprocity=reciprocity,
         copy_groups=index.copy_groups,
         lookup=Lookup.of(index, values, graph),

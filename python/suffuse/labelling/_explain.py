@@ -26,18 +26,25 @@ class Explanation(Result):
         The positions and the names of labelled rows of that class; none if no label reaches.
     contributions : ndarray
         Each one's share of the support for the label. Those of all such rows sum to 1.
+    cells : dict
+        For each column of texts or images, what those rows hold: their texts, or their paths.
     """
 
     label: Any
     rows: NDArray[np.intp]
     contributions: NDArray[np.float64]
+    cells: dict[str, list[str | None]]
 
     def _columns(self) -> dict[str, NDArray[Any]]:
-        return {"contribution": self.contributions}
+        columns: dict[str, NDArray[Any]] = {"contribution": self.contributions}
+        for name, cells in self.cells.items():
+            columns[f"{name}_2" if name in ("node", *columns) else name] = np.array(cells, object)
+        return columns
 
     def _summary(self) -> dict[str, object]:
         shares = self.contributions.round(3).tolist()
-        return {"label": self.label, "nodes": self.nodes.tolist(), "contributions": shares}
+        facts = {"label": self.label, "nodes": self.nodes.tolist(), "contributions": shares}
+        return facts | {"cells": self.cells} if self.cells else facts
 
 
 @dataclass(frozen=True, eq=False)

@@ -83,7 +83,7 @@ class Data:
         return with_node_features(graph, rows, encoder, metric, seed)
 
     def _metric(self, encoder: Encoder) -> str:
-        return encoder.distance if encoder.distance != encoder.metric else self.options.metric
+        return encoder.distance if encoder.has_only_content else self.options.metric
 
     def _search(self, rows: Rows, filled: NDArray[np.intp], metric: str) -> NeighborIndex:
         options = self.options

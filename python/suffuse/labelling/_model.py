@@ -45,17 +45,19 @@ class Model(Stored, ABC, Generic[R]):
     def columns(self) -> dict[str, ColumnUse]:
         return {} if self.predictor is None else self.predictor.encoder.columns
 
-    def predict(self, data: Any, *, n_jobs: int | None = None) -> R:
+    def predict(self, data: Any, *, n_jobs: int | None = None, progress: bool = False) -> R:
         """Label new rows. The answer for each is the same whatever the others are.
 
         Parameters
         ----------
-        data : array, data frame or sparse matrix
+        data : array, data frame, sparse matrix, or list of texts or of paths of images
             A frame's columns go by name, and it may have more than were used.
         n_jobs : int, optional
             The number of threads; by default one per core.
+        progress : bool
+            Whether to show progress bars.
         """
-        return self._result(*self._predictor()(data, Runtime(n_jobs)))
+        return self._result(*self._predictor()(data, Runtime(n_jobs, progress)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, which holds the encoded rows that it was fitted on."""

@@ -89,11 +89,13 @@ class BlendedLabelling(Labelling):
         shares = self._support(position)
         best = np.argsort(-shares, kind="stable")[: min(n, np.count_nonzero(shares))]
         rows = self.labelled[best]
+        cells = {} if self._explainer is None else self._explainer.problem.dataset.cells
         return Explanation(
             label=self.labels.item(position),
             rows=rows,
             nodes=self.nodes[rows],
             contributions=shares[best],
+            cells={name: column[rows].tolist() for name, column in cells.items()},
         )
 
     def _position(self, row: Any) -> int:

@@ -28,7 +28,7 @@ from suffuse.cli.scheduler.graphs import load_edges, nodes_among
 from suffuse.cli.scheduler.session import connected, header_of, read_parquet, tables_of
 from suffuse.cli.summary import Summary, describe_method
 from suffuse.encoding import Encoder, names_an_id
-from suffuse.io import Labels, Table, texts, with_columns, write_tables
+from suffuse.io import Labels, Table, images_in, texts, with_columns, write_tables
 
 
 class _Known(NamedTuple):
@@ -58,6 +58,8 @@ def label(args: argparse.Namespace, summary: Summary) -> None:
             data = _encode(make_encoder(args), load_array(args, summary), args.data, summary)
             labels, _ = labels_of_rows(files, Table(args.data, pa.table({})), data.n_rows, args)
             known = _Known(np.arange(data.n_rows), labels)
+        elif images_in(args.data):
+            args.usage_error("a folder of images has no distributed form; leave out --scheduler")
         else:
             table = read_parquet(args.data, dtype_backend="pyarrow")
             header = header_of(table, args.data)

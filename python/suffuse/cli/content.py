@@ -1,0 +1,51 @@
+"""What the commands do for texts and images: find their files, and point to `--embed`."""
+
+import argparse
+import os
+from collections.abc import Mapping
+
+import pyarrow as pa
+
+from suffuse._wording import count
+from suffuse.cli.summary import Summary
+from suffuse.encoding import Encoder
+from suffuse.io import Table, images_in
+
+_GAINS = {
+    "text": "--embed Xenova/all-MiniLM-L6-v2 would compare the texts by meaning, not only by words",
+    "images": "--embed timm/resnet18.a1_in1k would compare what the images show, not only pixels",
+}
+_NOTABLE_SHARE = 0.05
+
+
+def folder_of(path: str) -> str:
+    """Where the relative paths of images start, for the folder or the table file `path`."""
+    if os.path.isdir(path):  # A folder of Parquet stands for one file.
+        return path if images_in(path) else os.path.dirname(os.path.abspath(path))
+    return os.path.dirname(path) if os.path.isfile(path) and not path.startswith("/dev/") else ""
+
+
+def table_of_images(images: list[str], args: argparse.Namespace, summary: Summary) -> Table:
+    """The `images` of the folder DATA, as a table with the column `file`."""
+    if args.columns or args.exclude or (args.target is not None and args.labels is None):
+        args.usage_error("a folder of images has no columns; give --labels FILE and choose none")
+    read = f"{count(len(images), 'image')} in {args.data}"
+    summary.add("Read", read, n_rows=len(images), n_columns=1)
+    return Table(args.data, pa.table({"file": images}))
+
+
+def point_to_embed(encoder: Encoder, blend: Mapping[str, float], summary: Summary) -> None:
+    """Name a model for texts or images that are all there is, or have weight in `blend`."""
+    if encoder.settings.embed is not None:
+        return
+    kinds = {
+        use.kind
+        for name, use in encoder.columns.items()
+        if encoder.has_only_content or _share(name, blend) >= _NOTABLE_SHARE
+    }
+    if gains := [gain for kind, gain in _GAINS.items() if kind in kinds]:
+        summary.add("Hint", f"{'; '.join(gains)}: usually more accurate, after one download")
+
+
+def _share(column: str, blend: Mapping[str, float]) -> float:
+    return sum(share for name, share in blend.items() if name.endswith(f" of {column}"))
