@@ -55,6 +55,8 @@ class NeighborIndex:
         With `merge`, the first node of which each is a near copy.
     neighbors : Neighbors
         The nodes' neighbours.
+    islands : ndarray of shape (n_nodes,)
+        With `merge`, the nodes' components before any were joined.
     has_bridges : bool
         Whether `graph()` has edges that join islands.
     """
@@ -100,7 +102,7 @@ class NeighborIndex:
             metric=metric,
         )
         self.far = too_far(float(lengths.max(initial=0)), self.measure)
-        self.has_bridges = False
+        self.has_bridges, self.islands = False, np.zeros(len(indices), np.int32)
         self._graph = self._joined_graph(runtime) if merge else None
         if expect_new_rows:
             self._search.keep_index((indices, lengths), self.graph, runtime)
@@ -165,6 +167,7 @@ class NeighborIndex:
     def _joined_graph(self, runtime: Runtime) -> Graph:
         graph = graph_of_lists(self.neighbors, runtime)
         islands = graph.components()
+        self.islands = islands
         if not islands.any():
             return graph
         bridges = self._search.bridges(graph, islands, self.far, runtime)

@@ -47,7 +47,7 @@ def probe(
     alphas: list[float],
     runtime: Runtime,
 ) -> Floats:
-    """The local readings, but for a factor at each probe. The `watched` ones must settle."""
+    """The local readings. The `watched` ones must settle."""
     width = n_classes * max(1, _CELLS_PER_BLOCK // (int(np.diff(graph.bounds).max()) * n_classes))
     n_windows, parts = None, []
     for first in range(0, given.shape[1], width):

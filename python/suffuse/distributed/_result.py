@@ -10,7 +10,7 @@ from suffuse.distributed._backend import Cluster, Table
 from suffuse.distributed._propagate import labelling_frame
 from suffuse.distributed._solver import Field, Solved
 from suffuse.graph import Names
-from suffuse.labelling import Learned, Votes
+from suffuse.labelling import Learned, Votes, temper
 from suffuse.propagate import KnownLabels
 
 
@@ -37,6 +37,7 @@ def name_result(
         graph.bounds[:-1].tolist(),
         graph.split(node_of_row),
         graph.split(reached),
+        graph.split(learned.novel.model.excess(learned.novel.of_nodes)[node_of_row]),
         known=known,
         votes=votes,
     )
@@ -46,8 +47,9 @@ def name_result(
         facts,
         method=" + ".join(blend),
         blend=blend,
-        expected_accuracy=learned.estimate.accuracy if learned.estimate else None,
-        accuracy_interval=learned.estimate.interval() if learned.estimate else None,
+        expected_accuracy=learned.assessment.accuracy,
+        accuracy_interval=learned.assessment.interval,
+        sampling=learned.assessment.sampling,
     )
     return frame
 
@@ -57,11 +59,13 @@ def _field(
     first: int,
     nodes: NDArray[np.int32],
     reached: NDArray[np.bool_],
+    excess: NDArray[np.float64],
     known: KnownLabels,
     votes: Votes | None,
 ) -> Field:
     """One block of rows. A labelled row has its own shares, and a say on its copies."""
     scores, own = scores.copy(), (known.rows >= first) & (known.rows < first + len(scores))
+    temper(scores, excess)
     if votes is not None:
         votes.cast(scores, nodes)
     scores[known.rows[own] - first] = known.shares[own]

@@ -1,7 +1,7 @@
 """The main job: label every row from a few labels, and keep what was learned."""
 
 from suffuse.labelling._backend import PROBE_TOLERANCE, Surroundings
-from suffuse.labelling._classes_model import ClassesModel
+from suffuse.labelling._classes_model import ClassesModel, Prediction
 from suffuse.labelling._dataset import Dataset
 from suffuse.labelling._explain import Explanation
 from suffuse.labelling._inputs import Encoded, encode, graph_of
@@ -9,6 +9,7 @@ from suffuse.labelling._label import label
 from suffuse.labelling._label_errors import LabelErrors, find_label_errors
 from suffuse.labelling._learn import Learned, learn
 from suffuse.labelling._model import Model, load_model
+from suffuse.labelling._novelty import temper
 from suffuse.labelling._predictor import Votes
 from suffuse.labelling._result import BlendedLabelling
 from suffuse.labelling._seeds import sum_by_node
@@ -29,6 +30,7 @@ __all__ = [
     "LabelledValues",
     "Learned",
     "Model",
+    "Prediction",
     "Surroundings",
     "TagsModel",
     "ValuesModel",
@@ -44,4 +46,5 @@ __all__ = [
     "load_model",
     "suggest",
     "sum_by_node",
+    "temper",
 ]

@@ -47,7 +47,10 @@ class Backend(Protocol):
     def probe(
         self, given: sparse.coo_array, n_classes: int, probes: Positions, alphas: list[float]
     ) -> Matrix:
-        """Rough spreadings of each `n_classes` columns of `given`, by probe, alpha and column."""
+        """Rough spreadings of each `n_classes` columns of `given`, by probe, alpha and column.
+
+        Each is divided by the root of its probe's degree, as a random walk would have it.
+        """
 
     def map(self, function: Callable[..., NDArray[Any]], *tables: Table) -> Table:
         """The table that `function` gives for blocks of rows. An array counts as a table."""
@@ -89,7 +92,8 @@ class Local:
             PROBE_TOLERANCE,
             self.runtime,
         )
-        return readings.reshape(len(probes), len(alphas), given.shape[1])
+        readings = readings.reshape(len(probes), len(alphas), given.shape[1])
+        return np.divide(readings, np.sqrt(self.degrees[probes])[:, None, None], out=readings)
 
     def map(self, function: Callable[..., NDArray[Any]], *tables: Table) -> Table:
         return map_blocks(function, *tables)

@@ -4,6 +4,8 @@ The labels tell, if they were drawn at random. If someone chose them, or labelle
 than the others, only the unlabelled rows can. The answer mixes both by a test of which is the case.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from suffuse.labelling._backend import Matrix
@@ -14,6 +16,25 @@ _STEPS = 3
 _HALF_TRUST = 5
 # The labels stop passing for a random sample at this many standard deviations.
 _SURPRISE = 4.0
+_HARD = 2.5
+
+
+class Draw(NamedTuple):
+    """How the held-out labels compare with unlabelled rows."""
+
+    n_held: int
+    # Near 1 if their classes are as common as in a random sample.
+    randomness: float
+    hardness: float
+
+    @classmethod
+    def of(cls, counts: Matrix, on_held: Matrix, truth: Matrix, on_unlabelled: Matrix) -> "Draw":
+        randomness = _chance_of_random_draw(counts, on_held, on_unlabelled)
+        # If one class has most of the rows, only its labels show that they lie at its edge.
+        commonest = on_unlabelled.sum(axis=0).argmax()
+        own = (on_held.argmax(axis=1) == commonest) & (truth.argmax(axis=1) == commonest)
+        of_all, of_own = _hardness(on_held, on_unlabelled), _hardness(on_held[own], on_unlabelled)
+        return cls(len(on_held), randomness, max(of_all, of_own) if of_own > 0 else of_all)
 
 
 def log_label_shares(counts: Matrix) -> Matrix:
@@ -21,7 +42,7 @@ def log_label_shares(counts: Matrix) -> Matrix:
     return np.log((counts + 1) / (counts + 1).sum())
 
 
-def chance_of_random_draw(counts: Matrix, on_held: Matrix, on_unlabelled: Matrix) -> float:
+def _chance_of_random_draw(counts: Matrix, on_held: Matrix, on_unlabelled: Matrix) -> float:
     """Near 1 if the blend's probabilities look alike on held-out and on unlabelled rows."""
     n_free = len(counts) - 1
     if np.ptp(counts) == 0 or len(on_held) == 0 or len(on_unlabelled) == 0:
@@ -34,19 +55,35 @@ def chance_of_random_draw(counts: Matrix, on_held: Matrix, on_unlabelled: Matrix
     return float(1 - np.tanh((deviations - _SURPRISE) / 2)) / 2
 
 
-def estimate_offsets(
-    even: Matrix, counts: Matrix, n_held: int, randomness: float, uncalibrated: float
-) -> Matrix:
+def _hardness(on_held: Matrix, on_unlabelled: Matrix) -> float:
+    """By how many standard deviations held-out rows are less sure than others of their class.
+
+    It is high if the labels were asked for where the classes meet, and low if they are typical.
+    """
+    keys, others = (p.argmax(axis=1) + p.max(axis=1) / 2 for p in (on_held, on_unlabelled))
+    others.sort()
+    first, last = (np.searchsorted(others, keys // 1 + end) for end in (0, 1))
+    places = (np.searchsorted(others, keys) + np.searchsorted(others, keys, "right")) / 2
+    ranks = (places - first + 0.5) / (last - first + 1)
+    # The folds repeat the unlabelled sample.
+    variance = (1 / max(len(keys), 1) + 5 / max(len(others), 1)) / 12
+    return float((0.5 - ranks).sum() / max(len(keys), 1) / variance**0.5)
+
+
+def estimate_offsets(even: Matrix, counts: Matrix, draw: Draw, uncalibrated: float) -> Matrix:
     """Log odds for the classes, from probabilities of unlabelled rows that assume `even` odds.
 
     The labels' own odds need correcting only for the `uncalibrated` share of the ensemble.
     """
+    n_held, randomness, hard = draw
     if len(even) == 0:
         return randomness * log_label_shares(counts)
     trust = n_held / (n_held + _HALF_TRUST * len(counts))
     base = log_label_shares(counts)
     as_labelled = base + uncalibrated**2 * (_as_labelled(even, counts) - base)
-    return randomness * as_labelled + (1 - randomness) * trust * _as_seen(even)
+    odds = randomness * as_labelled + (1 - randomness) * trust * _as_seen(even)
+    # Rows that were chosen for where they lie, not for their class, leave the odds there as they are.
+    return odds + (1 + np.tanh(hard - _HARD)) / 2 * (base - odds)
 
 
 def _as_seen(even: Matrix) -> Matrix:

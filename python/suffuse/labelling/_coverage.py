@@ -33,7 +33,7 @@ def _visits(problem: Problem, fold: Fold) -> Matrix:
     entries = (np.sqrt(seeds.degrees), (seeds.nodes, np.zeros_like(seeds.nodes)))
     given = sparse.coo_array(entries, (backend.n_nodes, 1))
     readings = backend.probe(given, 1, fold.held_nodes, [_ALPHA]).ravel()
-    return np.maximum(readings, 0) / np.sqrt(problem.seeds.degrees[fold.held])
+    return np.maximum(readings, 0)
 
 
 def _distances(fold: Fold) -> Matrix:

@@ -42,6 +42,8 @@ class Dataset:
     reciprocity: float = 0.0
     lookup: Lookup | None = None
     copy_groups: NDArray[np.int32] | None = None
+    # The components of that graph without the bridges between them.
+    islands: NDArray[np.int32] | None = None
     # Of a given graph with features: the coordinates smoothed over it, the features beside the
     # neighbours' mean, and the nodes whose own features can give them a label without any edge.
     smoothed: View | None = None
@@ -105,6 +107,11 @@ class Dataset:
         return encoder.standardised or any(
             use.kind in _UNMEASURED and use.n_features for use in encoder.columns.values()
         )
+
+    @property
+    def n_rows(self) -> NDArray[np.int64]:
+        """How many rows each node stands for."""
+        return np.bincount(self.node_of_row + 1, minlength=self.backend.n_nodes + 1)[1:]
 
     def groups(self, nodes: NDArray[Any]) -> NDArray[np.int32]:
         """A number for each of `nodes`, which near copies share."""
@@ -194,6 +201,7 @@ def neighbor_graph(
         cells=rows.cells,
         reciprocity=reciprocity,
         copy_groups=index.copy_groups,
+        islands=index.islands,
         lookup=Lookup.of(index, values, graph),
         others=other_views(rows, filled[index.row_of_node], seed),
     )

@@ -75,9 +75,7 @@ def fit_ensemble(
         even = ensemble(seeds.regions(sample), *(fitted.view.table[sample] for fitted in fits))
         weights = stacked.stack.weights
         uncalibrated = weights @ [each.gap is None for each in candidates] / weights.sum()
-        odds = estimate_offsets(
-            even, seeds.counts, len(stacked.held), stacked.randomness, uncalibrated
-        )
+        odds = estimate_offsets(even, seeds.counts, stacked.draw, uncalibrated)
     else:
         odds = np.log(np.maximum(prior, 1e-12))
     return replace(ensemble, offsets=ensemble.offsets + odds), fits

@@ -7,9 +7,12 @@ from numpy.typing import NDArray
 
 from suffuse._checks import warn
 from suffuse.labelling._backend import Matrix
+from suffuse.labelling._problem import N_FOLDS
 from suffuse.labelling._seeds import NodeLabels
 
 _Z_95 = 1.96
+# The folds share labels, so their errors are not quite independent.
+_INDEPENDENT = 0.85
 # Fewer held-out labels than this cannot show that the data is useless.
 _FEWEST_TO_JUDGE = 10
 # An ensemble that mends this share of the guesser's errors is of use, even if few labels show it.
@@ -23,16 +26,21 @@ class Estimate(NamedTuple):
     n_labels: float
 
     def interval(self) -> tuple[float, float]:
-        """Wilson's 95% interval."""
-        n, right = self.n_labels, self.accuracy * self.n_labels
-        centre, total = right + _Z_95**2 / 2, n + _Z_95**2
-        half = _Z_95 * (max(right * (n - right), 0) / n + _Z_95**2 / 4) ** 0.5
-        return max((centre - half) / total, 0), min((centre + half) / total, 1)
+        """Wilson's 95% interval, allowing for what sets cross-validation apart from a test set."""
+        n = self.n_labels * _INDEPENDENT
+        # The folds had fewer labels than the ensemble, whose errors may be fewer in proportion.
+        hopeful = 1 - (1 - self.accuracy) * (1 - 1 / N_FOLDS)
+        return max(_wilson(self.accuracy, n, -_Z_95), 0), min(_wilson(hopeful, n, _Z_95), 1)
+
+
+def _wilson(share: float, n: float, z: float) -> float:
+    spread = (max(share * (1 - share), 0) * n + z**2 / 4) ** 0.5
+    return float((share * n + z**2 / 2 + z * spread) / (n + z**2))
 
 
 def estimate_accuracy(
-    proba: Matrix,
-    truth: Matrix,
+    hits: Matrix,
+    weights: Matrix,
     groups: NDArray[np.int32],
     labels: NodeLabels,
     n_rows: NDArray[np.int64],
@@ -40,13 +48,14 @@ def estimate_accuracy(
     """The accuracy on unlabelled rows, where each node has `n_rows` rows.
 
     A row that equals a labelled one is answered by the labels of its node, and any other as the
-    held-out nodes were. Of those, each of the `groups` of near copies counts once.
+    held-out nodes were, whose `hits` have these `weights`. Of those,
+    each of the `groups` of near copies counts once.
     """
     _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    hits = np.bincount(group, _hits(proba, truth)) / sizes
+    hits, weights = (np.bincount(group, each) / sizes for each in (hits, weights))
     unlabelled_copies = n_rows[labels.nodes] - labels.counts
     votes = labels.sums[np.flatnonzero((labels.counts > 1) & (unlabelled_copies > 0))].toarray()
-    by_others = Estimate(float(hits.mean()), len(hits)) if len(hits) else None
+    by_others = _weighted_mean(hits, weights) if weights.any() else None
     if len(votes) == 0:
         return by_others
     by_copies = _each_by_its_copies(votes)
@@ -60,7 +69,7 @@ def estimate_accuracy(
 def recall_by_class(proba: Matrix, truth: Matrix) -> Matrix:
     """The share of each class's held-out labels that were predicted; NaN if it has none."""
     found, totals = (
-        np.bincount(proba.argmax(axis=1), _hits(proba, truth), truth.shape[1]),
+        np.bincount(proba.argmax(axis=1), hits_of(proba, truth), truth.shape[1]),
         truth.sum(axis=0),
     )
     return np.divide(found, totals, out=np.full(len(totals), np.nan), where=totals > 0)
@@ -68,7 +77,7 @@ def recall_by_class(proba: Matrix, truth: Matrix) -> Matrix:
 
 def warn_if_useless(proba: Matrix, truth: Matrix) -> None:
     """Warn if the held-out labels are predicted no better than by their commonest class."""
-    hits, guesser_hits = _hits(proba, truth), truth[:, truth.sum(axis=0).argmax()]
+    hits, guesser_hits = hits_of(proba, truth), truth[:, truth.sum(axis=0).argmax()]
     gains, errors = hits - guesser_hits, len(hits) - guesser_hits.sum()
     if len(gains) < _FEWEST_TO_JUDGE or errors == 0:
         return
@@ -81,9 +90,13 @@ def warn_if_useless(proba: Matrix, truth: Matrix) -> None:
         )
 
 
-def _hits(proba: Matrix, truth: Matrix) -> Matrix:
+def hits_of(proba: Matrix, truth: Matrix) -> Matrix:
     """For each node, the share of its labels that the likeliest class agrees with."""
     return truth[np.arange(len(truth)), proba.argmax(axis=1)]
+
+
+def _weighted_mean(hits: Matrix, weights: Matrix) -> Estimate:
+    return Estimate(float(hits @ weights / weights.sum()), weights.sum() ** 2 / (weights @ weights))
 
 
 def _each_by_its_copies(votes: Matrix) -> Estimate:

@@ -59,6 +59,13 @@ class Data:
         source = self.source
         return np.asarray((source.rows if isinstance(source, Encoded) else source).nodes)
 
+    @property
+    def filled(self) -> NDArray[np.intp]:
+        """The rows that have any feature, or all nodes."""
+        if isinstance(self.source, Encoded):
+            return np.flatnonzero(~self.source.rows.blank)
+        return np.arange(len(self.nodes))
+
     def graph(self) -> Graph:
         """The undirected graph with one node per row; `dataset_of` gives the rest."""
         source, seed, runtime = self.source, self.options.seed, self.options.runtime

@@ -2,13 +2,16 @@
 
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from suffuse._runtime import Runtime
 from suffuse.labelling._dataset import dataset_of
 from suffuse.labelling._inputs import Options, read_data
 from suffuse.labelling._learn import learn
 from suffuse.labelling._result import BlendedLabelling, name_result, nothing_learned
 from suffuse.labelling.candidates import check_classifiers
-from suffuse.propagate import MAX_ITER, Solver, encode_labels, read_prior
+from suffuse.propagate import MAX_ITER, KnownLabels, Solver, encode_labels, read_prior
 
 
 def label(
@@ -17,6 +20,7 @@ def label(
     class_prior: Any = None,
     *,
     features: Any = None,
+    checks: Any = None,
     scale: str = "auto",
     embed: Any = None,
     candidates: Any = None,
@@ -48,6 +52,9 @@ def label(
         The share of the rows that each class should get. By default it is estimated.
     features : array, data frame or sparse matrix, optional
         If `data` is a graph: one row for each node, used together with the edges.
+    checks : sequence of int, optional
+        The positions of the labelled rows that were drawn at random, such as those of
+        `suggest(purpose="check")`. The expected accuracy and `accepted` then rest on these alone.
     scale : {"auto", "standard", "none"}
         Whether to standardise the columns; "auto" does so if they are in unlike units.
     embed : str, path or function, optional
@@ -87,9 +94,21 @@ def label(
         data, y, features, Options(scale, metric, k, neighbors, seed, runtime, embed)
     )
     known = encode_labels(y, data.nodes, unlabeled)
-    prior = read_prior(class_prior, known)
+    prior, checks = read_prior(class_prior, known), _read_checks(checks, known)
     graph = data.graph()
     if graph.n_nodes == 0:
         return nothing_learned(graph, known)
-    learned = learn(dataset_of(graph, runtime), known, solver, seed, classifiers, prior)
+    learned = learn(dataset_of(graph, runtime), known, solver, seed, classifiers, prior, checks)
     return name_result(learned, graph, known, prior)
+
+
+def _read_checks(checks: Any, known: KnownLabels) -> NDArray[np.intp] | None:
+    if checks is None or np.size(checks) == 0:
+        return None
+    rows = np.asarray(checks)
+    rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+    if rows.ndim != 1 or rows.dtype.kind not in "iu":
+        raise TypeError(f"checks must be the positions of rows, not {checks!r:.60}")
+    for row in np.setdiff1d(rows, known.rows)[:1]:
+        raise ValueError(f"checks names the row {row}, which has no label; label every one of them")
+    return np.unique(rows).astype(np.intp)

@@ -1,20 +1,17 @@
 """From a dataset and its labels to probabilities for every node, on any back end."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from suffuse.labelling._backend import Matrix
+from suffuse.labelling._assessment import Assessment, assess
+from suffuse.labelling._backend import Matrix, Positions
 from suffuse.labelling._cross_validation import cross_validate
 from suffuse.labelling._dataset import Dataset
 from suffuse.labelling._ensemble import Ensemble, fit_ensemble
-from suffuse.labelling._estimate import (
-    Estimate,
-    estimate_accuracy,
-    recall_by_class,
-    warn_if_useless,
-)
+from suffuse.labelling._novelty import Novel, fit_novelty
 from suffuse.labelling._problem import Problem, draw_folds
 from suffuse.labelling._seeds import NodeLabels, sum_by_node
 from suffuse.labelling._stacking import fit_stack
@@ -31,8 +28,8 @@ class Learned(NamedTuple):
     chosen: list[Candidate]
     ensemble: Ensemble
     extensions: tuple[Extension, ...]
-    estimate: Estimate | None
-    recall: Matrix
+    novel: Novel
+    assessment: Assessment
     solution: Solution
 
 
@@ -43,34 +40,33 @@ def learn(
     seed: int,
     classifiers: Sequence[Any] = (),
     prior: Matrix | None = None,
+    checks: Positions | None = None,
 ) -> Learned:
-    """Try the candidates on held-out labels, stack them, and score all nodes by the ensemble."""
-    labels, rng = (
-        sum_by_node(dataset.node_of_row, known.rows, known.shares),
-        np.random.default_rng(seed),
-    )
-    problem = Problem.pose(dataset, labels, solver, rng)
-    held_out = cross_validate(
-        problem, candidates_for(problem, classifiers), draw_folds(problem, rng)
-    )
-    candidates, stacked = held_out.candidates, fit_stack(problem, held_out)
-    ensemble, fits = fit_ensemble(problem, candidates, stacked, prior)
-    tables = [fitted.view.table for fitted in fits]
-    proba = dataset.backend.map(ensemble, problem.seeds.regions(slice(None)), *tables)
+    """Try the candidates on held-out labels, stack them, and score all nodes by the ensemble.
 
-    warn_if_useless(stacked.proba, stacked.truth)
-    groups, n_rows = (
-        dataset.groups(labels.nodes[stacked.held]),
-        np.bincount(dataset.node_of_row + 1)[1:],
-    )
+    `checks` are the labelled rows that are known to have been drawn at random.
+    """
+    backend, rng = dataset.backend, np.random.default_rng(seed)
+    labels = sum_by_node(dataset.node_of_row, known.rows, known.shares)
+    problem = Problem.pose(dataset, labels, solver, rng)
+    folds = draw_folds(problem, rng, every=checks is not None)
+    held_out = cross_validate(problem, candidates_for(problem, classifiers), folds)
+    stacked = fit_stack(problem, held_out)
+    ensemble, fits = fit_ensemble(problem, held_out.candidates, stacked, prior)
+    tables = [fitted.view.table for fitted in fits]
+    proba = backend.map(ensemble, problem.seeds.regions(slice(None)), *tables)
+
+    confidence = backend.map(partial(np.max, axis=1, keepdims=True), proba)
+    novel = fit_novelty(problem, folds, stacked, confidence[np.arange(backend.n_nodes)])
+    drawn = None if checks is None else dataset.node_of_row[checks].astype(np.intp)
     n_iter, converged = max(f.n_iter for f in fits), all(f.converged for f in fits)
     return Learned(
         problem,
         labels,
-        [candidates[number] for number in np.flatnonzero(stacked.stack.weights)],
+        [held_out.candidates[number] for number in np.flatnonzero(stacked.stack.weights)],
         ensemble,
         tuple(fitted.view.extension for fitted in fits),
-        estimate_accuracy(stacked.proba, stacked.truth, groups, labels, n_rows),
-        recall_by_class(stacked.proba, stacked.truth),
-        Solution(proba, problem.seeds.reached(), n_iter, converged),
+        novel,
+        assess(problem, labels, stacked, novel, proba, drawn),
+        Solution(proba, problem.seeds.reached() & ~novel.apart, n_iter, converged),
     )

@@ -14,6 +14,7 @@ from suffuse.affinity import Lookup, Metric
 from suffuse.encoding import Encoder
 from suffuse.labelling._backend import Matrix, Positions, map_blocks
 from suffuse.labelling._dataset import is_described
+from suffuse.labelling._novelty import Novel, Novelty, temper
 from suffuse.labelling._problem import Problem
 from suffuse.labelling._seeds import EVERYWHERE, NOWHERE, NodeLabels
 from suffuse.labelling._views import Extension, NewRows
@@ -28,6 +29,8 @@ class Answers(NamedTuple):
 
     scores: Matrix
     reached: NDArray[np.bool_]
+    # Of classes only.
+    novelty: Matrix | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +76,7 @@ class Predictor(Stored, kind="predictor"):
     lookup: Lookup | None
     region_of_node: NDArray[np.int32]
     votes: Votes
+    novelty: Novelty | None
 
     @classmethod
     def of(
@@ -81,27 +85,32 @@ class Predictor(Stored, kind="predictor"):
         ensemble: Callable[..., Matrix],
         extensions: tuple[Extension, ...],
         labels: NodeLabels,
+        novel: Novel | None = None,
     ) -> "Predictor | None":
         """None for a bare graph."""
         dataset = problem.dataset
         if dataset.encoder is None or dataset.metric is None:
             return None
-        parts = (ensemble, extensions, dataset.lookup, problem.seeds.regions(slice(None)))
-        return cls(dataset.encoder, dataset.metric, *parts, Votes.of(labels))
+        regions, novelty = problem.seeds.regions(slice(None)), None
+        if novel is not None:
+            regions[novel.apart], novelty = NOWHERE, novel.model
+        parts = (ensemble, extensions, dataset.lookup, regions, Votes.of(labels), novelty)
+        return cls(dataset.encoder, dataset.metric, *parts)
 
     def __call__(self, data: Any, runtime: Runtime) -> tuple[Answers, NDArray[Any]]:
         """The answers, and the rows' names."""
         rows = self.encoder.transform(data, runtime=runtime)
         values = self.metric.read_queries(rows, "data").values
         scores, reached = np.zeros((len(rows.nodes), self.votes.sums.shape[1])), ~rows.blank
+        novelty = np.ones(len(scores))
         for start in range(0, len(scores), _ROWS_PER_BATCH):
             batch = slice(start, start + _ROWS_PER_BATCH)
             new = NewRows(values[batch], runtime, rows.take(batch).others)
-            scores[batch], is_near = self._answer(new)
+            scores[batch], is_near, novelty[batch] = self._answer(new)
             reached[batch] &= is_near
-        return Answers(scores, reached), rows.nodes
+        return Answers(scores, reached, novelty), rows.nodes
 
-    def _answer(self, new: NewRows) -> Answers:
+    def _answer(self, new: NewRows) -> tuple[Matrix, NDArray[np.bool_], Matrix]:
         if self.lookup is None:
             regions = np.where(is_described(new.values), EVERYWHERE, NOWHERE)
             copied = np.full(len(regions), -1, np.int32)
@@ -111,5 +120,9 @@ class Predictor(Stored, kind="predictor"):
             copied = np.where(is_copy, nodes[:, 0], -1)
         views = [extension.extend(new) for extension in self.extensions]
         scores = map_blocks(self.ensemble, regions, *views)
+        novelty = np.zeros(len(scores))
+        if self.novelty is not None:
+            novelty = self.novelty(self.novelty.remoteness.extend(new), scores)
+            temper(scores, self.novelty.excess(novelty))
         self.votes.cast(scores, copied)
-        return Answers(scores, regions != NOWHERE)
+        return scores, regions != NOWHERE, novelty

@@ -10,42 +10,41 @@ from numpy.typing import NDArray
 from suffuse._checks import check_integer
 from suffuse.encoding import ColumnUse
 from suffuse.graph import Graph
+from suffuse.labelling._assessment import Assessment
 from suffuse.labelling._backend import Matrix
-from suffuse.labelling._classes_model import ClassesModel
+from suffuse.labelling._classes_model import ClassesModel, Prediction
 from suffuse.labelling._explain import Explainer, Explanation
 from suffuse.labelling._learn import Learned
+from suffuse.labelling._novelty import temper
 from suffuse.labelling._predictor import Predictor, answers_for_rows
-from suffuse.propagate import KnownLabels, Labelling, Solution, make_labelling
+from suffuse.labelling._sampling import Sampling
+from suffuse.propagate import KnownLabels, Solution, make_labelling
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class BlendedLabelling(Labelling):
-    """A `Labelling` with calibrated probabilities, and an account of how it came about.
+class BlendedLabelling(Prediction):
+    """A `Prediction` for the fitted rows, and an account of how it came about.
 
     Attributes
     ----------
-    model : ClassesModel
-        What was learned, for new rows.
     columns : dict
         What each column of a frame became.
     graph : Graph
         One node per row. `label(result.graph, y)` labels again without another search.
-    labelled : ndarray
-        The positions of the rows whose labels were given.
     blend : dict
         The candidates that were chosen, the heaviest first, with shares that sum to 1.
     expected_accuracy : float or None
         The share of held-out labels that the blend got right, among those that other labels
-        reach. None if no class has two labels.
+        reach. None if no class has two labels, or if `sampling` is "biased".
     accuracy_interval : (float, float) or None
         Its 95% interval.
     expected_recall : ndarray of shape (n_classes,)
         The same share for each class; NaN if none of its labels was held out.
+    sampling : {"random", "by class", "biased"}
+        Whether the labelled rows look like all rows, like those of their classes, or like neither.
     """
 
-    model: ClassesModel
     graph: Graph
-    labelled: NDArray[np.intp]
     _explainer: Explainer | None
 
     @property
@@ -67,6 +66,29 @@ class BlendedLabelling(Labelling):
     @property
     def expected_recall(self) -> Matrix:
         return self.model.expected_recall
+
+    @property
+    def sampling(self) -> Sampling:
+        return self.model.sampling
+
+    def unlabelled_groups(self) -> list[NDArray[np.intp]]:
+        """The groups of rows that no label describes, the largest first.
+
+        Each is an array of positions with its most typical rows first, which are the ones to label.
+
+        Examples
+        --------
+        >>> import suffuse as sf
+        >>> two_paths = sf.Graph.from_edges([0, 2, 3], [1, 3, 4])
+        >>> sf.label(two_paths, {0: "a"}).unlabelled_groups()
+        [array([3, 2, 4])]
+        """
+        rows = np.flatnonzero(~self.reached)
+        among = self.graph.to_scipy()[rows][:, rows]
+        groups = Graph(among, directed=False).components()
+        order = np.lexsort((-among.sum(axis=1), groups))
+        parts = np.split(rows[order], np.flatnonzero(np.diff(groups[order])) + 1)
+        return sorted(filter(len, parts), key=len, reverse=True)
 
     def explain(self, row: Any, n: int = 5) -> Explanation:
         """The `n` labelled rows that contributed most to the label of `row`.
@@ -119,29 +141,35 @@ def name_result(
     learned: Learned, graph: Graph, known: KnownLabels, prior: Matrix | None
 ) -> BlendedLabelling:
     """The answer for each row of `graph`, with the shares of `prior` if there is one."""
-    problem, blend, estimate = learned.problem, learned.ensemble.blend(), learned.estimate
-    scores, reached = answers_for_rows(
+    problem, blend, novel = learned.problem, learned.ensemble.blend(), learned.novel
+    temper(learned.solution.scores, novel.model.excess(novel.of_nodes))
+    scores, reached, _ = answers_for_rows(
         *learned.solution[:2], problem.dataset.node_of_row, learned.labels
     )
     reached[known.rows] = True
+    novelty = np.where(reached, novel.of_nodes[problem.dataset.node_of_row], 1)
+    novelty[known.rows] = 0
     solution = learned.solution._replace(scores=scores, reached=reached)
     labelling, log_odds = make_labelling(
         solution, known, graph.nodes, " + ".join(blend), prior, held=True
     )
     model = ClassesModel(
-        Predictor.of(problem, learned.ensemble, learned.extensions, learned.labels),
+        Predictor.of(problem, learned.ensemble, learned.extensions, learned.labels, novel),
         blend,
         known.classes,
         labelling.prior,
         known.marker,
-        estimate.accuracy if estimate else None,
-        estimate.interval() if estimate else None,
-        learned.recall,
+        learned.assessment,
         log_odds,
     )
     explainer = Explainer(replace(problem), [(each, blend[each.name]) for each in learned.chosen])
     return BlendedLabelling(
-        **vars(labelling), model=model, graph=graph, labelled=known.rows, _explainer=explainer
+        **vars(labelling),
+        novelty=novelty,
+        model=model,
+        graph=graph,
+        labelled=known.rows,
+        _explainer=explainer,
     )
 
 
@@ -150,8 +178,19 @@ def nothing_learned(graph: Graph, known: KnownLabels) -> BlendedLabelling:
     nothing = Solution(known.shares, np.zeros(0, dtype=bool), 0, True)
     labelling, _ = make_labelling(nothing, known, graph.nodes, "", None, held=True)
     model = ClassesModel(
-        None, {}, known.classes, labelling.prior, known.marker, None, None, np.zeros(0), None
+        None,
+        {},
+        known.classes,
+        labelling.prior,
+        known.marker,
+        Assessment.of("random", None, np.zeros(0), None),
+        None,
     )
     return BlendedLabelling(
-        **vars(labelling), model=model, graph=graph, labelled=known.rows, _explainer=None
+        **vars(labelling),
+        novelty=np.zeros(0),
+        model=model,
+        graph=graph,
+        labelled=known.rows,
+        _explainer=None,
     )

@@ -12,6 +12,7 @@ from suffuse.labelling._backend import Backend, Matrix, Positions
 
 # The regions of the nodes that no class reaches, and that all do.
 NOWHERE, EVERYWHERE = np.int32(-2), np.int32(-1)
+_USUAL_HOPS = 5
 
 
 class NodeLabels(NamedTuple):
@@ -71,6 +72,11 @@ class Seeds:
     def classes(self) -> Positions:
         """Each seed's likeliest class."""
         return np.asarray(self.shares.argmax(axis=1)).ravel()
+
+    @property
+    def fading(self) -> float:
+        """The share that a far spreading loses at each step: less if the seeds are far apart."""
+        return max(0.005 * (_USUAL_HOPS / max(self.hops, _USUAL_HOPS)) ** 3, 1e-4)
 
     def without(self, held: Positions) -> "Seeds":
         """All but the seeds at these positions."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from suffuse.labelling._backend import Matrix, Positions
-from suffuse.labelling._class_shares import chance_of_random_draw, log_label_shares
+from suffuse.labelling._class_shares import Draw, log_label_shares
 from suffuse.labelling._cross_validation import OutOfFold
 from suffuse.labelling._evidence import Evidence, restricted_softmax
 from suffuse.labelling._problem import Problem
@@ -19,13 +19,16 @@ from suffuse.labelling.candidates import Candidate
 _NOISE = 0.01
 _BIAS_VARIANCE = 0.36
 _LEAD_FOR_RIVALS = 0.03
+# An ensemble that no label has tested is this much less sure.
+_UNTESTED = 1.7
 _MAX_STEPS = 40
 _SETTLED = 1e-5
 # A candidate with a smaller share of the weight is not worth a solve.
 _LEAST_SHARE = 0.05
-# Beyond these, a second spreading costs more memory and time than it is worth.
-_MOST_CLASSES_TO_MIX = 64
+# Beyond this, a second spreading costs more memory and time than it is worth.
 _MOST_SCORES_TO_MIX = 2**23
+# With plenty of labels, a few weights cannot flatter themselves.
+_PARTS, _PLENTY = 5, 600
 
 
 class Stack(NamedTuple):
@@ -49,42 +52,42 @@ class Stacked(NamedTuple):
     proba: Matrix
     truth: Matrix
     gaps: Matrix
-    # Near 1 if the labels look like a random sample of the rows.
-    randomness: float
+    draw: Draw
 
 
 def fit_stack(problem: Problem, held_out: OutOfFold) -> Stacked:
     """Weigh the candidates by what they said of the held-out labels that other labels reach."""
     seeds, base = problem.seeds, log_label_shares(problem.seeds.counts)
     rows = np.flatnonzero(held_out.on_held.allowed.any(axis=1))
-    rows = rows[:: max(1, len(rows) // problem.enough_rows)]
     evidence, truth = held_out.on_held.of(rows), seeds.shares[held_out.held[rows]].toarray()
-    stack = _most_probable(
-        held_out.candidates, evidence, truth, base, problem.dataset.backend.n_nodes
-    )
+    fitted = np.flatnonzero((truth * evidence.allowed).sum(axis=1))
+    fitted = fitted[:: max(1, len(fitted) // problem.enough_rows)]
+    posterior = _Posterior.of(held_out.candidates, evidence.of(fitted), truth[fitted], base)
+    of_all = posterior.maximize()
+    stack = _pruned(posterior, of_all, held_out.candidates, problem.dataset.backend.n_nodes)
     proba, on_unlabelled = stack.proba(evidence, base), stack.proba(held_out.on_unlabelled, base)
-    randomness = chance_of_random_draw(seeds.counts, proba, on_unlabelled)
-    return Stacked(stack, held_out.held[rows], proba, truth, held_out.gaps, randomness)
+    draw = Draw.of(seeds.counts, proba, truth, on_unlabelled)
+    # The stack has seen these labels, so each part of them is judged by one that has not.
+    for part in (slice(start, None, _PARTS) for start in range(_PARTS * (len(fitted) < _PLENTY))):
+        rest = posterior.on(np.delete(np.arange(len(fitted)), part))
+        proba[fitted[part]] = rest.maximize(of_all, 2).proba(evidence.of(fitted[part]), base)
+    return Stacked(stack, held_out.held[rows], proba, truth, held_out.gaps, draw)
 
 
-def _most_probable(
-    candidates: Sequence[Candidate], evidence: Evidence, truth: Matrix, base: Matrix, n_nodes: int
+def _pruned(
+    posterior: "_Posterior", stack: Stack, candidates: Sequence[Candidate], n_nodes: int
 ) -> Stack:
-    """The weights, given the `truth` of held-out rows and the log odds `base`."""
-    counts, rates = np.array([candidate.prior for candidate in candidates]).T
-    # To be as sure against more rivals, a class needs a longer lead.
-    rates /= 1 + _LEAD_FOR_RIVALS * np.log(max(len(base) - 1, 1)) ** 2
-    possible = np.flatnonzero((truth * evidence.allowed).sum(axis=1))
-    evidence, truth = evidence.of(possible), truth[possible]
-    stack = _Posterior(evidence, truth, base, counts, rates).maximize()
-    kept = stack.weights >= _LEAST_SHARE * stack.weights.sum()
-    if len(base) > _MOST_CLASSES_TO_MIX or n_nodes * len(base) > _MOST_SCORES_TO_MIX:
+    """The best stack without the candidates that are not worth their cost."""
+    kept, n_classes = stack.weights >= _LEAST_SHARE * stack.weights.sum(), len(stack.biases)
+    kept[stack.weights.argmax()] = True
+    if n_nodes * n_classes > _MOST_SCORES_TO_MIX:
         costly = np.array([candidate.is_costly for candidate in candidates])
         kept &= ~costly | (np.arange(len(kept)) == (stack.weights * costly).argmax())
     if kept.all():
         return stack
-    fewer = evidence.by(kept)
-    stack = _Posterior(fewer, truth, base, counts[kept], rates[kept]).maximize()
+    counts, rates = posterior.counts[kept], posterior.rates[kept]
+    fewer = posterior._replace(evidence=posterior.evidence.by(kept), counts=counts, rates=rates)
+    stack = fewer.maximize(Stack(stack.weights[kept], stack.biases))
     weights = np.zeros(len(kept))
     weights[kept] = stack.weights
     return Stack(weights, stack.biases)
@@ -97,12 +100,25 @@ class _Posterior(NamedTuple):
     counts: Matrix
     rates: Matrix
 
-    def maximize(self) -> Stack:
+    @classmethod
+    def of(
+        cls, candidates: Sequence[Candidate], evidence: Evidence, truth: Matrix, base: Matrix
+    ) -> "_Posterior":
+        """Given the `truth` of held-out rows, and the log odds `base`."""
+        counts, rates = np.array([candidate.prior for candidate in candidates]).T
+        # To be as sure against more rivals, a class needs a longer lead.
+        rates /= 1 + _LEAD_FOR_RIVALS * np.log(max(len(base) - 1, 1)) ** 2
+        return cls(evidence, truth, base, counts, rates if len(truth) else rates * _UNTESTED)
+
+    def on(self, rows: Positions) -> "_Posterior":
+        return self._replace(evidence=self.evidence.of(rows), truth=self.truth[rows])
+
+    def maximize(self, start: Stack | None = None, max_steps: int = _MAX_STEPS) -> Stack:
         """Newton's method. The steps are halved until weights stay positive and the loss falls."""
         n_weights = len(self.counts)
-        stack = Stack(self.counts / self.rates, np.zeros(len(self.base)))
+        stack = start or Stack(self.counts / self.rates, np.zeros(len(self.base)))
         loss, proba = self._loss(stack)
-        for _ in range(_MAX_STEPS if len(self.truth) else 0):
+        for _ in range(max_steps if len(self.truth) else 0):
             step = self._newton_step(stack, proba)
             while np.abs(step).max() > _SETTLED:
                 tried = Stack(stack.weights + step[:n_weights], stack.biases + step[n_weights:])

@@ -1,36 +1,31 @@
 """The rows that are best worth labelling next.
 
-The graph is cut into about one region for each label, given or asked for. Regions get suggestions
-by how much doubt they hold and how few labels, and answer with their most typical rows.
+Some explore: they are typical of regions that have few labels or novel rows. The others are those
+that the ensemble is least sure of, kept apart from one another.
 """
 
 from contextlib import suppress
+from math import ceil
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._checks import check_integer, warn
+from suffuse._checks import check_choice, check_integer, warn
 from suffuse._runtime import Runtime
 from suffuse.graph import Graph
+from suffuse.labelling._backend import Matrix, Positions, map_blocks
 from suffuse.labelling._dataset import dataset_of
+from suffuse.labelling._explore import explore
 from suffuse.labelling._inputs import Options, read_data
-from suffuse.labelling._seeds import sum_by_node
-from suffuse.labelling._suggest_regions import (
-    find_regions,
-    turns_within,
-    typical_nodes,
-    without_noise,
-)
+from suffuse.labelling._learn import Learned, learn
+from suffuse.labelling._regions import without_noise
 from suffuse.propagate import KnownLabels, NoLabelsError, Solver, encode_labels
 
-_ALPHA, _TOL = 0.95, 1e-2
-# No row is beyond doubt: it may be of a class that has no label yet.
-_LEAST_DOUBT = 0.02
-# Counted as if equal. Real ones are not, so this gives about one each.
-_REGIONS_PER_LABEL = 0.8
-# With more regions than this for each suggestion, neighbouring ones would be chosen together.
-_MAX_REGIONS_EACH = 8
+PURPOSES = ("learn", "check")
+# All suggestions explore until there are this many labels for each class, and then ever fewer.
+_LABELS_TO_EXPLORE = 2
+_LEAST_EXPLORING = 0.1
 
 
 def suggest(
@@ -38,6 +33,8 @@ def suggest(
     y: Any,
     n: int,
     *,
+    purpose: str = "learn",
+    features: Any = None,
     scale: str = "auto",
     embed: Any = None,
     metric: str = "euclidean",
@@ -50,8 +47,8 @@ def suggest(
 ) -> NDArray[np.intp]:
     """Choose the `n` rows that are best worth labelling next.
 
-    They are typical of parts of the data that have few labels or doubtful ones, and varied rather
-    than near one another. A labelled row, or a copy of a labelled or chosen one, is never chosen.
+    They are typical of parts of the data that no label describes, or are those that `label` is
+    least sure of, and varied. A labelled row, or a copy of a labelled or chosen one, is not chosen.
 
     Parameters
     ----------
@@ -61,7 +58,10 @@ def suggest(
         The labels so far, as in `label`. There need not be any.
     n : int
         How many rows to choose. If fewer are left, all of them come with a warning.
-    scale, embed, metric, k, neighbors, unlabeled, seed, n_jobs, progress
+    purpose : {"learn", "check"}
+        "check" draws unlabelled rows at random instead. Give them to `label` as `checks`, for an
+        honest expected accuracy and for `accepted`.
+    features, scale, embed, metric, k, neighbors, unlabeled, seed, n_jobs, progress
         As in `label`.
 
     Returns
@@ -79,20 +79,70 @@ def suggest(
     [4]
     """
     n, runtime = check_integer("n", n), Runtime(n_jobs, progress)
-    data, y = read_data(data, y, None, Options(scale, metric, k, neighbors, seed, runtime, embed))
+    check_choice("purpose", purpose, PURPOSES)
+    options = Options(scale, metric, k, neighbors, seed, runtime, embed)
+    data, y = read_data(data, y, features, options)
     known = _read_labels(y, data.nodes, unlabeled)
+    if purpose == "check":
+        free = np.setdiff1d(data.filled, known.rows)
+        return np.random.default_rng(seed).permutation(free)[: _at_most(n, len(free), "rows")]
     dataset = dataset_of(data.graph(), runtime)
-    graph, node_of_row = dataset.graph, dataset.node_of_row
-    labels = sum_by_node(node_of_row, known.rows, known.shares)
-    labelled, shares = labels.nodes, labels.means.toarray()
-    nodes, first_rows, copies = np.unique(node_of_row, return_index=True, return_counts=True)
-    first_rows, copies = first_rows[nodes >= 0], copies[nodes >= 0]
-    if n > (left := graph.n_nodes - len(labelled)):
-        warn(f"n is {n:,}, but only {left:,} distinct rows are without a label; these are returned")
-    if min(n, left) == 0:
+    labelled = np.setdiff1d(dataset.node_of_row[known.rows], [-1]).astype(np.intp)
+    n = _at_most(n, dataset.backend.n_nodes - len(labelled), "distinct rows")
+    if n == 0:
         return np.empty(0, dtype=np.intp)
-    sizes = copies.astype(np.float64)
-    return first_rows[_choose(graph, sizes, labelled, shares, min(n, left), seed, runtime)]
+    if len(known.classes) < 2 or len(labelled) == 0:
+        chosen = explore(dataset, labelled, np.ones(dataset.backend.n_nodes), n, seed, runtime)
+    else:
+        chosen = choose_nodes(
+            learn(dataset, known, Solver("spreading", runtime, tol=1e-3), seed), n
+        )
+    nodes, first_rows = np.unique(dataset.node_of_row, return_index=True)
+    return first_rows[nodes >= 0][chosen]
+
+
+def choose_nodes(learned: Learned, n: int) -> Positions:
+    """The `n` nodes from which the ensemble would learn most."""
+    problem, novel, (proba, reached, *_) = learned.problem, learned.novel, learned.solution
+    seeds, runtime = problem.seeds, problem.solver.runtime
+    doubt = np.where(reached, _doubt(proba), 1)
+    unknown = np.where(reached, novel.model.excess(novel.of_nodes), 1)
+    share = (_LABELS_TO_EXPLORE * seeds.n_classes / len(seeds.nodes)) ** 2
+    share = min(max(share, _LEAST_EXPLORING, unknown.mean()), 1)
+    needs = np.where(reached, doubt + 2 * novel.of_nodes, 3)
+    first = explore(problem.dataset, seeds.nodes, needs, ceil(share * n), problem.seed, runtime)
+    doubt[seeds.nodes] = doubt[first] = -1
+    return np.append(first, _most_doubtful(problem.dataset.graph, doubt, n - len(first)))
+
+
+def _at_most(n: int, left: int, what: str) -> int:
+    if n > left:
+        warn(f"n is {n:,}, but only {left:,} {what} are without a label; these are returned")
+    return min(n, left)
+
+
+def _doubt(proba: Matrix) -> Matrix:
+    """1 where the two likeliest classes are level, and 0 if one is sure. Rare ones count more."""
+    factors = (proba.sum(axis=0) + 1) ** -0.5
+
+    def of_block(block: Matrix) -> Matrix:
+        block = block * factors
+        second, best = np.partition(block, -2, axis=1)[:, -2:].T
+        return 1 - (best - second) / np.maximum(block.sum(axis=1), 1e-300)
+
+    return map_blocks(of_block, proba)
+
+
+def _most_doubtful(graph: Graph, doubt: Matrix, n: int) -> Positions:
+    """Each choice puts its neighbours off until there is nothing else. Doubts below 0 are taken."""
+    edges, ranked = graph.to_scipy(), np.argsort(-without_noise(doubt), kind="stable")
+    ranked = ranked[doubt[ranked] >= 0]
+    chosen, is_near = [], np.zeros(len(doubt), bool)
+    for node in ranked[: 20 * n]:
+        if len(chosen) < n and not is_near[node]:
+            chosen.append(node)
+            is_near[edges.indices[edges.indptr[node] : edges.indptr[node + 1]]] = True
+    return np.append(chosen, ranked[~np.isin(ranked, chosen)])[:n].astype(np.intp)
 
 
 def _read_labels(y: Any, nodes: NDArray[Any], unlabeled: Any) -> KnownLabels:
@@ -101,60 +151,3 @@ def _read_labels(y: Any, nodes: NDArray[Any], unlabeled: Any) -> KnownLabels:
         with suppress(NoLabelsError):
             return encode_labels(y, nodes, unlabeled)
     return KnownLabels(np.empty(0, dtype=np.intp), np.empty((0, 0)), np.empty(0), None)
-
-
-def _choose(
-    graph: Graph,
-    sizes: NDArray[np.float64],
-    labelled: NDArray[np.intp],
-    shares: NDArray[np.float64],
-    n: int,
-    seed: int,
-    runtime: Runtime,
-) -> NDArray[np.intp]:
-    """The best `n` nodes, each of which stands for `sizes` rows."""
-    has_label = np.zeros(graph.n_nodes, dtype=bool)
-    has_label[labelled] = True
-    wanted = min(_REGIONS_PER_LABEL * (n + len(labelled)), _MAX_REGIONS_EACH * n)
-    regions = find_regions(graph, sizes, wanted, seed, runtime)
-    doubt = np.bincount(regions, sizes * ~has_label * _doubt(graph, labelled, shares, runtime))
-
-    # Each unlabelled node is one turn of its region. A region's error is taken to fall as
-    # 1 / (labels + 1/2), and a turn gains the step from one label to the next.
-    free = np.flatnonzero(~has_label)
-    offers = regions[free]
-    held = np.bincount(regions, has_label)[offers] + turns_within(offers)
-    gains = doubt[offers] / ((held + 0.5) * (held + 1.5))
-    ranked = free[np.argsort(-without_noise(gains), kind="stable")]
-    ranked = _unreached_first(ranked, graph.components(), sizes, labelled, n)
-    return typical_nodes(graph, regions, has_label, regions[ranked[:n]])
-
-
-def _doubt(
-    graph: Graph, labelled: NDArray[np.intp], shares: NDArray[np.float64], runtime: Runtime
-) -> NDArray[np.float64]:
-    """About 1 where the two likeliest classes are level or no label reaches, and little if sure."""
-    if shares.shape[1] < 2:
-        return np.ones(graph.n_nodes)
-    solver = Solver("spreading", runtime, tol=_TOL, alpha=_ALPHA)
-    solution = solver.solve(graph, labelled, shares, scores=True)
-    scores = solution.scores
-    scores.partition(-2, axis=1)
-    return _LEAST_DOUBT + np.where(solution.reached, 1 - scores[:, -1] + scores[:, -2], 1)
-
-
-def _unreached_first(
-    ranked: NDArray[np.intp],
-    components: NDArray[np.int32],
-    sizes: NDArray[np.float64],
-    labelled: NDArray[np.intp],
-    n: int,
-) -> NDArray[np.intp]:
-    """Move up the best entry of each component with no label and at least 1 / n of the rows."""
-    rows = np.bincount(components, sizes)
-    rows[components[labelled]] = 0
-    rows[rows * n < sizes.sum()] = 0
-    present, best = np.unique(components[ranked], return_index=True)
-    urgency = np.zeros(len(ranked))
-    urgency[best] = rows[present]
-    return ranked[np.argsort(-urgency, kind="stable")]

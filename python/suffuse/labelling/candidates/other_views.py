@@ -50,10 +50,8 @@ class OnOther(Candidate):
 class SpreadingOnOther(OnOther):
     def fit(self, problem: Problem) -> Fitted:
         moved, (_, lookup, distinct) = self._moved(problem), self.other.neighbors
-        backend = moved.dataset.backend
-        assert isinstance(backend, Local)
-        scores = probe([moved], np.arange(backend.n_nodes), [_ALPHAS[problem.task]])[:, 0, 0]
-        scores = (scores.clip(min=0) / np.sqrt(backend.degrees)[:, None]).astype(np.float32)
+        every = np.arange(problem.dataset.backend.n_nodes)
+        scores = probe([moved], every, [_ALPHAS[problem.task]])[:, 0, 0].clip(min=0).astype("f4")
         mean = NeighborMean(lookup, scores[distinct], np.zeros(len(distinct), np.float32))
         view = View(scores, OfOther(self.other.name, mean, lookup.metric))
         return Fitted(view, scorer_for(problem))

@@ -14,7 +14,6 @@ from suffuse.labelling._seeds import Seeds
 from suffuse.labelling._views import Extension, NeighborMean, View, Zeros
 from suffuse.labelling.candidates._base import Candidate, Fitted, Scorer
 
-_USUAL_HOPS = 5
 # Shares below this are all alike: no more than a trace.
 _TRACE = 1e-4
 # Folds share a pass over the graph, unless reading each at all the others' nodes costs more.
@@ -98,15 +97,11 @@ class Spreading(Candidate):
 
 
 def propose(problem: Problem) -> list[Spreading]:
-    """The far range is close to Poisson learning, which does best when labels are too few to tell.
-
-    It must not fade between one label and the next, so it reaches further if they are far apart.
-    """
-    fading = max(0.005 * (_USUAL_HOPS / max(problem.seeds.hops, _USUAL_HOPS)) ** 3, 1e-4)
+    """The far range is close to Poisson learning, which does best with very few labels."""
     found = [
         Spreading.named("near spreading", problem, 0.5),
         Spreading.named("spreading", problem, 0.9),
-        Spreading.named("far spreading", problem, 1 - fading),
+        Spreading.named("far spreading", problem, 1 - problem.seeds.fading),
     ]
     if problem.dataset.has_given_edges:
         found.append(Spreading.named("two-hop spreading", problem, 0.95, True))

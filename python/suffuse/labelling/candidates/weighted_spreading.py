@@ -59,7 +59,7 @@ class WeightedSpreading(Candidate):
         scores = backend.probe(given, shape[1], np.arange(shape[0]), [_ALPHAS[problem.task]])[
             :, 0
         ].clip(min=0)
-        scores = (scores / np.sqrt(backend.degrees)[:, None]).astype(np.float32)
+        scores = scores.astype(np.float32)
         lookup = Lookup.of(index, index.features[index.row_of_node], backend.graph)
         scorer = ByNeighbors(
             NeighborMean(lookup, scores, np.zeros(len(scores), np.float32)), scorer_for(problem)

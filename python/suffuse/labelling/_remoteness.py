@@ -1,0 +1,108 @@
+"""How far a node is from the labels: by random walks on the graph, and in a straight line."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from suffuse._stored import Stored
+from suffuse.labelling._backend import Matrix, Positions
+from suffuse.labelling._problem import Problem
+from suffuse.labelling._views import Extension, NeighborMean, NewRows, Zeros
+
+# Visits are counted as shares of their mean. Fewer than this are as good as none.
+_TRACE = 1e-3
+# Distances are measured to a sample of the seeds, which is smaller if the nodes are many.
+_PAIRS, _FEWEST_ANCHORS, _MOST_ANCHORS = 2**25, 128, 2000
+
+
+class Remoteness(NamedTuple):
+    """Two columns: minus the logarithm of a walk's visits to seeds, and that of the distance.
+
+    The `table` has them for all nodes, and `hidden` for the seeds of each set, from all others.
+    """
+
+    table: Matrix
+    extension: Extension
+    hidden: list[Matrix]
+
+
+@dataclass(frozen=True, eq=False)
+class Anchors(Stored, kind="anchors"):
+    """From coordinates to the logarithm of the distance to the nearest of `points`."""
+
+    points: Matrix
+
+    def __call__(self, rows: Any, precision: type = np.float32) -> Matrix:
+        points: Any = self.points.astype(precision)
+        rows = rows.astype(precision, copy=False)
+        squares = rows @ (-2 * points.T)
+        squares += (points**2).sum(axis=1)
+        nearest = squares.min(axis=1, keepdims=True, initial=1e6) + (rows**2).sum(axis=1)[:, None]
+        return np.log(np.maximum(nearest, 0) + 1e-4) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class ToRemoteness(Extension, kind="to remoteness"):
+    visits: Extension
+    coordinates: Extension
+    anchors: Anchors
+
+    def extend(self, new: NewRows) -> Matrix:
+        distances = self.anchors(self.coordinates.extend(new), np.float64)
+        return np.hstack([self.visits.extend(new), distances])
+
+
+def measure_remoteness(problem: Problem, hidden: Sequence[Positions]) -> Remoteness:
+    """That of all nodes, and of each set of seeds at the positions `hidden`."""
+    dataset, seeds = problem.dataset, problem.seeds
+    visits, hidden_visits = _visits(problem, hidden)
+    by_walks: Extension = Zeros(1)
+    if dataset.coordinates is None:
+        pad = [(0, 0), (0, 1)]
+        return Remoteness(np.pad(visits, pad), by_walks, [np.pad(v, pad) for v in hidden_visits])
+    if dataset.lookup is not None:
+        by_walks = NeighborMean(dataset.lookup, visits, np.zeros(len(visits), np.float32))
+    table, chosen = dataset.coordinates.table, _choose_anchors(problem)
+    points = table[seeds.nodes[chosen]]
+    distances = dataset.backend.map(Anchors(points), table)[np.arange(len(visits))]
+    hidden_distances = [
+        Anchors(points[~np.isin(chosen, held)])(table[seeds.nodes[held]]) for held in hidden
+    ]
+    return Remoteness(
+        np.hstack([visits, distances]),
+        ToRemoteness(by_walks, dataset.coordinates.extension, Anchors(points)),
+        [np.hstack(pair) for pair in zip(hidden_visits, hidden_distances, strict=True)],
+    )
+
+
+def _visits(problem: Problem, hidden: Sequence[Positions]) -> tuple[Any, list[Any]]:
+    """One pass spreads all the seeds in the first column, and all but a set in each other."""
+    backend, seeds = problem.dataset.backend, problem.seeds
+    masses = np.tile(np.sqrt(seeds.degrees)[:, None], 1 + len(hidden))
+    for column, held in enumerate(hidden, 1):
+        masses[held, column] = 0
+    masses /= np.maximum(np.count_nonzero(masses, axis=0), 1)
+    entries = sparse.coo_array(masses)
+    shape = (backend.n_nodes, masses.shape[1])
+    given = sparse.coo_array((entries.data, (seeds.nodes[entries.row], entries.col)), shape)
+    alpha = 1 - 2 * seeds.fading
+    on_all = backend.probe(given.tocsc()[:, [0]].tocoo(), 1, np.arange(shape[0]), [alpha])[:, 0]
+    on_seeds = backend.probe(given, 1, seeds.nodes, [alpha])[:, 0]
+    mean = max(on_all[seeds.reached()].mean(), 1e-300)
+
+    def as_column(visits: Matrix) -> Any:
+        return -np.log(np.maximum(visits / mean, 0) + _TRACE).astype(np.float32).reshape(-1, 1)
+
+    return as_column(on_all), [as_column(on_seeds[held, c]) for c, held in enumerate(hidden, 1)]
+
+
+def _choose_anchors(problem: Problem) -> Positions:
+    """Positions among the seeds, with one of each class before any second."""
+    seeds = problem.seeds
+    order = np.random.default_rng(problem.seed).permutation(len(seeds.nodes))
+    firsts = np.unique(seeds.classes[order], return_index=True)[1]
+    most = np.clip(_PAIRS // problem.dataset.backend.n_nodes, _FEWEST_ANCHORS, _MOST_ANCHORS)
+    return np.concatenate([order[np.sort(firsts)], np.delete(order, firsts)])[:most]

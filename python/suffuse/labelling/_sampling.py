@@ -1,0 +1,79 @@
+"""Whether the labelled rows look like the rest. Only then do they show how good the answers are."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from suffuse.labelling._backend import Matrix, Positions
+from suffuse.labelling._problem import Problem
+
+Sampling = Literal["random", "by class", "biased"]
+
+_SAMPLE = 1500
+_MOST_COLUMNS = 400
+# At most this share of random samples is taken for another kind.
+_FALSE_ALARMS = 0.02
+# The labels are biased if this share of the rows is stranger than they are.
+UNCOVERED = 0.15
+
+
+class Sample(NamedTuple):
+    """Some nodes, and how many rows each stands for."""
+
+    nodes: Positions
+    weights: Matrix
+
+
+def sample_of_rows(problem: Problem) -> Sample:
+    """It stands for all the rows that labels reach, labelled or not."""
+    seeds, n_rows = problem.seeds, problem.dataset.n_rows
+    others, own = problem.unlabelled[:_SAMPLE], seeds.nodes[:: len(seeds.nodes) // _SAMPLE + 1]
+    n_others = np.count_nonzero(seeds.reached()) - len(seeds.nodes)
+    weights = [
+        n_rows[others] * n_others / max(len(others), 1),
+        n_rows[own] * len(seeds.nodes) / len(own),
+    ]
+    return Sample(np.append(others, own), np.concatenate(weights))
+
+
+def find_sampling(problem: Problem, labelled: Sample, rows: Sample, proba: Matrix) -> Sampling:
+    """Compare the `labelled` rows with all `rows`, whose classes have the probabilities `proba`."""
+    step = len(labelled.nodes) // _SAMPLE + 1
+    labelled = Sample(labelled.nodes[::step], labelled.weights[::step])
+    ranks = _ranks(_columns(problem, np.append(labelled.nodes, rows.nodes)))
+    own, others = np.split(ranks, [len(labelled.nodes)])
+    if _are_alike(own, labelled.weights, others, rows.weights):
+        return "random"
+    as_labelled = proba @ (problem.seeds.counts / np.maximum(rows.weights @ proba, 1e-9))
+    is_by_class = _are_alike(own, labelled.weights, others, rows.weights * as_labelled)
+    return "by class" if is_by_class else "biased"
+
+
+def _columns(problem: Problem, nodes: Positions) -> Matrix:
+    """A table's own columns, or else the coordinates. A bare graph has none."""
+    dataset = problem.dataset
+    if dataset.features is None or dataset.coordinates is None:
+        return np.zeros((len(nodes), 0))
+    if dataset.features.table.shape[1] > _MOST_COLUMNS or dataset.has_directions:
+        return dataset.coordinates.table[nodes]
+    rows = dataset.features.table[nodes]
+    return rows.toarray() if sparse.issparse(rows) else rows
+
+
+def _ranks(values: Matrix) -> Matrix:
+    """Within each column, from 0 to 1. Equal values share the middle of their ranks."""
+    ranks = np.empty(values.shape[::-1])
+    for own, column in zip(ranks, values.T, strict=True):
+        _, codes, counts = np.unique(column, return_inverse=True, return_counts=True)
+        own[:] = (np.cumsum(counts) - counts / 2)[codes] / len(column)
+    return ranks.T
+
+
+def _are_alike(own: Matrix, own_weights: Matrix, others: Matrix, weights: Matrix) -> bool:
+    """Whether no column's mean rank is further off than Bernstein's inequality allows."""
+    weights = weights / weights.sum()
+    mean, n = weights @ others, 1 / (1 / own_weights.sum() + weights @ weights)
+    variance, gap = weights @ (others - mean) ** 2, np.abs(np.average(own, 0, own_weights) - mean)
+    surprise = n * gap**2 / (2 * variance + 2 * gap * np.maximum(mean, 1 - mean) / 3 + 1e-12)
+    return bool(2 * len(gap) * np.exp(-surprise.max(initial=0)) >= _FALSE_ALARMS or not len(gap))
