@@ -48,6 +48,7 @@ from .labelling import LabelErrors as LabelErrors
 from .labelling import LabelledTags as LabelledTags
 from .labelling import LabelledValues as LabelledValues
 from .labelling import Model as Model
+from .labelling import Prediction as Prediction
 from .labelling import TagsModel as TagsModel
 from .labelling import ValuesModel as ValuesModel
 from .labelling import find_label_errors as find_label_errors

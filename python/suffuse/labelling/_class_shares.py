@@ -82,7 +82,7 @@ def estimate_offsets(even: Matrix, counts: Matrix, draw: Draw, uncalibrated: flo
     base = log_label_shares(counts)
     as_labelled = base + uncalibrated**2 * (_as_labelled(even, counts) - base)
     odds = randomness * as_labelled + (1 - randomness) * trust * _as_seen(even)
-    # Rows that were chosen for where they lie, not for their class, leave the odds there as they are.
+    # Rows that were chosen for their place, not their class, leave the odds there as they are.
     return odds + (1 + np.tanh(hard - _HARD)) / 2 * (base - odds)
 
 

@@ -137,7 +137,8 @@ def _most_doubtful(graph: Graph, doubt: Matrix, n: int) -> Positions:
     """Each choice puts its neighbours off until there is nothing else. Doubts below 0 are taken."""
     edges, ranked = graph.to_scipy(), np.argsort(-without_noise(doubt), kind="stable")
     ranked = ranked[doubt[ranked] >= 0]
-    chosen, is_near = [], np.zeros(len(doubt), bool)
+    chosen: list[int] = []
+    is_near = np.zeros(len(doubt), bool)
     for node in ranked[: 20 * n]:
         if len(chosen) < n and not is_near[node]:
             chosen.append(node)

@@ -15,6 +15,7 @@ TYPES = [
     "LabelledTags",
     "load_model",
     "BlendedLabelling",
+    "Prediction",
     "Explanation",
     "LabelErrors",
     "Labelling",
