@@ -25,7 +25,7 @@ _LEAST_ODDS = 2
 _BYTES_PER_SCORE = 110
 # Small sets are split several times, since one split hides a fifth of each row's neighbours.
 _MOST_SPLITS = 3
-_WORK_FOR_SPLITS = 2**23
+_WORK_FOR_SPLITS, _LABELS_FOR_SPLITS = 2**23, 1000
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -126,7 +126,9 @@ def _held_out_proba(
     problem = Problem.pose(dataset, labels, Solver("spreading", runtime, tol=1e-3), rng)
     candidates, base = candidates_for(problem, classifiers), log_label_shares(problem.seeds.counts)
     work = dataset.graph.csr.n_entries * problem.seeds.n_classes
-    n_splits = min(1 + _WORK_FOR_SPLITS // max(work, 1), _MOST_SPLITS)
+    n_splits = 1 + min(
+        _WORK_FOR_SPLITS // max(work, 1), _LABELS_FOR_SPLITS // len(labels.nodes), _MOST_SPLITS - 1
+    )
     for _ in range(n_splits):
         if not (folds := draw_folds(problem, rng, every=True)):
             return proba
