@@ -2,11 +2,13 @@
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
-from scipy import sparse
+from scipy import sparse, stats
 from sklearn.datasets import load_digits
 
 import suffuse as sf
+from sample_rows import blobs, first_labels
 
 
 def cliques(*sizes):
@@ -29,7 +31,8 @@ def test_suggested_digits_beat_random_ones():
 def test_each_community_gets_one_before_any_gets_two(seed):
     graph = nx.ring_of_cliques(12, 15)
     assert sorted(sf.suggest(graph, None, 12, seed=seed) // 15) == list(range(12))
-    known = {15 * clique + 5: clique % 2 for clique in range(8)}
+    # Up to two labels for each class, all suggestions explore.
+    known = {15 * clique + 5: clique % 4 for clique in range(8)}
     assert sorted(sf.suggest(graph, known, 4, seed=seed) // 15) == [8, 9, 10, 11]
 
 
@@ -89,3 +92,39 @@ def test_the_smallest_cases():
 def test_bad_input_is_named(y, n, cause):
     with pytest.raises((ValueError, TypeError), match=f"^{cause} "):
         sf.suggest([[0.0], [1.0], [2.0]], y, n)
+
+
+def test_with_enough_labels_most_suggestions_lie_where_the_classes_meet():
+    X, truth = blobs(1000, 2, distance=4)
+    rows = sf.suggest(X, first_labels(truth, 60), 20)
+    lead = np.abs(X[:, 0] - X[:, 1])
+    assert len(set(rows)) == 20
+    assert (lead[rows] < np.quantile(lead, 0.1)).mean() > 0.6
+
+
+@pytest.mark.filterwarnings("error::suffuse.SuffuseWarning")
+def test_a_blob_without_labels_is_asked_for_first_and_without_a_warning():
+    X, truth = blobs(450, 3)
+    assert truth[sf.suggest(X, np.where(truth < 2, first_labels(truth, 90), -1), 5)[0]] == 2
+
+
+def test_checks_are_drawn_evenly_from_the_unlabelled_rows():
+    graph, y = sf.Graph(nx.star_graph(11)), {1: "a", 2: "b"}
+    draws = [sf.suggest(graph, y, 3, purpose="check", seed=seed) for seed in range(300)]
+    counts = np.bincount(np.ravel(draws))
+    assert all(len(set(draw)) == 3 for draw in draws)
+    assert counts[[1, 2]].tolist() == [0, 0]
+    assert stats.chisquare(np.delete(counts, [1, 2])).pvalue > 0.01
+
+
+@pytest.mark.parametrize("reused", [False, True])
+def test_checks_include_copies_but_no_blank_row(reused):
+    frame, y = pd.DataFrame({"x": [0, 0, 1, None, 1, 2]}), {0: "a"}
+    with pytest.warns(sf.SuffuseWarning, match="only 4 rows"):
+        rows = sf.suggest(sf.label(frame, y).graph if reused else frame, y, 5, purpose="check")
+    assert sorted(rows) == [1, 2, 4, 5]
+
+
+def test_an_unknown_purpose_is_named():
+    with pytest.raises(ValueError, match="purpose is 'test'"):
+        sf.suggest([[0.0], [1.0]], None, 1, purpose="test")

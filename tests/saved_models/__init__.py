@@ -33,4 +33,6 @@ def new_rows():
 def answers(model):
     """The numbers that a model of any task gives for the new rows."""
     result = model.predict(new_rows())
+    if hasattr(result, "novelty"):
+        return np.column_stack([result.proba, result.novelty])
     return result.interval if hasattr(result, "interval") else result.proba

@@ -14,6 +14,8 @@ from suffuse.propagate import Labelling
 class GraphClassifier(Classifier):
     """`label` as a scikit-learn classifier, which also predicts new rows.
 
+    It does not abstain: a row that is unlike every labelled one gets the likeliest class.
+
     Parameters
     ----------
     n_neighbors : int, optional
@@ -72,6 +74,7 @@ class GraphClassifier(Classifier):
             encoded,
             y,
             self.class_prior,
+            abstain=False,
             candidates=self.candidates,
             metric=self.metric,
             k=neighbors_from(self.n_neighbors),

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from suffuse._checks import warn
 from suffuse.labelling._assessment import Assessment
 from suffuse.labelling._backend import Matrix
 from suffuse.labelling._model import Model
@@ -53,9 +54,20 @@ class Prediction(Labelling):
             raise ValueError(
                 f"precision is {precision!r}; it must lie between 0 and 1, as 0.95 does"
             )
-        free = self.reached.copy()
+        free = self.novelty < 1
         free[self.labelled] = False
+        if not free.any():
+            return free
+        if len(self.labelled) == 0 and self.model.needs_edges:
+            warn(
+                "no row is accepted: the labels were judged with their edges, which new nodes "
+                "lack; add them to the graph and label it again"
+            )
+            return np.zeros_like(free)
         return accepted(self.model.assessment.record, self.confidence, free, precision)
+
+    def _columns(self) -> dict[str, NDArray[Any]]:
+        return super()._columns() | {"novelty": self.novelty}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -66,6 +78,8 @@ class ClassesModel(Model[Prediction], kind="model of classes"):
     ----------
     classes, prior, marker, expected_accuracy, accuracy_interval, expected_recall, sampling
         As in the result of `label`.
+    needs_edges : bool
+        Whether it was fitted on a given graph. Its estimates then do not hold for new nodes.
     """
 
     classes: NDArray[Any]
@@ -90,6 +104,10 @@ class ClassesModel(Model[Prediction], kind="model of classes"):
     @property
     def sampling(self) -> Sampling:
         return self.assessment.sampling
+
+    @property
+    def needs_edges(self) -> bool:
+        return self.predictor is None or self.predictor.lookup is None
 
     def _result(self, answers: Answers, nodes: NDArray[Any]) -> Prediction:
         proba, reached, novelty = answers

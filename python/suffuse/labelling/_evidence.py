@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffuse.labelling._backend import Matrix, Positions
-from suffuse.propagate import softmax
+from suffuse.propagate import shift_odds, softmax
 
 _TIE = 1e-9
 
@@ -51,6 +51,13 @@ def as_evidence(scores: Matrix, gap: float) -> Matrix:
     scores /= -gap
     np.log1p(scores, out=scores)
     return np.negative(scores, out=scores)
+
+
+def with_odds(proba: Matrix, log_odds: Matrix) -> Matrix:
+    """The same probabilities, with the odds of the classes shifted."""
+    shifted = proba.copy()
+    shift_odds(shifted, proba.sum(axis=1) > 0, log_odds)
+    return shifted
 
 
 def restricted_softmax(logits: Matrix, allowed: NDArray[np.bool_]) -> Matrix:

@@ -13,7 +13,7 @@ from suffuse._runtime import Runtime
 from suffuse.affinity import METHODS, NeighborIndex, check_search, make_metric
 from suffuse.encoding import Encoder, Rows, is_frame, split_target
 from suffuse.graph import Graph, as_graph, counts_up, for_nodes_of, is_graph, without_index
-from suffuse.labelling._dataset import neighbor_graph, with_node_features
+from suffuse.labelling._dataset import FeatureGraph, neighbor_graph, with_node_features
 
 
 class Encoded(NamedTuple):
@@ -64,6 +64,8 @@ class Data:
         """The rows that have any feature, or all nodes."""
         if isinstance(self.source, Encoded):
             return np.flatnonzero(~self.source.rows.blank)
+        if isinstance(self.source, FeatureGraph):
+            return np.flatnonzero(self.source.dataset.node_of_row >= 0)
         return np.arange(len(self.nodes))
 
     def graph(self) -> Graph:

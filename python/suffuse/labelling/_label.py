@@ -21,6 +21,7 @@ def label(
     *,
     features: Any = None,
     checks: Any = None,
+    abstain: bool = True,
     scale: str = "auto",
     embed: Any = None,
     candidates: Any = None,
@@ -53,8 +54,11 @@ def label(
     features : array, data frame or sparse matrix, optional
         If `data` is a graph: one row for each node, used together with the edges.
     checks : sequence of int, optional
-        The positions of the labelled rows that were drawn at random, such as those of
+        The positions, or a mask, of the labelled rows that were drawn at random, such as those of
         `suggest(purpose="check")`. The expected accuracy and `accepted` then rest on these alone.
+    abstain : bool
+        Whether rows that no label describes are left without one. If not, they get the likeliest
+        class, with a novelty of 1 and little confidence.
     scale : {"auto", "standard", "none"}
         Whether to standardise the columns; "auto" does so if they are in unlike units.
     embed : str, path or function, optional
@@ -94,21 +98,27 @@ def label(
         data, y, features, Options(scale, metric, k, neighbors, seed, runtime, embed)
     )
     known = encode_labels(y, data.nodes, unlabeled)
-    prior, checks = read_prior(class_prior, known), _read_checks(checks, known)
+    prior, checks = read_prior(class_prior, known), _read_checks(checks, known, len(data.nodes))
     graph = data.graph()
     if graph.n_nodes == 0:
         return nothing_learned(graph, known)
-    learned = learn(dataset_of(graph, runtime), known, solver, seed, classifiers, prior, checks)
+    dataset = dataset_of(graph, runtime)
+    learned = learn(dataset, known, solver, seed, classifiers, prior, checks, abstain=bool(abstain))
     return name_result(learned, graph, known, prior)
 
 
-def _read_checks(checks: Any, known: KnownLabels) -> NDArray[np.intp] | None:
+def _read_checks(checks: Any, known: KnownLabels, n_rows: int) -> NDArray[np.intp] | None:
     if checks is None or np.size(checks) == 0:
         return None
     rows = np.asarray(checks)
-    rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+    if rows.dtype == bool:
+        if rows.shape != (n_rows,):
+            raise ValueError(
+                f"checks is a mask of shape {rows.shape}, but there are {n_rows:,} rows"
+            )
+        rows = np.flatnonzero(rows)
     if rows.ndim != 1 or rows.dtype.kind not in "iu":
         raise TypeError(f"checks must be the positions of rows, not {checks!r:.60}")
     for row in np.setdiff1d(rows, known.rows)[:1]:
         raise ValueError(f"checks names the row {row}, which has no label; label every one of them")
-    return np.unique(rows).astype(np.intp)
+    return np.unique(rows).astype(np.intp) if len(rows) else None

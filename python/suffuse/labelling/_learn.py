@@ -1,13 +1,13 @@
 """From a dataset and its labels to probabilities for every node, on any back end."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from suffuse.labelling._assessment import Assessment, assess
+from suffuse.labelling._assessment import Assessment, Trial, hold_trial
 from suffuse.labelling._backend import Matrix, Positions
+from suffuse.labelling._class_shares import log_label_shares
 from suffuse.labelling._cross_validation import cross_validate
 from suffuse.labelling._dataset import Dataset
 from suffuse.labelling._ensemble import Ensemble, fit_ensemble
@@ -29,8 +29,12 @@ class Learned(NamedTuple):
     ensemble: Ensemble
     extensions: tuple[Extension, ...]
     novel: Novel
-    assessment: Assessment
+    trial: Trial
     solution: Solution
+
+    @property
+    def assessment(self) -> Assessment:
+        return self.trial.assess()
 
 
 def learn(
@@ -41,10 +45,14 @@ def learn(
     classifiers: Sequence[Any] = (),
     prior: Matrix | None = None,
     checks: Positions | None = None,
+    *,
+    abstain: bool = True,
+    quiet: bool = False,
 ) -> Learned:
     """Try the candidates on held-out labels, stack them, and score all nodes by the ensemble.
 
-    `checks` are the labelled rows that are known to have been drawn at random.
+    `checks` are the labelled rows that are known to have been drawn at random. With `abstain`,
+    nodes that no label describes are not reached. Unless `quiet`, poor labels get a warning.
     """
     backend, rng = dataset.backend, np.random.default_rng(seed)
     labels = sum_by_node(dataset.node_of_row, known.rows, known.shares)
@@ -56,9 +64,14 @@ def learn(
     tables = [fitted.view.table for fitted in fits]
     proba = backend.map(ensemble, problem.seeds.regions(slice(None)), *tables)
 
-    confidence = backend.map(partial(np.max, axis=1, keepdims=True), proba)
-    novel = fit_novelty(problem, folds, stacked, confidence[np.arange(backend.n_nodes)])
-    drawn = None if checks is None else dataset.node_of_row[checks].astype(np.intp)
+    # Held-out labels were answered at the labels' odds, which only a random sample shares.
+    shift = ensemble.offsets - stacked.stack.biases - log_label_shares(problem.seeds.counts)
+    stacked = stacked.shifted(shift * (1 - stacked.draw.randomness * (prior is None)))
+    novel = fit_novelty(problem, folds, stacked, proba, abstain)
+    trial = hold_trial(problem, known, labels, stacked, novel, proba, checks)
+    if not quiet:
+        trial.warn_of_flaws()
+    reached = problem.seeds.reached() & ~(novel.apart & abstain)
     n_iter, converged = max(f.n_iter for f in fits), all(f.converged for f in fits)
     return Learned(
         problem,
@@ -67,6 +80,6 @@ def learn(
         ensemble,
         tuple(fitted.view.extension for fitted in fits),
         novel,
-        assess(problem, labels, stacked, novel, proba, drawn),
-        Solution(proba, problem.seeds.reached() & ~novel.apart, n_iter, converged),
+        trial,
+        Solution(proba, reached, n_iter, converged),
     )

@@ -6,6 +6,7 @@ what is usual for an unknown one.
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,11 +14,11 @@ from numpy.typing import NDArray
 
 from suffuse._features import blocks_of_rows
 from suffuse._stored import Stored
-from suffuse.labelling._backend import Matrix, Positions
+from suffuse.labelling._backend import Matrix, Positions, Table
 from suffuse.labelling._problem import Fold, Problem
 from suffuse.labelling._remoteness import measure_remoteness
 from suffuse.labelling._stacking import Stacked
-from suffuse.labelling._views import Extension
+from suffuse.labelling._views import Extension, NewRows
 
 # The least spread of each signal: walks, distance and doubt. Finer differences mean nothing.
 _LEAST_SPREADS = np.array([0.4, 0.1, 1.0])
@@ -26,10 +27,16 @@ _USUAL_DISTANCE = 0.5
 _GROUPS_OF_CLASSES = 5
 # Rows are in excess only where they are this many times as many as the held-out labels foretell.
 _CHANCE = 2.0
+# This many strange rows are no sign of anything, even if they are all that is left to label.
+_STRAYS = 3
 # A node is set apart if most like it are in excess, and walks meet a label this seldom.
 _MOSTLY, _SELDOM = 0.7, -np.log(0.03)
-# So is an island without labels that lies this much further from them than other rows do.
-_FAR_ISLAND = np.log(3)
+# So is an island without labels, or a new row, this much further from them than other rows are.
+_FAR = np.log(3)
+# Fewer rows than this do not show how far from the labels a row can be.
+_FEWEST_FOR_A_REACH = 50
+# Even for a row that is set apart, the classes keep their order.
+_MOST_EXCESS = 0.99
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,10 +52,22 @@ class Novelty(Stored, kind="novelty"):
     # At these novelties, these shares of the rows are more than the labels account for.
     levels: Matrix
     excesses: Matrix
+    # The distance from the labels, as a logarithm, within which nearly all fitted rows lie.
+    reach: float
+    # The nodes that no label describes, and whether rows like them are left without one.
+    apart: Positions
+    abstains: bool
 
-    def __call__(self, remoteness: Matrix, proba: Matrix) -> Matrix:
+    def __call__(
+        self, new: NewRows, proba: Matrix, nearest: NDArray[np.int32], is_copy: NDArray[np.bool_]
+    ) -> Matrix:
+        """That of `new` rows beside the nodes `nearest`. It is 1 if they are set apart."""
+        remoteness = self.remoteness.extend(new)
         strangeness = _strangeness(_signals(remoteness, proba), self.centres, self.spreads)
-        return _squashed(self.slope * (strangeness - self.midpoint))
+        novelty = _squashed(self.slope * (strangeness - self.midpoint))
+        # A new row borrows the walks of its neighbours, however far off those are.
+        beyond = np.clip((remoteness[:, 1] - self.reach) / _FAR, 0, 1) ** 2 * ~is_copy
+        return np.where(np.isin(nearest, self.apart), 1, np.maximum(novelty, beyond))
 
     def excess(self, novelty: Matrix) -> Matrix:
         """The chance that a row is of a kind that no label stands for."""
@@ -65,7 +84,7 @@ def temper(proba: Matrix, excess: Matrix) -> None:
 
 
 class Novel(NamedTuple):
-    """The model, each node's novelty, the nodes that get no label, and the share in excess."""
+    """The model, each node's novelty, the nodes that are set apart, and the share in excess."""
 
     model: Novelty
     of_nodes: Matrix
@@ -73,30 +92,51 @@ class Novel(NamedTuple):
     uncovered: float
 
 
-def fit_novelty(problem: Problem, folds: list[Fold], stacked: Stacked, confidence: Matrix) -> Novel:
-    """Calibrate it on the labels, given the ensemble's `confidence` in each node."""
-    seeds, sample = problem.seeds, problem.unlabelled
+def fit_novelty(
+    problem: Problem, folds: list[Fold], stacked: Stacked, proba: Table, abstain: bool
+) -> Novel:
+    """Calibrate it on the labels, given the ensemble's `proba` for each node."""
+    seeds, sample, backend = problem.seeds, problem.unlabelled, problem.dataset.backend
+    confidence = backend.map(partial(np.max, axis=1, keepdims=True), proba)
     classes = _groups_of_classes(problem)
     remoteness = measure_remoteness(problem, [*(fold.held for fold in folds), *classes])
-    signals = _signals(remoteness.table, confidence)
-    low, centres, high = np.quantile(signals[np.append(sample, seeds.nodes)], [0.25, 0.5, 0.75], 0)
-    spreads = np.maximum(high - low, _LEAST_SPREADS)
 
     def of_held(sets: list[Positions], parts: list[Matrix], proba: Matrix) -> Matrix:
         by_seed = np.zeros((len(seeds.nodes), 2))
         for held, part in zip(sets, parts, strict=True):
             by_seed[held] = part
-        return _strangeness(_signals(by_seed[stacked.held], proba), centres, spreads)
+        return _signals(by_seed[stacked.held], proba)
 
-    known = of_held([fold.held for fold in folds], remoteness.hidden[: len(folds)], stacked.proba)
+    signals, held = (
+        _signals(remoteness.table, confidence[np.arange(backend.n_nodes)]),
+        seeds.nodes[stacked.held],
+    )
+    # A label is no distance from itself, so what is usual is measured with it held out.
+    usual, measured = signals.copy(), np.append(sample, held)
+    usual[held] = of_held([f.held for f in folds], remoteness.hidden[: len(folds)], stacked.proba)
+    quartiles = np.quantile(usual[measured if len(measured) else seeds.nodes], [0.25, 0.5, 0.75], 0)
+    centres, spreads = quartiles[1], np.maximum(quartiles[2] - quartiles[0], _LEAST_SPREADS)
+
     unknown = of_held(classes, remoteness.hidden[len(folds) :], _without_own_class(stacked))
-    strangeness = _strangeness(signals, centres, spreads)
+    strangeness, known, unknown = (
+        _strangeness(each, centres, spreads) for each in (signals, usual[held], unknown)
+    )
     midpoint, slope = _calibrate(known, unknown if classes else unknown[:0])
     of_nodes, known = (_squashed(slope * (each - midpoint)) for each in (strangeness, known))
-    levels, excesses, uncovered = _excesses(known, of_nodes[sample])
-    model = Novelty(remoteness.extension, centres, spreads, midpoint, slope, levels, excesses)
-    apart = _set_apart(problem, remoteness.table, model.excess(of_nodes))
-    return Novel(model, of_nodes, apart, uncovered)
+    weights = _weights_of_held(problem, stacked, proba)
+    levels, excesses, uncovered = _excesses(known, weights, of_nodes[sample])
+    apart = _set_apart(problem, usual, np.interp(of_nodes, levels, excesses, left=0))
+
+    # Whatever is stranger than every row that gets a label is in excess too.
+    strangest = np.concatenate([of_nodes[seeds.reached() & ~apart], known, levels]).max(initial=0.5)
+    levels = np.append(levels, [strangest, 1])
+    excesses = np.append(excesses, [excesses[-1], _MOST_EXCESS])
+    distances, reach = usual[measured[~apart[measured]], 1], np.inf
+    if len(distances) >= _FEWEST_FOR_A_REACH:
+        reach = float(np.quantile(distances, 0.99))
+    curve = (centres, spreads, midpoint, slope, levels, excesses)
+    model = Novelty(remoteness.extension, *curve, reach, np.flatnonzero(apart), abstain)
+    return Novel(model, np.where(apart, 1, of_nodes), apart, uncovered)
 
 
 def _signals(remoteness: Matrix, proba: Matrix) -> Matrix:
@@ -134,26 +174,36 @@ def _calibrate(known: Matrix, unknown: Matrix) -> tuple[float, float]:
     return float(midpoint), float(np.clip(slope, 0.5, 3))
 
 
-def _excesses(known: Matrix, unlabelled: Matrix) -> tuple[Matrix, Matrix, float]:
+def _weights_of_held(problem: Problem, stacked: Stacked, proba: Table) -> Matrix:
+    """The labels of a class that has few for its size count more. The sum is what all are worth."""
+    sample, truth = problem.unlabelled[: problem.enough_rows], stacked.truth
+    if len(sample) == 0 or len(truth) == 0:
+        return np.ones(len(truth))
+    by_class = truth @ (proba[sample].mean(axis=0) * len(truth) / np.maximum(truth.sum(axis=0), 1))
+    weights = by_class + stacked.draw.randomness * (1 - by_class) + 1e-9
+    return weights * weights.sum() / (weights @ weights)
+
+
+def _excesses(known: Matrix, weights: Matrix, unlabelled: Matrix) -> tuple[Matrix, Matrix, float]:
     """One less the false discovery rate of the rows from each level on, and the most in excess."""
     if len(unlabelled) == 0:
-        return np.ones(1), np.zeros(1), 0.0
+        return np.zeros(1), np.zeros(1), 0.0
     shares = np.linspace(0.9, 0.01, 90)
     levels = np.quantile(unlabelled, 1 - shares)
-    beyond = (known[:, None] >= levels).sum(axis=0) + 1
-    foretold = (beyond + (_CHANCE - 1) * np.sqrt(beyond)) / (len(known) + 1)
-    excesses = np.maximum.accumulate(np.maximum(1 - foretold / shares, 0))
-    return levels, excesses, float(np.maximum(shares - foretold, 0).max())
+    beyond = weights @ (known[:, None] >= levels) + 1
+    foretold = (beyond + (_CHANCE - 1) * np.sqrt(beyond)) / (weights.sum() + 1)
+    in_excess = np.maximum(shares - foretold - _STRAYS / len(unlabelled), 0)
+    return levels, np.maximum.accumulate(in_excess / shares), float(in_excess.max())
 
 
-def _set_apart(problem: Problem, remoteness: Matrix, excess: Matrix) -> NDArray[np.bool_]:
+def _set_apart(problem: Problem, signals: Matrix, excess: Matrix) -> NDArray[np.bool_]:
     """The nodes that no label describes. A user's own edges are taken at their word."""
     dataset, seeds = problem.dataset, problem.seeds
-    walks, distances = remoteness.T
+    walks, distances, _ = signals.T
     apart = (excess >= _MOSTLY) & (walks >= _SELDOM) & (not dataset.has_given_edges)
     if dataset.islands is not None:
         is_covered = np.isin(dataset.islands, dataset.islands[seeds.nodes])
-        limit = np.quantile(distances[is_covered], 0.9) + _FAR_ISLAND
+        limit = np.quantile(distances[is_covered], 0.9) + _FAR
         means = np.bincount(dataset.islands, distances) / np.bincount(dataset.islands)
         apart |= ~is_covered & (means > limit)[dataset.islands]
     apart[seeds.nodes] = False

@@ -38,18 +38,23 @@ class Record(Stored, kind="record"):
         sizes = _sizes(precision, len(self.errors))
         if len(sizes) == 0:
             return np.inf
-        allowed = np.arange(len(sizes))
+        # A threshold cannot part equal confidences, so no run may.
+        rising = -self.confidences
+        runs = np.searchsorted(rising, rising[sizes - 1], "right")
+        allowed = np.searchsorted(sizes, runs, "right") - 1
         # The first test is the likeliest to pass, by the confidences alone.
-        foretold = np.cumsum(1 - self.confidences)[sizes - 1]
+        foretold = np.cumsum(1 - self.confidences)[runs - 1]
         first = int(np.argmax((allowed + 0.5 - foretold) / np.sqrt(foretold + 1)))
         errors = np.cumsum(self.errors) - 1e-9
-        passed = errors[sizes - 1] <= allowed
+        passed = errors[runs - 1] <= allowed
         last = first + int(np.append(passed[first:], False).argmin()) - 1
         if last < first:
             return np.inf
         # The right answers that follow the last run belong to it.
-        size = np.count_nonzero(errors <= last)
-        return 0.0 if size == len(errors) else float(self.confidences[size - 1])
+        size = np.count_nonzero(errors <= allowed[last])
+        if size == len(errors):
+            return 0.0
+        return float(self.confidences[np.searchsorted(rising, rising[size]) - 1])
 
     def labels_needed(self, precision: float) -> int | None:
         """About how many more random labels would show `precision`; None if more will not help."""
@@ -76,6 +81,8 @@ def accepted(
 def _remedy(record: Record | None, precision: float) -> str:
     nothing = Record(np.zeros(0), np.zeros(0))
     needed = (record or nothing).labels_needed(precision)
+    if nothing.labels_needed(precision) is None:
+        return f"it would take over {_MOST_LABELS:,} random labels to show; ask for less"
     if record is None:
         return f"the labels do not look like a random sample; {_ADVICE}, about {needed} of them"
     if needed is None:

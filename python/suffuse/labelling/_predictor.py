@@ -20,7 +20,7 @@ from suffuse.labelling._seeds import EVERYWHERE, NOWHERE, NodeLabels
 from suffuse.labelling._views import Extension, NewRows
 
 # For a copy of labelled rows, the ensemble counts as this share of one of their labels.
-_ENSEMBLE_VOTE = 0.5
+ENSEMBLE_VOTE = 0.5
 _ROWS_PER_BATCH = 2**16
 
 
@@ -49,8 +49,8 @@ class Votes(Stored, kind="votes"):
         """In place. A row that equals no node has -1."""
         rows = np.flatnonzero(np.isin(node_of_row, self.nodes))
         own = np.searchsorted(self.nodes, node_of_row[rows])
-        total = _ENSEMBLE_VOTE * proba[rows] + self.sums[own]
-        proba[rows] = total / (self.counts[own] + _ENSEMBLE_VOTE)[:, None]
+        total = ENSEMBLE_VOTE * proba[rows] + self.sums[own]
+        proba[rows] = total / (self.counts[own] + ENSEMBLE_VOTE)[:, None]
 
 
 def answers_for_rows(
@@ -91,9 +91,7 @@ class Predictor(Stored, kind="predictor"):
         dataset = problem.dataset
         if dataset.encoder is None or dataset.metric is None:
             return None
-        regions, novelty = problem.seeds.regions(slice(None)), None
-        if novel is not None:
-            regions[novel.apart], novelty = NOWHERE, novel.model
+        regions, novelty = problem.seeds.regions(slice(None)), novel and novel.model
         parts = (ensemble, extensions, dataset.lookup, regions, Votes.of(labels), novelty)
         return cls(dataset.encoder, dataset.metric, *parts)
 
@@ -113,16 +111,18 @@ class Predictor(Stored, kind="predictor"):
     def _answer(self, new: NewRows) -> tuple[Matrix, NDArray[np.bool_], Matrix]:
         if self.lookup is None:
             regions = np.where(is_described(new.values), EVERYWHERE, NOWHERE)
-            copied = np.full(len(regions), -1, np.int32)
+            nearest = copied = np.full(len(regions), -1, np.int32)
         else:
             nodes, weights, is_copy = new.edges(self.lookup)
-            regions = np.where(weights[:, 0] > 0, self.region_of_node[nodes[:, 0]], NOWHERE)
-            copied = np.where(is_copy, nodes[:, 0], -1)
+            nearest = nodes[:, 0]
+            regions = np.where(weights[:, 0] > 0, self.region_of_node[nearest], NOWHERE)
+            copied = np.where(is_copy, nearest, -1)
         views = [extension.extend(new) for extension in self.extensions]
         scores = map_blocks(self.ensemble, regions, *views)
-        novelty = np.zeros(len(scores))
+        novelty, reached = np.zeros(len(scores)), regions != NOWHERE
         if self.novelty is not None:
-            novelty = self.novelty(self.novelty.remoteness.extend(new), scores)
+            novelty = self.novelty(new, scores, nearest, copied >= 0)
+            reached &= (novelty < 1) | (not self.novelty.abstains)
             temper(scores, self.novelty.excess(novelty))
         self.votes.cast(scores, copied)
-        return scores, regions != NOWHERE, novelty
+        return scores, reached, novelty

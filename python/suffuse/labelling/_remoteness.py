@@ -65,6 +65,12 @@ def measure_remoteness(problem: Problem, hidden: Sequence[Positions]) -> Remoten
         return Remoteness(np.pad(visits, pad), by_walks, [np.pad(v, pad) for v in hidden_visits])
     if dataset.lookup is not None:
         by_walks = NeighborMean(dataset.lookup, visits, np.zeros(len(visits), np.float32))
+    else:
+        # A node without edges has only its features to go by, as a new one has.
+        is_alone = np.bincount(seeds.components)[seeds.components] == 1
+        visits[is_alone] = 0
+        for held, part in zip(hidden, hidden_visits, strict=True):
+            part[is_alone[seeds.nodes[held]]] = 0
     table, chosen = dataset.coordinates.table, _choose_anchors(problem)
     points = table[seeds.nodes[chosen]]
     distances = dataset.backend.map(Anchors(points), table)[np.arange(len(visits))]

@@ -34,12 +34,13 @@ class BlendedLabelling(Prediction):
     blend : dict
         The candidates that were chosen, the heaviest first, with shares that sum to 1.
     expected_accuracy : float or None
-        The share of held-out labels that the blend got right, among those that other labels
-        reach. None if no class has two labels, or if `sampling` is "biased".
+        The share of the unlabelled rows that should be right, going by held-out labels. Rows that
+        no path links to a label are left out, and others without a label count as wrong. None if
+        no class has two labels, or if `sampling` is "biased".
     accuracy_interval : (float, float) or None
         Its 95% interval.
     expected_recall : ndarray of shape (n_classes,)
-        The same share for each class; NaN if none of its labels was held out.
+        The share of each class's held-out labels that were predicted; NaN if it has none.
     sampling : {"random", "by class", "biased"}
         Whether the labelled rows look like all rows, like those of their classes, or like neither.
     """
@@ -84,9 +85,11 @@ class BlendedLabelling(Prediction):
         [array([3, 2, 4])]
         """
         rows = np.flatnonzero(~self.reached)
-        among = self.graph.to_scipy()[rows][:, rows]
+        among = self.graph.to_scipy()[rows][:, rows].sign()
         groups = Graph(among, directed=False).components()
-        order = np.lexsort((-among.sum(axis=1), groups))
+        # Central rows are the neighbours of many. Weights would favour any tight pair.
+        walks = among @ (among @ among.sum(axis=1))
+        order = np.lexsort((-walks, groups))
         parts = np.split(rows[order], np.flatnonzero(np.diff(groups[order])) + 1)
         return sorted(filter(len, parts), key=len, reverse=True)
 
@@ -159,7 +162,7 @@ def name_result(
         known.classes,
         labelling.prior,
         known.marker,
-        learned.assessment,
+        (learned.trial if log_odds is None else learned.trial.shifted(log_odds)).assess(),
         log_odds,
     )
     explainer = Explainer(replace(problem), [(each, blend[each.name]) for each in learned.chosen])

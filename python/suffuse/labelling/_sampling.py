@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from suffuse.labelling._backend import Matrix, Positions
+from suffuse.labelling._class_shares import Draw
 from suffuse.labelling._problem import Problem
 
 Sampling = Literal["random", "by class", "biased"]
@@ -37,8 +38,14 @@ def sample_of_rows(problem: Problem) -> Sample:
     return Sample(np.append(others, own), np.concatenate(weights))
 
 
-def find_sampling(problem: Problem, labelled: Sample, rows: Sample, proba: Matrix) -> Sampling:
+def find_sampling(
+    problem: Problem, labelled: Sample, rows: Sample, proba: Matrix, draw: Draw
+) -> Sampling:
     """Compare the `labelled` rows with all `rows`, whose classes have the probabilities `proba`."""
+    if problem.dataset.coordinates is None:
+        # A bare graph has no columns to compare, but only how common the classes are.
+        is_testable = draw.n_held and len(problem.unlabelled)
+        return "by class" if is_testable and draw.randomness < 0.5 else "random"
     step = len(labelled.nodes) // _SAMPLE + 1
     labelled = Sample(labelled.nodes[::step], labelled.weights[::step])
     ranks = _ranks(_columns(problem, np.append(labelled.nodes, rows.nodes)))
@@ -51,10 +58,10 @@ def find_sampling(problem: Problem, labelled: Sample, rows: Sample, proba: Matri
 
 
 def _columns(problem: Problem, nodes: Positions) -> Matrix:
-    """A table's own columns, or else the coordinates. A bare graph has none."""
+    """A table's own columns, or else the coordinates."""
     dataset = problem.dataset
-    if dataset.features is None or dataset.coordinates is None:
-        return np.zeros((len(nodes), 0))
+    assert dataset.features is not None
+    assert dataset.coordinates is not None
     if dataset.features.table.shape[1] > _MOST_COLUMNS or dataset.has_directions:
         return dataset.coordinates.table[nodes]
     rows = dataset.features.table[nodes]

@@ -11,7 +11,7 @@ import numpy as np
 from suffuse.labelling._backend import Matrix, Positions
 from suffuse.labelling._class_shares import Draw, log_label_shares
 from suffuse.labelling._cross_validation import OutOfFold
-from suffuse.labelling._evidence import Evidence, restricted_softmax
+from suffuse.labelling._evidence import Evidence, restricted_softmax, with_odds
 from suffuse.labelling._problem import Problem
 from suffuse.labelling.candidates import Candidate
 
@@ -53,6 +53,9 @@ class Stacked(NamedTuple):
     truth: Matrix
     gaps: Matrix
     draw: Draw
+
+    def shifted(self, log_odds: Matrix) -> "Stacked":
+        return self._replace(proba=with_odds(self.proba, log_odds))
 
 
 def fit_stack(problem: Problem, held_out: OutOfFold) -> Stacked:

@@ -94,9 +94,8 @@ def suggest(
     if len(known.classes) < 2 or len(labelled) == 0:
         chosen = explore(dataset, labelled, np.ones(dataset.backend.n_nodes), n, seed, runtime)
     else:
-        chosen = choose_nodes(
-            learn(dataset, known, Solver("spreading", runtime, tol=1e-3), seed), n
-        )
+        solver = Solver("spreading", runtime, tol=1e-3)
+        chosen = choose_nodes(learn(dataset, known, solver, seed, quiet=True), n)
     nodes, first_rows = np.unique(dataset.node_of_row, return_index=True)
     return first_rows[nodes >= 0][chosen]
 
