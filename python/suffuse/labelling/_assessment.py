@@ -81,13 +81,13 @@ class Trial:
         record = drawn and Record.of(drawn.proba.max(axis=1), 1 - hits_of(*drawn))
         return Assessment.of(self.sampling, estimate, recall, record)
 
-    def warn_of_flaws(self) -> None:
-        """Warn if the labels are of no use, or describe only a part of the rows."""
+    def warn_of_flaws(self, stacked: Stacked) -> None:
+        """Warn if the labels describe only some rows, or are of no use even at their own odds."""
         if self.weights is None and self.drawn is not None:
             warn_if_useless(*self.drawn)
         # Labels that were asked for where the classes meet are bound to be hard to predict.
-        elif self.stacked.draw.hardness <= _UNUSUAL:
-            warn_if_useless(self.stacked.proba, self.stacked.truth)
+        elif stacked.draw.hardness <= _UNUSUAL:
+            warn_if_useless(stacked.proba, stacked.truth)
         if self.uncovered >= UNCOVERED:
             warn(
                 f"the labels do not cover the rows: at least {self.uncovered:.0%} of those are "

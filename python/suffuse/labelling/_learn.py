@@ -66,11 +66,11 @@ def learn(
 
     # Held-out labels were answered at the labels' odds, which only a random sample shares.
     shift = ensemble.offsets - stacked.stack.biases - log_label_shares(problem.seeds.counts)
-    stacked = stacked.shifted(shift * (1 - stacked.draw.randomness * (prior is None)))
-    novel = fit_novelty(problem, folds, stacked, proba, abstain)
-    trial = hold_trial(problem, known, labels, stacked, novel, proba, checks)
+    shifted = stacked.shifted(shift * (1 - stacked.draw.randomness * (prior is None)))
+    novel = fit_novelty(problem, folds, shifted, proba, abstain)
+    trial = hold_trial(problem, known, labels, shifted, novel, proba, checks)
     if not quiet:
-        trial.warn_of_flaws()
+        trial.warn_of_flaws(stacked)
     reached = problem.seeds.reached() & ~(novel.apart & abstain)
     n_iter, converged = max(f.n_iter for f in fits), all(f.converged for f in fits)
     return Learned(
