@@ -34,10 +34,10 @@ def column(text, name):
     return [row[name] for row in csv.DictReader(io.StringIO(text))]
 
 
-def test_a_table_comes_back_with_two_more_columns(capfd):
+def test_a_table_comes_back_with_three_more_columns(capfd):
     assert main(["label", "t.csv", "--target", "Kind"]) == 0
     out, err = capfd.readouterr()
-    assert [line.rsplit(",", 2)[0] for line in out.splitlines()] == TEXT.splitlines()
+    assert [line.rsplit(",", 3)[0] for line in out.splitlines()] == TEXT.splitlines()
     assert column(out, "predicted") == TRUTH
     assert all(0.5 <= float(value) <= 1 for value in column(out, "confidence"))
     assert "x, y (numbers)" in err
@@ -49,7 +49,7 @@ def test_its_own_output_can_be_labelled_again(tmp_path, capfd):
     for _ in range(2):
         assert main(["label", "t.csv", "-t", "kind", "-o", "t.csv"]) == 0
     assert column((tmp_path / "t.csv").read_text(), "predicted_2") == TRUTH
-    assert "predicted, confidence (earlier result)" in capfd.readouterr().err
+    assert "predicted, confidence, novelty (earlier result)" in capfd.readouterr().err
 
 
 def test_parquet_keeps_its_types(capfd):
@@ -71,7 +71,7 @@ def test_images_with_a_labels_file(tmp_path, capfd):
     (tmp_path / "known.csv").write_text("0,007\n20,7\n")
     assert main(["label", "x.npy", "--labels", "known.csv"]) == 0
     out = capfd.readouterr().out
-    assert out.startswith("row,predicted,confidence\n0,007,")
+    assert out.startswith("row,predicted,confidence,novelty\n0,007,")
     assert column(out, "predicted") == TRUTH
 
 
@@ -79,7 +79,7 @@ def test_a_row_without_features_gets_no_answer(tmp_path, capfd):
     (tmp_path / "t.csv").write_text(TEXT + "040,,NA,\n")
     assert main(["label", "t.csv", "-t", "kind", "-q"]) == 0
     out, err = capfd.readouterr()
-    assert out.endswith("040,,NA,,,\n")
+    assert out.endswith("040,,NA,,,,1\n")
     assert "no label reached 1 row" in err
 
 

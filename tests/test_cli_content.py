@@ -46,7 +46,7 @@ def test_a_nested_folder(run):
     keys = ["more\\000.png", "scans/001.png", "./002.png", Path("scans/003.png").resolve(), "004"]
     write_csv("k.csv", *zip(PLACES, keys, strict=False))
     out, said = run("label scans --labels k.csv --save-model m --plot p.png")
-    assert list(out) == ["file", "predicted", "confidence"]
+    assert list(out) == ["file", "predicted", "confidence", "novelty"]
     assert out["file"][29:] == ["029.png", *(f"more/00{i}.png" for i in range(3)), "z.jpg"]
     assert out["predicted"] == [*PLACES, *PLACES[:3], ""]
     assert "'z.jpg' (not PNG" in said
@@ -67,7 +67,7 @@ def test_a_name_must_mean_one_image(run, name, message):
 
 def test_suggest_audit_and_cluster_take_a_folder(run):
     chosen = run("suggest scans -n 3")[0]
-    assert list(chosen) == ["file"]
+    assert list(chosen) == ["file", "purpose"]
     assert {int(name[:3]) % 3 for name in chosen["file"]} == {0, 1, 2}
     write_csv("k.csv", *((f"{i:03}.png", y) for i, y in enumerate(["middle", *PLACES[1:]])))
     assert run("audit scans --labels k.csv")[0]["file"][0] == "000.png"

@@ -120,8 +120,8 @@ def test_label_adds_its_columns_to_a_plain_table():
         assert main(["label", name, "-t", "y", "-o", name]) == 0
     for text in (Path("t.csv").read_bytes(), gzip.decompress(Path("t.csv.gz").read_bytes())):
         rows = csv.reader(text.decode().splitlines())
-        assert [",".join(row[:-2]) for row in rows] == TABLE.splitlines()
-    assert pq.read_table("t.parquet").drop(["predicted", "confidence"]) == before
+        assert [",".join(row[:-3]) for row in rows] == TABLE.splitlines()
+    assert pq.read_table("t.parquet").drop(["predicted", "confidence", "novelty"]) == before
 
 
 def test_a_workbook_is_never_written_as_csv(capfd):

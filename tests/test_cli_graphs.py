@@ -43,8 +43,8 @@ def run(capfd):
 def test_label_fills_in_the_nodes_that_it_reaches(run, known):
     Path("known.csv").write_text(known)
     (header, *rows), err = run("label --graph g.csv --labels known.csv")
-    assert header == ["node", "predicted", "confidence"]
-    assert rows[:2] == [["007", "", ""], ["7", "", ""]]
+    assert header == ["node", "predicted", "confidence", "novelty"]
+    assert rows[:2] == [["007", "", "", "1"], ["7", "", "", "1"]]
     assert [row[1] for row in rows[2:]] == ["red"] * 5 + ["blue"] * 5
     assert "no label reached 2 nodes (the first is '007')" in err
     assert "the header, line 1" in err

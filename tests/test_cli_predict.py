@@ -46,7 +46,7 @@ def test_the_command_and_python_read_each_others_models():
     assert sf.load_model("m").predict(NEW).labels.tolist() == expected.labels.tolist()
     assert run("predict python new.csv -o out.csv") == 0
     out = pd.read_csv("out.csv")
-    assert list(out) == [*NEW, "predicted", "confidence"]
+    assert list(out) == [*NEW, "predicted", "confidence", "novelty"]
     assert out["predicted"].tolist() == expected.labels.tolist()
     np.testing.assert_allclose(out["confidence"], expected.confidence, atol=1e-4)
 
@@ -70,7 +70,7 @@ def test_neither_format_nor_batch_size_changes_the_answers(name, request):
     assert run(f"predict m {name} --min-confidence 0.8 -o parts.parquet") == 0
     whole, parts = pd.read_csv("whole.csv"), pd.read_parquet("parts.parquet")
     assert whole["predicted"].isna().equals(whole["confidence"] < 0.8)
-    pd.testing.assert_frame_equal(whole.iloc[:, -2:], parts.iloc[:, -2:])
+    pd.testing.assert_frame_equal(whole.iloc[:, -3:], parts.iloc[:, -3:])
 
 
 def test_an_array_is_numbered_across_batches(small_batches, capfd):
@@ -113,7 +113,7 @@ def test_a_header_without_rows_gives_a_header(ending, capfd):
     else:
         Path("none").write_text(",".join(NEW) + ending)
     assert run("predict m none") == 0
-    assert capfd.readouterr().out == "grams,years,born,coat,predicted,confidence\n"
+    assert capfd.readouterr().out == "grams,years,born,coat,predicted,confidence,novelty\n"
 
 
 @pytest.mark.parametrize("n_rows", [0, 200])

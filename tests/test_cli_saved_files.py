@@ -36,7 +36,7 @@ COMMANDS = {
     "communities {}": EDGES,
     "label --graph {} --labels known.csv": EDGES,
 }
-ADDED = {"predicted", "confidence", "row", "given", "suggested", "score", "cluster"}
+ADDED = {"predicted", "confidence", "novelty", "row", "given", "suggested", "score", "cluster"}
 
 
 def as_text(rows, separator=",", spell=lambda cell: cell):

@@ -56,7 +56,7 @@ def test_a_table_keeps_its_columns(run):
     table.loc[[0, 1, 39], "kind"] = ["=near", "far", "far"]
     dd.from_pandas(table, npartitions=3).to_parquet("rows")
     found = run("label rows --target kind --scale standard")
-    assert list(found) == [*table, "predicted", "confidence"]
+    assert list(found) == [*table, "predicted", "confidence", "novelty"]
     np.testing.assert_allclose(found[["u", "v"]], POINTS)
     assert found.predicted.tolist() == ["'=near", "far"] * 20
 
@@ -76,6 +76,17 @@ def test_rows_of_an_array_that_no_label_reaches_stay_empty(run):
     Path("known.csv").write_text("0,5\n2,6\n")
     found = run("label rows.npy --labels known.csv")
     assert found.predicted.isna().tolist() == found.confidence.isna().tolist() == list(GROUPS == 1)
+
+
+@pytest.mark.parametrize(("precision", "accepts"), [(0.8, True), (0.99, False)])
+def test_checks_and_precision_give_the_local_answer(run, precision, accepts):
+    np.save("rows.npy", POINTS)
+    lines = (f"{row},{'check' if row > 3 else 'learn'},{GROUPS[row]}\n" for row in range(24))
+    Path("known.csv").write_text("row,purpose,label\n" + "".join(lines))
+    arguments = f"label rows.npy --labels known.csv --precision {precision}"
+    found = run(arguments)
+    assert found.predicted.notna().tolist() == [True] * 24 + [accepts] * 16
+    pd.testing.assert_frame_equal(found, run(arguments, local=True), atol=5e-3)
 
 
 def test_what_has_no_distributed_form_is_refused(run, capfd):

@@ -24,6 +24,7 @@ def assert_same_labelling(frame, local):
     assert ours.reached.tolist() == local.reached.tolist()
     assert ours.label[ours.reached].tolist() == local.labels[local.reached].tolist()
     np.testing.assert_allclose(ours.filter(like="proba_"), local.proba, atol=5e-3)
+    np.testing.assert_allclose(ours.novelty, local.novelty, atol=5e-3)
     assert frame.attrs["blend"] == pytest.approx(local.blend, abs=5e-3)
     assert frame.attrs["expected_accuracy"] == local.expected_accuracy
     return ours
@@ -169,6 +170,7 @@ def test_blocks_may_be_empty():
         (("source", "target"), {"k": 1}, "k is for features"),
         (("src", "dst"), {}, "like edges; rename them"),
         (("a", "b"), {"directed": True}, "are for edges"),
+        (("source", "target"), {"nodes": [0, 1, 5], "checks": [1]}, "1, which has no label"),
         (("a", "b"), {}, "y names 5, which is not a node"),
     ],
 )

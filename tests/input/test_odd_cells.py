@@ -40,7 +40,7 @@ def command(tmp_path):
         out = tmp_path / "out.csv"
         code = main(["label", str(tmp_path / "in.csv"), "-t", "y", "-q", "-o", str(out), *options])
         return (
-            pd.read_csv(out, sep=None, engine="python").iloc[:, -2].to_numpy()
+            pd.read_csv(out, sep=None, engine="python")["predicted"].to_numpy()
             if code == 0
             else None
         )

@@ -25,6 +25,7 @@ from suffuse.cli import (
 )
 from suffuse.cli.files import protect_inputs
 from suffuse.cli.summary import Summary
+from suffuse.cli.wording import reworded
 
 _COMMANDS = (label, predict, audit, suggest, rank, communities, cluster, label_communities, demo)
 # Shells report death by a signal as 128 plus its number.
@@ -38,7 +39,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     summary.record(command=args.command, version=suffuse.__version__)
     try:
         with _stopping_cleanly(), warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: summary.warn(message)
+            warnings.showwarning = lambda message, *_, **__: summary.warn(reworded(message))
             code = _attempt(lambda: _run(args, summary), summary)
             return _attempt(summary.close, summary) or code
     except KeyboardInterrupt:

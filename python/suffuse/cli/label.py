@@ -14,7 +14,7 @@ _EXAMPLES = """examples:
   suffuse label plants.csv --target species -o labelled.csv
   suffuse label scans --labels scans.csv -o labelled.csv
   suffuse label houses.csv --target price --task values -o priced.csv
-  suffuse label images.npy --labels known.csv --min-confidence 0.9 -o labelled.parquet
+  suffuse label images.npy --labels known.csv --precision 0.95 -o labelled.parquet
   suffuse label --graph citations.csv --features words.npz --labels known.csv"""
 
 
@@ -24,7 +24,7 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
         "label",
         summary="label every row from the few that have a label",
         description="Label every row from the few that have a label.\n"
-        "Writes the input's columns, then `predicted` and `confidence`;\n"
+        "Writes the input's columns, then `predicted`, `confidence` and `novelty`;\n"
         "for values, `predicted`, `low` and `high`.",
         examples=_EXAMPLES,
     )
@@ -74,7 +74,7 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     from suffuse.cli.known_labels import check_rows_are_left
     from suffuse.cli.labelled_inputs import load_labelled
     from suffuse.cli.tasks import TASKS, written_columns
-    from suffuse.io import check_writable, with_columns, write_table
+    from suffuse.io import check_writable, write_table
 
     if args.task is not None:
         TASKS[args.task].check_options(args)
@@ -86,11 +86,12 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     TASKS[given.labels.task].check_options(args)
     check_rows_are_left(given.labels, args)
     task, result = TASKS[given.labels.task].learn(given, args)
-    table = with_columns(given.table, task.columns(result, given.y >= 0))
+    table = task.answered(given.table, result, given.y >= 0)
     task.describe_model(summary)
     if given.unit == "row" and not given.data.encoder.has_only_content:
         point_to_embed(given.data.encoder, task.model.blend, summary)
     task.describe_answers(summary, given.unit, "more")
+    task.advise(result, given, args, summary)
     _warn_of_unreached(task.tally, given, summary)
     if args.save_model is not None:
         task.save(args.save_model)

@@ -105,7 +105,7 @@ def _load_nodes(args: argparse.Namespace, keywords: dict[str, Any], summary: Sum
     files = load_label_files(args, summary)
     graph = load_graph(args.graph, args, summary)
     labels = labels_of_nodes(files, graph.nodes, args)
-    if (path := getattr(args, "features", None)) is not None:
+    if (path := args.features) is not None:
         matrix = read_node_features(path, graph.n_nodes)
         numbers = count(int(np.prod(matrix.shape[1:])), "feature")
         first, last = graph.nodes[[0, -1]].tolist()

@@ -91,18 +91,25 @@ def add_node_features(parser: argparse.ArgumentParser) -> None:
 
 
 def add_confidence(parser: argparse.ArgumentParser) -> None:
-    """Add --proba and --min-confidence."""
+    """Add --proba, --precision and --min-confidence."""
     parser.add_argument(
         "--proba",
         action="store_true",
         default=None,
         help="also write the probability of each class or tag, as `proba_NAME`",
     )
-    parser.add_argument(
+    cutoff = parser.add_mutually_exclusive_group()
+    cutoff.add_argument(
+        "--precision",
+        type=options.number(lambda value: 0 < value < 1, "between 0 and 1, such as 0.95"),
+        metavar="P",
+        help="fill `predicted` only for rows of which, with 90%% confidence, the share P is right",
+    )
+    cutoff.add_argument(
         "--min-confidence",
         type=options.number(lambda value: 0 <= value <= 1, "from 0 to 1"),
         metavar="P",
-        help="leave `predicted` empty where the confidence is below P",
+        help="leave `predicted` empty below the confidence P; only --precision is a promise",
     )
 
 
@@ -122,7 +129,7 @@ def is_array(args: argparse.Namespace) -> bool:
 
 def check_usage(args: argparse.Namespace) -> None:
     """Stop at options that do not go together."""
-    features = getattr(args, "features", None)
+    features = args.features
     if args.needs_labels and args.target is None and args.labels is None:
         args.usage_error("one of the arguments -t/--target --labels is required")
     names_no_column = args.target is not None and args.labels is None

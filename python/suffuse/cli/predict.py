@@ -7,7 +7,7 @@ from suffuse.cli.summary import Summary
 
 _EXAMPLES = """examples:
   suffuse label plants.csv --target species --save-model plants.suffuse -o labelled.csv
-  suffuse predict plants.suffuse tomorrow.csv --min-confidence 0.9 -o predicted.csv"""
+  suffuse predict plants.suffuse tomorrow.csv --precision 0.95 -o predicted.csv"""
 
 
 def add_parser(commands: options.Commands) -> argparse.ArgumentParser:

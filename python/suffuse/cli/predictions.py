@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from suffuse._wording import count
+from suffuse.cli.cutoff import Cutoff
 from suffuse.cli.summary import Summary
 
 
@@ -12,7 +13,7 @@ from suffuse.cli.summary import Summary
 class Tally:
     """How many rows got an answer, were too doubtful for one, or were not reached."""
 
-    min_confidence: float | None
+    cutoff: Cutoff
     n_rows: int = 0
     n_predicted: int = 0
     n_doubtful: int = 0
@@ -26,7 +27,7 @@ class Tally:
         """Count the next rows, but not those `given` a label. Gives those that show an answer."""
         guessed = new = reached & ~given
         if confidence is not None:
-            new = guessed & (confidence >= (self.min_confidence or 0))
+            new = guessed & self.cutoff.passes(confidence)
             self.total_confidence += confidence[new].sum()
         if not (reached.all() or self.n_unreached):
             self.first_unreached = self.n_rows + int(reached.argmin())
@@ -42,9 +43,7 @@ class Tally:
         summary.record(n_predicted=n, n_doubtful=self.n_doubtful, n_unreached=self.n_unreached)
         sureness = f", mean confidence {total / n:.2f}" if total else ""
         summary.add("Labelled", count(n, f"{adjective} {unit}") + sureness)
-        if self.min_confidence is not None:
-            left = count(self.n_doubtful, unit)
-            summary.add("Doubtful", f"{left} below {self.min_confidence:g}, left empty")
+        self.cutoff.describe(n, self.n_doubtful, unit, summary)
 
     def warn_of_unreached(self, summary: Summary, unit: str, first: str, advice: str) -> None:
         """Point out the rows or nodes that no label reached, if there are any."""

@@ -27,7 +27,6 @@ from suffuse.io import (
     images_in,
     open_table,
     texts,
-    with_columns,
     write_tables,
 )
 from suffuse.labelling import Model, load_model
@@ -114,7 +113,7 @@ def _write(
             cells = features.column(find_column(features.column_names, column, name))
             protect_images(args, folder, texts(cells))
         shown = rows if is_table else pa.table({"row": start + np.arange(rows.shape[0])})
-        table = with_columns(shown, task.columns(result, np.zeros(len(shown), bool)))
+        table = task.answered(shown, result, np.zeros(len(shown), bool))
         added[:] = table.column_names[shown.num_columns :]
         return table
 

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from suffuse.labelling import BlendedLabelling, ClassesModel, Model
 
+DRAW_CHECKS = "`suffuse suggest --purpose check`"
+
 
 class Summary:
     """Prints each fact as soon as it is known, so that a wrong reading can be stopped early.
@@ -19,6 +21,7 @@ class Summary:
 
     def __init__(self, quiet: bool, as_json: bool, stdout_is_free: bool) -> None:
         self._quiet, self._as_json = quiet or as_json, as_json
+        self.is_shown = as_json or not quiet
         self._json_on_stderr = as_json and not stdout_is_free
         self._start = time.perf_counter()
         self._facts: dict[str, Any] = {}
@@ -83,12 +86,15 @@ def _tell(text: str) -> None:
             print(text, file=sys.stderr)
 
 
-def describe_method(result: "BlendedLabelling | ClassesModel", summary: Summary) -> None:
-    """Say what `result` blends, and the accuracy that it expects."""
+def describe_method(
+    result: "BlendedLabelling | ClassesModel", summary: Summary, basis: str = ""
+) -> None:
+    """Say what `result` blends, and the accuracy that it expects. `basis` ends that line."""
     describe_blend(result, summary)
     summary.add(
         "Expected",
-        expected_accuracy(result),
+        expected_accuracy(result, basis),
+        sampling=result.sampling,
         expected_accuracy=result.expected_accuracy,
         accuracy_interval=result.accuracy_interval,
     )
@@ -107,9 +113,14 @@ def chosen_blend(result: "BlendedLabelling | Model[Any]") -> str:
     return " + ".join(shares) if len(shares) > 1 else next(iter(result.blend), "")
 
 
-def expected_accuracy(result: "BlendedLabelling | ClassesModel") -> str:
+def expected_accuracy(result: "BlendedLabelling | ClassesModel", basis: str = "") -> str:
     """The accuracy that `result` expects of itself, in words."""
+    if result.sampling == "biased":
+        return (
+            f"accuracy unknown: the labelled rows are unlike the rest; label those of {DRAW_CHECKS}"
+        )
     if result.expected_accuracy is None or result.accuracy_interval is None:
         return "accuracy unknown: too few labels to cross-validate"
     low, high = result.accuracy_interval
-    return f"{result.expected_accuracy:.1%} right ({low:.1%} to {high:.1%}), by cross-validation"
+    right = f"{result.expected_accuracy:.1%} right ({low:.1%} to {high:.1%})"
+    return f"{right}, by cross-validation{basis}"

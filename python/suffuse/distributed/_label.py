@@ -2,6 +2,9 @@
 
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from suffuse._checks import check_choice
 from suffuse._runtime import Runtime
 from suffuse.affinity import METHODS
@@ -12,7 +15,7 @@ from suffuse.distributed._inputs import read_data
 from suffuse.distributed._knn_graph import OVERLAP, Search
 from suffuse.distributed._result import name_result
 from suffuse.labelling import check_classifiers, learn
-from suffuse.propagate import MAX_ITER, Solver, encode_labels
+from suffuse.propagate import MAX_ITER, KnownLabels, Solver, encode_labels
 
 
 def label(
@@ -22,6 +25,7 @@ def label(
     *,
     kind: str = "auto",
     features: None = None,
+    checks: Any = None,
     scale: str = "auto",
     candidates: Any = None,
     metric: str = "euclidean",
@@ -56,6 +60,8 @@ def label(
         column of the features, if they have one of that name.
     class_prior, features
         Have no distributed form.
+    checks : sequence, optional
+        The labelled rows that were drawn at random, named as in the result's column `node`.
     kind : {"auto", "features", "edges"}
         What `data` holds; by default edges, if it has the columns `source` and `target`.
     scale, candidates
@@ -72,9 +78,9 @@ def label(
     Returns
     -------
     Dask data frame
-        The columns `node`, `label`, `confidence` and `reached`. Its `attrs` hold those of
-        `label_spreading`, the local result's `method`, `blend`, `columns`, `expected_accuracy`
-        and `accuracy_interval`, and the search's `recall`, which is None for edges.
+        The columns `node`, `label`, `confidence`, `reached` and `novelty`. Its `attrs` hold those
+        of `label_spreading`, the local result's `method`, `blend`, `columns`, `expected_accuracy`,
+        `accuracy_interval` and `sampling`, and the search's `recall`, which is None for edges.
     """
     if class_prior is not None:
         raise no_distributed_form("class_prior", "pass proba=True and weigh the classes' columns")
@@ -89,6 +95,19 @@ def label(
     with find_client(client).as_current():
         data, y = read_data(data, y, kind, nodes, scale, options)
         known = encode_labels(y, data.nodes, unlabeled)
+        drawn = _rows_of_checks(checks, data.nodes, known)
         dataset, facts = data.dataset()
-        learned = learn(dataset, known, solver, seed, classifiers)
+        learned = learn(dataset, known, solver, seed, classifiers, checks=drawn)
         return name_result(learned, data.nodes, known, proba, facts)
+
+
+def _rows_of_checks(
+    checks: Any, nodes: NDArray[Any], known: KnownLabels
+) -> NDArray[np.intp] | None:
+    if checks is None or len(checks) == 0:
+        return None
+    rows = dict(zip(nodes[known.rows].tolist(), known.rows.tolist(), strict=True))
+    for node in checks:
+        if node not in rows:
+            raise ValueError(f"checks names {node}, which has no label; label every one of them")
+    return np.unique([rows[node] for node in checks])

@@ -107,7 +107,13 @@ def label_spreading(
     return _classify(method, found, y, unlabeled, None, proba, directed, n_blocks, n_jobs)
 
 
-def labelling_frame(graph: BlockGraph, solved: Solved, known: KnownLabels, proba: bool) -> Any:
+def labelling_frame(
+    graph: BlockGraph,
+    solved: Solved,
+    known: KnownLabels,
+    proba: bool,
+    novelty: NDArray[np.float64] | None = None,
+) -> Any:
     """The table of a solution whose columns are the classes of `known`."""
     n_classes = len(known.classes)
     # The marker follows the classes, and may widen their type, only if some node needs it.
@@ -124,10 +130,12 @@ def labelling_frame(graph: BlockGraph, solved: Solved, known: KnownLabels, proba
         prior=known.class_shares,
         headers=[f"proba_{name}" for name in known.classes.tolist()] if proba else [],
     )
+    nothing = Field(np.empty((0, n_classes)), np.empty(0), np.empty(0, bool))
     return graph.frame(
         columns,
         solved.fields,
-        meta=columns(Field(np.empty((0, n_classes)), np.empty(0), np.empty(0, bool))),
+        graph.split(novelty),
+        meta=columns(nothing, None if novelty is None else novelty[:0]),
         n_iter=solved.n_iter,
         converged=solved.converged,
         classes=known.classes,
@@ -188,7 +196,11 @@ def _reaches_all(field: Field) -> bool:
 
 
 def _columns(
-    field: Field, labels: Any, prior: NDArray[np.float64], headers: list[str]
+    field: Field,
+    novelty: NDArray[np.float64] | None,
+    labels: Any,
+    prior: NDArray[np.float64],
+    headers: list[str],
 ) -> dict[str, Any]:
     proba = np.where(field.reached[:, None], field.scores, prior)
     level_ties(proba)
@@ -198,4 +210,5 @@ def _columns(
         "confidence": proba.max(axis=1, initial=0),
         "reached": field.reached,
         **{header: proba[:, column] for column, header in enumerate(headers)},
+        **({} if novelty is None else {"novelty": novelty}),
     }

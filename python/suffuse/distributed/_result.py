@@ -31,6 +31,8 @@ def name_result(
         graph = replace(graph, nodes=names)
     reached = solution.reached[node_of_row] & (node_of_row >= 0)
     reached[known.rows] = True
+    novelty = np.where(reached, learned.novel.of_nodes[node_of_row], 1)
+    novelty[known.rows] = 0
     fields = graph.map(
         _field,
         graph.client.compute(scores.blocks(graph.bounds)),
@@ -42,7 +44,7 @@ def name_result(
         votes=votes,
     )
     solved = Solved(fields, solution.n_iter, solution.converged)
-    frame, blend = labelling_frame(graph, solved, known, proba), learned.ensemble.blend()
+    frame, blend = labelling_frame(graph, solved, known, proba, novelty), learned.ensemble.blend()
     frame.attrs.update(
         facts,
         method=" + ".join(blend),
@@ -50,6 +52,7 @@ def name_result(
         expected_accuracy=learned.assessment.accuracy,
         accuracy_interval=learned.assessment.interval,
         sampling=learned.assessment.sampling,
+        assessment=learned.assessment,
     )
     return frame
 

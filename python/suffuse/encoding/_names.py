@@ -13,7 +13,7 @@ _ID = re.compile(
 )
 _ROW = re.compile(r"(?i)row|index|idx|no|nr|#")
 _COUNTER = re.compile(r"(?i)(^|[\W_])(no|nr|num|number|key|code|#)\.?$")
-_RESULT = re.compile(r"(predicted|confidence|low|high)(_\d+)?|proba_.*", re.DOTALL)
+_RESULT = re.compile(r"(predicted|confidence|novelty|low|high)(_\d+)?|proba_.*", re.DOTALL)
 
 
 def find_column(names: Sequence[str], wanted: str, source: str) -> int:
@@ -74,8 +74,10 @@ def is_earlier_result(name: str, names: Collection[str]) -> bool:
     if match is None or match[1] == "predicted":
         return match is not None
     folded, suffix = list(map(fold, names)), match[2] or ""
-    if match[1] is None:
-        return any(re.fullmatch(r"predicted(_\d+)?", other) for other in folded)
+    if match[1] in (None, "novelty"):
+        # A table's own column `novelty` stands before those that were added.
+        others = folded[: folded.index(fold(name))] if match[1] else folded
+        return any(re.fullmatch(r"predicted(_\d+)?", other) for other in others)
     if match[1] in ("low", "high"):
         # Prices and temperatures have these names too, but not right after `predicted`.
         run = [f"{word}{suffix}" for word in ("predicted", "low", "high")]

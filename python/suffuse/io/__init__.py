@@ -10,6 +10,7 @@ from suffuse.io.label_cells import Labels, Reading
 from suffuse.io.label_files import column_entries, image_entries, node_entries, row_entries
 from suffuse.io.labels import class_shares, read_labels
 from suffuse.io.multilabel import MultilabelData, is_arff, read_multilabel_arff, table_labels
+from suffuse.io.origins import Origins
 from suffuse.io.output import check_writable, with_columns, write_table, write_tables
 from suffuse.io.pairs import row_pairs
 from suffuse.io.rewriting import survives_rewriting
@@ -19,6 +20,7 @@ __all__ = [
     "Labels",
     "MultilabelData",
     "OpenTable",
+    "Origins",
     "Reading",
     "Table",
     "TextFormat",

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from suffuse import encoding
 from suffuse._checks import warn
 from suffuse._wording import listing
 from suffuse.graph import Markers, Task, find_separator, find_task, may_be_counts, split_tags
+from suffuse.io.origins import Origins
 from suffuse.io.spellings import plain, usual_spellings
 
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|(VALUE|REF|DIV/0|NUM|NULL|SPILL|CALC|ERROR)!)")
@@ -58,6 +59,7 @@ class Labels:
     markers: list[str]
     task: Task = "classes"
     separator: str | None = None
+    origins: Origins = field(default_factory=Origins)
 
     def decode(self, codes: np.ndarray) -> pa.Array:
         """The classes at `codes`, in the type that they came in; null for -1."""

@@ -13,6 +13,7 @@ from suffuse._wording import fold, listing
 from suffuse.encoding import is_image_name, names_an_id
 from suffuse.io.folders import ImageFinder
 from suffuse.io.keys import ROW_NUMBER, find_nodes, find_rows, row_numbers, texts
+from suffuse.io.purposes import split_purposes
 from suffuse.io.tables import Table
 
 _NODE_NAMES = ("node", "id", "node id", "node_id", "vertex", "name")
@@ -37,6 +38,11 @@ class Entries:
     name: Callable[[int], str]  # how a message refers to entry i
     stray: str = ""
     column: str | None = None  # the header over `cells`
+    purposes: np.ndarray | None = None
+
+    def has_purpose(self, purpose: str) -> np.ndarray:
+        """Which entries `suggest` chose for this purpose."""
+        return np.zeros(len(self.rows), bool) if self.purposes is None else self.purposes == purpose
 
 
 def column_entries(data: pa.Table, name: str) -> Entries:
@@ -47,10 +53,16 @@ def column_entries(data: pa.Table, name: str) -> Entries:
 
 def row_entries(file: Table, table: Table, n_rows: int, target: str | None = None) -> Entries:
     """Join `file`, read with no header, to the rows of `table`, by a shared column or number."""
-    data = table.data
-    lines, has_header = _split_header(file, lambda top: not ROW_NUMBER.match(top[0]))
+
+    def is_header(top: list[str]) -> bool:
+        # The output of `suggest` starts with the table's names, which may be numbers.
+        is_excerpt = len(top) > 2 and any(_ROW.fullmatch(fold(text)) for text in top)
+        return is_excerpt or not ROW_NUMBER.match(top[0])
+
+    own = {fold(name): table.data.column(i) for i, name in enumerate(table.data.column_names)}
+    lines, has_header = _split_header(file, is_header)
+    lines, purposes = split_purposes(lines, file.name, target, own)
     header = list(map(fold, lines.column_names)) if has_header else []
-    own = {fold(name): data.column(i) for i, name in enumerate(data.column_names)}
     shared = [i for i, name in enumerate(header) if name in own and name != fold(target or "\0")]
     ids = [i for i in shared if names_an_id(lines.column_names[i])]
     numbers = [i for i, name in enumerate(header) if _ROW.fullmatch(name) and name not in own]
@@ -88,7 +100,7 @@ def row_entries(file: Table, table: Table, n_rows: int, target: str | None = Non
         file, lines, [named, others, [i for i in usual if i in new], filled_in, new, usual]
     )
     column = lines.column_names[label] if has_header else None
-    return Entries(file.name, rows, lines.column(label), names.__getitem__, stray, column)
+    return Entries(file.name, rows, lines.column(label), names.__getitem__, stray, column, purposes)
 
 
 def image_entries(file: Table, folder: str, images: list[str], target: str | None) -> Entries:
@@ -101,6 +113,7 @@ def image_entries(file: Table, folder: str, images: list[str], target: str | Non
         return not finder.matches(top[0]) or fold(top[-1]) in _LABEL_NAMES
 
     lines, has_header = _split_header(file, is_header)
+    lines, purposes = split_purposes(lines, file.name, target, {})
     header = list(map(fold, lines.column_names)) if has_header else []
     key = int(np.argmax([sum(map(is_image_name, texts(column))) for column in lines.columns]))
     if has_header and _ROW.fullmatch(header[key]):
@@ -110,7 +123,7 @@ def image_entries(file: Table, folder: str, images: list[str], target: str | Non
     label = _choose(file, lines, [named, others, _named(header, others, _LABEL_NAMES)[:1]])
     given = texts(lines.column(key))
     rows, stray = finder.rows(given), f"no image in {folder}"
-    return Entries(file.name, rows, lines.column(label), lambda line: repr(given[line]), stray)
+    return Entries(file.name, rows, lines.column(label), _quoted(given), stray, None, purposes)
 
 
 def node_entries(file: Table, nodes: np.ndarray, target: str | None = None) -> Entries:
@@ -127,6 +140,7 @@ def node_entries(file: Table, nodes: np.ndarray, target: str | None = None) -> E
     remarks = pc.match_substring_regex(pa.array(texts(file.data.column(0))), r"^[#%]+(\s|$)")
     file = Table(file.name, file.data.filter(pc.invert(remarks)))
     lines, has_header = _split_header(file, is_header)
+    lines, purposes = split_purposes(lines, file.name, target, {})
     header = list(map(fold, lines.column_names)) if has_header else []
     every = range(lines.num_columns)
     named = [] if target is None else [Table(file.name, lines).position(target)]
@@ -142,7 +156,11 @@ def node_entries(file: Table, nodes: np.ndarray, target: str | None = None) -> E
     if not has_header and find_nodes(given[:1], nodes).min(initial=0) < 0:
         stray += "; if the first line is a header, name its column of labels with -t"
     rows = find_nodes(given, nodes)
-    return Entries(file.name, rows, lines.column(label), lambda line: repr(given[line]), stray)
+    return Entries(file.name, rows, lines.column(label), _quoted(given), stray, None, purposes)
+
+
+def _quoted(keys: list[str]) -> Callable[[int], str]:
+    return lambda line: repr(keys[line])
 
 
 def _split_header(file: Table, is_header: Callable[[list[str]], bool]) -> tuple[pa.Table, bool]:

@@ -12,6 +12,7 @@ from suffuse._wording import listing
 from suffuse.graph import Task
 from suffuse.io.label_cells import LabelCells, Labels, Reading, distinct_lists
 from suffuse.io.label_files import Entries
+from suffuse.io.origins import Origins
 
 
 def read_labels(sources: Sequence[Entries], n_rows: int, reading: Reading) -> Labels:
@@ -37,7 +38,7 @@ def read_labels(sources: Sequence[Entries], n_rows: int, reading: Reading) -> La
             else f"{source.place} and {other.place} label"
         )
         raise ValueError(f"{who} {other.name(line)} both {one!r} and {two!r}; keep one")
-    return replace(given, codes=codes)
+    return replace(given, codes=codes, origins=Origins.of(sources, given.codes >= 0))
 
 
 def class_shares(given: Mapping[str, float], labels: Labels) -> list[float]:

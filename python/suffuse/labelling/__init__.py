@@ -1,15 +1,18 @@
 """The main job: label every row from a few labels, and keep what was learned."""
 
+from suffuse.labelling._assessment import Assessment
 from suffuse.labelling._backend import PROBE_TOLERANCE, Surroundings
 from suffuse.labelling._classes_model import ClassesModel, Prediction
 from suffuse.labelling._dataset import Dataset
 from suffuse.labelling._explain import Explanation
+from suffuse.labelling._gain import Gain, measure_gain
 from suffuse.labelling._inputs import Encoded, encode, graph_of
 from suffuse.labelling._label import label
 from suffuse.labelling._label_errors import LabelErrors, find_label_errors
 from suffuse.labelling._learn import Learned, learn
 from suffuse.labelling._model import Model, load_model
 from suffuse.labelling._novelty import temper
+from suffuse.labelling._precision import Record
 from suffuse.labelling._predictor import Votes
 from suffuse.labelling._result import BlendedLabelling
 from suffuse.labelling._seeds import sum_by_node
@@ -20,17 +23,20 @@ from suffuse.labelling.candidates import check_classifiers
 
 __all__ = [
     "PROBE_TOLERANCE",
+    "Assessment",
     "BlendedLabelling",
     "ClassesModel",
     "Dataset",
     "Encoded",
     "Explanation",
+    "Gain",
     "LabelErrors",
     "LabelledTags",
     "LabelledValues",
     "Learned",
     "Model",
     "Prediction",
+    "Record",
     "Surroundings",
     "TagsModel",
     "ValuesModel",
@@ -44,6 +50,7 @@ __all__ = [
     "label_values",
     "learn",
     "load_model",
+    "measure_gain",
     "suggest",
     "sum_by_node",
     "temper",

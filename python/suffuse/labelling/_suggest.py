@@ -84,8 +84,10 @@ def suggest(
     data, y = read_data(data, y, features, options)
     known = _read_labels(y, data.nodes, unlabeled)
     if purpose == "check":
-        free = np.setdiff1d(data.filled, known.rows)
-        return np.random.default_rng(seed).permutation(free)[: _at_most(n, len(free), "rows")]
+        # One order for all calls, so that each continues the sample and asks again for its gaps.
+        order = np.random.default_rng(seed).permutation(data.filled)
+        free = order[~np.isin(order, known.rows)]
+        return free[: _at_most(n, len(free), "rows")]
     dataset = dataset_of(data.graph(), runtime)
     labelled = np.setdiff1d(dataset.node_of_row[known.rows], [-1]).astype(np.intp)
     n = _at_most(n, dataset.backend.n_nodes - len(labelled), "distinct rows")

@@ -13,6 +13,8 @@ import pyarrow as pa
 from suffuse import distributed
 from suffuse._checks import warn
 from suffuse._wording import count, fold
+from suffuse.cli import trust
+from suffuse.cli.cutoff import Cutoff, cutoff_of
 from suffuse.cli.inputs import describe_encoder, describe_labels, make_encoder
 from suffuse.cli.known_labels import (
     check_rows_are_left,
@@ -43,7 +45,7 @@ class _Known(NamedTuple):
 
 
 def label(args: argparse.Namespace, summary: Summary) -> None:
-    """Write the input's columns, or `node` or `row`, and then `predicted` and `confidence`."""
+    """Write the input's columns, `node` or `row`, then `predicted`, `confidence` and `novelty`."""
     unit, table = "row" if args.graph is None else "node", None
     kind = "features" if args.graph is None else "edges"
     data: Any
@@ -70,11 +72,22 @@ def label(args: argparse.Namespace, summary: Summary) -> None:
             raise ValueError(f"{place} has no labels; label at least one {unit} of each class")
         check_rows_are_left(known.labels, args)
         describe_labels(known.labels, summary, unit)
-        result = distributed.label(data, y, kind=kind, unlabeled=-1, **keywords, **running(args))
-        _describe(result, len(y), unit, args, summary)
-        parts = (_predicted(part, unit, known.labels, args) for part in tables_of(result))
+        origins = known.labels.origins
+        keywords |= {"checks": known.nodes[origins.checks].tolist(), **running(args)}
+        result = distributed.label(data, y, kind=kind, unlabeled=-1, **keywords)
+        facts: Any = SimpleNamespace(**result.attrs)
+        if facts.recall is not None:
+            summary.add("Searched", f"with a recall of {facts.recall:.1%}")
+        describe_method(facts, summary, trust.basis_of(origins))
+        record = trust.given_origins(facts.assessment, origins).record
+        cutoff = cutoff_of(args, record, len(origins.checks))
+        is_sure = cutoff.passes(result["confidence"]) | result["node"].isin(list(y))
+        result = result.assign(shown=result["reached"] & is_sure)
+        _describe(result, len(y), unit, cutoff, summary)
+        trust.describe_checks(origins, unit, args, summary)
+        parts = (_predicted(part, unit, known.labels) for part in tables_of(result))
         write_tables(parts if table is None else _beside(tables_of(table), parts), args.output)
-    summary.finish("predicted and confidence", args.output)
+    summary.finish("predicted, confidence and novelty", args.output)
 
 
 def _encode(encoder: Encoder, data: Any, name: str, summary: Summary) -> Any:
@@ -107,33 +120,31 @@ def _of_rows(
 
 
 def _describe(
-    result: dd.DataFrame, n_given: int, unit: str, args: argparse.Namespace, summary: Summary
+    result: dd.DataFrame, n_given: int, unit: str, cutoff: Cutoff, summary: Summary
 ) -> None:
     reached = result["reached"]
-    doubtful = reached & (result["confidence"].round(4) < (args.min_confidence or 0))
-    n_all, n_reached, n_doubtful = map(
-        int, dask.compute(reached.size, reached.sum(), doubtful.sum())
+    n_all, n_reached, n_shown = map(
+        int, dask.compute(reached.size, reached.sum(), result["shown"].sum())
     )
-    facts: Any = SimpleNamespace(**result.attrs)
-    if facts.recall is not None:
-        summary.add("Searched", f"with a recall of {facts.recall:.1%}")
-    describe_method(facts, summary)
-    n_new = n_reached - n_doubtful - n_given
+    n_new, n_doubtful = n_shown - n_given, n_reached - n_shown
     summary.record(n_predicted=n_new, n_doubtful=n_doubtful, n_unreached=n_all - n_reached)
     summary.add("Labelled", count(n_new, f"more {unit}"))
-    if args.min_confidence is not None:
-        left = count(n_doubtful, unit)
-        summary.add("Doubtful", f"{left} below {args.min_confidence:g}, left empty")
+    cutoff.describe(n_new, n_doubtful, unit, summary)
     if n_reached < n_all:
         warn(f"no label reached {count(n_all - n_reached, unit)}, left empty; label some of them")
 
 
-def _predicted(part: pa.Table, unit: str, labels: Labels, args: argparse.Namespace) -> pa.Table:
-    reached, confidence = np.asarray(part["reached"]), np.asarray(part["confidence"]).round(4)
-    sure = reached & (confidence >= (args.min_confidence or 0))
-    predicted = labels.decode(np.where(sure, np.asarray(part["label"].fill_null(-1)), -1))
-    columns = [part["node"], predicted, pa.array(confidence, mask=~reached)]
-    return pa.table(columns, names=[unit, "predicted", "confidence"])
+def _predicted(part: pa.Table, unit: str, labels: Labels) -> pa.Table:
+    codes = np.where(part["shown"], part["label"].fill_null(-1), -1)
+    confidence, novelty = (np.asarray(part[name]).round(4) for name in ("confidence", "novelty"))
+    return pa.table(
+        {
+            unit: part["node"],
+            "predicted": labels.decode(codes),
+            "confidence": pa.array(confidence, mask=~np.asarray(part["reached"])),
+            "novelty": novelty,
+        }
+    )
 
 
 def _beside(inputs: Iterable[pa.Table], results: Iterator[pa.Table]) -> Iterator[pa.Table]:
@@ -143,4 +154,5 @@ def _beside(inputs: Iterable[pa.Table], results: Iterator[pa.Table]) -> Iterator
         while len(waiting) < len(part):
             waiting = pa.concat_tables([waiting, next(results)])
         own, waiting = waiting[: len(part)], waiting[len(part) :]
-        yield with_columns(part, {name: own[name] for name in ("predicted", "confidence")})
+        part = with_columns(part, {name: own[name] for name in ("predicted", "confidence")})
+        yield with_columns(part, {"novelty": own["novelty"]})

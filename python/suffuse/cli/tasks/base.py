@@ -9,10 +9,12 @@ import numpy as np
 import pyarrow as pa
 
 from suffuse._wording import listing
+from suffuse.cli.cutoff import Cutoff
 from suffuse.cli.labelled_inputs import Labelled
 from suffuse.cli.options import flag
 from suffuse.cli.predictions import Tally
 from suffuse.cli.summary import Summary
+from suffuse.io import with_columns
 
 
 class Task(ABC):
@@ -24,7 +26,7 @@ class Task(ABC):
 
     def __init__(self, model: Any, args: argparse.Namespace) -> None:
         self.model = model
-        self.tally = Tally(args.min_confidence)
+        self.tally = Tally(Cutoff(args.min_confidence))
         self._with_proba = args.proba
 
     @classmethod
@@ -52,6 +54,10 @@ class Task(ABC):
     def columns(self, result: Any, given: np.ndarray) -> dict[str, pa.Array]:
         """The columns for the next rows, some of which were `given` a label."""
 
+    def answered(self, rows: pa.Table, result: Any, given: np.ndarray) -> pa.Table:
+        """The next `rows`, with all that is written beside them."""
+        return with_columns(rows, self.columns(result, given))
+
     @abstractmethod
     def describe_targets(self, path: str, summary: Summary) -> None:
         """Say what the model from `path` predicts."""
@@ -63,6 +69,11 @@ class Task(ABC):
     def describe_answers(self, summary: Summary, unit: str, adjective: str) -> None:
         """Say what the rows so far were given."""
         self.tally.describe(summary, unit, adjective)
+
+    def advise(  # noqa: B027
+        self, result: Any, given: Labelled, args: argparse.Namespace, summary: Summary
+    ) -> None:
+        """Say what to label next, or that there is no need, if the task can tell."""
 
     def _proba_columns(self, names: Iterable[Any], result: Any) -> dict[str, pa.Array]:
         if not self._with_proba:

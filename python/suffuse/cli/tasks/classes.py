@@ -9,26 +9,33 @@ import pyarrow as pa
 
 import suffuse
 from suffuse._wording import count, listing
+from suffuse.cli import trust
+from suffuse.cli.cutoff import cutoff_of
 from suffuse.cli.labelled_inputs import Labelled
+from suffuse.cli.predictions import Tally
 from suffuse.cli.summary import Summary, describe_method
 from suffuse.cli.tasks.base import Task
-from suffuse.io import class_shares
-from suffuse.labelling import BlendedLabelling, ClassesModel
-from suffuse.propagate import Labelling, default_marker
+from suffuse.io import Origins, class_shares, with_columns
+from suffuse.labelling import BlendedLabelling, ClassesModel, Prediction
+from suffuse.propagate import default_marker
 
 _MOST_LINES = 12
 _WORST = 5
 
 
 class Classes(Task):
-    """Writes `predicted` and `confidence`. The model's classes are positions in `classes`."""
+    """Writes `predicted`, `confidence` and `novelty`. The model's classes index `classes`."""
 
     name = "classes"
     refuses = ("tag_separator",)
     model: ClassesModel
 
-    def __init__(self, model: ClassesModel, args: argparse.Namespace, classes: pa.Array) -> None:
+    def __init__(
+        self, model: ClassesModel, args: argparse.Namespace, classes: pa.Array, origins: Origins
+    ) -> None:
         super().__init__(model, args)
+        self.tally = Tally(cutoff_of(args, model.assessment.record, len(origins.checks)))
+        self._basis = trust.basis_of(origins)
         self._classes = classes
         self._names = [str(name) for name in classes.take(model.classes).to_pylist()]
         self._n_labels = np.zeros(len(classes), int)
@@ -40,8 +47,13 @@ class Classes(Task):
         if args.class_prior is not None:
             shares = class_shares(args.class_prior, given.labels)
             prior = {code: shares[code] for code in np.unique(given.y[given.y >= 0]).tolist()}
-        result = suffuse.label(given.data, given.y, prior, unlabeled=-1, **given.keywords)
-        return cls(result.model, args, given.labels.classes), result
+        origins = given.labels.origins
+        result = suffuse.label(
+            given.data, given.y, prior, checks=origins.checks, unlabeled=-1, **given.keywords
+        )
+        assessment = trust.given_origins(result.model.assessment, origins)
+        model = replace(result.model, assessment=assessment)
+        return cls(model, args, given.labels.classes, origins), result
 
     @classmethod
     def of_saved(cls, model: ClassesModel, args: argparse.Namespace) -> Self:
@@ -49,7 +61,8 @@ class Classes(Task):
             classes = pa.array(model.classes)
         except (pa.ArrowException, OverflowError):  # Python allows classes of mixed types.
             classes = pa.array(map(str, model.classes))
-        return cls(replace(model, classes=np.arange(len(classes)), marker=-1), args, classes)
+        model = replace(model, classes=np.arange(len(classes)), marker=-1)
+        return cls(model, args, classes, Origins())
 
     def save(self, path: str) -> None:
         classes = self._classes.take(self.model.classes)
@@ -58,24 +71,27 @@ class Classes(Task):
         values = classes.to_numpy(zero_copy_only=False)
         replace(self.model, classes=values, marker=default_marker(values)).save(path)
 
-    def columns(self, result: Labelling, given: np.ndarray) -> dict[str, pa.Array]:
-        # Rounded first, so that --min-confidence agrees with the numbers that are written.
-        confidence, codes = result.confidence.round(4), result.labels
-        shown = self.tally.add(result.reached, given, confidence)
+    def columns(self, result: Prediction, given: np.ndarray) -> dict[str, pa.Array]:
+        codes, shown = result.labels, self.tally.add(result.reached, given, result.confidence)
         self._n_labels += np.bincount(codes[shown & given], minlength=len(self._classes))
         self._n_predicted += np.bincount(codes[shown & ~given], minlength=len(self._classes))
         return {
             "predicted": self._classes.take(pa.array(codes, mask=~shown)),
-            "confidence": pa.array(confidence, mask=~result.reached),
+            "confidence": pa.array(result.confidence.round(4), mask=~result.reached),
             **self._proba_columns(self._names, result),
         }
+
+    def answered(self, rows: pa.Table, result: Prediction, given: np.ndarray) -> pa.Table:
+        # Numbered apart, so that a table's own `novelty` does not rename `predicted`.
+        novelty = {"novelty": pa.array(result.novelty.round(4))}
+        return with_columns(super().answered(rows, result, given), novelty)
 
     def describe_targets(self, path: str, summary: Summary) -> None:
         kinds = count(len(self._names), "class", "classes")
         summary.add("Model", f"{path}, with {kinds}: {listing(self._names)}", classes=self._names)
 
     def describe_model(self, summary: Summary) -> None:
-        describe_method(self.model, summary)
+        describe_method(self.model, summary, self._basis)
 
     def describe_answers(self, summary: Summary, unit: str, adjective: str) -> None:
         super().describe_answers(summary, unit, adjective)
@@ -87,6 +103,13 @@ class Classes(Task):
             facts = [facts[place] for place in worst]
         for own in facts:
             summary.add("Class", _in_words(own))
+
+    def advise(
+        self, result: BlendedLabelling, given: Labelled, args: argparse.Namespace, summary: Summary
+    ) -> None:
+        trust.describe_checks(given.labels.origins, given.unit, args, summary)
+        trust.describe_groups(result, given, summary)
+        trust.describe_gain(result, given.labels.origins, args, summary)
 
     def _facts(self, place: int) -> dict[str, Any]:
         code, recall = self.model.classes[place], float(self.model.expected_recall[place])

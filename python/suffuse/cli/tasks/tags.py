@@ -19,7 +19,7 @@ class Tags(Task):
     """Writes `predicted` in the form that the labels had, and `confidence`."""
 
     name = "tags"
-    refuses = ("class_prior", "plot")
+    refuses = ("precision", "class_prior", "plot")
     model: TagsModel
 
     @classmethod

@@ -20,7 +20,7 @@ class Values(Task):
     """Writes `predicted`, and the bounds `low` and `high` of its interval."""
 
     name = "values"
-    refuses = ("min_confidence", "proba", "class_prior", "plot", "tag_separator")
+    refuses = ("precision", "min_confidence", "proba", "class_prior", "plot", "tag_separator")
     model: ValuesModel
 
     @classmethod
