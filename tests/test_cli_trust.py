@@ -72,6 +72,14 @@ def test_precision_keeps_the_rows_that_the_library_accepts(run, monkeypatch):
     assert len(run("predict m new.csv --precision 0.9999")["warnings"]) == 1
 
 
+def test_a_model_of_a_graph_promises_nothing_for_new_nodes(run):
+    np.save("x.npy", write_table([])[["x", "y"]])
+    graph = nx.gnp_random_graph(N_ROWS, 0.02, seed=0)
+    sf.label(graph, dict(enumerate(TRUTH[:100])), features=np.load("x.npy")).model.save("m")
+    assert "which new ones lack" in run("predict m x.npy")["text"]
+    assert "with their edges" in run("predict m x.npy --precision 0.9", code=1)["error"]
+
+
 def test_as_many_checks_as_it_asks_for_are_enough(run):
     write_table(range(20), gap=12)
     found = run("label t.csv -t kind --precision 0.95")

@@ -45,7 +45,7 @@ class Promise(Cutoff):
         share, rows = f"{100 * self.precision:g}%", count(n_passed + n_left, unit)
         if self.least == inf:
             summary.add("Accepted", f"none of {rows}, so all are left empty")
-            summary.warn(f"no {unit} can be promised to be {share} right: {self._remedy(summary)}")
+            summary.warn(f"no {unit} is accepted at {share}: {self._remedy(unit, summary)}")
         elif n_passed == 0:
             summary.add(
                 "Accepted", f"none of {rows}, as {share} takes a confidence of {self.least:.4g}"
@@ -55,8 +55,11 @@ class Promise(Cutoff):
             rest = "; the others are left empty" if n_left else ""
             summary.add("Accepted", f"{n_passed:,} of {rows}: {promise}{rest}")
 
-    def _remedy(self, summary: Summary) -> str:
-        record = self.record or Record(np.zeros(0), np.zeros(0))
+    def _remedy(self, unit: str, summary: Summary) -> str:
+        nothing = Record(np.zeros(0), np.zeros(0))
+        if nothing.labels_needed(self.precision) is None:
+            return "it would take too many labels to show; lower --precision"
+        record = self.record or nothing
         n, more = len(record.errors), record.labels_needed(self.precision)
         if more is None:
             return (
@@ -67,7 +70,9 @@ class Promise(Cutoff):
         needed = more if self.n_checks else n + more
         summary.record(n_checks_needed=needed)
         if self.record is None:
-            return f"the labels are no random sample; label about {needed:,} of {DRAW_CHECKS}"
+            return (
+                f"the labels are no random sample; label about {needed:,} {unit}s of {DRAW_CHECKS}"
+            )
         if self.n_checks:
             checks = count(self.n_checks, "check")
             return f"{checks} cannot show it; label about {needed:,} more of {DRAW_CHECKS}"

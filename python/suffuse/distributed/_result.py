@@ -45,14 +45,15 @@ def name_result(
     )
     solved = Solved(fields, solution.n_iter, solution.converged)
     frame, blend = labelling_frame(graph, solved, known, proba, novelty), learned.ensemble.blend()
+    assessment = learned.assessment
     frame.attrs.update(
         facts,
         method=" + ".join(blend),
         blend=blend,
-        expected_accuracy=learned.assessment.accuracy,
-        accuracy_interval=learned.assessment.interval,
-        sampling=learned.assessment.sampling,
-        assessment=learned.assessment,
+        expected_accuracy=assessment.accuracy,
+        accuracy_interval=assessment.interval,
+        sampling=assessment.sampling,
+        assessment=assessment,
     )
     return frame
 

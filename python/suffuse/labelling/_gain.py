@@ -5,13 +5,11 @@ Instead the ensemble is learned again without them. Labelling can stop when pred
 stabilised (Bloodgood and Vijay-Shanker 2009), and the suggested rows hold few surprises.
 """
 
-import warnings
 from typing import NamedTuple
 
 import numpy as np
 
 from suffuse._runtime import Runtime
-from suffuse._warnings import SuffuseWarning
 from suffuse.labelling._backend import Positions
 from suffuse.labelling._dataset import dataset_of
 from suffuse.labelling._learn import learn
@@ -104,10 +102,8 @@ def _without(
     if result.model.log_odds is not None and result.prior[present].any():
         prior = result.prior[present] / result.prior[present].sum()
     solver = Solver("spreading", runtime, tol=1e-3)
-    # What is amiss with labels that have since been added to is of no interest.
-    with warnings.catch_warnings(action="ignore", category=SuffuseWarning):
-        learned = learn(dataset, known, solver, seed, (), prior, checks)
-        return name_result(learned, result.graph, known, prior)
+    learned = learn(dataset, known, solver, seed, (), prior, checks, quiet=True)
+    return name_result(learned, result.graph, known, prior)
 
 
 def _kappa(old: Positions, new: Positions) -> float:

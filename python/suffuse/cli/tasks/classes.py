@@ -10,7 +10,7 @@ import pyarrow as pa
 import suffuse
 from suffuse._wording import count, listing
 from suffuse.cli import trust
-from suffuse.cli.cutoff import cutoff_of
+from suffuse.cli.cutoff import Promise, cutoff_of
 from suffuse.cli.labelled_inputs import Labelled
 from suffuse.cli.predictions import Tally
 from suffuse.cli.summary import Summary, describe_method
@@ -57,12 +57,19 @@ class Classes(Task):
 
     @classmethod
     def of_saved(cls, model: ClassesModel, args: argparse.Namespace) -> Self:
+        if model.needs_edges and args.precision is not None:
+            raise ValueError(
+                f"--precision cannot be kept: the labels of {args.model} were judged with their "
+                "edges, which new nodes lack; add them to the graph and label it again"
+            )
         try:
             classes = pa.array(model.classes)
         except (pa.ArrowException, OverflowError):  # Python allows classes of mixed types.
             classes = pa.array(map(str, model.classes))
         model = replace(model, classes=np.arange(len(classes)), marker=-1)
-        return cls(model, args, classes, Origins())
+        task = cls(model, args, classes, Origins())
+        task._basis = " on nodes with edges, which new ones lack" if model.needs_edges else ""
+        return task
 
     def save(self, path: str) -> None:
         classes = self._classes.take(self.model.classes)
@@ -72,7 +79,11 @@ class Classes(Task):
         replace(self.model, classes=values, marker=default_marker(values)).save(path)
 
     def columns(self, result: Prediction, given: np.ndarray) -> dict[str, pa.Array]:
-        codes, shown = result.labels, self.tally.add(result.reached, given, result.confidence)
+        sureness = result.confidence
+        if isinstance(self.tally.cutoff, Promise):
+            # The model of an estimator answers even for rows that no label describes.
+            sureness = np.where(result.novelty < 1, sureness, -1)
+        codes, shown = result.labels, self.tally.add(result.reached, given, sureness)
         self._n_labels += np.bincount(codes[shown & given], minlength=len(self._classes))
         self._n_predicted += np.bincount(codes[shown & ~given], minlength=len(self._classes))
         return {
