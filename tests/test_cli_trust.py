@@ -231,6 +231,16 @@ def test_the_gain_is_the_difference_between_two_runs(run):
     assert "no new label" in run("label t.csv --labels s.csv --labels s.csv")["text"]
 
 
+def test_the_checks_are_quoted_only_for_a_change_beyond_chance(run):
+    write_table([])
+    lines = (f"{row},check,{TRUTH[row]}\n" for row in range(40))
+    Path("c.csv").write_text("row,purpose,kind\n" + "".join(lines))
+    Path("few.csv").write_text(f"40,{TRUTH[40]}\n")
+    Path("wrong.csv").write_text("".join(f"{row},{TRUTH[row - 1]}\n" for row in range(40, 300)))
+    assert "checks went" not in run("label t.csv --labels c.csv --labels few.csv")["text"]
+    assert "checks went" in run("label t.csv --labels c.csv --labels wrong.csv")["text"]
+
+
 @pytest.mark.parametrize(
     ("options", "is_settled"), [("-n 20", True), ("-n 3", False), ("-n 20 --purpose check", False)]
 )

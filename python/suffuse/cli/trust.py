@@ -43,7 +43,7 @@ def describe_checks(
     if n_checks:
         text += "; if they were skipped for being hard, the figures are too high"
     if n_checks and args.precision is not None:
-        summary.warn(f"{text} and --precision is not kept")
+        summary.warn(f"{text} and --precision may not hold")
     else:
         summary.add("Checks", text)
 
@@ -86,12 +86,11 @@ def describe_gain(
     if gain is None:
         return
     labels = f"{count(gain.n_labels, 'label')} of {args.labels[-1]}"
-    others = f"{gain.n_changed:,} of the other {gain.n_answers:,}"
-    mended = count(gain.n_surprises, "answer")
-    summary.add("Gained", f"{labels} corrected {mended} and changed {others}", gain=gain._asdict())
-    if gain.accuracies is not None:
-        before, after = gain.accuracies
-        chance = "" if gain.is_beyond_chance else ", which is within chance"
-        summary.add("", f"the checks went from {before:.1%} to {after:.1%} right{chance}")
+    others = f"{gain.n_changed:,} of {count(gain.n_answers, 'other answer')}"
+    text = f"{labels} ({gain.n_surprises:,} unexpected) changed {others}"
+    # A difference within chance often has the wrong sign, so only scripts get it.
+    if gain.accuracies is not None and gain.is_beyond_chance:
+        text += "; the checks went from {:.1%} to {:.1%} right".format(*gain.accuracies)
+    summary.add("Gained", text, gain=gain._asdict())
     if gain.is_settled:
         summary.add("Settled", "more labels are unlikely to help much")
