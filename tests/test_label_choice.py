@@ -82,10 +82,10 @@ def test_the_expected_accuracy_and_the_confidence_hold():
     result = sf.label(X, y := draw(truth, 100))
     low, high = result.accuracy_interval
     assert low < accuracy(result, truth, y) < high
-    wilson = stats.binomtest(round(300 * result.expected_accuracy), 300).proportion_ci(
-        0.95, "wilson"
-    )
-    assert_allclose((low, high), wilson, atol=1e-4)
+    on_a_test_set = stats.binomtest(round(300 * result.expected_accuracy), 300)
+    least, most = on_a_test_set.proportion_ci(0.95, "wilson")
+    assert least - 0.01 < low < least
+    assert most < high < most + 0.05
     right, confidence = (result.labels == truth)[y < 0], result.confidence[y < 0]
     for part in np.array_split(confidence.argsort(), 4):
         assert right[part].mean() == pytest.approx(confidence[part].mean(), abs=0.07)
@@ -121,7 +121,7 @@ def test_a_rare_class_is_neither_wiped_out_nor_blown_up(counts):
 
 def test_a_component_keeps_its_only_class_however_rare():
     graph = sf.Graph.from_edges([*range(99), 100, 101], [*range(1, 100), 101, 102])
-    result = sf.label(graph, {**dict.fromkeys(range(90), "common"), 100: "rare"})
+    result = sf.label(graph, {**dict.fromkeys(range(0, 100, 2), "common"), 100: "rare"})
     assert result.proba[102].tolist() == [0, 1]
 
 

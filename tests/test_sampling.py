@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
+from sklearn.datasets import make_blobs
 from sklearn.ensemble import RandomForestClassifier
 
 import suffuse as sf
@@ -30,6 +31,16 @@ def test_random_labels_pass_and_their_interval_holds(graph):
     draws = [labels_at(np.random.default_rng(seed).permutation(len(X))[:80]) for seed in range(5)]
     results = [(sf.label(graph, y), y) for y in draws]
     assert sum(result.sampling == "random" and holds(result, y) for result, y in results) >= 4
+
+
+@pytest.mark.filterwarnings("error::suffuse.SuffuseWarning")
+def test_folds_that_are_surer_than_the_ensemble_raise_no_alarm():
+    data, truth = make_blobs(1500, 80, centers=4, cluster_std=9, random_state=0)
+    for seed in range(4):
+        known = np.random.default_rng(seed).permutation(len(truth)) < 60
+        result = sf.label(data, np.where(known, truth, -1))
+        assert result.sampling == "random"
+        data = result.graph
 
 
 @pytest.mark.parametrize("is_bare", [False, True])

@@ -59,8 +59,9 @@ def learn(
     problem = Problem.pose(dataset, labels, solver, rng)
     folds = draw_folds(problem, rng, every=checks is not None)
     held_out = cross_validate(problem, candidates_for(problem, classifiers), folds)
-    stacked = fit_stack(problem, held_out)
-    ensemble, fits = fit_ensemble(problem, held_out.candidates, stacked, prior)
+    stacked, candidates = fit_stack(problem, held_out), held_out.candidates
+    del held_out  # With many classes it is large.
+    ensemble, fits = fit_ensemble(problem, candidates, stacked, prior)
     tables = [fitted.view.table for fitted in fits]
     proba = backend.map(ensemble, problem.seeds.regions(slice(None)), *tables)
 
@@ -76,7 +77,7 @@ def learn(
     return Learned(
         problem,
         labels,
-        [held_out.candidates[number] for number in np.flatnonzero(stacked.stack.weights)],
+        [candidates[number] for number in np.flatnonzero(stacked.stack.weights)],
         ensemble,
         tuple(fitted.view.extension for fitted in fits),
         novel,

@@ -33,8 +33,8 @@ _STRAYS = 3
 _MOSTLY, _SELDOM = 0.7, -np.log(0.03)
 # So is an island without labels, or a new row, this much further from them than other rows are.
 _FAR = np.log(3)
-# Fewer rows than this do not show how far from the labels a row can be.
-_FEWEST_FOR_A_REACH = 50
+# Fewer rows than this do not show how far from the labels, or how doubtful, a row can be.
+_FEWEST_ROWS = 50
 # Even for a row that is set apart, the classes keep their order.
 _MOST_EXCESS = 0.99
 
@@ -118,13 +118,18 @@ def fit_novelty(
     centres, spreads = quartiles[1], np.maximum(quartiles[2] - quartiles[0], _LEAST_SPREADS)
 
     unknown = of_held(classes, remoteness.hidden[len(folds) :], _without_own_class(stacked))
-    strangeness, known, unknown = (
-        _strangeness(each, centres, spreads) for each in (signals, usual[held], unknown)
+    matched = usual[held]
+    if len(sample) >= _FEWEST_ROWS:
+        matched[:, 2] = np.quantile(signals[sample, 2], stacked.doubt_ranks)
+    strangeness, known, matched, unknown = (
+        _strangeness(each, centres, spreads) for each in (signals, usual[held], matched, unknown)
     )
     midpoint, slope = _calibrate(known, unknown if classes else unknown[:0])
     of_nodes, known = (_squashed(slope * (each - midpoint)) for each in (strangeness, known))
     weights = _weights_of_held(problem, stacked, proba)
-    levels, excesses, uncovered = _excesses(known, weights, of_nodes[sample])
+    levels, excesses, _ = _excesses(known, weights, of_nodes[sample])
+    # The folds may be surer than the ensemble. That is a reason for doubt, but not for an alarm.
+    uncovered = _excesses(matched, weights, strangeness[sample])[2]
     apart = _set_apart(problem, usual, np.interp(of_nodes, levels, excesses, left=0))
 
     # Whatever is stranger than every row that gets a label is in excess too.
@@ -132,7 +137,7 @@ def fit_novelty(
     levels = np.append(levels, [strangest, 1])
     excesses = np.append(excesses, [excesses[-1], _MOST_EXCESS])
     distances, reach = usual[measured[~apart[measured]], 1], np.inf
-    if len(distances) >= _FEWEST_FOR_A_REACH:
+    if len(distances) >= _FEWEST_ROWS:
         reach = float(np.quantile(distances, 0.99))
     curve = (centres, spreads, midpoint, slope, levels, excesses)
     model = Novelty(remoteness.extension, *curve, reach, np.flatnonzero(apart), abstain)

@@ -16,6 +16,7 @@ from suffuse.labelling._views import Extension, NeighborMean, NewRows, Zeros
 _TRACE = 1e-3
 # Distances are measured to a sample of the seeds, which is smaller if the nodes are many.
 _PAIRS, _FEWEST_ANCHORS, _MOST_ANCHORS = 2**25, 128, 2000
+_PAIRS_PER_BLOCK = 2**18
 
 
 class Remoteness(NamedTuple):
@@ -37,10 +38,13 @@ class Anchors(Stored, kind="anchors"):
 
     def __call__(self, rows: Any, precision: type = np.float32) -> Matrix:
         points: Any = self.points.astype(precision)
-        rows = rows.astype(precision, copy=False)
-        squares = rows @ (-2 * points.T)
-        squares += (points**2).sum(axis=1)
-        nearest = squares.min(axis=1, keepdims=True, initial=1e6) + (rows**2).sum(axis=1)[:, None]
+        rows, doubled = rows.astype(precision, copy=False), -2 * points.T
+        nearest, offsets = (rows**2).sum(axis=1, keepdims=True), (points**2).sum(axis=1)
+        step = _PAIRS_PER_BLOCK // max(len(points), 1)
+        for block in (slice(start, start + step) for start in range(0, len(rows), step)):
+            squares = rows[block] @ doubled
+            squares += offsets
+            nearest[block] += squares.min(axis=1, keepdims=True, initial=1e6)
         return np.log(np.maximum(nearest, 0) + 1e-4) / 2
 
 

@@ -53,6 +53,8 @@ class Stacked(NamedTuple):
     truth: Matrix
     gaps: Matrix
     draw: Draw
+    # For each of them, the share of the unlabelled nodes of which the folds were surer.
+    doubt_ranks: Matrix
 
     def shifted(self, log_odds: Matrix) -> "Stacked":
         return self._replace(proba=with_odds(self.proba, log_odds))
@@ -74,7 +76,16 @@ def fit_stack(problem: Problem, held_out: OutOfFold) -> Stacked:
     for part in (slice(start, None, _PARTS) for start in range(_PARTS * (len(fitted) < _PLENTY))):
         rest = posterior.on(np.delete(np.arange(len(fitted)), part))
         proba[fitted[part]] = rest.maximize(of_all, 2).proba(evidence.of(fitted[part]), base)
-    return Stacked(stack, held_out.held[rows], proba, truth, held_out.gaps, draw)
+    if len(fitted) < _PLENTY:
+        on_unlabelled = of_all.proba(held_out.on_unlabelled, base)
+    ranks = _doubt_ranks(proba, on_unlabelled)
+    return Stacked(stack, held_out.held[rows], proba, truth, held_out.gaps, draw, ranks)
+
+
+def _doubt_ranks(proba: Matrix, others: Matrix) -> Matrix:
+    own, ranked = -proba.max(axis=1), np.sort(-others.max(axis=1))
+    places = np.searchsorted(ranked, own) + np.searchsorted(ranked, own, "right")
+    return (places + 1) / (2 * len(ranked) + 2)
 
 
 def _pruned(

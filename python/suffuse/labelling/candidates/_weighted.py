@@ -33,7 +33,9 @@ def weighted_examples(problem: Problem) -> Weighted:
         problem, examples.rows, chances, _TREES, 2 * chances.sum() ** 0.5, True
     )
     own = (problem.shared(plain_forest)[1] + by_random) / 2
-    importances = (own + np.bincount(examples.sources, own)[examples.sources] * examples.parts) / 2
+    pooled = np.bincount(examples.sources, own)[examples.sources] * examples.parts
+    # Two categories mirror each other. With unequal weights, a third would pass for one of them.
+    importances = np.where(examples.parts == 0.5, pooled, (own + pooled) / 2)
     kept = np.argsort(-importances, kind="stable")[:_MOST_COLUMNS]
     rows, others, factors = (
         examples.rows[:, kept],
