@@ -72,7 +72,7 @@ def test_one_column_among_many_is_found():
 def test_held_out_labels_do_not_leak_into_the_weights_of_columns():
     rng = np.random.default_rng(0)
     y = first(np.arange(60) % 2, 60)
-    results = [sf.label(rng.normal(size=(100, 500)), y, checks=y >= 0) for _ in range(4)]
+    results = [sf.label(rng.normal(size=(100, 500)), y, checks=range(60)) for _ in range(4)]
     assert np.mean([result.expected_accuracy for result in results]) < 0.6
 
 

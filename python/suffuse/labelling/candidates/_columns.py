@@ -118,7 +118,8 @@ def dense(rows: Any) -> NDArray[Any]:
 def _fit_scale(problem: Problem) -> tuple[Scale, NDArray[np.intp], Matrix, Floats]:
     dataset = problem.dataset
     nodes = np.concatenate([problem.unlabelled[:_SAMPLE], problem.seeds.nodes[:_SAMPLE]])
-    sample = dense(dataset.columns.table[nodes])
+    # One precision for any input, or rounding would settle the ties between a tree's splits.
+    sample = dense(dataset.columns.table[nodes]).astype(float, copy=False)
     centres = np.quantile(sample, 0.5, axis=0, method="lower")
     offsets = np.abs(sample / 2 - centres / 2)
     # A mean in which the largest hundredth of the cells count no more than the next.
