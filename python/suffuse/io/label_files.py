@@ -191,7 +191,8 @@ def _choose(file: Table, lines: pa.Table, choices: list[list[int]]) -> int:
             return choice[0]
     raise ValueError(
         f"{file.name} has the columns {listing(map(repr, lines.column_names))}; it must have two, "
-        "the row or node and the label, or a header and -t to name the column of labels"
+        "the row or node and the label, or a header and -t to name the column of labels; "
+        "if it is the output of suggest, fill in its labels first"
     )
 
 

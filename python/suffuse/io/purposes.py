@@ -42,4 +42,4 @@ def split_purposes(
 
 
 def _words(column: pa.ChunkedArray) -> np.ndarray:
-    return np.array([text.casefold() for text in texts(column)], object)
+    return np.array([fold(text) for text in texts(column)], object)
