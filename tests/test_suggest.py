@@ -128,3 +128,13 @@ def test_checks_include_copies_but_no_blank_row(reused):
 def test_an_unknown_purpose_is_named():
     with pytest.raises(ValueError, match="purpose is 'test'"):
         sf.suggest([[0.0], [1.0]], None, 1, purpose="test")
+
+
+def test_the_labels_of_checks_do_not_steer_the_choice():
+    X, truth = blobs(400, 3, distance=3)
+    y, checks = np.where(np.arange(400) < 60, truth, -1), np.arange(30, 60)
+    other = y.copy()
+    other[checks] = (y[checks] + 1) % 3
+    chosen = sf.suggest(X, y, 15, checks=checks)
+    assert chosen.tolist() == sf.suggest(X, other, 15, checks=checks).tolist()
+    assert (y[chosen] == -1).all()

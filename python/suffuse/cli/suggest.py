@@ -50,7 +50,13 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     check_writable(args.output)
     given = load_labelled(args, summary)
     rows = suffuse.suggest(
-        given.data, given.y, args.n, purpose=args.purpose, unlabeled=-1, **given.keywords
+        given.data,
+        given.y,
+        args.n,
+        purpose=args.purpose,
+        checks=given.labels.origins.checks,
+        unlabeled=-1,
+        **given.keywords,
     )
     summary.record(n_suggested=len(rows), purpose=args.purpose)
     purposes = {"purpose": pa.repeat(args.purpose, len(rows))}

@@ -19,25 +19,30 @@ _MAX_REGIONS_EACH = 8
 
 
 def explore(
-    dataset: Dataset, labelled: Positions, needs: Matrix, n: int, seed: int, runtime: Runtime
+    dataset: Dataset,
+    labelled: Positions,
+    taken: Positions,
+    needs: Matrix,
+    n: int,
+    seed: int,
+    runtime: Runtime,
 ) -> Positions:
-    """The best `n` nodes, given how much each row of each node `needs` a label near it."""
+    """The best `n` nodes not `taken`, given how much each node's rows need a label near them."""
     graph, sizes = dataset.graph, dataset.n_rows.astype(float)
-    has_label = np.zeros(graph.n_nodes, dtype=bool)
-    has_label[labelled] = True
+    has_label, is_taken = (np.isin(np.arange(graph.n_nodes), each) for each in (labelled, taken))
     wanted = min(_REGIONS_PER_LABEL * (n + len(labelled)), _MAX_REGIONS_EACH * n)
     regions = find_regions(graph, sizes, wanted, seed, runtime)
     need = np.bincount(regions, sizes * ~has_label * needs)
 
     # Each unlabelled node is one turn of its region. A region's error is taken to fall as
     # 1 / (labels + 1/2), and a turn gains the step from one label to the next.
-    free = np.flatnonzero(~has_label)
+    free = np.flatnonzero(~is_taken)
     offers = regions[free]
     held = np.bincount(regions, has_label)[offers] + turns_within(offers)
     gains = need[offers] / ((held + 0.5) * (held + 1.5))
     ranked = free[np.argsort(-without_noise(gains), kind="stable")]
     ranked = _unreached_first(ranked, graph.components(), sizes, labelled, n)
-    return typical_nodes(graph, regions, has_label, regions[ranked[:n]])
+    return typical_nodes(graph, regions, is_taken, regions[ranked[:n]])
 
 
 def _unreached_first(

@@ -92,12 +92,11 @@ def _without(
     result: BlendedLabelling, rows: Positions, checks: Positions | None, seed: int, runtime: Runtime
 ) -> BlendedLabelling | None:
     """Learn from the other labels, on the same graph."""
-    dataset, kept = dataset_of(result.graph, runtime), np.setdiff1d(result.labelled, rows)
-    if (dataset.node_of_row[kept] < 0).all():
+    given = result.labelled
+    known = KnownLabels(given, result.proba[given], result.classes, result.marker).without(rows)
+    dataset, present = dataset_of(result.graph, runtime), np.isin(result.classes, known.classes)
+    if (dataset.node_of_row[known.rows] < 0).all():
         return None
-    shares = result.proba[kept]
-    present = shares.any(axis=0)
-    known = KnownLabels(kept, shares[:, present], result.classes[present], result.marker)
     prior = None
     if result.model.log_odds is not None and result.prior[present].any():
         prior = result.prior[present] / result.prior[present].sum()

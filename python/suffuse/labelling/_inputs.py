@@ -14,6 +14,7 @@ from suffuse.affinity import METHODS, NeighborIndex, check_search, make_metric
 from suffuse.encoding import Encoder, Rows, is_frame, split_target
 from suffuse.graph import Graph, as_graph, counts_up, for_nodes_of, is_graph, without_index
 from suffuse.labelling._dataset import FeatureGraph, neighbor_graph, with_node_features
+from suffuse.propagate import KnownLabels
 
 
 class Encoded(NamedTuple):
@@ -139,6 +140,24 @@ def read_data(data: Any, y: Any, features: Any, options: Options) -> tuple[Data,
     if not has_neighbors:
         data = encode(data, "data", options.encoder(target), options.runtime)
     return Data(data, features, options), y
+
+
+def read_checks(checks: Any, known: KnownLabels, n_rows: int) -> NDArray[np.intp] | None:
+    """The positions of the labelled rows that were drawn at random, if any were."""
+    if checks is None or np.size(checks) == 0:
+        return None
+    rows = np.asarray(checks)
+    if rows.dtype == bool:
+        if rows.shape != (n_rows,):
+            raise ValueError(
+                f"checks is a mask of shape {rows.shape}, but there are {n_rows:,} rows"
+            )
+        rows = np.flatnonzero(rows)
+    if rows.ndim != 1 or rows.dtype.kind not in "iu":
+        raise TypeError(f"checks must be the positions of rows, not {checks!r:.60}")
+    for row in np.setdiff1d(rows, known.rows)[:1]:
+        raise ValueError(f"checks names the row {row}, which has no label; label every one of them")
+    return np.unique(rows).astype(np.intp) if len(rows) else None
 
 
 def graph_of(

@@ -2,16 +2,13 @@
 
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from suffuse._runtime import Runtime
 from suffuse.labelling._dataset import dataset_of
-from suffuse.labelling._inputs import Options, read_data
+from suffuse.labelling._inputs import Options, read_checks, read_data
 from suffuse.labelling._learn import learn
 from suffuse.labelling._result import BlendedLabelling, name_result, nothing_learned
 from suffuse.labelling.candidates import check_classifiers
-from suffuse.propagate import MAX_ITER, KnownLabels, Solver, encode_labels, read_prior
+from suffuse.propagate import MAX_ITER, Solver, encode_labels, read_prior
 
 
 def label(
@@ -98,27 +95,10 @@ def label(
         data, y, features, Options(scale, metric, k, neighbors, seed, runtime, embed)
     )
     known = encode_labels(y, data.nodes, unlabeled)
-    prior, checks = read_prior(class_prior, known), _read_checks(checks, known, len(data.nodes))
+    prior, checks = read_prior(class_prior, known), read_checks(checks, known, len(data.nodes))
     graph = data.graph()
     if graph.n_nodes == 0:
         return nothing_learned(graph, known)
     dataset = dataset_of(graph, runtime)
     learned = learn(dataset, known, solver, seed, classifiers, prior, checks, abstain=bool(abstain))
     return name_result(learned, graph, known, prior)
-
-
-def _read_checks(checks: Any, known: KnownLabels, n_rows: int) -> NDArray[np.intp] | None:
-    if checks is None or np.size(checks) == 0:
-        return None
-    rows = np.asarray(checks)
-    if rows.dtype == bool:
-        if rows.shape != (n_rows,):
-            raise ValueError(
-                f"checks is a mask of shape {rows.shape}, but there are {n_rows:,} rows"
-            )
-        rows = np.flatnonzero(rows)
-    if rows.ndim != 1 or rows.dtype.kind not in "iu":
-        raise TypeError(f"checks must be the positions of rows, not {checks!r:.60}")
-    for row in np.setdiff1d(rows, known.rows)[:1]:
-        raise ValueError(f"checks names the row {row}, which has no label; label every one of them")
-    return np.unique(rows).astype(np.intp) if len(rows) else None

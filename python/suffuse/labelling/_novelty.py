@@ -27,6 +27,7 @@ _USUAL_DISTANCE = 0.5
 _GROUPS_OF_CLASSES = 5
 # Rows are in excess only where they are this many times as many as the held-out labels foretell.
 _CHANCE = 2.0
+_FALSE_ALARMS = 0.01
 # This many strange rows are no sign of anything, even if they are all that is left to label.
 _STRAYS = 3
 # A node is set apart if most like it are in excess, and walks meet a label this seldom.
@@ -198,7 +199,10 @@ def _excesses(known: Matrix, weights: Matrix, unlabelled: Matrix) -> tuple[Matri
     beyond = weights @ (known[:, None] >= levels) + 1
     foretold = (beyond + (_CHANCE - 1) * np.sqrt(beyond)) / (weights.sum() + 1)
     in_excess = np.maximum(shares - foretold - _STRAYS / len(unlabelled), 0)
-    return levels, np.maximum.accumulate(in_excess / shares), float(in_excess.max())
+    # Smirnov's one-sided test, since the largest of many gaps is wide by chance alone.
+    lead = max((shares - beyond / (weights.sum() + 1)).max(), 0)
+    is_real = np.exp(-2 * weights.sum() * lead**2) < _FALSE_ALARMS
+    return levels, np.maximum.accumulate(in_excess / shares), float(in_excess.max() * is_real)
 
 
 def _set_apart(problem: Problem, signals: Matrix, excess: Matrix) -> NDArray[np.bool_]:

@@ -87,7 +87,11 @@ def _remedy(record: Record | None, precision: float) -> str:
         return f"the labels do not look like a random sample; {_ADVICE}, about {needed} of them"
     if needed is None:
         return "even the surer answers are wrong too often; ask for less, or teach it more labels"
-    return f"the random labels are too few to show it; {_ADVICE}, about {needed:,} more"
+    in_all = len(record.errors) + needed
+    return (
+        f"the random labels are too few to show it; {_ADVICE}, about {needed:,} more "
+        f"(if you give checks, only those count: {in_all:,} in all)"
+    )
 
 
 def _sizes(precision: float, most: int) -> NDArray[np.intp]:

@@ -17,7 +17,7 @@ from suffuse.graph import Graph
 from suffuse.labelling._backend import Matrix, Positions, map_blocks
 from suffuse.labelling._dataset import dataset_of
 from suffuse.labelling._explore import explore
-from suffuse.labelling._inputs import Options, read_data
+from suffuse.labelling._inputs import Options, read_checks, read_data
 from suffuse.labelling._learn import Learned, learn
 from suffuse.labelling._regions import without_noise
 from suffuse.propagate import KnownLabels, NoLabelsError, Solver, encode_labels
@@ -34,6 +34,7 @@ def suggest(
     n: int,
     *,
     purpose: str = "learn",
+    checks: Any = None,
     features: Any = None,
     scale: str = "auto",
     embed: Any = None,
@@ -61,6 +62,8 @@ def suggest(
     purpose : {"learn", "check"}
         "check" draws unlabelled rows at random instead. Give them to `label` as `checks`, for an
         honest expected accuracy and for `accepted`.
+    checks : sequence of int, optional
+        As in `label`. Their labels are not looked at, so that they remain a fair test.
     features, scale, embed, metric, k, neighbors, unlabeled, seed, n_jobs, progress
         As in `label`.
 
@@ -83,27 +86,32 @@ def suggest(
     options = Options(scale, metric, k, neighbors, seed, runtime, embed)
     data, y = read_data(data, y, features, options)
     known = _read_labels(y, data.nodes, unlabeled)
+    checks = read_checks(checks, known, len(data.nodes))
     if purpose == "check":
         # One order for all calls, so that each continues the sample and asks again for its gaps.
         order = np.random.default_rng(seed).permutation(data.filled)
         free = order[~np.isin(order, known.rows)]
         return free[: _at_most(n, len(free), "rows")]
     dataset = dataset_of(data.graph(), runtime)
-    labelled = np.setdiff1d(dataset.node_of_row[known.rows], [-1]).astype(np.intp)
-    n = _at_most(n, dataset.backend.n_nodes - len(labelled), "distinct rows")
+    taken = np.setdiff1d(dataset.node_of_row[known.rows], [-1]).astype(np.intp)
+    n = _at_most(n, dataset.backend.n_nodes - len(taken), "distinct rows")
     if n == 0:
         return np.empty(0, dtype=np.intp)
+    # Otherwise the choice would avoid the checks, and each of them would lie in a hole.
+    known = known if checks is None else known.without(checks)
+    labelled = np.intersect1d(dataset.node_of_row[known.rows], taken)
     if len(known.classes) < 2 or len(labelled) == 0:
-        chosen = explore(dataset, labelled, np.ones(dataset.backend.n_nodes), n, seed, runtime)
+        needs = np.ones(dataset.backend.n_nodes)
+        chosen = explore(dataset, labelled, taken, needs, n, seed, runtime)
     else:
         solver = Solver("spreading", runtime, tol=1e-3)
-        chosen = choose_nodes(learn(dataset, known, solver, seed, quiet=True), n)
+        chosen = choose_nodes(learn(dataset, known, solver, seed, quiet=True), taken, n)
     nodes, first_rows = np.unique(dataset.node_of_row, return_index=True)
     return first_rows[nodes >= 0][chosen]
 
 
-def choose_nodes(learned: Learned, n: int) -> Positions:
-    """The `n` nodes from which the ensemble would learn most."""
+def choose_nodes(learned: Learned, taken: Positions, n: int) -> Positions:
+    """The `n` nodes from which the ensemble would learn most, of those not `taken`."""
     problem, novel, (proba, reached, *_) = learned.problem, learned.novel, learned.solution
     seeds, runtime = problem.seeds, problem.solver.runtime
     doubt = np.where(reached, _doubt(proba), 1)
@@ -111,8 +119,9 @@ def choose_nodes(learned: Learned, n: int) -> Positions:
     share = (_LABELS_TO_EXPLORE * seeds.n_classes / len(seeds.nodes)) ** 2
     share = min(max(share, _LEAST_EXPLORING, unknown.mean()), 1)
     needs = np.where(reached, doubt + 2 * novel.of_nodes, 3)
-    first = explore(problem.dataset, seeds.nodes, needs, ceil(share * n), problem.seed, runtime)
-    doubt[seeds.nodes] = doubt[first] = -1
+    n_first = ceil(share * n)
+    first = explore(problem.dataset, seeds.nodes, taken, needs, n_first, problem.seed, runtime)
+    doubt[taken] = doubt[first] = -1
     return np.append(first, _most_doubtful(problem.dataset.graph, doubt, n - len(first)))
 
 

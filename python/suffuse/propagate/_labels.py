@@ -41,6 +41,13 @@ class KnownLabels:
         """The share of each class among the labels."""
         return self.shares.sum(axis=0) / max(len(self.rows), 1)
 
+    def without(self, rows: NDArray[np.intp]) -> "KnownLabels":
+        """All but the labels of `rows`, and the classes that then have none."""
+        kept = ~np.isin(self.rows, rows)
+        present = self.shares[kept].any(axis=0)
+        shares = self.shares[np.ix_(kept, present)]
+        return KnownLabels(self.rows[kept], shares, self.classes[present], self.marker)
+
 
 def encode_labels(y: Any, nodes: NDArray[Any], unlabeled: Any = "auto") -> KnownLabels:
     """Validate `y` and pick out the labelled nodes."""
