@@ -1,0 +1,81 @@
+// Every change to the labels, and this tab's way back. Nothing counts as done before the reply.
+
+import { post } from "./api.js";
+import { button, count, el } from "./dom.js";
+import { showDone, showFailure } from "./notices.js";
+import { addClass, refresh } from "./status.js";
+
+const KEY = `undo ${location.pathname}`;
+const DEPTH = 200;
+const steps = JSON.parse(sessionStorage.getItem(KEY) ?? "[]");
+let saving = false;
+
+const nameOf = (items) => (items.length === 1 ? items[0].name : count(items.length, "item"));
+
+export function showLastStep(text) {
+  sessionStorage.setItem(KEY, JSON.stringify(steps.slice(-DEPTH)));
+  showDone(el("span", text), steps.length > 0 && button("Undo", "Ctrl Z", undo, "quiet"));
+}
+
+/** Runs one change at a time. Gives its result, or null if it was not made. */
+async function attempt(failure, change) {
+  if (saving) return null;
+  saving = true;
+  try {
+    const result = await change();
+    showFailure("");
+    refresh();
+    return result;
+  } catch (error) {
+    showFailure(`${failure}: ${error.message}`);
+    return null;
+  } finally {
+    saving = false;
+  }
+}
+
+function record(step, text) {
+  steps.push(step);
+  showLastStep(text);
+  return step;
+}
+
+export const label = (items, name, via, { rejected, purpose } = {}) =>
+  attempt("Not saved", async () => {
+    const rows = items.map((item) => item.row);
+    const reply = await post("label", { rows, label: name, via, rejected });
+    addClass(reply.label);
+    const what = `${nameOf(items)} as “${reply.label}”`;
+    return record({ ...reply, what, purpose, row: via === "one" ? rows[0] : null }, `Saved ${what}`);
+  });
+
+export const unlabel = (item) =>
+  attempt("Not removed", async () => {
+    const { action } = await post("unlabel", { rows: [item.row] });
+    return record({ action, what: `removing the label of ${item.name}` }, `Removed the label of ${item.name}`);
+  });
+
+export const skip = (item, purpose) =>
+  attempt("Not skipped", async () => {
+    await post("skip", { row: item.row });
+    return record({ row: item.row, purpose, what: `skipping ${item.name}` }, `Skipped ${item.name}`);
+  });
+
+export const undo = () =>
+  attempt("Not undone", async () => {
+    const step = steps.at(-1);
+    if (!step) return showLastStep("Nothing to undo");
+    try {
+      if (step.action != null) await post("undo", { action: step.action });
+    } catch (error) {
+      // A step that the server refuses for good must not block the ones before it.
+      if (error.status < 500) {
+        steps.pop();
+        showLastStep("");
+      }
+      throw error;
+    }
+    steps.pop();
+    showLastStep(`Undid ${step.what}`);
+    document.dispatchEvent(new CustomEvent("undone", { detail: step }));
+  });

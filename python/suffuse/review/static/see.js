@@ -1,0 +1,65 @@
+// See: how good the labels are, and whether to stop.
+
+import { labelTogether } from "./bulk.js";
+import { curve } from "./curve.js";
+import { bar, button, count, el, fill, number, percent } from "./dom.js";
+import { hasImage, itemView } from "./item.js";
+import { precisionPanel } from "./precision.js";
+import { byName, watch } from "./status.js";
+
+const EXAMPLES = 3;
+
+const stopping = ({ stop, n_labelled, n_checks, n_skipped }) => [
+  el(stop.settled ? "p.figure.saved" : "p.figure", stop.settled ? "You can stop" : "Keep going"),
+  el("p", stop.text),
+  el("p.note", `${count(n_labelled, "label")} · ${count(n_checks, "check")} · ${number(n_skipped)} skipped`),
+];
+
+function accuracyOf({ accuracy, curve: points }) {
+  if (!accuracy) return [el("p.note", "There is no estimate yet. Label a few items of each class.")];
+  const { value, low, high, basis } = accuracy;
+  return [
+    el("p.figure", percent(value), el("span.note", ` between ${percent(low)} and ${percent(high)}`)),
+    el("p.note", basis),
+    points.length > 0 && curve(points),
+  ];
+}
+
+function classTable({ classes }) {
+  if (!classes.length) return [el("p.note", "There are no classes yet.")];
+  const most = Math.max(1, ...classes.map(({ predicted }) => predicted));
+  const row = ({ name, labels, predicted, recall }) =>
+    el("tr", el("th", { scope: "row" }, name), el("td", number(labels)), el("td", number(predicted), bar(predicted / most)), el("td", recall === null ? "–" : percent(recall)));
+  const head = el("tr", ["Class", "Labelled", "Predicted", "Recall"].map((name) => el("th", name)));
+  const rows = [...classes].sort((a, b) => b.predicted - a.predicted || byName(a, b)).map(row);
+  return [el("div.sheet", { tabindex: 0 }, el("table", el("thead", head), el("tbody", rows)))];
+}
+
+function undescribed({ groups, has_model }) {
+  if (!groups.length) return [el("p.note", has_model ? "None was found." : "There is no model yet.")];
+  return groups.map(({ size, items }) =>
+    el(
+      "div.group",
+      el("div.heading", el("strong", count(size, "row")), button(`Label ${number(items.length)} of them`, null, () => labelTogether(items))),
+      el(hasImage(items[0]) ? "div.members.pictures" : "div.members", items.slice(0, EXAMPLES).map((item) => itemView(item))),
+    ),
+  );
+}
+
+export function open(root, signal) {
+  // Each panel is drawn again only when its own figures change, so that polls leave the focus alone.
+  function panel(kind, title, part, draw) {
+    const node = el(`div.card.${kind}`);
+    watch(part, (status) => fill(node, el("h2", title), ...draw(status)), signal);
+    return node;
+  }
+  fill(
+    root,
+    panel("stop", "Whether to stop", (now) => [now.stop, now.n_labelled, now.n_checks, now.n_skipped], stopping),
+    el("div.card", el("h2", "Rows that can be taken at a precision"), precisionPanel(signal)),
+    panel("accuracy", "Accuracy", (now) => [now.accuracy, now.curve], accuracyOf),
+    panel("classes", "Classes", (now) => now.classes, classTable),
+    panel("groups", "Groups that no label describes", (now) => [now.groups, now.has_model], undescribed),
+  );
+  return {};
+}
