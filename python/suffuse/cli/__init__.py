@@ -21,13 +21,25 @@ from suffuse.cli import (
     label_communities,
     predict,
     rank,
+    review,
     suggest,
 )
 from suffuse.cli.files import protect_inputs
 from suffuse.cli.summary import Summary
 from suffuse.cli.wording import reworded
 
-_COMMANDS = (label, predict, audit, suggest, rank, communities, cluster, label_communities, demo)
+_COMMANDS = (
+    label,
+    predict,
+    audit,
+    suggest,
+    review,
+    rank,
+    communities,
+    cluster,
+    label_communities,
+    demo,
+)
 # Shells report death by a signal as 128 plus its number.
 _SIGNALLED, _PIPE_CLOSED = 128, 141
 

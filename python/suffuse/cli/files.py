@@ -12,7 +12,7 @@ from suffuse.cli.options import text_format
 # The arguments of every command that name files.
 _INPUTS = ("data", "graph", "labels", "features", "constraints", "model")
 _OUTPUTS = ("output", "plot", "save_model")
-_TAKE_FOLDERS = ("label", "predict", "suggest", "audit", "cluster")
+_TAKE_FOLDERS = ("label", "predict", "suggest", "audit", "review", "cluster")
 _STDIN, _STDOUT = "/dev/stdin", "/dev/stdout"
 
 

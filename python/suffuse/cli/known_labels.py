@@ -63,7 +63,7 @@ def labels_of_rows(
     elif target is not None and fold(target) not in own:
         if fold(target) in map(fold, in_files):
             target = None
-        elif args.command == "suggest" and not _may_have_labels(table.data, target):
+        elif _is_yet_to_come(table.data, target, args.command):
             warn(
                 f"{table.name} has no column {target!r} yet; "
                 f"it has {listing(map(repr, table.data.column_names))}"
@@ -108,6 +108,13 @@ def _reading(args: argparse.Namespace, tables: list[Table]) -> Reading:
         args.usage_error(f"{needs_classes} needs classes, not --task {args.task}")
     task: Task | None = args.task or ("tags" if separator else None)
     return Reading(args.unlabeled, args.spelling, task, decimal, separator, needs_classes)
+
+
+def _is_yet_to_come(data: pa.Table, target: str, command: str) -> bool:
+    """Whether the command may start without the column `target`, and none seems to be meant."""
+    if command == "review":  # It cannot do without a name, so only a near miss is refused.
+        return not difflib.get_close_matches(fold(target), map(fold, data.column_names), cutoff=0.8)
+    return command == "suggest" and not _may_have_labels(data, target)
 
 
 def _may_have_labels(data: pa.Table, target: str) -> bool:

@@ -7,7 +7,7 @@ from suffuse.encoding._counters import count_rows
 from suffuse.encoding._encoder import Encoder
 from suffuse.encoding._frames import as_strings, as_table, is_frame, split_target
 from suffuse.encoding._names import find_column, is_earlier_result, names_an_id
-from suffuse.encoding._pictures import is_image_name
+from suffuse.encoding._pictures import is_image_name, open_image
 from suffuse.encoding._report import MOST_FOR_WORDS, ColumnUse, Representation, Rows
 
 # These need pyarrow, so they are loaded when they are first used.
@@ -34,5 +34,6 @@ __all__ = [
     "is_frame",
     "is_image_name",
     "names_an_id",
+    "open_image",
     "split_target",
 ]

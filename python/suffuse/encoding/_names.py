@@ -13,7 +13,9 @@ _ID = re.compile(
 )
 _ROW = re.compile(r"(?i)row|index|idx|no|nr|#")
 _COUNTER = re.compile(r"(?i)(^|[\W_])(no|nr|num|number|key|code|#)\.?$")
-_RESULT = re.compile(r"(predicted|confidence|novelty|low|high)(_\d+)?|proba_.*", re.DOTALL)
+_RESULT = re.compile(
+    r"(predicted|confidence|novelty|low|high|labelled_by)(_\d+)?|proba_.*", re.DOTALL
+)
 
 
 def find_column(names: Sequence[str], wanted: str, source: str) -> int:
@@ -69,7 +71,7 @@ def may_name_a_counter(name: str) -> bool:
 
 
 def is_earlier_result(name: str, names: Collection[str]) -> bool:
-    """Whether `suffuse label` added this column, which would echo its guesses."""
+    """Whether `suffuse label` or `review` added this column, which would echo its guesses."""
     match = _RESULT.fullmatch(fold(name))
     if match is None or match[1] == "predicted":
         return match is not None

@@ -1,23 +1,27 @@
 """Files in and out. Import the module that you need: most load pyarrow."""
 
 from suffuse.io.arrays import array_batches, read_array, read_matrix, read_node_features
-from suffuse.io.csv_text import unescape_formulas
+from suffuse.io.csv_text import csv_bytes, csv_lines, unescape_formulas
 from suffuse.io.edge_columns import Wanted, choose_columns, describe_columns, named_ends
 from suffuse.io.folders import images_in
 from suffuse.io.graphs import read_graph, read_graph_file
 from suffuse.io.keys import find_nodes, texts
-from suffuse.io.label_cells import Labels, Reading
+from suffuse.io.label_cells import Labels, Reading, class_named
 from suffuse.io.label_files import column_entries, image_entries, node_entries, row_entries
 from suffuse.io.labels import class_shares, read_labels
 from suffuse.io.multilabel import MultilabelData, is_arff, read_multilabel_arff, table_labels
 from suffuse.io.origins import Origins
 from suffuse.io.output import check_writable, with_columns, write_table, write_tables
 from suffuse.io.pairs import row_pairs
+from suffuse.io.reviews import REVIEW_COLUMNS, Identities, Line, read_review, reviewed_column
 from suffuse.io.rewriting import survives_rewriting
 from suffuse.io.tables import OpenTable, Table, TextFormat, open_table, read_table
 
 __all__ = [
+    "REVIEW_COLUMNS",
+    "Identities",
     "Labels",
+    "Line",
     "MultilabelData",
     "OpenTable",
     "Origins",
@@ -28,8 +32,11 @@ __all__ = [
     "array_batches",
     "check_writable",
     "choose_columns",
+    "class_named",
     "class_shares",
     "column_entries",
+    "csv_bytes",
+    "csv_lines",
     "describe_columns",
     "find_nodes",
     "image_entries",
@@ -45,7 +52,9 @@ __all__ = [
     "read_matrix",
     "read_multilabel_arff",
     "read_node_features",
+    "read_review",
     "read_table",
+    "reviewed_column",
     "row_entries",
     "row_pairs",
     "survives_rewriting",

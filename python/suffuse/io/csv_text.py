@@ -38,6 +38,12 @@ def csv_bytes(data: pa.Table) -> Iterator[pa.Buffer]:
             yield pc.binary_join(whole, "")[0].as_buffer()
 
 
+def csv_lines(rows: list[list[str]]) -> list[str]:
+    """Each of the equally long `rows` as `csv_bytes` would write it."""
+    spelt = iter(_escape(pa.array([cell for row in rows for cell in row], pa.string())).to_pylist())
+    return [",".join(next(spelt) for _ in row) + "\n" for row in rows]
+
+
 def _spell_periods(field: pa.Field, column: pa.ChunkedArray) -> pa.ChunkedArray:
     """A column of pandas' periods, which Parquet holds as counts from 1970, as text."""
     about = field.metadata or {}

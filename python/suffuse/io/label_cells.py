@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,6 +19,7 @@ from suffuse.io.origins import Origins
 from suffuse.io.spellings import plain, usual_spellings
 
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|(VALUE|REF|DIV/0|NUM|NULL|SPILL|CALC|ERROR)!)")
+_LONGEST_CLASS = 200
 
 
 @dataclass(frozen=True)
@@ -159,6 +160,18 @@ class LabelCells:
 
     def _markers(self, codes: np.ndarray) -> list[str]:
         return sorted({t for t, code in zip(self.spelt, codes, strict=True) if t and code < 0})
+
+
+def class_named(text: str, classes: Collection[str], reading: Reading) -> str:
+    """The one of `classes` that a person means by `text`, or a new one that will read back."""
+    if text in classes:
+        return text
+    text = " ".join(text.split())
+    if len(text) > _LONGEST_CLASS or re.search(r"[\x00-\x1f\ud800-\udfff]", text):
+        raise ValueError(f"the name of a class is plain text of up to {_LONGEST_CLASS} characters")
+    if reading.marks_no_label(text):
+        raise ValueError(f"{text!r} would be read as no label; give the class another name")
+    return next((name for name in classes if reading._key(name) == reading._key(text)), text)
 
 
 def distinct_lists(lists: Sequence[list[Any] | None]) -> tuple[np.ndarray, pa.Array]:

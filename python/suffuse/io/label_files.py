@@ -14,6 +14,7 @@ from suffuse.encoding import is_image_name, names_an_id
 from suffuse.io.folders import ImageFinder
 from suffuse.io.keys import ROW_NUMBER, find_nodes, find_rows, row_numbers, texts
 from suffuse.io.purposes import split_purposes
+from suffuse.io.reviews import Identities, read_review, reviewed_column
 from suffuse.io.tables import Table
 
 _NODE_NAMES = ("node", "id", "node id", "node_id", "vertex", "name")
@@ -39,6 +40,8 @@ class Entries:
     stray: str = ""
     column: str | None = None  # the header over `cells`
     purposes: np.ndarray | None = None
+    # In a file of `review`: the rows whose labels in other sources it replaces or withdraws.
+    overruled: np.ndarray | None = None
 
     def has_purpose(self, purpose: str) -> np.ndarray:
         """Which entries `suggest` chose for this purpose."""
@@ -53,6 +56,8 @@ def column_entries(data: pa.Table, name: str) -> Entries:
 
 def row_entries(file: Table, table: Table, n_rows: int, target: str | None = None) -> Entries:
     """Join `file`, read with no header, to the rows of `table`, by a shared column or number."""
+    if (reviewed := reviewed_column(file)) is not None:
+        return _review_entries(file, reviewed, Identities.of_table(table, n_rows, reviewed))
 
     def is_header(top: list[str]) -> bool:
         # The output of `suggest` starts with the table's names, which may be numbers.
@@ -105,6 +110,8 @@ def row_entries(file: Table, table: Table, n_rows: int, target: str | None = Non
 
 def image_entries(file: Table, folder: str, images: list[str], target: str | None) -> Entries:
     """Join `file`, read with no header, to the `images` of `folder` by path or name."""
+    if (reviewed := reviewed_column(file)) is not None:
+        return _review_entries(file, reviewed, Identities.of_images(folder, images))
     finder = ImageFinder(folder, images, file.name)
 
     def is_header(top: list[str]) -> bool:
@@ -157,6 +164,20 @@ def node_entries(file: Table, nodes: np.ndarray, target: str | None = None) -> E
         stray += "; if the first line is a header, name its column of labels with -t"
     rows = find_nodes(given, nodes)
     return Entries(file.name, rows, lines.column(label), _quoted(given), stray, None, purposes)
+
+
+def _review_entries(file: Table, column: str, identities: Identities) -> Entries:
+    lines = read_review(file, identities)
+    rows = np.array(list(lines), np.intp)
+    return Entries(
+        file.name,
+        rows,
+        pa.chunked_array([[line.label for line in lines.values()]], pa.string()),
+        lambda line: f"{identities.key} {identities.names[rows[line]]}",
+        column=column,
+        purposes=np.array([line.purpose for line in lines.values()], object),
+        overruled=rows[np.array([line.decides for line in lines.values()], bool)],
+    )
 
 
 def _quoted(keys: list[str]) -> Callable[[int], str]:

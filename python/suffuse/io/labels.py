@@ -19,6 +19,8 @@ def read_labels(sources: Sequence[Entries], n_rows: int, reading: Reading) -> La
     """The labels that `sources` give `n_rows` rows. They may repeat, but not contradict."""
     if not sources:
         return Labels(np.full(n_rows, -1), pa.array([], pa.string()), [])
+    if any(source.overruled is not None for source in sources):
+        sources, reading = _as_reviewed(sources), replace(reading, task=reading.task or "classes")
     rows = np.concatenate([source.rows for source in sources])
     has_gaps = not np.bincount(rows[rows >= 0], minlength=n_rows).all()
     given, entry = _read_cells(sources, reading, has_gaps), partial(_entry, sources)
@@ -50,6 +52,17 @@ def class_shares(given: Mapping[str, float], labels: Labels) -> list[float]:
             f"but the classes are {listing(map(repr, classes))}; give a share for each"
         )
     return [given[name] for name in classes]
+
+
+def _as_reviewed(sources: Sequence[Entries]) -> list[Entries]:
+    """Empty the cells that a file of `review` overrules: those of every other kind of source."""
+    rows = np.concatenate([each.overruled for each in sources if each.overruled is not None])
+
+    def emptied(source: Entries) -> Entries:
+        lines = pa.array(np.arange(len(source.rows)), mask=np.isin(source.rows, rows))
+        return replace(source, cells=cells.decoded(source.cells).take(lines))
+
+    return [emptied(source) if source.overruled is None else source for source in sources]
 
 
 def _entry(sources: Sequence[Entries], number: int) -> tuple[Entries, int]:

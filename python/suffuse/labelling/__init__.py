@@ -10,6 +10,7 @@ from suffuse.labelling._inputs import Encoded, encode, graph_of
 from suffuse.labelling._label import label
 from suffuse.labelling._label_errors import LabelErrors, find_label_errors
 from suffuse.labelling._learn import Learned, learn
+from suffuse.labelling._like_rows import LikeRows
 from suffuse.labelling._model import Model, load_model
 from suffuse.labelling._novelty import temper
 from suffuse.labelling._precision import Record
@@ -34,6 +35,7 @@ __all__ = [
     "LabelledTags",
     "LabelledValues",
     "Learned",
+    "LikeRows",
     "Model",
     "Prediction",
     "Record",

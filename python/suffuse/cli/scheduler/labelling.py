@@ -30,7 +30,7 @@ from suffuse.cli.scheduler.graphs import load_edges, nodes_among
 from suffuse.cli.scheduler.session import connected, header_of, read_parquet, tables_of
 from suffuse.cli.summary import Summary, describe_method
 from suffuse.encoding import Encoder, names_an_id
-from suffuse.io import Labels, Table, images_in, texts, with_columns, write_tables
+from suffuse.io import Labels, Table, images_in, reviewed_column, texts, with_columns, write_tables
 
 
 class _Known(NamedTuple):
@@ -110,6 +110,8 @@ def _of_rows(
     for file in files:
         tops = [text for column in file.data.columns for text in texts(column[:1])]
         named |= set(map(fold, [*file.data.column_names, *tops]))
+        if reviewed_column(file) is not None:  # Its fingerprints are of whole rows.
+            named |= set(map(fold, header.data.column_names))
     n_rows, columns = len(table), []
     for name in header.data.column_names:
         is_needed = fold(name) in named or (files and names_an_id(name))

@@ -1,0 +1,140 @@
+"""The page's requests: each is checked, and handed to the session in a thread of the pool."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import FileResponse, JSONResponse, Response
+from starlette.routing import Mount, Route
+from starlette.types import ASGIApp
+
+from suffuse._checks import check_choice, check_integer
+from suffuse.review import _views as views
+from suffuse.review._book import Conflict
+from suffuse.review._downloads import labelled_table, saved_model
+from suffuse.review._guard import Guard
+from suffuse.review._session import Session
+from suffuse.review._status import status
+
+_STATIC = Path(__file__).with_name("static")
+# Not the system's table of types, which on Windows may call a script plain text.
+_TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
+_MOST_ITEMS = 500
+
+
+class Asked:
+    """The values in a request's path, query and body."""
+
+    def __init__(self, values: dict[str, Any], n_rows: int) -> None:
+        self.values, self._last = values, n_rows - 1
+
+    def integer(
+        self, name: str, default: int | None = None, low: int = 0, high: int = 2**53
+    ) -> int:
+        value: Any = self.values.get(name, default)
+        is_spelt = isinstance(value, str) and value.isdecimal()
+        return check_integer(name, int(value) if is_spelt else value, low, high)
+
+    def row(self) -> int:
+        return self.integer("row", high=self._last)
+
+    def rows(self, name: str, default: list[int] | None = None) -> list[int]:
+        if not isinstance(rows := self.values.get(name, default), list):
+            raise TypeError(f"{name} must be a list of rows")
+        return [check_integer("row", row, 0, self._last) for row in rows]
+
+    def precision(self) -> float | None:
+        if "precision" not in self.values:
+            return None
+        if not 0 < (precision := float(self.values["precision"])) < 1:
+            raise ValueError("the precision must lie between 0 and 1, as 0.95 does")
+        return precision
+
+
+def make_app(session: Session, token: str, port: int) -> ASGIApp:
+    """The page and its requests, all under /`token`/."""
+
+    def route(method: str, path: str, answer: Callable[[Asked], Any]) -> Route:
+        async def endpoint(request: Request) -> Response:
+            values = json.loads(await request.body()) if method == "POST" else request.query_params
+            asked = Asked({**values, **request.path_params}, len(session.items))
+            reply = await run_in_threadpool(answer, asked)
+            return reply if isinstance(reply, Response) else JSONResponse(reply)
+
+        return Route(path, endpoint, methods=[method])
+
+    def label(asked: Asked) -> dict[str, Any]:
+        via = check_choice("via", asked.values.get("via", "one"), ("one", "bulk", "fix"))
+        if not isinstance(text := asked.values.get("label"), str):
+            raise TypeError("label must be text")
+        action, name = session.label(asked.rows("rows"), text, via, asked.rows("rejected", []))
+        return {"action": action, "label": name}
+
+    reads: dict[str, Callable[[Asked], Any]] = {
+        "/": lambda _: _static("index.html"),
+        "/static/{name:path}": lambda asked: _static(asked.values["name"]),
+        "/image/{row:int}/{field:int}": lambda asked: Response(
+            session.items.image(asked.row(), asked.integer("field")), media_type="image/jpeg"
+        ),
+        "/api/ping": lambda _: {},
+        "/api/status": lambda asked: status(session, asked.precision() or 0.95),
+        "/api/next": lambda asked: views.question(
+            session, asked.row() if "row" in asked.values else None
+        ),
+        "/api/evidence": lambda asked: views.evidence(session, asked.row()),
+        "/api/bulk": lambda asked: views.bulk(
+            session, asked.integer("n", 24, 1, _MOST_ITEMS), asked.integer("offset", 0)
+        ),
+        "/api/suspects": lambda _: views.suspects(session),
+        "/api/history": lambda asked: views.history(
+            session, asked.integer("offset", 0), asked.integer("limit", 50, 0, _MOST_ITEMS)
+        ),
+        "/download/table": lambda asked: _attachment(
+            labelled_table(session, asked.precision()), "labelled.csv", "text/csv"
+        ),
+        "/download/model": lambda _: _attachment(
+            saved_model(session), "model.suffuse", "application/octet-stream"
+        ),
+    }
+    writes: dict[str, Callable[[Asked], Any]] = {
+        "/api/label": label,
+        "/api/skip": lambda asked: {"action": session.skip(asked.row())},
+        "/api/undo": lambda asked: {"rows": session.undo(asked.integer("action"))},
+        "/api/unlabel": lambda asked: {"action": session.unlabel(asked.rows("rows"))},
+    }
+    routes = [route("GET", *each) for each in reads.items()]
+    routes += [route("POST", *each) for each in writes.items()]
+    errors = (HTTPException, Conflict, ValueError, TypeError, RecursionError, OSError)
+    handlers = dict.fromkeys(errors, _error)
+    app = Starlette(routes=[Mount(f"/{token}", routes=routes)], exception_handlers=handlers)
+    return Guard(app, token, port)
+
+
+def _static(name: str) -> Response:
+    """The name is looked up among the page's files, and never joined to a path."""
+    files = {path.relative_to(_STATIC).as_posix(): path for path in _STATIC.rglob("*.*")}
+    if name not in files:
+        raise HTTPException(404)
+    return FileResponse(files[name], media_type=_TYPES.get(files[name].suffix))
+
+
+def _attachment(content: bytes, name: str, kind: str) -> Response:
+    return Response(content, 200, {"Content-Disposition": f'attachment; filename="{name}"'}, kind)
+
+
+def _error(_: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return JSONResponse({"error": error.detail}, error.status_code)
+    if isinstance(error, OSError):
+        return JSONResponse({"error": f"not saved: {error.filename}: {error.strerror}"}, 500)
+    return JSONResponse({"error": str(error)}, 409 if isinstance(error, Conflict) else 400)
