@@ -1,0 +1,320 @@
+"""The page of `suffuse review`, driven in Chromium against the real command."""
+
+import csv
+import os
+import shutil
+import subprocess
+import sys
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import suffuse as sf
+
+if not os.environ.get("CI"):
+    pytest.importorskip("playwright")
+
+from playwright.sync_api import expect, sync_playwright
+
+WORDS = {
+    "billing": ["invoice", "refund", "charge", "payment", "receipt", "fee"],
+    "delivery": ["parcel", "courier", "tracking", "depot", "shipping", "van"],
+    "login": ["password", "locked", "username", "reset", "token", "account"],
+}
+MARKUP = '<script>document.title="run"</script><img src=x>'
+PATIENCE_MS = 30_000
+
+
+@dataclass
+class Server:
+    process: subprocess.Popen
+    address: str
+    labels: Path
+
+
+@contextmanager
+def serving(data):
+    labels = data.with_name("labels.csv")
+    command = [sys.executable, "-m", "suffuse", "review", data, "-t", "topic", "-o", labels]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield Server(process, process.stdout.readline().split()[-1], labels)
+        finally:
+            process.kill()
+
+
+def write_table(path, rows):
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerows([("message", "topic"), *rows])
+    return path
+
+
+def topic_of(text):
+    return next(topic for topic, words in WORDS.items() if text.split()[0] in words)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium")
+    if chromium is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not installed")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture(scope="module")
+def messages(tmp_path_factory):
+    """300 messages. The first 45 have a topic, which is wrong for the very first."""
+    rng = np.random.default_rng(0)
+    topics = list(WORDS) * 100
+    texts = [" ".join(rng.choice(WORDS[topic], 8)) for topic in topics]
+    given = ["login", *topics[1:45]] + [""] * 255
+    rows = zip(texts, given, strict=True)
+    with serving(write_table(tmp_path_factory.mktemp("page") / "messages.csv", rows)) as server:
+        yield server
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens tabs, and fails on any error in them or any request to another place."""
+    context = browser.new_context(viewport={"width": 1280, "height": 720})
+    faults = []
+
+    def open_tab(server, view="label", *, offline_at_times=False):
+        def on_console(message):
+            if message.type == "error" and not (offline_at_times and "net::" in message.text):
+                faults.append(message.text)
+
+        page = context.new_page()
+        page.on("console", on_console)
+        page.on("pageerror", faults.append)
+        page.on("request", lambda r: r.url.startswith(server.address) or faults.append(r.url))
+        page.goto(f"{server.address}#{view}")
+        return page
+
+    yield open_tab
+    context.close()
+    assert faults == []
+
+
+def ask(page, server, path):
+    return page.request.get(f"{server.address}api/{path}").json()
+
+
+def stored(page, server):
+    """The label of each item, by the item's name."""
+    history = ask(page, server, "history?limit=500")["items"]
+    return {entry["item"]["name"]: entry["label"] for entry in history}
+
+
+def ready(page):
+    page.locator("[data-ready]").wait_for()
+
+
+def question(page):
+    ready(page)
+    return page.locator(".question h1").inner_text()
+
+
+def answer(page):
+    """Presses the number of the item's true topic, and gives the item's name and that topic."""
+    name = question(page)
+    topic = topic_of(page.locator(".question p").inner_text())
+    page.keyboard.press(str(page.locator(".choice .class").all_inner_texts().index(topic) + 1))
+    expect(page.locator("#done")).to_contain_text(f"Saved {name} as “{topic}”")
+    return name, topic
+
+
+def search(page, text):
+    page.keyboard.press("/")
+    page.keyboard.insert_text(text)
+    page.keyboard.press("Enter")
+
+
+def test_see_shows_the_figures_of_the_server(visit, messages):
+    page = visit(messages)
+    ready(page)
+    page.keyboard.press("s")
+    expect(page.locator(".curve circle").first).to_be_visible()
+    assert sorted(page.locator(".classes tbody th").all_inner_texts()) == list(WORDS)
+    expect(page.locator(".stop")).to_contain_text(ask(page, messages, "status")["stop"]["text"])
+    page.keyboard.press("Tab")
+    page.keyboard.press("ArrowLeft")
+    expect(page.locator(".accepted")).to_contain_text("at 90%")
+
+
+def test_a_number_key_labels_and_undo_outlasts_a_reload(visit, messages):
+    page = visit(messages)
+    name, topic = answer(page)
+    assert stored(page, messages)[name] == topic
+    page.reload()
+    assert question(page) != name
+    page.keyboard.press("Control+z")
+    expect(page.locator(".question h1")).to_have_text(name)
+    assert name not in stored(page, messages)
+    ready(page)
+    page.keyboard.press("x")
+    expect(page.locator(".question h1")).not_to_have_text(name)
+    assert name not in stored(page, messages)
+
+
+def test_guesses_come_with_evidence_and_checks_with_neither(visit, messages):
+    page, met = visit(messages), set()
+    for _ in range(30):
+        ready(page)
+        purpose = ask(page, messages, "next")["purpose"]
+        if purpose == "check":
+            assert page.locator(".choice .class").all_inner_texts() == sorted(WORDS)
+            expect(page.locator(".choice .bar, .evidence li")).to_have_count(0)
+            met.add("check")
+        elif page.locator(".choice .bar").count():
+            expect(page.locator(".evidence li").first).to_be_visible()
+            met.add("guess")
+        if len(met) == 2:
+            break
+        answer(page)
+    assert met == {"check", "guess"}
+
+
+@pytest.mark.parametrize("held", [True, False])
+def test_a_held_or_drummed_key_labels_only_the_item_that_was_seen(visit, messages, held):
+    page = visit(messages)
+    name, before = question(page), stored(page, messages)
+    # Timed in the page, where a busy machine delays the presses and the page's own timers alike.
+    page.evaluate(
+        """async (held) => {
+            for (let press = 0; press < 20; press++) {
+                const key = {key: "1", bubbles: true, repeat: held && press > 0};
+                document.activeElement.dispatchEvent(new KeyboardEvent("keydown", key));
+                await new Promise((resolve) => setTimeout(resolve, held ? 50 : 40));
+            }
+        }""",
+        held,
+    )
+    ready(page)
+    assert stored(page, messages).keys() - before.keys() == {name}
+    page.keyboard.press("Control+z")
+    expect(page.locator("#done")).to_contain_text("Undid")
+
+
+def test_a_failed_save_keeps_the_item_and_says_so(visit, messages):
+    page = visit(messages, offline_at_times=True)
+    name = question(page)
+    page.route("**/api/label", lambda route: route.abort())
+    page.keyboard.press("1")
+    expect(page.locator("#failure")).to_contain_text("Not saved")
+    expect(page.locator("#done")).not_to_contain_text("Saved")
+    page.unroute("**/api/label")
+    assert answer(page)[0] == name
+    expect(page.locator("#failure")).to_be_empty()
+
+
+def test_two_tabs_keep_each_other_s_labels(visit, messages):
+    first = visit(messages)
+    one = answer(first)
+    other = answer(visit(messages))
+    labels = stored(first, messages)
+    assert one[0] != other[0]
+    assert {one, other} <= set(labels.items())
+    expect(first.locator("#progress strong")).to_have_text(str(len(labels)))
+
+
+def test_bulk_labels_the_ticked_items_once_all_have_been_in_sight(visit, messages):
+    page = visit(messages, "see")
+    page.set_viewport_size({"width": 700, "height": 500})
+    page.locator(".stop").wait_for()
+    page.keyboard.press("b")
+    ready(page)
+    before = stored(page, messages)
+    names = [box.get_attribute("aria-label") for box in page.get_by_role("checkbox").all()]
+    topic = topic_of(page.locator(".member p").first.inner_text())
+    page.keyboard.press("ArrowRight")
+    page.keyboard.press("Space")
+    search(page, topic[:3])
+    expect(page.locator("h1 .chip")).to_have_text(topic)
+    accept = page.locator(".toolbar .primary")
+    expect(accept).to_contain_text("Show the rest")
+    ready(page)
+    while "Show the rest" in accept.inner_text():
+        page.keyboard.press("Enter")
+        ready(page)
+    assert stored(page, messages) == before
+    page.keyboard.press("Enter")
+    expect(page.locator("#done")).to_contain_text("Saved")
+    assert stored(page, messages) == before | dict.fromkeys([names[0], *names[2:]], topic)
+
+
+def test_fix_changes_a_suspect_and_the_history_removes_it(visit, messages):
+    page = visit(messages, "fix")
+    entry = page.locator(".entry").first
+    expect(entry).to_contain_text("Change to billing")
+    name = entry.locator(".note").inner_text()
+    assert stored(page, messages)[name] == "login"
+    page.keyboard.press("2")
+    expect(entry).to_contain_text("Saved")
+    assert stored(page, messages)[name] == "billing"
+    page.keyboard.press("h")
+    expect(entry).to_contain_text(f"{name} · fixed")
+    page.keyboard.press("Delete")
+    expect(entry).to_contain_text("No label")
+    assert name not in stored(page, messages)
+
+
+def test_finish_downloads_the_table_and_the_model(visit, messages):
+    page = visit(messages, "finish")
+    page.locator(".lead").wait_for()
+
+    def download(key):
+        with page.expect_download() as started:
+            page.keyboard.press(key)
+        return started.value.path()
+
+    for key in "12":
+        rows = list(csv.DictReader(download(key).read_text("utf-8-sig").splitlines()))
+        assert len(rows) == 300
+        assert rows[1]["topic"] == "delivery"
+    model = sf.load_model(download("3"))
+    assert list(model.predict(["parcel courier depot van"]).labels) == ["delivery"]
+
+
+def test_from_no_labels_to_none_left_markup_stays_text(visit, tmp_path):
+    texts = [f"{MARKUP} in a message", "=A1 is in this message"]
+    with serving(write_table(tmp_path / "odd.csv", [(text, "") for text in texts])) as server:
+        page, shown = visit(server, offline_at_times=True), []
+        for label in (MARKUP, "=A1"):
+            ready(page)
+            shown.append(page.locator(".question :is(p, dd)").inner_text())
+            if label == MARKUP:
+                expect(page.get_by_role("combobox")).to_be_focused()
+            else:
+                page.keyboard.press("/")
+            page.keyboard.insert_text(label)
+            page.keyboard.press("Enter")
+            expect(page.locator("#done")).to_contain_text(f"“{label}”")
+        assert sorted(shown) == texts
+        expect(page.locator("main")).to_contain_text("Nothing is left")
+        page.keyboard.press("f")
+        page.locator(".fix").wait_for()
+        page.keyboard.press("h")
+        expect(page.locator(".entry .chip")).to_have_text(["=A1", MARKUP])
+        expect(page.locator("main script, main img")).to_have_count(0)
+        server.process.kill()
+        expect(page.locator("#lost")).to_contain_text("cannot be reached")
+    assert "A1" in server.labels.read_text()
+
+
+def test_images_are_shown(visit, tmp_path):
+    image = pytest.importorskip("PIL.Image")
+    folder = tmp_path / "pictures"
+    folder.mkdir()
+    for shade in range(8):
+        image.new("RGB", (20, 16), (30 * shade, 0, 0)).save(folder / f"{shade}.png")
+    with serving(folder) as server:
+        page = visit(server)
+        ready(page)
+        assert page.locator(".question img").evaluate("image => image.naturalWidth") == 20
+        page.close()
