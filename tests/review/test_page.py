@@ -84,9 +84,9 @@ def visit(browser):
     context = browser.new_context(viewport={"width": 1280, "height": 720})
     faults = []
 
-    def open_tab(server, view="label", *, offline_at_times=False):
+    def open_tab(server, view="label", *, expected=None):
         def on_console(message):
-            if message.type == "error" and not (offline_at_times and "net::" in message.text):
+            if message.type == "error" and not (expected and expected in message.text):
                 faults.append(message.text)
 
         page = context.new_page()
@@ -202,7 +202,7 @@ def test_a_held_or_drummed_key_labels_only_the_item_that_was_seen(visit, message
 
 
 def test_a_failed_save_keeps_the_item_and_says_so(visit, messages):
-    page = visit(messages, offline_at_times=True)
+    page = visit(messages, expected="net::")
     name = question(page)
     page.route("**/api/label", lambda route: route.abort())
     page.keyboard.press("1")
@@ -214,9 +214,13 @@ def test_a_failed_save_keeps_the_item_and_says_so(visit, messages):
 
 
 def test_two_tabs_keep_each_other_s_labels(visit, messages):
-    first = visit(messages)
-    one = answer(first)
-    other = answer(visit(messages))
+    first = visit(messages, expected="409")
+    ready(first)
+    one = answer(visit(messages))
+    # The first tab still shows the item that the second has labelled.
+    search(first, "another class")
+    expect(first.locator("#failure")).to_contain_text("Not saved")
+    other = answer(first)
     labels = stored(first, messages)
     assert one[0] != other[0]
     assert {one, other} <= set(labels.items())
@@ -284,7 +288,7 @@ def test_finish_downloads_the_table_and_the_model(visit, messages):
 def test_from_no_labels_to_none_left_markup_stays_text(visit, tmp_path):
     texts = [f"{MARKUP} in a message", "=A1 is in this message"]
     with serving(write_table(tmp_path / "odd.csv", [(text, "") for text in texts])) as server:
-        page, shown = visit(server, offline_at_times=True), []
+        page, shown = visit(server, expected="net::"), []
         for label in (MARKUP, "=A1"):
             ready(page)
             shown.append(page.locator(".question :is(p, dd)").inner_text())

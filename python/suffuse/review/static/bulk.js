@@ -46,7 +46,8 @@ export function open(root, signal) {
       for (const { target, isIntersecting } of entries) if (isIntersecting) unseen.delete(target);
       describe();
     },
-    { threshold: 1 },
+    // A box at the very foot of the window has its item cut off.
+    { threshold: 1, rootMargin: "0px 0px -110px" },
   );
   let group = null;
   let boxes = [];
@@ -95,8 +96,8 @@ export function open(root, signal) {
     if (group.label === null) return changeClass();
     gate.close();
     const rejected = itemsWith(false).map((item) => item.row);
-    if (await changes.label(itemsWith(true), group.label, "bulk", { rejected })) next();
-    else gate.openOnceSeen();
+    if (await changes.label(itemsWith(true), group.label, "bulk", rejected)) next();
+    else if (!load.pending) gate.openOnceSeen();
   }
 
   const another = () => next(offset + 1);
@@ -141,7 +142,7 @@ export function open(root, signal) {
   }
 
   signal.addEventListener("abort", () => sight.disconnect());
-  document.addEventListener("undone", () => next(), { signal });
+  document.addEventListener("outdated", () => next(), { signal });
   if (handedOver) draw(handedOver);
   handedOver = null;
   // Also asks for the first group, and never replaces one that the person is working on.

@@ -1,4 +1,6 @@
 // Every change to the labels, and this tab's way back. Nothing counts as done before the reply.
+//
+// The event "outdated" tells a view that an undo or another tab has changed what it shows.
 
 import { post } from "./api.js";
 import { button, count, el } from "./dom.js";
@@ -7,6 +9,7 @@ import { addClass, refresh } from "./status.js";
 
 const KEY = `undo ${location.pathname}`;
 const DEPTH = 200;
+const CONFLICT = 409;
 const steps = JSON.parse(sessionStorage.getItem(KEY) ?? "[]");
 let saving = false;
 
@@ -28,6 +31,7 @@ async function attempt(failure, change) {
     return result;
   } catch (error) {
     showFailure(`${failure}: ${error.message}`);
+    if (error.status === CONFLICT) document.dispatchEvent(new Event("outdated"));
     return null;
   } finally {
     saving = false;
@@ -40,13 +44,13 @@ function record(step, text) {
   return step;
 }
 
-export const label = (items, name, via, { rejected, purpose } = {}) =>
+export const label = (items, name, via, rejected) =>
   attempt("Not saved", async () => {
     const rows = items.map((item) => item.row);
     const reply = await post("label", { rows, label: name, via, rejected });
     addClass(reply.label);
     const what = `${nameOf(items)} as “${reply.label}”`;
-    return record({ ...reply, what, purpose, row: via === "one" ? rows[0] : null }, `Saved ${what}`);
+    return record({ ...reply, what }, `Saved ${what}`);
   });
 
 export const unlabel = (item) =>
@@ -55,10 +59,10 @@ export const unlabel = (item) =>
     return record({ action, what: `removing the label of ${item.name}` }, `Removed the label of ${item.name}`);
   });
 
-export const skip = (item, purpose) =>
+export const skip = (item) =>
   attempt("Not skipped", async () => {
-    await post("skip", { row: item.row });
-    return record({ row: item.row, purpose, what: `skipping ${item.name}` }, `Skipped ${item.name}`);
+    const { action } = await post("skip", { row: item.row });
+    return record({ action, what: `skipping ${item.name}` }, `Skipped ${item.name}`);
   });
 
 export const undo = () =>
@@ -66,7 +70,7 @@ export const undo = () =>
     const step = steps.at(-1);
     if (!step) return showLastStep("Nothing to undo");
     try {
-      if (step.action != null) await post("undo", { action: step.action });
+      await post("undo", { action: step.action });
     } catch (error) {
       // A step that the server refuses for good must not block the ones before it.
       if (error.status < 500) {
@@ -77,5 +81,5 @@ export const undo = () =>
     }
     steps.pop();
     showLastStep(`Undid ${step.what}`);
-    document.dispatchEvent(new CustomEvent("undone", { detail: step }));
+    document.dispatchEvent(new Event("outdated"));
   });

@@ -44,6 +44,9 @@ export function bar(share) {
   return el("span.bar", filled);
 }
 
+/** A class's name, which may wrap after an underscore. */
+export const breakable = (name) => name.split(/(?<=_)/).flatMap((part) => [part, el("wbr")]);
+
 export const number = (n) => n.toLocaleString("en");
 export const count = (n, one, many = `${one}s`) => `${number(n)} ${n === 1 ? one : many}`;
 export const percent = (share) => `${Math.round(100 * share)}%`;

@@ -95,7 +95,7 @@ export function open(root, signal) {
 
   fill(root, el("div.heading.toolbar", el("div", el("h1", "Fix labels"), hints({ "↑ ↓": "move" })), el("div.actions", tabs)), body);
   signal.addEventListener("abort", () => clearTimeout(retry));
-  document.addEventListener("undone", () => reload(), { signal });
+  document.addEventListener("outdated", () => reload(), { signal });
   suspects();
 
   return {

@@ -2,7 +2,7 @@
 
 import { get } from "./api.js";
 import * as changes from "./changes.js";
-import { bar, button, el, empty, fill, kbd, percent } from "./dom.js";
+import { bar, breakable, button, el, empty, fill, kbd, percent } from "./dom.js";
 import { Gate } from "./gate.js";
 import { hasImage, itemView } from "./item.js";
 import { loader } from "./loader.js";
@@ -42,39 +42,35 @@ export function open(root, signal) {
   const picker = classPicker(choose);
   let shown = null;
 
-  /** Shows the next item, or the one whose answer was just taken back. */
-  function next(undone) {
+  function next() {
     gate.close();
-    load(
-      () => get("next", { row: undone?.row }),
-      (reply) => draw(undone?.purpose === "check" ? { ...reply, purpose: "check", guesses: [] } : reply),
-    );
+    load(() => get("next"), draw);
   }
 
   async function answer(event, save) {
     if (!shown || !gate.admits(event)) return;
     gate.close();
-    if (await save(shown)) next();
-    else gate.openOnceSeen();
+    if (await save(shown.item)) next();
+    else if (!load.pending) gate.openOnceSeen();
   }
 
   function choose(name, event) {
-    answer(event, ({ item, purpose }) => changes.label([item], name, "one", { purpose }));
+    answer(event, (item) => changes.label([item], name, "one"));
   }
 
-  const skip = (event) => answer(event, ({ item, purpose }) => changes.skip(item, purpose));
+  const skip = (event) => answer(event, changes.skip);
 
   const choice = ({ label, p }, at) =>
     el(
       "button.choice",
       { type: "button", "aria-keyshortcuts": at + 1, onclick: (event) => choose(label, event) },
       kbd(at + 1),
-      el("span.class", label),
+      el("span.class", breakable(label)),
       p != null && [el("span.note", percent(p)), bar(p)],
     );
 
   function draw({ item, purpose, guesses }) {
-    shown = item && { item, purpose, choices: choicesFor(guesses) };
+    shown = item && { item, choices: choicesFor(guesses) };
     picker.reset();
     if (!item) {
       const finish = el("a.primary", { href: "#finish" }, "Finish", kbd("D"));
@@ -107,7 +103,7 @@ export function open(root, signal) {
     if (guesses.length) showEvidence(evidence, item);
   }
 
-  document.addEventListener("undone", ({ detail }) => next(detail), { signal });
+  document.addEventListener("outdated", next, { signal });
   // Another tab may have answered for this item in the meantime.
   document.addEventListener("visibilitychange", () => document.hidden || next(), { signal });
   next();

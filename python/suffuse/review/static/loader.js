@@ -4,9 +4,11 @@ import { button, empty, fill } from "./dom.js";
 
 export function loader(node, signal) {
   let latest = 0;
+  /** `load.pending` says that what is on the page is about to be replaced. */
   return async function load(fetchReply, draw) {
     const turn = ++latest;
     const isCurrent = () => turn === latest && !signal.aborted;
+    load.pending = true;
     try {
       const reply = await fetchReply();
       if (isCurrent()) draw(reply);
@@ -15,5 +17,6 @@ export function loader(node, signal) {
       const retry = button("Try again", null, () => load(fetchReply, draw), "primary");
       fill(node, empty("This could not be loaded", error.message, retry));
     }
+    if (isCurrent()) load.pending = false;
   };
 }

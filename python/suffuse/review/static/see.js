@@ -2,7 +2,7 @@
 
 import { labelTogether } from "./bulk.js";
 import { curve } from "./curve.js";
-import { bar, button, count, el, fill, number, percent } from "./dom.js";
+import { bar, breakable, button, count, el, fill, number, percent } from "./dom.js";
 import { hasImage, itemView } from "./item.js";
 import { precisionPanel } from "./precision.js";
 import { byName, watch } from "./status.js";
@@ -20,7 +20,7 @@ function accuracyOf({ accuracy, curve: points }) {
   const { value, low, high, basis } = accuracy;
   return [
     el("p.figure", percent(value), el("span.note", ` between ${percent(low)} and ${percent(high)}`)),
-    el("p.note", basis),
+    el("p.note", `Basis: ${basis}`),
     points.length > 0 && curve(points),
   ];
 }
@@ -29,7 +29,7 @@ function classTable({ classes }) {
   if (!classes.length) return [el("p.note", "There are no classes yet.")];
   const most = Math.max(1, ...classes.map(({ predicted }) => predicted));
   const row = ({ name, labels, predicted, recall }) =>
-    el("tr", el("th", { scope: "row" }, name), el("td", number(labels)), el("td", number(predicted), bar(predicted / most)), el("td", recall === null ? "–" : percent(recall)));
+    el("tr", el("th", { scope: "row" }, breakable(name)), el("td", number(labels)), el("td", number(predicted), bar(predicted / most)), el("td", recall === null ? "–" : percent(recall)));
   const head = el("tr", ["Class", "Labelled", "Predicted", "Recall"].map((name) => el("th", name)));
   const rows = [...classes].sort((a, b) => b.predicted - a.predicted || byName(a, b)).map(row);
   return [el("div.sheet", { tabindex: 0 }, el("table", el("thead", head), el("tbody", rows)))];
