@@ -15,7 +15,7 @@ from pathlib import Path
 import pandas as pd
 from playwright.sync_api import sync_playwright
 
-LABELS = 600
+LABELS = 400
 
 
 def photograph(address: str, picture: str) -> None:

@@ -136,6 +136,12 @@ export function open(root, signal) {
     gate.openOnceSeen();
   }
 
+  function sideways(step) {
+    const sheet = root.querySelector(".sheet");
+    if (sheet) sheet.scrollBy((step * sheet.clientWidth) / 2, 0);
+    else moveFocus(boxes, step);
+  }
+
   function columns() {
     const tops = boxes.map((box) => box.closest(".member").offsetTop);
     return tops.filter((top) => top === tops[0]).length;
@@ -153,8 +159,8 @@ export function open(root, signal) {
     "/": changeClass,
     x: another,
     a: tickAll,
-    ArrowLeft: () => moveFocus(boxes, -1),
-    ArrowRight: () => moveFocus(boxes, 1),
+    ArrowLeft: () => sideways(-1),
+    ArrowRight: () => sideways(1),
     ArrowUp: () => moveFocus(boxes, -columns()),
     ArrowDown: () => moveFocus(boxes, columns()),
   };

@@ -20,7 +20,7 @@ function accuracyOf({ accuracy, curve: points }) {
   const { value, low, high, basis } = accuracy;
   return [
     el("p.figure", percent(value), el("span.note", ` between ${percent(low)} and ${percent(high)}`)),
-    el("p.note", `Basis: ${basis}`),
+    el("p.note", `Measured on ${basis}`),
     points.length > 0 && curve(points),
   ];
 }
