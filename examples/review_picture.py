@@ -21,7 +21,7 @@ LABELS = 400
 def photograph(address: str, picture: str) -> None:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1100, "height": 660})
+        page = browser.new_page(viewport={"width": 1100, "height": 720})
         page.goto(f"{address}#see")
         page.locator(".curve").wait_for(timeout=300_000)
         page.keyboard.press("l")
