@@ -16,6 +16,7 @@ from suffuse.io import (
     Labels,
     Reading,
     Table,
+    as_review_wrote,
     column_entries,
     image_entries,
     node_entries,
@@ -29,11 +30,19 @@ def load_label_files(
     args: argparse.Namespace, summary: Summary, of_images: bool = False
 ) -> list[Table]:
     """The files of --labels, with any header as their first line."""
-    paths = args.labels or []
+    return [
+        as_review_wrote(path) or _load_label_file(path, args, summary, of_images)
+        for path in args.labels or []
+    ]
+
+
+def _load_label_file(
+    path: str, args: argparse.Namespace, summary: Summary, of_images: bool
+) -> Table:
     # Beside images, an array or a cluster's Parquet, the options for text can only mean these.
     if of_images or getattr(args, "scheduler", None) or (args.data is not None and is_array(args)):
-        return [load_table(path, args, summary, header=False) for path in paths]
-    return [load_side_table(path, args, summary) for path in paths]
+        return load_table(path, args, summary, header=False)
+    return load_side_table(path, args, summary)
 
 
 def labels_of_nodes(files: list[Table], nodes: np.ndarray, args: argparse.Namespace) -> Labels:

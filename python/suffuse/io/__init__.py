@@ -13,7 +13,14 @@ from suffuse.io.multilabel import MultilabelData, is_arff, read_multilabel_arff,
 from suffuse.io.origins import Origins
 from suffuse.io.output import check_writable, with_columns, write_table, write_tables
 from suffuse.io.pairs import row_pairs
-from suffuse.io.reviews import REVIEW_COLUMNS, Identities, Line, read_review, reviewed_column
+from suffuse.io.reviews import (
+    REVIEW_COLUMNS,
+    Identities,
+    Line,
+    as_review_wrote,
+    read_review,
+    reviewed_column,
+)
 from suffuse.io.rewriting import survives_rewriting
 from suffuse.io.tables import OpenTable, Table, TextFormat, open_table, read_table
 
@@ -30,6 +37,7 @@ __all__ = [
     "TextFormat",
     "Wanted",
     "array_batches",
+    "as_review_wrote",
     "check_writable",
     "choose_columns",
     "class_named",

@@ -18,7 +18,7 @@ from suffuse import _cells as cells
 from suffuse._wording import count, fold
 from suffuse.encoding import is_earlier_result
 from suffuse.io.keys import row_numbers, texts
-from suffuse.io.tables import Table
+from suffuse.io.tables import Table, TextFormat, read_table
 
 # After the row's number or file, and its label.
 REVIEW_COLUMNS = ("purpose", "via", "fingerprint")
@@ -71,6 +71,15 @@ class Identities(NamedTuple):
             lambda keys: np.array([places.get(key, -1) for key in keys], np.intp),
             lambda rows: [_of_file(os.path.join(folder, images[row])) for row in rows],
         )
+
+
+def as_review_wrote(path: str) -> Table | None:
+    """The file, if it is still in the UTF-8 of `review`, whatever the data's format is."""
+    if os.path.isfile(path):
+        with suppress(ValueError), open(path, "rb") as file:
+            if file.readline(2**16).rstrip().endswith(",".join(REVIEW_COLUMNS).encode()):
+                return read_table(path, TextFormat(), header=False)
+    return None
 
 
 def reviewed_column(file: Table) -> str | None:

@@ -93,7 +93,11 @@ class Book:
         self.write({})
 
     def _read(self) -> dict[int, Line]:
-        file = read_table(self.name, TextFormat(), header=False)
+        try:
+            file = read_table(self.name, TextFormat(), header=False)
+        except ValueError as error:  # Its advice names options, which are for the data alone.
+            cause = str(error).partition(";")[0]
+            raise ValueError(f"{cause}; save it as CSV in UTF-8, or name another file") from None
         if (column := reviewed_column(file)) is None or file.notes:
             raise ValueError(
                 f"{self.name} exists, and is not as `suffuse review` writes it; name another "
