@@ -1,5 +1,7 @@
 """Whether the labels look like a random sample, and what follows for the estimates."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -79,7 +81,7 @@ def test_checks_make_chosen_labels_honest(graph):
     result = sf.label(graph, y, checks=checks)
     assert result.sampling == "random"
     assert holds(result, y)
-    assert 150 * result.expected_accuracy == pytest.approx(round(150 * result.expected_accuracy))
+    assert 140 < len(result.model.assessment.record.errors) <= 150
     taken = result.accepted(0.85)
     assert taken.sum() > 300
     assert (result.labels == TRUTH)[taken].mean() >= 0.85
@@ -136,3 +138,14 @@ def test_the_sick_are_called_healthy_with_confidence_no_more_than_by_a_forest(da
             found.append((healthy >= 0.9)[is_sick & ~known].mean())
         data = result.graph
     assert np.mean(ours) <= np.mean(theirs) + 0.02
+
+
+def test_checks_amid_rows_labelled_in_bulk_do_not_flatter_the_rest():
+    rng = np.random.default_rng(0)
+    points = rng.uniform(size=(1500, 2))
+    is_easy = points[:, 0] < 0.7
+    truth = np.where(is_easy, points[:, 0] < 0.35, rng.integers(2, size=1500))
+    y = np.where(is_easy | (np.arange(1500) < 300), truth, -1)
+    with warnings.catch_warnings(action="ignore"):
+        low, high = sf.label(points, y, checks=np.arange(300)).accuracy_interval
+    assert low < 0.5 < high

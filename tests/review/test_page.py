@@ -135,6 +135,14 @@ def search(page, text):
     page.keyboard.press("Enter")
 
 
+def test_a_word_typed_outside_the_search_accepts_nothing(visit, messages):
+    page = visit(messages, "bulk")
+    ready(page)
+    before = stored(page, messages)
+    page.keyboard.type("ug\n")
+    assert stored(page, messages) == before
+
+
 def test_see_shows_the_figures_of_the_server(visit, messages):
     page = visit(messages)
     ready(page)

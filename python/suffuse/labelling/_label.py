@@ -7,6 +7,7 @@ from suffuse.labelling._dataset import dataset_of
 from suffuse.labelling._inputs import Options, read_checks, read_data
 from suffuse.labelling._learn import learn
 from suffuse.labelling._result import BlendedLabelling, name_result, nothing_learned
+from suffuse.labelling._sampling import standing_checks
 from suffuse.labelling.candidates import check_classifiers
 from suffuse.propagate import MAX_ITER, Solver, encode_labels, read_prior
 
@@ -100,5 +101,6 @@ def label(
     if graph.n_nodes == 0:
         return nothing_learned(graph, known)
     dataset = dataset_of(graph, runtime)
+    checks = None if checks is None else standing_checks(graph, known.rows, checks)
     learned = learn(dataset, known, solver, seed, classifiers, prior, checks, abstain=bool(abstain))
     return name_result(learned, graph, known, prior)

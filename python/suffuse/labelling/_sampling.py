@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from suffuse.graph import Graph
 from suffuse.labelling._backend import Matrix, Positions
 from suffuse.labelling._class_shares import Draw
 from suffuse.labelling._problem import Problem
@@ -17,6 +18,7 @@ _MOST_COLUMNS = 400
 _FALSE_ALARMS = 0.02
 # The labels are biased if this share of the rows is stranger than they are.
 UNCOVERED = 0.15
+_FEWEST_NEIGHBORS = 5
 
 
 class Sample(NamedTuple):
@@ -84,3 +86,12 @@ def _are_alike(own: Matrix, own_weights: Matrix, others: Matrix, weights: Matrix
     variance, gap = weights @ (others - mean) ** 2, np.abs(np.average(own, 0, own_weights) - mean)
     surprise = n * gap**2 / (2 * variance + 2 * gap * np.maximum(mean, 1 - mean) / 3 + 1e-12)
     return bool(2 * len(gap) * np.exp(-surprise.max(initial=0)) >= _FALSE_ALARMS or not len(gap))
+
+
+def standing_checks(graph: Graph, labelled: Positions, checks: Positions) -> Positions:
+    """The `checks` but those amid rows labelled in bulk, as few like them are left."""
+    is_left = np.ones(graph.n_nodes)
+    is_left[labelled] = 0
+    near = graph.to_scipy()[checks] > 0
+    n_near = near.sum(axis=1)
+    return checks[(n_near < _FEWEST_NEIGHBORS) | (near @ is_left >= n_near * is_left.mean() / 2)]

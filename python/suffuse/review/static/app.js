@@ -20,9 +20,12 @@ const VIEWS = [
   { name: "see", title: "See", key: "s", open: see.open },
   { name: "finish", title: "Finish", key: "d", open: finish.open },
 ];
+// A letter that is no shortcut shows that a word is being typed, and no key of it may act.
+const TYPING_MS = 1000;
 const main = document.querySelector("main");
 let leaving = new AbortController();
 let keys = {};
+let typedAt = -Infinity;
 
 function route() {
   const current = VIEWS.find(({ name }) => location.hash === `#${name}`) ?? VIEWS[0];
@@ -52,8 +55,11 @@ function onKey(event) {
   if (key === "Enter" && target.matches("a, button")) return;
   // On a French keyboard the number keys give digits only with Shift.
   const handler = command ? key === "z" && !event.shiftKey && undo : (keys[key] ?? keys[event.code.match(/^Digit(\d)/)?.[1]]);
+  const isTyping = event.timeStamp - typedAt < TYPING_MS;
+  if (!command && /^\p{L}$/u.test(key) && (isTyping || !handler)) typedAt = event.timeStamp;
   if (!handler) return;
   event.preventDefault();
+  if (isTyping && !command && key !== "/") return;
   if (!event.repeat || key.startsWith("Arrow")) handler(event);
 }
 
