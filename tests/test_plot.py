@@ -82,6 +82,61 @@ def test_a_small_graph_has_every_node_and_edge(method):
     assert sorted(int(text.get_text()) for text in ax.texts) == list(range(24))
 
 
+def node_places(result, graph):
+    """The point of each node, in a picture of at most 20 communities."""
+    ax, points = sf.plot.communities(result, graph).axes[0], np.empty((len(result.labels), 2))
+    for community in range(result.n_communities):
+        points[result.labels == community] = dots(ax, 1 + community)
+    return points
+
+
+def share_beside_their_own(points, labels):
+    return (labels[KDTree(points).query(points, 11)[1][:, 1:]] == labels[:, None]).mean()
+
+
+@pytest.mark.parametrize("n", [120, 400])
+def test_places_do_not_depend_on_the_communities(n):
+    graph = nx.gnm_random_graph(n, 5 * n, seed=0)
+    fine, coarse = sf.leiden(graph), sf.leiden(graph, resolution=0.6)
+    assert fine.n_communities > coarse.n_communities
+    assert np.array_equal(node_places(fine, graph), node_places(coarse, graph))
+
+
+@pytest.mark.parametrize("n", [200, 600])
+def test_communities_of_a_random_graph_look_mixed_and_planted_ones_apart(n):
+    graph = nx.gnm_random_graph(n, 5 * n, seed=0)
+    found = sf.leiden(graph)
+    inside = np.mean([found.labels[a] == found.labels[b] for a, b in graph.edges])
+    # They look no purer than the edges make them.
+    assert share_beside_their_own(node_places(found, graph), found.labels) < inside + 0.05
+    planted = nx.planted_partition_graph(4, n // 4, 36 / n, 1.3 / n, seed=0)
+    points = node_places(sf.leiden(planted), planted)
+    assert share_beside_their_own(points, np.arange(n) // (n // 4)) > 0.9
+
+
+@pytest.mark.parametrize("max_nodes", [10, 100])
+def test_the_title_tells_what_runs_between_communities(max_nodes):
+    ax = sf.plot.communities(sf.leiden(CLIQUES), CLIQUES, max_nodes=max_nodes).axes[0]
+    assert ax.get_title().endswith(f"{4 / 64:.0%} of the edges run between communities")
+
+
+def lines(ax):
+    return [line for c in ax.collections if hasattr(c, "get_segments") for line in c.get_segments()]
+
+
+def test_labels_show_the_edges_of_a_given_graph_only(labelled):
+    graph, places = nx.ring_of_cliques(4, 6), np.c_[np.arange(24), np.arange(24) ** 2]
+    result = sf.label(graph, {0: "a", 12: "b"})
+    for ax in sf.plot.labels(result, places).axes[:2]:
+        assert {frozenset(line[:, 0]) for line in lines(ax)} == set(map(frozenset, graph.edges))
+    ax = sf.plot.labels(result, places, max_points=15).axes[0]
+    among = graph.subgraph(np.vstack([dots(ax, 0), dots(ax, 1)])[:, 0].astype(int).tolist())
+    assert {frozenset(line[:, 0]) for line in lines(ax)} == set(map(frozenset, among.edges))
+    assert len(lines(sf.plot.labels(sf.label_spreading(graph, {0: "a"}), graph).axes[0])) == 64
+    assert len(lines(sf.plot.labels(sf.label(graph, {0: "a"}, features=places)).axes[0])) == 64
+    assert lines(sf.plot.labels(labelled, max_points=40).axes[0]) == []
+
+
 def test_a_large_graph_has_a_disc_for_each_community():
     ax = sf.plot.communities(sf.leiden(CLIQUES), CLIQUES, max_nodes=10).axes[0]
     assert [text.get_text().split("\n")[0] for text in ax.texts] == [f"{c} (6)" for c in range(4)]
@@ -193,6 +248,13 @@ def test_commands_draw_and_write_the_same_table(files, command, text):
     assert Path("drawn.csv").read_text() == Path("plain.csv").read_text()
     # matplotlib notes each text that it turns into outlines.
     assert text in Path("p.svg").read_text()
+
+
+def test_the_command_draws_the_edges_of_a_labelled_graph(files, monkeypatch):
+    figures = []
+    monkeypatch.setattr(sf.plot, "save", lambda figure, _: figures.append(figure))
+    assert main(["label", "--graph=g.csv", "--labels=known.csv", "--plot=p.png"]) == 0
+    assert len(lines(figures[0].axes[0])) == 7
 
 
 def test_exemplars_are_numbered_as_in_the_input(files, monkeypatch):

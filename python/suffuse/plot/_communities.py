@@ -24,11 +24,8 @@ from suffuse.plot._layout import Points, embed, merged, separated
 from suffuse.plot._map import Groups, Map, check_size, write_apart
 
 _MAX_NAMED_NODES = 300
-_MAX_EDGES = 8_000
 _MAX_DISCS = 40
 _LINKS_PER_DISC = 3
-# What an edge between communities keeps of its pull.
-_ACROSS = 0.2
 # In median distances from the centre.
 _FARTHEST = 1.7
 
@@ -37,6 +34,8 @@ def communities(
     result: Partition | Cover, graph: GraphLike, *, max_nodes: int = 1500, seed: int = 0
 ) -> Any:
     """The nodes coloured by community or, on a larger graph, one disc for each community.
+
+    The nodes are placed by their edges alone, so communities lie apart only as far as they are.
 
     Parameters
     ----------
@@ -61,8 +60,10 @@ def communities(
         labels, shared = result.labels, np.zeros(n, bool)
         title += f", modularity {result.modularity:.3f}"
     weights, ax = graph.to_scipy(), figure.subplots()
+    # Discs lie apart whatever the graph, so the title says how well the communities do.
+    title += _share_between(weights, labels)
     if n <= max_nodes:
-        drawn = Map(np.arange(n), result.nodes, _place_nodes(weights, labels, seed), n)
+        drawn = Map(np.arange(n), result.nodes, _place_nodes(weights, seed), n)
         drawn.frame(ax, title, stretch=n <= _MAX_NAMED_NODES)
         _paint_nodes(ax, drawn, weights, Groups.of(labels), shared)
     else:
@@ -71,10 +72,20 @@ def communities(
     return figure
 
 
-def _place_nodes(weights: sparse.csr_array, labels: NDArray[Any], seed: int) -> Points:
-    edges = weights.tocoo(copy=True)
-    edges.data = edges.data * np.where(labels[edges.row] == labels[edges.col], 1, _ACROSS)
-    points = embed(edges.tocsr(), seed)
+def _share_between(weights: sparse.csr_array, labels: NDArray[Any]) -> str:
+    edges = sparse.triu(weights, format="coo")
+    if edges.nnz == 0 or edges.data.max() == 0:
+        return ""
+    share = np.average(
+        labels[edges.row] != labels[edges.col], weights=edges.data / edges.data.max()
+    )
+    what = "edges run" if np.ptp(edges.data) == 0 else "edges' weight runs"
+    return f"\n{share:.0%} of the {what} between communities"
+
+
+def _place_nodes(weights: sparse.csr_array, seed: int) -> Points:
+    """By the edges alone: a layout that knew the communities would part those of any graph."""
+    points = embed(weights, seed)
     if len(points) > _MAX_NAMED_NODES:
         return points
     return _packed(points, np.ones(len(points)), 0.45)
@@ -93,11 +104,7 @@ def _packed(points: Points, radii: NDArray[np.float64], density: float) -> Point
 def _paint_nodes(
     ax: Any, drawn: Map, weights: sparse.csr_array, groups: Groups, shared: NDArray[np.bool_]
 ) -> None:
-    edges = sparse.triu(weights, 1, format="coo")
-    step = 1 + edges.nnz // _MAX_EDGES
-    starts, ends = drawn.points[edges.row[::step]], drawn.points[edges.col[::step]]
-    faint = float(np.clip(8 / np.sqrt(len(starts) + 1), 0.1, 0.5))
-    add_lines(ax, starts, ends, colors="#777777", linewidths=0.6, alpha=faint)
+    drawn.paint_edges(ax, weights)
     entries = drawn.paint(ax, groups, scale=1.6)
     if shared.any():
         drawn.paint(ax, groups, shared, scale=1.6, edgecolors="black", linewidths=1.2)

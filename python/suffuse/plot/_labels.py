@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from suffuse._wording import count
+from suffuse.graph import is_graph, undirected
 from suffuse.labelling import BlendedLabelling
 from suffuse.plot._figure import add_legend, check_result, key, new_figure
 from suffuse.plot._map import MAX_POINTS, Groups, Map, make_map
@@ -24,6 +25,8 @@ def labels(
     seed: int = 0,
 ) -> Any:
     """Each row's label and its confidence. Given labels are outlined, and unreached rows crosses.
+
+    The edges are drawn of a graph that you gave, here or to `label`.
 
     Parameters
     ----------
@@ -46,8 +49,11 @@ def labels(
     """
     check_result(result, Labelling, "label or a propagation method")
     given = np.zeros(len(result.nodes), bool)
+    network = undirected(data, None) if is_graph(data) else None
     if isinstance(result, BlendedLabelling):
         given[result.labelled] = True
+        if network is None and result.model.needs_edges:
+            network = result.graph
         data = result.graph if data is None else data
     elif data is None:
         raise ValueError(f"a result of {result.method} keeps no graph; give it as data")
@@ -70,6 +76,9 @@ def labels(
         for ax in (left, right):
             crosses = found.dots(ax, unreached[found.rows], 1 + 10 / found.dot_area, **_UNREACHED)
         entries[crosses] = f"unreached ({unreached.sum():,})"
+    if network is not None:
+        for ax in (left, right):
+            found.paint_edges(ax, network.to_scipy())
     origin = f", labelled from {given.sum():,}" if given.any() else ", labelled"
     found.frame(left, found.extent + origin)
     doubtful = int((result.reached & (result.confidence < 0.5)).sum())

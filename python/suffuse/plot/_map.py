@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from suffuse._checks import check_integer, check_seed
 from suffuse._display import shortened
@@ -13,11 +14,12 @@ from suffuse._features import as_dense, as_features
 from suffuse._wording import count
 from suffuse.affinity import knn_graph
 from suffuse.graph import is_graph, undirected
-from suffuse.plot._figure import INCHES_PER_LETTER_POINT, LITERAL, dot_style, write
+from suffuse.plot._figure import INCHES_PER_LETTER_POINT, LITERAL, add_lines, dot_style, write
 from suffuse.plot._layout import Points, around, embed
 
 MAX_POINTS = 5_000
 MAX_GROUPS = 20
+_MAX_EDGES = 8_000
 # The most points for which text is placed by all their distances.
 _VOTERS = 300
 _LEAST_PER_GROUP = 5
@@ -88,6 +90,14 @@ class Map:
             dots = self.dots(ax, which & (codes < 0), color="#c4c4c4", **style)
             entries[dots] = f"{groups.n_others:,} more"
         return entries
+
+    def paint_edges(self, ax: Any, weights: sparse.csr_array) -> None:
+        """Draw the edges of an undirected graph of all rows, where both their ends are drawn."""
+        edges = sparse.triu(weights[self.rows][:, self.rows], 1, format="coo")
+        shown = np.linspace(0, edges.nnz, min(edges.nnz, _MAX_EDGES), endpoint=False, dtype=np.intp)
+        starts, ends = self.points[edges.row[shown]], self.points[edges.col[shown]]
+        faint = float(np.clip(8 / np.sqrt(len(shown) + 1), 0.1, 0.5))
+        add_lines(ax, starts, ends, colors="#777777", linewidths=0.6, alpha=faint)
 
     def name_groups(self, ax: Any, groups: Groups) -> None:
         """Write each name at the point that is nearest to the rest of its group. Call it last."""
