@@ -7,7 +7,7 @@ import warnings
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn import cluster, decomposition, exceptions, semi_supervised
+from sklearn import cluster, decomposition, exceptions, neighbors, semi_supervised
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.datasets import make_blobs, make_circles
 from sklearn.linear_model import LogisticRegression
@@ -37,12 +37,14 @@ GRIDS = [
     (sf.AffinityPropagation(), "n_clusters", [2, 3]),
     (sf.NMF(max_iter=50), "n_components", [1, 2]),
 ]
+MODELS = [model for model, *_ in GRIDS] + [sf.KNeighborsTransformer()]
 NAMESAKES = [
     semi_supervised.LabelPropagation,
     semi_supervised.LabelSpreading,
     cluster.SpectralClustering,
     cluster.AffinityPropagation,
     decomposition.NMF,
+    neighbors.KNeighborsTransformer,
 ]
 # -1 marks an unlabelled row. This check allows for that only in classes that it knows by name.
 EXCUSED = {sf.GraphClassifier: {"check_classifiers_classes"}}
@@ -51,10 +53,10 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 
 
 def test_no_estimator_is_left_out():
-    assert {type(model).__name__ for model, *_ in GRIDS} == set(estimators.__all__)
+    assert {type(model).__name__ for model in MODELS} == set(estimators.__all__)
 
 
-@pytest.mark.parametrize("model", [model for model, *_ in GRIDS], ids=repr)
+@pytest.mark.parametrize("model", MODELS, ids=repr)
 def test_the_checks_of_scikit_learn_pass(model):
     checks = check_estimator(model, on_fail=None, on_skip=None)
     failed = {c["check_name"]: c["exception"] for c in checks if c["status"] == "failed"}

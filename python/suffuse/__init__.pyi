@@ -30,6 +30,7 @@ from .estimators import NMF as NMF
 from .estimators import AffinityPropagation as AffinityPropagation
 from .estimators import GraphClassifier as GraphClassifier
 from .estimators import GraphRegressor as GraphRegressor
+from .estimators import KNeighborsTransformer as KNeighborsTransformer
 from .estimators import LabelPropagation as LabelPropagation
 from .estimators import LabelSpreading as LabelSpreading
 from .estimators import SpectralClustering as SpectralClustering

@@ -4,6 +4,7 @@ from suffuse.estimators._affinity_propagation import AffinityPropagation
 from suffuse.estimators._automatic import GraphClassifier
 from suffuse.estimators._label_propagation import LabelPropagation, LabelSpreading
 from suffuse.estimators._mahr import MAHR
+from suffuse.estimators._neighbors_transformer import KNeighborsTransformer
 from suffuse.estimators._nmf import NMF
 from suffuse.estimators._regressor import GraphRegressor
 from suffuse.estimators._spectral_clustering import SpectralClustering
@@ -14,6 +15,7 @@ __all__ = [
     "AffinityPropagation",
     "GraphClassifier",
     "GraphRegressor",
+    "KNeighborsTransformer",
     "LabelPropagation",
     "LabelSpreading",
     "SpectralClustering",
