@@ -47,7 +47,8 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
         purpose = f"{', '.join(methods)}: {purpose}"
         parser.add_argument(options.flag(name), type=kind, metavar=metavar, help=purpose)
     pictures.add_plot(parser, "the communities")
-    options.add_output(parser)
+    options.add_nodes(parser)
+    options.add_output(parser, graphml=True)
     options.add_running(parser)
     options.add_scheduler(parser)
     options.add_graph_format(parser)
@@ -69,12 +70,12 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     import numpy as np
     import pyarrow as pa
 
-    from suffuse.cli.graph_inputs import load_graph, node_column
-    from suffuse.io import check_writable, write_table
+    from suffuse.cli.graph_inputs import node_column
+    from suffuse.cli.node_tables import check_output, load_network, write_nodes
 
-    check_writable(args.output)
+    check_output(args)
     pictures.check(args)
-    graph = load_graph(args.graph, args, summary)
+    graph, nodes = load_network(args, summary)
     result = getattr(suffuse, args.method)(graph, **settings, **options.running(args))
     if args.method == "slpa":
         places, communities = _memberships(result.communities)
@@ -92,7 +93,7 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     columns = {"node": node_column(graph.nodes[places]), "community": communities}
     if settings.get("ensemble", 1) > 1:
         columns["stability"] = result.stability.round(4)
-    write_table(pa.table(columns), args.output)
+    write_nodes(pa.table(columns), places, graph, nodes, args.output)
     if args.plot:
         pictures.save(suffuse.plot.communities(result, graph, seed=args.seed), args, summary)
     summary.finish(" and ".join(columns), args.output)

@@ -63,6 +63,7 @@ def make_encoder(
     metric, embed = getattr(args, "metric", None) or "euclidean", getattr(args, "embed", None)
     if table is None:
         return Encoder(args.scale, metric=metric, embed=embed)
+    source = getattr(args, "nodes", None) or args.data
     return Encoder(
         args.scale,
         metric=metric,
@@ -72,7 +73,7 @@ def make_encoder(
         decimal=table.decimal,
         day_first=args.day_first,
         embed=embed,
-        folder=folder_of(args.data if isinstance(args.data, str) else args.data[0]),
+        folder=folder_of(source if isinstance(source, str) else source[0]),
     )
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 import difflib
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +14,9 @@ from suffuse.cli.labelled_options import is_array
 from suffuse.cli.summary import Summary
 from suffuse.graph import Task
 from suffuse.io import (
+    Entries,
     Labels,
+    NodeTable,
     Reading,
     Table,
     as_review_wrote,
@@ -51,6 +54,32 @@ def labels_of_nodes(files: list[Table], nodes: np.ndarray, args: argparse.Namesp
     return read_labels(sources, len(nodes), _reading(args, files))
 
 
+def labels_of_node_table(
+    files: list[Table], nodes: NodeTable, args: argparse.Namespace
+) -> tuple[Labels, str | None]:
+    """The labels in `files` and in the column of labels of --nodes, and that column's name."""
+    table, names = nodes.table, nodes.graph.nodes
+    key, *own = table.data.column_names
+    is_own = args.target is not None and fold(args.target) in map(fold, own)
+    sources = [
+        node_entries(
+            file, names, None if is_own and not _has_column(file, args.target) else args.target, key
+        )
+        for file in files
+    ]
+    if (target := _own_target(sources, table, args)) == key:
+        raise ValueError(f"the first column of {table.name}, {key!r}, must name nodes, not labels")
+    if target is not None:
+        sources.insert(0, replace(column_entries(table.data, target), rows=nodes.places))
+    return read_labels(sources, len(names), _reading(args, [table, *files])), target
+
+
+def _has_column(file: Table, name: str) -> bool:
+    """Whether `name` is declared by `file`, which was read with no header, or in its first line."""
+    top = [text for column in file.data.columns for text in texts(column[:1])]
+    return fold(name) in map(fold, [*file.data.column_names, *top])
+
+
 def labels_of_images(files: list[Table], images: list[str], args: argparse.Namespace) -> Labels:
     """The labels that `files` give the `images` of the folder DATA."""
     sources = [image_entries(file, args.data, images, args.target) for file in files]
@@ -62,6 +91,13 @@ def labels_of_rows(
 ) -> tuple[Labels, str | None]:
     """The labels in `files` and in the table's own column of labels, and that column's name."""
     sources = [row_entries(file, table, n_rows, args.target) for file in files]
+    if (target := _own_target(sources, table, args)) is not None:
+        sources.insert(0, column_entries(table.data, target))
+    return read_labels(sources, n_rows, _reading(args, [table, *files])), target
+
+
+def _own_target(sources: list[Entries], table: Table, args: argparse.Namespace) -> str | None:
+    """The name of the table's own column of labels, if it has one."""
     in_files = [source.column for source in sources if source.column]
     own = set(map(fold, table.data.column_names))
     target = args.target
@@ -78,10 +114,7 @@ def labels_of_rows(
                 f"it has {listing(map(repr, table.data.column_names))}"
             )
             target = None
-    if target is not None:
-        target = table.data.column_names[table.position(target)]
-        sources.insert(0, column_entries(table.data, target))
-    return read_labels(sources, n_rows, _reading(args, [table, *files])), target
+    return None if target is None else table.data.column_names[table.position(target)]
 
 
 def place_of_labels(args: argparse.Namespace) -> str:

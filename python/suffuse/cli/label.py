@@ -15,6 +15,7 @@ _EXAMPLES = """examples:
   suffuse label scans --labels scans.csv -o labelled.csv
   suffuse label houses.csv --target price --task values -o priced.csv
   suffuse label images.npy --labels known.csv --precision 0.95 -o labelled.parquet
+  suffuse label --graph friends.csv --nodes people.csv --target club -o friends.graphml
   suffuse label --graph citations.csv --features words.npz --labels known.csv"""
 
 
@@ -45,16 +46,16 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
     )
     pictures.add_plot(parser, "the labels and their confidence")
     options.add_scheduler(parser)
-    labelled_options.add_reading_and_writing(parser)
+    labelled_options.add_reading_and_writing(parser, graphml=True)
     return parser
 
 
 def run(args: argparse.Namespace, summary: Summary) -> None:
     labelled_options.check_usage(args)
-    if args.save_model is not None and args.graph is not None and args.features is None:
+    if args.save_model is not None and args.graph is not None and not (args.features or args.nodes):
         args.usage_error(
             "a model of a bare graph cannot predict, as a new row has no edges; "
-            "give --features, or leave out --save-model"
+            "give --features or --nodes, or leave out --save-model"
         )
     if args.save_model in ("", "-"):
         args.usage_error("--save-model needs the name of a file")
@@ -69,16 +70,19 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
         label(args, summary)
         return
 
+    import numpy as np
+
     from suffuse._files import check_replaceable
     from suffuse.cli.content import point_to_embed
     from suffuse.cli.known_labels import check_rows_are_left
     from suffuse.cli.labelled_inputs import load_labelled
+    from suffuse.cli.node_tables import check_output
     from suffuse.cli.tasks import TASKS, written_columns
-    from suffuse.io import check_writable, write_table
+    from suffuse.io import is_graphml, write_graphml, write_table
 
     if args.task is not None:
         TASKS[args.task].check_options(args)
-    check_writable(args.output)
+    check_output(args)
     if args.save_model is not None:
         check_replaceable(args.save_model)
     pictures.check(args)
@@ -96,7 +100,10 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     if args.save_model is not None:
         task.save(args.save_model)
         summary.add("Saved", f"the model to {args.save_model}", model=args.save_model)
-    write_table(table, args.output)
+    if is_graphml(args.output):
+        write_graphml(given.data, table.remove_column(0), np.arange(len(table)), args.output)
+    else:
+        write_table(given.as_listed(table), args.output)
     if args.plot:
         pictures.save(pictures.labels(result, given, args), args, summary)
     summary.finish(written_columns(table.column_names[given.table.num_columns :]), args.output)

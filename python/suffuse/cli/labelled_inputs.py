@@ -12,7 +12,7 @@ import pyarrow as pa
 from suffuse._wording import count
 from suffuse.cli import options
 from suffuse.cli.content import point_to_embed, table_of_images
-from suffuse.cli.graph_inputs import load_graph, node_column
+from suffuse.cli.graph_inputs import node_column
 from suffuse.cli.inputs import (
     describe_labels,
     encode,
@@ -22,20 +22,25 @@ from suffuse.cli.inputs import (
 )
 from suffuse.cli.known_labels import (
     labels_of_images,
+    labels_of_node_table,
     labels_of_nodes,
     labels_of_rows,
     load_label_files,
     place_of_labels,
 )
 from suffuse.cli.labelled_options import is_array
+from suffuse.cli.node_tables import load_network
 from suffuse.cli.summary import Summary
+from suffuse.encoding import NoFeaturesError
 from suffuse.io import (
     Labels,
+    NodeTable,
     Table,
     images_in,
     read_node_features,
     with_columns,
 )
+from suffuse.labelling import Encoded
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,8 @@ class Labelled:
     unit: str
     is_table: bool = False
     check_row_numbers: Callable[[], None] = lambda: None
+    # The node of each row of --nodes.
+    listed: np.ndarray | None = None
 
     @property
     def y(self) -> np.ndarray:
@@ -70,6 +77,12 @@ class Labelled:
         """The features of the `filled` rows."""
         values = self.data.rows.values
         return values if len(self.filled) == len(self.y) else values[self.filled]
+
+    def as_listed(self, table: pa.Table) -> pa.Table:
+        """`table` in the order of --nodes, with the nodes that have no row there last."""
+        if self.listed is None:
+            return table
+        return table.take(np.append(self.listed, np.setdiff1d(np.arange(len(table)), self.listed)))
 
     def excerpt(self, rows: np.ndarray) -> pa.Table:
         """The input at these rows. A table's rows get their numbers, from 0."""
@@ -103,7 +116,9 @@ def load_labelled(args: argparse.Namespace, summary: Summary) -> Labelled:
 
 def _load_nodes(args: argparse.Namespace, keywords: dict[str, Any], summary: Summary) -> Labelled:
     files = load_label_files(args, summary)
-    graph = load_graph(args.graph, args, summary)
+    graph, nodes = load_network(args, summary)
+    if nodes is not None:
+        return _with_node_table(nodes, files, args, keywords, summary)
     labels = labels_of_nodes(files, graph.nodes, args)
     if (path := args.features) is not None:
         matrix = read_node_features(path, graph.n_nodes)
@@ -113,6 +128,33 @@ def _load_nodes(args: argparse.Namespace, keywords: dict[str, Any], summary: Sum
         keywords = {**keywords, "features": encode(make_encoder(args), matrix, path, args, summary)}
     table = pa.table({"node": node_column(graph.nodes)})
     return Labelled(table, labels, graph, keywords, "node")
+
+
+def _with_node_table(
+    nodes: NodeTable,
+    files: list[Table],
+    args: argparse.Namespace,
+    keywords: dict[str, Any],
+    summary: Summary,
+) -> Labelled:
+    graph, table = nodes.graph, nodes.table
+    labels, target = labels_of_node_table(files, nodes, args)
+    # The names are no feature, even if they are numbers.
+    choice = argparse.Namespace(
+        **vars(args) | {"exclude": [*args.exclude, table.data.column_names[0]]}
+    )
+    try:
+        encoder, rows, _ = encode(
+            make_encoder(choice, table, target), table.data, table.name, args, summary
+        )
+    except NoFeaturesError:
+        if args.columns or args.embed or getattr(args, "save_model", None):
+            raise
+        summary.add("Used", f"the edges alone, as no column of {table.name} is a feature")
+    else:
+        rows = rows.for_nodes(nodes.rows, np.arange(graph.n_nodes))
+        keywords = {**keywords, "features": Encoded(encoder, rows)}
+    return Labelled(nodes.columns(), labels, graph, keywords, "node", listed=nodes.places)
 
 
 def load_rows(args: argparse.Namespace, keywords: dict[str, Any], summary: Summary) -> Labelled:

@@ -37,7 +37,10 @@ def add_input(parser: argparse.ArgumentParser, *, needs_labels: bool = True) -> 
 def add_labels(parser: argparse._ActionsContainer) -> None:
     """Add the options that say where the labels are, and how to read them."""
     parser.add_argument(
-        "-t", "--target", metavar="COLUMN", help="the column of labels, in DATA or in --labels"
+        "-t",
+        "--target",
+        metavar="COLUMN",
+        help="the column of labels, in DATA, --nodes or --labels",
     )
     parser.add_argument(
         "--labels",
@@ -82,8 +85,10 @@ def add_search(parser: argparse.ArgumentParser) -> None:
 
 
 def add_node_features(parser: argparse.ArgumentParser) -> None:
-    """Add --features."""
-    parser.add_argument(
+    """Add --nodes and --features."""
+    source = parser.add_mutually_exclusive_group()
+    options.add_nodes(source)
+    source.add_argument(
         "--features",
         metavar="FILE",
         help="with --graph: a .npy or SciPy .npz file with a row for each node, in sorted order",
@@ -113,9 +118,9 @@ def add_confidence(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_reading_and_writing(parser: argparse.ArgumentParser) -> None:
+def add_reading_and_writing(parser: argparse.ArgumentParser, *, graphml: bool = False) -> None:
     """Add the options that are listed after a command's own."""
-    options.add_output(parser)
+    options.add_output(parser, graphml=graphml)
     options.add_running(parser)
     options.add_features(parser)
     options.add_graph_format(parser)
@@ -129,27 +134,30 @@ def is_array(args: argparse.Namespace) -> bool:
 
 def check_usage(args: argparse.Namespace) -> None:
     """Stop at options that do not go together."""
-    features = args.features
+    features, nodes = args.features, getattr(args, "nodes", None)
     if args.needs_labels and args.target is None and args.labels is None:
         args.usage_error("one of the arguments -t/--target --labels is required")
     names_no_column = args.target is not None and args.labels is None
     if args.graph is None:
-        if features is not None:
-            args.usage_error("--features needs --graph; without one, give the file as DATA")
+        if features is not None or nodes is not None:
+            flag = "--features" if nodes is None else "--nodes"
+            args.usage_error(f"{flag} needs --graph; without one, give the file as DATA")
         if any(getattr(args, name) is not None for name in _GRAPH_ONLY):
             args.usage_error("the options for graph files need --graph")
         if is_array(args) and (names_no_column or args.columns or args.exclude):
             args.usage_error(
                 "a .npz or .npy file has no named columns; give --labels FILE and choose none"
             )
+    elif args.k or args.exact:
+        args.usage_error("-k and --exact are for the search for neighbours; --graph needs none")
+    elif nodes is not None:
+        return
     elif names_no_column:
-        args.usage_error("a graph has no column of labels; give --labels FILE")
+        args.usage_error("a graph has no column of labels; give --labels FILE or --nodes TABLE")
     elif args.columns or args.exclude:
         args.usage_error("--columns and --exclude are for tables, not --graph")
     elif args.embed is not None:
         args.usage_error("--embed is for texts and images, not --graph")
-    elif args.k or args.exact:
-        args.usage_error("-k and --exact are for the search for neighbours; --graph needs none")
     elif features is None and (args.metric or args.scale != "auto"):
         args.usage_error("--metric and --scale are for features, not --graph alone")
     elif args.scale == "standard" and str(features).lower().endswith(".npz"):

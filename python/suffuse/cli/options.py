@@ -58,14 +58,15 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def add_output(parser: argparse.ArgumentParser) -> None:
+def add_output(parser: argparse.ArgumentParser, *, graphml: bool = False) -> None:
     """Add -o and --quiet."""
+    for_graphs = ", or .graphml for a graph" if graphml else ""
     parser.add_argument(
         "-o",
         "--output",
         metavar="FILE",
         type=lambda path: None if path == "-" else path,
-        help="a .csv, .csv.gz or .parquet file (default: CSV on standard output)",
+        help=f"a .csv, .csv.gz or .parquet file{for_graphs} (default: CSV on standard output)",
     )
     parser.add_argument("-q", "--quiet", action="store_true", help="no summary and no progress")
 
@@ -96,8 +97,8 @@ def add_scheduler(parser: argparse.ArgumentParser) -> None:
 
 def refuse_with_scheduler(args: argparse.Namespace, *names: str) -> None:
     """Stop at these options, and at those for edge lists in text, if they are given."""
-    for name in (*names, "header", "plot"):
-        if getattr(args, name) is not None:
+    for name in (*names, "header", "plot", "nodes"):
+        if getattr(args, name, None) is not None:
             args.usage_error(f"{flag(name)} has no distributed form; leave out it or --scheduler")
     if args.format not in (None, "parquet"):
         args.usage_error(f"--scheduler reads Parquet, not --format {args.format}")
@@ -151,6 +152,13 @@ def add_graph_format(parser: argparse.ArgumentParser) -> None:
     weights = group.add_mutually_exclusive_group()
     weights.add_argument("--weight", metavar="NAME", help="the column or attribute of weights")
     weights.add_argument("--unweighted", action="store_const", const=True, help="ignore weights")
+
+
+def add_nodes(parser: argparse._ActionsContainer) -> None:
+    """Add --nodes."""
+    parser.add_argument(
+        "--nodes", metavar="TABLE", help="columns for the graph's nodes; the first names them"
+    )
 
 
 def add_text_format(parser: argparse.ArgumentParser) -> None:

@@ -37,7 +37,8 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
         help="start again only at this node; may be repeated",
     )
     pictures.add_plot(parser, "the best nodes")
-    options.add_output(parser)
+    options.add_nodes(parser)
+    options.add_output(parser, graphml=True)
     options.add_jobs(parser)
     options.add_scheduler(parser)
     options.add_graph_format(parser)
@@ -56,12 +57,13 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     import numpy as np
     import pyarrow as pa
 
-    from suffuse.cli.graph_inputs import load_graph, node_column
-    from suffuse.io import check_writable, find_nodes, write_table
+    from suffuse.cli.graph_inputs import node_column
+    from suffuse.cli.node_tables import check_output, load_network, write_nodes
+    from suffuse.io import find_nodes
 
-    check_writable(args.output)
+    check_output(args)
     pictures.check(args)
-    graph = load_graph(args.graph, args, summary, assume_directed=True)
+    graph, nodes = load_network(args, summary, assume_directed=True)
     restarts = None
     if args.personalize:
         places = find_nodes(args.personalize, graph.nodes)
@@ -76,7 +78,7 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     summary.record(n_iter=result.n_iter, converged=result.converged)
     order = np.argsort(-result.scores, kind="stable")[: args.top]
     ranking = {"node": node_column(graph.nodes[order]), "score": result.scores[order]}
-    write_table(pa.table(ranking), args.output)
+    write_nodes(pa.table(ranking), order, graph, nodes, args.output)
     if args.plot:
         pictures.save(pictures.ranks(result, args), args, summary)
     summary.finish("node and score", args.output)

@@ -8,7 +8,13 @@ from suffuse.encoding._encoder import Encoder
 from suffuse.encoding._frames import as_strings, as_table, is_frame, split_target
 from suffuse.encoding._names import find_column, is_earlier_result, names_an_id
 from suffuse.encoding._pictures import is_image_name, open_image
-from suffuse.encoding._report import MOST_FOR_WORDS, ColumnUse, Representation, Rows
+from suffuse.encoding._report import (
+    MOST_FOR_WORDS,
+    ColumnUse,
+    NoFeaturesError,
+    Representation,
+    Rows,
+)
 
 # These need pyarrow, so they are loaded when they are first used.
 __getattr__ = lazy_loader.attach(
@@ -24,6 +30,7 @@ __all__ = [
     "MOST_FOR_WORDS",
     "ColumnUse",
     "Encoder",
+    "NoFeaturesError",
     "Representation",
     "Rows",
     "as_strings",

@@ -15,6 +15,7 @@ from suffuse.encoding._images import Images, lists_files
 from suffuse.encoding._kind import Block, Column, Kind, LeftOut, Verdict
 from suffuse.encoding._names import find_columns, is_earlier_result, may_name_a_counter, numbered
 from suffuse.encoding._numbers import ROW_COUNTER, Numbers
+from suffuse.encoding._report import NoFeaturesError
 from suffuse.encoding._settings import Settings, nothing_to_embed
 from suffuse.encoding._texts import Texts
 from suffuse.encoding._vectors import Vectors
@@ -50,7 +51,7 @@ def choose_columns(table: pa.Table, argument: str, settings: Settings) -> dict[s
         verdicts |= {i: Texts.learn(column(i, True)) for i in words if column(i, True).is_text}
     found = {name: verdicts[place] for place, name in enumerate(distinct)}
     if _none_is_used(verdicts):
-        raise ValueError(f"{argument} has no column to use as a feature{_reasons(found)}")
+        raise NoFeaturesError(f"{argument} has no column to use as a feature{_reasons(found)}")
     return _embedded(found, lambda name: column(distinct.index(name), True), argument, settings)
 
 

@@ -1,6 +1,6 @@
 """What an encoder hands back: the rows, and what became of each column."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,6 +52,33 @@ class Rows(Features):
         }
         cells = {name: column[rows] for name, column in self.cells.items()}
         return Rows(self.values[rows], self.nodes[rows], self.blank[rows], others, cells)
+
+    def for_nodes(self, rows: NDArray[np.intp], nodes: NDArray[Any]) -> "Rows":
+        """These rows under the names `nodes`, with a blank one wherever `rows` is -1."""
+        if (rows >= 0).all():
+            return replace(self.take(rows), nodes=nodes)
+        others = {
+            name: each._replace(values=_with_blank_row(each.values)[rows])
+            for name, each in self.others.items()
+        }
+        cells = {
+            name: np.append(column, np.array(None))[rows] for name, column in self.cells.items()
+        }
+        blank = np.append(self.blank, True)[rows]
+        return Rows(_with_blank_row(self.values)[rows], nodes, blank, others, cells)
+
+
+class NoFeaturesError(ValueError):
+    """Every column of a table was left out."""
+
+
+def _with_blank_row(values: Any) -> Any:
+    """`values` and a last row that says nothing: the mean, as for empty cells, or no words."""
+    if sparse.issparse(values):
+        return sparse.vstack(
+            [values, sparse.csr_array((1, values.shape[1]), dtype=values.dtype)], "csr"
+        )
+    return np.vstack([values, values.mean(axis=0, dtype=np.float64).astype(values.dtype)])
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,13 @@
 """The graph type, and its conversions from matrices, edge lists and other libraries."""
 
-from suffuse.graph._graph import Graph, GraphLike, as_graph, check_directed, is_graph
+from suffuse.graph._graph import (
+    Graph,
+    GraphLike,
+    as_graph,
+    check_directed,
+    is_graph,
+    with_isolated_nodes,
+)
 from suffuse.graph._markers import Markers, factorize_labels, plain_values, read_markers
 from suffuse.graph._matrices import MAX_SIZE
 from suffuse.graph._names import (
@@ -68,6 +75,7 @@ __all__ = [
     "read_targets",
     "split_tags",
     "undirected",
+    "with_isolated_nodes",
     "without_index",
     "without_loops",
 ]

@@ -184,10 +184,28 @@ class Graph:
 
         graph = networkx.DiGraph() if self._directed else networkx.Graph()
         graph.add_nodes_from(self.nodes.tolist())
-        edges = self.to_scipy().tocoo() if self._directed else sparse.triu(self.to_scipy())
+        edges = self._edges()
         columns = (self.nodes[edges.row], self.nodes[edges.col], edges.data)
         graph.add_weighted_edges_from(zip(*(column.tolist() for column in columns), strict=True))
         return graph
+
+    def to_igraph(self) -> Any:
+        """An igraph Graph with each node's name as `name`, and a `weight` on each edge."""
+        require("igraph", "to_igraph()")
+        import igraph
+
+        edges = self._edges()
+        return igraph.Graph(
+            self.n_nodes,
+            list(zip(edges.row.tolist(), edges.col.tolist(), strict=True)),
+            self._directed,
+            vertex_attrs={"name": self.nodes.tolist()},
+            edge_attrs={"weight": edges.data.tolist()},
+        )
+
+    def _edges(self) -> sparse.coo_array:
+        """Each edge once."""
+        return self.to_scipy().tocoo() if self._directed else sparse.triu(self.to_scipy())
 
     def __repr__(self) -> str:
         kind = "directed" if self._directed else "undirected"
@@ -219,6 +237,15 @@ def as_graph(value: GraphLike, runtime: Runtime | None = None) -> Graph:
     if isinstance(value, Graph):
         return value
     return Graph(value, n_jobs=None if runtime is None else runtime.n_threads)
+
+
+def with_isolated_nodes(graph: Graph, nodes: NDArray[Any]) -> Graph:
+    """`graph` under the first of these names, and a node without edges for each further one."""
+    matrix = graph.to_scipy()
+    indptr = np.pad(matrix.indptr, (0, len(nodes) - graph.n_nodes), "edge")
+    padded = sparse.csr_array((matrix.data, matrix.indices, indptr), shape=(len(nodes),) * 2)
+    csr = from_matrix(padded, nodes, Runtime(1))
+    return Graph._from_csr(csr, directed=graph.directed, nodes=nodes)
 
 
 def _convert(

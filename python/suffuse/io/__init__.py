@@ -4,12 +4,14 @@ from suffuse.io.arrays import array_batches, read_array, read_matrix, read_node_
 from suffuse.io.csv_text import csv_bytes, csv_lines, unescape_formulas
 from suffuse.io.edge_columns import Wanted, choose_columns, describe_columns, named_ends
 from suffuse.io.folders import images_in
+from suffuse.io.graphml_output import is_graphml, write_graphml
 from suffuse.io.graphs import read_graph, read_graph_file
 from suffuse.io.keys import find_nodes, texts
 from suffuse.io.label_cells import Labels, Reading, class_named
-from suffuse.io.label_files import column_entries, image_entries, node_entries, row_entries
+from suffuse.io.label_files import Entries, column_entries, image_entries, node_entries, row_entries
 from suffuse.io.labels import class_shares, read_labels
 from suffuse.io.multilabel import MultilabelData, is_arff, read_multilabel_arff, table_labels
+from suffuse.io.node_tables import NodeTable
 from suffuse.io.origins import Origins
 from suffuse.io.output import check_writable, with_columns, write_table, write_tables
 from suffuse.io.pairs import row_pairs
@@ -26,10 +28,12 @@ from suffuse.io.tables import OpenTable, Table, TextFormat, open_table, read_tab
 
 __all__ = [
     "REVIEW_COLUMNS",
+    "Entries",
     "Identities",
     "Labels",
     "Line",
     "MultilabelData",
+    "NodeTable",
     "OpenTable",
     "Origins",
     "Reading",
@@ -50,6 +54,7 @@ __all__ = [
     "image_entries",
     "images_in",
     "is_arff",
+    "is_graphml",
     "named_ends",
     "node_entries",
     "open_table",
@@ -70,6 +75,7 @@ __all__ = [
     "texts",
     "unescape_formulas",
     "with_columns",
+    "write_graphml",
     "write_table",
     "write_tables",
 ]

@@ -6,6 +6,9 @@ from xml.etree.ElementTree import Element
 from suffuse.io.graph_files import GraphFile, Request
 from suffuse.io.networks import BYTES_PER_BYTE, Attributes, Link, build_network
 
+# In what Suffuse writes, the ids name the nodes, even beside a column called `name`.
+OWN_GRAPH_ID = "suffuse"
+
 
 def read_graphml(request: Request) -> GraphFile:
     """The graph of a GraphML file, which names its own encoding."""
@@ -34,7 +37,8 @@ def read_graphml(request: Request) -> GraphFile:
             directed = edge.get("directed", by_default) in ("true", "1")
             links.append(Link(source, target, directed, edge_keys.read(edge)))
     nodes |= {end: {} for link in links for end in link[:2] if end not in nodes}
-    return build_network(request, nodes, links, ("name",))
+    is_own = root.find(f"graph[@id='{OWN_GRAPH_ID}']") is not None
+    return build_network(request, nodes, links, () if is_own else ("name",))
 
 
 class _Keys:

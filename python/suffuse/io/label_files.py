@@ -133,16 +133,20 @@ def image_entries(file: Table, folder: str, images: list[str], target: str | Non
     return Entries(file.name, rows, lines.column(label), _quoted(given), stray, None, purposes)
 
 
-def node_entries(file: Table, nodes: np.ndarray, target: str | None = None) -> Entries:
-    """Join `file`, read with no header, to `nodes` by name."""
+def node_entries(
+    file: Table, nodes: np.ndarray, target: str | None = None, key_name: str | None = None
+) -> Entries:
+    """Join `file`, read with no header, to `nodes` by name: in its column `key_name`, if any."""
+    key_names = _NODE_NAMES if key_name is None else (fold(key_name), *_NODE_NAMES)
 
     def is_header(top: list[str]) -> bool:
         words = [fold(text).lstrip("#% ") for text in top]
-        if target is not None or (words[0] in _NODE_NAMES and set(words) & set(_LABEL_NAMES)):
+        if target is not None or (words[0] in key_names and set(words) & set(_LABEL_NAMES)):
             return True
         if ROW_NUMBER.fullmatch(top[0]) or find_nodes(top[:1], nodes)[0] >= 0:
             return False
-        return nodes.dtype.kind in "iuf" or any(map(_HEADER_WORD.fullmatch, words))
+        is_usual = words[0] in key_names or any(map(_HEADER_WORD.fullmatch, words))
+        return nodes.dtype.kind in "iuf" or is_usual
 
     remarks = pc.match_substring_regex(pa.array(texts(file.data.column(0))), r"^[#%]+(\s|$)")
     file = Table(file.name, file.data.filter(pc.invert(remarks)))
@@ -151,7 +155,7 @@ def node_entries(file: Table, nodes: np.ndarray, target: str | None = None) -> E
     header = list(map(fold, lines.column_names)) if has_header else []
     every = range(lines.num_columns)
     named = [] if target is None else [Table(file.name, lines).position(target)]
-    key = (_named(header, [i for i in every if i not in named], _NODE_NAMES) or [0])[0]
+    key = (_named(header, [i for i in every if i not in named], key_names) or [0])[0]
     others = [i for i in every if i != key]
     usual = _named(header, others, _LABEL_NAMES)
     # In Gephi's table of nodes, Label holds what each is called.
@@ -162,8 +166,8 @@ def node_entries(file: Table, nodes: np.ndarray, target: str | None = None) -> E
     stray = "no node of the graph"
     if not has_header and find_nodes(given[:1], nodes).min(initial=0) < 0:
         stray += "; if the first line is a header, name its column of labels with -t"
-    rows = find_nodes(given, nodes)
-    return Entries(file.name, rows, lines.column(label), _quoted(given), stray, None, purposes)
+    rows, column = find_nodes(given, nodes), lines.column_names[label] if has_header else None
+    return Entries(file.name, rows, lines.column(label), _quoted(given), stray, column, purposes)
 
 
 def _review_entries(file: Table, column: str, identities: Identities) -> Entries:

@@ -42,7 +42,10 @@ def check_writable(path: str | None) -> None:
     name = Path(path.lower())
     suffix = name.with_suffix("").suffix + ".gz" if name.suffix == ".gz" else name.suffix
     if {suffix, suffix.removesuffix(".gz")} & _NOT_WRITTEN:
-        raise ValueError(f"cannot write {suffix} files; name a .csv, .csv.gz or .parquet file")
+        why = ""
+        if suffix.startswith(".graphml"):
+            why = " without a graph, as `label --graph`, `rank` and `communities` hold in memory"
+        raise ValueError(f"cannot write {suffix} files{why}; name a .csv, .csv.gz or .parquet file")
     check_replaceable(path)
 
 

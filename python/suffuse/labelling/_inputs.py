@@ -14,6 +14,7 @@ from suffuse.affinity import METHODS, NeighborIndex, check_search, make_metric
 from suffuse.encoding import Encoder, Rows, is_frame, split_target
 from suffuse.graph import Graph, as_graph, counts_up, for_nodes_of, is_graph, without_index
 from suffuse.labelling._dataset import FeatureGraph, neighbor_graph, with_node_features
+from suffuse.labelling._join import column_by_node, join_rows
 from suffuse.propagate import KnownLabels
 
 
@@ -131,12 +132,12 @@ def read_data(data: Any, y: Any, features: Any, options: Options) -> tuple[Data,
     elif not _has_index(data):
         y = without_index(y)
     if features is not None:
-        has_index = _has_index(features)
+        index = features.index if hasattr(features, "iloc") else None
         features = encode(features, "features", options.encoder(target), options.runtime)
-        if (order := _order_of_rows(data, features.rows, has_index)) is not None:
-            encoder, rows, _ = features
-            features = Encoded(encoder, replace(rows.take(order), nodes=data.nodes))
-            y = y if target is None else without_index(y.iloc[order])
+        data, order = join_rows(data, features.rows.nodes, index)
+        if order is not None:
+            features = Encoded(features.encoder, features.rows.for_nodes(order, data.nodes))
+            y = y if target is None else column_by_node(y, order)
     if not has_neighbors:
         data = encode(data, "data", options.encoder(target), options.runtime)
     return Data(data, features, options), y
@@ -209,23 +210,6 @@ def _is_borrowed(values: Any, data: Any) -> bool:
     if sparse.issparse(values):
         return True
     return bool(values.flags.writeable) and np.may_share_memory(values, data)
-
-
-def _order_of_rows(graph: Graph, rows: Rows, has_index: bool) -> NDArray[np.intp] | None:
-    """The row of each node, if a pandas index lists them. None if rows go by position."""
-    if len(rows.nodes) != graph.n_nodes:
-        raise ValueError(
-            f"features has {len(rows.nodes):,} rows, but the graph has {graph.n_nodes:,} nodes"
-        )
-    # The index that pandas gives by default counts only if the nodes have those very names.
-    is_default = counts_up(rows.nodes)
-    is_named = has_index and set(graph.nodes.tolist()) == set(range(graph.n_nodes))
-    if is_default and (not is_named or counts_up(graph.nodes)):
-        return None
-    positions = graph.positions(rows.nodes, "the index of features")
-    if len(np.unique(positions)) < len(positions):
-        raise ValueError("the index of features repeats a node; it needs one row for each")
-    return np.argsort(positions)
 
 
 def _warn_if_adjacency(matrix: Any) -> None:

@@ -50,7 +50,8 @@ def label(
     class_prior : sequence or mapping, optional
         The share of the rows that each class should get. By default it is estimated.
     features : array, data frame or sparse matrix, optional
-        If `data` is a graph: one row for each node, used together with the edges.
+        If `data` is a graph: one row for each node, used together with the edges. A pandas index
+        joins them by name: rows that name no node become nodes without edges.
     checks : sequence of int, optional
         The positions, or a mask, of the labelled rows that were drawn at random, such as those of
         `suggest(purpose="check")`. The expected accuracy and `accepted` then rest on these alone.

@@ -1,0 +1,93 @@
+"""What the commands do with --nodes, and how they write a result that concerns a graph's nodes."""
+
+import argparse
+
+import numpy as np
+import pyarrow as pa
+
+from suffuse._files import check_replaceable
+from suffuse._wording import count, listing
+from suffuse.cli.graph_inputs import load_graph
+from suffuse.cli.summary import Summary
+from suffuse.graph import Graph
+from suffuse.io import (
+    NodeTable,
+    TextFormat,
+    check_writable,
+    is_graphml,
+    read_table,
+    with_columns,
+    write_graphml,
+    write_table,
+)
+
+
+def check_output(args: argparse.Namespace) -> None:
+    """`check_writable`, for a command that writes GraphML if it has a graph."""
+    if args.graph is not None and is_graphml(args.output):
+        check_replaceable(args.output)
+    else:
+        check_writable(args.output)
+
+
+def load_network(
+    args: argparse.Namespace, summary: Summary, *, assume_directed: bool = False
+) -> tuple[Graph, NodeTable | None]:
+    """The graph with all its nodes, and the table of --nodes if there is one."""
+    graph = load_graph(args.graph, args, summary, assume_directed=assume_directed)
+    if getattr(args, "nodes", None) is None:
+        return graph, None
+    text = TextFormat(decimal=args.decimal, encoding=args.encoding, header=True)
+    table = read_table(args.nodes, text, known_name=getattr(args, "target", None))
+    rows, columns = table.data.shape
+    summary.add("Read", f"{count(rows, 'row')} and {count(columns, 'column')} of {table.name}")
+    for note in table.notes:
+        summary.add("Skipped", note.partition(" (--")[0])
+    nodes = NodeTable.join(graph, table)
+    _describe(nodes, summary)
+    return nodes.graph, nodes
+
+
+def write_nodes(
+    result: pa.Table, places: np.ndarray, graph: Graph, nodes: NodeTable | None, path: str | None
+) -> None:
+    """Write `result`, whose first column names the nodes at `places`, beside their columns."""
+    if is_graphml(path) and len(np.unique(places)) < len(places):
+        result, places = _one_row_each(result, places)
+    if nodes is not None:
+        own = nodes.columns().take(places)
+        if (key := result.column_names[0]) not in own.column_names:
+            own = own.rename_columns([key, *own.column_names[1:]])
+        added = zip(result.column_names[1:], result.columns[1:], strict=True)
+        result = with_columns(own, dict(added))
+    if path is not None and is_graphml(path):
+        write_graphml(graph, result.remove_column(0), places, path)
+    else:
+        write_table(result, path)
+
+
+def _one_row_each(result: pa.Table, places: np.ndarray) -> tuple[pa.Table, np.ndarray]:
+    """A node's several rows as one, whose cells are lists."""
+    order = np.argsort(places, kind="stable")
+    distinct, starts = np.unique(places[order], return_index=True)
+    offsets, result = pa.array(np.append(starts, len(order)), pa.int32()), result.take(order)
+    lists = [pa.ListArray.from_arrays(offsets, c.combine_chunks()) for c in result.columns[1:]]
+    return pa.table([result.column(0).take(starts), *lists], result.column_names), distinct
+
+
+def _describe(nodes: NodeTable, summary: Summary) -> None:
+    graph, key = nodes.graph, nodes.table.data.column_names[0]
+    has_edges = np.diff(graph.csr.indptr) > 0
+    has_edges[graph.csr.indices] = True
+    lacking = {"edges": graph.nodes[~has_edges], "a row": graph.nodes[nodes.rows < 0]}
+    summary.add(
+        "Joined",
+        f"by the column {key!r}: {count(graph.n_nodes, 'node')} in all",
+        n_nodes=graph.n_nodes,
+        n_nodes_without_edges=len(lacking["edges"]),
+        n_nodes_without_row=len(lacking["a row"]),
+    )
+    for what, names in lacking.items():
+        if len(names):
+            some = listing(map(repr, names.tolist()), 3)
+            summary.add("Kept", f"{count(len(names), 'node')} without {what}: {some}")

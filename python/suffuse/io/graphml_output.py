@@ -1,0 +1,159 @@
+"""Writes a graph and the columns of its nodes as GraphML, a block at a time."""
+
+import gzip
+from collections.abc import Iterator
+from contextlib import nullcontext
+from itertools import count
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from suffuse import _cells as cells
+from suffuse._checks import warn
+from suffuse._files import replacing
+from suffuse.graph import Graph
+from suffuse.io.graphml import OWN_GRAPH_ID
+
+_BLOCK = 2**16
+# A parser would turn a bare tab or line end into a space, or into another line end.
+_ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"} | {
+    character: f"&#{ord(character)};" for character in "\t\n\r"
+}
+# XML cannot hold these at all, so each becomes the symbol that Unicode has for it.
+_SYMBOLS = {chr(code): chr(0x2400 + code) for code in range(32) if chr(code) not in _ESCAPES} | {
+    "\ufffe": "\ufffd",
+    "\uffff": "\ufffd",
+}
+_WHOLE = r"-?(0|[1-9]\d*)"
+
+
+def is_graphml(path: str | None) -> bool:
+    """Whether `path` asks for GraphML."""
+    return (path or "").lower().endswith((".graphml", ".graphml.gz"))
+
+
+def write_graphml(graph: Graph, columns: pa.Table, places: np.ndarray, path: str) -> None:
+    """Write the nodes at `places`, each with its row of `columns`, and the edges among them."""
+    is_packed = path.lower().endswith(".gz")
+    with (
+        replacing(path) as file,
+        gzip.GzipFile("", "wb", 6, file, 0) if is_packed else nullcontext(file) as sink,
+    ):
+        for piece in _document(graph, columns, places):
+            sink.write(piece.encode())
+
+
+def _document(graph: Graph, columns: pa.Table, places: np.ndarray) -> Iterator[str]:
+    ids = _escaped(pa.array(graph.nodes).cast(pa.string()), "the nodes' names")
+    if len(ids.unique()) < len(ids):
+        raise ValueError("some nodes' names differ only in characters that GraphML cannot hold")
+    names = _escaped(pa.array(_distinct(columns.column_names), pa.string()), "the header")
+    typed = [_typed(column) for column in columns.columns]
+    yield '<?xml version="1.0" encoding="UTF-8"?>\n'
+    yield '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n'
+    for key, (name, (kind, _)) in enumerate(zip(names.to_pylist(), typed, strict=True)):
+        yield f'<key id="d{key}" for="node" attr.name="{name}" attr.type="{kind}"/>\n'
+    if graph.csr.data is not None:
+        yield '<key id="weight" for="edge" attr.name="weight" attr.type="double"/>\n'
+    direction = "directed" if graph.directed else "undirected"
+    yield f'<graph id="{OWN_GRAPH_ID}" edgedefault="{direction}">\n'
+    values = [
+        _escaped(text, f"column {name!r}")
+        for name, (_, text) in zip(columns.column_names, typed, strict=True)
+    ]
+    for start in range(0, len(places), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        data = (
+            _joined(f'<data key="d{key}">', text[block], "</data>").fill_null("")
+            for key, text in enumerate(values)
+        )
+        lines = _joined('<node id="', ids.take(places[block]), '">', *data, "</node>\n")
+        yield "".join(lines.to_pylist())
+    yield from _edges(graph, ids, places)
+    yield "</graph>\n</graphml>\n"
+
+
+def _edges(graph: Graph, ids: pa.Array, places: np.ndarray) -> Iterator[str]:
+    csr, is_written = graph.csr, np.zeros(graph.n_nodes, bool)
+    is_written[places] = True
+    for start in range(0, csr.n_entries, _BLOCK):
+        entries = np.arange(start, min(start + _BLOCK, csr.n_entries), dtype=csr.indptr.dtype)
+        sources, targets = np.searchsorted(csr.indptr, entries, "right") - 1, csr.indices[entries]
+        kept = is_written[sources] & is_written[targets] & (graph.directed | (sources <= targets))
+        ends = ('<edge source="', ids.take(sources[kept]), '" target="', ids.take(targets[kept]))
+        if csr.data is None:
+            lines = _joined(*ends, '"/>\n')
+        else:
+            weights = pa.array(csr.data[entries[kept]]).cast(pa.string())
+            lines = _joined(*ends, '"><data key="weight">', weights, "</data></edge>\n")
+        yield "".join(lines.to_pylist())
+
+
+def _joined(*parts: str | pa.Array) -> pa.Array:
+    return pc.binary_join_element_wise(*parts, "")
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """Readers key attributes by name, so none may be empty or repeated."""
+    found: list[str] = []
+    for name in (name or "column" for name in names):
+        choices = (name if number == 1 else f"{name}_{number}" for number in count(1))
+        found.append(next(c for c in choices if c not in found and (c == name or c not in names)))
+    return found
+
+
+def _escaped(text: pa.Array, place: str) -> pa.Array:
+    for replacements in (_ESCAPES, _SYMBOLS):
+        pattern = "".join(rf"\x{{{ord(character):x}}}" for character in replacements)
+        if not pc.any(pc.match_substring_regex(text, f"[{pattern}]")).as_py():
+            continue
+        if replacements is _SYMBOLS:
+            warn(f"GraphML cannot hold the control characters in {place}; symbols stand for them")
+        for character, replacement in replacements.items():
+            text = pc.replace_substring(text, character, replacement)
+    return text
+
+
+def _typed(column: pa.ChunkedArray) -> tuple[str, pa.Array]:
+    """The GraphML type of `column`, and its cells as text, null where they are empty."""
+    values = cells.decoded(column).combine_chunks()
+    if cells.is_text(values.type):
+        values = _numbers_or_text(values.cast(pa.string()))
+    kind = values.type
+    if pa.types.is_boolean(kind):
+        return "boolean", values.cast(pa.string())
+    if pa.types.is_integer(kind) and cells.try_cast(values, pa.int64()) is not None:
+        return "long", values.cast(pa.string())
+    if pa.types.is_floating(kind) or pa.types.is_decimal(kind):
+        text = values.cast(pa.string())
+        text = pc.if_else(pc.equal(text, "nan"), None, text)
+        return "double", pc.replace_substring(text, "inf", "Infinity")  # As Java spells it.
+    if kind == pa.string():
+        return "string", values
+    return "string", pa.array(map(_spelt, values.to_pylist()), pa.string())
+
+
+def _spelt(value: object) -> str | None:
+    if isinstance(value, list):
+        return ";".join(map(str, value))
+    return None if value is None else str(value)
+
+
+def _numbers_or_text(text: pa.Array) -> pa.Array:
+    """Numbers, if every filled cell is one and nothing is lost, as it would be of 007."""
+    filled = cells.trimmed(text)
+
+    def all_are(pattern: str) -> bool:
+        return bool(pc.all(pc.match_substring_regex(filled, f"^{pattern}$")).as_py())
+
+    numbers = None
+    if all_are(_WHOLE):
+        numbers = cells.try_cast(filled, pa.int64())
+    elif all_are(rf"{_WHOLE}(\.\d+)?([eE][+-]?\d+)?"):
+        numbers = filled.cast(pa.float64())
+    elif all_are(rf"{_WHOLE}(,\d+)?") and not all_are(rf"{_WHOLE}(,\d{{3}})?"):
+        numbers = cells.read_numbers(filled, ",")
+    if numbers is not None and len(numbers.unique()) == len(filled.unique()):
+        return numbers
+    return pc.if_else(pc.equal(text, ""), None, text)
