@@ -67,7 +67,7 @@ def test_a_table_of_labels_alone_leaves_it_to_the_edges():
 
 def test_names_match_as_they_are_written():
     Path("g.csv").write_text("Source,Target\n1,2\n2,3\n")
-    Path("n.csv").write_text("Id,Label\n001,Bond\n2,Two\n,\n1,One\n")
+    Path("n.csv").write_text(",Id,Label\n,001,Bond\n,2,Two\n,,\n,1,One\n")
     out = written("rank g.csv --nodes n.csv")
     assert dict(zip(out.node, out.Label, strict=True)) == {
         "1": "One",
@@ -89,6 +89,7 @@ def test_names_match_as_they_are_written():
         ("who,age\na,1\nq,2\nq,3\n", "2 rows for the node 'q'"),
         ("who,age\nA,1\nB,2\n", "names no node of the graph"),
         ("who,age\na,1\n,2\n", "data row 2 of n.csv names no node"),
+        ("who,age\na,1\nb,2\nc,3\nd,4,5\n", "reach only the edges"),
         ("a,1\nb,2\n", "give it a header"),
     ],
 )

@@ -1,6 +1,7 @@
 """What the commands do with --nodes, and how they write a result that concerns a graph's nodes."""
 
 import argparse
+import re
 
 import numpy as np
 import pyarrow as pa
@@ -38,7 +39,14 @@ def load_network(
     if getattr(args, "nodes", None) is None:
         return graph, None
     text = TextFormat(decimal=args.decimal, encoding=args.encoding, header=True)
-    table = read_table(args.nodes, text, known_name=getattr(args, "target", None))
+    try:
+        table = read_table(args.nodes, text, known_name=getattr(args, "target", None))
+    except ValueError as error:
+        if not re.search(r"--(separator|skip-rows|sheet|(no-)?(quotes|header))", str(error)):
+            raise
+        raise ValueError(
+            f"{error} (here such options reach only the edges, so mend this file)"
+        ) from None
     rows, columns = table.data.shape
     summary.add("Read", f"{count(rows, 'row')} and {count(columns, 'column')} of {table.name}")
     for note in table.notes:

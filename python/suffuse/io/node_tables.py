@@ -25,7 +25,7 @@ class NodeTable:
     @classmethod
     def join(cls, graph: Graph, table: Table) -> Self:
         """Match the names as they are written. Those that `graph` lacks become its last nodes."""
-        table = _without_empty_rows(table)
+        table = _without_empty_rows(_without_margin(table))
         key, names = table.data.column_names[0], texts(table.data.column(0))
         if graph.nodes.dtype != object:  # pandas writes 7 as 7.0 in a column that has a gap.
             spelt = pc.replace_substring_regex(
@@ -64,6 +64,14 @@ class NodeTable:
         rows, data = self.rows, self.table.data.replace_schema_metadata()
         data = data.take(pa.array(rows, mask=rows < 0))
         return data.set_column(0, data.column_names[0], pa.array(self.graph.nodes))
+
+
+def _without_margin(table: Table) -> Table:
+    """A sheet may start in column B."""
+    data = table.data
+    while data.num_columns > 1 and not data.column_names[0] and not any(texts(data.column(0))):
+        data = data.remove_column(0)
+    return replace(table, data=data)
 
 
 def _without_empty_rows(table: Table) -> Table:
