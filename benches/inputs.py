@@ -100,6 +100,20 @@ def dblp() -> sparse.csr_array:
     return _undirected(ends.astype(np.int32), len(ids))
 
 
+def facebook_pages() -> sparse.csr_array:
+    """The mutual likes of 22,470 Facebook pages, from the folder that SUFFUSE_DATA names."""
+    path = DATA / "graphs" / "facebook-pages" / "edges.csv.gz"
+    ends = np.loadtxt(path, np.int32, delimiter=",", skiprows=1)
+    return _undirected(ends[ends[:, 0] != ends[:, 1]], ends.max() + 1)
+
+
+def to_igraph(matrix: sparse.csr_array) -> Any:
+    """The unweighted igraph graph of a symmetric matrix."""
+    import igraph
+
+    return igraph.Graph(matrix.shape[0], np.column_stack(sparse.triu(matrix).coords))
+
+
 def to_networkit(matrix: sparse.csr_array) -> Any:
     """The unweighted NetworKit graph of a symmetric matrix."""
     import networkit

@@ -1,4 +1,4 @@
-"""PageRank on an R-MAT graph. Each side's time includes whatever it prepares from its graph."""
+"""PageRank, plain and personalised. Times include whatever a side prepares from its graph."""
 
 from functools import cache
 
@@ -11,6 +11,8 @@ import suffuse as sf
 
 DAMPING = 0.85
 L1_ERROR = 1e-8
+N_SOURCES = 1000
+K = 10
 
 
 def pagerank_rmat(settings: Settings) -> Contest:
@@ -34,6 +36,37 @@ def pagerank_rmat(settings: Settings) -> Contest:
     )
 
 
+def related_facebook(settings: Settings) -> Contest:
+    matrix = inputs.facebook_pages()
+    graph, their_graph = sf.Graph(matrix), cache(lambda: inputs.to_igraph(matrix))
+    sources = np.random.default_rng(0).choice(graph.n_nodes, N_SOURCES, replace=False).tolist()
+
+    def ours(_: int) -> np.ndarray:
+        return sf.personalized_pagerank(graph, sources, K, n_jobs=settings.threads).indices
+
+    def peer(_: int) -> np.ndarray:
+        rank = their_graph().personalized_pagerank
+        rows = (_without(source, rank(reset_vertices=source)) for source in sources)
+        return np.array([np.argpartition(row, -K)[-K:] for row in rows])
+
+    @cache
+    def right_nodes(source: int) -> np.ndarray:
+        """The true top ten, and whatever ties with the tenth."""
+        exact = _without(source, sf.pagerank(graph, personalization={source}, tol=1e-9).scores)
+        return np.flatnonzero(exact >= np.partition(exact, -K)[-K] - 1e-9)
+
+    def recall(rows: np.ndarray, _: int) -> float:
+        pairs = zip(rows, sources, strict=True)
+        return np.mean([np.isin(row, right_nodes(source)) for row, source in pairs])
+
+    sides = Side(ours, recall), Side(peer, recall, their_graph)
+    return Contest(*sides, "igraph", "personalized_pagerank", "recall")
+
+
+def _without(source: int, scores: np.ndarray | list[float]) -> np.ndarray:
+    return np.where(np.arange(len(scores)) == source, 0, scores)
+
+
 def _power_iteration(weights: sparse.csr_array, tol: float) -> np.ndarray:
     """Iterate until the same bound as ours shows an L1 error of at most `tol`."""
     n = weights.shape[0]
@@ -47,4 +80,4 @@ def _power_iteration(weights: sparse.csr_array, tol: float) -> np.ndarray:
     return scores
 
 
-JOBS = {"pagerank-rmat": pagerank_rmat}
+JOBS = {"pagerank-rmat": pagerank_rmat, "related-facebook": related_facebook}

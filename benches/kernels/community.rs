@@ -2,7 +2,7 @@
 
 use criterion::Criterion;
 use suffuse_core::Control;
-use suffuse_core::community::{Method, Options, maximize_modularity};
+use suffuse_core::community::{Method, Objective, Options, maximize};
 use suffuse_core::graph::{Csr, Edges, from_edges};
 use suffuse_core::rng::Rng;
 
@@ -46,7 +46,17 @@ pub fn bench(criterion: &mut Criterion) {
             max_size: None,
             seed: 0,
         };
-        let run = || maximize_modularity(&graph, false, None, &options, &control).unwrap();
+        let run = || {
+            maximize(
+                Objective::Modularity,
+                &graph,
+                false,
+                None,
+                &options,
+                &control,
+            )
+            .unwrap()
+        };
         group.bench_function(name, |bencher| bencher.iter(run));
     }
     group.finish();

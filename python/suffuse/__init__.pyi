@@ -68,4 +68,6 @@ from .propagate import label_spreading as label_spreading
 from .propagate import poisson_learning as poisson_learning
 from .propagate import propagate_values as propagate_values
 from .rank import Ranking as Ranking
+from .rank import Related as Related
 from .rank import pagerank as pagerank
+from .rank import personalized_pagerank as personalized_pagerank

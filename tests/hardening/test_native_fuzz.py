@@ -86,6 +86,12 @@ CALLS = [
     (INDEX.epsilon_graph, (1.5, N * N)),
     (community.maximize_modularity, (CSR, False, (HALVES, ROWS < 2)), {"leiden": None, **MOVING}),
     (community.maximize_modularity, (CSR, True, (HALVES, ROWS < 2)), {"leiden": (2, 1), **MOVING}),
+    (
+        community.maximize_modularity,
+        (CSR, True, None),
+        {"leiden": (2, 1), "potts": True, "negative": CSR, **MOVING},
+    ),
+    (community.modularity, (CSR, False, HALVES)),
     (lpa.propagate, (CSR, ROWS, ROWS < 2, False, False, False, 9, 0)),
     (lpa.propagate, (CSR, ROWS, ROWS < 2, True, True, True, 9, 0)),
     (lpa.memories, (CSR, 5, False, False, 0)),
@@ -107,6 +113,11 @@ CALLS = [
     (_core.trees.boost, (*EXAMPLES, ONES[:2]), {"loss": "squared", **BOOSTING}),
     (_core.trees.boost, (*EXAMPLES, ONES[:2]), {"loss": "softmax", **BOOSTING}),
     (_core.trees.predict, (tuple(FOREST[0]), tuple(FOREST[1]), EXAMPLES[0], 2)),
+    (
+        _core.rank.related_nodes,
+        (CSR, False, ROWS),
+        {"k": 3, "damping": 0.5, "tol": 0.01, "relaxation": 1.0, "lingering": 0.5},
+    ),
     (_core.rank.pagerank, (CSR,), {"power": True, **RANKING}),
     (_core.rank.pagerank, (CSR,), {"power": False, **RANKING}),
 ]

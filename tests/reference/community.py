@@ -22,3 +22,10 @@ def best_merge_gain(weights, labels, directed=False, resolution=1.0):
     before, ids = modularity(weights, labels, directed, resolution), np.unique(labels)
     merged = (np.where(labels == first, second, labels) for first in ids for second in ids)
     return max(modularity(weights, other, directed, resolution) for other in merged) - before
+
+
+def potts_quality(weights, labels, resolution, directed):
+    """The weight inside communities, less `resolution` for each pair of nodes inside one."""
+    together = np.equal.outer(labels, labels)
+    terms = (weights - resolution * (1 - np.eye(len(weights)))) * together
+    return (terms if directed else np.triu(terms)).sum()

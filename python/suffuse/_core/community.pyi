@@ -4,6 +4,7 @@ from numpy.typing import NDArray
 from suffuse._core.graph import Csr
 from suffuse._runtime import Runtime
 
+def modularity(csr: Csr, directed: bool, labels: NDArray[np.int32], runtime: Runtime) -> float: ...
 def maximize_modularity(
     csr: Csr,
     directed: bool,
@@ -15,4 +16,6 @@ def maximize_modularity(
     max_size: int | None,
     seed: int,
     runtime: Runtime,
+    potts: bool = False,
+    negative: Csr | None = None,
 ) -> tuple[list[NDArray[np.int32]], float, NDArray[np.float64] | None]: ...

@@ -16,3 +16,15 @@ def pagerank(
     max_iter: int,
     runtime: Runtime,
 ) -> tuple[NDArray[np.float64], int, bool]: ...
+def related_nodes(
+    csr: Csr,
+    directed: bool,
+    sources: NDArray[np.int32],
+    *,
+    k: int,
+    damping: float,
+    tol: float,
+    relaxation: float,
+    lingering: float,
+    runtime: Runtime,
+) -> tuple[NDArray[np.int32], NDArray[np.float64], NDArray[np.float64]]: ...

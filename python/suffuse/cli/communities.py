@@ -16,15 +16,19 @@ _EXAMPLES = """examples:
   suffuse communities friends.csv --method slpa --threshold 0.2"""
 
 _METHODS = ("leiden", "louvain", "lpa", "slpa")
-_BY_MODULARITY = ("leiden", "louvain")
+_BY_QUALITY = ("leiden", "louvain")
 _POSITIVE = options.number(lambda value: value >= 0, "of at least 0")
 _SHARE = options.number(lambda value: 0 <= value <= 1, "from 0 to 1")
 _COUNT = options.integer(1)
 # Each keyword of the library: the methods that take it, its type and its help.
 _SETTINGS = {
-    "resolution": (_BY_MODULARITY, _POSITIVE, "above 1 gives smaller communities (default: 1)"),
-    "n_communities": (_BY_MODULARITY, _COUNT, "search for the resolution that gives this many"),
-    "max_size": (_BY_MODULARITY, _COUNT, "the most nodes in a community"),
+    "resolution": (
+        _BY_QUALITY,
+        _POSITIVE,
+        "larger gives smaller communities (default: 1; for cpm the density)",
+    ),
+    "n_communities": (_BY_QUALITY, _COUNT, "search for the resolution that gives this many"),
+    "max_size": (_BY_QUALITY, _COUNT, "the most nodes in a community"),
     "ensemble": (("leiden",), _COUNT, "combine this many runs, and write `stability` too"),
     "threshold": (("slpa",), _SHARE, "the least strength of a membership (default: 0.1)"),
     "iterations": (("slpa",), _COUNT, "rounds of listening (default: 100)"),
@@ -42,6 +46,17 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
     )
     parser.add_argument("graph", metavar="EDGES", help=options.GRAPH_HELP)
     parser.add_argument("--method", choices=_METHODS, default="leiden", help="(default: leiden)")
+    parser.add_argument(
+        "--objective",
+        choices=("modularity", "cpm"),
+        help="leiden, louvain: cpm finds small communities in large graphs, and takes negative "
+        "weights (default: modularity)",
+    )
+    parser.add_argument(
+        "--initial",
+        metavar="FILE",
+        help="leiden, louvain: nodes and the communities they start in, such as an earlier output",
+    )
     for name, (methods, kind, purpose) in _SETTINGS.items():
         metavar = "N" if kind is _COUNT else "X"
         purpose = f"{', '.join(methods)}: {purpose}"
@@ -71,12 +86,17 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     import pyarrow as pa
 
     from suffuse.cli.graph_inputs import node_column
-    from suffuse.cli.node_tables import check_output, load_network, write_nodes
+    from suffuse.cli.initial import load_initial
+    from suffuse.cli.node_tables import check_output, load_signed_network, write_nodes
 
     check_output(args)
     pictures.check(args)
-    graph, nodes = load_network(args, summary)
-    result = getattr(suffuse, args.method)(graph, **settings, **options.running(args))
+    signed, nodes = load_signed_network(args, summary)
+    graph = signed.positive
+    if args.initial is not None:
+        settings["initial"] = load_initial(graph.nodes, args, summary)
+    edges = graph if signed.negative is None else signed
+    result = getattr(suffuse, args.method)(edges, **settings, **options.running(args))
     if args.method == "slpa":
         places, communities = _memberships(result.communities)
         quality = f"{count(int((np.bincount(places) > 1).sum()), 'node')} in several"
@@ -84,7 +104,12 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
         places, communities = np.arange(graph.n_nodes), result.labels
         summary.record(modularity=result.modularity)
         quality = f"modularity {result.modularity:.4f}"
-    sizes = np.bincount(communities)
+    if args.objective == "cpm":
+        summary.record(quality=result.quality, resolution=result.resolution)
+        quality = f"quality {result.quality:.6g} at resolution {result.resolution:.4g}"
+    if communities.dtype == object:  # The names of --initial, and numbers for new communities.
+        communities = communities.astype(str)
+    sizes = np.unique(communities, return_counts=True)[1]
     summary.record(method=args.method, n_communities=len(sizes))
     found = count(len(sizes), "community", "communities")
     largest = count(int(sizes.max(initial=0)), "node")
@@ -93,16 +118,18 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     columns = {"node": node_column(graph.nodes[places]), "community": communities}
     if settings.get("ensemble", 1) > 1:
         columns["stability"] = result.stability.round(4)
-    write_nodes(pa.table(columns), places, graph, nodes, args.output)
+    write_nodes(pa.table(columns), places, signed, nodes, args.output)
     if args.plot:
         pictures.save(suffuse.plot.communities(result, graph, seed=args.seed), args, summary)
     summary.finish(" and ".join(columns), args.output)
 
 
 def _settings(args: argparse.Namespace) -> dict[str, Any]:
-    given = {name: value for name in _SETTINGS if (value := getattr(args, name)) is not None}
+    takers = {name: methods for name, (methods, _, _) in _SETTINGS.items()}
+    takers |= {"objective": _BY_QUALITY, "initial": _BY_QUALITY}
+    given = {name: value for name in takers if (value := getattr(args, name)) is not None}
     for name in given:
-        if args.method not in (methods := _SETTINGS[name][0]):
+        if args.method not in (methods := takers[name]):
             args.usage_error(f"{options.flag(name)} is for --method {' or '.join(methods)}")
     if {"resolution", "n_communities"} <= given.keys():
         args.usage_error("--n-communities chooses the resolution; give only one of the two")

@@ -10,7 +10,7 @@ from pathlib import Path
 from suffuse.cli.options import text_format
 
 # The arguments of every command that name files.
-_INPUTS = ("data", "graph", "nodes", "labels", "features", "constraints", "model")
+_INPUTS = ("data", "graph", "nodes", "labels", "features", "constraints", "model", "initial")
 _OUTPUTS = ("output", "plot", "save_model")
 _TAKE_FOLDERS = ("label", "predict", "suggest", "audit", "review", "cluster")
 _STDIN, _STDOUT = "/dev/stdin", "/dev/stdout"

@@ -9,17 +9,18 @@ from suffuse._runtime import Runtime
 from suffuse._wording import count
 from suffuse.cli.options import text_format
 from suffuse.cli.summary import Summary
-from suffuse.graph import Graph
+from suffuse.graph import SignedGraph
 from suffuse.io import Wanted, read_graph_file
 
 
 def load_graph(
     path: str, args: argparse.Namespace, summary: Summary, *, assume_directed: bool = False
-) -> Graph:
+) -> SignedGraph:
     """The graph in `path`. `assume_directed` holds where neither the file nor an option says."""
     pa.set_cpu_count(Runtime(args.jobs).n_threads)
     weight = None if args.unweighted else args.weight or "auto"
-    columns = Wanted(args.source_column, args.target_column, weight)
+    signed = getattr(args, "objective", None) == "cpm"
+    columns = Wanted(args.source_column, args.target_column, weight, signed)
     text = text_format(args)
     file = read_graph_file(
         path,
@@ -34,14 +35,16 @@ def load_graph(
     )
     graph, name = file.graph, "standard input" if path == "-" else path
     kind, other = ("directed", "undirected") if graph.directed else ("undirected", "directed")
-    edges = count(graph.n_edges, f"{kind} edge")
+    n_negative = 0 if file.negative is None else file.negative.n_edges
+    n_edges = graph.n_edges + n_negative
+    edges = count(n_edges, f"{kind} edge") + (f" ({n_negative:,} negative)" if n_negative else "")
     summary.add("Read", f"{count(graph.n_nodes, 'node')} and {edges} of {name}")
-    summary.record(n_nodes=graph.n_nodes, n_edges=graph.n_edges, directed=graph.directed)
+    summary.record(n_nodes=graph.n_nodes, n_edges=n_edges, directed=graph.directed)
     for topic, note in file.notes:
         summary.add(topic, note)
     if file.assumed:
         summary.add("Assumed", f"that the edges are {kind}; give --{other} if they are not")
-    return graph
+    return SignedGraph(graph, file.negative)
 
 
 def node_column(nodes: np.ndarray) -> pa.Array:

@@ -10,7 +10,7 @@ from suffuse._files import check_replaceable
 from suffuse._wording import count, listing
 from suffuse.cli.graph_inputs import load_graph
 from suffuse.cli.summary import Summary
-from suffuse.graph import Graph
+from suffuse.graph import Graph, SignedGraph
 from suffuse.io import (
     NodeTable,
     TextFormat,
@@ -35,6 +35,14 @@ def load_network(
     args: argparse.Namespace, summary: Summary, *, assume_directed: bool = False
 ) -> tuple[Graph, NodeTable | None]:
     """The graph with all its nodes, and the table of --nodes if there is one."""
+    graph, nodes = load_signed_network(args, summary, assume_directed=assume_directed)
+    return graph.positive, nodes
+
+
+def load_signed_network(
+    args: argparse.Namespace, summary: Summary, *, assume_directed: bool = False
+) -> tuple[SignedGraph, NodeTable | None]:
+    """As `load_network`, with the negative edges that --objective cpm allows."""
     graph = load_graph(args.graph, args, summary, assume_directed=assume_directed)
     if getattr(args, "nodes", None) is None:
         return graph, None
@@ -51,13 +59,19 @@ def load_network(
     summary.add("Read", f"{count(rows, 'row')} and {count(columns, 'column')} of {table.name}")
     for note in table.notes:
         summary.add("Skipped", note.partition(" (--")[0])
-    nodes = NodeTable.join(graph, table)
-    _describe(nodes, summary)
-    return nodes.graph, nodes
+    nodes = NodeTable.join(graph.positive, table)
+    negative = None if graph.negative is None else NodeTable.join(graph.negative, table).graph
+    graph = SignedGraph(nodes.graph, negative)
+    _describe(nodes, graph, summary)
+    return graph, nodes
 
 
 def write_nodes(
-    result: pa.Table, places: np.ndarray, graph: Graph, nodes: NodeTable | None, path: str | None
+    result: pa.Table,
+    places: np.ndarray,
+    graph: Graph | SignedGraph,
+    nodes: NodeTable | None,
+    path: str | None,
 ) -> None:
     """Write `result`, whose first column names the nodes at `places`, beside their columns."""
     if is_graphml(path) and len(np.unique(places)) < len(places):
@@ -83,10 +97,12 @@ def _one_row_each(result: pa.Table, places: np.ndarray) -> tuple[pa.Table, np.nd
     return pa.table([result.column(0).take(starts), *lists], result.column_names), distinct
 
 
-def _describe(nodes: NodeTable, summary: Summary) -> None:
+def _describe(nodes: NodeTable, signed: SignedGraph, summary: Summary) -> None:
     graph, key = nodes.graph, nodes.table.data.column_names[0]
-    has_edges = np.diff(graph.csr.indptr) > 0
-    has_edges[graph.csr.indices] = True
+    has_edges = np.zeros(graph.n_nodes, bool)
+    for _, part in signed.parts:
+        has_edges |= np.diff(part.csr.indptr) > 0
+        has_edges[part.csr.indices] = True
     lacking = {"edges": graph.nodes[~has_edges], "a row": graph.nodes[nodes.rows < 0]}
     summary.add(
         "Joined",

@@ -36,6 +36,13 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
         metavar="NODE",
         help="start again only at this node; may be repeated",
     )
+    parser.add_argument(
+        "--related",
+        type=options.integer(1),
+        metavar="K",
+        help="write `node`, `related` and `score`: the K nodes that rank highest from each node, "
+        "or from each of --personalize",
+    )
     pictures.add_plot(parser, "the best nodes")
     options.add_nodes(parser)
     options.add_output(parser, graphml=True)
@@ -47,8 +54,12 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
 
 
 def run(args: argparse.Namespace, summary: Summary) -> None:
+    if args.related is not None:
+        for name in ("top", "plot", "nodes"):
+            if getattr(args, name) is not None:
+                args.usage_error(f"{options.flag(name)} is for a single ranking, not --related")
     if args.scheduler is not None:
-        options.refuse_with_scheduler(args)
+        options.refuse_with_scheduler(args, "related")
         from suffuse.cli.scheduler.graphs import rank
 
         rank(args, summary)
@@ -59,8 +70,11 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
 
     from suffuse.cli.graph_inputs import node_column
     from suffuse.cli.node_tables import check_output, load_network, write_nodes
-    from suffuse.io import find_nodes
+    from suffuse.cli.related import write_related
+    from suffuse.io import find_nodes, is_graphml
 
+    if args.related is not None and is_graphml(args.output):
+        args.usage_error("--related writes pairs of nodes; give -o a table, such as related.csv")
     check_output(args)
     pictures.check(args)
     graph, nodes = load_network(args, summary, assume_directed=True)
@@ -71,6 +85,9 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
             name = args.personalize[places.argmin()]
             raise ValueError(f"--personalize names {name!r}, which is not a node")
         restarts = dict.fromkeys(graph.nodes[places].tolist(), 1.0)
+    if args.related is not None:
+        write_related(graph, None if restarts is None else list(restarts), args, summary)
+        return
     result = suffuse.pagerank(
         graph, damping=args.damping, personalization=restarts, **options.running(args)
     )

@@ -1,4 +1,4 @@
-"""Communities of high modularity: Louvain and Leiden."""
+"""Louvain and Leiden, for modularity or the constant Potts model."""
 
 import math
 from collections.abc import Callable
@@ -20,7 +20,7 @@ from suffuse._checks import (
 from suffuse._runtime import Runtime
 from suffuse.community._assignment import Assignment, read_assignment
 from suffuse.community._partition import Partition
-from suffuse.graph import Graph, GraphLike, as_graph
+from suffuse.graph import Graph, GraphLike, SignedGraph, as_graph, as_signed_graph
 
 _MAX_SEARCH_STEPS = 60
 _MAX_ENSEMBLE = 10_000
@@ -34,14 +34,20 @@ class Hierarchy(Partition):
     ----------
     levels : tuple of ndarray
         Nested partitions, from the finest to `labels`.
+    objective : {"modularity", "cpm"}
+    quality : float
+        The objective's value. With "cpm", `modularity` is that of the positive edges at
+        resolution 1.
     resolution : float
-        The one used, and at which `modularity` is taken.
+        The one used, and at which `quality` is taken.
     stability : ndarray of shape (n,) or None
         With `ensemble`, the mean Jaccard index of each node's community with its communities in
         the independent runs: 1 if they all agree.
     """
 
     levels: tuple[NDArray[Any], ...]
+    objective: str
+    quality: float
     resolution: float
     stability: NDArray[np.float64] | None
 
@@ -49,11 +55,16 @@ class Hierarchy(Partition):
         extra = {} if self.stability is None else {"stability": self.stability}
         return super()._columns() | extra
 
+    def _summary(self) -> dict[str, object]:
+        extra = {"quality": round(self.quality, 4)} if self.objective == "cpm" else {}
+        return super()._summary() | extra
+
 
 def louvain(
     graph: GraphLike,
-    resolution: float = 1.0,
+    resolution: float | None = None,
     *,
+    objective: Literal["modularity", "cpm"] = "modularity",
     n_communities: int | None = None,
     max_size: int | None = None,
     initial: Any = None,
@@ -68,9 +79,14 @@ def louvain(
     Parameters
     ----------
     graph : Graph, or anything that `Graph` takes
-        A directed graph gets the directed modularity of Leicht and Newman.
-    resolution : float
-        Larger values give more and smaller communities.
+        A directed graph gets the directed modularity of Leicht and Newman. With "cpm", a matrix
+        or a networkx or igraph graph may have negative weights.
+    resolution : float, optional
+        Larger values give more and smaller communities. By default 1 for modularity, and for
+        "cpm" the graph's density: its positive weight for each pair of nodes.
+    objective : {"modularity", "cpm"}
+        The constant Potts model counts the weight inside communities, less `resolution` for each
+        pair of nodes inside one. It finds small communities however large the graph is.
     n_communities : int, optional
         Search, from `resolution` on, for a resolution that gives this many. If there is none,
         the nearest result comes with a warning.
@@ -91,15 +107,17 @@ def louvain(
     >>> sf.louvain(triangles).labels.tolist()
     [0, 0, 0, 1, 1, 1]
     """
-    search = _Search(graph, None, max_size, initial, fixed, move, seed, Runtime(n_jobs, progress))
+    runtime = Runtime(n_jobs, progress)
+    search = _Search(graph, objective, None, max_size, initial, fixed, move, seed, runtime)
     return search.find(resolution, n_communities)
 
 
 def leiden(
     graph: GraphLike,
-    resolution: float = 1.0,
+    resolution: float | None = None,
     ensemble: int = 1,
     *,
+    objective: Literal["modularity", "cpm"] = "modularity",
     n_passes: int | None = 2,
     n_communities: int | None = None,
     max_size: int | None = None,
@@ -116,10 +134,12 @@ def leiden(
 
     Parameters
     ----------
-    graph, resolution, n_communities, max_size, initial, fixed, move, seed, n_jobs, progress
+    graph, resolution, objective, n_communities, max_size, initial, fixed, move
         As in `louvain`.
+    seed, n_jobs, progress
+        One seed gives one result at any number of threads.
     ensemble : int
-        Learn from this many runs. That takes far longer, finds a higher modularity, and gives
+        Learn from this many runs. That takes far longer, finds a higher quality, and gives
         each node's `stability`.
     n_passes : int or None
         The most times that a single run goes through the hierarchy; None goes on while it gains.
@@ -133,7 +153,8 @@ def leiden(
     """
     passes = 2**31 if n_passes is None else check_integer("n_passes", n_passes, 1)
     effort = (passes, check_integer("ensemble", ensemble, 1, _MAX_ENSEMBLE))
-    search = _Search(graph, effort, max_size, initial, fixed, move, seed, Runtime(n_jobs, progress))
+    runtime = Runtime(n_jobs, progress)
+    search = _Search(graph, objective, effort, max_size, initial, fixed, move, seed, runtime)
     return search.find(resolution, n_communities)
 
 
@@ -143,6 +164,7 @@ class _Search:
     def __init__(
         self,
         graph: GraphLike,
+        objective: str,
         leiden: tuple[int, int] | None,
         max_size: int | None,
         initial: Any,
@@ -160,7 +182,13 @@ class _Search:
             "runtime": runtime,
         }
         self._seed = check_seed(seed)
-        self._graph: Graph = as_graph(graph, runtime)
+        self._objective = check_choice("objective", objective, ("modularity", "cpm"))
+        self._is_potts = objective == "cpm"
+        if not self._is_potts:
+            graph = SignedGraph(as_graph(graph, runtime))
+        signed = as_signed_graph(graph, runtime)
+        self._graph = signed.positive
+        self._negative = None if signed.negative is None else signed.negative.csr
         if leiden is not None:
             job, n_bytes = f"an ensemble of {leiden[1]} runs", 8 * leiden[1] * self._graph.n_nodes
             check_memory(job, n_bytes, "lower ensemble")
@@ -169,7 +197,9 @@ class _Search:
             self._given = read_assignment(initial, fixed, self._graph)
             _check_sizes(self._given, max_size)
 
-    def find(self, resolution: float, n_communities: int | None) -> Hierarchy:
+    def find(self, resolution: float | None, n_communities: int | None) -> Hierarchy:
+        if resolution is None:
+            resolution = _density(self._graph) if self._is_potts else 1.0
         resolution = check_number("resolution", resolution, 0)
         if n_communities is None:
             return self._run(resolution)
@@ -185,14 +215,19 @@ class _Search:
     def _run(self, resolution: float, attempt: int = 0) -> Hierarchy:
         graph, given = self._graph, self._given
         start = None if given is None else (given.start(), given.fixed)
-        levels, modularity, stability = _core.community.maximize_modularity(
+        levels, quality, stability = _core.community.maximize_modularity(
             graph.csr,
             graph.directed,
             start,
             resolution=resolution,
             seed=(self._seed + attempt) % 2**64,
+            potts=self._is_potts,
+            negative=self._negative,
             **self._options,
         )
+        modularity, runtime = quality, self._options["runtime"]
+        if self._is_potts:
+            modularity = _core.community.modularity(graph.csr, graph.directed, levels[-1], runtime)
         labels = levels[-1] if given is None else given.name(levels[-1])
         return Hierarchy(
             nodes=graph.nodes,
@@ -202,9 +237,17 @@ class _Search:
             n_iter=len(levels),
             converged=True,
             levels=(*levels[:-1], labels),
+            objective=self._objective,
+            quality=quality,
             resolution=resolution,
             stability=stability,
         )
+
+
+def _density(graph: Graph) -> float:
+    """The mean weight between two different nodes."""
+    matrix, n_pairs = graph.to_scipy(), max(graph.n_nodes * (graph.n_nodes - 1), 1)
+    return max(float((matrix.data / n_pairs).sum() - (matrix.diagonal() / n_pairs).sum()), 0.0)
 
 
 def _bisect(run: Callable[[float, int], Hierarchy], resolution: float, wanted: int) -> Hierarchy:

@@ -33,6 +33,7 @@ from suffuse.graph._operators import (
     undirected,
     without_loops,
 )
+from suffuse.graph._signed import SignedGraph, as_signed_graph
 from suffuse.graph._tag_texts import find_separator, split_tags
 from suffuse.graph._targets import Targets, as_numbers, for_nodes_of, read_targets, without_index
 from suffuse.graph._tasks import Task, find_task, may_be_counts
@@ -43,11 +44,13 @@ __all__ = [
     "GraphLike",
     "Markers",
     "Names",
+    "SignedGraph",
     "Targets",
     "Task",
     "as_graph",
     "as_names",
     "as_numbers",
+    "as_signed_graph",
     "check_directed",
     "counts_up",
     "degrees",

@@ -13,7 +13,7 @@ import scipy.io
 from scipy import sparse
 
 from suffuse._wording import count
-from suffuse.graph import Graph
+from suffuse.graph import Graph, SignedGraph
 from suffuse.io.graph_files import GraphFile, Request
 from suffuse.io.sparse_files import read_sparse
 
@@ -144,6 +144,9 @@ def _build(request: Request, matrix: Any, first_node: int, weighted: bool = True
         if request.columns.weight is None or not weighted:
             matrix = matrix.astype(bool).tocsr()
         nodes = np.arange(matrix.shape[0]) + first_node
+        if request.columns.signed:
+            graph = SignedGraph.from_matrix(matrix, request.directed, nodes, request.n_threads)
+            return GraphFile(graph.positive, negative=graph.negative)
         return GraphFile(Graph(matrix, request.directed, nodes=nodes, n_jobs=request.n_threads))
 
 

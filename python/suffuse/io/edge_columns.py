@@ -44,6 +44,7 @@ class Wanted:
     source: str | None = None
     target: str | None = None
     weight: str | None = "auto"
+    signed: bool = False  # whether weights may be negative
 
 
 class Edges(NamedTuple):
@@ -149,9 +150,11 @@ def describe_columns(names: list[str], used: list[int]) -> list[tuple[str, str]]
     return notes
 
 
-def to_edges(columns: Sequence[pa.ChunkedArray], decimal: str | None, typed: bool = False) -> Edges:
+def to_edges(
+    columns: Sequence[pa.ChunkedArray], decimal: str | None, signed: bool, typed: bool = False
+) -> Edges:
     """The edges in a source, a target and perhaps a weight column. `typed` text stays as it is."""
-    weight = _weights(cells.decoded(columns[2]), decimal) if len(columns) > 2 else None
+    weight = _weights(cells.decoded(columns[2]), decimal, signed) if len(columns) > 2 else None
     return Edges(_names(columns[0], "source", typed), _names(columns[1], "target", typed), weight)
 
 
@@ -161,9 +164,9 @@ def plain_integers(text: pa.ChunkedArray) -> pa.ChunkedArray:
     return numbers if numbers is not None and numbers.cast(text.type).equals(text) else text
 
 
-def are_weights(values: np.ndarray) -> np.ndarray:
+def are_weights(values: np.ndarray, signed: bool = False) -> np.ndarray:
     """Which of `values` an edge can weigh."""
-    return (values >= 0) & (values < np.inf)
+    return np.isfinite(values) if signed else (values >= 0) & (values < np.inf)
 
 
 def _key(name: str) -> str:
@@ -184,15 +187,17 @@ def _names(column: pa.ChunkedArray, role: str, typed: bool) -> pa.ChunkedArray:
     return column if typed else plain_integers(column)
 
 
-def _weights(column: pa.ChunkedArray, decimal: str | None) -> np.ndarray:
+def _weights(column: pa.ChunkedArray, decimal: str | None, signed: bool) -> np.ndarray:
     is_text = cells.is_text(column.type)
     numbers = cells.parse_numbers(column.cast(pa.string()), decimal) if is_text else column
     values = cells.as_floats(numbers)
-    if not (good := are_weights(values)).all():
+    if not (good := are_weights(values, signed)).all():
         row = int(good.argmin())
+        rule = "finite numbers" if signed else "finite numbers and not negative"
+        advice = "To ignore them, give weight=None (--unweighted)"
+        if -np.inf < values[row] < 0:
+            advice += ". Only `suffuse communities --objective cpm` reads negative ones"
         raise BadEdgeError(
-            row,
-            f"has the weight {column[row].as_py()!r}; weights must be finite numbers and not "
-            "negative. To ignore them, give weight=None (--unweighted)",
+            row, f"has the weight {column[row].as_py()!r}; weights must be {rule}. {advice}"
         )
     return values

@@ -38,6 +38,7 @@ class EdgeLayout:
     decimal: str | None
     numbered: bool
     quotes: bool | None
+    signed: bool = False
 
     @property
     def unclear_marks(self) -> str:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from suffuse import _cells as cells
 from suffuse._checks import warn
 from suffuse._wording import count, listing
-from suffuse.graph import Graph
+from suffuse.graph import SignedGraph
 from suffuse.io.edge_columns import (
     BadEdgeError,
     Edges,
@@ -55,7 +55,8 @@ def read_parquet(request: Request) -> GraphFile:
     sample = [["" if c is None else str(c) for c in row] for row in zip(*columns, strict=True)]
     used = choose_columns(request.name, data.column_names, sample, request.columns, True)
     try:
-        edges = to_edges([data.column(i) for i in used], request.text.decimal, typed=True)
+        chosen = [data.column(i) for i in used]
+        edges = to_edges(chosen, request.text.decimal, request.columns.signed, typed=True)
     except BadEdgeError as error:
         raise ValueError(f"row {error.place + 1} of {request.name} {error}") from None
     if cells.is_text(edges.source.type) != cells.is_text(edges.target.type):
@@ -85,7 +86,7 @@ def read_text(request: Request) -> GraphFile:
             f"{request.name} holds NUL bytes, so it is no edge list in {request.text.encoding}; "
             "if it is UTF-16, give its encoding (--encoding)"
         )
-    layout = find_edge_layout(request, head)
+    layout = replace(find_edge_layout(request, head), signed=request.columns.signed)
     *above, rest = head.split(b"\n", layout.lines_above)
 
     parts, line, n_comments = [], len(above) + 1, tidy(b"\n".join(above), None, layout.comment)[1]
@@ -191,15 +192,16 @@ def _build(request: Request, edges: Edges, notes: Notes, konect: bytes | None) -
     if directed is None:
         directed = request.assume_directed if konect is None else konect == b"asym"
     both_ways = directed and konect in (b"sym", b"bip")
-    graph = Graph.from_edges(
-        ends[0], ends[1], edges.weight, directed and not both_ways, n_jobs=request.n_threads
+    graph = SignedGraph.from_edges(
+        ends[0], ends[1], edges.weight, directed and not both_ways, None, request.n_threads
     )
-    if graph.nodes.dtype == object:
-        names = pa.array(graph.nodes)
+    if graph.positive.nodes.dtype == object:
+        names = pa.array(graph.positive.nodes)
         _warn_of_strays(request.name, names)
         _warn_of_lookalikes(request.name, names)
     assumed = request.directed is None and konect is None
-    return GraphFile(Graph(graph, True) if both_ways else graph, notes, assumed)
+    graph = graph.with_direction(True) if both_ways else graph
+    return GraphFile(graph.positive, notes, assumed, graph.negative)
 
 
 def _whole_floats(file: str, column: pa.ChunkedArray, notes: Notes) -> pa.ChunkedArray:

@@ -99,7 +99,7 @@ def _as_integers(block: bytes, layout: EdgeLayout) -> Edges | None:
             if kind == pa.uint64():
                 source, target = source.cast(pa.int64()), target.cast(pa.int64())
             weight = as_floats(rest[0]) if rest else None
-            if weight is None or are_weights(weight).all():
+            if weight is None or are_weights(weight, layout.signed).all():
                 return Edges(source, target, weight)
     return None
 
@@ -187,4 +187,4 @@ def _to_edges(columns: list[pa.ChunkedArray], layout: EdgeLayout) -> Edges:
                 f"has the weight {columns[2][row].as_py()!r}, whose mark may set off decimals or "
                 "thousands; give the decimal mark (--decimal)",
             )
-    return to_edges(columns, layout.decimal)
+    return to_edges(columns, layout.decimal, layout.signed)

@@ -58,3 +58,4 @@ class GraphFile:
     graph: Graph
     notes: list[tuple[str, str]] = field(default_factory=list)
     assumed: bool = False
+    negative: Graph | None = None  # the sizes of negative weights, if they were allowed

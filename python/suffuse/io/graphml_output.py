@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from suffuse import _cells as cells
 from suffuse._checks import warn
 from suffuse._files import replacing
-from suffuse.graph import Graph
+from suffuse.graph import Graph, SignedGraph
 from suffuse.io.graphml import OWN_GRAPH_ID
 
 _BLOCK = 2**16
@@ -33,18 +33,23 @@ def is_graphml(path: str | None) -> bool:
     return (path or "").lower().endswith((".graphml", ".graphml.gz"))
 
 
-def write_graphml(graph: Graph, columns: pa.Table, places: np.ndarray, path: str) -> None:
+def write_graphml(
+    graph: Graph | SignedGraph, columns: pa.Table, places: np.ndarray, path: str
+) -> None:
     """Write the nodes at `places`, each with its row of `columns`, and the edges among them."""
+    signed = graph if isinstance(graph, SignedGraph) else SignedGraph(graph)
     is_packed = path.lower().endswith(".gz")
     with (
         replacing(path) as file,
         gzip.GzipFile("", "wb", 6, file, 0) if is_packed else nullcontext(file) as sink,
     ):
-        for piece in _document(graph, columns, places):
+        for piece in _document(signed, columns, places):
             sink.write(piece.encode())
 
 
-def _document(graph: Graph, columns: pa.Table, places: np.ndarray) -> Iterator[str]:
+def _document(signed: SignedGraph, columns: pa.Table, places: np.ndarray) -> Iterator[str]:
+    graph = signed.positive
+    is_weighted = graph.csr.data is not None or signed.negative is not None
     ids = _escaped(pa.array(graph.nodes).cast(pa.string()), "the nodes' names")
     if len(ids.unique()) < len(ids):
         raise ValueError("some nodes' names differ only in characters that GraphML cannot hold")
@@ -54,7 +59,7 @@ def _document(graph: Graph, columns: pa.Table, places: np.ndarray) -> Iterator[s
     yield '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n'
     for key, (name, (kind, _)) in enumerate(zip(names.to_pylist(), typed, strict=True)):
         yield f'<key id="d{key}" for="node" attr.name="{name}" attr.type="{kind}"/>\n'
-    if graph.csr.data is not None:
+    if is_weighted:
         yield '<key id="weight" for="edge" attr.name="weight" attr.type="double"/>\n'
     direction = "directed" if graph.directed else "undirected"
     yield f'<graph id="{OWN_GRAPH_ID}" edgedefault="{direction}">\n'
@@ -70,11 +75,13 @@ def _document(graph: Graph, columns: pa.Table, places: np.ndarray) -> Iterator[s
         )
         lines = _joined('<node id="', ids.take(places[block]), '">', *data, "</node>\n")
         yield "".join(lines.to_pylist())
-    yield from _edges(graph, ids, places)
+    for sign, part in signed.parts:
+        yield from _edges(part, ids, places, sign if is_weighted else None)
     yield "</graph>\n</graphml>\n"
 
 
-def _edges(graph: Graph, ids: pa.Array, places: np.ndarray) -> Iterator[str]:
+def _edges(graph: Graph, ids: pa.Array, places: np.ndarray, sign: int | None) -> Iterator[str]:
+    """Their weights are multiplied by `sign`, or left out if it is None."""
     csr, is_written = graph.csr, np.zeros(graph.n_nodes, bool)
     is_written[places] = True
     for start in range(0, csr.n_entries, _BLOCK):
@@ -82,10 +89,11 @@ def _edges(graph: Graph, ids: pa.Array, places: np.ndarray) -> Iterator[str]:
         sources, targets = np.searchsorted(csr.indptr, entries, "right") - 1, csr.indices[entries]
         kept = is_written[sources] & is_written[targets] & (graph.directed | (sources <= targets))
         ends = ('<edge source="', ids.take(sources[kept]), '" target="', ids.take(targets[kept]))
-        if csr.data is None:
+        if sign is None:
             lines = _joined(*ends, '"/>\n')
         else:
-            weights = pa.array(csr.data[entries[kept]]).cast(pa.string())
+            sizes = np.ones(kept.sum()) if csr.data is None else csr.data[entries[kept]]
+            weights = pa.array(sign * sizes).cast(pa.string())
             lines = _joined(*ends, '"><data key="weight">', weights, "</data></edge>\n")
         yield "".join(lines.to_pylist())
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from suffuse._wording import listing
-from suffuse.graph import Graph
+from suffuse.graph import Graph, SignedGraph
 from suffuse.io.edge_columns import is_number, plain_integers
 from suffuse.io.graph_files import GraphFile, Request
 
@@ -64,10 +64,15 @@ def build_network(
         weights = None if weights is None else np.concatenate([weights, weights[mirrored]])
     (source, target), order = names[ends.T], np.sort(names)
     try:
-        graph = Graph.from_edges(source, target, weights, directed, order, n_jobs=request.n_threads)
+        edges = (source, target, weights, directed, order)
+        if request.columns.signed:
+            graph = SignedGraph.from_edges(*edges, request.n_threads)
+        else:
+            graph = SignedGraph(Graph.from_edges(*edges, n_jobs=request.n_threads))
     except ValueError as error:
         raise ValueError(f"cannot read {request.name}: {error}") from None
-    return GraphFile(Graph(graph, request.directed), notes)
+    graph = graph.with_direction(request.directed)
+    return GraphFile(graph.positive, notes, negative=graph.negative)
 
 
 def _names(nodes: dict[str, Attributes], naming: tuple[str, ...]) -> tuple[np.ndarray, str]:

@@ -2,6 +2,14 @@
 
 from suffuse.rank._pagerank import enough_iterations, pagerank
 from suffuse.rank._ranking import Ranking
+from suffuse.rank._related import Related, personalized_pagerank
 from suffuse.rank._shares import as_shares
 
-__all__ = ["Ranking", "as_shares", "enough_iterations", "pagerank"]
+__all__ = [
+    "Ranking",
+    "Related",
+    "as_shares",
+    "enough_iterations",
+    "pagerank",
+    "personalized_pagerank",
+]

@@ -3,8 +3,9 @@
 #[pyo3::pymodule(submodule)]
 pub mod community {
     use numpy::{IntoPyArray, PyReadonlyArray1};
+    use pyo3::exceptions::PyValueError;
     use pyo3::prelude::*;
-    use suffuse_core::community::{self as kernels, Method, Options, Start};
+    use suffuse_core::community::{self as kernels, Method, Objective, Options, Start};
 
     use crate::arrays::{Vector, as_positions, positions};
     use crate::graph::PyCsr;
@@ -12,10 +13,30 @@ pub mod community {
 
     type Found<'py> = (Vec<Vector<'py, i32>>, f64, Option<Vector<'py, f64>>);
 
-    /// The levels, the modularity and the stability. `leiden` is its passes and ensemble.
+    /// The modularity of `labels`, at resolution 1.
+    #[pyfunction]
+    fn modularity(
+        csr: &PyCsr,
+        directed: bool,
+        labels: PyReadonlyArray1<i32>,
+        runtime: Runtime,
+    ) -> PyResult<f64> {
+        let (py, labels, n) = (labels.py(), as_positions(&labels)?, csr.0.n_nodes());
+        if labels.len() != n || labels.iter().any(|&label| label as usize >= n) {
+            let problem = "labels must give each node a community below the number of nodes";
+            return Err(PyValueError::new_err(problem));
+        }
+        runtime.run(py, |_| {
+            Ok(kernels::modularity(&csr.0, directed, labels, 1.0))
+        })
+    }
+
+    /// The levels, the quality and the stability. `leiden` is its passes and ensemble. With `potts`
+    /// the null model is the constant one, and `negative` may hold the sizes of negative weights.
     #[pyfunction]
     #[pyo3(signature = (
-        csr, directed, start, *, leiden, resolution, at_random, max_size, seed, runtime
+        csr, directed, start, *, leiden, resolution, at_random, max_size, seed, runtime,
+        potts=false, negative=None
     ))]
     #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
     fn maximize_modularity<'py>(
@@ -29,7 +50,15 @@ pub mod community {
         max_size: Option<u32>,
         seed: u64,
         runtime: Runtime,
+        potts: bool,
+        negative: Option<&PyCsr>,
     ) -> PyResult<Found<'py>> {
+        let negative = negative.map(|csr| &csr.0);
+        let objective = if potts {
+            Objective::Potts { negative }
+        } else {
+            Objective::Modularity
+        };
         let start = match &start {
             Some((labels, fixed)) => Some(Start {
                 labels: as_positions(labels)?,
@@ -48,7 +77,7 @@ pub mod community {
             seed,
         };
         let found = runtime.run(py, |control| {
-            kernels::maximize_modularity(&csr.0, directed, start, &options, control)
+            kernels::maximize(objective, &csr.0, directed, start, &options, control)
         })?;
         Ok((
             found
@@ -56,7 +85,7 @@ pub mod community {
                 .into_iter()
                 .map(|level| positions(py, level))
                 .collect(),
-            found.modularity,
+            found.quality,
             found.stability.map(|values| values.into_pyarray(py)),
         ))
     }

@@ -2,11 +2,11 @@
 
 #[pyo3::pymodule(submodule)]
 pub mod rank {
-    use numpy::{IntoPyArray, PyReadonlyArray1};
+    use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
     use pyo3::prelude::*;
-    use suffuse_core::rank::{self, Method, Options};
+    use suffuse_core::rank::{self, Method, Options, related};
 
-    use crate::arrays::Vector;
+    use crate::arrays::{Vector, as_positions};
     use crate::graph::PyCsr;
     use crate::run::Runtime;
 
@@ -49,6 +49,40 @@ pub mod rank {
             found.scores.into_pyarray(py),
             ending.iterations,
             ending.converged,
+        ))
+    }
+
+    /// The `k` best nodes of each source, their scores, and bounds on the errors, row after row.
+    #[pyfunction]
+    #[pyo3(signature = (csr, directed, sources, *, k, damping, tol, relaxation, lingering, runtime))]
+    #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
+    fn related_nodes<'py>(
+        csr: &PyCsr,
+        directed: bool,
+        sources: PyReadonlyArray1<'py, i32>,
+        k: usize,
+        damping: f64,
+        tol: f64,
+        relaxation: f64,
+        lingering: f64,
+        runtime: Runtime,
+    ) -> PyResult<(Vector<'py, i32>, Vector<'py, f64>, Vector<'py, f64>)> {
+        let (py, sources) = (sources.py(), as_positions(&sources)?);
+        let options = related::Options {
+            k,
+            damping,
+            tolerance: tol,
+            relaxation,
+            lingering,
+        };
+        let found = runtime.run(py, |control| {
+            related::related(&csr.0, directed, sources, &options, control)
+        })?;
+        let nodes = found.iter().map(|entry| entry.node as i32);
+        Ok((
+            PyArray1::from_iter(py, nodes),
+            PyArray1::from_iter(py, found.iter().map(|entry| entry.score)),
+            PyArray1::from_iter(py, found.iter().map(|entry| entry.error)),
         ))
     }
 

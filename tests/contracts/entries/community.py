@@ -21,4 +21,5 @@ def labels(result):
 ENTRIES = [
     Entry("louvain", "graph", sf.louvain, scale_free=labels),
     Entry("leiden", "graph", sf.leiden, scale_free=labels, slow=endless),
+    Entry("leiden", "graph", partial(sf.leiden, objective="cpm"), scale_free=labels),
 ]

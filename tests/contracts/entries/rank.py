@@ -6,7 +6,7 @@ import numpy as np
 import suffuse as sf
 from contracts.registry import Entry
 
-TYPES = ["Ranking"]
+TYPES = ["Ranking", "Related"]
 
 
 def without_end():
@@ -14,6 +14,18 @@ def without_end():
     return partial(sf.pagerank, path, method="power", tol=0, max_iter=10**9)
 
 
+def every_source():
+    path = sf.Graph.from_edges(np.arange(99_999), np.arange(1, 100_000))
+    return partial(sf.personalized_pagerank, path, damping=1 - 1e-9, tol=1e-12)
+
+
 ENTRIES = [
-    Entry("pagerank", "graph", sf.pagerank, scale_free=attrgetter("scores"), slow=without_end)
+    Entry("pagerank", "graph", sf.pagerank, scale_free=attrgetter("scores"), slow=without_end),
+    Entry(
+        "personalized_pagerank",
+        "graph",
+        sf.personalized_pagerank,
+        scale_free=attrgetter("scores"),
+        slow=every_source,
+    ),
 ]

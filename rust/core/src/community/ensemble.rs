@@ -21,7 +21,7 @@ const MAX_REPLACEMENTS: usize = 4;
 #[derive(Clone)]
 struct Run {
     labels: Vec<u32>,
-    modularity: f64,
+    quality: f64,
 }
 
 /// The best partition found. `first_runs` receives the `size` runs that it started from.
@@ -39,7 +39,7 @@ pub fn best_of_ensemble(
     let (mut contracted, mut replacements) = (None, MAX_REPLACEMENTS * size);
     control.begin("combining runs", size - 1);
     for round in 1.. {
-        runs.sort_by(|a, b| b.modularity.total_cmp(&a.modularity));
+        runs.sort_by(|a, b| b.quality.total_cmp(&a.quality));
         if runs.len() == 1 {
             break;
         }
@@ -52,13 +52,13 @@ pub fn best_of_ensemble(
         }
         let alone = network.alone_unless_fixed(&runs[0].labels).labels;
         let tries = run_many(network, &alone, size.div_ceil(4), round, options, control)?;
-        let best = (tries.into_iter()).max_by(|a, b| a.modularity.total_cmp(&b.modularity));
+        let best = (tries.into_iter()).max_by(|a, b| a.quality.total_cmp(&b.quality));
         let (best, worst) = best.zip(runs.pop()).expect("there are runs of both kinds");
         let is_new = runs
             .iter()
-            .all(|run| (run.modularity - best.modularity).abs() > TIE);
-        let is_wanted = replacements > 0 || best.modularity > runs[0].modularity;
-        if is_new && is_wanted && best.modularity > worst.modularity + TIE {
+            .all(|run| (run.quality - best.quality).abs() > TIE);
+        let is_wanted = replacements > 0 || best.quality > runs[0].quality;
+        if is_new && is_wanted && best.quality > worst.quality + TIE {
             runs.push(best);
             if replacements == 0 {
                 runs.swap_remove(runs.len() - 2);
@@ -107,7 +107,7 @@ fn run_many(
         let outcome = improve(network, start.to_vec(), PASSES, options, rng, control)?;
         Ok(Run {
             labels: outcome.labels,
-            modularity: outcome.modularity,
+            quality: outcome.quality,
         })
     };
     if !network.is_large() {

@@ -14,12 +14,13 @@ use super::modularity;
 use super::moving::move_nodes;
 use super::network::Network;
 use super::order::{hubs_first, shuffled};
+use super::potts::potts_quality;
 use super::refine::refine;
 use crate::graph::{Components, Csr, symmetrize};
 use crate::rng::Rng;
 use crate::{Control, Error, Result};
 
-/// A smaller change of modularity is rounding.
+/// A smaller change of quality is rounding.
 pub(super) const TIE: f64 = 1e-12;
 /// The most passes that polish the result of an ensemble.
 const FINAL_PASSES: usize = 8;
@@ -38,7 +39,19 @@ pub enum Method {
     },
 }
 
-/// What to maximise, and how.
+/// What to maximise.
+#[derive(Debug, Clone, Copy)]
+pub enum Objective<'a> {
+    /// The weight inside communities, less what the degrees lead one to expect.
+    Modularity,
+    /// The constant Potts model: the weight inside, less the resolution for each pair inside.
+    Potts {
+        /// The sizes of the negative weights, on the same nodes as the graph.
+        negative: Option<&'a Csr>,
+    },
+}
+
+/// How to search.
 #[derive(Debug, Clone, Copy)]
 pub struct Options {
     /// The algorithm.
@@ -67,14 +80,15 @@ pub struct Start<'a> {
 pub struct Hierarchy {
     /// Each node's community, numbered by first node, from the finest level to the result.
     pub levels: Vec<Vec<u32>>,
-    /// The modularity of the last level.
-    pub modularity: f64,
+    /// The objective's value at the last level.
+    pub quality: f64,
     /// For an ensemble, the mean Jaccard index of each node's community with those of the runs.
     pub stability: Option<Vec<f64>>,
 }
 
-/// Finds communities of high modularity. `graph` must be symmetric unless `directed`.
-pub fn maximize_modularity(
+/// Finds communities of high quality. The graphs must be symmetric unless `directed`.
+pub fn maximize(
+    objective: Objective,
     graph: &Csr,
     directed: bool,
     start: Option<Start>,
@@ -83,12 +97,20 @@ pub fn maximize_modularity(
 ) -> Result<Hierarchy> {
     let n = graph.n_nodes();
     validate(n, start, options)?;
-    let symmetric = if directed {
-        Cow::Owned(symmetrize(graph)?)
-    } else {
-        Cow::Borrowed(graph)
+    let (symmetric, fixed) = (both_ways(graph, directed)?, start.map(|start| start.fixed));
+    let network = match objective {
+        Objective::Modularity => Network::new(graph, &symmetric, directed, fixed),
+        Objective::Potts { negative } => {
+            if negative.is_some_and(|negative| negative.n_nodes() != n) {
+                return Err(Error::invalid(
+                    "negative",
+                    "must have the nodes of the graph",
+                ));
+            }
+            let negative = negative.map(|it| both_ways(it, directed)).transpose()?;
+            Network::potts(&symmetric, negative.as_deref(), options.resolution, fixed)
+        }
     };
-    let network = Network::new(graph, &symmetric, directed, start.map(|start| start.fixed));
     let labels = start.map_or_else(|| (0..n as u32).collect(), |start| start.labels.to_vec());
     control.begin("finding communities", 0);
     let (mut rng, mut runs) = (Rng::new(options.seed), Vec::new());
@@ -112,9 +134,22 @@ pub fn maximize_modularity(
     levels.dedup();
     let labels = &levels[levels.len() - 1];
     Ok(Hierarchy {
-        modularity: modularity(graph, directed, labels, options.resolution),
+        quality: match objective {
+            Objective::Modularity => modularity(graph, directed, labels, options.resolution),
+            Objective::Potts { negative } => {
+                potts_quality(graph, negative, directed, labels, options.resolution)
+            }
+        },
         stability: (!runs.is_empty()).then(|| stability(labels, &runs)),
         levels,
+    })
+}
+
+fn both_ways(graph: &Csr, directed: bool) -> Result<Cow<'_, Csr>> {
+    Ok(if directed {
+        Cow::Owned(symmetrize(graph)?)
+    } else {
+        Cow::Borrowed(graph)
     })
 }
 
@@ -123,7 +158,7 @@ pub(super) struct Outcome {
     /// For each level, the node of the next that each node is part of.
     merges: Vec<Vec<u32>>,
     pub labels: Vec<u32>,
-    pub modularity: f64,
+    pub quality: f64,
 }
 
 impl Outcome {
@@ -195,9 +230,9 @@ pub(super) fn improve(
 ) -> Result<Outcome> {
     let mut outcome = climb(network, labels, options, rng, control)?;
     for _ in 1..passes {
-        let before = outcome.modularity;
+        let before = outcome.quality;
         outcome = climb(network, outcome.labels, options, rng, control)?;
-        if outcome.modularity <= before + TIE {
+        if outcome.quality <= before + TIE {
             break;
         }
     }
@@ -236,7 +271,7 @@ fn climb(
     let last = (0..network.len() as u32).collect();
     Ok(Outcome {
         labels: (merges.iter().rev()).fold(last, |outer: Vec<u32>, inner| compose(inner, &outer)),
-        modularity: network.modularity(options.resolution),
+        quality: network.quality(options.resolution),
         merges,
     })
 }

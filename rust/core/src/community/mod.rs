@@ -9,6 +9,7 @@ mod modularity;
 mod moving;
 mod network;
 mod order;
+mod potts;
 mod refine;
 mod shortlist;
 pub mod slpa;
@@ -16,5 +17,5 @@ mod tally;
 #[cfg(test)]
 mod tests;
 
-pub use louvain::{Hierarchy, Method, Options, Start, maximize_modularity};
+pub use louvain::{Hierarchy, Method, Objective, Options, Start, maximize};
 pub use modularity::modularity;

@@ -33,9 +33,15 @@ pub struct Node {
 pub struct Network<'a> {
     pub nodes: Vec<Node>,
     pub directed: bool,
-    /// The sum of all outward volumes.
+    /// The sum of all nodes' outward weights, whatever their signs.
     pub total: f64,
+    /// Whether a weight may be negative. Part of a sum then says nothing about the whole.
+    pub is_signed: bool,
+    /// In the Potts model, what [`Self::chance`] is if a pair costs a weight of 1.
+    pub pair_price: Option<f64>,
     pub n_entries: usize,
+    /// The weight that is stored as 1.
+    unit: f64,
     /// Loops count in the volumes, but have no entries.
     offsets: Cow<'a, [u32]>,
     targets: Cow<'a, [u32]>,
@@ -75,7 +81,10 @@ impl<'a> Network<'a> {
         };
         let mut network = Self {
             total: 0.0,
+            is_signed: false,
+            pair_price: None,
             n_entries: symmetric.n_entries(),
+            unit: largest,
             offsets: symmetric.offsets().into(),
             targets: symmetric.targets().into(),
             nodes,
@@ -87,6 +96,49 @@ impl<'a> Network<'a> {
         }
         network.total = network.nodes.iter().map(|node| node.volume[0]).sum();
         network
+    }
+
+    /// The network of the constant Potts model, in which all nodes have the same volume. Both
+    /// graphs are symmetric, and `negative` holds the sizes of the negative weights.
+    pub fn potts(
+        positive: &'a Csr,
+        negative: Option<&Csr>,
+        resolution: f64,
+        fixed: Option<&[bool]>,
+    ) -> Self {
+        let mut network = Self::new(positive, positive, false, fixed);
+        let mut largest = positive.max_weight();
+        if let Some(negative) = negative {
+            largest = largest.max(negative.max_weight());
+            network.set_signed_rows(positive, negative, largest);
+        }
+        // Ties are judged by volume, so it is near the cost of a pair. Powers of 2 add up exactly.
+        let cost = (resolution / largest).clamp(1e-30, 1.0);
+        let volume = f64::from_bits(cost.to_bits() >> 52 << 52);
+        for node in &mut network.nodes {
+            node.volume = [volume; 2];
+        }
+        network.pair_price = Some(0.5 / (volume * volume));
+        network.unit = largest;
+        network
+    }
+
+    fn set_signed_rows(&mut self, positive: &Csr, negative: &Csr, largest: f64) {
+        let (mut offsets, mut targets, mut weights) = (vec![0], Vec::new(), Vec::new());
+        for node in 0..self.len() {
+            let against = negative.row(node).iter().map(|(to, weight)| (to, -weight));
+            for (to, weight) in positive.row(node).iter().chain(against) {
+                if to != node {
+                    targets.push(to as u32);
+                    weights.push((weight / largest) as f32);
+                }
+            }
+            offsets.push(targets.len() as u32);
+        }
+        self.total = weights.iter().map(|&weight| f64::from(weight.abs())).sum();
+        (self.is_signed, self.n_entries) = (true, targets.len());
+        (self.offsets, self.targets, self.weights) =
+            (offsets.into(), targets.into(), Some(weights));
     }
 
     /// A level above this one, with the given rows.
@@ -101,7 +153,10 @@ impl<'a> Network<'a> {
             nodes,
             directed: self.directed,
             total: self.total,
+            is_signed: self.is_signed,
+            pair_price: self.pair_price,
             n_entries: targets.len(),
+            unit: self.unit,
             offsets: offsets.into(),
             targets: targets.into(),
             weights: Some(weights),
@@ -227,23 +282,29 @@ impl<'a> Network<'a> {
 
     /// What turns [`overlap`] into the weight that chance would put between two groups.
     pub fn chance(&self, resolution: f64) -> f64 {
-        resolution / (2.0 * self.total).max(f64::MIN_POSITIVE)
+        match self.pair_price {
+            Some(price) => (resolution / self.unit).min(1e30) * price,
+            None => resolution / (2.0 * self.total).max(f64::MIN_POSITIVE),
+        }
     }
 
-    /// The modularity of the partition into single nodes.
-    pub fn modularity(&self, resolution: f64) -> f64 {
+    /// The modularity of the partition into single nodes, or its Potts quality on a like scale.
+    pub fn quality(&self, resolution: f64) -> f64 {
         let sum = |all: &Vec<f32>| all[..self.n_entries].iter().map(|&w| f64::from(w)).sum();
         let cut = self.weights.as_ref().map_or(self.n_entries as f64, sum);
         let overlaps: f64 = self.nodes.iter().map(|n| overlap(n.volume, n.volume)).sum();
         1.0 - (cut + self.chance(resolution) * overlaps) / self.total.max(f64::MIN_POSITIVE)
     }
 
-    /// The sets of nodes that hang together by the edges whose ends `agree`.
+    /// The sets of nodes that hang together by the positive edges whose ends `agree`.
     pub fn pieces(&self, agree: impl Fn(usize, usize) -> bool) -> Components {
         let mut sets = DisjointSets::new(self.len());
         for node in 0..self.len() {
-            for &to in self.neighbors(node) {
-                if (to as usize) < node && agree(node, to as usize) {
+            let (targets, weights) = self.edges(node);
+            let signs = weights.filter(|_| self.is_signed);
+            for (slot, &to) in targets.iter().enumerate() {
+                let attracts = signs.is_none_or(|weights| weights[slot] > 0.0);
+                if (to as usize) < node && attracts && agree(node, to as usize) {
                     sets.join(node, to as usize);
                 }
             }

@@ -55,7 +55,7 @@ impl Shortlists {
         key: impl Fn(usize) -> u32,
     ) -> (f64, f64) {
         let targets = network.neighbors(node);
-        let is_short = targets.len() <= SHORT_ROW && network.is_large();
+        let is_short = targets.len() <= SHORT_ROW && network.is_large() && !network.is_signed;
         let Some(weights) = network.weights_from::<PADDED>(node).filter(|_| is_short) else {
             self.is_paired = false;
             self.tally.discard();
@@ -102,7 +102,8 @@ impl Shortlists {
                 count += usize::from(sum >= floor);
             }
         } else {
-            let floor = floor(self.tally.add_up(self.tally.n_collected(), n_keys));
+            let heaviest = self.tally.add_up(self.tally.n_collected(), n_keys);
+            let floor = floor(if network.is_signed { 0.0 } else { heaviest });
             for (key, sum) in self.tally.drain() {
                 entries[count] = (key, sum);
                 count += usize::from(sum >= floor);

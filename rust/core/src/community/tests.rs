@@ -44,7 +44,7 @@ proptest! {
         let network = Network::new(&graph, &symmetric, directed, None);
         let merged = network.aggregate(&renumber(labels.clone(), N), &Control::default()).unwrap();
         let expected = modularity(&graph, directed, &labels, resolution);
-        prop_assert!((merged.modularity(resolution) - expected).abs() < 1e-6);
+        prop_assert!((merged.quality(resolution) - expected).abs() < 1e-6);
     }
 
     #[test]

@@ -6,6 +6,8 @@
 //! error at all: the scores are divided by it at the end.
 
 mod links;
+mod push;
+pub mod related;
 
 use rayon::prelude::*;
 

@@ -64,7 +64,7 @@ fn the_best_split_has_all_the_gain() {
 #[test]
 fn each_round_of_boosting_removes_its_rate_of_the_error() {
     let data = (
-        vec![0.0, 0.0, 0.0, 0.0, 1.0, 0.0].repeat(20),
+        [0.0, 0.0, 0.0, 0.0, 1.0, 0.0].repeat(20),
         [0.0, 1.0].repeat(20),
     );
     let options = Boosting {

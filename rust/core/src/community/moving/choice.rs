@@ -84,7 +84,7 @@ impl Mover<'_> {
         let (held, total) = lists.read(self.network, index, from, move |to| labels[to]);
         let staying = held - self.expected(own.volume, self.volume_without(from, own.volume));
         // Most settled nodes would stay even if all their other edges led to one community.
-        if own.is_fixed || staying > total - held {
+        if own.is_fixed || (staying > total - held && !self.network.is_signed) {
             return;
         }
         let would_leave = staying + own.slack() < 0.0;
@@ -131,10 +131,12 @@ impl Mover<'_> {
         let alone = turn.would_leave.then_some((ALONE, 0.0));
         let (to, link) = self.best_of(shortlist, turn).or(alone)?;
         if self.wakes_neighbors {
+            let is_signed = self.network.is_signed;
             for &other in self.network.neighbors(index) {
                 let is_due = &self.is_due[other as usize];
                 // Writing a flag that is set would still take its cache line from other cores.
-                if (labels[other as usize] != to) & !is_due.load(Relaxed) {
+                let may_mind = (labels[other as usize] != to) | is_signed;
+                if may_mind & !is_due.load(Relaxed) {
                     is_due.store(true, Relaxed);
                 }
             }

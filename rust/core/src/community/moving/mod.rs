@@ -1,7 +1,7 @@
-//! Local moving: each node joins the neighbouring community that gains most modularity.
+//! Local moving: each node joins the neighbouring community that gains most.
 //!
 //! A batch of nodes chooses in parallel against frozen communities. The moves are then made in a
-//! fixed order, each only if it still gains, so modularity only rises and threads change nothing.
+//! fixed order, each only if it still gains, so quality only rises and threads change nothing.
 
 mod choice;
 
@@ -23,6 +23,8 @@ const BATCH_ENTRIES: std::ops::RangeInclusive<usize> = 1 << 15..=1 << 20;
 const TASKS_PER_THREAD: usize = 8;
 /// A large level ends with a sweep that gains less modularity. The next level gains it cheaper.
 const MIN_GAIN: f64 = 1e-3;
+/// The Potts model's communities are often so small that the next level cannot mend them.
+const MIN_POTTS_GAIN: f64 = 1e-4;
 /// The nodes that are looked at together when a batch is filled.
 const STEP: usize = 8;
 /// Stands for a community that is still empty.
@@ -39,7 +41,8 @@ pub fn move_nodes(
 ) -> Result<Vec<u32>> {
     let mut mover = Mover::new(network, labels, options);
     let is_large = network.is_large();
-    let enough = if is_large { MIN_GAIN } else { 1e-12 } * network.total / 2.0;
+    let min_gain = network.pair_price.map_or(MIN_GAIN, |_| MIN_POTTS_GAIN);
+    let enough = if is_large { min_gain } else { 1e-12 } * network.total / 2.0;
     // From single nodes nearly all move, so all get a second turn and none need be woken.
     mover.wakes_neighbors = !mover.vacant.is_empty();
     loop {
@@ -193,13 +196,15 @@ impl<'a> Mover<'a> {
         }
     }
 
-    /// The pull can have fallen only if a node has left the goal or joined the old community.
+    /// Without negative weights, the pull can have fallen only if a node has left the goal or
+    /// joined the old community.
     #[inline(always)]
     fn brought_up_to_date(&self, chosen: Move) -> Move {
         let (node, labels) = (chosen.node as usize, &self.labels[..]);
         let goal = self.communities.get(chosen.to as usize);
         let goal_lost = goal.is_some_and(|goal| goal.left == self.batch);
-        if !goal_lost && self.communities[labels[node] as usize].joined != self.batch {
+        let is_current = !goal_lost && self.communities[labels[node] as usize].joined != self.batch;
+        if is_current && !self.network.is_signed {
             return chosen;
         }
         let sign =
