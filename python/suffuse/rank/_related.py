@@ -138,7 +138,7 @@ def personalized_pagerank(
         places = graph.positions(sources, "sources").astype(np.int32)
     job = f"a result of {k:,} nodes for each of {len(places):,} sources"
     check_memory(job, _BYTES_PER_ENTRY * k * len(places), "lower k, or give fewer sources")
-    found = _core.rank.related_nodes(
+    indices, scores, errors = _core.rank.related_nodes(
         graph.csr,
         graph.directed,
         places,
@@ -150,8 +150,13 @@ def personalized_pagerank(
         lingering=_LINGERING,
         runtime=runtime,
     )
-    indices, scores, errors = (values.reshape(len(places), k) for values in found)
-    return Related(nodes=graph.nodes, indices=indices, scores=scores, errors=errors, sources=places)
+    return Related(
+        nodes=graph.nodes,
+        indices=indices.reshape(-1, k),
+        scores=scores.reshape(-1, k),
+        errors=errors.reshape(-1, k),
+        sources=places,
+    )
 
 
 def _default_tol(n_entries: int) -> float:

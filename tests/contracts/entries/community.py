@@ -18,8 +18,13 @@ def labels(result):
     return np.asarray(result.labels)
 
 
+def potts(data, **running):
+    """Through a Graph, which refuses the negative weights that the objective alone would take."""
+    return sf.leiden(sf.Graph(data, n_jobs=running.get("n_jobs")), objective="cpm", **running)
+
+
 ENTRIES = [
     Entry("louvain", "graph", sf.louvain, scale_free=labels),
     Entry("leiden", "graph", sf.leiden, scale_free=labels, slow=endless),
-    Entry("leiden", "graph", partial(sf.leiden, objective="cpm"), scale_free=labels),
+    Entry("leiden", "graph", potts, scale_free=labels),
 ]

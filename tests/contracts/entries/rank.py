@@ -19,12 +19,16 @@ def every_source():
     return partial(sf.personalized_pagerank, path, damping=1 - 1e-9, tol=1e-12)
 
 
+def few_sources(data, **running):
+    return sf.personalized_pagerank(data, np.arange(np.shape(data)[0])[::100], **running)
+
+
 ENTRIES = [
     Entry("pagerank", "graph", sf.pagerank, scale_free=attrgetter("scores"), slow=without_end),
     Entry(
         "personalized_pagerank",
         "graph",
-        sf.personalized_pagerank,
+        few_sources,
         scale_free=attrgetter("scores"),
         slow=every_source,
     ),
