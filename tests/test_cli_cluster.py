@@ -30,13 +30,26 @@ def groups(text):
     return [seen.setdefault(label, len(seen)) if label else None for label in labels]
 
 
-@pytest.mark.parametrize("method", ["spectral", "ap", "sap-md", "leiden"])
+@pytest.mark.parametrize("method", ["auto", "spectral", "ap", "sap-md", "leiden"])
 def test_each_method_adds_a_column_of_clusters(method, capfd):
     assert main(["cluster", *XY, "--method", method, "-k", "3"]) == 0
     out, err = capfd.readouterr()
     assert [line.rsplit(",", 1)[0] for line in out.splitlines()] == TEXT.splitlines()
     assert groups(out) == [None] + [0] * 20 + [1] * 20 + [2] * 20
     assert "3 clusters" in err
+
+
+def test_the_summary_describes_the_clusters_or_says_that_there_are_none(capfd):
+    assert main(["cluster", *XY]) == 0
+    assert "2: 20 rows; high " in capfd.readouterr().err
+    np.save("x.npy", np.random.default_rng(0).normal(size=(200, 20)))
+    assert main(["cluster", "x.npy"]) == 0
+    assert "the data has no clusters" in capfd.readouterr().err
+
+
+def test_an_objective_alone_chooses_spectral_clustering(capfd):
+    assert main(["cluster", *XY, "-k", "3", "--objective", "ratiocut"]) == 0
+    assert "spectral, ratiocut" in capfd.readouterr().err
 
 
 def test_an_array_needs_no_option(capfd):

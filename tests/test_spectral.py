@@ -114,7 +114,7 @@ def test_stopping_early_warns_and_still_gives_labels():
     assert set(result.labels) == {0, 1, 2}
 
 
-def test_the_eigengap_finds_blobs_moons_and_a_ring_of_cliques():
+def test_auto_finds_blobs_moons_and_a_ring_of_cliques():
     for data, k in (
         (BLOBS, 3),
         (make_moons(400, noise=0.05, random_state=0)[0], 2),

@@ -13,8 +13,10 @@ from .affinity import knn_graph as knn_graph
 from .affinity import nearest_neighbors as nearest_neighbors
 from .affinity import polynomial_affinity as polynomial_affinity
 from .affinity import sigmoid_affinity as sigmoid_affinity
+from .cluster import Clusters as Clusters
 from .cluster import Embedding as Embedding
 from .cluster import SpectralPartition as SpectralPartition
+from .cluster import find_clusters as find_clusters
 from .cluster import spectral_clustering as spectral_clustering
 from .cluster import spectral_embedding as spectral_embedding
 from .community import Cover as Cover

@@ -14,16 +14,18 @@ if TYPE_CHECKING:
     from suffuse.cli.labelled_inputs import Labelled
 
 _EXAMPLES = """examples:
+  suffuse cluster plants.csv -o groups.csv
   suffuse cluster plants.csv -k 3 -o groups.csv
   suffuse cluster plants.csv --method sap-md --constraints pairs.csv
   suffuse cluster images.npy --method leiden -o groups.parquet"""
 
 _BY_EXEMPLARS = ("ap", "sap-md")
+_MOST_DESCRIBED = 30
 _HINTS = ("constraints", "target", "labels")
 # The methods that take each option.
 _TAKEN_BY = {
     **dict.fromkeys((*_HINTS, "preference", "damping"), _BY_EXEMPLARS),
-    **dict.fromkeys(("metric", "exact"), ("spectral", "leiden")),
+    **dict.fromkeys(("metric", "exact"), ("auto", "spectral", "leiden")),
     "objective": ("spectral",),
     "resolution": ("leiden",),
 }
@@ -40,10 +42,10 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
     parser.add_argument("data", metavar="DATA", help=labelled_options.DATA_HELP)
     parser.add_argument(
         "--method",
-        choices=("spectral", *_BY_EXEMPLARS, "leiden"),
-        default="spectral",
-        help="ap is affinity propagation, and sap-md that along the data's shape "
-        "(default: spectral)",
+        choices=("auto", "spectral", *_BY_EXEMPLARS, "leiden"),
+        help="auto finds gaps, ap is affinity propagation, "
+        "and sap-md that along the data's shape "
+        "(default: auto)",
     )
     amount = parser.add_mutually_exclusive_group()
     amount.add_argument(
@@ -76,6 +78,7 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
 
 
 def run(args: argparse.Namespace, summary: Summary) -> None:
+    args.method = args.method or ("spectral" if args.objective else "auto")
     _check_usage(args)
 
     import numpy as np
@@ -88,7 +91,9 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     pictures.check(args)
     given = load_rows(args, {}, summary)
     _check_sizes(len(given.filled), args)
-    method = {"spectral": _spectral, "leiden": _leiden}.get(args.method, _by_exemplars)
+    method = {"auto": _auto, "spectral": _spectral, "leiden": _leiden}.get(
+        args.method, _by_exemplars
+    )
     labels = np.full(given.table.num_rows, -1)
     found = method(given, args, summary)
     labels[given.filled] = getattr(found, "labels_", found)
@@ -109,7 +114,7 @@ def _add_tuning(parser: argparse.ArgumentParser) -> None:
         "--n-neighbors",
         type=options.integer(1),
         metavar="N",
-        help="neighbours of each row (default: 10; for ap and sap-md, all rows)",
+        help="neighbours of each row (default: 10; for auto, 15; for ap and sap-md, all rows)",
     )
     labelled_options.add_search(parser)
     parser.add_argument(
@@ -157,6 +162,24 @@ def _check_sizes(n_rows: int, args: argparse.Namespace) -> None:
             raise ValueError(f"{options.flag(name)} is {value}, but {there}")
 
 
+def _auto(given: "Labelled", args: argparse.Namespace, summary: Summary) -> Any:
+    from suffuse.cluster import Search, cluster_encoded
+
+    neighbors = "exact" if args.exact else "auto"
+    search = Search(
+        args.clusters, k=args.n_neighbors, neighbors=neighbors, seed=args.seed, n_jobs=args.jobs
+    )
+    result = cluster_encoded(given.data.encoder, given.data.rows, given.table, search)
+    summary.add("Method", "auto, by cuts of the graph of neighbours")
+    summary.record(has_clusters=result.has_clusters, typical=result.typical, traits=result.traits)
+    if result.has_clusters:
+        for cluster in sorted((-result.sizes).argsort(kind="stable")[:_MOST_DESCRIBED]):
+            summary.add("Cluster", f"{cluster}: {result.describe(cluster)}")
+    elif args.clusters is None:
+        summary.add("Result", "the data has no clusters; -k splits it all the same")
+    return result.labels[given.filled]
+
+
 def _spectral(given: "Labelled", args: argparse.Namespace, summary: Summary) -> Any:
     model = suffuse.SpectralClustering(
         args.clusters or "auto",
@@ -167,7 +190,7 @@ def _spectral(given: "Labelled", args: argparse.Namespace, summary: Summary) -> 
         random_state=args.seed,
         n_jobs=args.jobs,
     ).fit(given.matrix)
-    how = "" if args.clusters else "; the number of clusters from the eigengap (-k)"
+    how = "" if args.clusters else "; the number of clusters from the data (-k)"
     summary.add("Method", f"spectral, {model.objective}{how}")
     return model
 

@@ -16,11 +16,10 @@ from suffuse._runtime import Runtime
 from suffuse.cluster._eigen import Solver
 from suffuse.cluster._embedding import MAX_ITER, OBJECTIVES, TOL, Spectrum, lowest_spectrum
 from suffuse.cluster._rounding import ROUNDINGS, round_to_clusters
+from suffuse.cluster._search import Search
 from suffuse.graph import GraphLike, undirected
 
 MAX_CLUSTERS = 20
-# Eigenvalues below this share of the last one found all count as about 0 in the eigengap.
-_NEARLY_ZERO = 1e-3
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -81,8 +80,7 @@ def spectral_clustering(
     graph : Graph, or whatever Graph() takes
         A directed one is taken as (W + W^T) / 2. For features, see `SpectralClustering`.
     n_clusters : int or "auto"
-        "auto" takes the k from 2 to `max_clusters` after which the eigenvalues grow by the
-        largest factor.
+        "auto" takes as many as `find_clusters` finds, up to `max_clusters`.
     objective : {"ncut", "ratiocut"}
         Balance the clusters' sums of degrees, or their sizes.
     max_clusters : int, optional
@@ -117,7 +115,7 @@ def spectral_clustering(
 
     spectrum = lowest_spectrum(graph, min(max(most + 1, width), n), objective, options)
     n_connected = int(spectrum.components.max()) + 1
-    k = k or _by_eigengap(spectrum.values[: most + 1], n_connected)
+    k = k or min(int(Search(seed=seed, n_jobs=n_jobs).in_graph(graph).max()) + 1, most)
     width = width if width and assign_labels == "kmeans" else k
     if n_connected > k > 1:
         warn(
@@ -147,14 +145,6 @@ def check_clusters(n_clusters: object, n_nodes: int) -> int | None:
     if (k or 1) > n_nodes:
         raise ValueError(f"n_clusters is {n_clusters!r}, but there are only {n_nodes:,} points")
     return k
-
-
-def _by_eigengap(values: NDArray[np.float64], n_connected: int) -> int:
-    """By ratio: along a curve the eigenvalues grow like k^2, so differences favour the last k."""
-    if len(values) < 3 or values[-1] == 0:
-        return min(n_connected, max(len(values) - 1, 2))
-    shares = values / values[-1]
-    return int((shares[2:] / (shares[1:-1] + _NEARLY_ZERO)).argmax()) + 2
 
 
 def _assign(

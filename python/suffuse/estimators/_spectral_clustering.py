@@ -11,12 +11,14 @@ from sklearn.utils.validation import validate_data
 
 from suffuse._checks import check_choice, check_integer, check_number
 from suffuse.cluster import (
+    MAX_CLUSTERS,
     MAX_ITER,
     OBJECTIVES,
     PRECOMPUTED,
     ROUNDINGS,
     TOL,
     Recipe,
+    Search,
     check_clusters,
     spectral_clustering,
 )
@@ -33,7 +35,7 @@ class SpectralClustering(ClusterMixin, FeatureEstimator):
     Parameters
     ----------
     n_clusters : int or "auto"
-        "auto" reads the eigengap, up to `max_clusters`.
+        "auto" takes as many as `find_clusters` finds, up to `max_clusters`.
     objective : {"ncut", "ratiocut"}
     affinity : str or callable
         "auto" is the kNN graph with stray islands joined; given `gamma` it is "rbf", and given
@@ -121,6 +123,7 @@ class SpectralClustering(ClusterMixin, FeatureEstimator):
         seed, options = seed_from(self.random_state), self._options()
         names = (field.name for field in fields(Recipe) if field.name != "seed")
         recipe = Recipe(seed=seed, **{name: getattr(self, name) for name in names})
+        n_clusters = self.n_clusters
         if is_graph(X):
             graph = Graph(X, directed=False, n_jobs=self.n_jobs)
             matrix = graph.to_scipy()
@@ -133,10 +136,16 @@ class SpectralClustering(ClusterMixin, FeatureEstimator):
             X, nodes = X.tocsr(copy=True) if keeps_zeros else rows.values, rows.nodes
             if X.shape[0] < 2:
                 raise ValueError("X has 1 sample; clustering needs at least 2")
-            graph, matrix = recipe.link(X, check_clusters(self.n_clusters, X.shape[0]))
+            k = check_clusters(n_clusters, X.shape[0])
+            graph, matrix = recipe.link(X, k)
+            if k is None and self.affinity not in PRECOMPUTED:
+                most = MAX_CLUSTERS if self.max_clusters is None else self.max_clusters
+                options["max_clusters"] = check_integer("max_clusters", most, 2)
+                search = Search(None, self.metric, None, self.neighbors, seed, self.n_jobs)
+                n_clusters = min(int(search.in_rows(X).max()) + 1, most)
         if self.verbose:
             print(f"Clustering {graph} by {self.objective} and {self.assign_labels}")
-        result = spectral_clustering(graph, self.n_clusters, seed=seed, **options)
+        result = spectral_clustering(graph, n_clusters, seed=seed, **options)
         self.result_ = replace(result, nodes=nodes)
         self.affinity_matrix_ = matrix
         self.labels_ = result.labels.copy()

@@ -5,7 +5,7 @@ import suffuse as sf
 from contracts.entries.metrics import of_a_partition
 from contracts.registry import Entry
 
-TYPES = ["Embedding", "SpectralPartition"]
+TYPES = ["Embedding", "Clusters", "SpectralPartition"]
 
 
 def on_nodes(function):
@@ -28,6 +28,10 @@ def cluster(graph, **options):
     return sf.spectral_clustering(graph, 3, n_init=2, **options)
 
 
+def find_in_graph(weights, **options):
+    return sf.find_clusters(sf.Graph(weights), **options)
+
+
 def fit(X, **options):
     return sf.SpectralClustering(3, n_init=2, **options).fit_predict(X)
 
@@ -46,5 +50,7 @@ ENTRIES = [
     of_a_partition(sf.metrics.normalized_cut),
     Entry("spectral_embedding", "graph", embed, scale_free=lambda result: result.vectors),
     Entry("spectral_clustering", "graph", cluster, scale_free=lambda result: result.labels),
+    Entry("find_clusters", "features", sf.find_clusters),
+    Entry("find_clusters", "graph", find_in_graph, scale_free=lambda result: result.labels),
     Entry("SpectralClustering", "features", fit),
 ]

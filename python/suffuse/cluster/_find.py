@@ -1,0 +1,149 @@
+"""`find_clusters`: encode, link, choose the clusters and describe them."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffuse._checks import check_choice, check_integer
+from suffuse._results import Result, read_only
+from suffuse._runtime import Runtime
+from suffuse._wording import count
+from suffuse.affinity import METHODS, check_search
+from suffuse.cluster._describe import best_linked, nearest_to_means, traits_of
+from suffuse.cluster._search import Search
+from suffuse.encoding import Encoder, Rows, as_table
+from suffuse.graph import is_graph, undirected
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Clusters(Result):
+    """The clusters of rows or nodes, and what each is like. Printing it describes them.
+
+    Attributes
+    ----------
+    labels : ndarray of shape (n,)
+        From 0, by first row. -1 for a row of empty cells, and for a node without edges or in a
+        stray component of under 5 nodes.
+    n_clusters : int
+        1 if the data has no clusters.
+    typical : tuple of ndarray
+        For each cluster, the positions of up to three rows nearest its centre, or of the nodes
+        with the most weight inside it.
+    traits : tuple of tuple of str
+        For each cluster, up to five columns, categories or words that set it apart, the
+        strongest first.
+    """
+
+    labels: NDArray[np.intp]
+    n_clusters: int
+    typical: tuple[NDArray[np.intp], ...]
+    traits: tuple[tuple[str, ...], ...]
+
+    @property
+    def has_clusters(self) -> bool:
+        """Whether there is more than one."""
+        return self.n_clusters > 1
+
+    @property
+    def sizes(self) -> NDArray[np.intp]:
+        """The number of rows in each cluster."""
+        return np.bincount(self.labels[self.labels >= 0])
+
+    def describe(self, cluster: int) -> str:
+        """One cluster in a line: its size, its traits and its typical rows."""
+        typical = ", ".join(map(str, self.nodes[self.typical[cluster]].tolist()))
+        parts = (count(self.sizes[cluster], "row"), ", ".join(self.traits[cluster]))
+        return "; ".join([*filter(None, parts), f"typical: {typical}"])
+
+    def __str__(self) -> str:
+        if not self.has_clusters:
+            return "No clusters: the data is one group"
+        return "\n".join(f"{c}: {self.describe(c)}" for c in range(self.n_clusters))
+
+    def _columns(self) -> dict[str, NDArray[Any]]:
+        return {"cluster": self.labels}
+
+    def _summary(self) -> dict[str, object]:
+        facts = {"n_clusters": self.n_clusters, "has_clusters": self.has_clusters}
+        return super()._summary() | facts
+
+
+def find_clusters(
+    data: Any,
+    n_clusters: int | None = None,
+    *,
+    scale: str = "auto",
+    embed: Any = None,
+    metric: str = "euclidean",
+    k: int | None = None,
+    neighbors: str = "auto",
+    seed: int = 0,
+    n_jobs: int | None = None,
+) -> Clusters:
+    """Group rows or nodes, choose the number of groups, and say what sets each apart.
+
+    A cluster is a part of the graph of neighbours that is easier to cut off than to cut through,
+    whatever its shape. Data without such parts gives one cluster.
+
+    Parameters
+    ----------
+    data : array, data frame, sparse matrix, list of texts or of paths of images, or graph
+        A matrix always counts as features: wrap an adjacency matrix in `Graph`.
+    n_clusters : int, optional
+        Exactly this many. By default the data decides.
+    scale, embed, metric, neighbors
+        As in `label`.
+    k : int, optional
+        The number of neighbours of each row; by default 15, and fewer for under 90 rows.
+
+    Examples
+    --------
+    >>> import suffuse as sf
+    >>> sf.find_clusters([[0.0], [0.1], [0.2], [5.0], [5.1], [5.2]]).labels.tolist()
+    [0, 0, 0, 1, 1, 1]
+    """
+    runtime = Runtime(n_jobs)
+    check_search(metric, check_choice("neighbors", neighbors, METHODS), seed)
+    for name, value in (("n_clusters", n_clusters), ("k", k)):
+        if value is not None:
+            check_integer(name, value, 1)
+    search = Search(n_clusters, metric, k, neighbors, seed, n_jobs)
+    encoder = Encoder(scale, metric=metric, embed=embed)
+    if not is_graph(data):
+        rows = encoder.fit_transform(data, "data", runtime)
+        return cluster_encoded(encoder, rows, data, search)
+    if k is not None or embed is not None:
+        raise ValueError("k and embed are for features, but data is a graph")
+    graph = undirected(data, n_jobs)
+    labels = search.in_graph(graph)
+    typical = best_linked(graph.to_scipy(), labels)
+    return _result(graph.nodes, labels, typical, ((),) * len(typical))
+
+
+def cluster_encoded(encoder: Encoder, rows: Rows, data: Any, search: Search) -> Clusters:
+    """The clusters of the `rows` that `encoder` made of `data`."""
+    filled, labels = np.flatnonzero(~rows.blank), np.full(len(rows.blank), -1)
+    own = rows.take(filled) if rows.blank.any() else rows
+    labels[filled] = found = replace(search, metric=encoder.distance).in_rows(own.values)
+    cells = dict(own.cells)
+    if names := [name for name, use in encoder.columns.items() if use.kind == "categories"]:
+        table = as_table(data)
+        for name in names:
+            column = data if table is None else table[name].to_pylist()
+            cells[name] = np.asarray(column, object)[filled]
+    typical = [filled[each] for each in nearest_to_means(own.values, found)]
+    return _result(rows.nodes, labels, typical, traits_of(encoder, own.values, cells, found))
+
+
+def _result(
+    nodes: NDArray[Any],
+    labels: NDArray[np.intp],
+    typical: list[NDArray[np.intp]],
+    traits: tuple[tuple[str, ...], ...],
+) -> Clusters:
+    frozen = tuple(map(read_only, typical))
+    return Clusters(
+        nodes=nodes, labels=labels, n_clusters=len(frozen), typical=frozen, traits=traits
+    )

@@ -1,0 +1,91 @@
+"""`find_clusters`."""
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_digits, make_moons
+from sklearn.metrics import adjusted_rand_score
+
+import suffuse as sf
+
+GROUPS = np.repeat([0, 1, 2], 40)
+BLOBS = (
+    np.random.default_rng(0).normal(size=(120, 2)) + np.array([[0, 0], [20, 0], [0, 20]])[GROUPS]
+)
+
+
+def test_curved_clusters_stay_whole():
+    X, y = make_moons(400, noise=0.05, random_state=0)
+    assert adjusted_rand_score(y, sf.find_clusters(X).labels) == 1
+
+
+def test_digits_are_not_lumped_together():
+    X, y = load_digits(return_X_y=True)
+    assert adjusted_rand_score(y, sf.find_clusters(X).labels) > 0.7
+    assert sf.SpectralClustering("auto").fit(X).n_clusters_ >= 10
+
+
+@pytest.mark.parametrize("width", [2, 20, 60])
+@pytest.mark.parametrize("kind", ["normal", "uniform"])
+def test_one_cloud_has_no_clusters(kind, width):
+    result = sf.find_clusters(getattr(np.random.default_rng(0), kind)(size=(300, width)))
+    assert not result.has_clusters
+    assert not result.labels.any()
+    assert str(result).startswith("No clusters")
+
+
+@pytest.mark.parametrize("degree", [3, 10])
+def test_a_random_graph_has_no_clusters(degree):
+    assert sf.find_clusters(nx.gnm_random_graph(400, 200 * degree, seed=0)).n_clusters == 1
+
+
+def test_cliques_are_clusters_and_a_lone_node_is_in_none():
+    graph = nx.ring_of_cliques(12, 5)
+    graph.add_node(60)
+    assert sf.find_clusters(graph).labels.tolist() == [*np.repeat(range(12), 5), -1]
+
+
+@pytest.mark.parametrize("k", [1, 2, 3, 7, 120])
+def test_a_given_number_is_kept(k):
+    result = sf.find_clusters(BLOBS, k)
+    assert result.n_clusters == len(set(result.labels)) == k
+    assert len(set(zip(result.labels, GROUPS, strict=True))) == max(k, 3)
+
+
+def test_copies_and_a_far_row_change_nothing():
+    X = np.vstack([BLOBS, np.repeat(BLOBS[:1], 50, axis=0), [[1e6, 1e6]]])
+    result = sf.find_clusters(X)
+    assert result.labels[:-1].tolist() == [*GROUPS, *[0] * 50]
+    assert result.traits[1][0] == "high column 0"
+
+
+def test_tiny_inputs():
+    for n in range(1, 5):
+        assert sf.find_clusters(BLOBS[:n]).labels.tolist() == [0] * n
+        assert sf.find_clusters(BLOBS[:n], n).labels.tolist() == list(range(n))
+    assert sf.find_clusters(np.ones((30, 2))).n_clusters == 1
+    assert sf.find_clusters(np.eye(3)[GROUPS]).labels.tolist() == GROUPS.tolist()
+    with pytest.raises(ValueError, match="4 clusters cannot be made of 3 distinct rows"):
+        sf.find_clusters(np.eye(3)[GROUPS], 4)
+
+
+def test_a_frame_is_described_by_its_columns():
+    frame = pd.DataFrame(BLOBS, columns=["x", "y"]).assign(
+        pet=np.array(["cat", "dog", "eel"])[GROUPS]
+    )
+    result = sf.find_clusters(frame.reindex(range(121)))
+    assert result.labels.tolist() == [*GROUPS, -1]
+    assert {"high x", "pet = dog"} <= set(result.traits[1])
+    assert [set(GROUPS[rows]) for rows in result.typical] == [{0}, {1}, {2}]
+
+
+def test_texts_are_described_by_their_words():
+    rng = np.random.default_rng(0)
+    topics = ["rain wind cloud storm snow fog sun hail", "bank loan cash debt fee card rate coin"]
+    texts = [" ".join(rng.choice(topics[row % 2].split(), 6)) for row in range(120)]
+    result = sf.find_clusters(texts)
+    assert result.labels.tolist() == [0, 1] * 60
+    for topic, traits in zip(topics, result.traits, strict=True):
+        assert len(traits) == 5
+        assert all(trait.strip('"') in topic for trait in traits)
