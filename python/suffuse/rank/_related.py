@@ -13,7 +13,7 @@ from suffuse._checks import check_integer, check_memory, check_number
 from suffuse._display import as_html
 from suffuse._results import Backend, Result
 from suffuse._runtime import Runtime
-from suffuse.graph import GraphLike, as_graph
+from suffuse.graph import Graph, GraphLike, as_graph
 
 _BYTES_PER_ENTRY = 44
 # Of the walkers about to reach a node, 1 - damping stop there at once, and others come back.
@@ -106,8 +106,8 @@ def personalized_pagerank(
         The chance of following an edge rather than returning to the source; below 1.
     tol : float, optional
         A node may leave `tol` times the k-th score unfollowed for each of its edges. Lower values
-        are slower and more exact; the result's `errors` bound what is left. By default 0.005, or
-        less in a small graph, where exactness costs little.
+        are slower and more exact; the result's `errors` bound what is left. By default 0.005, a
+        tenth of that if directed, and less in a small graph, where exactness costs little.
     n_jobs : int, optional
         The number of threads; by default every core that the process may use.
     progress : bool, default False
@@ -129,7 +129,7 @@ def personalized_pagerank(
     damping = check_number("damping", damping, 0, 1, "[)")
     runtime = Runtime(n_jobs, progress)
     graph = as_graph(graph, runtime)
-    tol = _default_tol(graph.csr.n_entries) if tol is None else check_number("tol", tol, 0, 1, "(]")
+    tol = _default_tol(graph) if tol is None else check_number("tol", tol, 0, 1, "(]")
     if sources is None:
         places = np.arange(graph.n_nodes, dtype=np.int32)
     elif isinstance(sources, str | bytes) or not isinstance(sources, Iterable):
@@ -159,6 +159,8 @@ def personalized_pagerank(
     )
 
 
-def _default_tol(n_entries: int) -> float:
+def _default_tol(graph: Graph) -> float:
     """Once a push covers the whole graph, each further digit costs only a few more sweeps."""
-    return 0.005 * min(1.0, max(n_entries, 1000) / 100_000) ** 2
+    # The kernel counts in what is about to reach a node only if the graph is undirected.
+    usual = 0.0005 if graph.directed else 0.005
+    return usual * min(1.0, max(graph.csr.n_entries, 1000) / 100_000) ** 2
