@@ -8,6 +8,7 @@ import sys
 import time
 from collections import Counter
 from contextlib import contextmanager
+from pathlib import Path
 
 import httpx
 import numpy as np
@@ -151,7 +152,13 @@ def test_labels_outlast_a_kill_and_follow_their_rows(frame, capsys):
         assert status["n_checks"] == 2
         assert status["curve"][:-1] == curve[:-1]
 
-    kept = lines()
+    kept, written = lines(), Path("labels.csv").read_text()
+    pd.read_csv("labels.csv").iloc[:, ::-1].assign(note="seen").to_csv("labels.csv", index=False)
+    assert dict(audited("data.csv")[["row", "given"]].to_numpy()) == moved
+    assert main(REVIEW) == 1
+    assert "is not as `suffuse review` writes it" in capsys.readouterr().err
+    Path("labels.csv").write_text(written)
+
     frame.drop(index=next(iter(labels))).to_csv("data.csv", index=False)
     for arguments in (REVIEW, ["label", "data.csv", "--labels", "labels.csv"]):
         assert main(arguments) == 1

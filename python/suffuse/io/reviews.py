@@ -84,13 +84,13 @@ def as_review_wrote(path: str) -> Table | None:
 
 def reviewed_column(file: Table) -> str | None:
     """The header over the labels, if `file`, read with no header, is one of `review`."""
-    top = [texts(column[:1])[0] for column in _filled(file.data).columns[:6]]
-    return top[1] if tuple(map(fold, top[2:])) == REVIEW_COLUMNS else None
+    columns = _review_columns(file.data)
+    return columns[1][0] if columns else None
 
 
 def read_review(file: Table, identities: Identities) -> dict[int, Line]:
     """The line of each row, the oldest first. An error if a labelled row is no longer there."""
-    columns = map(texts, _filled(file.data)[1:].columns)
+    columns = [column[1:] for column in _review_columns(file.data)]
     entries = [entry for entry in zip(*columns, strict=True) if any(entry)]
     lines = [Line(label, fold(purpose), fold(via)) for _, label, purpose, via, _ in entries]
     keys, prints = [entry[0] for entry in entries], [fold(entry[-1]) for entry in entries]
@@ -130,9 +130,17 @@ def _follow(rows: np.ndarray, prints: list[str], identities: Identities) -> np.n
     return rows
 
 
-def _filled(data: pa.Table) -> pa.Table:
-    """Spreadsheets add columns without a header."""
-    return data.select([i for i, column in enumerate(data.columns) if any(texts(column[:1]))])
+def _review_columns(data: pa.Table) -> list[list[str]]:
+    """The key, the label and `REVIEW_COLUMNS`, with their headers, in any order."""
+    named = [column for column in data.columns if any(texts(column[:1]))]
+    names = [fold(texts(column[:1])[0]) for column in named]
+    keys = [place for place, name in enumerate(names) if name in ("row", "file")][:1]
+    if not keys or len(names) < 5 or not set(REVIEW_COLUMNS) <= set(names):
+        return []
+    # The labels' own header may be one of these names too, and comes first.
+    own = [len(names) - 1 - names[::-1].index(name) for name in REVIEW_COLUMNS]
+    label = min(set(range(len(names))) - {*keys, *own})
+    return [texts(named[place]) for place in (*keys, label, *own)]
 
 
 def _of_rows(data: pa.Table, rows: np.ndarray) -> list[str]:

@@ -19,6 +19,7 @@ from suffuse.io import (
     read_review,
     read_table,
     reviewed_column,
+    texts,
 )
 
 Changes = Mapping[int, Line | None]
@@ -98,7 +99,10 @@ class Book:
         except ValueError as error:  # Its advice names options, which are for the data alone.
             cause = str(error).partition(";")[0]
             raise ValueError(f"{cause}; save it as CSV in UTF-8, or name another file") from None
-        if (column := reviewed_column(file)) is None or file.notes:
+        # Whatever else a person has put into the file would be lost with the next label.
+        n_filled = sum(any(texts(column)) for column in file.data.columns)
+        has_more = file.notes or n_filled > 2 + len(REVIEW_COLUMNS)
+        if (column := reviewed_column(file)) is None or has_more:
             raise ValueError(
                 f"{self.name} exists, and is not as `suffuse review` writes it; name another "
                 f"file with -o, and pass --labels {self.name} to start from its labels"
