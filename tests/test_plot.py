@@ -237,7 +237,7 @@ def files(tmp_path, monkeypatch):
         ("label --graph g.csv --labels known.csv", "red (3)"),
         ("rank g.csv --top 2", "The top 2 of 6 nodes"),
         ("communities g.csv", "6 nodes in 2 communities"),
-        ("cluster u.csv -k 2", "The eigengap after 2 clusters"),
+        ("cluster u.csv --method spectral -k 2", "The eigengap after 2 clusters"),
         ("cluster u.csv --method leiden --n-neighbors 2", "6 rows in 2 clusters"),
         ("cluster t.csv --exclude kind --method ap -k 2", "6 rows around 2 exemplars"),
     ],

@@ -23,13 +23,19 @@ def nearest_to_means(values: Any, labels: Labels) -> list[NDArray[np.intp]]:
     typical = []
     for rows in _members(labels):
         own = values[rows].astype(float)
-        if sparse.issparse(own):
-            distances = (own * own).sum(axis=1) - 2 * (own @ own.mean(axis=0))
-        else:
-            # The median, since one far row would move the mean.
-            distances = np.linalg.norm(own - np.median(own, axis=0), axis=1)
+        # The mean of the nearer half, since one far row would move that of all.
+        distances = _squares_to_mean(own, own)
+        nearer = np.flatnonzero(distances <= np.median(distances))
+        distances = _squares_to_mean(own, own[nearer])
         typical.append(rows[np.unique(distances, return_index=True)[1][:N_TYPICAL]])
     return typical
+
+
+def _squares_to_mean(rows: Any, some: Any) -> NDArray[np.float64]:
+    mean = some.mean(axis=0)
+    if sparse.issparse(rows):
+        return (rows * rows).sum(axis=1) - 2 * (rows @ mean) + mean @ mean
+    return ((rows - mean) ** 2).sum(axis=1)
 
 
 def best_linked(weights: sparse.csr_array, labels: Labels) -> list[NDArray[np.intp]]:
