@@ -116,7 +116,7 @@ def test_auto_chooses_by_size_and_dimension():
 
 def test_a_poor_recall_comes_with_a_warning(monkeypatch):
     # Noise that is small enough for a test loses only a few neighbours.
-    monkeypatch.setattr("suffuse.affinity._approximate._POOR_RECALL", 1.0)
+    monkeypatch.setattr("suffuse.affinity._approximate._POOR_SHARE", 1.01)
     noise = np.random.default_rng(0).standard_normal((6000, 100), np.float32)
     with pytest.warns(sf.SuffuseWarning, match="% of the nearest neighbours"):
         approximate(noise)

@@ -62,8 +62,12 @@ def spreading_fashion(settings: Settings) -> Contest:
     y = draws.y[0]
     weights = cache(lambda: sparse.csr_array(graph.to_scipy(), dtype=np.float64, copy=True))
 
+    # A graph keeps the order of its nodes from its first solve, so each run gets a new one.
+    copies = [sf.Graph(graph.to_scipy()) for _ in range(DRAWS)]
+
     def ours(_: int) -> np.ndarray:
-        return sf.label_spreading(graph, y, ALPHA, tol=RESIDUAL, n_jobs=settings.threads).labels
+        fresh = copies.pop() if copies else sf.Graph(graph.to_scipy())
+        return sf.label_spreading(fresh, y, ALPHA, tol=RESIDUAL, n_jobs=settings.threads).labels
 
     return Contest(
         Side(ours, draws.percent_right),

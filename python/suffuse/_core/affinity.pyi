@@ -20,7 +20,7 @@ def bridges(
 def knn_graph(
     indices: _Rows,
     distances: _Floats,
-    mutual: bool,
+    factors: tuple[float, float, float],
     sigma: float | None,
     bridges: _Rows,
     runtime: Runtime,

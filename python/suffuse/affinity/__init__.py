@@ -9,11 +9,18 @@ from suffuse.affinity._dense import (
     sparse_squares,
     stays_sparse,
 )
-from suffuse.affinity._graphs import check_sigma, epsilon_graph, grid_graph, knn_graph
+from suffuse.affinity._graphs import (
+    BRIDGE,
+    ONE_SIDED,
+    check_sigma,
+    epsilon_graph,
+    grid_graph,
+    knn_graph,
+)
 from suffuse.affinity._index import NeighborIndex, too_far
 from suffuse.affinity._lookup import Edges, Lookup
 from suffuse.affinity._metrics import Metric, make_metric
-from suffuse.affinity._mutual import BRIDGE, ONE_SIDED, graph_of_rows, mutual_graph
+from suffuse.affinity._mutual import graph_of_rows, mutual_graph
 from suffuse.affinity._neighbors import (
     DEFAULT_K,
     METHODS,

@@ -31,10 +31,10 @@ _MANY_ROWS = 20_000
 # A walk loses its way on a graph of shorter lists, or if more of their entries are copies.
 LINKS = 10
 _MAX_SHARE_OF_COPIES = 0.1
-# Longer lists double the time, which "auto" does not spend on the last few neighbours.
-_ENOUGH_IF_FORCED = 0.993
-_ENOUGH = 0.98
-_POOR_RECALL = 0.95
+# For each method: the sampled recall that ends the search, and that which is not worth longer
+# lists, as they double the time. Labels gain nothing from the last few neighbours.
+_RECALLS = {"approximate": (0.996, 0.993), "auto": (0.996, 0.98), "rough": (0.93, 0.9)}
+_POOR_SHARE = 0.95
 _NO_ROWS = np.empty(0, np.int32)
 
 
@@ -55,14 +55,15 @@ class Finder:
 
 
 class FastSearch(DenseSearch):
-    """Searches approximately where that pays, or if `forced` wherever it can.
+    """Searches approximately where that pays, or wherever it can if `method` says so.
 
     `rows` are all the rows or the distinct ones, in rising order.
     """
 
-    def __init__(self, values: Any, rows: Positions | None, forced: bool, seed: int) -> None:
+    def __init__(self, values: Any, rows: Positions | None, method: str, seed: int) -> None:
         super().__init__(values, rows)
-        self._forced, self._seed = forced, int(seed)
+        self._forced, self._recalls = method == "approximate", _RECALLS[method]
+        self._seed = int(seed)
         self._positions = np.arange(len(values), dtype=np.int32) if rows is None else rows
         self._finder: Finder | None = None
         self._declined = False
@@ -112,12 +113,12 @@ class FastSearch(DenseSearch):
             return _core.affinity.exact_neighbors(self.values, rows, None, k, runtime)
         work = len(rows) ** 2 * self.values.shape[1]
         exact_if_hard = not self._forced and work <= _BEARABLE_WORK
-        enough = _ENOUGH_IF_FORCED if self._forced else _ENOUGH
+        target, enough = self._recalls
         lists, recall = _core.approximate.neighbors(
-            self.values, rows, k, (self._seed, exact_if_hard, enough), runtime
+            self.values, rows, k, (self._seed, exact_if_hard, enough, target), runtime
         )
         self.exact = self._declined = recall is None
-        if recall is not None and recall < _POOR_RECALL:
+        if recall is not None and recall < _POOR_SHARE * target:
             warn(
                 f"the approximate search found about {recall:.0%} of the nearest neighbours, as X "
                 "has little structure; reduce its columns, or ask for the slower 'exact' search"
@@ -131,7 +132,9 @@ class FastSearch(DenseSearch):
             return
         indices, lengths = self._among(rows, min(LINKS, len(rows) - 1), runtime)
         if not self._declined:
-            csr = _core.affinity.knn_graph(indices.ravel(), lengths, False, None, _NO_ROWS, runtime)
+            csr = _core.affinity.knn_graph(
+                indices.ravel(), lengths, (1, 1, 1), None, _NO_ROWS, runtime
+            )
             copies = _next_copies(kinds) if len(rows) < len(self._positions) else _NO_ROWS
             self._keep_finder(rows, copies, Graph._from_csr(csr, directed=False), runtime)
 
@@ -148,12 +151,12 @@ def choose_search(
     """The search that `method` asks for. That of sparse rows is always exact."""
     if method == "exact" or sparse.issparse(values):
         return make_search(values, rows, unit_rows)
-    return FastSearch(values, rows, method == "approximate", seed)
+    return FastSearch(values, rows, method, seed)
 
 
 def walking_search(values: Any, links: Graph) -> Search:
     """The search that leads new rows along `links`, the graph of the distinct rows `values`."""
-    search = FastSearch(values, None, False, 0)
+    search = FastSearch(values, None, "auto", 0)
     search._keep_finder(search._positions, _NO_ROWS, links, Runtime())
     return search
 

@@ -1,6 +1,6 @@
 """Sparse graphs from features: nearest neighbours, a radius, or an image's grid."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,21 @@ from suffuse.graph import Graph, counts_up
 
 _BYTES_PER_EPSILON_ENTRY = 16
 _BYTES_PER_GRID_ENTRY = 28
+# What an edge that only one end lists keeps of its weight. Such edges often lead to a hub.
+ONE_SIDED = 0.1
+# A bridge leads labels to an island that has none, and hardly touches one that has.
+BRIDGE = 1e-7
+
+
+class Factors(NamedTuple):
+    """On the weight that a row gives a neighbour, before the two ends' weights are averaged."""
+
+    mutual: float = 1
+    one_sided: float = 1
+    bridge: float = 1
+
+
+PLAIN, MOSTLY_MUTUAL = Factors(), Factors(1 + ONE_SIDED, ONE_SIDED, BRIDGE)
 
 
 def knn_graph(
@@ -66,7 +81,9 @@ def knn_graph(
         raise ValueError("X lists the neighbours of queries; a graph needs those of X's own rows")
     elif k is not None:
         k = choose_k(k, X.indices.shape[1])
-    return _named_as(given, graph_of_lists(X, runtime, k, bool(mutual), sigma))
+    # Doubled, a weight survives the averaging with its absent reverse in full.
+    factors = Factors(one_sided=0 if mutual else 1 if sigma is None else 2)
+    return _named_as(given, graph_of_lists(X, runtime, k, factors, sigma))
 
 
 def epsilon_graph(
@@ -144,7 +161,7 @@ def graph_of_lists(
     found: Neighbors,
     runtime: Runtime,
     k: int | None = None,
-    mutual: bool = False,
+    factors: Factors = PLAIN,
     sigma: float | None = None,
     bridges: NDArray[np.int32] | None = None,
 ) -> Graph:
@@ -154,7 +171,7 @@ def graph_of_lists(
         return _without_edges(nodes)
     ends = np.empty(0, np.int32) if bridges is None else bridges
     lengths = make_metric(found.metric).edge_lengths(np.ascontiguousarray(found.distances[:, :k]))
-    csr = _core.affinity.knn_graph(indices.ravel(), lengths, mutual, sigma, ends, runtime)
+    csr = _core.affinity.knn_graph(indices.ravel(), lengths, factors, sigma, ends, runtime)
     return Graph._from_csr(csr, directed=False, nodes=nodes)
 
 

@@ -10,7 +10,7 @@ from suffuse import _core
 from suffuse._results import read_only
 from suffuse._runtime import Runtime
 from suffuse.affinity._approximate import choose_search
-from suffuse.affinity._graphs import check_sigma, graph_of_lists
+from suffuse.affinity._graphs import MOSTLY_MUTUAL, check_sigma, graph_of_lists
 from suffuse.affinity._metrics import Metric, make_metric
 from suffuse.affinity._near_copies import first_near_copies
 from suffuse.affinity._neighbors import Neighbors, check_search, choose_k
@@ -42,6 +42,8 @@ class NeighborIndex:
     merge : bool
         Make identical rows one node, and near copies too if they crowd out other neighbours. Join
         the graph's islands unless they are far apart.
+    rough : bool
+        Let "auto" settle for nine in ten of the neighbours, which is enough for labelling.
     expect_new_rows : bool
         Keep what makes `weights_to` quick for a large X. Without it, that call scans X.
 
@@ -59,6 +61,10 @@ class NeighborIndex:
         With `merge`, the nodes' components before any were joined.
     has_bridges : bool
         Whether `graph()` has edges that join islands.
+    bridges : ndarray
+        Their ends, pair after pair.
+    mutual_graph : Graph or None
+        With `merge`, the graph in which rows that list each other hold together most.
     """
 
     def __init__(
@@ -69,6 +75,7 @@ class NeighborIndex:
         metric: str = "euclidean",
         method: str = "auto",
         merge: bool = False,
+        rough: bool = False,
         expect_new_rows: bool = True,
         seed: int = 0,
         n_jobs: int | None = None,
@@ -76,6 +83,7 @@ class NeighborIndex:
     ) -> None:
         runtime = Runtime(n_jobs, progress)
         check_search(metric, method, seed)
+        method = "rough" if rough and method == "auto" else method
         self.measure = make_metric(metric)
         features = self.measure.read(X)
         k = choose_k(k, len(features.nodes) - 1)
@@ -102,8 +110,10 @@ class NeighborIndex:
             metric=metric,
         )
         self.far = too_far(float(lengths.max(initial=0)), self.measure)
-        self.has_bridges, self.islands = False, np.zeros(len(indices), np.int32)
-        self._graph = self._joined_graph(runtime) if merge else None
+        self.bridges, self.islands = np.zeros(0, np.int32), np.zeros(len(indices), np.int32)
+        self._graph: Graph | None = None
+        self.mutual_graph = self._join_islands(runtime) if merge else None
+        self.has_bridges = bool(self.bridges.size)
         if expect_new_rows:
             self._search.keep_index((indices, lengths), self.graph, runtime)
 
@@ -132,7 +142,9 @@ class NeighborIndex:
     def graph(self) -> Graph:
         """The graph of the nodes."""
         if self._graph is None:
-            self._graph = graph_of_lists(self.neighbors, Runtime(self._n_jobs))
+            self._graph = graph_of_lists(
+                self.neighbors, Runtime(self._n_jobs), bridges=self.bridges
+            )
         return self._graph
 
     def weights_to(self, X_new: Any, sigma: float | None = None) -> sparse.csr_array:
@@ -164,15 +176,12 @@ class NeighborIndex:
         self._search = choose_search(self._values, rows, self.measure.unit_rows, method, seed)
         return self._search.neighbors(None, min(k, max(len(rows) - 1, 0)), runtime)
 
-    def _joined_graph(self, runtime: Runtime) -> Graph:
-        graph = graph_of_lists(self.neighbors, runtime)
-        islands = graph.components()
-        self.islands = islands
-        if not islands.any():
-            return graph
-        bridges = self._search.bridges(graph, islands, self.far, runtime)
-        if not bridges.size:
+    def _join_islands(self, runtime: Runtime) -> Graph:
+        graph = graph_of_lists(self.neighbors, runtime, factors=MOSTLY_MUTUAL)
+        self.islands = graph.components()
+        if self.islands.any():
+            self.bridges = self._search.bridges(graph, self.islands, self.far, runtime)
+        if not self.bridges.size:
             return graph
         del graph
-        self.has_bridges = True
-        return graph_of_lists(self.neighbors, runtime, bridges=bridges)
+        return graph_of_lists(self.neighbors, runtime, factors=MOSTLY_MUTUAL, bridges=self.bridges)

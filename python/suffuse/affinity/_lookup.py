@@ -11,9 +11,9 @@ from scipy import sparse
 from suffuse._runtime import Runtime
 from suffuse._stored import Stored
 from suffuse.affinity._approximate import LINKS, walking_search
+from suffuse.affinity._graphs import ONE_SIDED
 from suffuse.affinity._index import NeighborIndex
 from suffuse.affinity._metrics import Metric
-from suffuse.affinity._mutual import ONE_SIDED
 from suffuse.affinity._searches import Search, make_search
 from suffuse.graph import Graph
 

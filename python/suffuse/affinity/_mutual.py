@@ -4,25 +4,21 @@ import numpy as np
 from scipy import sparse
 
 from suffuse._runtime import Runtime
-from suffuse.affinity._graphs import graph_of_lists
+from suffuse.affinity._graphs import MOSTLY_MUTUAL, graph_of_lists
 from suffuse.affinity._index import NeighborIndex
 from suffuse.graph import Graph
-
-# What an edge that only one end lists keeps of its weight. Such edges often lead to a hub.
-ONE_SIDED = 0.1
-# A bridge leads labels to an island that has none, and hardly touches one that has.
-BRIDGE = 1e-7
 
 
 def mutual_graph(index: NeighborIndex, runtime: Runtime) -> tuple[Graph, float]:
     """The graph of the index's nodes, and the share of their neighbours that are mutual."""
-    mutual = graph_of_lists(index.neighbors, runtime, mutual=True).to_scipy()
-    plain = graph_of_lists(index.neighbors, runtime) if index.has_bridges else index.graph()
-    weights = mutual + ONE_SIDED * plain.to_scipy()
-    if index.has_bridges:
-        weights += BRIDGE * index.graph().to_scipy()
-    reciprocity = mutual.nnz / max(index.neighbors.indices.size, 1)
-    return Graph(weights, directed=False, n_jobs=runtime.n_threads), reciprocity
+    found = index.neighbors
+    graph = index.mutual_graph
+    if graph is None:
+        graph = graph_of_lists(found, runtime, factors=MOSTLY_MUTUAL)
+    # Each listed neighbour makes two entries, unless the two list each other.
+    n_listed = np.count_nonzero(np.isfinite(index.measure.edge_lengths(found.distances)))
+    n_mutual = 2 * n_listed - (graph.csr.n_entries - len(index.bridges))
+    return graph, n_mutual / max(found.indices.size, 1)
 
 
 def graph_of_rows(

@@ -37,13 +37,14 @@ def first_near_copies(values: Any, rows: Positions, lists: Lists, runtime: Runti
     _, firsts, sizes = np.unique(groups, return_index=True, return_counts=True)
     if len(firsts) < _FEWEST_GROUPS:
         return own
-    asked = values[rows[rng.choice(firsts, _SAMPLE)]]
-    _, between = make_search(values, rows[np.sort(firsts)]).neighbors(asked, 2, runtime)
+    asked = rng.choice(firsts, _SAMPLE)
+    between = np.where(groups[indices[asked]] != groups[asked, None], lengths[asked], np.inf)
+    if (gap := np.median(between.min(axis=1))) == np.inf:  # Most lists hold only copies.
+        search = make_search(values, rows[np.sort(firsts)])
+        gap = np.median(search.neighbors(values[rows[asked]], 2, runtime)[1][:, 1])
     radii, later = np.zeros(len(firsts)), np.flatnonzero(firsts[groups] != own)
     np.maximum.at(radii, groups[later], _lengths(values, rows[later], rows[firsts[groups[later]]]))
-    is_tight = radii * np.maximum(sizes * np.maximum(sizes / len(sizes), 1), _TIGHT) <= np.median(
-        between[:, 1]
-    )
+    is_tight = radii * np.maximum(sizes * np.maximum(sizes / len(sizes), 1), _TIGHT) <= gap
     return np.where(is_tight[groups], firsts[groups], own).astype(np.int32)
 
 

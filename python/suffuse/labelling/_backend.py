@@ -1,6 +1,7 @@
 """What the main job asks of a graph, and how one machine answers."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from threadpoolctl import threadpool_limits
 
 from suffuse import _core
 from suffuse._runtime import Runtime
@@ -22,6 +24,7 @@ Table = Any
 
 # Blocks of this many numbers stay in the cache.
 _BLOCK = 2**17
+_BLOCKS_FOR_THREADS = 16
 
 
 class Surroundings(NamedTuple):
@@ -96,7 +99,7 @@ class Local:
         return np.divide(readings, np.sqrt(self.degrees[probes])[:, None, None], out=readings)
 
     def map(self, function: Callable[..., NDArray[Any]], *tables: Table) -> Table:
-        return map_blocks(function, *tables)
+        return map_blocks(function, *tables, n_threads=self.runtime.n_threads)
 
     @cached_property
     def degrees(self) -> Matrix:
@@ -104,15 +107,27 @@ class Local:
         return np.maximum(relative_weights(self.graph).sum(axis=1), np.finfo(float).tiny)
 
 
-def map_blocks(function: Callable[..., NDArray[Any]], *tables: Any) -> NDArray[Any]:
+def map_blocks(
+    function: Callable[..., NDArray[Any]], *tables: Any, n_threads: int = 1
+) -> NDArray[Any]:
     """`function` of the tables, a block of rows at a time, so that it needs little memory."""
     n_rows = tables[0].shape[0]
     first = function(*(table[:1] for table in tables))
     widths = [t.nnz // max(n_rows, 1) if sparse.issparse(t) else t[:1].size for t in tables]
     step = max(1, _BLOCK // max(first.size, *widths, 1))
     result = np.empty((n_rows, *first.shape[1:]), first.dtype)
-    for rows in (slice(start, start + step) for start in range(0, n_rows, step)):
+
+    def fill(start: int) -> None:
+        rows = slice(start, start + step)
         result[rows] = function(*(table[rows] for table in tables))
+
+    starts = range(0, n_rows, step)
+    if n_threads == 1 or len(starts) < _BLOCKS_FOR_THREADS:
+        list(map(fill, starts))
+    else:
+        # The threads of BLAS would only take turns with ours.
+        with threadpool_limits(1, "blas"), ThreadPoolExecutor(n_threads) as pool:
+            list(pool.map(fill, starts))
     return result
 
 

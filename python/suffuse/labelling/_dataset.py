@@ -193,7 +193,7 @@ def neighbor_graph(
     values = index.features
     if borrowed or graph.n_nodes < len(filled):
         values = values[index.row_of_node]
-    dataset = Dataset(Local(graph, Runtime()), node_of_row).with_features(
+    dataset = Dataset(Local(graph, Runtime(runtime.n_threads)), node_of_row).with_features(
         values,
         seed,
         encoder=encoder,

@@ -104,6 +104,7 @@ class Data:
             metric=metric,
             method=options.neighbors,
             merge=True,
+            rough=True,
             expect_new_rows=False,
             seed=options.seed,
             n_jobs=options.runtime.n_threads,

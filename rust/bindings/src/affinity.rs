@@ -116,15 +116,18 @@ pub mod affinity {
         py: Python<'_>,
         indices: PyReadonlyArray1<i32>,
         distances: PyReadonlyArray2<f64>,
-        mutual: bool,
+        factors: (f64, f64, f64),
         sigma: Option<f64>,
         bridges: PyReadonlyArray1<i32>,
         runtime: Runtime,
     ) -> PyResult<PyCsr> {
         let (indices, (distances, [_, k])) = (as_positions(&indices)?, rows_of(&distances)?);
         let (bridges, _) = as_positions(&bridges)?.as_chunks();
+        let (mutual, one_sided, bridge) = factors;
         let options = GraphOptions {
             mutual,
+            one_sided,
+            bridge,
             sigma,
             bridges,
         };

@@ -49,16 +49,17 @@ pub mod approximate {
         features: Features<'py>,
         rows: Option<PyReadonlyArray1<'py, i32>>,
         k: usize,
-        search: (u64, bool, f64),
+        search: (u64, bool, f64, f64),
         runtime: Runtime,
     ) -> PyResult<(Lists<'py>, Option<f64>)> {
-        let (seed, exact_if_hard, enough) = search;
+        let (seed, exact_if_hard, enough, target) = search;
         let (rows, search) = (
             rows.as_ref().map(as_positions).transpose()?,
             Search {
                 seed,
                 exact_if_hard,
                 enough,
+                target,
             },
         );
         let found = with_points!(features, rows, |points| runtime.run(py, |control| {

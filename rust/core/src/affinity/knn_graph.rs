@@ -8,11 +8,15 @@ use crate::{Error, Result};
 /// Without a sigma, a row's last neighbour has the weight `exp(-DECAY)`.
 const DECAY: f64 = 4.0;
 
-/// Which edges a graph keeps, and how it weighs them.
-#[derive(Debug, Clone, Copy, Default)]
+/// How a graph weighs its edges.
+#[derive(Debug, Clone, Copy)]
 pub struct GraphOptions<'a> {
-    /// Keep an edge only if both ends list each other, rather than either.
-    pub mutual: bool,
+    /// The factor on an edge whose ends list each other.
+    pub mutual: f64,
+    /// That on an edge which only one end lists; 0 drops it.
+    pub one_sided: f64,
+    /// That on a bridge.
+    pub bridge: f64,
     /// One bandwidth for all edges, rather than one for each row.
     pub sigma: Option<f64>,
     /// More pairs to join, each as if one end listed the other last.
@@ -58,23 +62,20 @@ pub fn knn_graph(
         indices.len() / k,
         neighbor_weights(distances, k, options.sigma),
     );
-    let mut edges: Vec<(u32, f64)> = indices.iter().copied().zip(weights).collect();
-    let lists = edges.par_chunks_mut(k).with_min_len(256);
-    lists.for_each(|list| list.sort_unstable_by_key(|edge| edge.0));
-    if options.mutual || options.sigma.is_some() {
-        let listed: Vec<u32> = edges.iter().map(|edge| edge.0).collect();
-        let one_sided = if options.mutual { 0.0 } else { 2.0 };
-        edges
-            .par_iter_mut()
-            .enumerate()
-            .for_each(|(slot, (to, weight))| {
-                let theirs = listed.chunks(k).nth(*to as usize).unwrap_or_default();
-                if theirs.binary_search(&((slot / k) as u32)).is_err() {
-                    // Doubled, it survives the averaging with its absent reverse in full.
-                    *weight *= one_sided;
-                }
-            });
-    }
+    let mut edges: Vec<(u32, f64)> = indices.par_iter().copied().zip(weights).collect();
+    let lists = edges.par_chunks_mut(k).enumerate().with_min_len(256);
+    lists.for_each(|(node, list)| {
+        list.sort_unstable_by_key(|edge| edge.0);
+        for (to, weight) in list {
+            let theirs = || indices.chunks(k).nth(*to as usize).unwrap_or_default();
+            let is_whole = options.mutual == options.one_sided || theirs().contains(&(node as u32));
+            *weight *= if is_whole {
+                options.mutual
+            } else {
+                options.one_sided
+            };
+        }
+    });
 
     let mut bridges = options.bridges.to_vec();
     bridges.sort_unstable();
@@ -88,7 +89,7 @@ pub fn knn_graph(
         while let Some(&[_, to]) = bridges.next_if(|pair| pair[0] as usize == node) {
             list.insert(
                 list.partition_point(|edge: &(u32, f64)| edge.0 < to),
-                (to, (-DECAY).exp()),
+                (to, options.bridge * (-DECAY).exp()),
             );
         }
         targets.extend(list.iter().map(|edge| edge.0));
@@ -115,11 +116,18 @@ mod tests {
 
     #[test]
     fn a_one_sided_edge_is_halved_dropped_or_kept_whole() {
-        let (last, plain) = ((-4.0_f64).exp(), GraphOptions::default());
+        let last = (-4.0_f64).exp();
+        let plain = GraphOptions {
+            mutual: 1.0,
+            one_sided: 1.0,
+            bridge: 1.0,
+            sigma: None,
+            bridges: &[],
+        };
         assert_eq!(weights_at_one(&plain), [(0, last), (2, last / 2.0)]);
         assert_eq!(
             weights_at_one(&GraphOptions {
-                mutual: true,
+                one_sided: 0.0,
                 ..plain
             }),
             [(0, last)]
@@ -127,6 +135,7 @@ mod tests {
         let gaussian = [(0, (-0.5_f64).exp()), (2, (-2.0_f64).exp())];
         assert_eq!(
             weights_at_one(&GraphOptions {
+                one_sided: 2.0,
                 sigma: Some(1.0),
                 ..plain
             }),

@@ -1,11 +1,12 @@
 //! The validated adjacency matrix.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
-use crate::linalg::prefetch;
-use crate::{Error, Result};
+use crate::linalg::{Ordering, prefetch};
+use crate::{Control, Error, Result};
 
 /// The most nodes, and the most stored entries, that a graph may have: SciPy's 32-bit indices
 /// can then view its arrays.
@@ -16,11 +17,19 @@ pub const MAX_SIZE: usize = i32::MAX as usize;
 /// Kernels rely on these invariants: the offsets start at 0, never fall, and end at the number
 /// of entries; each row's targets rise strictly and are below the number of nodes; weights are
 /// finite and positive, and absent if all are 1.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone)]
 pub struct Csr {
     offsets: Vec<u32>,
     targets: Vec<u32>,
     weights: Option<Vec<f64>>,
+    ordering: OnceLock<Ordering>,
+}
+
+impl PartialEq for Csr {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.offsets, &self.targets, &self.weights)
+            == (&other.offsets, &other.targets, &other.weights)
+    }
 }
 
 /// The edges that leave one node.
@@ -147,6 +156,15 @@ impl Csr {
         })
     }
 
+    /// The nodes in an order that suits the cache. It is kept, as finding it is serial work.
+    pub(crate) fn ordering(&self, control: &Control) -> Result<&Ordering> {
+        if let Some(ordering) = self.ordering.get() {
+            return Ok(ordering);
+        }
+        let found = Ordering::new(self, control)?;
+        Ok(self.ordering.get_or_init(|| found))
+    }
+
     fn assemble(offsets: Vec<u32>, targets: Vec<u32>, weights: Option<Vec<f64>>) -> Self {
         let is_unit = |all: &[f64]| all.len() == targets.len() && all.iter().all(|&w| w == 1.0);
         let weights = weights.filter(|weights| !is_unit(weights));
@@ -154,6 +172,7 @@ impl Csr {
             offsets,
             targets,
             weights,
+            ordering: OnceLock::new(),
         }
     }
 

@@ -17,7 +17,7 @@ pub struct Operator<'a> {
     pub(super) directed: bool,
     /// Each node's row lists those that take from it.
     pub(super) listeners: Cow<'a, Csr>,
-    pub(super) ordering: Ordering,
+    pub(super) ordering: &'a Ordering,
     /// The square roots of each node's degree without its loop, and of its loop. Unlike the
     /// degrees themselves, they neither overflow nor underflow.
     pub(super) roots: Vec<[f64; 2]>,
@@ -31,7 +31,7 @@ impl<'a> Operator<'a> {
     pub fn new(graph: &'a Csr, directed: bool, control: &Control) -> Result<Self> {
         let nodes = (0..graph.n_nodes()).into_par_iter().with_min_len(1024);
         let (ordering, (roots, unit_root)) = rayon::join(
-            || Ordering::new(graph, control),
+            || graph.ordering(control),
             || {
                 (
                     nodes.map(|node| roots(graph, node)).collect(),

@@ -15,8 +15,6 @@ use crate::{Control, Result};
 
 pub const LEAF_SIZE: usize = 128;
 const TREES: usize = 6;
-/// The sampled recall that ends the search, with a margin over 0.99 for the sample's error.
-const TARGET: f64 = 0.996;
 /// From this recall of settled lists, slightly longer ones will do.
 const CLOSE: f64 = 0.975;
 /// Lists have settled once a round finds less than this share of what was missing.
@@ -50,11 +48,11 @@ impl Descent<'_> {
         loop {
             self.seed(&mut lists, rng)?;
             let mut recall = self.probes.recall(&lists, self.k);
-            loop {
+            while recall < search.target {
                 self.control.begin("finding neighbours", n_rows);
                 budget = budget.saturating_sub(descend(self.codes, &mut lists, self.control)?);
                 let before = std::mem::replace(&mut recall, self.probes.recall(&lists, self.k));
-                if recall >= TARGET || budget == 0 {
+                if budget == 0 {
                     return Ok(Some((lists, recall)));
                 }
                 let min_gain = if lists.width == max_width {
@@ -65,6 +63,9 @@ impl Descent<'_> {
                 if recall - before < min_gain * (1.0 - before) {
                     break;
                 }
+            }
+            if recall >= search.target {
+                return Ok(Some((lists, recall)));
             }
             if recall < POOR && search.exact_if_hard {
                 return Ok(None);

@@ -53,6 +53,8 @@ pub struct Search {
     pub exact_if_hard: bool,
     /// The sampled recall that is not worth a new start with longer lists.
     pub enough: f64,
+    /// The sampled recall that ends the search.
+    pub target: f64,
 }
 
 impl Default for Search {
@@ -61,6 +63,7 @@ impl Default for Search {
             seed: 0,
             exact_if_hard: false,
             enough: 0.993,
+            target: 0.996,
         }
     }
 }
