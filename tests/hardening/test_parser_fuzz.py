@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import suffuse as sf
-from suffuse.encoding import Encoder
+from suffuse.encoding import Encoder, NoFeaturesError
 from suffuse.io import Reading, Table, column_entries, node_entries, read_labels, row_entries
 from suffuse.io.arrays import read_array, read_node_features
 from suffuse.io.csv_text import csv_bytes
@@ -120,8 +120,8 @@ def test_a_damaged_file_is_read_or_refused(tmp_path, name):
             try:
                 read(str(path))
             except ValueError as error:
-                # A subclass is some library's own error, which names neither file nor remedy.
-                if type(error) is not ValueError:
+                # Another library's subclass names neither file nor remedy.
+                if type(error) not in (ValueError, NoFeaturesError):
                     raise
 
     check()

@@ -12,6 +12,7 @@ from suffuse.encoding import Encoder
 N_TYPICAL, N_TRAITS = 3, 5
 # The least difference from the other rows that is worth naming, in deviations of all rows.
 _NOTABLE = 0.5
+_MOST_DENSE_CELLS = 2**24
 
 Labels = NDArray[np.intp]
 # For each cluster in turn: its number, how far a trait sets it apart, and the trait in words.
@@ -91,6 +92,8 @@ def _of_terms(cells: Any, labels: Labels, form: str, **options: Any) -> Traits:
 def _standing_out(values: Any, labels: Labels, names: list[str], signed: bool) -> Traits:
     """The columns whose mean in a cluster is far above that of the rest, or `signed` below."""
     values, n = values.astype(float), len(labels)
+    if signed and sparse.issparse(values) and n * values.shape[1] <= _MOST_DENSE_CELLS:
+        values = values.toarray()
     if not sparse.issparse(values):
         # A wild number must not hide its column.
         values = np.clip(values, *np.quantile(values, [0.005, 0.995], axis=0, method="nearest"))
