@@ -96,7 +96,8 @@ def test_namesakes_have_its_parameters_methods_and_attributes(kind):
             continue
         their, our = getattr(theirs, name), getattr(ours, name)
         if inspect.ismethod(their):
-            assert parameters(their) <= parameters(our), name
+            # Xt is a deprecated alias in scikit-learn 1.6.
+            assert parameters(their) - {"Xt"} <= parameters(our), name
         elif name.endswith("_") and name not in ("cluster_centers_", "cluster_centers_indices_"):
             assert np.shape(our) == np.shape(their), name
             assert np.asarray(our).dtype.kind == np.asarray(their).dtype.kind, name

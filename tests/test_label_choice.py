@@ -13,6 +13,7 @@ from sklearn.datasets import load_digits, make_moons
 import suffuse as sf
 from suffuse import _core
 from suffuse._runtime import Runtime
+from suffuse.labelling._backend import map_blocks
 
 pytestmark = pytest.mark.filterwarnings("error::suffuse.SuffuseWarning")
 
@@ -239,3 +240,14 @@ def test_extreme_units_and_a_wild_row(unit):
     clean = accuracy(sf.label(X, y := draw(truth, 20)), truth, y)
     X[0] *= 1e9
     assert accuracy(sf.label(X * unit, y), truth, y) == pytest.approx(clean, abs=0.02)
+
+
+@pytest.mark.parametrize("can_start", [True, False])
+def test_blocks_are_mapped_whether_or_not_threads_can_be_started(can_start, monkeypatch):
+    def refuse(_):
+        raise RuntimeError("can't start new thread")
+
+    if not can_start:
+        monkeypatch.setattr("threading.Thread.start", refuse)
+    rows = np.arange(3_000_000.0).reshape(-1, 100)
+    assert np.array_equal(map_blocks(np.sqrt, rows, n_threads=2), np.sqrt(rows))

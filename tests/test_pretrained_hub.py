@@ -2,7 +2,7 @@
 
 import os
 
-import huggingface_hub
+import huggingface_hub.constants
 import numpy as np
 import pandas as pd
 import pytest
@@ -79,8 +79,8 @@ def test_a_downloaded_model_needs_no_network(embedder):
 @pytest.mark.parametrize(
     ("name", "reason"),
     [
-        ("nobody/nothing", "cannot be reached"),
-        (f"{TEXT_MODEL}@{'0' * 40}", "cannot be reached"),
+        ("nobody/nothing", "(cannot be reached|no such model)"),
+        (f"{TEXT_MODEL}@{'0' * 40}", "(cannot be reached|no such model)"),
         ("not a name", "owner/model"),
     ],
 )

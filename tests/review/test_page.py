@@ -91,7 +91,7 @@ def visit(browser):
 
         page = context.new_page()
         page.on("console", on_console)
-        page.on("pageerror", faults.append)
+        page.on("pageerror", lambda error: faults.append(error))
         page.on("request", lambda r: r.url.startswith(server.address) or faults.append(r.url))
         page.goto(f"{server.address}#{view}")
         return page

@@ -5,6 +5,7 @@ inside `run`, so that `--help` and mistakes in the arguments are answered at onc
 """
 
 import argparse
+import io
 import signal
 import sys
 import warnings
@@ -46,6 +47,8 @@ _SIGNALLED, _PIPE_CLOSED = 128, 141
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command in `argv` (by default the process's own) and return its exit code."""
+    if sys.stderr is None:  # It was closed, and NumPy 2.0 cannot be imported without one.
+        sys.stderr = io.StringIO()
     args = _parser().parse_args(argv)
     summary = Summary(getattr(args, "quiet", False), args.json, _stdout_is_free(args))
     summary.record(command=args.command, version=suffuse.__version__)

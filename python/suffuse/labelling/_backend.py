@@ -127,7 +127,11 @@ def map_blocks(
     else:
         # The threads of BLAS would only take turns with ours.
         with threadpool_limits(1, "blas"), ThreadPoolExecutor(n_threads) as pool:
-            list(pool.map(fill, starts))
+            try:
+                filling = pool.map(fill, starts)
+            except RuntimeError:  # No thread could be started.
+                filling = map(fill, starts)
+            list(filling)
     return result
 
 
