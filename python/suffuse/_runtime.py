@@ -1,6 +1,8 @@
 """What every kernel is told about how to run: its threads and its progress bar."""
 
 import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -47,6 +49,21 @@ class Runtime:
             raise ValueError("n_jobs is 0; give a number of threads, or None for every core")
         self.n_threads = wanted if wanted > 0 else max(1, _usable_cores() + 1 + wanted)
         self.bar = ProgressBar() if progress else None
+
+
+def map_in_threads(
+    function: Callable[[Any], Any], items: Iterable[Any], n_threads: int
+) -> Iterator[Any]:
+    """As `map`, for a function that releases the GIL. Without threads, it runs on the caller's."""
+    items, pool = list(items), ThreadPoolExecutor(n_threads)
+    try:
+        try:
+            results = pool.map(function, items) if n_threads > 1 else map(function, items)
+        except RuntimeError:  # No thread could be started.
+            results = map(function, items)
+        yield from results
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _usable_cores() -> int:

@@ -1,7 +1,6 @@
 """What the main job asks of a graph, and how one machine answers."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol
@@ -12,7 +11,7 @@ from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from suffuse import _core
-from suffuse._runtime import Runtime
+from suffuse._runtime import Runtime, map_in_threads
 from suffuse.graph import Graph
 from suffuse.propagate import Solution, Solver
 
@@ -126,12 +125,8 @@ def map_blocks(
         list(map(fill, starts))
     else:
         # The threads of BLAS would only take turns with ours.
-        with threadpool_limits(1, "blas"), ThreadPoolExecutor(n_threads) as pool:
-            try:
-                filling = pool.map(fill, starts)
-            except RuntimeError:  # No thread could be started.
-                filling = map(fill, starts)
-            list(filling)
+        with threadpool_limits(1, "blas"):
+            list(map_in_threads(fill, starts, n_threads))
     return result
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from suffuse._projection import WILD, Coordinates, Projection, fit_projection, typical
 from suffuse._stored import Stored
@@ -51,7 +52,10 @@ class ToCoordinates(Extension, kind="to coordinates"):
     directions: bool = False
 
     def __call__(self, rows: Any, precision: type = np.float32) -> Coordinates:
-        rows = self.projection(rows, precision)
+        return self.finish(self.projection(rows, precision))
+
+    def finish(self, rows: Coordinates) -> Coordinates:
+        """The steps that follow the projection."""
         for standardize in self.standardizers:
             rows = standardize(rows)
         if self.directions:
@@ -73,5 +77,8 @@ def principal_coordinates(
     )
     sample = features[np.sort(rng.choice(n_nodes, min(n_nodes, size), replace=False))]
     projection = fit_projection(sample, n_axes, rng)
-    function = ToCoordinates(projection, (Standardizer.fit(projection(sample)),), directions)
+    projected = projection(sample)
+    function = ToCoordinates(projection, (Standardizer.fit(projected),), directions)
+    if n_nodes <= size and sparse.issparse(features):  # The sample is all of them.
+        return View(function.finish(projected), function)
     return View(map_rows(function, features), function)

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from suffuse._runtime import map_in_threads
 from suffuse.encoding._pretrained._network import CONFIG, Batch, Network, read_settings
 
 _TOKENIZER, _TOKENIZER_CONFIG = "tokenizer.json", "tokenizer_config.json"
@@ -55,7 +56,7 @@ class TextNetwork(Network):
         self._lower_case = read_settings(paths.get(_SENTENCE_CONFIG)).get("do_lower_case")
         self._poolings = _poolings(read_settings(paths.get(_POOLING)))
         weights = next(paths[name] for name in _WEIGHTS if name in paths)
-        self._session = _session(weights, n_threads)
+        self._session, self._n_threads = _session(weights), n_threads
         self._input_types, self._output = _input_types(self._session), _output(self._session)
         self._tokens_in_batch = 1 if _is_scaled_by_batch(weights) else _TOKENS_IN_BATCH
 
@@ -80,8 +81,10 @@ class TextNetwork(Network):
         for start in range(0, len(items), _TEXTS_SORTED_TOGETHER):
             part = items[start : start + _TEXTS_SORTED_TOGETHER]
             tokens = {place: self._tokens(text) for place, text in enumerate(part, start)}
-            for places in _of_equal_length(tokens, self._tokens_in_batch):
-                yield places, self._vectors(np.stack([tokens[place] for place in places]))
+            groups = list(_of_equal_length(tokens, self._tokens_in_batch))
+            ids = (np.stack([tokens[place] for place in places]) for places in groups)
+            # A batch for each thread is quicker than all threads on each batch.
+            yield from zip(groups, map_in_threads(self._vectors, ids, self._n_threads), strict=True)
 
     def _tokens(self, text: str) -> NDArray[np.int32]:
         ids = self._tokenizer.encode(text.lower() if self._lower_case else text).ids
@@ -125,17 +128,15 @@ def _poolings(settings: dict[str, Any]) -> list[Pooling]:
     return [_POOLINGS[mode] for mode in modes]
 
 
-def _session(weights: Path, n_threads: int) -> Any:
+def _session(weights: Path) -> Any:
     # ONNX Runtime reports to Microsoft from its import on. The call is for Windows.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = n_threads
+    options.intra_op_num_threads = 1
     options.log_severity_level = 4  # Errors are raised anyway.
-    # Threads that spin between steps take the cores from those that work, if cores are shared.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     return onnxruntime.InferenceSession(str(weights), options, ["CPUExecutionProvider"])
 
 
