@@ -19,7 +19,8 @@ def describe(row: dict[str, Any]) -> str:
 
     def side(seconds: float, scores: list[float]) -> str:
         draws = f" (mean of {len(scores)} draws)" if len(scores) > 1 else ""
-        return f"{seconds:9.3f} s   {row['metric']} {fmean(scores):.4g}{draws}"
+        quality = f"   {row['metric']} {fmean(scores):.4g}{draws}" if scores else ""
+        return f"{seconds:9.3f} s{quality}"
 
     memory = "" if row["peak_mib"] is None else f"   {row['peak_mib']:,.0f} MiB on top of the input"
     lines = [row["job"], f"  ours  {side(row['seconds'], row['scores'])}{memory}"]

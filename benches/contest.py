@@ -26,11 +26,12 @@ class Settings:
 class Side:
     """One way to do a job. Both functions take the number of the draw; only `run` is timed.
 
+    A side that is only a yardstick of time has no `score`.
     `prepare` does what a user would have done before: imports, and the side's own input objects.
     """
 
     run: Callable[[int], Any]
-    score: Callable[[Any, int], float]
+    score: Callable[[Any, int], float] | None = None
     prepare: Callable[[], object] = lambda: None
 
 
@@ -58,7 +59,7 @@ class Record:
         start = time.perf_counter()
         result = side.run(draw)
         self.seconds.append(time.perf_counter() - start)
-        if scored:
+        if scored and side.score:
             self.scores.append(float(side.score(result, draw)))
 
 

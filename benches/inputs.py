@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.decomposition import PCA
 
@@ -55,7 +56,24 @@ def uniform_3d(scale: float = 1) -> np.ndarray:
     return np.random.default_rng(0).random((round(1_000_000 * scale), 3))
 
 
-def million(scale: float = 1) -> tuple[np.ndarray, np.ndarray]:
+def mixture(n_rows: int, n_classes: int = 10) -> tuple[np.ndarray, np.ndarray]:
+    """Rows of 64 float32 features and their classes: a Gaussian each, in 12 latent dimensions."""
+    rng = np.random.default_rng(0)
+    centres = 2 * rng.standard_normal((n_classes, 12), np.float32)
+    axes, truth = rng.standard_normal((12, 64), np.float32), rng.integers(n_classes, size=n_rows)
+    return (centres[truth] + rng.standard_normal((n_rows, 12), np.float32)) @ axes, truth
+
+
+def mixed_table(n_rows: int) -> tuple[pd.DataFrame, np.ndarray]:
+    """Eight normal columns and four of categories, and two classes that some of them decide."""
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(n_rows, 8)).round(6)).add_prefix("x")
+    for size in (2, 5, 12, 40):
+        frame[f"c{size}"] = np.char.add("v", rng.integers(size, size=n_rows).astype(str))
+    return frame, (frame.x0 + frame.x1 * frame.x2 + (frame.c5 == "v1") > 0).to_numpy(int)
+
+
+def clouds(scale: float = 1) -> tuple[np.ndarray, np.ndarray]:
     """A million shuffled rows of 64 float32 features, and their 10 classes.
 
     Each class is 8 overlapping clouds of uneven size and width. A cloud spreads over 8 to 32
@@ -64,16 +82,16 @@ def million(scale: float = 1) -> tuple[np.ndarray, np.ndarray]:
     rng, draws = np.random.default_rng(0), np.random.default_rng(1)
     n_classes, n_clouds, n_columns = 10, 80, 64
     middles = rng.normal(0, 0.4, (n_classes, n_columns))
-    clouds = draws.choice(n_clouds, round(1_000_000 * scale), p=rng.dirichlet([2] * n_clouds))
-    X = draws.standard_normal((len(clouds), n_columns), np.float32)
+    cloud_of = draws.choice(n_clouds, round(1_000_000 * scale), p=rng.dirichlet([2] * n_clouds))
+    X = draws.standard_normal((len(cloud_of), n_columns), np.float32)
     X *= 0.2
     for cloud in range(n_clouds):
-        rows, rank = np.flatnonzero(clouds == cloud), rng.integers(8, 33)
+        rows, rank = np.flatnonzero(cloud_of == cloud), rng.integers(8, 33)
         lengths = rng.uniform(0.25, 0.5) / np.sqrt(np.arange(1, rank + 1))
         axes = lengths[:, None] * rng.normal(size=(rank, n_columns))
         middle = middles[cloud % n_classes] + rng.normal(0, 0.3, n_columns)
         X[rows] += middle + draws.standard_t(8, (len(rows), rank)) @ axes
-    return X, clouds % n_classes
+    return X, cloud_of % n_classes
 
 
 def lfr(n_nodes: int = 500_000) -> tuple[sparse.csr_array, np.ndarray]:
@@ -159,6 +177,13 @@ def draw_labels(truth: np.ndarray, seed: int, per_class: int = 10) -> np.ndarray
     y = np.full(len(truth), -1)
     for label in np.unique(truth):
         y[rng.choice(np.flatnonzero(truth == label), per_class, replace=False)] = label
+    return y
+
+
+def draw_at_random(truth: np.ndarray, size: int, seed: int = 0) -> np.ndarray:
+    """`truth` with all but `size` random rows set to -1."""
+    y, rows = np.full(len(truth), -1), np.random.default_rng(seed).choice(len(truth), size, False)
+    y[rows] = truth[rows]
     return y
 
 

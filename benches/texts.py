@@ -9,6 +9,7 @@ import pandas as pd
 import tables
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import scale
 from sklearn.svm import LinearSVC
 from supervised import beside_best, predicted
 from tasks import Task
@@ -35,17 +36,12 @@ def words() -> pd.DataFrame:
 
 
 def embeddings() -> pd.DataFrame:
-    """Percent right with a pretrained model, beside logistic regression on its embeddings."""
+    """Percent right with a pretrained model, beside logistic regression on its scaled vectors."""
 
     def embed(texts: list[str]) -> np.ndarray:
-        return Encoder(embed=MODEL).fit_transform(texts).values
+        return scale(Encoder(embed=MODEL).fit_transform(texts).values.astype(float))
 
-    # Standardised, as the peers' numbers always are.
-    return compare(
-        MODEL,
-        lambda texts: tables.for_peers(pd.DataFrame(embed(texts))),
-        LogisticRegression(max_iter=1000),
-    )
+    return compare(MODEL, embed, LogisticRegression(max_iter=1000))
 
 
 def compare(embed: str | None, encode: Callable[[list[str]], Any], peer: Any) -> pd.DataFrame:

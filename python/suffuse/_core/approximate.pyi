@@ -7,7 +7,7 @@ def neighbors(
     features: _Features,
     rows: _Rows | None,
     k: int,
-    search: tuple[int, bool, float, float],
+    search: tuple[int, bool, float, float, bool],
     runtime: Runtime,
 ) -> tuple[tuple[_Rows, _Floats], float | None]: ...
 def signposts(

@@ -33,7 +33,7 @@ LINKS = 10
 _MAX_SHARE_OF_COPIES = 0.1
 # For each method: the sampled recall that ends the search, and that which is not worth longer
 # lists, as they double the time. Labels gain nothing from the last few neighbours.
-_RECALLS = {"approximate": (0.996, 0.993), "auto": (0.996, 0.98), "rough": (0.93, 0.9)}
+_RECALLS = {"approximate": (0.996, 0.993), "auto": (0.996, 0.98), "rough": (0.85, 0.75)}
 _POOR_SHARE = 0.95
 _NO_ROWS = np.empty(0, np.int32)
 
@@ -62,8 +62,7 @@ class FastSearch(DenseSearch):
 
     def __init__(self, values: Any, rows: Positions | None, method: str, seed: int) -> None:
         super().__init__(values, rows)
-        self._forced, self._recalls = method == "approximate", _RECALLS[method]
-        self._seed = int(seed)
+        self._method, self._forced, self._seed = method, method == "approximate", int(seed)
         self._positions = np.arange(len(values), dtype=np.int32) if rows is None else rows
         self._finder: Finder | None = None
         self._declined = False
@@ -113,12 +112,11 @@ class FastSearch(DenseSearch):
             return _core.affinity.exact_neighbors(self.values, rows, None, k, runtime)
         work = len(rows) ** 2 * self.values.shape[1]
         exact_if_hard = not self._forced and work <= _BEARABLE_WORK
-        target, enough = self._recalls
-        lists, recall = _core.approximate.neighbors(
-            self.values, rows, k, (self._seed, exact_if_hard, enough, target), runtime
-        )
+        (target, enough), is_rough = _RECALLS[self._method], self._method == "rough"
+        search = (self._seed, exact_if_hard, enough, target, is_rough)
+        lists, recall = _core.approximate.neighbors(self.values, rows, k, search, runtime)
         self.exact = self._declined = recall is None
-        if recall is not None and recall < _POOR_SHARE * target:
+        if recall is not None and recall < min(_POOR_SHARE * target, enough):
             warn(
                 f"the approximate search found about {recall:.0%} of the nearest neighbours, as X "
                 "has little structure; reduce its columns, or ask for the slower 'exact' search"

@@ -43,7 +43,8 @@ class NeighborIndex:
         Make identical rows one node, and near copies too if they crowd out other neighbours. Join
         the graph's islands unless they are far apart.
     rough : bool
-        Let "auto" settle for nine in ten of the neighbours, which is enough for labelling.
+        Let "auto" settle for about 85% of the neighbours and distances within 1%, which is enough
+        for labelling.
     expect_new_rows : bool
         Keep what makes `weights_to` quick for a large X. Without it, that call scans X.
 

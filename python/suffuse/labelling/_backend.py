@@ -1,14 +1,14 @@
 """What the main job asks of a graph, and how one machine answers."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NamedTuple, Protocol
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from suffuse import _core
 from suffuse._runtime import Runtime, map_in_threads
@@ -20,6 +20,7 @@ Positions = NDArray[np.intp]
 # A row for each node, kept wherever the back end likes. It has a `shape`, and `table[positions]`
 # gives those rows as an array or a sparse matrix.
 Table = Any
+T = TypeVar("T")
 
 # Blocks of this many numbers stay in the cache.
 _BLOCK = 2**17
@@ -68,6 +69,14 @@ class Local:
 
     graph: Graph
     runtime: Runtime
+    # What was worked out from the graph alone. Copies with another runtime share it.
+    _kept: dict[Any, Any] = field(default_factory=dict)
+
+    def kept(self, key: Any, compute: Callable[[], T]) -> T:
+        """`compute()`, which is called once for each key."""
+        if key not in self._kept:
+            self._kept[key] = compute()
+        return self._kept[key]
 
     @property
     def n_nodes(self) -> int:
@@ -75,7 +84,7 @@ class Local:
 
     def surroundings(self, nodes: Positions) -> Surroundings:
         hops = _core.graph.median_hops(self.graph.csr, nodes.astype(np.int32), Runtime(1))
-        return Surroundings(self.graph.components(), self.degrees[nodes], hops)
+        return Surroundings(self.components, self.degrees[nodes], hops)
 
     def solve(self, solver: Solver, nodes: Positions, targets: Matrix) -> Solution:
         return solver.solve(self.graph, nodes, targets, scores=True)
@@ -100,10 +109,19 @@ class Local:
     def map(self, function: Callable[..., NDArray[Any]], *tables: Table) -> Table:
         return map_blocks(function, *tables, n_threads=self.runtime.n_threads)
 
-    @cached_property
+    @property
+    def components(self) -> NDArray[np.int32]:
+        return self.kept("components", self.graph.components)
+
+    @property
     def degrees(self) -> Matrix:
         """Each node's weight, in units of the largest edge."""
-        return np.maximum(relative_weights(self.graph).sum(axis=1), np.finfo(float).tiny)
+
+        def compute() -> Matrix:
+            degrees = _core.graph.relative_degrees(self.graph.csr, self.runtime)
+            return np.maximum(degrees, np.finfo(float).tiny)
+
+        return self.kept("degrees", compute)
 
 
 def map_blocks(
@@ -125,13 +143,12 @@ def map_blocks(
         list(map(fill, starts))
     else:
         # The threads of BLAS would only take turns with ours.
-        with threadpool_limits(1, "blas"):
+        with _libraries().limit(limits=1, user_api="blas"):
             list(map_in_threads(fill, starts, n_threads))
     return result
 
 
-def relative_weights(graph: Graph) -> sparse.csr_array:
-    """The adjacency matrix divided by its largest weight, so that sums cannot overflow."""
-    weights = graph.to_scipy()
-    data = weights.data / weights.data.max(initial=0)
-    return sparse.csr_array((data, weights.indices, weights.indptr), shape=weights.shape)
+@cache
+def _libraries() -> ThreadpoolController:
+    """Finding the loaded libraries takes longer than many a map."""
+    return ThreadpoolController()

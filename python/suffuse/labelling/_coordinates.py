@@ -14,6 +14,8 @@ from suffuse.labelling._views import Extension, NewRows, View
 
 N_COORDINATES = 64
 _SAMPLE = 3000
+# Narrow features with more cells than this are not kept a second time.
+_HUGE = 2**27
 # Texts have many topics, each of which few rows share.
 _N_DIRECTIONS, _SAMPLE_OF_DIRECTIONS = 160, 8000
 
@@ -67,6 +69,21 @@ class ToCoordinates(Extension, kind="to coordinates"):
         return self(new.values, np.float64)
 
 
+@dataclass(frozen=True, eq=False)
+class _WhenRead:
+    """A table of coordinates that takes no memory."""
+
+    function: ToCoordinates
+    features: Any
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.features.shape
+
+    def __getitem__(self, rows: Any) -> Coordinates:
+        return self.function(self.features[rows])
+
+
 def principal_coordinates(
     map_rows: Callable[..., Table], features: Table, seed: int, directions: bool
 ) -> View:
@@ -81,4 +98,6 @@ def principal_coordinates(
     function = ToCoordinates(projection, (Standardizer.fit(projected),), directions)
     if n_nodes <= size and sparse.issparse(features):  # The sample is all of them.
         return View(function.finish(projected), function)
+    if isinstance(features, np.ndarray) and projection.axes is None and features.size > _HUGE:
+        return View(_WhenRead(function, features), function)
     return View(map_rows(function, features), function)

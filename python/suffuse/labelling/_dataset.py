@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from suffuse._runtime import Runtime
+from suffuse._runtime import Runtime, map_in_threads
 from suffuse.affinity import Lookup, Metric, NeighborIndex, graph_of_rows, mutual_graph
 from suffuse.encoding import Encoder, Rows
 from suffuse.graph import Graph
 from suffuse.labelling._backend import Backend, Local, Table
 from suffuse.labelling._coordinates import N_COORDINATES, principal_coordinates
+from suffuse.labelling._grouped import grouped_for
 from suffuse.labelling._node_features import beside_neighbors, smoothed
 from suffuse.labelling._other_views import OtherView, other_views
 from suffuse.labelling._views import AsEncoded, View
@@ -81,6 +82,11 @@ class Dataset:
         return self.features is None or self.smoothed is not None
 
     @property
+    def is_searched_here(self) -> bool:
+        """Whether the graph is one of nearest neighbours, and in this process."""
+        return self.lookup is not None and isinstance(self.backend, Local)
+
+    @property
     def is_large(self) -> bool:
         """Whether reading the features of all nodes costs more than the trials on a few."""
         return self.features is not None and math.prod(self.features.table.shape) >= _LARGE
@@ -118,10 +124,20 @@ class Dataset:
         return nodes if self.copy_groups is None else self.copy_groups[nodes]
 
     @property
-    def graph(self) -> Graph:
-        """The graph of the nodes, if it is in this process."""
+    def local(self) -> Local:
+        """The back end, if the graph is in this process."""
         assert isinstance(self.backend, Local)
-        return self.backend.graph
+        return self.backend
+
+    @property
+    def graph(self) -> Graph:
+        return self.local.graph
+
+    def for_labels(self, count: int) -> "Dataset":
+        """The same data, with the back end that suits so many labelled nodes."""
+        if not self.is_searched_here:
+            return self
+        return replace(self, backend=grouped_for(self.local, count))
 
 
 class FeatureGraph(Graph):
@@ -144,7 +160,7 @@ class FeatureGraph(Graph):
 def dataset_of(graph: Graph, runtime: Runtime) -> Dataset:
     """The dataset that an undirected graph carries, or else that of its edges alone."""
     if isinstance(graph, FeatureGraph):
-        return replace(graph.dataset, backend=Local(graph.dataset.graph, runtime))
+        return replace(graph.dataset, backend=replace(graph.dataset.local, runtime=runtime))
     return Dataset.of_edges(Local(graph, runtime))
 
 
@@ -192,7 +208,7 @@ def neighbor_graph(
     node_of_row[filled] = index.node_of_row
     values = index.features
     if borrowed or graph.n_nodes < len(filled):
-        values = values[index.row_of_node]
+        values = _taken(values, index.row_of_node, runtime)
     dataset = Dataset(Local(graph, Runtime(runtime.n_threads)), node_of_row).with_features(
         values,
         seed,
@@ -212,6 +228,16 @@ def neighbor_graph(
 def is_described(values: Any) -> NDArray[np.bool_]:
     """Whether each node has a feature that is not 0."""
     return np.diff(values.indptr) > 0 if sparse.issparse(values) else values.any(axis=1)
+
+
+def _taken(values: Any, rows: NDArray[np.int32], runtime: Runtime) -> Any:
+    """A copy of those rows. Threads share the faults of its fresh pages."""
+    if sparse.issparse(values):
+        return values[rows]
+    taken = np.empty((len(rows), values.shape[1]), values.dtype)
+    parts = zip(*(np.array_split(each, runtime.n_threads) for each in (rows, taken)), strict=True)
+    list(map_in_threads(lambda p: values.take(p[0], 0, p[1], "clip"), parts, runtime.n_threads))
+    return taken
 
 
 def _carrying(graph: Graph, nodes: NDArray[Any], dataset: Dataset) -> FeatureGraph:

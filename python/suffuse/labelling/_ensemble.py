@@ -17,6 +17,7 @@ from suffuse.labelling.candidates import Candidate, Fitted, Scorer
 
 # With fewer unlabelled nodes, the folds know a candidate's unit better than these do.
 _FEWEST_FOR_A_GAP = 50
+_FEW_CLASSES = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,10 +40,14 @@ class Ensemble(Stored, kind="ensemble"):
 
     def __call__(self, regions: NDArray[np.int32], *rows: Any) -> Matrix:
         """Rows that sum to 1 over the classes of their region; zeros if that has none."""
-        logits = np.tile(self.offsets, (len(regions), 1))
+        # NumPy is slow to sum or compare along short rows.
+        order: Any = "F" if len(self.offsets) <= _FEW_CLASSES else "C"
+        logits = np.full((len(regions), len(self.offsets)), self.offsets, order=order)
         for member, own in zip(self.members, rows, strict=True):
-            logits += member.weight * as_evidence(member.scorer(own), member.gap)
-        return restricted_softmax(logits, self.classes_by_region[regions])
+            evidence = as_evidence(np.asarray(member.scorer(own), order=order), member.gap)
+            evidence *= np.float32(member.weight)
+            logits += evidence
+        return np.ascontiguousarray(restricted_softmax(logits, self.classes_by_region[regions]))
 
     def blend(self) -> dict[str, float]:
         return shares_of({member.name: member.weight for member in self.members})

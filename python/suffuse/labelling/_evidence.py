@@ -9,6 +9,7 @@ from suffuse.labelling._backend import Matrix, Positions
 from suffuse.propagate import shift_odds, softmax
 
 _TIE = 1e-9
+_LONGEST_LAG = 1e38
 
 
 class Evidence(NamedTuple):
@@ -42,15 +43,18 @@ def typical_gap(scores: Matrix, allowed: NDArray[np.bool_]) -> float:
     return float(np.median(gaps)) if len(gaps) else 1.0
 
 
-def as_evidence(scores: Matrix, gap: float) -> Matrix:
-    """In place: 0 for the best class, and below for the rest, ever more slowly.
+def as_evidence(scores: Matrix, gap: float) -> NDArray[np.float32]:
+    """0 for the best class, and below for the rest, ever more slowly. It overwrites `scores`.
 
     The slow fall keeps one sure but wrong candidate from overruling all the others.
     """
     scores -= scores.max(axis=1, keepdims=True)
-    scores /= -gap
-    np.log1p(scores, out=scores)
-    return np.negative(scores, out=scores)
+    # In single precision, NumPy's logarithm is vectorised on every processor.
+    with np.errstate(over="ignore"):
+        lags = np.multiply(scores, -1 / gap, out=np.empty_like(scores, np.float32))
+    np.minimum(lags, _LONGEST_LAG, out=lags)
+    lags += 1
+    return np.negative(np.log(lags, out=lags), out=lags)
 
 
 def with_odds(proba: Matrix, log_odds: Matrix) -> Matrix:
@@ -62,6 +66,8 @@ def with_odds(proba: Matrix, log_odds: Matrix) -> Matrix:
 
 def restricted_softmax(logits: Matrix, allowed: NDArray[np.bool_]) -> Matrix:
     """In place: probabilities for the `allowed` classes, and 0 for the rest."""
+    if allowed.all():
+        return softmax(logits)
     np.copyto(logits, -1e300, where=~allowed)
     proba = softmax(logits)
     proba *= allowed

@@ -6,7 +6,7 @@ from suffuse._runtime import Runtime
 from suffuse.labelling._dataset import dataset_of
 from suffuse.labelling._inputs import Options, read_checks, read_data
 from suffuse.labelling._learn import learn
-from suffuse.labelling._result import BlendedLabelling, name_result, nothing_learned
+from suffuse.labelling._result import BlendedLabelling, earlier_of, name_result, nothing_learned
 from suffuse.labelling._sampling import standing_checks
 from suffuse.labelling.candidates import check_classifiers
 from suffuse.propagate import MAX_ITER, Solver, encode_labels, read_prior
@@ -43,7 +43,8 @@ def label(
     ----------
     data : array, data frame, sparse matrix, list of texts or of paths of images, or graph
         Features with one row or image per entry of `y`, or a `Graph`, networkx or igraph graph.
-        A matrix always counts as features: wrap an adjacency matrix in `Graph`.
+        A matrix always counts as features: wrap an adjacency matrix in `Graph`. Or an earlier
+        result: its weights and estimates are kept while `y` only adds a quarter to its labels.
     y : str, sequence, mapping, or matrix of shape (n, n_classes)
         The name of a frame's column, a label for each row, a mapping from row or node to label,
         or rows of class shares.
@@ -93,6 +94,7 @@ def label(
     """
     runtime, classifiers = Runtime(n_jobs, progress), check_classifiers(candidates)
     solver = Solver("spreading", runtime, tol=tol, max_iter=max_iter)
+    data, earlier = earlier_of(data)
     data, y = read_data(
         data, y, features, Options(scale, metric, k, neighbors, seed, runtime, embed)
     )
@@ -103,5 +105,15 @@ def label(
         return nothing_learned(graph, known)
     dataset = dataset_of(graph, runtime)
     checks = None if checks is None else standing_checks(graph, known.rows, checks)
-    learned = learn(dataset, known, solver, seed, classifiers, prior, checks, abstain=bool(abstain))
+    learned = learn(
+        dataset,
+        known,
+        solver,
+        seed,
+        classifiers,
+        prior,
+        checks,
+        abstain=bool(abstain),
+        earlier=earlier,
+    )
     return name_result(learned, graph, known, prior)

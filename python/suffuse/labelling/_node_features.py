@@ -8,7 +8,7 @@ from scipy import sparse
 
 from suffuse._projection import Coordinates
 from suffuse.graph import Graph
-from suffuse.labelling._backend import Positions, map_blocks, relative_weights
+from suffuse.labelling._backend import Positions, map_blocks
 from suffuse.labelling._coordinates import Standardizer, ToCoordinates
 from suffuse.labelling._views import Extension, NewRows, View
 
@@ -21,7 +21,7 @@ def smoothed(coordinates: View, graph: Graph) -> View:
     """Each node's coordinates averaged with those around it, as in personalised PageRank."""
     is_alone = np.diff(graph.to_scipy().indptr) == 0
     step = _mean_of_neighbors(graph) + sparse.diags_array(is_alone, dtype=np.float32)
-    own, result = coordinates.table, coordinates.table
+    own = result = coordinates.table[:]
     for _ in range(_SMOOTHING_STEPS):
         result = step @ result
         result += _OWN_SHARE * (own - result)
@@ -36,7 +36,7 @@ def smoothed(coordinates: View, graph: Graph) -> View:
 def beside_neighbors(features: Any, coordinates: View, graph: Graph) -> View:
     """Each node's features, the mean of its neighbours' coordinates, and how many they are."""
     counts = np.diff(graph.to_scipy().indptr).astype(np.float32)
-    around = np.column_stack([_mean_of_neighbors(graph) @ coordinates.table, counts])
+    around = np.column_stack([_mean_of_neighbors(graph) @ coordinates.table[:], counts])
     return View(_Beside(features, around), WithoutNeighbors(around.shape[1]))
 
 
@@ -67,7 +67,8 @@ class _Beside:
 
 
 def _mean_of_neighbors(graph: Graph) -> sparse.csr_array:
-    weights = relative_weights(graph)
+    weights = graph.to_scipy()
+    weights.data = weights.data / weights.data.max(initial=0)  # Sums could overflow.
     degrees = weights.sum(axis=1)
     step = sparse.diags_array(1 / np.where(degrees > 1e-300, degrees, 1)) @ weights
     return step.astype(np.float32)

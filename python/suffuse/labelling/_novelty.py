@@ -5,7 +5,7 @@ unsure the ensemble is. Held-out labels show what is usual for a known class, an
 what is usual for an unknown one.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -64,11 +64,14 @@ class Novelty(Stored, kind="novelty"):
     ) -> Matrix:
         """That of `new` rows beside the nodes `nearest`. It is 1 if they are set apart."""
         remoteness = self.remoteness.extend(new)
-        strangeness = _strangeness(_signals(remoteness, proba), self.centres, self.spreads)
-        novelty = _squashed(self.slope * (strangeness - self.midpoint))
+        novelty = self.of_signals(_signals(remoteness, proba))
         # A new row borrows the walks of its neighbours, however far off those are.
         beyond = np.clip((remoteness[:, 1] - self.reach) / _FAR, 0, 1) ** 2 * ~is_copy
         return np.where(np.isin(nearest, self.apart), 1, np.maximum(novelty, beyond))
+
+    def of_signals(self, signals: Matrix) -> Matrix:
+        strangeness = _strangeness(signals, self.centres, self.spreads)
+        return _squashed(self.slope * (strangeness - self.midpoint))
 
     def excess(self, novelty: Matrix) -> Matrix:
         """The chance that a row is of a kind that no label stands for."""
@@ -79,9 +82,11 @@ def temper(proba: Matrix, excess: Matrix) -> None:
     """In place: the share `excess` of each row goes evenly to its classes, whose order stays."""
     for block in blocks_of_rows(proba):
         rows = block.start + np.flatnonzero(excess[block])
-        possible = proba[rows] > 0
-        even = possible / np.maximum(possible.sum(axis=1, keepdims=True), 1)
-        proba[rows] += excess[rows, None] * (even - proba[rows])
+        own, shares = proba[rows], excess[rows, None]
+        possible = own > 0
+        own *= 1 - shares
+        own += possible * (shares / np.maximum(np.count_nonzero(possible, 1, keepdims=True), 1))
+        proba[rows] = own
 
 
 class Novel(NamedTuple):
@@ -143,6 +148,14 @@ def fit_novelty(
     curve = (centres, spreads, midpoint, slope, levels, excesses)
     model = Novelty(remoteness.extension, *curve, reach, np.flatnonzero(apart), abstain)
     return Novel(model, np.where(apart, 1, of_nodes), apart, uncovered)
+
+
+def renew_novelty(problem: Problem, model: Novelty, proba: Matrix) -> Novel:
+    """With a few more seeds, on the scale of a `model` that set no node apart."""
+    remoteness = measure_remoteness(problem, [])
+    of_nodes = model.of_signals(_signals(remoteness.table, proba))
+    renewed = replace(model, remoteness=remoteness.extension)
+    return Novel(renewed, of_nodes, np.zeros(len(of_nodes), bool), 0.0)
 
 
 def _signals(remoteness: Matrix, proba: Matrix) -> Matrix:

@@ -15,7 +15,7 @@ from suffuse.propagate import Solver
 T = TypeVar("T")
 
 N_FOLDS = 5
-_UNLABELLED_SAMPLE = 3000
+_SAMPLE_PER_CLASS, _SMALLEST_SAMPLE, _LARGEST_SAMPLE = 10, 3000, 20_000
 # Enough rows to fit a few weights on, and fewer if each has very many classes.
 _ENOUGH_ROWS = 2000
 _ENOUGH_CELLS = 2**19
@@ -56,10 +56,12 @@ class Problem:
     ) -> "Problem":
         if len(labels.nodes) == 0:
             raise ValueError("y labels only rows whose cells are all empty; label some others")
+        dataset = dataset.for_labels(len(labels.nodes))
         seeds = Seeds.place(dataset.backend, labels.nodes, labels.means, dataset.described)
         free = seeds.reached()
         free[seeds.nodes] = False
-        sample = rng.choice(np.flatnonzero(free), min(free.sum(), _UNLABELLED_SAMPLE), False)
+        size = np.clip(_SAMPLE_PER_CLASS * seeds.n_classes, _SMALLEST_SAMPLE, _LARGEST_SAMPLE)
+        sample = rng.choice(np.flatnonzero(free), min(free.sum(), size), False)
         return cls(dataset, seeds, sample, solver, int(rng.spawn(1)[0].integers(2**31)), task)
 
     @property

@@ -12,6 +12,7 @@ from suffuse.encoding import ColumnUse
 from suffuse.graph import Graph
 from suffuse.labelling._assessment import Assessment
 from suffuse.labelling._backend import Matrix
+from suffuse.labelling._basis import Basis
 from suffuse.labelling._classes_model import ClassesModel, Prediction
 from suffuse.labelling._explain import Explainer, Explanation
 from suffuse.labelling._learn import Learned
@@ -47,6 +48,8 @@ class BlendedLabelling(Prediction):
 
     graph: Graph
     _explainer: Explainer | None
+    # None if a later call cannot build on it.
+    _basis: Basis | None = None
 
     @property
     def columns(self) -> dict[str, ColumnUse]:
@@ -140,6 +143,11 @@ class BlendedLabelling(Prediction):
         return super()._summary() | {"expected_accuracy": expected and round(expected, 3)}
 
 
+def earlier_of(data: Any) -> tuple[Any, Basis | None]:
+    """If `data` is a result: its graph, and what its trials found. Otherwise just `data`."""
+    return (data.graph, data._basis) if isinstance(data, BlendedLabelling) else (data, None)
+
+
 def name_result(
     learned: Learned, graph: Graph, known: KnownLabels, prior: Matrix | None
 ) -> BlendedLabelling:
@@ -156,16 +164,19 @@ def name_result(
     labelling, log_odds = make_labelling(
         solution, known, graph.nodes, " + ".join(blend), prior, held=True
     )
+    assessment, basis = learned.assessment, learned.basis
+    if log_odds is not None and learned.trial is not None:
+        assessment = learned.trial.shifted(log_odds).assess()
     model = ClassesModel(
         Predictor.of(problem, learned.ensemble, learned.extensions, learned.labels, novel),
         blend,
         known.classes,
         labelling.prior,
         known.marker,
-        (learned.trial if log_odds is None else learned.trial.shifted(log_odds)).assess(),
+        assessment,
         log_odds,
     )
-    explainer = Explainer(replace(problem), [(each, blend[each.name]) for each in learned.chosen])
+    explainer = Explainer(replace(problem), [(each, blend[each.name]) for each in basis.chosen])
     return BlendedLabelling(
         **vars(labelling),
         novelty=novelty,
@@ -173,6 +184,7 @@ def name_result(
         graph=graph,
         labelled=known.rows,
         _explainer=explainer,
+        _basis=basis if prior is None else None,
     )
 
 

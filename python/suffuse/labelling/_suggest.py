@@ -20,6 +20,7 @@ from suffuse.labelling._explore import explore
 from suffuse.labelling._inputs import Options, read_checks, read_data
 from suffuse.labelling._learn import Learned, learn
 from suffuse.labelling._regions import without_noise
+from suffuse.labelling._result import earlier_of
 from suffuse.propagate import KnownLabels, NoLabelsError, Solver, encode_labels
 
 PURPOSES = ("learn", "check")
@@ -54,7 +55,7 @@ def suggest(
     Parameters
     ----------
     data : array, data frame, sparse matrix or graph
-        As in `label`. The `graph` of an earlier result spares the search for neighbours.
+        As in `label`. An earlier result spares the search for neighbours, and often the trials.
     y : str, sequence, mapping, matrix of shape (n_rows, n_classes), or None
         The labels so far, as in `label`. There need not be any.
     n : int
@@ -84,6 +85,7 @@ def suggest(
     n, runtime = check_integer("n", n), Runtime(n_jobs, progress)
     check_choice("purpose", purpose, PURPOSES)
     options = Options(scale, metric, k, neighbors, seed, runtime, embed)
+    data, earlier = earlier_of(data)
     data, y = read_data(data, y, features, options)
     known = _read_labels(y, data.nodes, unlabeled)
     checks = read_checks(checks, known, len(data.nodes))
@@ -105,7 +107,8 @@ def suggest(
         chosen = explore(dataset, labelled, taken, needs, n, seed, runtime)
     else:
         solver = Solver("spreading", runtime, tol=1e-3)
-        chosen = choose_nodes(learn(dataset, known, solver, seed, quiet=True), taken, n)
+        learned = learn(dataset, known, solver, seed, quiet=True, earlier=earlier)
+        chosen = choose_nodes(learned, taken, n)
     nodes, first_rows = np.unique(dataset.node_of_row, return_index=True)
     return first_rows[nodes >= 0][chosen]
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from suffuse._runtime import Runtime
 from suffuse._stored import Stored
@@ -67,14 +68,17 @@ class NeighborMean(Extension, kind="neighbor mean"):
     """The mean of a table over a row's neighbours, of which some may count more than others."""
 
     lookup: Lookup
-    table: NDArray[np.float32]
+    # An array of float32, or a sparse matrix.
+    table: Any
     log_masses: NDArray[np.float32]
 
-    def extend(self, new: NewRows) -> NDArray[np.float32]:
+    def extend(self, new: NewRows) -> Any:
         nodes, weights, is_copy = new.edges(self.lookup)
         logs = np.where(weights > 0, self.log_masses[nodes], -np.inf)
         weights = weights * np.exp(logs - logs.max(axis=1, keepdims=True, initial=-1e30))
         weights /= np.maximum(weights.sum(axis=1, keepdims=True), np.finfo(float).tiny)
         weights[is_copy] = np.eye(1, weights.shape[1])
-        parts = (weights[:, [rank]] * self.table[nodes[:, rank]] for rank in range(nodes.shape[1]))
-        return np.asarray(sum(parts), np.float32)
+        offsets = np.arange(0, weights.size + 1, weights.shape[1])
+        shape = (len(nodes), self.table.shape[0])
+        mix = sparse.csr_array((weights.ravel().astype(np.float32), nodes.ravel(), offsets), shape)
+        return mix @ self.table

@@ -143,8 +143,9 @@ class Learner:
     def _refit(self, known: Known, version: int, on_fit: Callable[[Fit], None]) -> None:
         options = {"checks": known.checks, "unlabeled": -1, **self._running}
         is_blank, fit = self._encoded.rows.blank, None
+        data: Any = self._graph if self.fit is None else self.fit.result
         if (known.y[~is_blank] >= 0).any():
-            result = label(self._graph, known.y, **options)
+            data = result = label(data, known.y, **options)
             if known.are_chosen:  # They are no random sample, however much they look like one.
                 unknown = {"accuracy": None, "interval": None, "record": None}
                 assessment = replace(result.model.assessment, **unknown)  # type: ignore[arg-type]
@@ -153,7 +154,7 @@ class Learner:
         self.fit, self.error = fit, None
         self._announce(version)
         n = min(_QUEUE + known.n_passed, int(np.count_nonzero(known.y[~is_blank] < 0)))
-        self.queue = suggest(self._graph, known.y, n, **options).tolist() if n else []
+        self.queue = suggest(data, known.y, n, **options).tolist() if n else []
         self._queued = version
 
     def _announce(self, version: int) -> None:

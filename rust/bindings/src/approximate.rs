@@ -49,10 +49,10 @@ pub mod approximate {
         features: Features<'py>,
         rows: Option<PyReadonlyArray1<'py, i32>>,
         k: usize,
-        search: (u64, bool, f64, f64),
+        search: (u64, bool, f64, f64, bool),
         runtime: Runtime,
     ) -> PyResult<(Lists<'py>, Option<f64>)> {
-        let (seed, exact_if_hard, enough, target) = search;
+        let (seed, exact_if_hard, enough, target, is_rough) = search;
         let (rows, search) = (
             rows.as_ref().map(as_positions).transpose()?,
             Search {
@@ -60,6 +60,7 @@ pub mod approximate {
                 exact_if_hard,
                 enough,
                 target,
+                is_rough,
             },
         );
         let found = with_points!(features, rows, |points| runtime.run(py, |control| {

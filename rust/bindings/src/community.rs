@@ -13,6 +13,21 @@ pub mod community {
 
     type Found<'py> = (Vec<Vector<'py, i32>>, f64, Option<Vector<'py, f64>>);
 
+    /// Each node's small group of closely tied nodes.
+    #[pyfunction]
+    fn clumps<'py>(
+        py: Python<'py>,
+        csr: &PyCsr,
+        max_size: u32,
+        least_tie: f64,
+        runtime: Runtime,
+    ) -> PyResult<Vector<'py, i32>> {
+        let groups = runtime.run(py, |control| {
+            kernels::clumps(&csr.0, max_size, least_tie, control)
+        })?;
+        Ok(positions(py, groups))
+    }
+
     /// The modularity of `labels`, at resolution 1.
     #[pyfunction]
     fn modularity(

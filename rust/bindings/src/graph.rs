@@ -1,13 +1,13 @@
 //! Bindings of `suffuse_core::graph`.
 
 use numpy::ndarray::ArrayView1;
-use numpy::{Element, PyArray1, PyArrayMethods, PyReadonlyArray1};
+use numpy::{Element, IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use suffuse_core::graph::{self as kernels, Csr, Edges};
 use suffuse_core::{Control, Error, Result};
 
-use crate::arrays::{Vector, as_positions, positions};
+use crate::arrays::{Matrix, Vector, as_positions, matrix, positions, rows_of};
 use crate::errors::to_python;
 use crate::run::Runtime;
 
@@ -138,8 +138,44 @@ fn median_hops(csr: &PyCsr, sources: PyReadonlyArray1<i32>, runtime: Runtime) ->
     runtime.run(py, |_| kernels::median_hops(&csr.0, sources))
 }
 
+/// The graph with a node for each of `groups`.
+#[pyfunction]
+fn quotient(csr: &PyCsr, groups: PyReadonlyArray1<i32>, runtime: Runtime) -> PyResult<PyCsr> {
+    let (py, groups) = (groups.py(), as_positions(&groups)?);
+    let found = runtime.run(py, |control| kernels::quotient(&csr.0, groups, control));
+    found.map(PyCsr)
+}
+
+/// For each node, the weighted mean of its neighbours' rows of `table`.
+#[pyfunction]
+fn neighbor_means<'py>(
+    csr: &PyCsr,
+    table: PyReadonlyArray2<'py, f32>,
+    runtime: Runtime,
+) -> PyResult<Matrix<'py, f32>> {
+    let (py, (values, shape)) = (table.py(), rows_of(&table)?);
+    let means = runtime.run(py, |control| {
+        kernels::neighbor_means(&csr.0, values, control)
+    })?;
+    matrix(py, means, shape)
+}
+
+/// The sum of each node's weights, in units of the largest.
+#[pyfunction]
+fn relative_degrees<'py>(
+    py: Python<'py>,
+    csr: &PyCsr,
+    runtime: Runtime,
+) -> PyResult<Vector<'py, f64>> {
+    let degrees = runtime.run(py, |_| Ok(kernels::relative_degrees(&csr.0)))?;
+    Ok(degrees.into_pyarray(py))
+}
+
 #[pymodule(submodule)]
 pub mod graph {
     #[pymodule_export]
-    use super::{PyCsr, components, from_edges, from_rows, median_hops, undirected_form};
+    use super::{
+        PyCsr, components, from_edges, from_rows, median_hops, neighbor_means, quotient,
+        relative_degrees, undirected_form,
+    };
 }

@@ -117,6 +117,26 @@ pub mod propagate {
         Ok(readings.into_pyarray(py))
     }
 
+    /// Each node's best classes and their scores, from sources of a node, a class and a value.
+    #[pyfunction]
+    fn spread_few<'py>(
+        py: Python<'py>,
+        csr: &PyCsr,
+        sources: Vec<(u32, u32, f32)>,
+        alpha: f64,
+        steps: usize,
+        runtime: Runtime,
+    ) -> PyResult<(Matrix<'py, u32>, Matrix<'py, f32>)> {
+        let rows = runtime.run(py, |control| {
+            propagate::spread_few(&csr.0, &sources, alpha, steps, control)
+        })?;
+        let shape = [rows.len(), propagate::KEPT];
+        Ok((
+            matrix(py, rows.iter().flat_map(|row| row.classes).collect(), shape)?,
+            matrix(py, rows.iter().flat_map(|row| row.scores).collect(), shape)?,
+        ))
+    }
+
     /// Half the sum of w_ij |F_i - F_j|^2.
     #[pyfunction]
     fn energy(

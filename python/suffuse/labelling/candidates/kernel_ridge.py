@@ -15,6 +15,8 @@ from suffuse.labelling.candidates._weighted import weighted_examples
 _PENALTY = 0.03
 # The fit is cubic in the labels. With more, trees do as well.
 _MOST_SEEDS = 1500
+# So many pairs stay in the cache.
+_BLOCK = 2**16
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +26,9 @@ class KernelSum(Scorer, kind="kernel sum"):
     mean: Matrix
 
     def __call__(self, rows: Any) -> Matrix:
-        return _kernel(rows.astype(float), self.centres) @ self.coefficients + self.mean
+        blocks = np.array_split(rows.astype(float), len(rows) * len(self.centres) // _BLOCK + 1)
+        sums = [_kernel(block, self.centres) @ self.coefficients for block in blocks]
+        return np.concatenate(sums) + self.mean
 
 
 class KernelRidge(ByColumn):
@@ -44,8 +48,9 @@ def propose(problem: Problem) -> list[KernelRidge]:
 
 def _kernel(rows: Matrix, centres: Matrix) -> Matrix:
     """The rows have a variance of 1, so half a squared distance is 1 for a typical pair."""
-    halves = rows @ -centres.T
-    halves += (rows**2).sum(axis=1, keepdims=True) / 2
-    halves += (centres**2).sum(axis=1) / 2 + 1e-9  # The root would magnify rounding near 0.
-    np.sqrt(np.maximum(halves, 0, out=halves), out=halves)
-    return np.exp(np.negative(halves, out=halves), out=halves)
+    halves = rows @ centres.T
+    halves -= (rows**2).sum(axis=1, keepdims=True) / 2
+    halves -= (centres**2).sum(axis=1) / 2 + 1e-9  # The root would magnify rounding near 0.
+    kernel = np.abs(halves, dtype=np.float32)
+    np.sqrt(kernel, out=kernel)
+    return np.exp(np.negative(kernel, out=kernel), out=kernel).astype(float)

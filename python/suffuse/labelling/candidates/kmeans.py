@@ -3,11 +3,12 @@
 import numpy as np
 from scipy import sparse
 
-from suffuse.labelling._backend import Matrix
+from suffuse.labelling._backend import Matrix, Positions
 from suffuse.labelling._problem import Problem
 from suffuse.labelling.candidates._linear import Linear, OnCoordinates
 
 _STEPS = 12
+_SCORES_IN_CACHE = 2**17
 # Together, the labelled rows weigh at least this share of the others.
 _LABELS_WEIGHT = 0.1
 
@@ -22,12 +23,13 @@ class KMeans(OnCoordinates):
         model = to_model(sums, counts + absent)
         nearest, rows = np.full(len(others), -1), np.arange(len(others) + 1)
         for _ in range(_STEPS if len(others) else 0):
-            scores = others @ model.slopes
-            scores += np.where(absent, -np.inf, model.intercepts)
-            previous, nearest = nearest, scores.argmax(axis=1)
+            present = Linear(model.slopes, np.where(absent, -np.inf, model.intercepts))
+            previous, nearest = nearest, _best_classes(present, others)
             if np.array_equal(previous, nearest):
                 break
-            members = sparse.csc_array((np.ones(len(others)), nearest, rows), scores.shape[::-1])
+            members = sparse.csc_array(
+                (np.ones(len(others)), nearest, rows), (len(counts), len(others))
+            )
             sizes = np.bincount(nearest, minlength=len(counts))
             model = to_model(sums + members @ others, counts + absent + sizes)
         return model
@@ -35,6 +37,11 @@ class KMeans(OnCoordinates):
 
 def propose(problem: Problem) -> list[KMeans]:
     return KMeans.on_each_view("k-means", problem)
+
+
+def _best_classes(model: Linear, rows: Matrix) -> Positions:
+    blocks = np.array_split(rows, len(rows) * len(model.intercepts) // _SCORES_IN_CACHE + 1)
+    return np.concatenate([model(block).argmax(axis=1) for block in blocks])
 
 
 def _nearest_centre(sums: Matrix, counts: Matrix) -> Linear:

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
+from suffuse import _core
 from suffuse.labelling._backend import Local, Matrix, Positions
 from suffuse.labelling._problem import Fold, Problem
 from suffuse.labelling._seeds import Seeds
@@ -19,6 +20,9 @@ _TRACE = 1e-4
 # Folds share a pass over the graph, unless reading each at all the others' nodes costs more.
 _COLUMNS_PER_PASS = 80
 _LARGE_FOLD = 2000
+_MANY_CLASSES, _MANY_SCORES = 64, 2**23
+# Sparse walks take this many steps for each that a typical node lies from a label.
+_STEPS_PER_HOP, _FEWEST_STEPS, _MOST_STEPS = 4, 12, 32
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,10 @@ class LogShares(Scorer, kind="log shares"):
     """The logarithm of each score's share of its row."""
 
     def __call__(self, rows: Any) -> Matrix:
+        if sparse.issparse(rows):  # Its rows are shares already.
+            entries, scores = rows.tocoo(), np.full(rows.shape, np.log(_TRACE))
+            scores[entries.coords] = np.log(entries.data.astype(float) + _TRACE)
+            return scores
         scores = np.maximum(rows, 0, dtype=np.float64)
         totals = scores.sum(axis=-1, keepdims=True)
         scores /= np.where(totals > 0, totals, 1)
@@ -96,8 +104,38 @@ class Spreading(Candidate):
         return True
 
 
+class SparseSpreading(Spreading):
+    """For many classes on a large neighbour graph: each node keeps only its best few."""
+
+    def fit(self, problem: Problem) -> Fitted:
+        backend, lookup, seeds = problem.dataset.local, problem.dataset.lookup, problem.seeds
+        assert lookup is not None
+        given = balanced(seeds).tocsr().tocoo()  # In the order of the nodes.
+        values = given.data / np.sqrt(seeds.degrees[given.row])
+        sources = zip(seeds.nodes[given.row], given.col, values / values.max(), strict=True)
+        steps = min(max(_STEPS_PER_HOP * seeds.hops, _FEWEST_STEPS), _MOST_STEPS)
+        classes, scores = _core.propagate.spread_few(
+            backend.graph.csr, list(sources), self.alpha, steps, backend.runtime
+        )
+        scores /= np.maximum(scores.sum(axis=1, keepdims=True), np.finfo(np.float32).tiny)
+        offsets = np.arange(0, scores.size + 1, scores.shape[1])
+        parts = (scores.ravel(), classes.ravel().view(np.int32), offsets)
+        shares = sparse.csr_array(parts, (len(scores), seeds.n_classes))
+        shares.sum_duplicates()
+        extension = NeighborMean(lookup, shares, np.zeros(len(scores), np.float32))
+        return Fitted(View(shares, extension), LogShares(), steps)
+
+    @classmethod
+    def score_folds(cls, group: Sequence[Self], folds: Sequence[Fold]) -> Iterator[list[Matrix]]:
+        return Candidate.score_folds(group, folds)
+
+
 def propose(problem: Problem) -> list[Spreading]:
     """The far range is close to Poisson learning, which does best with very few labels."""
+    dataset, n_classes = problem.dataset, problem.seeds.n_classes
+    is_wide = n_classes > _MANY_CLASSES and n_classes * dataset.backend.n_nodes > _MANY_SCORES
+    if is_wide and problem.task == "classes" and dataset.is_searched_here:
+        return [SparseSpreading.named("far spreading", problem, 1 - problem.seeds.fading)]
     found = [
         Spreading.named("near spreading", problem, 0.5),
         Spreading.named("spreading", problem, 0.9),

@@ -2,11 +2,15 @@
 
 use rayon::prelude::*;
 
-use crate::graph::{Csr, symmetrize};
+use crate::graph::{Buckets, Csr, from_rows_of};
+use crate::linalg::prefetch;
 use crate::{Error, Result};
 
 /// Without a sigma, a row's last neighbour has the weight `exp(-DECAY)`.
 const DECAY: f64 = 4.0;
+const ROWS_PER_TASK: usize = 256;
+/// A neighbour's list is fetched this many entries before it is needed.
+const LOOK_AHEAD: usize = 16;
 
 /// How a graph weighs its edges.
 #[derive(Debug, Clone, Copy)]
@@ -28,19 +32,22 @@ pub struct GraphOptions<'a> {
 pub fn neighbor_weights(distances: &[f64], k: usize, sigma: Option<f64>) -> Vec<f64> {
     let mut weights = vec![0.0; distances.len()];
     let lists = weights.par_chunks_mut(k).zip(distances.par_chunks(k));
-    lists.with_min_len(256).for_each(|(weights, distances)| {
-        let distances = &distances[..distances.partition_point(|distance| distance.is_finite())];
-        let last = distances.last().copied().unwrap_or(0.0);
-        let (width, decay) = sigma.map_or((last, DECAY), |sigma| (sigma, 0.5));
-        for (weight, &distance) in weights.iter_mut().zip(distances) {
-            let ratio = if distance == 0.0 {
-                0.0
-            } else {
-                distance / width
-            };
-            *weight = (-decay * ratio * ratio).exp();
-        }
-    });
+    lists
+        .with_min_len(ROWS_PER_TASK)
+        .for_each(|(weights, distances)| {
+            let distances =
+                &distances[..distances.partition_point(|distance| distance.is_finite())];
+            let last = distances.last().copied().unwrap_or(0.0);
+            let (width, decay) = sigma.map_or((last, DECAY), |sigma| (sigma, 0.5));
+            for (weight, &distance) in weights.iter_mut().zip(distances) {
+                let ratio = if distance == 0.0 {
+                    0.0
+                } else {
+                    distance / width
+                };
+                *weight = (-decay * ratio * ratio).exp();
+            }
+        });
     weights
 }
 
@@ -58,47 +65,57 @@ pub fn knn_graph(
         ));
     }
     Csr::check_size("neighbours", indices.len())?;
-    let (n, weights) = (
-        indices.len() / k,
-        neighbor_weights(distances, k, options.sigma),
-    );
-    let mut edges: Vec<(u32, f64)> = indices.par_iter().copied().zip(weights).collect();
-    let lists = edges.par_chunks_mut(k).enumerate().with_min_len(256);
-    lists.for_each(|(node, list)| {
-        list.sort_unstable_by_key(|edge| edge.0);
-        for (to, weight) in list {
-            let theirs = || indices.chunks(k).nth(*to as usize).unwrap_or_default();
-            let is_whole = options.mutual == options.one_sided || theirs().contains(&(node as u32));
-            *weight *= if is_whole {
-                options.mutual
-            } else {
-                options.one_sided
-            };
-        }
-    });
-
-    let mut bridges = options.bridges.to_vec();
-    bridges.sort_unstable();
-    let mut bridges = bridges.iter().peekable();
-    let (mut offsets, mut list) = (Vec::with_capacity(n + 1), Vec::new());
-    let (mut targets, mut weights) = (Vec::with_capacity(n * k), Vec::with_capacity(n * k));
-    offsets.push(0);
-    for (node, edges) in edges.chunks(k).enumerate() {
-        list.clear();
-        list.extend(edges.iter().filter(|edge| edge.1 != 0.0));
-        while let Some(&[_, to]) = bridges.next_if(|pair| pair[0] as usize == node) {
-            list.insert(
-                list.partition_point(|edge: &(u32, f64)| edge.0 < to),
-                (to, options.bridge * (-DECAY).exp()),
-            );
-        }
-        targets.extend(list.iter().map(|edge| edge.0));
-        weights.extend(list.iter().map(|edge| edge.1));
-        offsets.push(targets.len() as u32);
+    let n = indices.len() / k;
+    let (weights, is_one_sided) = edge_weights(indices, distances, k, options);
+    let is_stray = |(&to, &weight): (&u32, &f64)| to as usize >= n && weight != 0.0;
+    let mut ends = options.bridges.as_flattened().iter();
+    if indices.par_iter().zip(&weights).any(is_stray) || ends.any(|&end| end as usize >= n) {
+        return Err(Error::invalid("neighbours", "must be rows"));
     }
-    drop(edges);
-    let directed = Csr::new(offsets, targets, Some(weights))?;
-    symmetrize(&directed)
+    let one_sided = || {
+        let entries = (0..indices.len()).into_par_iter();
+        (entries.filter(|&entry| is_one_sided[entry])).map(|entry| (indices[entry], entry as u32))
+    };
+    let admirers = Buckets::deal(n, one_sided);
+    let both_ways = |&[a, b]: &[u32; 2]| [(a, b), (b, a)];
+    let bridges = Buckets::deal(n, || options.bridges.par_iter().flat_map_iter(both_ways));
+    let own = |node: usize| (node * k..(node + 1) * k).filter(|&entry| weights[entry] != 0.0);
+    let degree = |node| own(node).count() + admirers.size(node) + bridges.size(node);
+    from_rows_of(n, degree, |node, items, edges| {
+        edges.extend(own(node).map(|entry| (indices[entry], weights[entry])));
+        admirers.read(node, items);
+        edges.extend((items.iter()).map(|&entry| (entry / k as u32, weights[entry as usize])));
+        bridges.read(node, items);
+        edges.extend((items.iter()).map(|&to| (to, options.bridge * (-DECAY).exp() / 2.0)));
+    })
+}
+
+/// For each entry of the lists: its edge's weight, and whether the other end lacks that edge.
+fn edge_weights(
+    indices: &[u32],
+    distances: &[f64],
+    k: usize,
+    options: &GraphOptions,
+) -> (Vec<f64>, Vec<bool>) {
+    let given = neighbor_weights(distances, k, options.sigma);
+    let weigh = |entry: usize| {
+        if let Some(&later) = indices.get(entry + LOOK_AHEAD) {
+            prefetch(indices, later as usize * k);
+            prefetch(&given, later as usize * k);
+        }
+        let (node, first) = ((entry / k) as u32, indices[entry] as usize * k);
+        let theirs = indices.get(first..first + k).unwrap_or_default();
+        let back = theirs.iter().position(|&other| other == node);
+        let factor = back.map_or(options.one_sided, |_| options.mutual);
+        let ends = [given[entry], back.map_or(0.0, |place| given[first + place])];
+        match ends.map(|weight| factor * weight) {
+            [0.0, 0.0] => (0.0, false),
+            // Half of the smallest float would round to no edge.
+            [out, home] => (out.midpoint(home).max(0f64.next_up()), back.is_none()),
+        }
+    };
+    let entries = (0..indices.len()).into_par_iter();
+    entries.with_min_len(ROWS_PER_TASK).map(weigh).unzip()
 }
 
 #[cfg(test)]

@@ -24,6 +24,10 @@ use crate::{Control, Error, Result};
 pub(super) const TIE: f64 = 1e-12;
 /// The most passes that polish the result of an ensemble.
 const FINAL_PASSES: usize = 8;
+/// With so few passes speed matters, and one is left out if fewer than one node in so many would
+/// move at its start.
+const FEW_PASSES: usize = 2;
+const NODES_PER_STRAY: usize = 5000;
 
 /// Which algorithm to run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -230,8 +234,24 @@ pub(super) fn improve(
 ) -> Result<Outcome> {
     let mut outcome = climb(network, labels, options, rng, control)?;
     for _ in 1..passes {
-        let before = outcome.quality;
-        outcome = climb(network, outcome.labels, options, rng, control)?;
+        let (before, order) = (outcome.quality, order_of_turns(network, options, rng));
+        let labels = move_nodes(
+            network,
+            outcome.labels.clone(),
+            &order,
+            options,
+            rng,
+            control,
+        )?;
+        let n_moved = labels
+            .iter()
+            .zip(&outcome.labels)
+            .filter(|(a, b)| a != b)
+            .count();
+        if passes <= FEW_PASSES && network.is_large() && n_moved < network.len() / NODES_PER_STRAY {
+            break;
+        }
+        outcome = climb_from(network, (labels, order), options, rng, control)?;
         if outcome.quality <= before + TIE {
             break;
         }
@@ -239,24 +259,40 @@ pub(super) fn improve(
     Ok(outcome)
 }
 
-fn climb(
+fn order_of_turns(network: &Network, options: &Options, rng: &mut Rng) -> Vec<u32> {
+    let order = shuffled(network, rng);
+    match options.method {
+        Method::Louvain => order,
+        // This order is slower to follow, but finds more where degrees are very uneven.
+        Method::Leiden { .. } => hubs_first(network, &order),
+    }
+}
+
+/// Goes through the hierarchy once.
+pub(super) fn climb(
     first: &Network,
-    mut labels: Vec<u32>,
+    labels: Vec<u32>,
+    options: &Options,
+    rng: &mut Rng,
+    control: &Control,
+) -> Result<Outcome> {
+    let order = order_of_turns(first, options, rng);
+    let labels = move_nodes(first, labels, &order, options, rng, control)?;
+    climb_from(first, (labels, order), options, rng, control)
+}
+
+/// Goes on from the `labels` that the nodes of `first` have moved to, in this `order`.
+fn climb_from(
+    first: &Network,
+    (mut labels, mut order): (Vec<u32>, Vec<u32>),
     options: &Options,
     rng: &mut Rng,
     control: &Control,
 ) -> Result<Outcome> {
     let (mut network, mut merges) = (Cow::Borrowed(first), Vec::new());
     loop {
-        let (n, mut order) = (network.len(), shuffled(&network, rng));
-        if options.method != Method::Louvain {
-            // This order is slower to follow, but finds more where degrees are very uneven.
-            order = hubs_first(&network, &order);
-        }
-        let communities = renumber(
-            move_nodes(&network, labels, &order, options, rng, control)?,
-            n,
-        );
+        let n = network.len();
+        let communities = renumber(labels, n);
         let parts = match options.method {
             Method::Louvain => communities.clone(),
             Method::Leiden { .. } => parts_of(&network, &communities, &order, options, control)?,
@@ -267,6 +303,8 @@ fn climb(
         labels = renumber(project(&communities.labels, &parts), n).labels;
         network = Cow::Owned(network.aggregate(&parts, control)?);
         merges.push(parts.labels);
+        order = order_of_turns(&network, options, rng);
+        labels = move_nodes(&network, labels, &order, options, rng, control)?;
     }
     let last = (0..network.len() as u32).collect();
     Ok(Outcome {

@@ -1,6 +1,7 @@
 //! Communities: groups of nodes with more edges among them than chance would give.
 
 mod aggregate;
+mod clumps;
 mod ensemble;
 mod groups;
 mod louvain;
@@ -17,5 +18,6 @@ mod tally;
 #[cfg(test)]
 mod tests;
 
+pub use clumps::clumps;
 pub use louvain::{Hierarchy, Method, Objective, Options, Start, maximize};
 pub use modularity::modularity;

@@ -15,6 +15,10 @@ use crate::linalg::prefetch;
 const PARALLEL_ENTRIES: usize = 1 << 17;
 /// The arrays of a network with fewer nodes stay in cache.
 const CACHED_NODES: usize = 1 << 15;
+/// The next level wins what is left more cheaply.
+const MIN_GAIN: f64 = 1e-3;
+/// The Potts model's communities are often so small that the next level cannot mend them.
+const MIN_POTTS_GAIN: f64 = 1e-4;
 
 /// The weight that leaves a group of nodes, and the weight that enters it; inner edges count too.
 pub type Volume = [f64; 2];
@@ -39,6 +43,8 @@ pub struct Network<'a> {
     pub is_signed: bool,
     /// In the Potts model, what [`Self::chance`] is if a pair costs a weight of 1.
     pub pair_price: Option<f64>,
+    /// A large level ends with a sweep that gains less than this share of the weight.
+    pub min_gain: f64,
     pub n_entries: usize,
     /// The weight that is stored as 1.
     unit: f64,
@@ -83,6 +89,7 @@ impl<'a> Network<'a> {
             total: 0.0,
             is_signed: false,
             pair_price: None,
+            min_gain: MIN_GAIN,
             n_entries: symmetric.n_entries(),
             unit: largest,
             offsets: symmetric.offsets().into(),
@@ -119,7 +126,7 @@ impl<'a> Network<'a> {
             node.volume = [volume; 2];
         }
         network.pair_price = Some(0.5 / (volume * volume));
-        network.unit = largest;
+        (network.unit, network.min_gain) = (largest, MIN_POTTS_GAIN);
         network
     }
 
@@ -155,6 +162,7 @@ impl<'a> Network<'a> {
             total: self.total,
             is_signed: self.is_signed,
             pair_price: self.pair_price,
+            min_gain: self.min_gain,
             n_entries: targets.len(),
             unit: self.unit,
             offsets: offsets.into(),

@@ -24,6 +24,7 @@ mod chains;
 mod elimination;
 mod energy;
 mod equations;
+mod few_scores;
 mod field;
 mod operator;
 mod poisson;
@@ -35,6 +36,7 @@ mod tests;
 mod weak_ties;
 
 pub use energy::energy;
+pub use few_scores::{FewScores, KEPT, spread_few};
 pub use operator::Operator;
 pub use problem::{Labels, Method, Options, Solution, Solver};
 pub use sampling::Sampling;

@@ -20,6 +20,8 @@ pub struct Codes {
     norms: Vec<u32>,
     /// Whether each row lay too far out for its codes to stand for it.
     pub clipped: Vec<bool>,
+    /// The length that a difference of 1 stands for.
+    pub step: f64,
     pub set: InstructionSet,
 }
 
@@ -27,7 +29,7 @@ impl Codes {
     /// `encode` writes the codes of a row, and says whether it had to clip them.
     pub fn new<T: Real>(
         points: &Points<T>,
-        grain: Grain,
+        (grain, step): (Grain, f64),
         control: &Control,
         encode: impl Fn(usize, &mut [i16]) -> bool + Sync,
     ) -> Result<Self> {
@@ -35,7 +37,7 @@ impl Codes {
         let mut codes = Self::zeros(
             points.len(),
             points.dimension().div_ceil(per_line),
-            grain,
+            (grain, step),
             points.set,
         );
         let (start, width) = (codes.start(), codes.depth * LINE);
@@ -62,7 +64,7 @@ impl Codes {
 
     /// The given rows, in the given order.
     pub fn reordered(&self, order: &[u32]) -> Self {
-        let mut codes = Self::zeros(order.len(), self.depth, self.grain, self.set);
+        let mut codes = Self::zeros(order.len(), self.depth, (self.grain, self.step), self.set);
         let start = codes.start();
         let rows = codes.storage[start..].par_chunks_mut(self.depth * LINE);
         (rows.zip(order))
@@ -110,13 +112,19 @@ impl Codes {
         }
     }
 
-    fn zeros(n_rows: usize, depth: usize, grain: Grain, set: InstructionSet) -> Self {
+    fn zeros(
+        n_rows: usize,
+        depth: usize,
+        (grain, step): (Grain, f64),
+        set: InstructionSet,
+    ) -> Self {
         Self {
             storage: vec![0; (n_rows * depth + 1) * LINE],
             depth,
             grain,
             norms: vec![0; n_rows],
             clipped: vec![false; n_rows],
+            step,
             set,
         }
     }

@@ -14,6 +14,10 @@ use crate::rng::Rng;
 use crate::{Control, Result};
 
 pub const LEAF_SIZE: usize = 128;
+/// Larger leaves find the first four in five neighbours for less than a round does.
+const ROUGH_LEAF_SIZE: usize = 256;
+/// In a rough search only the first `k` of each list meet, or this many.
+const FEWEST_LINKS: usize = 10;
 const TREES: usize = 6;
 /// From this recall of settled lists, slightly longer ones will do.
 const CLOSE: f64 = 0.975;
@@ -45,12 +49,17 @@ impl Descent<'_> {
         let mut lists = Lists::vacant(n_rows, first_width(self.k));
         let max_width = lists.width + MAX_GROWTH;
         let mut budget = BUDGET * max_width * max_width * n_rows;
+        let (leaf_size, mut links) = match search.is_rough {
+            true => (ROUGH_LEAF_SIZE, self.k.max(FEWEST_LINKS)),
+            false => (LEAF_SIZE, lists.width),
+        };
         loop {
-            self.seed(&mut lists, rng)?;
+            self.seed(&mut lists, leaf_size, rng)?;
             let mut recall = self.probes.recall(&lists, self.k);
             while recall < search.target {
                 self.control.begin("finding neighbours", n_rows);
-                budget = budget.saturating_sub(descend(self.codes, &mut lists, self.control)?);
+                let n_pairs = descend(self.codes, &mut lists, links, self.control)?;
+                budget = budget.saturating_sub(n_pairs);
                 let before = std::mem::replace(&mut recall, self.probes.recall(&lists, self.k));
                 if budget == 0 {
                     return Ok(Some((lists, recall)));
@@ -67,7 +76,7 @@ impl Descent<'_> {
             if recall >= search.target {
                 return Ok(Some((lists, recall)));
             }
-            if recall < POOR && search.exact_if_hard {
+            if recall < POOR.min(search.enough) && search.exact_if_hard {
                 return Ok(None);
             }
             if recall >= search.enough || lists.width == max_width {
@@ -85,11 +94,12 @@ impl Descent<'_> {
                 self.codes.set,
                 self.control,
             )?;
+            links = lists.width;
         }
     }
 
     /// Joins runs of adjacent rows, which fills every list, and then the leaves of new trees.
-    fn seed(&self, lists: &mut Lists, rng: &mut Rng) -> Result<()> {
+    fn seed(&self, lists: &mut Lists, leaf_size: usize, rng: &mut Rng) -> Result<()> {
         let (codes, control, n_rows) = (self.codes, self.control, self.codes.len());
         let run_length = (lists.width + 1).max(LEAF_SIZE / 2);
         let shared = lists.share();
@@ -104,18 +114,18 @@ impl Descent<'_> {
         let run = |start: usize| &all[start.min(n_rows - run_length)..][..run_length];
         join_all((0..n_rows).step_by(run_length).map(run).collect())?;
         for _ in 0..TREES {
-            let tree = plant(codes, rng, control)?;
+            let tree = plant(codes, leaf_size, rng, control)?;
             let leaves = tree.leaves().into_iter();
-            join_all(leaves.flat_map(|leaf| leaf.chunks(LEAF_SIZE)).collect())?;
+            join_all(leaves.flat_map(|leaf| leaf.chunks(leaf_size)).collect())?;
         }
         Ok(())
     }
 }
 
-pub fn plant(codes: &Codes, rng: &mut Rng, control: &Control) -> Result<Tree> {
+pub fn plant(codes: &Codes, leaf_size: usize, rng: &mut Rng, control: &Control) -> Result<Tree> {
     let planter = Planter {
         codes,
-        leaf_size: LEAF_SIZE,
+        leaf_size,
         referee: None,
         control,
     };

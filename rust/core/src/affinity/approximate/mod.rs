@@ -1,6 +1,7 @@
 //! Approximate nearest neighbours by NN-descent (Dong, Charikar and Li, 2011) on rounded rows.
 //!
-//! The lists that it finds are ranked again by direct distances.
+//! The lists that it finds are ranked again by direct distances. A rough search does that only
+//! where rounding matters.
 
 mod codes;
 mod copies;
@@ -28,7 +29,7 @@ use crate::rng::Rng;
 use crate::{Control, Result};
 use codes::Codes;
 use copies::Copies;
-use descent::{Descent, first_width, plant};
+use descent::{Descent, LEAF_SIZE, first_width, plant};
 use entry::Entry;
 pub use index::{Branch, Index, Signposts, signposts};
 use lists::Lists;
@@ -39,6 +40,8 @@ pub use shortcuts::short_bridges;
 
 /// Rounding moves a distance of codes by about 0.4, so this is several standard deviations.
 const ROUNDING_MARGIN: f64 = 1.5;
+/// A squared distance of codes that is this many times their blur is good enough for a rough search.
+const SHARP: u32 = 16;
 /// Coarse codes are used if they serve all but one probe in this many.
 const PROBES_PER_POOR: usize = 16;
 /// With fewer rows than this times the square of the lists' width, the exact search is cheaper.
@@ -55,6 +58,8 @@ pub struct Search {
     pub enough: f64,
     /// The sampled recall that ends the search.
     pub target: f64,
+    /// Whether to take the steps that are quickest to a low target, and distances within 1%.
+    pub is_rough: bool,
 }
 
 impl Default for Search {
@@ -64,6 +69,7 @@ impl Default for Search {
             exact_if_hard: false,
             enough: 0.993,
             target: 0.996,
+            is_rough: false,
         }
     }
 }
@@ -71,7 +77,7 @@ impl Default for Search {
 /// Neighbours, and how good they are.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Approximation {
-    /// The lists, with direct distances.
+    /// The lists, with their distances.
     pub neighbors: Neighbors,
     /// The share of true neighbours that a sample of rows got; `None` if the search was exact.
     pub recall: Option<f64>,
@@ -112,7 +118,7 @@ fn search_distinct<T: Real>(
         return Ok(None);
     }
     let mut rng = Rng::new(search.seed);
-    let (order, codes, probes) = prepare(points, k, &mut rng, control)?;
+    let (order, codes, probes) = prepare(points, k, search.is_rough, &mut rng, control)?;
     let descent = Descent {
         codes: &codes,
         probes: &probes,
@@ -122,12 +128,15 @@ fn search_distinct<T: Real>(
     let Some((lists, recall)) = descent.run(search, &mut rng)? else {
         return Ok(None);
     };
-    let doubtful: Vec<u32> = (0..order.len())
+    let places = || (0..order.len()).into_par_iter();
+    let doubtful: Vec<u32> = places()
         .filter(|&place| codes.clipped[place] || is_blurred(&codes, lists.of(place), k))
         .map(|place| order[place])
         .collect();
+    let is_trusted = |place| search.is_rough && is_sharp(&codes, lists.of(place), k);
+    let trusted = (places().map(is_trusted).collect(), codes.step);
     drop(codes);
-    let mut found = rank(points, &order, &lists, k, control)?;
+    let mut found = rank(points, &order, &lists, trusted, k, control)?;
     drop(lists);
     repair(points, doubtful, &mut found, (search, depth), control)?;
     Ok(Some((found, recall)))
@@ -137,15 +146,16 @@ fn search_distinct<T: Real>(
 fn prepare<T: Real>(
     points: &Points<T>,
     k: usize,
+    is_rough: bool,
     rng: &mut Rng,
     control: &Control,
 ) -> Result<(Vec<u32>, Codes, Probes)> {
     let width = first_width(k);
     let mut arrange = |unordered: Codes| {
-        let order = plant(&unordered, rng, control)?.order;
+        let order = plant(&unordered, LEAF_SIZE, rng, control)?.order;
         // In a tree's order, the rows that one join reads are still in cache for the next.
         let codes = unordered.reordered(&order);
-        let probes = Probes::new(&codes, width, rng.bits(), control)?;
+        let probes = Probes::new(&codes, width, is_rough, rng.bits(), control)?;
         Ok((order, codes, probes))
     };
     if let Some(codes) = coarse_codes(points, control)? {
@@ -169,6 +179,15 @@ fn is_blurred(codes: &Codes, list: &[Entry], k: usize) -> bool {
     list[k - 1].squared() < codes.blur() && is_crowded(list, k)
 }
 
+/// Whether the codes' distances to the first `k` are within 1% of the direct ones, and tell them
+/// from the rest.
+fn is_sharp(codes: &Codes, list: &[Entry], k: usize) -> bool {
+    let is_clipped = |entry: &Entry| codes.clipped[entry.row() as usize];
+    list[0].squared() / SHARP >= codes.blur()
+        && !is_crowded(list, k)
+        && !list[..k].iter().any(is_clipped)
+}
+
 /// The entries that could be among the first `k` but for rounding.
 #[inline(always)]
 fn contenders(list: &[Entry], k: usize) -> &[Entry] {
@@ -177,11 +196,13 @@ fn contenders(list: &[Entry], k: usize) -> &[Entry] {
     &list[..k + list[k..].iter().take_while(near).count()]
 }
 
-/// The best `k` of each list by direct distances, in the rows' own order and numbers.
+/// The best `k` of each list by direct distances, in the rows' own order and numbers. The
+/// `trusted` lists keep the distances of their codes, of which one is the length `step`.
 fn rank<T: Real>(
     points: &Points<T>,
     order: &[u32],
     lists: &Lists,
+    (trusted, step): (Vec<bool>, f64),
     k: usize,
     control: &Control,
 ) -> Result<Neighbors> {
@@ -192,6 +213,13 @@ fn rank<T: Real>(
     let outputs = outputs.into_par_iter().enumerate();
     let scratch = || (vec![NOBODY; k], Vec::new());
     outputs.try_for_each_init(scratch, |(best, rows), (place, (indices, distances))| {
+        if trusted[place] {
+            for (slot, entry) in lists.of(place)[..k].iter().enumerate() {
+                indices[slot] = order[entry.row() as usize];
+                distances[slot] = f64::from(entry.squared()).sqrt() * step;
+            }
+            return Ok(());
+        }
         rows.clear();
         rows.extend(
             (contenders(lists.of(place), k).iter()).map(|entry| order[entry.row() as usize]),

@@ -9,6 +9,7 @@ use crate::rng::Rng;
 use crate::{Control, Result};
 
 const COUNT: usize = 256;
+const ROUGH_COUNT: usize = 128;
 const BLOCK: usize = 128;
 
 pub struct Probes {
@@ -19,14 +20,21 @@ pub struct Probes {
 
 impl Probes {
     /// Scans all rows for the `width` nearest to each probe.
-    pub fn new(codes: &Codes, width: usize, seed: u64, control: &Control) -> Result<Self> {
+    pub fn new(
+        codes: &Codes,
+        width: usize,
+        is_rough: bool,
+        seed: u64,
+        control: &Control,
+    ) -> Result<Self> {
         let (n_rows, mut rng) = (codes.len(), Rng::new(seed));
-        let draw = |stratum: usize| ((stratum * n_rows + rng.below(n_rows)) / COUNT) as u32;
-        let rows: Vec<u32> = (0..COUNT).map(draw).collect();
+        let count = if is_rough { ROUGH_COUNT } else { COUNT };
+        let draw = |stratum: usize| ((stratum * n_rows + rng.below(n_rows)) / count) as u32;
+        let rows: Vec<u32> = (0..count).map(draw).collect();
         let all: Vec<u32> = (0..n_rows as u32).collect();
         let share = n_rows.div_ceil(rayon::current_num_threads());
         let scan = |part: &[u32]| {
-            let mut lists = Lists::vacant(COUNT, width);
+            let mut lists = Lists::vacant(count, width);
             for block in part.chunks(BLOCK) {
                 codes.set.vectorize(
                     #[inline(always)]
@@ -36,7 +44,7 @@ impl Probes {
             }
             Ok(lists)
         };
-        let mut truth = Lists::vacant(COUNT, width);
+        let mut truth = Lists::vacant(count, width);
         for part in all
             .par_chunks(share)
             .map(scan)
@@ -56,7 +64,7 @@ impl Probes {
             let limit = self.truth.of(probe)[k - 1].squared();
             lists.of(row as usize)[..k].partition_point(|entry| entry.squared() <= limit)
         };
-        self.rows.iter().enumerate().map(hits).sum::<usize>() as f64 / (COUNT * k) as f64
+        self.rows.iter().enumerate().map(hits).sum::<usize>() as f64 / (self.rows.len() * k) as f64
     }
 }
 

@@ -69,9 +69,12 @@ impl<'a> Table<'a> {
                 // SAFETY: a set exists only on a machine that has it, and VNNI was just detected.
                 unsafe { x86::vnni(self, left, right, out) }
             }
-            // SAFETY: these sets exist only on a machine that has AVX2.
+            // SAFETY: a set exists only on a machine that has it.
             #[cfg(target_arch = "x86_64")]
-            "avx2" | "avx512" => unsafe { x86::avx2(self, left, right, out) },
+            "avx512" => unsafe { x86::avx512(self, left, right, out) },
+            // SAFETY: as above.
+            #[cfg(target_arch = "x86_64")]
+            "avx2" => unsafe { x86::avx2(self, left, right, out) },
             _ => self.multiply_plainly(left, right, out),
         }
     }
@@ -113,6 +116,19 @@ mod x86 {
         }
     }
 
+    #[target_feature(enable = "avx512f,avx512bw")]
+    pub fn avx512(table: Table, left: [u32; 4], right: &[[u32; 4]], out: &mut [Tile]) {
+        match table.grain {
+            Grain::Fine => by_512(table, left, right, out, |sum, a, b| {
+                _mm512_add_epi32(sum, _mm512_madd_epi16(a, b))
+            }),
+            Grain::Coarse => by_512(table, left, right, out, |sum, a, b| {
+                let pairs = _mm512_maddubs_epi16(a, b);
+                _mm512_add_epi32(sum, _mm512_madd_epi16(pairs, _mm512_set1_epi16(1)))
+            }),
+        }
+    }
+
     #[target_feature(enable = "avx2")]
     pub fn avx2(table: Table, left: [u32; 4], right: &[[u32; 4]], out: &mut [Tile]) {
         match table.grain {
@@ -128,7 +144,8 @@ mod x86 {
         }
     }
 
-    #[target_feature(enable = "avx512f,avx512bw,avx512vnni")]
+    #[inline]
+    #[target_feature(enable = "avx512f,avx512bw")]
     fn by_512(
         table: Table,
         left: [u32; 4],

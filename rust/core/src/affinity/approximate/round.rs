@@ -1,27 +1,28 @@
 //! One round of NN-descent: the rows that a row lists, and those that list it, meet each other.
 
-use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
 use super::codes::Codes;
 use super::entry::Entry;
 use super::lists::{Lists, Scratch};
+use crate::graph::Buckets;
 use crate::{Control, Result};
 
 const CHUNK: usize = 64;
 
-/// Runs a round, and returns the number of pairs that met.
-pub fn descend(codes: &Codes, lists: &mut Lists, control: &Control) -> Result<usize> {
-    let circles = Circles::take(lists, control)?;
-    let (width, shared) = (lists.width, lists.share());
+/// Runs a round among the first `width` of each list, and returns the number of pairs that met.
+pub fn descend(codes: &Codes, lists: &mut Lists, width: usize, control: &Control) -> Result<usize> {
+    let circles = Circles::take(lists, width);
+    let shared = lists.share();
     let n_pairs = AtomicUsize::new(0);
     let chunks = (0..codes.len().div_ceil(CHUNK)).into_par_iter();
     let scratch = || (Scratch::default(), Vec::new(), Vec::new(), Vec::new());
     chunks.try_for_each_init(scratch, |(scratch, admirers, links, members), chunk| {
         let mut pairs = 0;
         for row in (chunk * CHUNK..codes.len()).take(CHUNK) {
-            circles.admirers(row, admirers);
+            circles.admirers.read(row, admirers);
             // A hub's admirers come in groups, so that its cost is not quadratic in their number.
             let n_groups = admirers.len().div_ceil(2 * width).max(1);
             for group in 0..n_groups {
@@ -60,56 +61,33 @@ fn fresh_first(links: &[u32], rows: &mut Vec<u32>) -> usize {
 /// The links at the start of a round. Each is twice a row, plus one if the link is fresh.
 struct Circles {
     listed: Vec<u32>,
-    /// For each row, the rows that list it and that it does not list, in any order.
-    admirers: Vec<AtomicU32>,
-    starts: Vec<usize>,
+    /// For each row, the rows that list it and that it does not list.
+    admirers: Buckets,
 }
 
 impl Circles {
-    /// Copies the links of full lists, and ages their entries.
-    fn take(lists: &mut Lists, control: &Control) -> Result<Self> {
+    /// Copies the first `width` links of full lists, and ages their entries.
+    fn take(lists: &mut Lists, width: usize) -> Self {
         let link = |row: u32, entry: Entry| row << 1 | u32::from(entry.is_fresh());
-        let rows = || lists.entries.par_chunks(lists.width);
-        let lasts: Vec<Entry> = rows().map(|list| list[list.len() - 1]).collect();
+        let rows = || (lists.entries.par_chunks(lists.width)).map(|list| &list[..width]);
+        let lasts: Vec<Entry> = rows().map(|list| list[width - 1]).collect();
         // Every pair is offered to both its rows, so one that is good enough is listed.
         let is_one_way = |row: usize, entry: Entry| {
             Entry::new(entry.squared(), row as u32) > lasts[entry.row() as usize]
         };
-        let counts: Vec<AtomicU32> = lasts.iter().map(|_| AtomicU32::new(0)).collect();
-        rows().enumerate().for_each(|(row, list)| {
-            for entry in list.iter().filter(|&&entry| is_one_way(row, entry)) {
-                counts[entry.row() as usize].fetch_add(1, Relaxed);
+        let admirers = Buckets::deal(lasts.len(), || {
+            rows().enumerate().flat_map_iter(|(row, list)| {
+                (list.iter().filter(move |&&entry| is_one_way(row, entry)))
+                    .map(move |&entry| (entry.row(), link(row as u32, entry)))
+            })
+        });
+        let mut listed = vec![0; lasts.len() * width];
+        let rows = (listed.par_chunks_mut(width)).zip(lists.entries.par_chunks_mut(lists.width));
+        rows.for_each(|(links, list)| {
+            for (out, entry) in links.iter_mut().zip(list) {
+                *out = link(entry.row(), std::mem::replace(entry, entry.aged()));
             }
         });
-        control.check()?;
-        let mut starts = vec![0; counts.len() + 1];
-        for (row, count) in counts.iter().enumerate() {
-            starts[row + 1] = starts[row] + count.load(Relaxed) as usize;
-        }
-        let places = (0..starts[counts.len()]).into_par_iter();
-        let admirers: Vec<AtomicU32> = places.map(|_| AtomicU32::new(0)).collect();
-        rows().enumerate().try_for_each(|(row, list)| {
-            for &entry in list.iter().filter(|&&entry| is_one_way(row, entry)) {
-                let target = entry.row() as usize;
-                let left = counts[target].fetch_sub(1, Relaxed) as usize;
-                admirers[starts[target] + left - 1].store(link(row as u32, entry), Relaxed);
-            }
-            control.check()
-        })?;
-        let age = |entry: &mut Entry| link(entry.row(), std::mem::replace(entry, entry.aged()));
-        let listed = lists.entries.par_iter_mut().map(age).collect();
-        Ok(Self {
-            listed,
-            admirers,
-            starts,
-        })
-    }
-
-    /// A row's admirers, in an order that does not depend on the threads.
-    fn admirers(&self, row: usize, out: &mut Vec<u32>) {
-        let links = &self.admirers[self.starts[row]..self.starts[row + 1]];
-        out.clear();
-        out.extend(links.iter().map(|link| link.load(Relaxed)));
-        out.sort_unstable();
+        Self { listed, admirers }
     }
 }

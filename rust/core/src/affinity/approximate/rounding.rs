@@ -25,7 +25,7 @@ pub fn fine_codes<T: Real>(points: &Points<T>, control: &Control) -> Result<Code
     let longest = (f64::from(i16::MAX) - (centre.len() as f64).sqrt()).max(0.0);
     Codes::new(
         points,
-        Grain::Fine,
+        (Grain::Fine, radius / longest / points.unit()),
         control,
         #[inline(always)]
         |row, out| {
@@ -51,7 +51,7 @@ pub fn coarse_codes<T: Real>(points: &Points<T>, control: &Control) -> Result<Op
     let scale = TOP / sides.fold(1e-300, f64::max);
     let codes = Codes::new(
         points,
-        Grain::Coarse,
+        (Grain::Coarse, scale.recip()),
         control,
         #[inline(always)]
         |row, out| {

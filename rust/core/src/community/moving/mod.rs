@@ -21,10 +21,6 @@ use choice::Desk;
 const BATCHES: usize = 48;
 const BATCH_ENTRIES: std::ops::RangeInclusive<usize> = 1 << 15..=1 << 20;
 const TASKS_PER_THREAD: usize = 8;
-/// A large level ends with a sweep that gains less modularity. The next level gains it cheaper.
-const MIN_GAIN: f64 = 1e-3;
-/// The Potts model's communities are often so small that the next level cannot mend them.
-const MIN_POTTS_GAIN: f64 = 1e-4;
 /// The nodes that are looked at together when a batch is filled.
 const STEP: usize = 8;
 /// Stands for a community that is still empty.
@@ -41,8 +37,7 @@ pub fn move_nodes(
 ) -> Result<Vec<u32>> {
     let mut mover = Mover::new(network, labels, options);
     let is_large = network.is_large();
-    let min_gain = network.pair_price.map_or(MIN_GAIN, |_| MIN_POTTS_GAIN);
-    let enough = if is_large { min_gain } else { 1e-12 } * network.total / 2.0;
+    let enough = if is_large { network.min_gain } else { 1e-12 } * network.total / 2.0;
     // From single nodes nearly all move, so all get a second turn and none need be woken.
     mover.wakes_neighbors = !mover.vacant.is_empty();
     loop {
