@@ -1,6 +1,7 @@
 """What every kernel is told about how to run: its threads and its progress bar."""
 
 import os
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -64,6 +65,40 @@ def map_in_threads(
         yield from results
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+class _OneBlasThread:
+    """A context in which BLAS has one thread, as more would only take turns with ours.
+
+    The limit is the process's, so the last to leave lifts it.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._n_inside = threading.Lock(), 0
+        self._limit: Any = None
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if self._n_inside == 0:
+                self._limit = _libraries().limit(limits=1, user_api="blas")
+            self._n_inside += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._n_inside -= 1
+            if self._n_inside == 0:
+                self._limit.restore_original_limits()
+
+
+one_blas_thread = _OneBlasThread()
+
+
+@cache
+def _libraries() -> Any:
+    """Finding the loaded libraries takes longer than many a job."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 def _usable_cores() -> int:

@@ -32,8 +32,10 @@ _MANY_ROWS = 20_000
 LINKS = 10
 _MAX_SHARE_OF_COPIES = 0.1
 # For each method: the sampled recall that ends the search, and that which is not worth longer
-# lists, as they double the time. Labels gain nothing from the last few neighbours.
-_RECALLS = {"approximate": (0.996, 0.993), "auto": (0.996, 0.98), "rough": (0.85, 0.75)}
+# lists, as they double the time.
+_RECALLS = {"approximate": (0.996, 0.993), "auto": (0.996, 0.98)}
+# A rough search may fall this far short of its recall.
+_ROUGH_SLACK = 0.1
 _POOR_SHARE = 0.95
 _NO_ROWS = np.empty(0, np.int32)
 
@@ -57,12 +59,17 @@ class Finder:
 class FastSearch(DenseSearch):
     """Searches approximately where that pays, or wherever it can if `method` says so.
 
-    `rows` are all the rows or the distinct ones, in rising order.
+    `rows` are all the rows or the distinct ones, in rising order. "auto" settles for the recall
+    `rough`, unless that is 0.
     """
 
-    def __init__(self, values: Any, rows: Positions | None, method: str, seed: int) -> None:
+    def __init__(
+        self, values: Any, rows: Positions | None, method: str, seed: int, rough: float = 0
+    ) -> None:
         super().__init__(values, rows)
-        self._method, self._forced, self._seed = method, method == "approximate", int(seed)
+        self._forced, self._seed = method == "approximate", int(seed)
+        self._is_rough = bool(rough) and not self._forced
+        self._recalls = (rough, rough - _ROUGH_SLACK) if self._is_rough else _RECALLS[method]
         self._positions = np.arange(len(values), dtype=np.int32) if rows is None else rows
         self._finder: Finder | None = None
         self._declined = False
@@ -112,8 +119,8 @@ class FastSearch(DenseSearch):
             return _core.affinity.exact_neighbors(self.values, rows, None, k, runtime)
         work = len(rows) ** 2 * self.values.shape[1]
         exact_if_hard = not self._forced and work <= _BEARABLE_WORK
-        (target, enough), is_rough = _RECALLS[self._method], self._method == "rough"
-        search = (self._seed, exact_if_hard, enough, target, is_rough)
+        target, enough = self._recalls
+        search = (self._seed, exact_if_hard, enough, target, self._is_rough)
         lists, recall = _core.approximate.neighbors(self.values, rows, k, search, runtime)
         self.exact = self._declined = recall is None
         if recall is not None and recall < min(_POOR_SHARE * target, enough):
@@ -144,12 +151,12 @@ class FastSearch(DenseSearch):
 
 
 def choose_search(
-    values: Any, rows: Positions | None, unit_rows: bool, method: str, seed: int
+    values: Any, rows: Positions | None, unit_rows: bool, method: str, seed: int, rough: float = 0
 ) -> Search:
     """The search that `method` asks for. That of sparse rows is always exact."""
     if method == "exact" or sparse.issparse(values):
         return make_search(values, rows, unit_rows)
-    return FastSearch(values, rows, method, seed)
+    return FastSearch(values, rows, method, seed, rough)
 
 
 def walking_search(values: Any, links: Graph) -> Search:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from suffuse import _core
+from suffuse._checks import check_number
 from suffuse._results import read_only
 from suffuse._runtime import Runtime
 from suffuse.affinity._approximate import choose_search
@@ -21,6 +22,7 @@ from suffuse.graph import Graph
 _FAR = 10
 # Near copies are worth a second search once they take this share of the neighbours' places.
 _CROWDED = 0.05
+_USUALLY_ENOUGH = 0.85
 
 
 def too_far(longest: float, metric: Metric) -> float:
@@ -42,9 +44,9 @@ class NeighborIndex:
     merge : bool
         Make identical rows one node, and near copies too if they crowd out other neighbours. Join
         the graph's islands unless they are far apart.
-    rough : bool
-        Let "auto" settle for about 85% of the neighbours and distances within 1%, which is enough
-        for labelling.
+    rough : bool or float
+        Let "auto" settle for this share of the neighbours, and for distances within 1%. True is
+        0.85, which is enough for labelling.
     expect_new_rows : bool
         Keep what makes `weights_to` quick for a large X. Without it, that call scans X.
 
@@ -76,7 +78,7 @@ class NeighborIndex:
         metric: str = "euclidean",
         method: str = "auto",
         merge: bool = False,
-        rough: bool = False,
+        rough: bool | float = False,
         expect_new_rows: bool = True,
         seed: int = 0,
         n_jobs: int | None = None,
@@ -84,7 +86,7 @@ class NeighborIndex:
     ) -> None:
         runtime = Runtime(n_jobs, progress)
         check_search(metric, method, seed)
-        method = "rough" if rough and method == "auto" else method
+        self._rough = _USUALLY_ENOUGH if rough is True else check_number("rough", +rough, 0, 1)
         self.measure = make_metric(metric)
         features = self.measure.read(X)
         k = choose_k(k, len(features.nodes) - 1)
@@ -174,7 +176,9 @@ class NeighborIndex:
 
     def _find_neighbors(self, k: int, method: str, seed: int, runtime: Runtime) -> Lists:
         rows = self._row_of_node
-        self._search = choose_search(self._values, rows, self.measure.unit_rows, method, seed)
+        self._search = choose_search(
+            self._values, rows, self.measure.unit_rows, method, seed, self._rough
+        )
         return self._search.neighbors(None, min(k, max(len(rows) - 1, 0)), runtime)
 
     def _join_islands(self, runtime: Runtime) -> Graph:

@@ -11,8 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from suffuse import _cells as cells
+from suffuse._runtime import map_in_threads
 
 _CELLS_PER_SLICE = 2**22
+_ROWS_FOR_THREADS = 2**14
 # Text that starts with an apostrophe already gets another, so that reading can always take one off.
 _FORMULA = r"^'*([\t\r]|\s*([=@]|[+-]\s*\S))"
 _NUMBER = r"^'*\s*[+-]?\p{Sc}?[.,]?\d[\d.,\p{Zs}']*([eE][+-]?\d+)?[%\p{Sc}]?\s*$"
@@ -31,7 +33,8 @@ def csv_bytes(data: pa.Table) -> Iterator[pa.Buffer]:
     columns = map(_spell_periods, data.schema, data.columns)
     data = pa.Table.from_arrays(list(map(_escape_dictionary, columns)), data.column_names)
     for part in _slices(data):
-        texts = [_as_text(column) for column in part.columns]
+        n_threads = pa.cpu_count() if part.num_rows >= _ROWS_FOR_THREADS else 1
+        texts = map_in_threads(_as_text, part.columns, n_threads)
         rows = pc.binary_join_element_wise(*texts, ",", null_handling="replace")
         for lines in pc.binary_join_element_wise(rows, "", "\n").chunks:
             whole = pa.ListArray.from_arrays([0, len(lines)], lines)

@@ -2,16 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from threadpoolctl import ThreadpoolController
 
 from suffuse import _core
-from suffuse._runtime import Runtime, map_in_threads
+from suffuse._runtime import Runtime, map_in_threads, one_blas_thread
 from suffuse.graph import Graph
 from suffuse.propagate import Solution, Solver
 
@@ -142,13 +140,6 @@ def map_blocks(
     if n_threads == 1 or len(starts) < _BLOCKS_FOR_THREADS:
         list(map(fill, starts))
     else:
-        # The threads of BLAS would only take turns with ours.
-        with _libraries().limit(limits=1, user_api="blas"):
+        with one_blas_thread:
             list(map_in_threads(fill, starts, n_threads))
     return result
-
-
-@cache
-def _libraries() -> ThreadpoolController:
-    """Finding the loaded libraries takes longer than many a map."""
-    return ThreadpoolController()

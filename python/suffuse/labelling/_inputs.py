@@ -17,6 +17,9 @@ from suffuse.labelling._dataset import FeatureGraph, neighbor_graph, with_node_f
 from suffuse.labelling._join import column_by_node, join_rows
 from suffuse.propagate import KnownLabels
 
+# Which of many nearly tied rows is nearest rests on the arbitrary weight of a category.
+_RECALL_WITH_CATEGORIES = 0.6
+
 
 class Encoded(NamedTuple):
     """Rows and the encoder that made them. Callers that set more of its options pass this."""
@@ -76,7 +79,7 @@ class Data:
         if isinstance(source, Encoded):
             encoder, rows, borrowed = source
             filled = np.flatnonzero(~rows.blank)
-            index = self._search(rows, filled, self._metric(encoder))
+            index = self._search(rows, filled, encoder)
             borrowed = borrowed and index.metric == "euclidean"
             return neighbor_graph(index, rows, filled, encoder, borrowed, seed, runtime)
         if isinstance(source, NeighborIndex):
@@ -96,15 +99,16 @@ class Data:
     def _metric(self, encoder: Encoder) -> str:
         return encoder.distance if encoder.has_only_content else self.options.metric
 
-    def _search(self, rows: Rows, filled: NDArray[np.intp], metric: str) -> NeighborIndex:
+    def _search(self, rows: Rows, filled: NDArray[np.intp], encoder: Encoder) -> NeighborIndex:
         options = self.options
+        has_categories = any(use.kind == "categories" for use in encoder.columns.values())
         return NeighborIndex(
             Features(rows.values[filled], filled) if rows.blank.any() else rows,
             options.k,
-            metric=metric,
+            metric=self._metric(encoder),
             method=options.neighbors,
             merge=True,
-            rough=True,
+            rough=_RECALL_WITH_CATEGORIES if has_categories else True,
             expect_new_rows=False,
             seed=options.seed,
             n_jobs=options.runtime.n_threads,

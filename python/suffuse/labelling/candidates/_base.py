@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from suffuse._runtime import map_in_threads, one_blas_thread
 from suffuse._stored import Stored
 from suffuse.labelling._backend import Matrix, Positions
 from suffuse.labelling._priors import Prior, prior_of
@@ -75,6 +76,8 @@ class Candidate(ABC):
     prior: Prior
     # The unit of its scores. By default it is measured, as the usual lead of the best class.
     gap: ClassVar[float | None] = None
+    # Whether several folds may be fitted at once.
+    allows_threads: ClassVar[bool] = True
 
     @classmethod
     def named(cls, name: str, problem: Problem, *fields: Any) -> Self:
@@ -88,8 +91,16 @@ class Candidate(ABC):
     @classmethod
     def score_folds(cls, group: Sequence[Self], folds: Sequence[Fold]) -> Iterator[list[Matrix]]:
         """For each fold, each candidate's scores at its probes. A kind may share work here."""
-        for fold in folds:
-            yield [candidate.fit(fold.training).scores(fold.probes) for candidate in group]
+
+        def score(fold: Fold) -> list[Matrix]:
+            return [candidate.fit(fold.training).scores(fold.probes) for candidate in group]
+
+        if len(folds) == 1 or not cls.allows_threads:
+            return map(score, folds)
+        with one_blas_thread:
+            return iter(
+                list(map_in_threads(score, folds, folds[0].training.solver.runtime.n_threads))
+            )
 
     def log_influence(self, problem: Problem, node: int) -> Matrix:
         """How much each seed has to do with the answer for `node`; by default, how near it is."""

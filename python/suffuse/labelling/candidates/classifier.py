@@ -47,6 +47,8 @@ class FittedClassifier(Scorer):
 @dataclass(frozen=True, eq=False)
 class Classifier(Candidate):
     estimator: Any
+    # It may start threads of its own, or draw from a global generator.
+    allows_threads = False
 
     @classmethod
     def wrap(cls, estimators: Iterable[Any], problem: Problem, taken: set[str]) -> list[Self]:

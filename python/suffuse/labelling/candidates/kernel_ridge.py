@@ -26,8 +26,9 @@ class KernelSum(Scorer, kind="kernel sum"):
     mean: Matrix
 
     def __call__(self, rows: Any) -> Matrix:
-        blocks = np.array_split(rows.astype(float), len(rows) * len(self.centres) // _BLOCK + 1)
-        sums = [_kernel(block, self.centres) @ self.coefficients for block in blocks]
+        left, right = _factors(rows, self.centres)
+        blocks = np.array_split(left, len(rows) * len(self.centres) // _BLOCK + 1)
+        sums = [_kernel(block @ right) @ self.coefficients for block in blocks]
         return np.concatenate(sums) + self.mean
 
 
@@ -35,7 +36,7 @@ class KernelRidge(ByColumn):
     def fit_means(self, problem: Problem) -> Scorer:
         weighted = problem.shared(weighted_examples)
         rows, mean = weighted.rows.astype(float), weighted.targets.mean(axis=0, dtype=float)
-        gram = _kernel(rows, rows) + _PENALTY * np.eye(len(rows))
+        gram = _kernel(np.matmul(*_factors(rows, rows))) + _PENALTY * np.eye(len(rows))
         return Scaled(
             weighted.scale, KernelSum(rows, np.linalg.solve(gram, weighted.targets - mean), mean)
         )
@@ -46,11 +47,15 @@ def propose(problem: Problem) -> list[KernelRidge]:
     return [KernelRidge.named("kernel ridge", problem)] if is_suited else []
 
 
-def _kernel(rows: Matrix, centres: Matrix) -> Matrix:
-    """The rows have a variance of 1, so half a squared distance is 1 for a typical pair."""
-    halves = rows @ centres.T
-    halves -= (rows**2).sum(axis=1, keepdims=True) / 2
-    halves -= (centres**2).sum(axis=1) / 2 + 1e-9  # The root would magnify rounding near 0.
+def _factors(rows: Any, centres: Matrix) -> tuple[Matrix, Matrix]:
+    """Their product is half of each squared distance, which is 1 for a typical pair."""
+    own, theirs = (np.einsum("ij,ij->i", each, each, dtype=float) / 2 for each in (rows, centres))
+    left = np.column_stack([rows, own, np.ones(len(rows))])
+    # The root would magnify rounding near 0.
+    return left, np.vstack([-centres.T, np.ones(len(centres)), theirs + 1e-9])
+
+
+def _kernel(halves: Matrix) -> Matrix:
     kernel = np.abs(halves, dtype=np.float32)
     np.sqrt(kernel, out=kernel)
     return np.exp(np.negative(kernel, out=kernel), out=kernel).astype(float)
