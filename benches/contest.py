@@ -12,6 +12,7 @@ from typing import Any
 # A run this long varies little, and repeating it would make the suite take an hour.
 LONG_RUN = 20.0
 M_ARENA_MAX = -8
+RESET = Path("/proc/self/clear_refs")
 
 
 @dataclass(frozen=True)
@@ -88,8 +89,7 @@ def peak_mib(job: Callable[[Settings], Contest], settings: Settings) -> float | 
 
     Only Linux can forget the peak that loading the input caused; elsewhere this is None.
     """
-    reset = Path("/proc/self/clear_refs")
-    if not reset.exists():
+    if not RESET.exists():
         return None
     libc = ctypes.CDLL(None)
     libc.mallopt(M_ARENA_MAX, 1)  # Only the first arena can be trimmed in full.
@@ -97,11 +97,15 @@ def peak_mib(job: Callable[[Settings], Contest], settings: Settings) -> float | 
     side.prepare()
     gc.collect()
     libc.malloc_trim(0)  # Reusing what loading freed would look like using nothing.
-    reset.write_text("5")
-    before = _status_mib("VmRSS")
+    forget_peak()
+    before = status_mib("VmRSS")
     side.run(0)
-    return _status_mib("VmHWM") - before
+    return status_mib("VmHWM") - before
 
 
-def _status_mib(key: str) -> float:
+def forget_peak() -> None:
+    RESET.write_text("5")
+
+
+def status_mib(key: str) -> float:
     return int(re.findall(rf"{key}:\s+(\d+) kB", Path("/proc/self/status").read_text())[0]) / 1024

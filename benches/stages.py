@@ -1,0 +1,78 @@
+"""Time and memory of each stage of the command on a .npy file of the mixture. It needs Linux."""
+
+import argparse
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+from unittest import mock
+
+import inputs
+import numpy as np
+import pandas as pd
+from contest import forget_peak, status_mib
+
+from suffuse.cli import main as command
+
+# None of these calls another.
+STAGES = {
+    "Read and encode": "suffuse.cli.labelled_inputs.load_labelled",
+    "Search": "suffuse.affinity.NeighborIndex._find_neighbors",
+    "Graph": "suffuse.affinity.NeighborIndex._join_islands",
+    "Copy and coordinates": "suffuse.labelling._inputs.neighbor_graph",
+    "Groups": "suffuse.labelling._dataset.grouped_for",
+    "Trials": "suffuse.labelling._learn.cross_validate",
+    "Fit": "suffuse.labelling._learn.fit_ensemble",
+    "Score": "suffuse.labelling._learn._score_all",
+    "Novelty": "suffuse.labelling._learn.fit_novelty",
+    "Write": "suffuse.io.write_table",
+}
+
+
+def measure(n_rows: int) -> pd.DataFrame:
+    """Memory is the process's peak, less its size at the start and the size of the input."""
+    features = inputs.cached(f"mixture-{n_rows}.npy", lambda to: _save(to, n_rows))
+    truth, rows = np.load(features.with_suffix(".truth.npy")), []
+    y = inputs.draw_labels(truth, 0)
+    base = status_mib("VmRSS") + features.stat().st_size / 2**20
+
+    def watched(stage: str, function: Callable[..., Any]) -> Callable[..., Any]:
+        def run(*args: Any, **kwargs: Any) -> Any:
+            peaks.append(status_mib("VmHWM"))
+            forget_peak()
+            start, cpu = time.perf_counter(), time.process_time()
+            result = function(*args, **kwargs)
+            seconds = time.perf_counter() - start
+            busy = (time.process_time() - cpu) / seconds
+            rows.append([stage, seconds, busy, status_mib("VmHWM") - base])
+            return result
+
+        return run
+
+    peaks: list[float] = []
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as patches:
+        labels, output = Path(folder, "labels.csv"), Path(folder, "output.parquet")
+        pd.DataFrame({"row": np.flatnonzero(y >= 0), "label": y[y >= 0]}).to_csv(labels, index=False)
+        for stage, name in STAGES.items():
+            patches.enter_context(mock.patch(name, watched(stage, resolve_name(name))))
+        words = ["label", str(features), "--labels", str(labels), "-o", str(output), "-q"]
+        assert watched("All", command)(words) == 0
+        rows[-1][-1] = max(rows[-1][-1], max(peaks) - base)
+        answers = pd.read_parquet(output)["predicted"].fillna(-1).astype(int)
+    print(f"{100 * (answers == truth)[y < 0].mean():.2f}% of {n_rows:,} rows are right.")
+    return pd.DataFrame(rows, columns=["Stage", "Seconds", "Busy cores", "MiB"])
+
+
+def _save(path: Path, n_rows: int) -> None:
+    X, truth = inputs.mixture(n_rows)
+    np.save(inputs.CACHE / f"mixture-{n_rows}.truth.npy", truth.astype(np.int8))
+    np.save(path, X)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", type=int, nargs="?", default=1_000_000)
+    print(measure(parser.parse_args().rows).round(1).to_string(index=False))
