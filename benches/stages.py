@@ -55,7 +55,9 @@ def measure(n_rows: int) -> pd.DataFrame:
     peaks: list[float] = []
     with tempfile.TemporaryDirectory() as folder, ExitStack() as patches:
         labels, output = Path(folder, "labels.csv"), Path(folder, "output.parquet")
-        pd.DataFrame({"row": np.flatnonzero(y >= 0), "label": y[y >= 0]}).to_csv(labels, index=False)
+        pd.DataFrame({"row": np.flatnonzero(y >= 0), "label": y[y >= 0]}).to_csv(
+            labels, index=False
+        )
         for stage, name in STAGES.items():
             patches.enter_context(mock.patch(name, watched(stage, resolve_name(name))))
         words = ["label", str(features), "--labels", str(labels), "-o", str(output), "-q"]

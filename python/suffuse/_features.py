@@ -54,6 +54,13 @@ def as_dense(values: Any, argument: str = "X") -> NDArray[Any]:
     return values.toarray()
 
 
+def row_maxima(values: NDArray[Any]) -> NDArray[Any]:
+    """A column of them, or of zeros if there are no columns. On short rows `max` is far slower."""
+    if values.shape[1] == 0:
+        return np.zeros((len(values), 1), values.dtype)
+    return np.take_along_axis(values, values.argmax(axis=1)[:, None], 1)
+
+
 def blocks_of_rows(values: NDArray[Any]) -> Iterator[slice]:
     """Rows that stay in cache, and need no large temporary array."""
     step = max(1, 2**17 // max(values.shape[1], 1))

@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ContextDecorator
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -67,10 +68,10 @@ def map_in_threads(
         pool.shutdown(cancel_futures=True)
 
 
-class _OneBlasThread:
+class _OneBlasThread(ContextDecorator):
     """A context in which BLAS has one thread, as more would only take turns with ours.
 
-    The limit is the process's, so the last to leave lifts it.
+    They also spin for a while after each call. The limit is the process's, so the last to leave lifts it.
     """
 
     def __init__(self) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from suffuse._projection import WILD, Coordinates, Projection, fit_projection, typical
+from suffuse._runtime import one_blas_thread
 from suffuse._stored import Stored
 from suffuse.labelling._backend import Table
 from suffuse.labelling._views import Extension, NewRows, View
@@ -84,6 +85,7 @@ class _WhenRead:
         return self.function(self.features[rows])
 
 
+@one_blas_thread
 def principal_coordinates(
     map_rows: Callable[..., Table], features: Table, seed: int, directions: bool
 ) -> View:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from suffuse._runtime import one_blas_thread
 from suffuse.labelling._assessment import Assessment, Trial, hold_trial
 from suffuse.labelling._backend import Matrix, Positions, Table
 from suffuse.labelling._basis import Basis
@@ -40,6 +41,7 @@ class Learned(NamedTuple):
         return self.basis.assessment
 
 
+@one_blas_thread
 def learn(
     dataset: Dataset,
     known: KnownLabels,

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._features import blocks_of_rows
+from suffuse._features import blocks_of_rows, row_maxima
 from suffuse._stored import Stored
-from suffuse.labelling._backend import Matrix, Positions, Table
+from suffuse.labelling._backend import Matrix, Positions, Table, map_blocks
 from suffuse.labelling._problem import Fold, Problem
 from suffuse.labelling._remoteness import measure_remoteness
 from suffuse.labelling._stacking import Stacked
@@ -103,7 +103,7 @@ def fit_novelty(
 ) -> Novel:
     """Calibrate it on the labels, given the ensemble's `proba` for each node."""
     seeds, sample, backend = problem.seeds, problem.unlabelled, problem.dataset.backend
-    confidence = backend.map(partial(np.max, axis=1, keepdims=True), proba)
+    confidence = backend.map(row_maxima, proba)
     classes = _groups_of_classes(problem)
     remoteness = measure_remoteness(problem, [*(fold.held for fold in folds), *classes])
 
@@ -113,12 +113,10 @@ def fit_novelty(
             by_seed[held] = part
         return _signals(by_seed[stacked.held], proba)
 
-    signals, held = (
-        _signals(remoteness.table, confidence[np.arange(backend.n_nodes)]),
-        seeds.nodes[stacked.held],
-    )
+    usual = _signals(remoteness.table, confidence[np.arange(backend.n_nodes)])
+    held = seeds.nodes[stacked.held]
     # A label is no distance from itself, so what is usual is measured with it held out.
-    usual, measured = signals.copy(), np.append(sample, held)
+    own, measured = usual[held], np.append(sample, held)
     usual[held] = of_held([f.held for f in folds], remoteness.hidden[: len(folds)], stacked.proba)
     quartiles = np.quantile(usual[measured if len(measured) else seeds.nodes], [0.25, 0.5, 0.75], 0)
     centres, spreads = quartiles[1], np.maximum(quartiles[2] - quartiles[0], _LEAST_SPREADS)
@@ -126,12 +124,13 @@ def fit_novelty(
     unknown = of_held(classes, remoteness.hidden[len(folds) :], _without_own_class(stacked))
     matched = usual[held]
     if len(sample) >= _FEWEST_ROWS:
-        matched[:, 2] = np.quantile(signals[sample, 2], stacked.doubt_ranks)
-    strangeness, known, matched, unknown = (
-        _strangeness(each, centres, spreads) for each in (signals, usual[held], matched, unknown)
-    )
+        matched[:, 2] = np.quantile(usual[sample, 2], stacked.doubt_ranks)
+    measure = partial(_strangeness, centres=centres, spreads=spreads)
+    strangeness, matched, unknown = map_blocks(measure, usual), measure(matched), measure(unknown)
+    known, strangeness[held] = strangeness[held], measure(own)
     midpoint, slope = _calibrate(known, unknown if classes else unknown[:0])
-    of_nodes, known = (_squashed(slope * (each - midpoint)) for each in (strangeness, known))
+    of_nodes = map_blocks(lambda block: _squashed(slope * (block - midpoint)), strangeness)
+    known = _squashed(slope * (known - midpoint))
     weights = _weights_of_held(problem, stacked, proba)
     levels, excesses, _ = _excesses(known, weights, of_nodes[sample])
     # The folds may be surer than the ensemble. That is a reason for doubt, but not for an alarm.
@@ -159,7 +158,7 @@ def renew_novelty(problem: Problem, model: Novelty, proba: Matrix) -> Novel:
 
 
 def _signals(remoteness: Matrix, proba: Matrix) -> Matrix:
-    return np.column_stack([remoteness, np.log(1.001 - proba.max(axis=1, initial=0))])
+    return np.column_stack([remoteness, np.log(1.001 - row_maxima(proba))])
 
 
 def _strangeness(signals: Matrix, centres: Matrix, spreads: Matrix) -> Matrix:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffuse._checks import check_number
-from suffuse._features import blocks_of_rows
+from suffuse._features import blocks_of_rows, row_maxima
 from suffuse.propagate._labels import KnownLabels
 
 Matrix = NDArray[np.float64]
@@ -85,7 +85,7 @@ def shift_odds(proba: Matrix, free: NDArray[np.bool_], log_odds: Matrix) -> None
 def level_ties(proba: Matrix) -> None:
     """Make scores that differ only by the solver's error equal, so that the first class wins."""
     for block in (proba[rows] for rows in blocks_of_rows(proba)):
-        best = block.max(axis=1, keepdims=True, initial=0)
+        best = row_maxima(block)
         tied = block >= best * (1 - _TIE)
         if np.count_nonzero(tied) > len(block):
             rows = np.flatnonzero(tied.sum(axis=1) > 1)

@@ -35,7 +35,7 @@ class LogShares(Scorer, kind="log shares"):
             scores[entries.coords] = np.log(entries.data.astype(float) + _TRACE)
             return scores
         scores = np.maximum(rows, 0, dtype=np.float64)
-        totals = scores.sum(axis=-1, keepdims=True)
+        totals = np.einsum("...c->...", scores)[..., None]
         scores /= np.where(totals > 0, totals, 1)
         scores += _TRACE
         return np.log(scores, out=scores)
