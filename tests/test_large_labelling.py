@@ -29,7 +29,7 @@ def some_of(truth, count, seed=0):
 def moons():
     """So many rows that the labels spread over groups. The last 12 are a cluster of their own."""
     X, truth = make_moons(34_000, noise=0.06, random_state=0)
-    apart = np.random.default_rng(0).normal([0, 0.62], 0.002, (12, 2))
+    apart = np.random.default_rng(0).normal([0.5, 0.25], 0.002, (12, 2))
     X, truth = np.vstack([X, apart]), np.append(truth, [2] * 12)
     y = some_of(truth, 20)
     y[-1] = 2
@@ -94,7 +94,7 @@ def test_many_classes_keep_few_scores_and_their_model_is_saved(monkeypatch, tmp_
     tables = [getattr(each, "table", None) for each in result.model.predictor.extensions]
     assert [table.nnz <= 8 * len(X) for table in tables if sparse.issparse(table)] == [True]
     result.model.save(tmp_path / "model")
-    again = sf.load(tmp_path / "model").predict(X[:500] + 0.01)
+    again = sf.load_model(tmp_path / "model").predict(X[:500] + 0.01)
     np.testing.assert_array_equal(again.proba, result.model.predict(X[:500] + 0.01).proba)
     assert (again.labels == truth[:500]).mean() > 0.9
 

@@ -71,7 +71,8 @@ def map_in_threads(
 class _OneBlasThread(ContextDecorator):
     """A context in which BLAS has one thread, as more would only take turns with ours.
 
-    They also spin for a while after each call. The limit is the process's, so the last to leave lifts it.
+    They also spin for a while after each call. The limit is the process's, so the last to leave
+    lifts it.
     """
 
     def __init__(self) -> None:
