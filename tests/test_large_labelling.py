@@ -31,7 +31,7 @@ def moons():
     X, truth = make_moons(34_000, noise=0.06, random_state=0)
     apart = np.random.default_rng(0).normal([0.5, 0.25], 0.002, (12, 2))
     X, truth = np.vstack([X, apart]), np.append(truth, [2] * 12)
-    y = some_of(truth, 20)
+    y = some_of(truth, 40)
     y[-1] = 2
     return X, truth, y, sf.label(X, y, n_jobs=2)
 

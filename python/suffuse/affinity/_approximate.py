@@ -123,7 +123,7 @@ class FastSearch(DenseSearch):
         search = (self._seed, exact_if_hard, enough, target, self._is_rough)
         lists, recall = _core.approximate.neighbors(self.values, rows, k, search, runtime)
         self.exact = self._declined = recall is None
-        if recall is not None and recall < min(_POOR_SHARE * target, enough):
+        if recall is not None and recall < _POOR_SHARE * (enough if self._is_rough else target):
             warn(
                 f"the approximate search found about {recall:.0%} of the nearest neighbours, as X "
                 "has little structure; reduce its columns, or ask for the slower 'exact' search"
