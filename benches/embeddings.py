@@ -26,14 +26,17 @@ BATCH = 32
 
 
 def times() -> pd.DataFrame:
-    """Seconds of a first and a second `label` on trec, and of ONNX Runtime alone."""
+    """Seconds of a first and a second `label` on trec, and of the model alone; best of three."""
     frame, target = tables.read(inputs.DATA / "texts" / "trec.csv.gz", 6000)
     texts, y = frame.text.tolist(), tables.as_task("trec", None, target, (100,)).draws["100"][0]
     # This downloads the model, and imports ONNX Runtime with its telemetry off.
     embedder_for(TEXT_MODEL).embed("texts", [], Runtime())
-    with tempfile.TemporaryDirectory() as empty, mock.patch.dict(os.environ, SUFFUSE_CACHE=empty):
-        first, second = (seconds(lambda: sf.label(texts, y, embed=TEXT_MODEL)) for _ in range(2))
-    alone = seconds(model_alone(texts))
+    model, turns = model_alone(texts), []
+    for _ in range(3):
+        with tempfile.TemporaryDirectory() as new, mock.patch.dict(os.environ, SUFFUSE_CACHE=new):
+            ours = [seconds(lambda: sf.label(texts, y, embed=TEXT_MODEL)) for _ in range(2)]
+        turns.append([*ours, seconds(model)])
+    first, second, alone = np.min(turns, axis=0)
     runs = {"Data": "trec", "Model": alone, "First": first, "Second": second}
     return pd.DataFrame([runs | {"First x": first / alone, "Second x": second / alone}])
 

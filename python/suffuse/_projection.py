@@ -84,17 +84,20 @@ def _principal_axes(sample: Any, n_axes: int, rng: np.random.Generator) -> Coord
     projected = rng.standard_normal((sample.shape[0], width), np.float32)
     for _ in range(_POWER_STEPS):
         axes = sample.T @ (projected - projected.mean(axis=0))
-        projected = np.linalg.qr(sample @ axes - mean @ axes).Q
-    return _orthonormal(sample.T @ (projected - projected.mean(axis=0)))[:, -n_axes:].copy()
+        projected = _orthonormal(sample @ axes - mean @ axes, _ROUNDING**2)
+    return _orthonormal(sample.T @ (projected - projected.mean(axis=0)), _ROUNDING)[:, -n_axes:].copy()
 
 
-def _orthonormal(columns: Coordinates) -> Coordinates:
-    """The left singular vectors, the largest last; zeros for those that rounding would make up."""
-    squares, rotation = np.linalg.eigh((columns.T @ columns).astype(float))
-    is_real = squares > _ROUNDING * squares[-1]
-    return columns @ (rotation * is_real / np.sqrt(np.where(is_real, squares, 1))).astype(
-        np.float32
-    )
+def _orthonormal(columns: Coordinates, least: float) -> Coordinates:
+    """The left singular vectors, the largest last; zeros where a square is below the share `least`.
+
+    On tall matrices this takes a fraction of the time of a QR decomposition.
+    """
+    precise = columns.astype(float)
+    squares, rotation = np.linalg.eigh(precise.T @ precise)
+    is_real = squares > least * squares[-1]
+    rotation *= is_real / np.sqrt(np.where(is_real, squares, 1))
+    return columns @ rotation.astype(np.float32)
 
 
 def typical(sizes: NDArray[Any]) -> float:
