@@ -26,9 +26,14 @@ the data that `benches/inputs.py` names.
 Both sides run in turns with the same threads, each from its own graph object. A time is the best of
 three, or of one if that takes over {long_run:.0f} s. Times vary by about a third between runs.
 Quality is the mean over the seeds or draws that a side ran; a slow peer ran only the first.
-No library has sparse affinity propagation; k-means stands in, on data that suits it.
+No library has sparse affinity propagation; k-means stands in, on data that suits it. None labels a
+million rows in useful time, so there our whole job stands beside a search for neighbours alone.
 
 {speed}
+
+## What more classes, more labels and starting up cost
+
+{costs}
 
 ## Memory and growth
 
@@ -38,12 +43,20 @@ all by Amdahl's law; it includes waits for shared memory.
 
 {memory}
 
+[Large data](large-data.md) gives the stages of ten million rows.
+
 ## Inputs
 
 | Name | What |
 |---|---|
 | Fashion | Fashion-MNIST (Xiao et al.): 70,000 rows of 784 float32 pixels, 100 of them labelled |
 | Fashion-50 | Their first 50 principal components |
+| Mixture | 64 columns: a Gaussian for each of 10 classes, in 12 latent dimensions. 100 labels |
+| 1,000 classes | 100,000 rows of such a mixture, with 3,000 labels |
+| Clouds | 64 float32 columns: 80 overlapping clouds with heavy tails, in 10 classes. 100 labels |
+| Mixed table | 300,000 rows of CSV: 8 normal columns, categories of 2, 5, 12 and 40; 500 labels |
+| Titanic | 891 passengers, 100 of them labelled |
+| Facebook | Rozemberczki et al.'s mutual likes of 22,470 pages |
 | R-MAT | A directed graph of 2^20 shuffled nodes and 16M edges |
 | LFR | 500,000 nodes, 5M edges, mixing 0.3 |
 | DBLP | SNAP's graph of co-authors: 317,080 nodes, 1M edges |
@@ -67,8 +80,9 @@ def performance_page(rows: dict[str, Row]) -> str:
     return PAGE.format(
         machines=_machines(rows),
         long_run=LONG_RUN,
-        speed=_table([_speed_cells(job, row) for job, row in rows.items() if "peer" in row]),
-        memory=_table([_memory_cells(job, row) for job, row in rows.items()]),
+        speed=_table([_speed_cells(job, rows[job]) for job in _contests(rows)]),
+        costs=_table([_cost_cells(job, rows[job]) for job in rows if TARGETS[job].is_cost]),
+        memory=_table([_memory_cells(job, rows[job]) for job in rows if not TARGETS[job].is_cost]),
     )
 
 
@@ -90,6 +104,10 @@ def _machines(rows: dict[str, Row]) -> str:
     return "\n".join([f"The machine: {usual}.", *exceptions])
 
 
+def _contests(rows: dict[str, Row]) -> list[str]:
+    return [job for job, row in rows.items() if "peer" in row and not TARGETS[job].is_cost]
+
+
 def _ratio(row: Row) -> float:
     return row["peer_seconds"] / row["seconds"]
 
@@ -107,8 +125,25 @@ def _speed_cells(job: str, row: Row) -> dict[str, str]:
         "Theirs": f"{row['peer_seconds']:.3g} s",
         "Ratio": f"**{_times(ratio)}**" + (", the peer wins" if ratio < 1 else ""),
         "Aim": f"{target.aim:g}x" if target.aim else "",
-        "Quality, ours / theirs": f"{row['metric']} {row['score']:.4g} / {row['peer_score']:.4g}",
+        "Quality, ours / theirs": _qualities(row),
     }
+
+
+def _cost_cells(job: str, row: Row) -> dict[str, str]:
+    return {
+        "Job": TARGETS[job].title,
+        "Beside": row["peer"],
+        "Time": f"{row['seconds']:.3g} s",
+        "That of the other": f"{row['peer_seconds']:.3g} s",
+        "Cost": f"**{1 / _ratio(row):.2g}x**",
+        "Aim": f"{TARGETS[job].aim:g}x",
+        "Quality of each": _qualities(row),
+    }
+
+
+def _qualities(row: Row) -> str:
+    scores = (f"{row[key]:.4g}" for key in ("score", "peer_score") if row[key] is not None)
+    return f"{row['metric']} {' / '.join(scores)}"
 
 
 def _memory_cells(job: str, row: Row) -> dict[str, str]:
@@ -138,7 +173,7 @@ def draw_chart(rows: dict[str, Row], path: Path) -> None:
     """Draw each job's speed beside its peer's."""
     from matplotlib.figure import Figure
 
-    jobs = sorted((job for job in rows if "peer" in rows[job]), key=lambda job: _ratio(rows[job]))
+    jobs = sorted(_contests(rows), key=lambda job: _ratio(rows[job]))
     ratios = [_ratio(rows[job]) for job in jobs]
     titles = [TARGETS[job].title.replace("`", "") for job in jobs]
     peers = [rows[job]["peer"].split()[0] for job in jobs]

@@ -30,6 +30,10 @@ def measure_fully(job: str, threads: int, fresh: dict[str, Row]) -> Row:
     elif "peer" in full:
         row |= {key: full[key] for key in ("peer", "peer_seconds")}
         row["peer_score"] = fmean(full["peer_scores"]) if full["peer_scores"] else None
+    if target.is_command:
+        row["peak_mib"] = None
+    if target.is_cost:
+        return row
     if target.scales:
         tenth = measure(job, Settings(0.1, threads), REPEATS, with_peer=False)
         row["growth"] = [full[key] / tenth[key] for key in ("seconds", "peak_mib") if tenth[key]]

@@ -13,14 +13,23 @@ class Target:
     scales: bool = True
     # A job with the same slow peer on the same input, whose time is then not taken twice.
     same_peer_as: str = ""
+    # Whether it runs in a process of its own, whose memory is not measured.
+    is_command: bool = False
+    # Whether the other side is no rival but a unit of time. `aim` is then a multiple of that.
+    is_cost: bool = False
 
 
 TARGETS = {
-    "label-fashion": Target("`label`, Fashion", 50),
+    "label-fashion": Target("`label`, Fashion", 150),
     "label-fashion-exact": Target(
         "`label` with exact neighbours, Fashion", same_peer_as="label-fashion"
     ),
-    "label-million": Target("`label`, 1M rows of 64"),
+    "label-million": Target("`label`, 1M rows of the mixture", 5),
+    "label-clouds": Target("`label`, 1M rows of clouds"),
+    "label-table": Target("`suffuse label`, mixed table", 4, scales=False, is_command=True),
+    "label-classes": Target("`label`, 100,000 rows with 1,000 classes", 2, is_cost=True),
+    "label-again": Target("`label(result, y)`, Fashion with 20 more labels", 0.02, is_cost=True),
+    "label-start": Target("`suffuse label`, Titanic", 1, is_command=True, is_cost=True),
     "gaussian-fashion-50": Target("Gaussian affinity, 10,000 of Fashion-50", 6),
     "gaussian-fashion": Target("Gaussian affinity, 10,000 of Fashion", 4),
     "neighbors-fashion": Target("Exact neighbours, Fashion", 10),
@@ -30,10 +39,14 @@ TARGETS = {
     "approximate-fashion": Target("Approximate neighbours, Fashion", 3),
     "spreading-fashion": Target("Spreading, Fashion's graph", 6),
     "pagerank-rmat": Target("PageRank, R-MAT", 6),
+    "related-facebook": Target(
+        "Top ten of 1,000 personalised PageRanks, Facebook", 1000, scales=False
+    ),
     "louvain-lfr": Target("Louvain, LFR", 10),
     "louvain-dblp": Target("Louvain, DBLP", 10, scales=False),
-    "leiden-lfr": Target("Leiden, LFR", 8),
-    "leiden-dblp": Target("Leiden, DBLP", 8, scales=False),
+    "leiden-lfr": Target("Leiden, LFR", 10),
+    "leiden-dblp": Target("Leiden, DBLP", 10, scales=False),
+    "potts-dblp": Target("Leiden with CPM at 0.1, DBLP", 8, scales=False),
     "lpa-lfr": Target("LPA, LFR", 5),
     "slpa-lfr": Target("SLPA, LFR of 5,000 nodes", 1000, scales=False),
     "spectral-fashion-50": Target("Spectral clustering, 20,000 of Fashion-50", 5),

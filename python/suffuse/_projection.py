@@ -85,7 +85,9 @@ def _principal_axes(sample: Any, n_axes: int, rng: np.random.Generator) -> Coord
     for _ in range(_POWER_STEPS):
         axes = sample.T @ (projected - projected.mean(axis=0))
         projected = _orthonormal(sample @ axes - mean @ axes, _ROUNDING**2)
-    return _orthonormal(sample.T @ (projected - projected.mean(axis=0)), _ROUNDING)[:, -n_axes:].copy()
+    return _orthonormal(sample.T @ (projected - projected.mean(axis=0)), _ROUNDING)[
+        :, -n_axes:
+    ].copy()
 
 
 def _orthonormal(columns: Coordinates, least: float) -> Coordinates:

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from suffuse._runtime import Runtime
 from suffuse.affinity._searches import Lists, Positions, make_search
+from suffuse.graph import Graph
 
 _SAMPLE = 200
 # Only rows within this share of the typical distance between any two can be copies.
@@ -30,10 +30,9 @@ def first_near_copies(values: Any, rows: Positions, lists: Lists, runtime: Runti
     starts, ranks = np.nonzero(lengths <= _CLOSE * np.median(_lengths(values, *pairs)))
     if len(starts) == 0:
         return own
-    links = sparse.coo_array(
-        (np.ones(len(starts), bool), (starts, indices[starts, ranks])), (len(own),) * 2
-    )
-    groups = connected_components(links, directed=False)[1]
+    entries = (np.ones(len(starts)), (starts, indices[starts, ranks]))
+    links = sparse.csr_array(entries, (len(own),) * 2)
+    groups = Graph(links, directed=True, n_jobs=runtime.n_threads).components()
     _, firsts, sizes = np.unique(groups, return_index=True, return_counts=True)
     if len(firsts) < _FEWEST_GROUPS:
         return own

@@ -6,10 +6,12 @@ spaces. They are cut from each distinct word once, rather than from each text.
 
 import re
 import unicodedata
+from array import array
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -94,12 +96,19 @@ def _count_terms(texts: list[str]) -> list[tuple[sparse.csr_array, list[str]]]:
 def _count(
     items: list[Any], split: Callable[[Any], Iterable[str]]
 ) -> tuple[sparse.csr_array, list[str]]:
-    from sklearn.feature_extraction.text import CountVectorizer
-
-    # The last item keeps the vocabulary from being empty, which scikit-learn refuses.
-    counter = CountVectorizer(analyzer=lambda item: split(item) if item else [""], dtype=np.float32)
-    counts = sparse.csr_array(counter.fit_transform([*items, None]))
-    return counts[:-1, 1:], counter.get_feature_names_out().tolist()[1:]
+    """Importing scikit-learn's counter would take longer than labelling a few thousand texts."""
+    places: dict[str, int] = defaultdict(count().__next__)
+    found, ends = array("i"), [0]
+    for item in items:
+        found.extend(map(places.__getitem__, split(item)))
+        ends.append(len(found))
+    # Sorted, so that the order of the texts changes nothing.
+    names = sorted(places)
+    ranks = np.argsort([places[name] for name in names]).astype(np.int32)
+    parts = (np.ones(len(found), np.float32), ranks[np.asarray(found)], ends)
+    counts = sparse.csr_array(parts, (len(items), len(names)))
+    counts.sum_duplicates()
+    return counts, names
 
 
 def _tokens(text: str) -> list[str]:
