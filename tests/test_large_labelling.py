@@ -7,6 +7,7 @@ import pytest
 from scipy import sparse
 from scipy.sparse.linalg import spsolve
 from sklearn.datasets import load_digits, make_moons
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import NearestCentroid
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -99,6 +100,23 @@ def test_many_classes_keep_few_scores_and_their_model_is_saved(monkeypatch, tmp_
     assert (again.labels == truth[:500]).mean() > 0.9
 
 
+def test_few_scores_reach_far_rows_beside_a_label_without_edges(monkeypatch):
+    monkeypatch.setattr(spreading, "_MANY_SCORES", 0)
+    # Each class is a chain of 400 rows that share words with the next, labelled at one end.
+    n_rows = 66 * 400
+    truth, rows = np.arange(n_rows) // 400, np.repeat(np.arange(n_rows), 3)
+    words = rows + 3 * truth[rows] + np.tile([0, 1, 2], n_rows)
+    X = sparse.block_diag([sparse.csr_array((np.ones(len(rows)), (rows, words))), [[1.0]]], "csr")
+    y = np.append(np.where(np.arange(n_rows) % 400 == 0, truth, -1), 0)
+    result = sf.label(X, y, metric="cosine")
+    (table,) = (
+        each.table
+        for each in result.model.predictor.extensions
+        if sparse.issparse(getattr(each, "table", None))
+    )
+    np.testing.assert_array_equal(table.argmax(axis=1)[:-1], truth)
+
+
 @pytest.mark.parametrize("n_columns", [24, 200])
 def test_a_rough_search_has_distances_within_a_percent(n_columns):
     rng = np.random.default_rng(0)
@@ -165,6 +183,32 @@ def test_any_other_change_gives_the_answer_of_a_first_call(digits, change):
             options = {"class_prior": [0.1] * 10}
     expected = sf.label(first.graph, y, **options)
     np.testing.assert_array_equal(sf.label(first, y, **options).proba, expected.proba)
+
+
+def test_new_features_are_tried(digits):
+    X, truth, _ = digits
+    graph, y = sf.knn_graph(X), some_of(truth, 100)
+    expected = sf.label(graph, y, features=X)
+    for first in (sf.label(graph, y), sf.label(graph, y, features=X[:, :20])):
+        np.testing.assert_array_equal(sf.label(first, y, features=X).proba, expected.proba)
+
+
+@pytest.mark.parametrize("options", [{"candidates": [GaussianNB()]}, {"class_prior": [0.1] * 10}])
+def test_options_do_not_outlive_their_call(digits, options):
+    _, truth, plain = digits
+    y = some_of(truth, 100)
+    first = sf.label(plain, y, **options)
+    np.testing.assert_array_equal(sf.label(first, y).proba, plain.proba)
+
+
+def test_a_read_only_view_of_changing_rows_is_copied(digits):
+    rows, truth = digits[0].astype(np.float32), digits[1]
+    view, new = rows.view(), rows[:50] + 0.5
+    view.flags.writeable = False
+    model = sf.label(view, some_of(truth, 100)).model
+    before = model.predict(new).proba
+    rows[:] = 0
+    np.testing.assert_array_equal(model.predict(new).proba, before)
 
 
 def test_rows_that_were_set_apart_are_judged_again():

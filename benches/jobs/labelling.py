@@ -77,18 +77,16 @@ def classes(settings: Settings) -> Contest:
 
 
 def again(settings: Settings) -> Contest:
-    """Each run has 20 labels that no earlier one had."""
     X, truth = inputs.fashion(settings.scale), inputs.fashion_classes(settings.scale)
-    ys = [inputs.draw_labels(truth, 0)]
-    for draw in range(DRAWS):
-        ys.append(np.maximum(ys[-1], inputs.draw_at_random(truth, 20, draw)))
-    graph = cache(lambda: sf.label(X, ys[0], n_jobs=settings.threads).graph)
+    y = inputs.draw_labels(truth, 0)
+    ys = [np.maximum(y, inputs.draw_at_random(truth, 20, draw)) for draw in range(DRAWS)]
+    earlier = cache(lambda: sf.label(X, y, n_jobs=settings.threads))
     ours = Side(
-        lambda draw: sf.label(graph(), ys[draw + 1], n_jobs=settings.threads).labels,
-        lambda labels, draw: percent_right(labels, truth, ys[draw + 1]),
-        graph,
+        lambda draw: sf.label(earlier(), ys[draw], n_jobs=settings.threads).labels,
+        lambda labels, draw: percent_right(labels, truth, ys[draw]),
+        earlier,
     )
-    first = labelling(X, truth, ys[1:], n_jobs=settings.threads)
+    first = labelling(X, truth, ys, n_jobs=settings.threads)
     return Contest(ours, first, "suffuse", "from the features", RIGHT, DRAWS)
 
 

@@ -85,9 +85,8 @@ def _principal_axes(sample: Any, n_axes: int, rng: np.random.Generator) -> Coord
     for _ in range(_POWER_STEPS):
         axes = sample.T @ (projected - projected.mean(axis=0))
         projected = _orthonormal(sample @ axes - mean @ axes, _ROUNDING**2)
-    return _orthonormal(sample.T @ (projected - projected.mean(axis=0)), _ROUNDING)[
-        :, -n_axes:
-    ].copy()
+    axes = _orthonormal(sample.T @ (projected - projected.mean(axis=0)), _ROUNDING)
+    return axes[:, -n_axes:].copy()
 
 
 def _orthonormal(columns: Coordinates, least: float) -> Coordinates:

@@ -86,7 +86,9 @@ class NeighborIndex:
     ) -> None:
         runtime = Runtime(n_jobs, progress)
         check_search(metric, method, seed)
-        self._rough = _USUALLY_ENOUGH if rough is True else check_number("rough", +rough, 0, 1)
+        if isinstance(rough, bool | np.bool_):
+            rough = _USUALLY_ENOUGH if rough else 0
+        self._rough = check_number("rough", rough, 0, 1)
         self.measure = make_metric(metric)
         features = self.measure.read(X)
         k = choose_k(k, len(features.nodes) - 1)

@@ -21,6 +21,8 @@ class Basis(NamedTuple):
     labels: NodeLabels
     classes: NDArray[Any]
     checks: Any
+    # Whether there was no prior, and no classifier of the user's.
+    is_plain: bool
     chosen: list[Candidate]
     ensemble: Ensemble
     novelty: Novelty
@@ -29,7 +31,9 @@ class Basis(NamedTuple):
     def holds_for(self, labels: NodeLabels, classes: NDArray[Any], checks: Any) -> bool:
         """Whether `labels` are the same, but for a few more of the same classes."""
         tried = self.labels
-        if labels.counts.sum() > _GROWTH * tried.counts.sum() or len(self.novelty.apart):
+        if not self.is_plain or len(self.novelty.apart):
+            return False
+        if labels.counts.sum() > _GROWTH * tried.counts.sum():
             return False
         if not (np.array_equal(classes, self.classes) and np.array_equal(checks, self.checks)):
             return False

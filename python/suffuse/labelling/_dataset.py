@@ -170,16 +170,17 @@ def with_node_features(
     encoder: Encoder,
     metric: Metric,
     seed: int,
+    runtime: Runtime,
 ) -> FeatureGraph:
     """An undirected graph together with a row of features for each node."""
-    dataset = Dataset.of_edges(Local(graph, Runtime())).with_features(
+    dataset = Dataset.of_edges(Local(graph, Runtime(runtime.n_threads))).with_features(
         rows.values,
         seed,
         encoder=encoder,
         metric=metric,
         cells=rows.cells,
         described=~rows.blank & is_described(rows.values),
-        others=other_views(rows, slice(None), seed),
+        others=other_views(rows, slice(None), seed, runtime.n_threads),
     )
     if dataset.coordinates is not None:
         dataset = replace(
@@ -219,7 +220,7 @@ def neighbor_graph(
         copy_groups=index.copy_groups,
         islands=index.islands,
         lookup=Lookup.of(index, values, graph),
-        others=other_views(rows, filled[index.row_of_node], seed),
+        others=other_views(rows, filled[index.row_of_node], seed, runtime.n_threads),
     )
     by_row = graph_of_rows(graph, filled[index.row_of_node], node_of_row, runtime)
     return _carrying(by_row, rows.nodes, dataset)
@@ -235,8 +236,13 @@ def _taken(values: Any, rows: NDArray[np.int32], runtime: Runtime) -> Any:
     if sparse.issparse(values):
         return values[rows]
     taken = np.empty((len(rows), values.shape[1]), values.dtype)
-    parts = zip(*(np.array_split(each, runtime.n_threads) for each in (rows, taken)), strict=True)
-    list(map_in_threads(lambda p: values.take(p[0], 0, p[1], "clip"), parts, runtime.n_threads))
+    n_parts = runtime.n_threads
+    sources, goals = np.array_split(rows, n_parts), np.array_split(taken, n_parts)
+
+    def copy(part: int) -> None:
+        values.take(sources[part], axis=0, out=goals[part], mode="clip")  # "raise" would buffer.
+
+    list(map_in_threads(copy, range(n_parts), n_parts))
     return taken
 
 

@@ -94,7 +94,7 @@ class Data:
         metric = replace(make_metric(self._metric(encoder)), n_columns=rows.values.shape[1])
         values = metric.read_queries(rows, "features").values
         rows = replace(rows, values=values.copy() if borrowed else values)
-        return with_node_features(graph, rows, encoder, metric, seed)
+        return with_node_features(graph, rows, encoder, metric, seed, runtime)
 
     def _metric(self, encoder: Encoder) -> str:
         return encoder.distance if encoder.has_only_content else self.options.metric
@@ -214,7 +214,12 @@ def _column(data: Any, name: str) -> Any:
 def _is_borrowed(values: Any, data: Any) -> bool:
     if sparse.issparse(values):
         return True
-    return bool(values.flags.writeable) and np.may_share_memory(values, data)
+    return _can_change(values) and np.may_share_memory(values, data)
+
+
+def _can_change(array: Any) -> bool:
+    """A read-only array can, if it is a view of another: pandas hands out such."""
+    return isinstance(array, np.ndarray) and (array.flags.writeable or _can_change(array.base))
 
 
 def _warn_if_adjacency(matrix: Any) -> None:

@@ -72,7 +72,7 @@ def label(
     k : int, optional
         The number of neighbours of each row of features; 10 by default.
     neighbors : {"auto", "exact", "approximate"}
-        How they are searched for; see `nearest_neighbors`.
+        How they are searched for, as in `nearest_neighbors`. On many rows "auto" is rougher here.
     unlabeled : value or list of values
         What marks an unlabelled row besides None, NaN and NA. By default -1, "-1" and "".
     tol, max_iter
@@ -94,7 +94,7 @@ def label(
     """
     runtime, classifiers = Runtime(n_jobs, progress), check_classifiers(candidates)
     solver = Solver("spreading", runtime, tol=tol, max_iter=max_iter)
-    data, earlier = earlier_of(data)
+    data, earlier = earlier_of(data, features)
     data, y = read_data(
         data, y, features, Options(scale, metric, k, neighbors, seed, runtime, embed)
     )

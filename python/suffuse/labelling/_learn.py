@@ -61,10 +61,8 @@ def learn(
     nodes that no label describes are not reached. Unless `quiet`, poor labels get a warning.
     There are no trials while those of an `earlier` call hold.
     """
-    rng, labels = (
-        np.random.default_rng(seed),
-        sum_by_node(dataset.node_of_row, known.rows, known.shares),
-    )
+    rng = np.random.default_rng(seed)
+    labels = sum_by_node(dataset.node_of_row, known.rows, known.shares)
     problem = Problem.pose(dataset, labels, solver, rng)
     is_plain = prior is None and not classifiers
     if earlier and is_plain and earlier.holds_for(labels, known.classes, checks):
@@ -85,7 +83,9 @@ def learn(
     if not quiet:
         trial.warn_of_flaws(stacked)
     chosen = [candidates[number] for number in np.flatnonzero(stacked.stack.weights)]
-    basis = Basis(labels, known.classes, checks, chosen, ensemble, novel.model, trial.assess())
+    basis = Basis(
+        labels, known.classes, checks, is_plain, chosen, ensemble, novel.model, trial.assess()
+    )
     solution = _solution(problem, fits, proba, novel.apart & abstain)
     return Learned(problem, labels, ensemble, _extensions(fits), novel, solution, basis, trial)
 

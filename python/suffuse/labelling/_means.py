@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from suffuse._runtime import one_blas_thread
 from suffuse._stored import Stored
 from suffuse.graph import Task
 from suffuse.labelling._backend import Matrix, Positions
@@ -52,6 +53,7 @@ class LearnedMeans(NamedTuple):
     converged: bool
 
 
+@one_blas_thread
 def learn_means(task: Task, data: Data, rows: Positions, targets: Matrix) -> LearnedMeans:
     """As `learn`, for labelled `rows` whose `targets` lie between 0 and 1."""
     runtime, rng = data.options.runtime, np.random.default_rng(data.options.seed)

@@ -127,7 +127,8 @@ def fit_novelty(
         matched[:, 2] = np.quantile(usual[sample, 2], stacked.doubt_ranks)
     measure = partial(_strangeness, centres=centres, spreads=spreads)
     strangeness, matched, unknown = map_blocks(measure, usual), measure(matched), measure(unknown)
-    known, strangeness[held] = strangeness[held], measure(own)
+    known = strangeness[held]
+    strangeness[held] = measure(own)
     midpoint, slope = _calibrate(known, unknown if classes else unknown[:0])
     of_nodes = map_blocks(lambda block: _squashed(slope * (block - midpoint)), strangeness)
     known = _squashed(slope * (known - midpoint))

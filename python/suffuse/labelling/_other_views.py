@@ -39,6 +39,7 @@ class OtherView:
     table: Any
     metric: str
     seed: int
+    n_threads: int
 
     @property
     def view(self) -> View:
@@ -55,20 +56,28 @@ class OtherView:
     def neighbors(self) -> tuple[Graph, Lookup, Positions]:
         """The graph of all nodes; the lookup of the distinct ones, and which nodes those are."""
         index = NeighborIndex(
-            self.table, metric=self.metric, merge=True, expect_new_rows=False, seed=self.seed
+            self.table,
+            metric=self.metric,
+            merge=True,
+            expect_new_rows=False,
+            seed=self.seed,
+            n_jobs=self.n_threads,
         )
-        graph, firsts = mutual_graph(index, Runtime())[0], index.row_of_node
+        runtime = Runtime(self.n_threads)
+        graph, firsts = mutual_graph(index, runtime)[0], index.row_of_node
         lookup = Lookup.of(index, index.features[firsts], graph)
         return (
-            graph_of_rows(graph, firsts, index.node_of_row, Runtime()),
+            graph_of_rows(graph, firsts, index.node_of_row, runtime),
             lookup,
             firsts.astype(np.intp),
         )
 
 
-def other_views(rows: Rows, nodes: Positions | slice, seed: int) -> tuple[OtherView, ...]:
+def other_views(
+    rows: Rows, nodes: Positions | slice, seed: int, n_threads: int
+) -> tuple[OtherView, ...]:
     """The other representations of `rows`, of which these are the `nodes`."""
     return tuple(
-        OtherView(name, values[nodes], metric, seed)
+        OtherView(name, values[nodes], metric, seed, n_threads)
         for name, (values, metric) in rows.others.items()
     )

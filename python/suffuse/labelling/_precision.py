@@ -65,7 +65,8 @@ class Record(Stored, kind="record"):
             return None
         sizes = _sizes(precision, _MOST_LABELS)
         enough = sizes[np.arange(len(sizes)) >= rate * sizes]
-        return max(2 * int(enough[0]) - n, n // 4, 10) if len(enough) else None
+        # After fewer than a third more, `label(result, y)` might keep this record.
+        return max(2 * int(enough[0]) - n, n // 3, 10) if len(enough) else None
 
 
 def accepted(

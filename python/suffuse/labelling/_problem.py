@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from suffuse._runtime import Runtime
 from suffuse.graph import Task
 from suffuse.labelling._backend import Positions
 from suffuse.labelling._dataset import Dataset
@@ -31,8 +32,9 @@ class Problem:
     solver: Solver
     seed: int
     task: Task
-    # The problem of which this one is a fold.
+    # The problem of which this one is a fold, and how many folds may be fitted at once.
     whole: "Problem | None" = None
+    n_folds: int = 1
     _kept: dict[Any, Any] = field(default_factory=dict, init=False)
 
     def shared(self, compute: Callable[["Problem"], T]) -> T:
@@ -69,11 +71,16 @@ class Problem:
         """How many rows a fit of a few weights, or an estimate, needs at most."""
         return min(_ENOUGH_ROWS, max(_ENOUGH_CELLS // self.seeds.n_classes, 300))
 
-    def holding_out(self, held: Positions) -> "Fold":
+    @property
+    def own_runtime(self) -> Runtime:
+        """This fold's share of the threads, without a progress bar."""
+        return Runtime(max(self.solver.runtime.n_threads // self.n_folds, 1))
+
+    def holding_out(self, held: Positions, n_folds: int = 1) -> "Fold":
         """The fold that hides the seeds at these positions."""
         sample = self.unlabelled[: self.enough_rows // 4 if self.task == "classes" else 0]
         return Fold(
-            replace(self, seeds=self.seeds.without(held), whole=self),
+            replace(self, seeds=self.seeds.without(held), whole=self, n_folds=n_folds),
             held,
             self.seeds.nodes[held],
             sample,
@@ -112,4 +119,4 @@ def draw_folds(problem: Problem, rng: np.random.Generator, every: bool = False) 
     if parts and not every:
         enough = problem.enough_rows
         parts = [rng.permutation(part)[:enough] for part in parts[: -(-enough // len(parts[0]))]]
-    return [problem.holding_out(np.flatnonzero(np.isin(group, part))) for part in parts]
+    return [problem.holding_out(np.flatnonzero(np.isin(group, part)), len(parts)) for part in parts]

@@ -100,12 +100,14 @@ def _visits(problem: Problem, hidden: Sequence[Positions]) -> tuple[Any, list[An
     given = sparse.coo_array((entries.data, (seeds.nodes[entries.row], entries.col)), shape)
     alpha = 1 - 2 * seeds.fading
     on_all = backend.probe(given.tocsc()[:, [0]].tocoo(), 1, np.arange(shape[0]), [alpha])[:, 0]
-    on_seeds = backend.probe(given, 1, seeds.nodes, [alpha])[:, 0] if hidden else on_all
     mean = max(on_all[seeds.reached()].mean(), 1e-300)
 
     def as_column(visits: Matrix) -> Any:
         return -np.log(np.maximum(visits / mean, 0) + _TRACE).astype(np.float32).reshape(-1, 1)
 
+    if not hidden:
+        return as_column(on_all), []
+    on_seeds = backend.probe(given, 1, seeds.nodes, [alpha])[:, 0]
     return as_column(on_all), [as_column(on_seeds[held, c]) for c, held in enumerate(hidden, 1)]
 
 

@@ -31,7 +31,7 @@ class BlendedLabelling(Prediction):
     columns : dict
         What each column of a frame became.
     graph : Graph
-        One node per row. `label(result.graph, y)` labels again without another search.
+        One node per row. `label(result, y)` labels again without another search.
     blend : dict
         The candidates that were chosen, the heaviest first, with shares that sum to 1.
     expected_accuracy : float or None
@@ -48,7 +48,6 @@ class BlendedLabelling(Prediction):
 
     graph: Graph
     _explainer: Explainer | None
-    # None if a later call cannot build on it.
     _basis: Basis | None = None
 
     @property
@@ -143,9 +142,11 @@ class BlendedLabelling(Prediction):
         return super()._summary() | {"expected_accuracy": expected and round(expected, 3)}
 
 
-def earlier_of(data: Any) -> tuple[Any, Basis | None]:
-    """If `data` is a result: its graph, and what its trials found. Otherwise just `data`."""
-    return (data.graph, data._basis) if isinstance(data, BlendedLabelling) else (data, None)
+def earlier_of(data: Any, features: Any) -> tuple[Any, Basis | None]:
+    """If `data` is a result: its graph, and what its trials found unless `features` are new."""
+    if not isinstance(data, BlendedLabelling):
+        return data, None
+    return data.graph, data._basis if features is None else None
 
 
 def name_result(
@@ -184,7 +185,7 @@ def name_result(
         graph=graph,
         labelled=known.rows,
         _explainer=explainer,
-        _basis=basis if prior is None else None,
+        _basis=basis,
     )
 
 

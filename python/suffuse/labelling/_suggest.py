@@ -85,7 +85,7 @@ def suggest(
     n, runtime = check_integer("n", n), Runtime(n_jobs, progress)
     check_choice("purpose", purpose, PURPOSES)
     options = Options(scale, metric, k, neighbors, seed, runtime, embed)
-    data, earlier = earlier_of(data)
+    data, earlier = earlier_of(data, features)
     data, y = read_data(data, y, features, options)
     known = _read_labels(y, data.nodes, unlabeled)
     checks = read_checks(checks, known, len(data.nodes))

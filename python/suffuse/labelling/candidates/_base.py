@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from suffuse._runtime import map_in_threads, one_blas_thread
+from suffuse._runtime import map_in_threads
 from suffuse._stored import Stored
 from suffuse.labelling._backend import Matrix, Positions
 from suffuse.labelling._priors import Prior, prior_of
@@ -97,10 +97,9 @@ class Candidate(ABC):
 
         if len(folds) == 1 or not cls.allows_threads:
             return map(score, folds)
-        with one_blas_thread:
-            return iter(
-                list(map_in_threads(score, folds, folds[0].training.solver.runtime.n_threads))
-            )
+        n_threads = folds[0].training.solver.runtime.n_threads
+        # All are done before the next kind starts, which may share their work.
+        return iter(list(map_in_threads(score, folds, n_threads)))
 
     def log_influence(self, problem: Problem, node: int) -> Matrix:
         """How much each seed has to do with the answer for `node`; by default, how near it is."""

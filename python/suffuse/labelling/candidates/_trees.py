@@ -65,7 +65,7 @@ def grow_forest(
         min_rows=round(plenty**0.5),
         extra=extra,
         seed=problem.seed,
-        runtime=Runtime(problem.solver.runtime.n_threads),
+        runtime=problem.own_runtime,
     )
     gains = np.maximum(gains, 0) + 1e-12
     return Trees(integers, floats, np.zeros(targets.shape[1])), gains / gains.sum()

@@ -3,6 +3,7 @@
 Ridge regression scouts for each, so that a column of names or ticket numbers is soon left alone.
 """
 
+import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -25,6 +26,8 @@ from suffuse.labelling.candidates.wide_ridge import WideRidge
 
 _SHARE_OF_BEST = 0.4
 _ALPHAS = {"classes": 0.98, "tags": 0.9, "values": 0.5}
+# Folds on other threads wait for the first, instead of projecting the same table.
+_PROJECTING = threading.Lock()
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +41,9 @@ class OnOther(Candidate):
         if self.method == "wide ridge":
             return WideRidge(self.name, self.prior, self.other.view).fit(problem)
         kind = KMeans if self.method == "k-means" else Ridge
-        return kind(self.name, self.prior, self.other.coordinates).fit(problem)
+        with _PROJECTING:
+            coordinates = self.other.coordinates
+        return kind(self.name, self.prior, coordinates).fit(problem)
 
     def scout(self, problem: Problem) -> Scout:
         return Scout(f"wide ridge on {self.other.name}", _SHARE_OF_BEST)

@@ -111,13 +111,14 @@ class SparseSpreading(Spreading):
         backend, lookup, seeds = problem.dataset.local, problem.dataset.lookup, problem.seeds
         assert lookup is not None
         given = balanced(seeds).tocsr().tocoo()  # In the order of the nodes.
-        values = given.data / np.sqrt(seeds.degrees[given.row])
+        # Without a floor, a seed that has no edges would round all others to 0.
+        degrees = np.maximum(seeds.degrees, 1e-6 * seeds.degrees.max())
+        values = given.data / np.sqrt(degrees[given.row])
         sources = zip(seeds.nodes[given.row], given.col, values / values.max(), strict=True)
         steps = min(max(_STEPS_PER_HOP * seeds.hops, _FEWEST_STEPS), _MOST_STEPS)
         classes, scores = _core.propagate.spread_few(
             backend.graph.csr, list(sources), self.alpha, steps, backend.runtime
         )
-        scores /= np.maximum(scores.sum(axis=1, keepdims=True), np.finfo(np.float32).tiny)
         offsets = np.arange(0, scores.size + 1, scores.shape[1])
         parts = (scores.ravel(), classes.ravel().view(np.int32), offsets)
         shares = sparse.csr_array(parts, (len(scores), seeds.n_classes))
@@ -127,7 +128,7 @@ class SparseSpreading(Spreading):
 
     @classmethod
     def score_folds(cls, group: Sequence[Self], folds: Sequence[Fold]) -> Iterator[list[Matrix]]:
-        return Candidate.score_folds(group, folds)
+        return ([each.fit(fold.training).scores(fold.probes) for each in group] for fold in folds)
 
 
 def propose(problem: Problem) -> list[Spreading]:

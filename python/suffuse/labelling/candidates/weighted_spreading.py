@@ -46,7 +46,7 @@ class WeightedSpreading(Candidate):
     def fit(self, problem: Problem) -> Fitted:
         weighted, runtime = (
             problem.shared(weighted_examples),
-            Runtime(problem.solver.runtime.n_threads),
+            problem.own_runtime,
         )
         kept = np.arange(min(_COLUMNS, weighted.rows.shape[1]))
         rows = np.concatenate([weighted.rows, weighted.others])[:, : len(kept)]

@@ -1,6 +1,8 @@
 //! Label spreading in which each node keeps only its best few classes, so that the time and the
 //! memory do not grow with their number.
 
+use std::collections::VecDeque;
+
 use rayon::prelude::*;
 
 use crate::graph::Csr;
@@ -23,7 +25,22 @@ pub struct FewScores {
     pub scores: [f32; KEPT],
 }
 
-/// Takes `steps` steps of x = alpha D^-1 W x + `sources`: nodes, classes and values.
+impl FewScores {
+    fn is_blank(&self) -> bool {
+        self.scores[0] == 0.0
+    }
+
+    fn as_shares(mut self) -> Self {
+        if !self.is_blank() {
+            let total: f32 = self.scores.iter().sum();
+            self.scores = self.scores.map(|score| score / total);
+        }
+        self
+    }
+}
+
+/// Each node's shares after `steps` steps of x = alpha D^-1 W x + `sources`, which are nodes,
+/// classes and values. Nodes further off follow their neighbours.
 pub fn spread_few(
     graph: &Csr,
     sources: &[(u32, u32, f32)],
@@ -59,7 +76,26 @@ pub fn spread_few(
         );
         control.advance(1)?;
     }
+    (scores.par_iter_mut().with_min_len(ROWS_PER_TASK)).for_each(|row| *row = row.as_shares());
+    fill_in(graph, &mut scores, Sums::new(n_classes));
     Ok(scores)
+}
+
+/// Gives blank nodes the mean of their neighbours, from the scored ones outwards.
+fn fill_in(graph: &Csr, scores: &mut [FewScores], mut sums: Sums) {
+    let neighbors = |node: usize| graph.row(node).targets.iter().map(|&to| to as usize);
+    let is_at_the_edge =
+        |&node: &usize| scores[node].is_blank() && neighbors(node).any(|to| !scores[to].is_blank());
+    let mut due: VecDeque<_> = (0..scores.len()).filter(is_at_the_edge).collect();
+    while let Some(node) = due.pop_front() {
+        if scores[node].is_blank() {
+            sums.add_neighbors(graph, node, scores, 1.0);
+            scores[node] = sums.take_best().as_shares();
+            if !scores[node].is_blank() {
+                due.extend(neighbors(node).filter(|&to| scores[to].is_blank()));
+            }
+        }
+    }
 }
 
 /// A sum for each class, and the classes whose sum is not 0.
@@ -97,7 +133,7 @@ impl Sums {
                 prefetch(scores, later as usize);
             }
             let (theirs, share) = (&scores[to], (weight * unit) as f32);
-            if theirs.scores[0] > 0.0 {
+            if !theirs.is_blank() {
                 (0..KEPT).for_each(|i| self.add(theirs.classes[i], share * theirs.scores[i]));
             }
         }
@@ -128,13 +164,26 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_best_classes_get_the_sums_of_their_walks() {
+    fn the_best_classes_share_a_node_as_their_sources_do() {
         let pair = Csr::new(vec![0, 1, 2], vec![1, 0], None).unwrap();
         let sources: Vec<_> = (0..20).map(|class| (0, class, class as f32)).collect();
         let found = spread_few(&pair, &sources, 0.5, 4, &Control::default()).unwrap();
-        for (row, walks) in found.iter().zip([1.0 + 0.25, 0.5 + 0.125]) {
-            assert!(row.classes.iter().all(|&class| class >= 12));
-            assert_eq!(row.scores, row.classes.map(|class| class as f32 * walks));
+        for row in found {
+            assert_eq!(row.scores, row.classes.map(|class| class as f32 / 124.0));
         }
+    }
+
+    #[test]
+    fn shares_are_those_of_the_walks_and_carry_on_to_far_nodes() {
+        let (offsets, targets) = (vec![0, 1, 3, 5, 7, 8, 8], vec![1, 0, 2, 1, 3, 2, 4, 3]);
+        let path_and_loner = Csr::new(offsets, targets, None).unwrap();
+        let sources = [(0, 0, 4.0), (1, 1, 3.0)];
+        let found = spread_few(&path_and_loner, &sources, 0.5, 2, &Control::default()).unwrap();
+        let share_of_1 = |row: &FewScores| -> f32 {
+            let places = (0..KEPT).filter(|&place| row.classes[place] == 1);
+            places.map(|place| row.scores[place]).sum()
+        };
+        let shares: Vec<_> = found.iter().map(share_of_1).collect();
+        assert_eq!(shares, [1.5 / 5.5, 0.75, 1.0, 1.0, 1.0, 0.0]);
     }
 }
