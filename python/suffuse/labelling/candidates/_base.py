@@ -9,7 +9,7 @@ import numpy as np
 
 from suffuse._runtime import map_in_threads
 from suffuse._stored import Stored
-from suffuse.labelling._backend import Matrix, Positions
+from suffuse.labelling._backend import Local, Matrix, Positions
 from suffuse.labelling._priors import Prior, prior_of
 from suffuse.labelling._problem import Fold, Problem
 from suffuse.labelling._views import View
@@ -95,11 +95,13 @@ class Candidate(ABC):
         def score(fold: Fold) -> list[Matrix]:
             return [candidate.fit(fold.training).scores(fold.probes) for candidate in group]
 
-        if len(folds) == 1 or not cls.allows_threads:
+        problem = folds[0].training
+        # The tables of a cluster keep the rows that they fetch, which one thread must do.
+        is_local = isinstance(problem.dataset.backend, Local)
+        if len(folds) == 1 or not (is_local and cls.allows_threads):
             return map(score, folds)
-        n_threads = folds[0].training.solver.runtime.n_threads
         # All are done before the next kind starts, which may share their work.
-        return iter(list(map_in_threads(score, folds, n_threads)))
+        return iter(list(map_in_threads(score, folds, problem.solver.runtime.n_threads)))
 
     def log_influence(self, problem: Problem, node: int) -> Matrix:
         """How much each seed has to do with the answer for `node`; by default, how near it is."""
