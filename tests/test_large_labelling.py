@@ -232,3 +232,10 @@ def test_blas_gets_its_threads_back_when_the_last_job_ends():
                 pass
             assert counts() <= {1}
         assert counts() == before
+
+
+def test_a_warning_from_the_trials_points_at_the_caller():
+    rng = np.random.default_rng(0)
+    with pytest.warns(sf.SuffuseWarning, match="does not carry") as caught:
+        sf.label(rng.normal(size=(400, 3)), some_of(rng.integers(2, size=400), 100))
+    assert caught[0].filename == __file__

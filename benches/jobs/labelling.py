@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import tables
 from contest import Contest, Settings, Side
+from sklearn.datasets import load_iris
 from sklearn.semi_supervised import LabelSpreading
 
 import suffuse as sf
@@ -30,7 +31,7 @@ def labelling(X: object, truth: np.ndarray, ys: list[np.ndarray], **options: obj
     return Side(
         lambda draw: sf.label(X, ys[draw], **options).labels,
         lambda labels, draw: percent_right(labels, truth, ys[draw]),
-        lambda: sf.label(np.eye(20), np.arange(20) % 3 - 1),  # The first call imports.
+        lambda: sf.label(*load_iris(return_X_y=True)),  # The first call imports.
     )
 
 

@@ -1,5 +1,6 @@
 """Checks of scalar arguments and of memory, and the library's warnings."""
 
+import contextlib
 import math
 import shlex
 import sys
@@ -14,7 +15,8 @@ from typing import Any
 
 from suffuse._warnings import ConvergenceWarning, SuffuseWarning
 
-_PACKAGE = str(Path(__file__).parent)
+# The frames of a context manager that decorates a function count as ours.
+_OUR_FILES = (str(Path(__file__).parent), contextlib.__file__)
 # A container's limit, in cgroup v2 and v1.
 _CGROUP_LIMITS = (
     Path("/sys/fs/cgroup/memory.max"),
@@ -32,7 +34,7 @@ def warn(message: str, category: type[Warning] = SuffuseWarning) -> None:
         category = _sklearn_warning.ConvergenceWarning
     frame: FrameType | None = currentframe()
     level = 1
-    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+    while frame is not None and frame.f_code.co_filename.startswith(_OUR_FILES):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
 

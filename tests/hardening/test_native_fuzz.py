@@ -77,6 +77,7 @@ CALLS = [
     (affinity.neighbor_weights, (DISTANCES, None)),
     (affinity.epsilon_graph, (X, 1.0, N * N)),
     (affinity.grid_graph, (X, (5, 8), True, None)),
+    (affinity.exponential_affinity, (EXAMPLES[0], EXAMPLES[0][:5])),
     (affinity.dense_affinity, (X, "gaussian", [1.0])),
     (approximate.neighbors, (X, ROWS, 3, (0, False, 0.9, 0.99, False))),
     (approximate.neighbors, (X, ROWS, 3, (0, False, 0.8, 0.85, True))),
@@ -169,7 +170,9 @@ def replaced(value, path, part):
 
 
 def run(function, positional, keywords=None):
-    runtime = {} if function is graph.components else {"runtime": RUN}
+    runtime = (
+        {} if function in (graph.components, affinity.exponential_affinity) else {"runtime": RUN}
+    )
     return function(*positional, **keywords or {}, **runtime)
 
 

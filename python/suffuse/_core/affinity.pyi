@@ -39,3 +39,6 @@ def grid_graph(
 def dense_affinity(
     features: _Features, kernel: str, parameters: list[float], runtime: Runtime
 ) -> _Features: ...
+def exponential_affinity(
+    rows: NDArray[np.float32], centres: NDArray[np.float32]
+) -> NDArray[np.float64]: ...

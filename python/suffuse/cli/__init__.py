@@ -5,6 +5,8 @@ inside `run`, so that `--help` and mistakes in the arguments are answered at onc
 """
 
 import argparse
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -49,6 +51,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run the command in `argv` (by default the process's own) and return its exit code."""
     if sys.stderr is None:  # It was closed, and NumPy 2.0 cannot be imported without one.
         sys.stderr = io.StringIO()
+    if argv is None:
+        _collect_seldom()
     args = _parser().parse_args(argv)
     summary = Summary(getattr(args, "quiet", False), args.json, _stdout_is_free(args))
     summary.record(command=args.command, version=suffuse.__version__)
@@ -61,6 +65,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _SIGNALLED + signal.SIGINT
     except BrokenPipeError:
         return _PIPE_CLOSED
+
+
+def _collect_seldom() -> None:
+    """Searching the imported modules for cycles, during the run and at exit, is wasted time."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 def _run(args: argparse.Namespace, summary: Summary) -> None:

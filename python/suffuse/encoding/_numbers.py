@@ -16,7 +16,7 @@ from suffuse.encoding._kind import Block, Column, Kind, LeftOut, Verdict, few_st
 from suffuse.encoding._names import names_a_row, names_an_id
 from suffuse.encoding._settings import Settings
 from suffuse.encoding._spread import LARGEST
-from suffuse.encoding._written import Written, other_mark
+from suffuse.encoding._written import Written, may_be_written, other_mark
 
 ROW_COUNTER = LeftOut("row counter")
 _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
@@ -42,7 +42,9 @@ class Numbers(Kind):
         if values is not None and not column.settings.decimal and _may_be_thousands(column, values):
             raise _two_readings(Written(column))
         if values is None:
-            if not column.has_digits or (unit := _find_unit(written := Written(column))) is None:
+            if not may_be_written(column):
+                return None
+            if (unit := _find_unit(written := Written(column))) is None:
                 return None
             kind = cls(_find_decimal(written, unit), unit)
             values = written.values(kind.decimal, unit)

@@ -22,6 +22,14 @@ _PARTS = (
     r"|(?i:inf|infinity))\p{Zs}*"
     r"(?P<after>\p{Sc}|%|[\p{L}°][\p{L}°/²³]{0,11}(?:\.|[23])?)?(?P<close>\)?)$"
 )
+# A far quicker test, which all that `_PARTS` takes will pass.
+_START = r"^([^a-z]|Rs)*(\d|(?i:inf))"
+
+
+def may_be_written(column: Column) -> bool:
+    """Whether any cell could be a number, as codes such as "v12" cannot."""
+    texts = column.text.dictionary
+    return column.has_digits and bool(pc.match_substring_regex(texts, _START).true_count)
 
 
 class Written:

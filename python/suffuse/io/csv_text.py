@@ -6,6 +6,7 @@ pyarrow's own writer quotes every string, which would change each cell of a CSV 
 import datetime
 import json
 from collections.abc import Iterator
+from itertools import chain
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,16 +14,15 @@ import pyarrow.compute as pc
 from suffuse import _cells as cells
 from suffuse._runtime import map_in_threads
 
-_CELLS_PER_SLICE = 2**22
-_ROWS_FOR_THREADS = 2**14
+# So many are converted at a time, and threads share them if each gets enough rows.
+_CELLS_AT_ONCE = 2**22
+_ROWS_PER_THREAD = 2**13
 # Text that starts with an apostrophe already gets another, so that reading can always take one off.
 _FORMULA = r"^'*([\t\r]|\s*([=@]|[+-]\s*\S))"
 _NUMBER = r"^'*\s*[+-]?\p{Sc}?[.,]?\d[\d.,\p{Zs}']*([eE][+-]?\d+)?[%\p{Sc}]?\s*$"
 
 
-def _slices(data: pa.Table) -> Iterator[pa.Table]:
-    """`data` in runs of rows that take little memory to convert."""
-    step = max(1, _CELLS_PER_SLICE // data.num_columns)
+def _slices(data: pa.Table, step: int) -> Iterator[pa.Table]:
     for start in range(0, data.num_rows, step):
         yield data.slice(start, step)
 
@@ -32,13 +32,17 @@ def csv_bytes(data: pa.Table) -> Iterator[pa.Buffer]:
     yield pa.py_buffer((",".join(_escape(pa.array(data.column_names)).to_pylist()) + "\n").encode())
     columns = map(_spell_periods, data.schema, data.columns)
     data = pa.Table.from_arrays(list(map(_escape_dictionary, columns)), data.column_names)
-    for part in _slices(data):
-        n_threads = pa.cpu_count() if part.num_rows >= _ROWS_FOR_THREADS else 1
-        texts = map_in_threads(_as_text, part.columns, n_threads)
-        rows = pc.binary_join_element_wise(*texts, ",", null_handling="replace")
-        for lines in pc.binary_join_element_wise(rows, "", "\n").chunks:
-            whole = pa.ListArray.from_arrays([0, len(lines)], lines)
-            yield pc.binary_join(whole, "")[0].as_buffer()
+    for part in _slices(data, max(1, _CELLS_AT_ONCE // data.num_columns)):
+        n_threads = min(part.num_rows // _ROWS_PER_THREAD, pa.cpu_count()) or 1
+        shares = _slices(part, -(-part.num_rows // n_threads))
+        yield from chain.from_iterable(map_in_threads(_lines, shares, n_threads))
+
+
+def _lines(data: pa.Table) -> list[pa.Buffer]:
+    rows = pc.binary_join_element_wise(*map(_as_text, data.columns), ",", null_handling="replace")
+    chunks = pc.binary_join_element_wise(rows, "", "\n").chunks
+    lists = (pa.ListArray.from_arrays([0, len(lines)], lines) for lines in chunks)
+    return [pc.binary_join(lines, "")[0].as_buffer() for lines in lists]
 
 
 def csv_lines(rows: list[list[str]]) -> list[str]:

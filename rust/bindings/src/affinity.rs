@@ -185,6 +185,19 @@ pub mod affinity {
         }))
     }
 
+    /// exp(-distance) between each row and each centre. It is for small blocks, on any thread.
+    #[pyfunction]
+    fn exponential_affinity<'py>(
+        py: Python<'py>,
+        rows: PyReadonlyArray2<'py, f32>,
+        centres: PyReadonlyArray2<'py, f32>,
+    ) -> PyResult<Matrix<'py, f64>> {
+        let ((rows, [n_rows, _]), (centres, [n_centres, width])) =
+            (rows_of(&rows)?, rows_of(&centres)?);
+        let found = py.detach(|| kernels::exponential_affinity(rows, centres, width));
+        matrix(py, found.map_err(to_python)?, [n_rows, n_centres])
+    }
+
     /// A full affinity matrix, row after row, in the features' type.
     #[pyfunction]
     fn dense_affinity<'py>(
