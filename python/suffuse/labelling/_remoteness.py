@@ -38,14 +38,14 @@ class Anchors(Stored, kind="anchors"):
 
     def __call__(self, rows: Any, precision: type = np.float32) -> Matrix:
         points: Any = self.points.astype(precision)
-        rows, doubled = rows.astype(precision, copy=False), -2 * points.T
-        nearest, offsets = (rows**2).sum(axis=1, keepdims=True), (points**2).sum(axis=1)
+        rows, doubled = rows.astype(precision, copy=False), -2 * points
+        nearest, offsets = np.einsum("ij,ij->i", rows, rows), (points**2).sum(axis=1, keepdims=True)
         step = _PAIRS_PER_BLOCK // max(len(points), 1)
         for block in (slice(start, start + step) for start in range(0, len(rows), step)):
-            squares = rows[block] @ doubled
+            squares = doubled @ rows[block].T  # NumPy is slow to compare along short rows.
             squares += offsets
-            nearest[block] += squares.min(axis=1, keepdims=True, initial=1e6)
-        return np.log(np.maximum(nearest, 0) + 1e-4) / 2
+            nearest[block] += squares.min(axis=0, initial=1e6)
+        return np.log(np.maximum(nearest[:, None], 0) + 1e-4) / 2
 
 
 @dataclass(frozen=True, eq=False)

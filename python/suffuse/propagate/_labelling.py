@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._features import blocks_of_rows, row_maxima
+from suffuse._features import blocks_of_rows
 from suffuse._results import Result
 from suffuse.propagate._extend import weighted_means
 from suffuse.propagate._labels import KnownLabels, decode_labels
@@ -142,6 +142,6 @@ def decide(
     return {
         "labels": decode_labels(codes, reached, classes, marker),
         "proba": proba,
-        "confidence": row_maxima(proba)[:, 0],
+        "confidence": proba[np.arange(len(proba)), codes] if proba.size else np.zeros(len(proba)),
         "reached": reached,
     }
