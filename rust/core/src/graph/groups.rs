@@ -11,6 +11,7 @@ const GROUPS_PER_TASK: usize = 64;
 const ROWS_PER_TASK: usize = 512;
 /// The rows of a table are fetched this many edges before they are needed.
 const LOOK_AHEAD: usize = 32;
+const LANES: usize = 16;
 
 /// The graph with a node for each of `groups`. The edges within one add up to its loop.
 pub fn quotient(graph: &Csr, groups: &[u32], control: &Control) -> Result<Csr> {
@@ -91,16 +92,35 @@ fn mean_of_neighbors(graph: &Csr, node: usize, table: &[f32], mean: &mut [f32]) 
         return mean.copy_from_slice(&table[node * width..][..width]);
     }
     let unit = row.iter().map(|(_, weight)| weight).sum::<f64>().recip();
-    for (entry, (to, weight)) in graph.span(node).zip(row.iter()) {
-        if let Some(&later) = graph.targets().get(entry + LOOK_AHEAD) {
-            prefetch(table, later as usize * width);
-            prefetch(table, (later as usize + 1) * width - 1);
+    for (first, part) in (0..).step_by(LANES).zip(mean.chunks_mut(LANES)) {
+        let mut sums = [0.0; LANES];
+        for (entry, (to, weight)) in graph.span(node).zip(row.iter()) {
+            if let Some(&later) = graph.targets().get(entry + LOOK_AHEAD) {
+                prefetch(table, later as usize * width + first);
+                prefetch(table, later as usize * width + first + LANES - 1);
+            }
+            let (values, share) = (
+                vector_at(&table[to * width + first..]),
+                (weight * unit) as f32,
+            );
+            (0..LANES).for_each(|lane| sums[lane] += share * values[lane]);
         }
-        let share = (weight * unit) as f32;
-        for (sum, value) in mean.iter_mut().zip(&table[to * width..][..width]) {
-            *sum += share * value;
-        }
+        part.copy_from_slice(&sums[..part.len()]);
     }
+}
+
+/// Reading on into the next row keeps the sums in one register, whatever the width.
+#[inline(always)]
+fn vector_at(values: &[f32]) -> [f32; LANES] {
+    match values.first_chunk() {
+        Some(&whole) => whole,
+        None => padded(values),
+    }
+}
+
+#[cold]
+fn padded(values: &[f32]) -> [f32; LANES] {
+    std::array::from_fn(|lane| values.get(lane).copied().unwrap_or(0.0))
 }
 
 /// The sum of each node's weights, in units of the largest, so that it cannot overflow.
