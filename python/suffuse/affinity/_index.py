@@ -22,7 +22,7 @@ from suffuse.graph import Graph
 _FAR = 10
 # Near copies are worth a second search once they take this share of the neighbours' places.
 _CROWDED = 0.05
-_USUALLY_ENOUGH = 0.85
+_USUALLY_ENOUGH = 0.92
 
 
 def too_far(longest: float, metric: Metric) -> float:
@@ -46,7 +46,7 @@ class NeighborIndex:
         the graph's islands unless they are far apart.
     rough : bool or float
         Let "auto" settle for this share of the neighbours, and for distances within 1%. True is
-        0.85, which is enough for labelling.
+        0.92, which is enough for labelling.
     expect_new_rows : bool
         Keep what makes `weights_to` quick for a large X. Without it, that call scans X.
 

@@ -20,8 +20,9 @@ Positions = NDArray[np.intp]
 Table = Any
 T = TypeVar("T")
 
-# Blocks of this many numbers stay in the cache.
-_BLOCK = 2**17
+# Blocks of this many numbers stay in the cache. Wide input is read once, so it may exceed that.
+_BLOCK, _INPUT_BLOCK = 2**17, 2**20
+_NARROWEST = 32
 _BLOCKS_FOR_THREADS = 16
 
 
@@ -129,7 +130,7 @@ def map_blocks(
     n_rows = tables[0].shape[0]
     first = function(*(table[:1] for table in tables))
     widths = [t.nnz // max(n_rows, 1) if sparse.issparse(t) else t[:1].size for t in tables]
-    step = max(1, _BLOCK // max(first.size, *widths, 1))
+    step = max(1, min(_BLOCK // max(first.size, _NARROWEST), _INPUT_BLOCK // max(*widths, 1)))
     result = np.empty((n_rows, *first.shape[1:]), first.dtype)
 
     def fill(start: int) -> None:
