@@ -18,7 +18,7 @@ from suffuse.labelling._join import column_by_node, join_rows
 from suffuse.propagate import KnownLabels
 
 # Which of many nearly tied rows is nearest rests on the arbitrary weight of a category.
-_RECALL_WITH_CATEGORIES = 0.6
+_RECALL_WITH_CATEGORIES = 0.4
 
 
 class Encoded(NamedTuple):
