@@ -1,23 +1,43 @@
 //! Identical rows, found by hashing and confirmed by comparing.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use super::Points;
 use crate::linalg::Real;
 use crate::rng::Rng;
 
+/// So many columns from the middle of long rows tell most apart, and the rest need not be read.
+const WINDOW: usize = 32;
+const LONG_ROW: usize = 8 * WINDOW;
+
 /// For each row, the first row that equals it: itself, unless it is a copy.
 pub fn first_copies<T: Real>(points: &Points<T>) -> Vec<u32> {
-    let mut rng = Rng::new(0);
-    let salts: Vec<u64> = (0..points.dimension()).map(|_| rng.bits()).collect();
-    let hash_of = |row: usize| {
+    let (width, mut rng) = (points.dimension(), Rng::new(0));
+    let salts: Vec<u64> = (0..width).map(|_| rng.bits()).collect();
+    let hash_of = |row: usize, columns: Range<usize>| {
         points.set.vectorize(
             #[inline(always)]
-            || hash(points.row(row), &salts),
+            || hash(&points.row(row)[columns], &salts),
         )
     };
-    let hashes = (0..points.len()).into_par_iter().map(hash_of).collect();
-    confirm_copies(hashes, &|a, b| points.row(a) == points.row(b))
+    let rows = || (0..points.len()).into_par_iter();
+    let mut is_unique = vec![false; points.len()];
+    if width >= LONG_ROW {
+        let middles = rows().map(|row| hash_of(row, width / 2..width / 2 + WINDOW));
+        let firsts = confirm_copies(middles.collect(), &|_, _| true);
+        for (row, first) in firsts.into_iter().enumerate() {
+            is_unique[first as usize] = first as usize == row;
+        }
+    }
+    let key = |row: usize| match is_unique[row] {
+        true => row as u64,
+        false => hash_of(row, 0..width),
+    };
+    confirm_copies(rows().map(key).collect(), &|a, b| {
+        points.row(a) == points.row(b)
+    })
 }
 
 /// For each row, the first that has its hash and is `equal` to it.
@@ -62,5 +82,15 @@ mod tests {
         let values = [1.0, 0.0, 0.0, 1.0, 1.0, -0.0, 0.0, 1.0, 1.0, 1.0];
         let points = Points::new(&values, 2).unwrap();
         assert_eq!(first_copies(&points), [0, 1, 0, 1, 4]);
+    }
+
+    #[test]
+    fn long_rows_may_differ_in_any_column() {
+        let mut values = vec![0.0; 6 * LONG_ROW];
+        for (row, column) in [(1, 0), (2, LONG_ROW / 2), (4, 0), (5, LONG_ROW - 1)] {
+            values[row * LONG_ROW + column] = 1.0;
+        }
+        let points = Points::new(&values, LONG_ROW).unwrap();
+        assert_eq!(first_copies(&points), [0, 1, 2, 0, 1, 5]);
     }
 }

@@ -52,7 +52,7 @@ pub fn insert(list: &mut [Entry], entry: Entry) {
     }
 }
 
-/// As [`insert`] for each of `entries`.
+/// As [`insert`] for each of `entries`, which are distinct.
 #[inline(always)]
 pub fn insert_all(set: InstructionSet, list: &mut [Entry], entries: &[Entry]) {
     match (set.name(), list.len()) {
@@ -147,9 +147,11 @@ mod x86 {
         for (vector, part) in vectors.iter_mut().zip(&list[..N]) {
             *vector = cast(std::array::from_fn::<u64, LANES, _>(|lane| part[lane].0));
         }
+        // An entry that is looked for in this copy need not wait for the one before it.
+        let at_first = vectors;
         for entry in entries {
             let (aged, mut listed) = (_mm512_set1_epi64(entry.aged().0 as i64), 0);
-            for &vector in &vectors {
+            for vector in at_first {
                 listed |= _mm512_cmpeq_epi64_mask(_mm512_or_si512(vector, one), aged);
             }
             let new = std::hint::select_unpredictable(listed == 0, *entry, Entry::VACANT);

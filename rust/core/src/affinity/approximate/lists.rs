@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::codes::Codes;
 use super::entry::{Entry, insert_all};
-use super::products::Tile;
+use super::products::{Tile, at_most};
 use crate::linalg::{InstructionSet, prefetch};
 use crate::{Control, Result};
 
@@ -90,7 +90,7 @@ pub struct Scratch {
 const ABOVE_DIAGONAL: u32 = 0b0111_0011_0001_0000;
 
 impl Shared<'_> {
-    /// Offers each of the first `n_fresh` of `rows` to all later ones, and those to it.
+    /// Offers each of the first `n_fresh` of the distinct `rows` to all later ones, and those to it.
     pub fn join(&self, codes: &Codes, rows: &[u32], n_fresh: usize, scratch: &mut Scratch) {
         if n_fresh == 0 || rows.len() < 2 {
             return;
@@ -153,23 +153,29 @@ impl Scratch {
         let (limits, _) = self.limits.as_flattened().as_chunks::<16>();
         codes.distances(fours[strip], &fours[strip..], &mut self.tiles);
         let ours: Tile = std::array::from_fn(|lane| limits[strip][lane % 4 * 4]);
+        // As slices, these stay in registers while offers are written.
+        let (offers, counts, size) = (&mut self.offers[..], &mut self.counts[..], 4 * fours.len());
         for (block, tile) in (strip..fours.len()).zip(&self.tiles) {
-            let mut wanted = 0_u32;
-            for lane in 0..16 {
-                wanted |= u32::from(tile[lane] <= ours[lane].max(limits[block][lane])) << lane;
-            }
-            wanted &= (1 << (4 * (n_members - 4 * block).min(4))) - 1;
+            let to_left = at_most(codes.set, tile, &ours);
+            let to_right = at_most(codes.set, tile, &limits[block]);
+            let mut wanted =
+                (to_left | to_right) & ((1 << (4 * (n_members - 4 * block).min(4))) - 1);
             if block == strip {
                 wanted &= ABOVE_DIAGONAL;
             }
+            let (lefts, rights) = (fours[strip], fours[block]);
             while wanted != 0 {
                 let lane = wanted.trailing_zeros() as usize % 16;
                 wanted &= wanted - 1;
                 let (left, right) = (4 * strip + lane % 4, 4 * block + lane / 4);
-                for (to, from) in [(left, right), (right, left)] {
-                    let place = to * self.members.len() + self.counts[to];
-                    self.offers[place] = Entry::new(tile[lane], self.members[from]);
-                    self.counts[to] += usize::from(tile[lane] <= self.limits[to][0]);
+                let sides = [
+                    (left, rights[lane / 4], to_left),
+                    (right, lefts[lane % 4], to_right),
+                ];
+                for (to, from, takes) in sides {
+                    let count = counts[to];
+                    offers[to * size + count] = Entry::new(tile[lane], from);
+                    counts[to] = count + (takes >> lane & 1) as usize;
                 }
             }
         }

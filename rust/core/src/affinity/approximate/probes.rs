@@ -5,6 +5,7 @@ use rayon::prelude::*;
 use super::codes::{Codes, four};
 use super::entry::{Entry, insert};
 use super::lists::Lists;
+use super::products::at_most;
 use crate::rng::Rng;
 use crate::{Control, Result};
 
@@ -78,7 +79,7 @@ fn compare(codes: &Codes, probes: &[u32], block: &[u32], lists: &mut Lists) {
         let limits: [u32; 16] =
             std::array::from_fn(|lane| lists[lane % 4 * width + width - 1].squared());
         for (rows, tile) in fours.iter().zip(&tiles) {
-            if (0..16).fold(false, |any, lane| any | (tile[lane] <= limits[lane])) {
+            if at_most(codes.set, tile, &limits) != 0 {
                 for lane in (0..16).filter(|&lane| tile[lane] <= limits[lane]) {
                     let (probe, row) = (lane % 4, rows[lane / 4]);
                     if row != probes[probe] {

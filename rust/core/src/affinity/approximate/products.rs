@@ -91,6 +91,22 @@ impl<'a> Table<'a> {
     }
 }
 
+/// A bit for each lane that is within its limit. The compiler finds no vector code for this either.
+#[inline(always)]
+pub fn at_most(set: InstructionSet, tile: &Tile, limits: &Tile) -> u32 {
+    match set.name() {
+        // SAFETY: a set exists only on a machine that has it.
+        #[cfg(target_arch = "x86_64")]
+        "avx512" => unsafe { x86::at_most_512(tile, limits) },
+        // SAFETY: as above.
+        #[cfg(target_arch = "x86_64")]
+        "avx2" => unsafe { x86::at_most_256(tile, limits) },
+        _ => (0..16)
+            .map(|lane| u32::from(tile[lane] <= limits[lane]) << lane)
+            .sum(),
+    }
+}
+
 #[cfg(target_arch = "x86_64")]
 mod x86 {
     use std::arch::x86_64::*;
@@ -102,6 +118,23 @@ mod x86 {
     #[inline(always)]
     fn rows<'a>(table: Table<'a>, [a, b, c, d]: [u32; 4]) -> [&'a [Line]; 4] {
         [table.row(a), table.row(b), table.row(c), table.row(d)]
+    }
+
+    #[inline]
+    #[target_feature(enable = "avx512f")]
+    pub fn at_most_512(tile: &Tile, limits: &Tile) -> u32 {
+        _mm512_cmple_epu32_mask(cast(*tile), cast(*limits)).into()
+    }
+
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    pub fn at_most_256(tile: &Tile, limits: &Tile) -> u32 {
+        let [tile, limits]: [[__m256i; 2]; 2] = [cast(*tile), cast(*limits)];
+        let bits = |half: usize| {
+            let least = _mm256_min_epu32(tile[half], limits[half]);
+            _mm256_movemask_ps(cast(_mm256_cmpeq_epi32(least, tile[half]))) as u32
+        };
+        bits(0) | bits(1) << 8
     }
 
     #[target_feature(enable = "avx512f,avx512bw,avx512vnni")]
@@ -225,6 +258,15 @@ mod x86 {
 mod tests {
     use super::*;
     use crate::rng::Rng;
+
+    #[test]
+    fn every_instruction_set_compares_without_a_sign() {
+        let tile = std::array::from_fn(|lane| (lane as u32) << 28);
+        for set in InstructionSet::available() {
+            assert_eq!(at_most(set, &tile, &[9 << 28; 16]), (1 << 10) - 1);
+            assert_eq!(at_most(set, &[9 << 28; 16], &tile), 0xffff - ((1 << 9) - 1));
+        }
+    }
 
     #[test]
     fn every_instruction_set_gives_the_products() {
