@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -20,10 +20,12 @@ class Features:
     """Finite rows, float32 or float64, and their names. May be the caller's memory.
 
     `values` is an array in C order, or a `csr_array` with rising columns and no stored zeros.
+    No cell is outside the `bounds`.
     """
 
     values: Any
     nodes: NDArray[Any]
+    bounds: tuple[float, float] = field(default=(-math.inf, math.inf), kw_only=True)
 
 
 def as_features(X: Any, argument: str = "X", first_row: int = 0) -> Features:
@@ -41,8 +43,8 @@ def as_features(X: Any, argument: str = "X", first_row: int = 0) -> Features:
     if hasattr(X, "columns"):
         X, nodes, columns = _from_frame(X, argument)
     values = _as_floats(_as_matrix(X, argument), argument)
-    _check_finite(values, argument, columns, first_row)
-    return Features(values, np.arange(len(values)) if nodes is None else nodes)
+    bounds = _finite_bounds(values, argument, columns, first_row)
+    return Features(values, np.arange(len(values)) if nodes is None else nodes, bounds=bounds)
 
 
 def as_dense(values: Any, argument: str = "X") -> NDArray[Any]:
@@ -153,15 +155,18 @@ def _is_number(cell: Any) -> bool:
     return True
 
 
-def _check_finite(
+def _finite_bounds(
     values: NDArray[Any], argument: str, columns: list[Any] | None, first_row: int
-) -> None:
+) -> tuple[float, float]:
+    least, most = math.inf, -math.inf
     for rows in blocks_of_rows(values):
-        finite = np.isfinite(values[rows])
-        if not finite.all():
-            row, column = (np.argwhere(~finite)[0] + (rows.start, 0)).tolist()
+        low, high = float(values[rows].min()), float(values[rows].max())
+        if not (math.isfinite(low) and math.isfinite(high)):
+            row, column = (np.argwhere(~np.isfinite(values[rows]))[0] + (rows.start, 0)).tolist()
             name = columns[column] if columns else column
             raise _not_finite(argument, values[row, column], first_row + row, name)
+        least, most = min(least, low), max(most, high)
+    return least, most
 
 
 def _not_finite(argument: str, value: float, row: int, column: Any) -> ValueError:

@@ -187,7 +187,7 @@ class Encoder(Stored, kind="encoder"):
         if self.settings.embed is not None:
             raise nothing_to_embed(argument)
         self._table, self._width = None, features.values.shape[1]
-        self._scaling = scaling_of_array(features.values, self.settings.scale, self.settings.metric)
+        self._scaling = scaling_of_array(features, self.settings.scale, self.settings.metric)
         return self._scaled(features, argument)
 
     def _fitted(self) -> Scaling:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from suffuse._checks import check_memory
-from suffuse._features import as_dense, blocks_of_rows
+from suffuse._features import Features, as_dense, blocks_of_rows
 from suffuse.encoding._spread import LARGEST, MANY_COLUMNS, Spread, measure
 
 _WIDELY = 10
@@ -109,8 +109,9 @@ def choose_scaling(
     return Scaling(dtype, standardise, spread.mean, **steps)
 
 
-def scaling_of_array(values: Any, scale: str, metric: str) -> Scaling:
-    """The scaling for finite `values`. A sample and the extremes show if they need none."""
+def scaling_of_array(features: Features, scale: str, metric: str) -> Scaling:
+    """The scaling for `features`. A sample and the extremes show if they need none."""
+    values = features.values
     dtype, (n_rows, width) = values.dtype.name, values.shape
     if n_rows == 0 or (sparse.issparse(values) and scale != "standard"):
         return Scaling(dtype)
@@ -127,20 +128,17 @@ def scaling_of_array(values: Any, scale: str, metric: str) -> Scaling:
         if size >= n_rows:
             return scaling
         in_one_unit = scaling.changes_nothing and sample.disparity() < 0.7 * _WIDELY
-        if in_one_unit and not _has_wild_cell(values, sample):
+        if in_one_unit and not _has_wild_cell(features, sample):
             return scaling
     return choose_scaling(measure(values), dtype, scale, metric)
 
 
-def _has_wild_cell(values: NDArray[Any], sample: Spread) -> bool:
-    low, high = _common_fences(sample)
-    for rows in blocks_of_rows(values):
-        block = values[rows]
-        # The extremes of a whole block are the quickest to find, and nearly always settle it.
-        in_doubt = block.min() < low.max() or block.max() > high.min()
-        if in_doubt and ((block < low) | (block > high)).any():
-            return True
-    return False
+def _has_wild_cell(features: Features, sample: Spread) -> bool:
+    (low, high), (least, most) = _common_fences(sample), features.bounds
+    if low.max() <= least and most <= high.min():
+        return False
+    blocks = (features.values[rows] for rows in blocks_of_rows(features.values))
+    return any(((block < low) | (block > high)).any() for block in blocks)
 
 
 def _common_fences(spread: Spread) -> tuple[NDArray[Any], NDArray[Any]]:

@@ -6,6 +6,7 @@ pyarrow's own writer quotes every string, which would change each cell of a CSV 
 import datetime
 import json
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain
 
 import pyarrow as pa
@@ -39,8 +40,9 @@ def csv_bytes(data: pa.Table) -> Iterator[pa.Buffer]:
 
 
 def _lines(data: pa.Table) -> list[pa.Buffer]:
-    rows = pc.binary_join_element_wise(*map(_as_text, data.columns), ",", null_handling="replace")
-    chunks = pc.binary_join_element_wise(rows, "", "\n").chunks
+    join = partial(pc.binary_join_element_wise, null_handling="replace")
+    *columns, last = map(_as_text, data.columns)
+    chunks = join(*columns, join(last, "\n", ""), ",").chunks
     lists = (pa.ListArray.from_arrays([0, len(lines)], lines) for lines in chunks)
     return [pc.binary_join(lines, "")[0].as_buffer() for lines in lists]
 

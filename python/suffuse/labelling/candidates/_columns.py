@@ -120,7 +120,7 @@ def _fit_scale(problem: Problem) -> tuple[Scale, NDArray[np.intp], Matrix, Float
     nodes = np.concatenate([problem.unlabelled[:_SAMPLE], problem.seeds.nodes[:_SAMPLE]])
     # One precision for any input, or rounding would settle the ties between a tree's splits.
     sample = dense(dataset.columns.table[nodes]).astype(float, copy=False)
-    centres = np.quantile(sample, 0.5, axis=0, method="lower")
+    centres = np.sort(sample, axis=0)[(len(sample) - 1) // 2]  # Quicker than a quantile.
     offsets = np.abs(sample / 2 - centres / 2)
     # A mean in which the largest hundredth of the cells count no more than the next.
     cap = np.quantile(offsets, 0.99, axis=0)
