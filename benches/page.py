@@ -24,8 +24,8 @@ the data that `benches/inputs.py` names.
 ## Beside the fastest peer
 
 Both sides run in turns with the same threads, each from its own graph object. A time is the best of
-three, or of one if that takes over {long_run:.0f} s. Times vary by about a third between runs, and short
-ones by more where fresh memory is slow to get, as on a virtual machine.
+three, or of one if that takes over {long_run:.0f} s. Times vary by about a third between runs, and
+short ones by more where fresh memory is slow to get, as on a virtual machine.
 Quality is the mean over the seeds or draws that a side ran; a slow peer ran only the first.
 No library has sparse affinity propagation; k-means stands in, on data that suits it. None labels a
 million rows in useful time, so there our whole job stands beside a search for neighbours alone.
