@@ -27,6 +27,7 @@ pub fn first_copies<T: Real>(points: &Points<T>) -> Vec<u32> {
     if width >= LONG_ROW {
         let middles = rows().map(|row| hash_of(row, width / 2..width / 2 + WINDOW));
         let firsts = confirm_copies(middles.collect(), &|_, _| true);
+        // A row marks itself, and any later one with the same middle takes that back.
         for (row, first) in firsts.into_iter().enumerate() {
             is_unique[first as usize] = first as usize == row;
         }

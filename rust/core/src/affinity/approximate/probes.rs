@@ -79,13 +79,14 @@ fn compare(codes: &Codes, probes: &[u32], block: &[u32], lists: &mut Lists) {
         let limits: [u32; 16] =
             std::array::from_fn(|lane| lists[lane % 4 * width + width - 1].squared());
         for (rows, tile) in fours.iter().zip(&tiles) {
-            if at_most(codes.set, tile, &limits) != 0 {
-                for lane in (0..16).filter(|&lane| tile[lane] <= limits[lane]) {
-                    let (probe, row) = (lane % 4, rows[lane / 4]);
-                    if row != probes[probe] {
-                        let list = &mut lists[probe * width..][..width];
-                        insert(list, Entry::new(tile[lane], row));
-                    }
+            let mut wanted = at_most(codes.set, tile, &limits);
+            while wanted != 0 {
+                let lane = wanted.trailing_zeros() as usize;
+                wanted &= wanted - 1;
+                let (probe, row) = (lane % 4, rows[lane / 4]);
+                if row != probes[probe] {
+                    let list = &mut lists[probe * width..][..width];
+                    insert(list, Entry::new(tile[lane], row));
                 }
             }
         }
