@@ -11,7 +11,7 @@ from contest import Settings
 from jobs import JOBS
 from measure import measure
 
-from suffuse._runtime import Runtime
+from suffuse._base.runtime import Runtime
 
 
 def describe(row: dict[str, Any]) -> str:

@@ -18,7 +18,7 @@ import tables
 from sklearn.linear_model import LogisticRegression
 
 import suffuse as sf
-from suffuse._runtime import Runtime
+from suffuse._base.runtime import Runtime
 from suffuse.encoding._embedder import embedder_for
 from suffuse.encoding._pretrained._model import IMAGE_MODEL, TEXT_MODEL
 

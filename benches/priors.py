@@ -20,15 +20,15 @@ import texts
 from sklearn.datasets import load_breast_cancer, load_wine
 
 import suffuse as sf
-from suffuse._runtime import Runtime
+from suffuse._base.runtime import Runtime
 from suffuse.io import read_multilabel_arff
 from suffuse.labelling import _priors, graph_of, sum_by_node
 from suffuse.labelling._cross_validation import OutOfFold, cross_validate
 from suffuse.labelling._ensemble import fit_ensemble
-from suffuse.labelling._problem import Problem, draw_folds
 from suffuse.labelling._stacking import fit_stack
-from suffuse.labelling._views import AsEncoded, View
 from suffuse.labelling.candidates import Candidate, Fitted, Scorer, candidates_for
+from suffuse.labelling.candidates._problem import Problem, draw_folds
+from suffuse.labelling.data.views import AsEncoded, View
 from suffuse.propagate import Solver
 
 Shapes = dict[str, dict[str, float]]

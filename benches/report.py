@@ -11,7 +11,7 @@ from measure import measure, slowdown_on_one_thread
 from page import Row, draw_chart, performance_page, with_figures
 from targets import TARGETS
 
-from suffuse._runtime import Runtime
+from suffuse._base.runtime import Runtime
 
 ROOT = Path(__file__).parents[1]
 FIGURES = ROOT / "benches" / "figures.json"

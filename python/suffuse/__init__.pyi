@@ -1,8 +1,11 @@
 from . import metrics as metrics
 from . import plot as plot
+from ._base.errors import ConvergenceWarning as ConvergenceWarning
+from ._base.errors import InputError as InputError
+from ._base.errors import InputTypeError as InputTypeError
+from ._base.errors import SuffuseError as SuffuseError
+from ._base.errors import SuffuseWarning as SuffuseWarning
 from ._core import __version__ as __version__
-from ._warnings import ConvergenceWarning as ConvergenceWarning
-from ._warnings import SuffuseWarning as SuffuseWarning
 from .affinity import NeighborIndex as NeighborIndex
 from .affinity import Neighbors as Neighbors
 from .affinity import bandwidth as bandwidth

@@ -14,7 +14,7 @@ import pytest
 
 import suffuse as sf
 from suffuse import distributed as sfd
-from suffuse._runtime import ProgressBar
+from suffuse._base.runtime import ProgressBar
 from suffuse.distributed import _graph
 from suffuse.distributed._edges import survey
 

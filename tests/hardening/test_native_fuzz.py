@@ -15,9 +15,9 @@ from scipy import sparse
 
 import suffuse as sf
 from suffuse import _core
+from suffuse._base.runtime import Runtime
 from suffuse._core import affinity, approximate, community, distributed, graph, lpa, multilabel
 from suffuse._core import propagate as solvers
-from suffuse._runtime import Runtime
 
 RUN = Runtime(2)
 N = 40

@@ -3,7 +3,7 @@ import numpy as np
 import suffuse as sf
 from sample_files import messages
 from saved_models import KEPT, answers, table
-from suffuse.labelling._model_file import VERSION
+from suffuse.labelling.model.file import VERSION
 
 frame = table(0, 90)
 known, features = frame[:30], frame.drop(columns="kind")

@@ -3,8 +3,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from suffuse._base.runtime import Runtime
 from suffuse._core.graph import Csr
-from suffuse._runtime import Runtime
 
 _Features: TypeAlias = NDArray[np.floating[Any]]
 _Rows: TypeAlias = NDArray[np.int32]

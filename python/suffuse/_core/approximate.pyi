@@ -1,6 +1,6 @@
+from suffuse._base.runtime import Runtime
 from suffuse._core.affinity import _Features, _Floats, _Rows
 from suffuse._core.graph import Csr
-from suffuse._runtime import Runtime
 from suffuse.affinity._approximate import Finder
 
 def neighbors(

@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._runtime import Runtime
+from suffuse._base.runtime import Runtime
 
 def chebyshev_filter(
     indptr: NDArray[np.int32],

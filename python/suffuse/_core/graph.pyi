@@ -3,7 +3,7 @@ from typing import Any, final
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._runtime import Runtime
+from suffuse._base.runtime import Runtime
 
 @final
 class Csr:

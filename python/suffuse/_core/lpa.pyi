@@ -1,8 +1,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from suffuse._base.runtime import Runtime
 from suffuse._core.graph import Csr
-from suffuse._runtime import Runtime
 
 def propagate(
     csr: Csr,

@@ -3,7 +3,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._runtime import Runtime
+from suffuse._base.runtime import Runtime
 
 _Positions: TypeAlias = NDArray[np.int32]
 _Floats: TypeAlias = NDArray[np.float64]

@@ -3,8 +3,8 @@ from typing import TypeAlias, final
 import numpy as np
 from numpy.typing import NDArray
 
+from suffuse._base.runtime import Runtime
 from suffuse._core.graph import Csr
-from suffuse._runtime import Runtime
 
 _Rows: TypeAlias = NDArray[np.int32]
 _Floats: TypeAlias = NDArray[np.float64]

@@ -4,7 +4,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._runtime import Runtime
+from suffuse._base.runtime import Runtime
 
 _Floats: TypeAlias = NDArray[np.float32]
 _Fitted: TypeAlias = tuple[list[NDArray[np.int32]], list[_Floats], NDArray[np.float64]]

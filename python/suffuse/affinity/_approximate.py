@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from suffuse import _core
-from suffuse._checks import warn
-from suffuse._features import as_dense
-from suffuse._runtime import Runtime
+from suffuse._base.errors import warn
+from suffuse._base.features import as_dense
+from suffuse._base.runtime import Runtime
 from suffuse.affinity._searches import (
     DenseSearch,
     Lists,
@@ -126,7 +126,9 @@ class FastSearch(DenseSearch):
         if recall is not None and recall < _POOR_SHARE * (enough if self._is_rough else target):
             warn(
                 f"the approximate search found about {recall:.0%} of the nearest neighbours, as X "
-                "has little structure; reduce its columns, or ask for the slower 'exact' search"
+                "has little structure",
+                "reduce its columns, or ask for the slower 'exact' search",
+                code="low_recall",
             )
         return lists
 

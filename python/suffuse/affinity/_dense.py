@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from suffuse import _core
-from suffuse._checks import check_integer, check_memory, check_number
-from suffuse._features import as_dense, as_features
-from suffuse._runtime import Runtime
+from suffuse._base.checks import check_integer, check_memory, check_number
+from suffuse._base.features import as_dense, as_features
+from suffuse._base.runtime import Runtime
 from suffuse.affinity._graphs import check_sigma
 from suffuse.affinity._neighbors import choose_k
 from suffuse.affinity._searches import distinct_rows, make_search

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from suffuse import _core
-from suffuse._checks import check_integer, check_memory, check_number, free_memory
-from suffuse._features import as_features
-from suffuse._runtime import Runtime
+from suffuse._base.checks import check_integer, check_memory, check_number, free_memory
+from suffuse._base.features import as_features
+from suffuse._base.runtime import Runtime
 from suffuse.affinity._metrics import make_metric
 from suffuse.affinity._neighbors import Neighbors, check_search, choose_k, list_neighbors
 from suffuse.affinity._searches import make_search

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from suffuse import _core
-from suffuse._checks import check_number
-from suffuse._results import read_only
-from suffuse._runtime import Runtime
+from suffuse._base.checks import check_number
+from suffuse._base.results import read_only
+from suffuse._base.runtime import Runtime
 from suffuse.affinity._approximate import choose_search
 from suffuse.affinity._graphs import MOSTLY_MUTUAL, check_sigma, graph_of_lists
 from suffuse.affinity._metrics import Metric, make_metric

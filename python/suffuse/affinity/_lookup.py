@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from suffuse._runtime import Runtime
-from suffuse._stored import Stored
+from suffuse._base.runtime import Runtime
+from suffuse._base.stored import Stored
 from suffuse.affinity._approximate import LINKS, walking_search
 from suffuse.affinity._graphs import ONE_SIDED
 from suffuse.affinity._index import NeighborIndex
@@ -32,7 +32,7 @@ class Edges(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Lookup(Stored, kind="lookup"):
+class Lookup(Stored, kind="lookup", keys="rows metric k radii far links"):
     """The nodes' rows as `metric` has read them, and what was found of their neighbours."""
 
     rows: Any

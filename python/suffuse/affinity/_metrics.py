@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from suffuse._checks import check_choice, check_memory
-from suffuse._features import Features, as_features, blocks_of_rows
-from suffuse._stored import Stored
+from suffuse._base.checks import check_choice, check_memory
+from suffuse._base.features import Features, as_features, blocks_of_rows
+from suffuse._base.stored import Stored
 
 METRICS = ("euclidean", "cosine")
 # A cosine up to this is a right angle within the rounding of float32.
@@ -20,7 +20,7 @@ _NO_COSINE = 1e-6
 
 
 @dataclass(eq=False)
-class Euclidean(Stored, kind="euclidean"):
+class Euclidean(Stored, kind="euclidean", keys="n_columns"):
     """The straight line, for which rows stay as they are."""
 
     n_columns: int = 0
@@ -57,7 +57,7 @@ class Euclidean(Stored, kind="euclidean"):
 
 
 @dataclass(eq=False)
-class Cosine(Euclidean, kind="cosine"):
+class Cosine(Euclidean, kind="cosine", keys="n_columns marks_zeros"):
     """1 - cos, which is half the squared length between rows of length 1.
 
     A row of zeros would lie nearer to all rows than most do to each other. If there is one, a

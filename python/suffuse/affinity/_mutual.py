@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from suffuse._runtime import Runtime
+from suffuse._base.runtime import Runtime
 from suffuse.affinity._graphs import MOSTLY_MUTUAL, graph_of_lists
 from suffuse.affinity._index import NeighborIndex
 from suffuse.graph import Graph

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from suffuse._runtime import Runtime
+from suffuse._base.runtime import Runtime
 from suffuse.affinity._searches import Lists, Positions, make_search
 from suffuse.graph import Graph
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._checks import check_choice, check_integer, check_seed
-from suffuse._features import Features
-from suffuse._results import Result
-from suffuse._runtime import Runtime
+from suffuse._base.checks import check_choice, check_integer, check_seed
+from suffuse._base.features import Features
+from suffuse._base.results import Result
+from suffuse._base.runtime import Runtime
 from suffuse.affinity._approximate import choose_search
 from suffuse.affinity._metrics import METRICS, Metric, make_metric
 

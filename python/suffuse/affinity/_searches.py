@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from suffuse import _core
-from suffuse._checks import check_memory
-from suffuse._features import as_dense
-from suffuse._runtime import Runtime
+from suffuse._base.checks import check_memory
+from suffuse._base.features import as_dense
+from suffuse._base.runtime import Runtime
 from suffuse.graph import Graph
 
 Positions = NDArray[np.int32]

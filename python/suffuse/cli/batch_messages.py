@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from suffuse._wording import count
+from suffuse._base.wording import count
 from suffuse.cli.summary import Summary
 
 _ROW = re.compile(r"(?<= in data row )\d+|(?<= at row )\d+")

@@ -4,7 +4,7 @@ import argparse
 from typing import TYPE_CHECKING, Any
 
 import suffuse
-from suffuse._wording import count, listing
+from suffuse._base.wording import count, listing
 from suffuse.cli import labelled_options, options, pictures
 from suffuse.cli.summary import Summary
 

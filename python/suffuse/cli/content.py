@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 import pyarrow as pa
 
-from suffuse._wording import count
+from suffuse._base.wording import count
 from suffuse.cli.summary import Summary
 from suffuse.encoding import Encoder
 from suffuse.io import Table, images_in

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from suffuse._wording import count
+from suffuse._base.wording import count
 from suffuse.cli.summary import DRAW_CHECKS, Summary
 from suffuse.labelling import Record
 

@@ -5,8 +5,8 @@ import argparse
 import numpy as np
 import pyarrow as pa
 
-from suffuse._runtime import Runtime
-from suffuse._wording import count
+from suffuse._base.runtime import Runtime
+from suffuse._base.wording import count
 from suffuse.cli.options import text_format
 from suffuse.cli.summary import Summary
 from suffuse.graph import SignedGraph

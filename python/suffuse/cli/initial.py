@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 
-from suffuse._wording import count
+from suffuse._base.wording import count
 from suffuse.cli.inputs import load_side_table
 from suffuse.cli.summary import Summary
 from suffuse.io import node_entries, texts

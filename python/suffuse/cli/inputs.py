@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from suffuse._runtime import Runtime
-from suffuse._wording import count, listing
+from suffuse._base.runtime import Runtime
+from suffuse._base.wording import count, listing
 from suffuse.cli.content import folder_of
 from suffuse.cli.files import protect_images
 from suffuse.cli.options import running, text_format

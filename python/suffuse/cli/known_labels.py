@@ -7,12 +7,11 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from suffuse._checks import warn
-from suffuse._wording import fold, listing
+from suffuse._base.errors import warn
+from suffuse._base.wording import fold, listing
 from suffuse.cli.inputs import column_names, load_side_table, load_table
 from suffuse.cli.labelled_options import is_array
 from suffuse.cli.summary import Summary
-from suffuse.graph import Task
 from suffuse.io import (
     Entries,
     Labels,
@@ -27,6 +26,7 @@ from suffuse.io import (
     row_entries,
     texts,
 )
+from suffuse.targets import TaskName
 
 
 def load_label_files(
@@ -110,8 +110,10 @@ def _own_target(sources: list[Entries], table: Table, args: argparse.Namespace) 
             target = None
         elif _is_yet_to_come(table.data, target, args.command):
             warn(
-                f"{table.name} has no column {target!r} yet; "
-                f"it has {listing(map(repr, table.data.column_names))}"
+                f"{table.name} has no column {target!r} yet",
+                f"it has {listing(map(repr, table.data.column_names))}",
+                code="no_target_column",
+                column=target,
             )
             target = None
     return None if target is None else table.data.column_names[table.position(target)]
@@ -148,7 +150,7 @@ def _reading(args: argparse.Namespace, tables: list[Table]) -> Reading:
         needs_classes = "--scheduler"
     if needs_classes and args.task not in (None, "classes"):
         args.usage_error(f"{needs_classes} needs classes, not --task {args.task}")
-    task: Task | None = args.task or ("tags" if separator else None)
+    task: TaskName | None = args.task or ("tags" if separator else None)
     return Reading(args.unlabeled, args.spelling, task, decimal, separator, needs_classes)
 
 

@@ -72,7 +72,7 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
 
     import numpy as np
 
-    from suffuse._files import check_replaceable
+    from suffuse._base.files import check_replaceable
     from suffuse.cli.content import point_to_embed
     from suffuse.cli.known_labels import check_rows_are_left
     from suffuse.cli.labelled_inputs import load_labelled

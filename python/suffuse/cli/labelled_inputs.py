@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from suffuse._wording import count
+from suffuse._base.wording import count
 from suffuse.cli import options
 from suffuse.cli.content import point_to_embed, table_of_images
 from suffuse.cli.graph_inputs import node_column

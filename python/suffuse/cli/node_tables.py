@@ -6,8 +6,8 @@ import re
 import numpy as np
 import pyarrow as pa
 
-from suffuse._files import check_replaceable
-from suffuse._wording import count, listing
+from suffuse._base.files import check_replaceable
+from suffuse._base.wording import count, listing
 from suffuse.cli.graph_inputs import load_graph
 from suffuse.cli.summary import Summary
 from suffuse.graph import Graph, SignedGraph

@@ -46,7 +46,7 @@ def labels(result: "BlendedLabelling", given: "Labelled", args: argparse.Namespa
 
 def clusters(found: Any, given: "Labelled", args: argparse.Namespace) -> Any:
     """The clusters of a model or a list, with the rows numbered as in the input."""
-    from suffuse._features import as_features
+    from suffuse._base.features import as_features
 
     has_exemplars = hasattr(found, "cluster_centers_indices_")
     draw = suffuse.plot.exemplars if has_exemplars else suffuse.plot.clusters

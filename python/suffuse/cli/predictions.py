@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from suffuse._wording import count
+from suffuse._base.wording import count
 from suffuse.cli.cutoff import Cutoff
 from suffuse.cli.summary import Summary
 

@@ -3,7 +3,7 @@
 import argparse
 
 import suffuse
-from suffuse._wording import count
+from suffuse._base.wording import count
 from suffuse.cli import options, pictures
 from suffuse.cli.summary import Summary
 

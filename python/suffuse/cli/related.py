@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 import suffuse
-from suffuse._wording import count
+from suffuse._base.wording import count
 from suffuse.cli import options
 from suffuse.cli.graph_inputs import node_column
 from suffuse.cli.summary import Summary

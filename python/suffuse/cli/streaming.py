@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from suffuse._runtime import Runtime
-from suffuse._wording import count
+from suffuse._base.runtime import Runtime
+from suffuse._base.wording import count
 from suffuse.cli.batch_messages import BatchMessages
 from suffuse.cli.content import folder_of
 from suffuse.cli.files import protect_images

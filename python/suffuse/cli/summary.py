@@ -72,7 +72,7 @@ class Summary:
 
 def show(text: str) -> None:
     """Print to standard output, with the errors of any other output."""
-    from suffuse._files import replacing
+    from suffuse._base.files import replacing
 
     with replacing(None) as file:
         file.write(f"{text}\n".encode())

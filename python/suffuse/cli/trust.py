@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from suffuse._wording import count, listing
+from suffuse._base.wording import count, listing
 from suffuse.cli.options import running
 from suffuse.cli.summary import Summary
 from suffuse.io import Origins, texts

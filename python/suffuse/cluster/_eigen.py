@@ -19,8 +19,8 @@ from scipy.sparse.csgraph import reverse_cuthill_mckee
 from scipy.sparse.linalg import ArpackNoConvergence, eigsh, lobpcg, splu
 
 from suffuse import _core
-from suffuse._checks import check_choice, check_integer, check_memory, check_number, check_seed
-from suffuse._runtime import Runtime
+from suffuse._base.checks import check_choice, check_integer, check_memory, check_number, check_seed
+from suffuse._base.runtime import Runtime
 
 Array = NDArray[Any]
 

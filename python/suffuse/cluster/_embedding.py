@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from suffuse._checks import check_choice, check_integer, check_memory
-from suffuse._results import Result, warn_unless_converged
-from suffuse._runtime import Runtime
+from suffuse._base.checks import check_choice, check_integer, check_memory
+from suffuse._base.results import Result, warn_unless_converged
+from suffuse._base.runtime import Runtime
 from suffuse.cluster._eigen import Eigenpairs, Solver, lowest_pairs
 from suffuse.graph import Graph, GraphLike, in_own_unit, laplacian_of, undirected
 

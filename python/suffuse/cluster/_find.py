@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._checks import check_choice, check_integer
-from suffuse._results import Result, read_only
-from suffuse._runtime import Runtime
-from suffuse._wording import count
+from suffuse._base.checks import check_choice, check_integer
+from suffuse._base.results import Result, read_only
+from suffuse._base.runtime import Runtime
+from suffuse._base.wording import count
 from suffuse.affinity import METHODS, check_search
 from suffuse.cluster._describe import best_linked, nearest_to_means, traits_of
 from suffuse.cluster._search import Search

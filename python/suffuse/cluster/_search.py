@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from suffuse._runtime import Runtime
-from suffuse._wording import count
+from suffuse._base.runtime import Runtime
+from suffuse._base.wording import count
 from suffuse.affinity import NeighborIndex, mutual_graph
 from suffuse.cluster._chance import rewired, rows_without_clusters
 from suffuse.cluster._hierarchy import Splitter

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._checks import check_choice, check_integer, warn
-from suffuse._results import Result
-from suffuse._runtime import Runtime
+from suffuse._base.checks import check_choice, check_integer
+from suffuse._base.errors import warn
+from suffuse._base.results import Result
+from suffuse._base.runtime import Runtime
 from suffuse.cluster._eigen import Solver
 from suffuse.cluster._embedding import MAX_ITER, OBJECTIVES, TOL, Spectrum, lowest_spectrum
 from suffuse.cluster._rounding import ROUNDINGS, round_to_clusters
@@ -120,7 +121,9 @@ def spectral_clustering(
     if n_connected > k > 1:
         warn(
             f"the graph has {n_connected:,} connected components, more than the {k} clusters, so "
-            "the smallest share one; ask for more clusters, or link more neighbours"
+            "the smallest share one",
+            "ask for more clusters, or link more neighbours",
+            code="too_many_components",
         )
     return SpectralPartition(
         nodes=graph.nodes,

@@ -9,8 +9,8 @@ from scipy import sparse
 from sklearn.metrics.pairwise import KERNEL_PARAMS, pairwise_kernels
 from sklearn.neighbors import NearestNeighbors
 
-from suffuse._checks import check_choice, check_integer, check_memory, check_number
-from suffuse._runtime import Runtime
+from suffuse._base.checks import check_choice, check_integer, check_memory, check_number
+from suffuse._base.runtime import Runtime
 from suffuse.affinity import (
     DEFAULT_K,
     METHODS,

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse.graph import Graph, Targets, factorize_labels, for_nodes_of, plain_values, read_targets
+from suffuse.graph import Graph, NodeValues, for_nodes_of, read_node_values
+from suffuse.targets import factorize_labels, plain_values
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ def read_assignment(initial: Any, fixed: Any, graph: Graph) -> Assignment:
     for argument, given in (("initial", initial), ("fixed", fixed)):
         if given is not None:
             rows, ids, positions = _read(
-                read_targets(for_nodes_of(graph, given), nodes, argument), argument
+                read_node_values(for_nodes_of(graph, given), nodes, argument), argument
             )
             known = [numbers.setdefault(name, len(numbers)) for name in plain_values(ids)]
             codes[rows] = np.array(known, np.int32)[positions]
@@ -77,7 +78,9 @@ def read_assignment(initial: Any, fixed: Any, graph: Graph) -> Assignment:
     return Assignment(codes, is_fixed, ids)
 
 
-def _read(targets: Targets, argument: str) -> tuple[NDArray[np.intp], NDArray[Any], NDArray[Any]]:
+def _read(
+    targets: NodeValues, argument: str
+) -> tuple[NDArray[np.intp], NDArray[Any], NDArray[Any]]:
     if targets.cells.ndim != 1:
         raise ValueError(f"{argument} has shape {targets.cells.shape}; give one id for each node")
     ids, codes, blank = factorize_labels(targets)

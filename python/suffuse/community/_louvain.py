@@ -9,15 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffuse import _core
-from suffuse._checks import (
-    check_choice,
-    check_integer,
-    check_memory,
-    check_number,
-    check_seed,
-    warn,
-)
-from suffuse._runtime import Runtime
+from suffuse._base.checks import check_choice, check_integer, check_memory, check_number, check_seed
+from suffuse._base.errors import warn
+from suffuse._base.runtime import Runtime
 from suffuse.community._assignment import Assignment, read_assignment
 from suffuse.community._partition import Partition
 from suffuse.graph import Graph, GraphLike, SignedGraph, as_graph, as_signed_graph
@@ -207,8 +201,9 @@ class _Search:
         nearest = _bisect(self._run, resolution or 1.0, wanted)
         if nearest.n_communities != wanted:
             warn(
-                f"no resolution gave {wanted} communities; the nearest is "
-                f"{nearest.n_communities}, at resolution {nearest.resolution:.4g}"
+                f"no resolution gave {wanted} communities",
+                f"the nearest is {nearest.n_communities}, at resolution {nearest.resolution:.4g}",
+                code="community_count_missed",
             )
         return nearest
 

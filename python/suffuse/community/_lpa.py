@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffuse import _core
-from suffuse._checks import check_choice, check_integer, check_seed, warn
-from suffuse._runtime import Runtime
-from suffuse._warnings import ConvergenceWarning
+from suffuse._base.checks import check_choice, check_integer, check_seed
+from suffuse._base.errors import ConvergenceWarning, warn
+from suffuse._base.runtime import Runtime
 from suffuse.community._assignment import Assignment, read_assignment
 from suffuse.community._partition import Partition
 from suffuse.graph import GraphLike, as_graph
@@ -113,9 +113,14 @@ def lpa(
     )
     if oscillating:
         message = 'the labels oscillate between two states; use schedule="asynchronous"'
-        warn(message, ConvergenceWarning)
+        warn(message, code="labels_oscillate", category=ConvergenceWarning)
     elif not converged:
-        warn(f"the labels did not settle in {n_iter} rounds; raise max_iter", ConvergenceWarning)
+        warn(
+            f"the labels did not settle in {n_iter} rounds",
+            "raise max_iter",
+            code="not_converged",
+            category=ConvergenceWarning,
+        )
     return LpaPartition(
         nodes=graph.nodes,
         labels=community_ids(origins, start.ids)[labels] if len(start.ids) else labels,

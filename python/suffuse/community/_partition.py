@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._results import Result
+from suffuse._base.results import Result
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

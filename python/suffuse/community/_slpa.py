@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from suffuse import _core
-from suffuse._checks import check_choice, check_integer, check_memory, check_number, check_seed
-from suffuse._results import Result
-from suffuse._runtime import Runtime
+from suffuse._base.checks import check_choice, check_integer, check_memory, check_number, check_seed
+from suffuse._base.results import Result
+from suffuse._base.runtime import Runtime
 from suffuse.graph import Graph, GraphLike, as_graph
 
 _MAX_ITERATIONS = 2**31 - 1

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from suffuse._runtime import Runtime
+from suffuse._base.runtime import Runtime
 from suffuse.distributed import _chebyshev
 from suffuse.distributed._blocks import Floats
 from suffuse.distributed._breadth_first import surroundings

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._runtime import Runtime
+from suffuse._base.runtime import Runtime
 from suffuse.distributed._blocks import Block, Floats
 from suffuse.distributed._cluster import Sized
 from suffuse.distributed._graph import BlockGraph, components_of

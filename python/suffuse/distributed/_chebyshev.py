@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from suffuse._runtime import Runtime
+from suffuse._base.runtime import Runtime
 from suffuse.distributed._blocks import Block, Floats
 from suffuse.distributed._breadth_first import own_rows
 from suffuse.distributed._cluster import Sized

@@ -6,7 +6,7 @@ import numpy as np
 from dask.sizeof import sizeof
 from distributed import Client, get_client, get_worker
 
-from suffuse._runtime import Runtime
+from suffuse._base.runtime import Runtime
 
 
 class Sized:

@@ -9,7 +9,7 @@ import pandas as pd
 from distributed import Client
 
 from suffuse import _core
-from suffuse._runtime import Runtime
+from suffuse._base.runtime import Runtime
 from suffuse.affinity import BRIDGE, ONE_SIDED, choose_k, make_metric, too_far
 from suffuse.distributed._backend import Cluster, Table
 from suffuse.distributed._edges import Survey, survey

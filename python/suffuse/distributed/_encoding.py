@@ -13,7 +13,7 @@ from dask.dataframe.dispatch import concat
 from distributed import Client
 from numpy.typing import NDArray
 
-from suffuse._features import as_features
+from suffuse._base.features import as_features
 from suffuse.distributed._search.rows import read_blocks, sample_size
 from suffuse.encoding import (
     Encoder,

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from suffuse._checks import check_integer
-from suffuse._runtime import Runtime
+from suffuse._base.checks import check_integer
+from suffuse._base.runtime import Runtime
 from suffuse.distributed._blocks import Block, Hears, Layout, build, split
 from suffuse.distributed._cluster import workers_of
 from suffuse.distributed._edges import Numbering, Survey

@@ -6,7 +6,7 @@ from typing import Any
 import dask.dataframe as dd
 from distributed import Client
 
-from suffuse._checks import check_choice
+from suffuse._base.checks import check_choice
 from suffuse.distributed._dataset import Data, Options
 from suffuse.distributed._edges import read_frame, survey
 from suffuse.distributed._encoding import EncodedBlocks, encode_blocks

@@ -9,8 +9,9 @@ import pandas as pd
 from distributed import as_completed, futures_of
 
 from suffuse import _core
-from suffuse._checks import check_integer, warn
-from suffuse._runtime import Runtime
+from suffuse._base.checks import check_integer
+from suffuse._base.errors import warn
+from suffuse._base.runtime import Runtime
 from suffuse.affinity import check_search, check_sigma, choose_k, make_metric
 from suffuse.distributed._cluster import find_client, task_runtime
 from suffuse.distributed._search.cells import Cells, all_pairs, around_centroids
@@ -127,8 +128,9 @@ class Search:
         recall = 1.0 if exact else lists.recall(rows, found)
         if recall < _POOR_RECALL:
             warn(
-                f"the search found about {recall:.0%} of the nearest neighbours; "
-                "raise overlap or cell_rows, or reduce the columns"
+                f"the search found about {recall:.0%} of the nearest neighbours",
+                "raise overlap or cell_rows, or reduce the columns",
+                code="low_recall",
             )
         votes = found.map_partitions(_vote, lists, self.metric, sigma, meta=no_parcels())
         edges = deliver(votes, lists.n_partitions).map_partitions(

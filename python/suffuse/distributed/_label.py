@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._checks import check_choice
-from suffuse._runtime import Runtime
+from suffuse._base.checks import check_choice
+from suffuse._base.runtime import Runtime
 from suffuse.affinity import METHODS
 from suffuse.distributed._cluster import find_client, no_distributed_form
 from suffuse.distributed._dataset import Options
@@ -15,7 +15,8 @@ from suffuse.distributed._inputs import read_data
 from suffuse.distributed._knn_graph import OVERLAP, Search
 from suffuse.distributed._result import name_result
 from suffuse.labelling import check_classifiers, learn
-from suffuse.propagate import MAX_ITER, KnownLabels, Solver, encode_labels
+from suffuse.propagate import MAX_ITER, Solver
+from suffuse.targets import Labels, as_labels
 
 
 def label(
@@ -94,16 +95,14 @@ def label(
     options = Options(search, k, directed, n_blocks, runtime)
     with find_client(client).as_current():
         data, y = read_data(data, y, kind, nodes, scale, options)
-        known = encode_labels(y, data.nodes, unlabeled)
+        known = as_labels(y, data.nodes, unlabeled=unlabeled)
         drawn = _rows_of_checks(checks, data.nodes, known)
         dataset, facts = data.dataset()
         learned = learn(dataset, known, solver, seed, classifiers, checks=drawn)
         return name_result(learned, data.nodes, known, proba, facts)
 
 
-def _rows_of_checks(
-    checks: Any, nodes: NDArray[Any], known: KnownLabels
-) -> NDArray[np.intp] | None:
+def _rows_of_checks(checks: Any, nodes: NDArray[Any], known: Labels) -> NDArray[np.intp] | None:
     if checks is None or len(checks) == 0:
         return None
     rows = dict(zip(nodes[known.rows].tolist(), known.rows.tolist(), strict=True))

@@ -8,9 +8,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from suffuse import _core
-from suffuse._checks import check_choice, check_integer, check_seed, warn
-from suffuse._runtime import Runtime
-from suffuse._warnings import ConvergenceWarning
+from suffuse._base.checks import check_choice, check_integer, check_seed
+from suffuse._base.errors import ConvergenceWarning, warn
+from suffuse._base.runtime import Runtime
 from suffuse.community import SYNCHRONOUS_ROUNDS, community_ids, in_order, read_assignment
 from suffuse.distributed._blocks import Block
 from suffuse.distributed._cluster import Sized, no_distributed_form, task_runtime
@@ -95,9 +95,14 @@ def lpa(
             bar.close()
     if oscillating:
         message = "the labels oscillate between two states, as the synchronous schedule may"
-        warn(message, ConvergenceWarning)
+        warn(message, code="labels_oscillate", category=ConvergenceWarning)
     elif not converged:
-        warn(f"the labels did not settle in {n_iter} rounds; raise max_iter", ConvergenceWarning)
+        warn(
+            f"the labels did not settle in {n_iter} rounds",
+            "raise max_iter",
+            code="not_converged",
+            category=ConvergenceWarning,
+        )
 
     # Stopping early must not change which of two alternating states comes out.
     last = "earlier" if oscillating and (max_iter - n_iter) % 2 else "offer"

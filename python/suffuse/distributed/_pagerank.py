@@ -7,9 +7,9 @@ import numpy as np
 from distributed import Future
 from numpy.typing import NDArray
 
-from suffuse._checks import check_choice, check_integer, check_number
-from suffuse._results import warn_unless_converged
-from suffuse._runtime import Runtime
+from suffuse._base.checks import check_choice, check_integer, check_number
+from suffuse._base.results import warn_unless_converged
+from suffuse._base.runtime import Runtime
 from suffuse.distributed._blocks import Block, Floats
 from suffuse.distributed._cluster import Sized
 from suffuse.distributed._edges import survey

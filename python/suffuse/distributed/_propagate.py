@@ -9,22 +9,13 @@ import dask.dataframe as dd
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._runtime import Runtime
+from suffuse._base.runtime import Runtime
 from suffuse.distributed._cluster import no_distributed_form
 from suffuse.distributed._edges import Survey, read_frame, survey
 from suffuse.distributed._graph import BlockGraph, as_column, check_layout, partition
 from suffuse.distributed._solver import Field, Solved, solve
-from suffuse.propagate import (
-    MAX_ITER,
-    TOL,
-    KnownLabels,
-    Solver,
-    SolverName,
-    decode_labels,
-    encode_labels,
-    level_ties,
-    read_mu,
-)
+from suffuse.propagate import MAX_ITER, TOL, Solver, SolverName, level_ties, read_mu
+from suffuse.targets import Labels, as_labels, decode_labels
 
 
 def label_propagation(
@@ -110,7 +101,7 @@ def label_spreading(
 def labelling_frame(
     graph: BlockGraph,
     solved: Solved,
-    known: KnownLabels,
+    known: Labels,
     proba: bool,
     novelty: NDArray[np.float64] | None = None,
 ) -> Any:
@@ -164,8 +155,8 @@ def _classify(
     n_blocks: int | None,
     n_jobs: int | None,
 ) -> Any:
-    known = encode_labels(read_labels(y, edges.client), edges.nodes, unlabeled)
-    rows, shares, firmness = known.rows, known.shares, read_mu(mu, edges.nodes)
+    known = as_labels(read_labels(y, edges.client), edges.nodes, unlabeled=unlabeled)
+    rows, shares, firmness = known.rows, known.values, read_mu(mu, edges.nodes)
     if firmness is not None:
         held = firmness[rows] > 0
         if len(rows) and not held.any():

@@ -11,11 +11,11 @@ from suffuse.distributed._propagate import labelling_frame
 from suffuse.distributed._solver import Field, Solved
 from suffuse.graph import Names
 from suffuse.labelling import Learned, Votes, temper
-from suffuse.propagate import KnownLabels
+from suffuse.targets import Labels
 
 
 def name_result(
-    learned: Learned, names: Names, known: KnownLabels, proba: bool, facts: dict[str, Any]
+    learned: Learned, names: Names, known: Labels, proba: bool, facts: dict[str, Any]
 ) -> Any:
     """The answer for each row, with `facts` and the ensemble's account in its `attrs`."""
     dataset, solution = learned.problem.dataset, learned.solution
@@ -64,7 +64,7 @@ def _field(
     nodes: NDArray[np.int32],
     reached: NDArray[np.bool_],
     excess: NDArray[np.float64],
-    known: KnownLabels,
+    known: Labels,
     votes: Votes | None,
 ) -> Field:
     """One block of rows. A labelled row has its own shares, and a say on its copies."""
@@ -72,5 +72,5 @@ def _field(
     temper(scores, excess)
     if votes is not None:
         votes.cast(scores, nodes)
-    scores[known.rows[own] - first] = known.shares[own]
+    scores[known.rows[own] - first] = known.values[own]
     return Field(scores, np.zeros(len(scores)), reached)

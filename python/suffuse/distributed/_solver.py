@@ -16,7 +16,7 @@ import numpy as np
 from distributed import Future
 from numpy.typing import NDArray
 
-from suffuse._results import warn_unless_converged
+from suffuse._base.results import warn_unless_converged
 from suffuse.distributed._blocks import Block, Floats
 from suffuse.distributed._cluster import Sized
 from suffuse.distributed._graph import BlockGraph

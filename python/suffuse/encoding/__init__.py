@@ -25,6 +25,7 @@ __getattr__ = lazy_loader.attach(
         "_totals": ["ends_in_totals", "with_last_row_empty"],
     },
 )[0]
+from suffuse.encoding._migration import upgrade_encoder_part
 
 __all__ = [
     "MOST_FOR_WORDS",
@@ -43,4 +44,5 @@ __all__ = [
     "names_an_id",
     "open_image",
     "split_target",
+    "upgrade_encoder_part",
 ]

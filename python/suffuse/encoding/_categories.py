@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from suffuse._checks import check_memory
+from suffuse._base.checks import check_memory
 from suffuse.encoding._kind import Block, Column, Kind, LeftOut, Verdict
 
 ID = LeftOut("id")

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import pyarrow as pa
 
-from suffuse._wording import listing
+from suffuse._base.wording import listing
 from suffuse.encoding._categories import ID, Categories
 from suffuse.encoding._content import Content
 from suffuse.encoding._dates import Dates

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from suffuse._projection import Projection, fit_projection
+from suffuse._base.projection import Projection, fit_projection
 from suffuse.encoding._embedder import Embedder, Medium
 from suffuse.encoding._kind import Block, Column, Kind
 from suffuse.encoding._report import Representation

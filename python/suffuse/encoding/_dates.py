@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from suffuse import _cells
+from suffuse._base import cells as _cells
 from suffuse.encoding._kind import Block, Column, Kind, LeftOut, Verdict, few_strays
 
 _MICROSECONDS_PER_DAY = 86_400e6

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._features import as_dense, as_features
-from suffuse._runtime import Runtime
-from suffuse._stored import Stored
+from suffuse._base.features import as_dense, as_features
+from suffuse._base.runtime import Runtime
+from suffuse._base.stored import Stored
 from suffuse.encoding._pretrained._model import Medium, Source, find_model, run_model
 
 
@@ -56,7 +56,7 @@ class Function(Embedder):
 
 
 @dataclass(frozen=True)
-class Pretrained(Embedder, kind="pretrained"):
+class Pretrained(Embedder, kind="pretrained", keys="source medium"):
     """One revision of a model from the hub or a folder. It holds no weights."""
 
     source: Source

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._checks import check_choice
-from suffuse._features import Features, as_features
-from suffuse._runtime import Runtime
-from suffuse._stored import Stored
-from suffuse._wording import count
+from suffuse._base.checks import check_choice
+from suffuse._base.features import Features, as_features
+from suffuse._base.runtime import Runtime
+from suffuse._base.stored import Stored
+from suffuse._base.wording import count
 from suffuse.encoding._embedder import embedder_for
 from suffuse.encoding._frames import as_strings, as_table, is_frame, row_names
 from suffuse.encoding._report import ColumnUse, Rows

@@ -13,10 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from suffuse import _cells
-from suffuse._checks import check_memory, warn
-from suffuse._runtime import Runtime
-from suffuse._wording import count, listing
+from suffuse._base import cells as _cells
+from suffuse._base.checks import check_memory
+from suffuse._base.errors import warn
+from suffuse._base.runtime import Runtime
+from suffuse._base.wording import count, listing
 from suffuse.encoding._categories import ID, Categories
 from suffuse.encoding._content import Content, Distinct
 from suffuse.encoding._kind import Block, Column, LeftOut, Verdict
@@ -82,7 +83,9 @@ class Images(Content):
             named = listing(f"{files.items[place]!r} ({why})" for place, why in failures.items())
             warn(
                 f"{count(len(failures), 'image')} in column {column.name!r} cannot be read, "
-                f"and counted as empty: {named}"
+                f"and counted as empty: {named}",
+                code="unreadable_images",
+                column=column.name,
             )
         places = np.where(np.isin(files.places, list(failures)), -1, files.places)
         pixels = pixels.mean(axis=3, dtype=np.float32) if self.is_grey else pixels

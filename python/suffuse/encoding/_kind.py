@@ -13,10 +13,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from suffuse import _cells
-from suffuse._checks import warn
-from suffuse._runtime import Runtime
-from suffuse._wording import count, listing
+from suffuse._base import cells as _cells
+from suffuse._base.errors import warn
+from suffuse._base.runtime import Runtime
+from suffuse._base.wording import count, listing
 from suffuse.encoding._report import Representation
 from suffuse.encoding._settings import DEFAULTS, Settings
 
@@ -82,8 +82,11 @@ class Column:
             words = dict.fromkeys(self.text.filter(stray).to_pylist())
             warn(
                 f"column {self.name!r} holds {kind}, but also {listing(map(repr, words), 3)} "
-                f"(first in data row {stray.argmax() + 1}); "
-                f"{count(int(stray.sum()), 'such cell')} counted as empty"
+                f"(first in data row {stray.argmax() + 1})",
+                f"{count(int(stray.sum()), 'such cell')} counted as empty",
+                code="unparsable_cells",
+                column=self.name,
+                row=int(stray.argmax()),
             )
 
     def wrong_type(self) -> TypeError:

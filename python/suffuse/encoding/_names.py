@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
-from suffuse._wording import fold, listing
+from suffuse._base.wording import fold, listing
 
 _ID = re.compile(
     r"(?i:^$|^(unnamed: \d+|__index_level_\d+__)$"

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from suffuse import _cells
-from suffuse._wording import listing
+from suffuse._base import cells as _cells
+from suffuse._base.wording import listing
 from suffuse.encoding._counters import are_distinct, are_whole, count_rows
 from suffuse.encoding._kind import Block, Column, Kind, LeftOut, Verdict, few_strays
 from suffuse.encoding._names import names_a_row, names_an_id

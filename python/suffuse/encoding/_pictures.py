@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from suffuse._checks import require
+from suffuse._base.checks import require
 
 if TYPE_CHECKING:
     from PIL.Image import Image

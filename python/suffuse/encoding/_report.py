@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from suffuse._features import Features, as_features
-from suffuse._wording import count
+from suffuse._base.features import Features, as_features
+from suffuse._base.wording import count
 
 # The search among sparse rows is quadratic, so more texts are searched by their main topics.
 MOST_FOR_WORDS = 25_000

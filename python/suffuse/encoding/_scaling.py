@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from suffuse._checks import check_memory
-from suffuse._features import Features, as_dense, blocks_of_rows
+from suffuse._base.checks import check_memory
+from suffuse._base.features import Features, as_dense, blocks_of_rows
 from suffuse.encoding._spread import LARGEST, MANY_COLUMNS, Spread, measure
 
 _WIDELY = 10

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from suffuse._runtime import Runtime
+from suffuse._base.runtime import Runtime
 from suffuse.encoding._embedder import Embedder
 
 

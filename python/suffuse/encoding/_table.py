@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from suffuse._checks import check_memory
-from suffuse._features import as_dense, as_features
-from suffuse._wording import count, listing
+from suffuse._base.checks import check_memory
+from suffuse._base.features import as_dense, as_features
+from suffuse._base.wording import count, listing
 from suffuse.encoding._categories import Categories
 from suffuse.encoding._choice import KINDS, TARGET
 from suffuse.encoding._content import Content

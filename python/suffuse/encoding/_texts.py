@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from suffuse._projection import Projection, fit_projection
+from suffuse._base.projection import Projection, fit_projection
 from suffuse.encoding._content import Content, Distinct
 from suffuse.encoding._kind import Block, Column, Verdict
 from suffuse.encoding._report import MOST_FOR_WORDS, Representation

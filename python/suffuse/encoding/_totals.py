@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from suffuse import _cells
-from suffuse._checks import warn
+from suffuse._base import cells as _cells
+from suffuse._base.errors import warn
 from suffuse.encoding._kind import Column
 from suffuse.encoding._numbers import is_number
 from suffuse.encoding._written import Written
@@ -32,7 +32,11 @@ def ends_in_totals(end: pa.Table, parts: Iterable[pa.Table], argument: str) -> b
     # The cells may be shown with fewer digits than were summed.
     if not ((counts > 3) & (last != 0) & np.isclose(sums - last, last, rtol=1e-3, atol=0)).any():
         return False
-    warn(f"the last row of {argument} holds the totals of the others; it counts as empty")
+    warn(
+        f"the last row of {argument} holds the totals of the others",
+        "it counts as empty",
+        code="totals_row",
+    )
     return True
 
 

@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from suffuse._stored import Stored
+from suffuse._base.stored import Stored
 
 # Python counts no vowel sign of an Indic script as a letter, so those blocks are named.
 _TOKEN = re.compile(r"[\w\u0300-\u036f\u0900-\u0dff\u0e00-\u0eff]+|\S")
@@ -30,7 +30,7 @@ _WEIGHTS = (1.0, 1.0, 0.5)
 
 
 @dataclass(frozen=True, eq=False)
-class Terms(Stored, kind="terms"):
+class Terms(Stored, kind="terms", keys="names idf"):
     """The terms that are counted, and the inverse document frequency of each."""
 
     names: list[str]
@@ -61,7 +61,7 @@ class Terms(Stored, kind="terms"):
 
 
 @dataclass(frozen=True, eq=False)
-class Vocabulary(Stored, kind="vocabulary"):
+class Vocabulary(Stored, kind="vocabulary", keys="terms"):
     """The words, the parts and the pairs."""
 
     terms: tuple[Terms, ...]

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from suffuse import _cells
+from suffuse._base import cells as _cells
 from suffuse.encoding._kind import Column
 
 # Any other word before a number, as in "Room 12", makes a name of it.

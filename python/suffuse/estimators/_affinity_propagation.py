@@ -8,8 +8,8 @@ from sklearn.base import ClusterMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from suffuse._checks import check_memory
-from suffuse._runtime import Runtime
+from suffuse._base.checks import check_memory
+from suffuse._base.runtime import Runtime
 from suffuse.cluster import Euclidean, Options, find_exemplars, make_space, read_constraints
 from suffuse.estimators._base import FeatureEstimator, seed_from
 

@@ -7,19 +7,20 @@ graph takes the row sums. On a symmetric kernel the two agree.
 import numpy as np
 from scipy import sparse
 
-from suffuse._results import warn_unless_converged
+from suffuse._base.results import warn_unless_converged
 from suffuse.graph import Graph
-from suffuse.propagate import KnownLabels, Solution, Solver
+from suffuse.propagate import Solution, Solver
+from suffuse.targets import Labels
 
 
-def spread_by_column_sums(solver: Solver, graph: Graph, known: KnownLabels) -> Solution:
+def spread_by_column_sums(solver: Solver, graph: Graph, known: Labels) -> Solution:
     """Iterate F = alpha S F + Y until each row has settled, however faint it is."""
     weights = graph.to_scipy()
     sums = weights.sum(axis=0)
     scale = sparse.diags_array(np.where(sums > 0, sums, 1) ** -0.5)
     step = solver.alpha * (scale @ weights @ scale)
-    scores = np.zeros((graph.n_nodes, known.shares.shape[1]))
-    scores[known.rows] = known.shares
+    scores = np.zeros((graph.n_nodes, known.values.shape[1]))
+    scores[known.rows] = known.values
     term, n_iter, converged = scores.copy(), 0, False
     while not converged and n_iter < solver.max_iter:
         term, n_iter = step @ term, n_iter + 1

@@ -1,5 +1,6 @@
 """What the estimators share: reading X and y as scikit-learn does, and predicting new rows."""
 
+import warnings
 from abc import ABC, abstractmethod
 from numbers import Integral
 from typing import Any, Self
@@ -12,13 +13,14 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from suffuse._checks import check_integer, warn
-from suffuse._features import Features, as_features
-from suffuse._runtime import Runtime
+from suffuse._base.checks import check_integer
+from suffuse._base.features import Features, as_features
+from suffuse._base.runtime import Runtime
 from suffuse.encoding import Encoder, as_strings, is_frame, split_target
 from suffuse.graph import without_index
 from suffuse.labelling import Encoded, encode
-from suffuse.propagate import KnownLabels, Labelling, encode_labels
+from suffuse.propagate import Labelling
+from suffuse.targets import Labels, as_labels
 
 
 class FeatureEstimator(BaseEstimator):
@@ -79,7 +81,7 @@ class Classifier(ClassifierMixin, FeatureEstimator, ABC):
         y = by_position(y)
         if getattr(y, "shape", ())[1:] == (1,):
             message = "A column-vector y was passed when a 1d array was expected; it is flattened"
-            warn(message, DataConversionWarning)
+            warnings.warn(message, DataConversionWarning, stacklevel=2)
         self.result_ = result = self._label(X, y)
         self.classes_ = result.classes
         self.label_distributions_ = result.proba
@@ -98,8 +100,8 @@ class Classifier(ClassifierMixin, FeatureEstimator, ABC):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy on the rows that `y` labels. A row that no label reaches counts as wrong."""
         predicted, y = self.predict(X), split_target(X, y) if isinstance(y, str) else y
-        known = encode_labels(by_position(y), row_names(X, len(predicted)), self.unlabeled)
-        right = predicted[known.rows].astype(object) == known.classes[known.shares.argmax(axis=1)]
+        known = as_labels(by_position(y), row_names(X, len(predicted)), unlabeled=self.unlabeled)
+        right = predicted[known.rows].astype(object) == known.classes[known.values.argmax(axis=1)]
         weights = None if sample_weight is None else np.asarray(sample_weight)[known.rows]
         return float(np.average(right, weights=weights))
 
@@ -107,8 +109,8 @@ class Classifier(ClassifierMixin, FeatureEstimator, ABC):
         check_is_fitted(self, "result_")
         return self._predict(X)
 
-    def _read_labels(self, y: Any, nodes: NDArray[Any]) -> KnownLabels:
-        known = encode_labels(y, nodes, self.unlabeled)
+    def _read_labels(self, y: Any, nodes: NDArray[Any]) -> Labels:
+        known = as_labels(y, nodes, unlabeled=self.unlabeled)
         _refuse_continuous(known.classes)
         return known
 

@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.utils import gen_batches
 
-from suffuse._features import as_dense
+from suffuse._base.features import as_dense
 from suffuse.affinity import (
     NeighborIndex,
     bandwidth,

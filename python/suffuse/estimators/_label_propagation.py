@@ -4,8 +4,8 @@ from abc import abstractmethod
 from collections.abc import Callable
 from typing import Any
 
-from suffuse._checks import check_choice, check_integer, check_number
-from suffuse._runtime import Runtime
+from suffuse._base.checks import check_choice, check_integer, check_number
+from suffuse._base.runtime import Runtime
 from suffuse.affinity import NeighborIndex
 from suffuse.estimators._asymmetric import spread_by_column_sums
 from suffuse.estimators._base import Classifier
@@ -16,13 +16,13 @@ from suffuse.propagate import (
     MAX_ITER,
     NAMES,
     TOL,
-    KnownLabels,
     Labelling,
     Solution,
     Solver,
     make_labelling,
     solve_shares,
 )
+from suffuse.targets import Labels
 
 
 class _KernelClassifier(Classifier):
@@ -187,16 +187,16 @@ class LabelSpreading(_KernelClassifier):
         return Solver("spreading", runtime, tol=self.tol, max_iter=self.max_iter, alpha=self.alpha)
 
 
-def _solve_on(graph: Graph, solver: Solver, known: KnownLabels) -> Solution:
+def _solve_on(graph: Graph, solver: Solver, known: Labels) -> Solution:
     if graph.directed and solver.method == "spreading":
         return spread_by_column_sums(solver, graph, known)
-    return solve_shares(solver, graph, known.rows, known.shares)
+    return solve_shares(solver, graph, known.rows, known.values)
 
 
-def _solve_for_rows(solver: Solver, index: NeighborIndex, known: KnownLabels) -> Solution:
+def _solve_for_rows(solver: Solver, index: NeighborIndex, known: Labels) -> Solution:
     """Identical rows are one node, which starts from the mean of their labels."""
     node_of_row = index.node_of_row
-    labels = sum_by_node(node_of_row, known.rows, known.shares)
+    labels = sum_by_node(node_of_row, known.rows, known.values)
     solution = solve_shares(solver, index.graph(), labels.nodes, labels.means.toarray())
     return solution._replace(
         scores=solution.scores[node_of_row], reached=solution.reached[node_of_row]

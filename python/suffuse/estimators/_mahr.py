@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import assert_all_finite, check_is_fitted, column_or_1d
 
-from suffuse._runtime import Runtime
+from suffuse._base.runtime import Runtime
 from suffuse.estimators._base import FeatureEstimator, seed_from
 from suffuse.multilabel import fit_mahr
 

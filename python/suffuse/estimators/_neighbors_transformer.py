@@ -9,8 +9,8 @@ from sklearn import get_config
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from suffuse._checks import check_choice, check_integer
-from suffuse._runtime import Runtime
+from suffuse._base.checks import check_choice, check_integer
+from suffuse._base.runtime import Runtime
 from suffuse.affinity import METHODS, nearest_neighbors
 from suffuse.estimators._base import FeatureEstimator, seed_from
 

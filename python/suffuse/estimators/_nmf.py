@@ -10,9 +10,10 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from suffuse._checks import check_choice, check_integer, check_memory, check_number, warn
-from suffuse._features import as_features
-from suffuse._results import warn_unless_converged
+from suffuse._base.checks import check_choice, check_integer, check_memory, check_number
+from suffuse._base.errors import warn
+from suffuse._base.features import as_features
+from suffuse._base.results import warn_unless_converged
 from suffuse.multilabel import (
     Objective,
     Penalty,
@@ -175,7 +176,11 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         rng = check_random_state(self.random_state)
         solver = check_choice("solver", self.solver, ("mu", "cd"))
         if self.init == "nndsvd" and solver == "mu":
-            warn('multiplicative updates cannot move the zeros of init="nndsvd"; try "nndsvda"')
+            warn(
+                'multiplicative updates cannot move the zeros of init="nndsvd"',
+                'try "nndsvda"',
+                code="zeros_in_init",
+            )
         W, H = self._first_start(X, W, H, rng)
         if solver == "cd":
             W, H = (np.where(f == 0, typical_entry(X, len(H)) / 100, f) for f in (W, H))
@@ -196,7 +201,7 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             return _given(W, "W", (X.shape[0], k), X), _given(H, "H", (k, X.shape[1]), X)
         check_memory(f"NMF of rank {k:,}", n_bytes, "lower n_components")
         if W is not None or H is not None:
-            warn('W and H are ignored unless init is "custom"')
+            warn('W and H are ignored unless init is "custom"', code="ignored_argument")
         if init == "random" or (init is None and k > min(X.shape)):
             return random_start(X, k, rng)
         if k > min(X.shape):

@@ -11,8 +11,8 @@ from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from suffuse._checks import check_choice
-from suffuse._runtime import Runtime
+from suffuse._base.checks import check_choice
+from suffuse._base.runtime import Runtime
 from suffuse.affinity import NeighborIndex
 from suffuse.estimators._base import (
     FeatureEstimator,
@@ -27,15 +27,8 @@ from suffuse.labelling import (
     graph_of,
     label_values,
 )
-from suffuse.propagate import (
-    MAX_ITER,
-    TOL,
-    Solver,
-    Values,
-    propagate_values,
-    read_values,
-    weighted_means,
-)
+from suffuse.propagate import MAX_ITER, TOL, Solver, Values, propagate_values, weighted_means
+from suffuse.targets import read_values
 
 
 class GraphRegressor(RegressorMixin, FeatureEstimator):

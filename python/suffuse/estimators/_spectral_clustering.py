@@ -9,7 +9,7 @@ from sklearn.base import ClusterMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
-from suffuse._checks import check_choice, check_integer, check_number
+from suffuse._base.checks import check_choice, check_integer, check_number
 from suffuse.cluster import (
     MAX_CLUSTERS,
     MAX_ITER,

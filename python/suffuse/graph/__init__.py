@@ -8,7 +8,6 @@ from suffuse.graph._graph import (
     is_graph,
     with_isolated_nodes,
 )
-from suffuse.graph._markers import Markers, factorize_labels, plain_values, read_markers
 from suffuse.graph._matrices import MAX_SIZE
 from suffuse.graph._names import (
     Names,
@@ -20,6 +19,13 @@ from suffuse.graph._names import (
     is_missing,
     look_up,
     number_ends,
+)
+from suffuse.graph._node_values import (
+    NodeValues,
+    as_numbers,
+    for_nodes_of,
+    read_node_values,
+    without_index,
 )
 from suffuse.graph._operators import (
     degrees,
@@ -34,19 +40,14 @@ from suffuse.graph._operators import (
     without_loops,
 )
 from suffuse.graph._signed import SignedGraph, as_signed_graph
-from suffuse.graph._tag_texts import find_separator, split_tags
-from suffuse.graph._targets import Targets, as_numbers, for_nodes_of, read_targets, without_index
-from suffuse.graph._tasks import Task, find_task, may_be_counts
 
 __all__ = [
     "MAX_SIZE",
     "Graph",
     "GraphLike",
-    "Markers",
     "Names",
+    "NodeValues",
     "SignedGraph",
-    "Targets",
-    "Task",
     "as_graph",
     "as_names",
     "as_numbers",
@@ -56,9 +57,6 @@ __all__ = [
     "degrees",
     "distinct_names",
     "divergence",
-    "factorize_labels",
-    "find_separator",
-    "find_task",
     "for_nodes_of",
     "gradient",
     "in_own_unit",
@@ -70,13 +68,9 @@ __all__ = [
     "laplacian",
     "laplacian_of",
     "look_up",
-    "may_be_counts",
     "number_ends",
-    "plain_values",
     "rayleigh_quotient",
-    "read_markers",
-    "read_targets",
-    "split_tags",
+    "read_node_values",
     "undirected",
     "with_isolated_nodes",
     "without_index",

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from suffuse import _core
-from suffuse._checks import require
-from suffuse._runtime import Runtime
+from suffuse._base.checks import require
+from suffuse._base.runtime import Runtime
 from suffuse.graph._libraries import from_frame, from_igraph, from_networkx, is_from
 from suffuse.graph._matrices import as_weights, from_matrix
 from suffuse.graph._names import as_names, distinct_names, index_of, look_up, number_ends

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffuse import _core
-from suffuse._runtime import Runtime
+from suffuse._base.runtime import Runtime
 from suffuse.graph._matrices import as_weights, check_square
 from suffuse.graph._names import as_names, counts_up, distinct_names, index_of, look_up
 

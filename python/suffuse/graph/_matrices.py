@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from suffuse import _core
-from suffuse._checks import check_compressed, check_memory
-from suffuse._runtime import Runtime
+from suffuse._base.checks import check_compressed, check_memory
+from suffuse._base.runtime import Runtime
 from suffuse.graph._names import as_array
 
 MAX_SIZE = 2**31 - 1

@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from suffuse._checks import check_choice
-from suffuse._features import as_dense, as_features
-from suffuse._runtime import Runtime
+from suffuse._base.checks import check_choice
+from suffuse._base.features import as_dense, as_features
+from suffuse._base.runtime import Runtime
 from suffuse.graph._graph import Graph, GraphLike, as_graph
 from suffuse.graph._names import is_indexed_by_name
-from suffuse.graph._targets import for_nodes_of
+from suffuse.graph._node_values import for_nodes_of
 
 _POWERS = {"sqrt": 0.5, "weight": 1.0, "sign": 0.0}
 _KINDS = ("combinatorial", "symmetric", "random_walk")

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from suffuse._checks import check_compressed
-from suffuse._runtime import Runtime
+from suffuse._base.checks import check_compressed
+from suffuse._base.runtime import Runtime
 from suffuse.graph._graph import Graph, GraphLike, as_graph
 from suffuse.graph._libraries import from_frame, is_from
 from suffuse.graph._matrices import as_weights, check_square

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 import scipy.io
 from scipy import sparse
 
-from suffuse._wording import count
+from suffuse._base.wording import count
 from suffuse.graph import Graph, SignedGraph
 from suffuse.io.graph_files import GraphFile, Request
 from suffuse.io.sparse_files import read_sparse

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from suffuse._checks import require
+from suffuse._base.checks import require
 from suffuse.io.sources import check_size, opener
 
 _DATA_LINE = re.compile(r"^[ \t]*@data\b.*$", re.IGNORECASE | re.MULTILINE)

@@ -7,8 +7,8 @@ from tokenize import TokenError
 import numpy as np
 from scipy import sparse
 
-from suffuse._checks import check_memory
-from suffuse._wording import count
+from suffuse._base.checks import check_memory
+from suffuse._base.wording import count
 from suffuse.io.sparse_files import read_sparse
 
 

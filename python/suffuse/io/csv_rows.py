@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from suffuse._wording import count
+from suffuse._base.wording import count
 from suffuse.io.layout import Layout
 
 

@@ -12,8 +12,8 @@ from itertools import chain
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from suffuse import _cells as cells
-from suffuse._runtime import map_in_threads
+from suffuse._base import cells
+from suffuse._base.runtime import map_in_threads
 
 # So many are converted at a time, and threads share them if each gets enough rows.
 _CELLS_AT_ONCE = 2**22

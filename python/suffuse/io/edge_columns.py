@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from suffuse import _cells as cells
-from suffuse._wording import fold, listing
+from suffuse._base import cells
+from suffuse._base.wording import fold, listing
 from suffuse.io.csv_text import unescape_formulas
 from suffuse.io.tables import Table
 

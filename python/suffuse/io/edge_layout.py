@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass
 from itertools import takewhile
 
-from suffuse._wording import fold
+from suffuse._base.wording import fold
 from suffuse.io.edge_columns import Wanted, choose_columns, is_number, is_value, named_ends
 from suffuse.io.graph_files import Request
 from suffuse.io.layout import Row, find_decimal, find_separator, split_rows, usual_width

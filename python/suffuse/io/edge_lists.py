@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from suffuse import _cells as cells
-from suffuse._checks import warn
-from suffuse._wording import count, listing
+from suffuse._base import cells
+from suffuse._base.errors import warn
+from suffuse._base.wording import count, listing
 from suffuse.graph import SignedGraph
 from suffuse.io.edge_columns import (
     BadEdgeError,
@@ -229,7 +229,9 @@ def _warn_of_strays(file: str, names: pa.Array) -> None:
     if 0 < 5 * len(strays) <= len(names):
         warn(
             f"the nodes of {file} are whole numbers, except "
-            f"{listing(map(repr, strays.to_pylist()), 4)}; these count as nodes too"
+            f"{listing(map(repr, strays.to_pylist()), 4)}",
+            "these count as nodes too",
+            code="mixed_node_types",
         )
 
 
@@ -242,4 +244,8 @@ def _warn_of_lookalikes(file: str, names: pa.Array) -> None:
     if len(shared := np.flatnonzero(np.bincount(codes) > 1)):
         example = " and ".join(map(repr, names.filter(codes == shared[0])[:2].to_pylist()))
         more = f", and {count(len(shared) - 1, 'more such pair')}," if len(shared) > 1 else ""
-        warn(f"{file}: {example}{more} count as different nodes; spell them alike if not")
+        warn(
+            f"{file}: {example}{more} count as different nodes",
+            "spell them alike if not",
+            code="similar_node_names",
+        )

@@ -18,8 +18,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from suffuse._cells import as_floats
-from suffuse._wording import count
+from suffuse._base.cells import as_floats
+from suffuse._base.wording import count
 from suffuse.io.edge_columns import BadEdgeError, Edges, are_weights, to_edges
 from suffuse.io.edge_layout import EdgeLayout, tidy
 

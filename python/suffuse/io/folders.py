@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from suffuse._wording import listing
+from suffuse._base.wording import listing
 from suffuse.encoding import is_image_name
 from suffuse.io.output import PARQUET_SUFFIXES
 

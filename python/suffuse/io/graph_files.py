@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import pyarrow as pa
 
-from suffuse._checks import check_memory
+from suffuse._base.checks import check_memory
 from suffuse.graph import MAX_SIZE, Graph
 from suffuse.io.edge_columns import Wanted
 from suffuse.io.tables import TextFormat

@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from suffuse import _cells as cells
-from suffuse._checks import warn
-from suffuse._files import replacing
+from suffuse._base import cells
+from suffuse._base.errors import warn
+from suffuse._base.files import replacing
 from suffuse.graph import Graph, SignedGraph
 from suffuse.io.graphml import OWN_GRAPH_ID
 
@@ -117,7 +117,11 @@ def _escaped(text: pa.Array, place: str) -> pa.Array:
         if not pc.any(pc.match_substring_regex(text, f"[{pattern}]")).as_py():
             continue
         if replacements is _SYMBOLS:
-            warn(f"GraphML cannot hold the control characters in {place}; symbols stand for them")
+            warn(
+                f"GraphML cannot hold the control characters in {place}",
+                "symbols stand for them",
+                code="control_characters",
+            )
         for character, replacement in replacements.items():
             text = pc.replace_substring(text, character, replacement)
     return text

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from suffuse._checks import check_choice, check_integer
-from suffuse._runtime import Runtime
+from suffuse._base.checks import check_choice, check_integer
+from suffuse._base.runtime import Runtime
 from suffuse.graph import Graph
 from suffuse.io import adjacency, edge_lists, gml, graphml, pajek, workbooks
 from suffuse.io.edge_columns import Wanted

@@ -3,8 +3,8 @@
 import re
 from itertools import pairwise
 
-from suffuse._cells import MISSING
-from suffuse._wording import fold
+from suffuse._base.cells import MISSING
+from suffuse._base.wording import fold
 from suffuse.encoding import is_image_name
 
 _NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?")

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from suffuse import _cells as cells
+from suffuse._base import cells
 
 ROW_NUMBER = re.compile(r"[+-]?\d+(\.0*)?")
 

@@ -10,13 +10,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from suffuse import _cells as cells
 from suffuse import encoding
-from suffuse._checks import warn
-from suffuse._wording import listing
-from suffuse.graph import Markers, Task, find_separator, find_task, may_be_counts, split_tags
+from suffuse._base import cells
+from suffuse._base.errors import warn
+from suffuse._base.wording import listing
 from suffuse.io.origins import Origins
 from suffuse.io.spellings import plain, usual_spellings
+from suffuse.targets import Markers, TaskName, find_separator, find_task, may_be_counts, split_tags
 
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|(VALUE|REF|DIV/0|NUM|NULL|SPILL|CALC|ERROR)!)")
 _LONGEST_CLASS = 200
@@ -28,7 +28,7 @@ class Reading:
 
     unlabeled: Sequence[str] | None = None
     spelling: str = "auto"
-    task: Task | None = None
+    task: TaskName | None = None
     decimal: str | None = None
     separator: str | None = None
     needs_classes: str | None = None
@@ -58,7 +58,7 @@ class Labels:
     codes: np.ndarray
     classes: pa.Array
     markers: list[str]
-    task: Task = "classes"
+    task: TaskName = "classes"
     separator: str | None = None
     origins: Origins = field(default_factory=Origins)
 
@@ -82,7 +82,7 @@ class LabelCells:
                 self.counts[text if plain(text) else ""] += n
         self.labels = {t: n for t, n in self.counts.items() if not reading.marks_no_label(t)}
 
-    def find_task(self) -> Task:
+    def find_task(self) -> TaskName:
         """What the labels look like. An error if that is in doubt."""
         times = np.array(list(self.labels.values()), int)
         numbers = encoding.rough_amounts(pa.chunked_array([list(self.labels)], pa.string()))
@@ -118,7 +118,10 @@ class LabelCells:
             names = classes.cast(pa.string())
         if len(classes) == 1:
             only = names[0].as_py()
-            warn(f"{self.place} has only the class {only!r}, so no row can get another")
+            warn(
+                f"{self.place} has only the class {only!r}, so no row can get another",
+                code="single_class",
+            )
         codes = pc.index_in(pa.array(map(usual.get, self.spelt), pa.string()), names).fill_null(-1)
         codes = np.asarray(codes)
         return Labels(codes[self.of_cell], classes, self._markers(codes))

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from suffuse import _cells as cells
-from suffuse._wording import fold, listing
+from suffuse._base import cells
+from suffuse._base.wording import fold, listing
 from suffuse.encoding import is_image_name, names_an_id
 from suffuse.io.folders import ImageFinder
 from suffuse.io.keys import ROW_NUMBER, find_nodes, find_rows, row_numbers, texts

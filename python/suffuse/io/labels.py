@@ -7,12 +7,12 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from suffuse import _cells as cells
-from suffuse._wording import listing
-from suffuse.graph import Task
+from suffuse._base import cells
+from suffuse._base.wording import listing
 from suffuse.io.label_cells import LabelCells, Labels, Reading, distinct_lists
 from suffuse.io.label_files import Entries
 from suffuse.io.origins import Origins
+from suffuse.targets import TaskName
 
 
 def read_labels(sources: Sequence[Entries], n_rows: int, reading: Reading) -> Labels:
@@ -109,7 +109,7 @@ def _read_lists(columns: list[pa.ChunkedArray], place: str, reading: Reading) ->
     return Labels(codes, lists, [], "tags", reading.separator)
 
 
-def _check_task(task: Task, place: str, reading: Reading, advice: str) -> None:
+def _check_task(task: TaskName, place: str, reading: Reading, advice: str) -> None:
     if reading.needs_classes is not None:
         what = "measured values" if task == "values" else "lists of tags"
         raise ValueError(

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from suffuse._wording import fold
+from suffuse._base.wording import fold
 from suffuse.io.header import has_header, is_number
 from suffuse.io.prose import NO_SEPARATOR, is_one_column
 

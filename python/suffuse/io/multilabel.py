@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from suffuse._cells import is_text
-from suffuse._wording import count, listing
+from suffuse._base.cells import is_text
+from suffuse._base.wording import count, listing
 from suffuse.io import tags
 from suffuse.io.arff import Arff, read_arff, read_mulan_labels
 from suffuse.io.csv_rows import filled_rows

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from suffuse._wording import listing
+from suffuse._base.wording import listing
 from suffuse.graph import Graph, SignedGraph
 from suffuse.io.edge_columns import is_number, plain_integers
 from suffuse.io.graph_files import GraphFile, Request

@@ -9,7 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet
 
-from suffuse._files import check_replaceable, replacing
+from suffuse._base.files import check_replaceable, replacing
 from suffuse.io.csv_text import csv_bytes
 
 PARQUET_SUFFIXES = (".parquet", ".pq")

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from suffuse._wording import count
+from suffuse._base.wording import count
 from suffuse.io.keys import ROW_NUMBER, row_numbers, texts
 from suffuse.io.tables import Table
 

@@ -9,8 +9,8 @@ from typing import Self
 import pyarrow as pa
 import pyarrow.parquet
 
-from suffuse._checks import check_memory
-from suffuse._wording import count
+from suffuse._base.checks import check_memory
+from suffuse._base.wording import count
 from suffuse.io.sources import check_size
 
 # What follows the letters tells Parquet from text that starts with them.

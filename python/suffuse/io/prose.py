@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from suffuse._wording import fold
+from suffuse._base.wording import fold
 from suffuse.io.header import is_number
 
 # No text holds this character, so it leaves each row whole.

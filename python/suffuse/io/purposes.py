@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 import pyarrow as pa
 
-from suffuse._wording import fold
+from suffuse._base.wording import fold
 from suffuse.io.keys import texts
 
 _PURPOSES = ("learn", "check")

@@ -14,8 +14,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from suffuse import _cells as cells
-from suffuse._wording import count, fold
+from suffuse._base import cells
+from suffuse._base.wording import count, fold
 from suffuse.encoding import is_earlier_result
 from suffuse.io.keys import row_numbers, texts
 from suffuse.io.tables import Table, TextFormat, read_table

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from pathlib import Path
 
-from suffuse._files import descriptor_of
+from suffuse._base.files import descriptor_of
 from suffuse.io.csv_text import csv_bytes
 from suffuse.io.output import PARQUET_SUFFIXES
 from suffuse.io.tables import TextFormat, read_table

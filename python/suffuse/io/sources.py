@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from suffuse._checks import free_memory
+from suffuse._base.checks import free_memory
 
 # Text takes about this many times its size, once it is parsed and put to use.
 _MEMORY_PER_BYTE = 3

@@ -8,7 +8,7 @@ from typing import Any
 
 from scipy import sparse
 
-from suffuse._checks import check_compressed, check_memory
+from suffuse._base.checks import check_compressed, check_memory
 
 _DAMAGED = (
     *(ValueError, TypeError, KeyError, AttributeError, EOFError, OSError, OverflowError),

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping
 
-from suffuse._wording import fold, listing
+from suffuse._base.wording import fold, listing
 
 _LOOK_ALIKES = str.maketrans(
     "\u2018\u2019\u02bc\u201c\u201d\u2010\u2011\u2013\u2212",

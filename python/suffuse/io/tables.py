@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from suffuse._wording import count
+from suffuse._base.wording import count
 from suffuse.encoding import find_column
 from suffuse.io import parquet
 from suffuse.io.layout import TextFormat as TextFormat

@@ -7,11 +7,12 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from suffuse import _cells as cells
-from suffuse._checks import check_memory, warn
-from suffuse._wording import count, fold
-from suffuse.graph import find_separator, split_tags
+from suffuse._base import cells
+from suffuse._base.checks import check_memory
+from suffuse._base.errors import warn
+from suffuse._base.wording import count, fold
 from suffuse.io.tables import Table
+from suffuse.targets import find_separator, split_tags
 
 _YES = {"1", "+1", "1.0", "1,0", "true", "t", "yes", "y", "x"}
 _NO = {"0", "-1", "0.0", "0,0", "-1.0", "false", "f", "no", "n"}
@@ -89,5 +90,10 @@ def _find_separator(name: str, texts: list[str]) -> str | None:
     separator = find_separator(texts, repr(name))
     is_unused = separator is not None and not any(separator in text for text in texts)
     if is_unused and any(" " in text for text in texts):
-        warn(f"each cell of {name!r} is one tag; if spaces separate tags, give --tag-separator ' '")
+        warn(
+            f"each cell of {name!r} is one tag",
+            "if spaces separate tags, give --tag-separator ' '",
+            code="single_tags",
+            column=name,
+        )
     return separator

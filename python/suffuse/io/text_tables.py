@@ -12,7 +12,7 @@ from typing import Self
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from suffuse._wording import count
+from suffuse._base.wording import count
 from suffuse.io.csv_checks import check_no_blank_line, check_quotes
 from suffuse.io.csv_rows import filled_rows, read_rows
 from suffuse.io.csv_text import may_hold, unescape_formulas

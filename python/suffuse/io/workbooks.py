@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from suffuse._checks import require
-from suffuse._wording import count, fold, listing
+from suffuse._base.checks import require
+from suffuse._base.wording import count, fold, listing
 
 # A zip file whose first member is one of a workbook's.
 OPENING = rb"(?s)PK\x03\x04.{26}(?:\[Content_Types\]|_rels/|docProps/|xl/)"

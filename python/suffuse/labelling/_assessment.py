@@ -4,9 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from suffuse._checks import warn
-from suffuse._stored import Stored
-from suffuse.labelling._backend import Matrix, Positions, Table
+from suffuse._base.errors import warn
+from suffuse._base.stored import Stored
 from suffuse.labelling._estimate import (
     Estimate,
     estimate_accuracy,
@@ -17,18 +16,19 @@ from suffuse.labelling._estimate import (
 from suffuse.labelling._held_rows import HeldRows, hold_out_rows, lone_seeds
 from suffuse.labelling._novelty import Novel
 from suffuse.labelling._precision import Record
-from suffuse.labelling._problem import Problem
 from suffuse.labelling._sampling import UNCOVERED, Sample, Sampling, find_sampling, sample_of_rows
-from suffuse.labelling._seeds import NodeLabels
 from suffuse.labelling._stacking import Stacked
-from suffuse.propagate import KnownLabels
+from suffuse.labelling.candidates._problem import Problem
+from suffuse.labelling.candidates._seeds import NodeLabels
+from suffuse.labelling.data.backend import Matrix, Positions, Table
+from suffuse.targets import Labels
 
 # In standard deviations.
 _UNUSUAL = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Assessment(Stored, kind="assessment"):
+class Assessment(Stored, kind="assessment", keys="sampling accuracy interval recall record"):
     """The accuracy and its interval, the recalls, and what `accepted` rests on."""
 
     sampling: Sampling
@@ -91,14 +91,15 @@ class Trial:
         if self.uncovered >= UNCOVERED:
             warn(
                 f"the labels do not cover the rows: at least {self.uncovered:.0%} of those are "
-                "unlike any labelled one; label the rows of suggest, and a random sample "
-                '(purpose="check")'
+                "unlike any labelled one",
+                'label the rows of suggest, and a random sample (purpose="check")',
+                code="labels_do_not_cover_rows",
             )
 
 
 def hold_trial(
     problem: Problem,
-    known: KnownLabels,
+    known: Labels,
     labels: NodeLabels,
     stacked: Stacked,
     novel: Novel,

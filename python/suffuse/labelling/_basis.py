@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from suffuse.labelling._assessment import Assessment
 from suffuse.labelling._ensemble import Ensemble
 from suffuse.labelling._novelty import Novelty
-from suffuse.labelling._seeds import NodeLabels
 from suffuse.labelling.candidates import Candidate
+from suffuse.labelling.candidates._seeds import NodeLabels
 
 # The trials are held again once the labels have grown by more than this factor.
 _GROWTH = 1.25

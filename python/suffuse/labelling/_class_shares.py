@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from suffuse.labelling._backend import Matrix
+from suffuse.labelling.data.backend import Matrix
 
 # More steps would let classes that the blend confuses swallow each other.
 _STEPS = 3

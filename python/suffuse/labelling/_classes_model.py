@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._checks import warn
+from suffuse._base.errors import InputError, warn
 from suffuse.labelling._assessment import Assessment
-from suffuse.labelling._backend import Matrix
 from suffuse.labelling._model import Model
 from suffuse.labelling._precision import accepted
 from suffuse.labelling._predictor import Answers
 from suffuse.labelling._sampling import Sampling
+from suffuse.labelling.data.backend import Matrix
 from suffuse.propagate import Labelling, decide, shift_odds
 
 
@@ -51,8 +51,11 @@ class Prediction(Labelling):
         300
         """
         if not isinstance(precision, Real) or not 0 < precision < 1:
-            raise ValueError(
-                f"precision is {precision!r}; it must lie between 0 and 1, as 0.95 does"
+            raise InputError(
+                f"precision is {precision!r}",
+                "it must lie between 0 and 1, as 0.95 does",
+                code="bad_argument",
+                argument="precision",
             )
         free = self.novelty < 1
         free[self.labelled] = False
@@ -60,8 +63,9 @@ class Prediction(Labelling):
             return free
         if len(self.labelled) == 0 and self.model.needs_edges:
             warn(
-                "no row is accepted: the labels were judged with their edges, which new nodes "
-                "lack; add them to the graph and label it again"
+                "no row is accepted: the labels were judged with their edges, which new nodes lack",
+                "add them to the graph and label it again",
+                code="no_promise_for_new_nodes",
             )
             return np.zeros_like(free)
         return accepted(self.model.assessment.record, self.confidence, free, precision)
@@ -71,7 +75,11 @@ class Prediction(Labelling):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ClassesModel(Model[Prediction], kind="model of classes"):
+class ClassesModel(
+    Model[Prediction],
+    kind="model of classes",
+    keys="predictor blend classes prior marker assessment log_odds",
+):
     """What `label` has learned.
 
     Attributes

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from suffuse.affinity import nearest_neighbors
-from suffuse.labelling._backend import Matrix
-from suffuse.labelling._problem import Fold, Problem
+from suffuse.labelling.candidates._problem import Fold, Problem
+from suffuse.labelling.data.backend import Matrix
 
 _ALPHA = 0.99
 # A label is out of reach if it is this many times worse off than nine in ten of them.

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from suffuse.labelling._backend import Matrix, Positions
 from suffuse.labelling._evidence import Evidence, as_evidence, typical_gap
-from suffuse.labelling._problem import Fold, Problem
 from suffuse.labelling.candidates import Candidate
+from suffuse.labelling.candidates._problem import Fold, Problem
+from suffuse.labelling.data.backend import Matrix, Positions
 
 
 class OutOfFold(NamedTuple):

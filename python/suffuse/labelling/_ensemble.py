@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._stored import Stored
-from suffuse.labelling._backend import Matrix
+from suffuse._base.stored import Stored
 from suffuse.labelling._class_shares import estimate_offsets
 from suffuse.labelling._evidence import as_evidence, restricted_softmax, typical_gap
-from suffuse.labelling._problem import Problem
 from suffuse.labelling._stacking import Stacked
 from suffuse.labelling.candidates import Candidate, Fitted, Scorer
+from suffuse.labelling.candidates._problem import Problem
+from suffuse.labelling.data.backend import Matrix
 
 # With fewer unlabelled nodes, the folds know a candidate's unit better than these do.
 _FEWEST_FOR_A_GAP = 50
@@ -21,7 +21,7 @@ _FEW_CLASSES = 32
 
 
 @dataclass(frozen=True, eq=False)
-class Member(Stored, kind="member"):
+class Member(Stored, kind="member", keys="name scorer weight gap"):
     """A fitted candidate, its weight, and the unit of its scores."""
 
     name: str
@@ -31,7 +31,7 @@ class Member(Stored, kind="member"):
 
 
 @dataclass(frozen=True, eq=False)
-class Ensemble(Stored, kind="ensemble"):
+class Ensemble(Stored, kind="ensemble", keys="members offsets classes_by_region"):
     """From the rows of each member's view to probabilities. Old and new rows both come here."""
 
     members: tuple[Member, ...]

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._checks import warn
-from suffuse.labelling._backend import Matrix
-from suffuse.labelling._problem import N_FOLDS
-from suffuse.labelling._seeds import NodeLabels
+from suffuse._base.errors import warn
+from suffuse.labelling.candidates._problem import N_FOLDS
+from suffuse.labelling.candidates._seeds import NodeLabels
+from suffuse.labelling.data.backend import Matrix
 
 _Z_95 = 1.96
 # The folds share labels, so their errors are not quite independent.
@@ -85,8 +85,9 @@ def warn_if_useless(proba: Matrix, truth: Matrix) -> None:
         warn(
             f"the graph does not carry the labels: cross-validation gets {hits.mean():.0%} right, "
             "which within chance is no better than guessing the commonest class "
-            f"({guesser_hits.mean():.0%}); check that y lines up with the rows, and that like rows "
-            "are near each other"
+            f"({guesser_hits.mean():.0%})",
+            "check that y lines up with the rows, and that like rows are near each other",
+            code="no_better_than_chance",
         )
 
 

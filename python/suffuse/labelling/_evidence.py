@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse.labelling._backend import Matrix, Positions
+from suffuse.labelling.data.backend import Matrix, Positions
 from suffuse.propagate import shift_odds, softmax
 
 _TIE = 1e-9

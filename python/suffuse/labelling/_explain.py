@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._results import Result
-from suffuse._runtime import Runtime
-from suffuse.labelling._backend import Matrix, Positions
-from suffuse.labelling._problem import Problem
+from suffuse._base.results import Result
+from suffuse._base.runtime import Runtime
 from suffuse.labelling.candidates import Candidate
+from suffuse.labelling.candidates._problem import Problem
+from suffuse.labelling.data.backend import Matrix, Positions
 from suffuse.propagate import Solver, softmax
 
 

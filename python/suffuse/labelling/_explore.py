@@ -7,10 +7,10 @@ by how much need they hold and how few labels.
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._runtime import Runtime
-from suffuse.labelling._backend import Matrix, Positions
-from suffuse.labelling._dataset import Dataset
+from suffuse._base.runtime import Runtime
 from suffuse.labelling._regions import find_regions, turns_within, typical_nodes, without_noise
+from suffuse.labelling.data.backend import Matrix, Positions
+from suffuse.labelling.data.dataset import Dataset
 
 # Counted as if equal. Real ones are not, so this gives about one each.
 _REGIONS_PER_LABEL = 0.8

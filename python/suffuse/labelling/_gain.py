@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from suffuse._runtime import Runtime
-from suffuse.labelling._backend import Positions
-from suffuse.labelling._dataset import dataset_of
+from suffuse._base.runtime import Runtime
 from suffuse.labelling._learn import learn
 from suffuse.labelling._result import BlendedLabelling, name_result
-from suffuse.propagate import KnownLabels, Solver
+from suffuse.labelling.data.backend import Positions
+from suffuse.labelling.data.dataset import dataset_of
+from suffuse.propagate import Solver
+from suffuse.targets import Labels
 
 # Cohen's kappa between the answers before and after, so that a rare class counts.
 _STABLE = 0.99
@@ -93,7 +94,9 @@ def _without(
 ) -> BlendedLabelling | None:
     """Learn from the other labels, on the same graph."""
     given = result.labelled
-    known = KnownLabels(given, result.proba[given], result.classes, result.marker).without(rows)
+    known = Labels.of(
+        "classes", given, result.proba[given], result.classes, marker=result.marker
+    ).without(rows)
     dataset, present = dataset_of(result.graph, runtime), np.isin(result.classes, known.classes)
     if (dataset.node_of_row[known.rows] < 0).all():
         return None

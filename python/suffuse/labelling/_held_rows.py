@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse.labelling._backend import Matrix, Positions, Table
 from suffuse.labelling._evidence import with_odds
 from suffuse.labelling._predictor import ENSEMBLE_VOTE
-from suffuse.labelling._problem import Problem
-from suffuse.labelling._seeds import NodeLabels
 from suffuse.labelling._stacking import Stacked
-from suffuse.propagate import KnownLabels
+from suffuse.labelling.candidates._problem import Problem
+from suffuse.labelling.candidates._seeds import NodeLabels
+from suffuse.labelling.data.backend import Matrix, Positions, Table
+from suffuse.targets import Labels
 
 
 class HeldRows(NamedTuple):
@@ -29,7 +29,7 @@ class HeldRows(NamedTuple):
 
 def hold_out_rows(
     problem: Problem,
-    known: KnownLabels,
+    known: Labels,
     labels: NodeLabels,
     stacked: Stacked,
     proba: Table,
@@ -42,7 +42,7 @@ def hold_out_rows(
     places = place[problem.dataset.node_of_row[known.rows]]
     rows = np.flatnonzero((places >= 0) & (checks is None or np.isin(known.rows, checks)))
     rows = rows[np.argsort(places[rows], kind="stable")]
-    own, alone, truth = seeds[places[rows]], of_seeds[places[rows]], known.shares[rows]
+    own, alone, truth = seeds[places[rows]], of_seeds[places[rows]], known.values[rows]
     # The labels of a row's copies vote, as they do on an unlabelled one.
     answers = ENSEMBLE_VOTE * alone + np.maximum(labels.sums[own].toarray() - truth, 0)
     counted = np.ones(len(rows), bool)

@@ -2,14 +2,15 @@
 
 from typing import Any
 
-from suffuse._runtime import Runtime
-from suffuse.labelling._dataset import dataset_of
-from suffuse.labelling._inputs import Options, read_checks, read_data
+from suffuse._base.runtime import Runtime
 from suffuse.labelling._learn import learn
 from suffuse.labelling._result import BlendedLabelling, earlier_of, name_result, nothing_learned
 from suffuse.labelling._sampling import standing_checks
 from suffuse.labelling.candidates import check_classifiers
-from suffuse.propagate import MAX_ITER, Solver, encode_labels, read_prior
+from suffuse.labelling.data.dataset import dataset_of
+from suffuse.labelling.data.inputs import Options, read_checks, read_data
+from suffuse.propagate import MAX_ITER, Solver, read_prior
+from suffuse.targets import as_labels
 
 
 def label(
@@ -98,7 +99,7 @@ def label(
     data, y = read_data(
         data, y, features, Options(scale, metric, k, neighbors, seed, runtime, embed)
     )
-    known = encode_labels(y, data.nodes, unlabeled)
+    known = as_labels(y, data.nodes, unlabeled=unlabeled)
     prior, checks = read_prior(class_prior, known), read_checks(checks, known, len(data.nodes))
     graph = data.graph()
     if graph.n_nodes == 0:

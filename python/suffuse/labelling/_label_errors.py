@@ -6,20 +6,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._checks import check_memory
-from suffuse._results import Result
-from suffuse._runtime import Runtime
+from suffuse._base.checks import check_memory
+from suffuse._base.results import Result
+from suffuse._base.runtime import Runtime
 from suffuse.labelling._class_shares import log_label_shares
 from suffuse.labelling._coverage import is_covered
 from suffuse.labelling._cross_validation import cross_validate
-from suffuse.labelling._dataset import Dataset, dataset_of
 from suffuse.labelling._estimate import warn_if_useless
-from suffuse.labelling._inputs import Options, read_data
-from suffuse.labelling._problem import Problem, draw_folds
-from suffuse.labelling._seeds import NodeLabels, sum_by_node
 from suffuse.labelling._stacking import fit_stack
 from suffuse.labelling.candidates import candidates_for, check_classifiers
-from suffuse.propagate import Solver, encode_labels
+from suffuse.labelling.candidates._problem import Problem, draw_folds
+from suffuse.labelling.candidates._seeds import NodeLabels, sum_by_node
+from suffuse.labelling.data.dataset import Dataset, dataset_of
+from suffuse.labelling.data.inputs import Options, read_data
+from suffuse.propagate import Solver
+from suffuse.targets import as_labels
 
 _LEAST_ODDS = 2
 _BYTES_PER_SCORE = 110
@@ -94,19 +95,19 @@ def find_label_errors(
     data, y = read_data(
         data, y, features, Options(scale, metric, k, neighbors, seed, runtime, embed)
     )
-    known = encode_labels(y, data.nodes, unlabeled)
-    check_memory("checking the labels", known.shares.size * _BYTES_PER_SCORE, "check fewer")
-    proba = np.zeros_like(known.shares)
+    known = as_labels(y, data.nodes, unlabeled=unlabeled)
+    check_memory("checking the labels", known.values.size * _BYTES_PER_SCORE, "check fewer")
+    proba = np.zeros_like(known.values)
     if len(known.rows):
         dataset = dataset_of(data.graph(), runtime)
-        labels = sum_by_node(dataset.node_of_row, known.rows, known.shares)
+        labels = sum_by_node(dataset.node_of_row, known.rows, known.values)
         by_node = _held_out_proba(dataset, labels, classifiers, seed, runtime)
         # Each identical row has a vote, and the rest of the graph has one.
         nodes = dataset.node_of_row[known.rows]
         votes = (by_node + labels.sums)[np.searchsorted(labels.nodes, nodes[nodes >= 0])]
-        proba[nodes >= 0] = votes - known.shares[nodes >= 0]
+        proba[nodes >= 0] = votes - known.values[nodes >= 0]
         proba /= np.maximum(proba.sum(axis=1, keepdims=True), 1)
-    given, suggested, score = _compare(known.shares, proba)
+    given, suggested, score = _compare(known.values, proba)
     order = np.lexsort((known.rows, -score))
     return LabelErrors(
         rows=known.rows[order],

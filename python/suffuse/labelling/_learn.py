@@ -6,21 +6,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from suffuse._runtime import one_blas_thread
+from suffuse._base.runtime import one_blas_thread
 from suffuse.labelling._assessment import Assessment, Trial, hold_trial
-from suffuse.labelling._backend import Matrix, Positions, Table
 from suffuse.labelling._basis import Basis
 from suffuse.labelling._class_shares import log_label_shares
 from suffuse.labelling._cross_validation import cross_validate
-from suffuse.labelling._dataset import Dataset
 from suffuse.labelling._ensemble import Ensemble, fit_ensemble
 from suffuse.labelling._novelty import Novel, fit_novelty, renew_novelty
-from suffuse.labelling._problem import Problem, draw_folds
-from suffuse.labelling._seeds import NodeLabels, sum_by_node
 from suffuse.labelling._stacking import fit_stack
-from suffuse.labelling._views import Extension
 from suffuse.labelling.candidates import Fitted, candidates_for
-from suffuse.propagate import KnownLabels, Solution, Solver
+from suffuse.labelling.candidates._problem import Problem, draw_folds
+from suffuse.labelling.candidates._seeds import NodeLabels, sum_by_node
+from suffuse.labelling.data.backend import Matrix, Positions, Table
+from suffuse.labelling.data.dataset import Dataset
+from suffuse.labelling.data.views import Extension
+from suffuse.propagate import Solution, Solver
+from suffuse.targets import Labels
 
 
 class Learned(NamedTuple):
@@ -44,7 +45,7 @@ class Learned(NamedTuple):
 @one_blas_thread
 def learn(
     dataset: Dataset,
-    known: KnownLabels,
+    known: Labels,
     solver: Solver,
     seed: int,
     classifiers: Sequence[Any] = (),
@@ -62,7 +63,7 @@ def learn(
     There are no trials while those of an `earlier` call hold.
     """
     rng = np.random.default_rng(seed)
-    labels = sum_by_node(dataset.node_of_row, known.rows, known.shares)
+    labels = sum_by_node(dataset.node_of_row, known.rows, known.values)
     problem = Problem.pose(dataset, labels, solver, rng)
     is_plain = prior is None and not classifiers
     if earlier and is_plain and earlier.holds_for(labels, known.classes, checks):

@@ -5,8 +5,8 @@ import heapq
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse.labelling._backend import Positions
 from suffuse.labelling._result import BlendedLabelling
+from suffuse.labelling.data.backend import Positions
 
 
 class LikeRows:

@@ -7,19 +7,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._runtime import one_blas_thread
-from suffuse._stored import Stored
-from suffuse.graph import Task
-from suffuse.labelling._backend import Matrix, Positions
+from suffuse._base.runtime import one_blas_thread
+from suffuse._base.stored import Stored
 from suffuse.labelling._cross_validation import scores_by_fold
-from suffuse.labelling._dataset import dataset_of
 from suffuse.labelling._ensemble import shares_of
-from suffuse.labelling._inputs import Data
 from suffuse.labelling._predictor import Answers, Predictor, answers_for_rows
-from suffuse.labelling._problem import Problem, draw_folds
-from suffuse.labelling._seeds import sum_by_node
 from suffuse.labelling.candidates import Candidate, Scorer, candidates_for
+from suffuse.labelling.candidates._problem import Problem, draw_folds
+from suffuse.labelling.candidates._seeds import sum_by_node
+from suffuse.labelling.data.backend import Matrix, Positions
+from suffuse.labelling.data.dataset import dataset_of
+from suffuse.labelling.data.inputs import Data
 from suffuse.propagate import Solver
+from suffuse.targets import TaskName
 
 # The weights are held to equal shares as firmly as this many labels would hold them.
 _PULL = 10
@@ -27,7 +27,7 @@ _LEAST_SHARE = 0.03
 
 
 @dataclass(frozen=True, eq=False)
-class MeanEnsemble(Stored, kind="mean ensemble"):
+class MeanEnsemble(Stored, kind="mean ensemble", keys="scorers weights offsets"):
     """From the rows of each scorer's view to the targets: `offsets` plus the weighted scores."""
 
     scorers: tuple[Scorer, ...]
@@ -54,7 +54,7 @@ class LearnedMeans(NamedTuple):
 
 
 @one_blas_thread
-def learn_means(task: Task, data: Data, rows: Positions, targets: Matrix) -> LearnedMeans:
+def learn_means(task: TaskName, data: Data, rows: Positions, targets: Matrix) -> LearnedMeans:
     """As `learn`, for labelled `rows` whose `targets` lie between 0 and 1."""
     runtime, rng = data.options.runtime, np.random.default_rng(data.options.seed)
     dataset = dataset_of(data.graph(), runtime)

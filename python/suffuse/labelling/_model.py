@@ -7,11 +7,12 @@ from typing import Any, Generic, TypeVar
 
 from numpy.typing import NDArray
 
-from suffuse._runtime import Runtime
-from suffuse._stored import Stored
+from suffuse._base.errors import InputError
+from suffuse._base.runtime import Runtime
+from suffuse._base.stored import Stored
 from suffuse.encoding import ColumnUse
-from suffuse.labelling._model_file import read_model, write_model
 from suffuse.labelling._predictor import Answers, Predictor
+from suffuse.labelling.model.file import read_model, write_model
 
 R = TypeVar("R")
 
@@ -73,9 +74,11 @@ class Model(Stored, ABC, Generic[R]):
 
     def _predictor(self) -> Predictor:
         if self.predictor is None:
-            raise ValueError(
+            raise InputError(
                 "this model is of a bare graph, so it cannot predict: a new row has neither edges "
-                "nor features to go by; add the new nodes to the graph and label it again"
+                "nor features to go by",
+                "add the new nodes to the graph and label it again",
+                code="model_needs_features",
             )
         return self.predictor
 

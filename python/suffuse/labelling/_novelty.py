@@ -12,13 +12,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._features import blocks_of_rows, row_maxima
-from suffuse._stored import Stored
-from suffuse.labelling._backend import Matrix, Positions, Table, map_blocks
-from suffuse.labelling._problem import Fold, Problem
+from suffuse._base.features import blocks_of_rows, row_maxima
+from suffuse._base.stored import Stored
 from suffuse.labelling._remoteness import measure_remoteness
 from suffuse.labelling._stacking import Stacked
-from suffuse.labelling._views import Extension, NewRows
+from suffuse.labelling.candidates._problem import Fold, Problem
+from suffuse.labelling.data.backend import Matrix, Positions, Table, map_blocks
+from suffuse.labelling.data.views import Extension, NewRows
 
 # The least spread of each signal: walks, distance and doubt. Finer differences mean nothing.
 _LEAST_SPREADS = np.array([0.4, 0.1, 1.0])
@@ -41,7 +41,11 @@ _MOST_EXCESS = 0.99
 
 
 @dataclass(frozen=True, eq=False)
-class Novelty(Stored, kind="novelty"):
+class Novelty(
+    Stored,
+    kind="novelty",
+    keys="remoteness centres spreads midpoint slope levels excesses reach apart abstains",
+):
     """From a row's remoteness and confidence to its novelty, and from that to a discount."""
 
     remoteness: Extension

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._checks import warn
-from suffuse._stored import Stored
-from suffuse.labelling._backend import Matrix
+from suffuse._base.errors import warn
+from suffuse._base.stored import Stored
+from suffuse.labelling.data.backend import Matrix
 
 # The chance that the promise is broken.
 _RISK = 0.1
@@ -20,7 +20,7 @@ _ADVICE = 'label the rows of suggest(purpose="check")'
 
 
 @dataclass(frozen=True, eq=False)
-class Record(Stored, kind="record"):
+class Record(Stored, kind="record", keys="confidences errors"):
     """For labels that were drawn at random: each one's confidence and error, held out."""
 
     confidences: Matrix
@@ -75,7 +75,10 @@ def accepted(
     """The `free` rows that keep `precision`. If there are none, a warning says what to do."""
     threshold = np.inf if record is None else record.threshold(precision)
     if threshold == np.inf:
-        warn(f"no row is accepted at a precision of {precision:g}: {_remedy(record, precision)}")
+        warn(
+            f"no row is accepted at a precision of {precision:g}: {_remedy(record, precision)}",
+            code="nothing_accepted",
+        )
     return free & (confidence >= threshold)
 
 

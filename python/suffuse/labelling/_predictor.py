@@ -8,16 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from suffuse._runtime import Runtime
-from suffuse._stored import Stored
+from suffuse._base.runtime import Runtime
+from suffuse._base.stored import Stored
 from suffuse.affinity import Lookup, Metric
 from suffuse.encoding import Encoder
-from suffuse.labelling._backend import Matrix, Positions, map_blocks
-from suffuse.labelling._dataset import is_described
 from suffuse.labelling._novelty import Novel, Novelty, temper
-from suffuse.labelling._problem import Problem
-from suffuse.labelling._seeds import EVERYWHERE, NOWHERE, NodeLabels
-from suffuse.labelling._views import Extension, NewRows
+from suffuse.labelling.candidates._problem import Problem
+from suffuse.labelling.candidates._seeds import EVERYWHERE, NOWHERE, NodeLabels
+from suffuse.labelling.data.backend import Matrix, Positions, map_blocks
+from suffuse.labelling.data.dataset import is_described
+from suffuse.labelling.data.views import Extension, NewRows
 
 # For a copy of labelled rows, the ensemble counts as this share of one of their labels.
 ENSEMBLE_VOTE = 0.5
@@ -34,7 +34,7 @@ class Answers(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Votes(Stored, kind="votes"):
+class Votes(Stored, kind="votes", keys="nodes sums counts"):
     """The labels of the nodes, which have a say on every row that equals one of them."""
 
     nodes: Positions
@@ -65,7 +65,11 @@ def answers_for_rows(
 
 
 @dataclass(frozen=True, eq=False)
-class Predictor(Stored, kind="predictor"):
+class Predictor(
+    Stored,
+    kind="predictor",
+    keys="encoder metric ensemble extensions lookup region_of_node votes novelty",
+):
     """From new data to scores: encode, extend each member's view, and ask the ensemble."""
 
     encoder: Encoder

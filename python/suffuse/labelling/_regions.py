@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from suffuse import _core
-from suffuse._runtime import Runtime
+from suffuse._base.runtime import Runtime
 from suffuse.graph import Graph
 
 _MAX_ATTEMPTS = 6

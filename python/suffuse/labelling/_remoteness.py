@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from suffuse._stored import Stored
-from suffuse.labelling._backend import Matrix, Positions
-from suffuse.labelling._problem import Problem
-from suffuse.labelling._views import Extension, NeighborMean, NewRows, Zeros
+from suffuse._base.stored import Stored
+from suffuse.labelling.candidates._problem import Problem
+from suffuse.labelling.data.backend import Matrix, Positions
+from suffuse.labelling.data.views import Extension, NeighborMean, NewRows, Zeros
 
 # Visits are counted as shares of their mean. Fewer than this are as good as none.
 _TRACE = 1e-3
@@ -31,7 +31,7 @@ class Remoteness(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Anchors(Stored, kind="anchors"):
+class Anchors(Stored, kind="anchors", keys="points"):
     """From coordinates to the logarithm of the distance to the nearest of `points`."""
 
     points: Matrix
@@ -49,7 +49,7 @@ class Anchors(Stored, kind="anchors"):
 
 
 @dataclass(frozen=True, eq=False)
-class ToRemoteness(Extension, kind="to remoteness"):
+class ToRemoteness(Extension, kind="to remoteness", keys="visits coordinates anchors"):
     visits: Extension
     coordinates: Extension
     anchors: Anchors

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._checks import check_integer
+from suffuse._base.checks import check_integer
 from suffuse.encoding import ColumnUse
 from suffuse.graph import Graph
 from suffuse.labelling._assessment import Assessment
-from suffuse.labelling._backend import Matrix
 from suffuse.labelling._basis import Basis
 from suffuse.labelling._classes_model import ClassesModel, Prediction
 from suffuse.labelling._explain import Explainer, Explanation
@@ -19,7 +18,9 @@ from suffuse.labelling._learn import Learned
 from suffuse.labelling._novelty import temper
 from suffuse.labelling._predictor import Predictor, answers_for_rows
 from suffuse.labelling._sampling import Sampling
-from suffuse.propagate import KnownLabels, Solution, make_labelling
+from suffuse.labelling.data.backend import Matrix
+from suffuse.propagate import Solution, make_labelling
+from suffuse.targets import Labels
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -150,7 +151,7 @@ def earlier_of(data: Any, features: Any) -> tuple[Any, Basis | None]:
 
 
 def name_result(
-    learned: Learned, graph: Graph, known: KnownLabels, prior: Matrix | None
+    learned: Learned, graph: Graph, known: Labels, prior: Matrix | None
 ) -> BlendedLabelling:
     """The answer for each row of `graph`, with the shares of `prior` if there is one."""
     problem, blend, novel = learned.problem, learned.ensemble.blend(), learned.novel
@@ -189,9 +190,9 @@ def name_result(
     )
 
 
-def nothing_learned(graph: Graph, known: KnownLabels) -> BlendedLabelling:
+def nothing_learned(graph: Graph, known: Labels) -> BlendedLabelling:
     """The result for data without rows."""
-    nothing = Solution(known.shares, np.zeros(0, dtype=bool), 0, True)
+    nothing = Solution(known.values, np.zeros(0, dtype=bool), 0, True)
     labelling, _ = make_labelling(nothing, known, graph.nodes, "", None, held=True)
     model = ClassesModel(
         None,

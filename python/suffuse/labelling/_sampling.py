@@ -6,9 +6,9 @@ import numpy as np
 from scipy import sparse
 
 from suffuse.graph import Graph
-from suffuse.labelling._backend import Matrix, Positions
 from suffuse.labelling._class_shares import Draw
-from suffuse.labelling._problem import Problem
+from suffuse.labelling.candidates._problem import Problem
+from suffuse.labelling.data.backend import Matrix, Positions
 
 Sampling = Literal["random", "by class", "biased"]
 

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from suffuse.labelling._backend import Matrix, Positions
 from suffuse.labelling._class_shares import Draw, log_label_shares
 from suffuse.labelling._cross_validation import OutOfFold
 from suffuse.labelling._evidence import Evidence, restricted_softmax, with_odds
-from suffuse.labelling._problem import Problem
 from suffuse.labelling.candidates import Candidate
+from suffuse.labelling.candidates._problem import Problem
+from suffuse.labelling.data.backend import Matrix, Positions
 
 # The share of the labels taken to be random, so that a wrong one cannot cost without limit.
 _NOISE = 0.01

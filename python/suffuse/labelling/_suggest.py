@@ -11,17 +11,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._checks import check_choice, check_integer, warn
-from suffuse._runtime import Runtime
+from suffuse._base.checks import check_choice, check_integer
+from suffuse._base.errors import warn
+from suffuse._base.runtime import Runtime
 from suffuse.graph import Graph
-from suffuse.labelling._backend import Matrix, Positions, map_blocks
-from suffuse.labelling._dataset import dataset_of
 from suffuse.labelling._explore import explore
-from suffuse.labelling._inputs import Options, read_checks, read_data
 from suffuse.labelling._learn import Learned, learn
 from suffuse.labelling._regions import without_noise
 from suffuse.labelling._result import earlier_of
-from suffuse.propagate import KnownLabels, NoLabelsError, Solver, encode_labels
+from suffuse.labelling.data.backend import Matrix, Positions, map_blocks
+from suffuse.labelling.data.dataset import dataset_of
+from suffuse.labelling.data.inputs import Options, read_checks, read_data
+from suffuse.propagate import Solver
+from suffuse.targets import Labels, NoLabelsError, as_labels
 
 PURPOSES = ("learn", "check")
 # All suggestions explore until there are this many labels for each class, and then ever fewer.
@@ -130,7 +132,11 @@ def choose_nodes(learned: Learned, taken: Positions, n: int) -> Positions:
 
 def _at_most(n: int, left: int, what: str) -> int:
     if n > left:
-        warn(f"n is {n:,}, but only {left:,} {what} are without a label; these are returned")
+        warn(
+            f"n is {n:,}, but only {left:,} {what} are without a label",
+            "these are returned",
+            code="too_few_rows_left",
+        )
     return min(n, left)
 
 
@@ -159,9 +165,9 @@ def _most_doubtful(graph: Graph, doubt: Matrix, n: int) -> Positions:
     return np.append(chosen, ranked[~np.isin(ranked, chosen)])[:n].astype(np.intp)
 
 
-def _read_labels(y: Any, nodes: NDArray[Any], unlabeled: Any) -> KnownLabels:
-    """As `encode_labels`, but there may be none."""
+def _read_labels(y: Any, nodes: NDArray[Any], unlabeled: Any) -> Labels:
+    """As `as_labels`, but there may be none."""
     if y is not None:
         with suppress(NoLabelsError):
-            return encode_labels(y, nodes, unlabeled)
-    return KnownLabels(np.empty(0, dtype=np.intp), np.empty((0, 0)), np.empty(0), None)
+            return as_labels(y, nodes, unlabeled=unlabeled)
+    return Labels.empty()

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._results import Result
-from suffuse._runtime import Runtime
-from suffuse.labelling._backend import Matrix, Positions
-from suffuse.labelling._inputs import Options, read_data
+from suffuse._base.results import Result
+from suffuse._base.runtime import Runtime
 from suffuse.labelling._means import LearnedMeans, learn_means
 from suffuse.labelling._model import Model
 from suffuse.labelling._predictor import Answers
-from suffuse.propagate import encode_tags
+from suffuse.labelling.data.backend import Matrix, Positions
+from suffuse.labelling.data.inputs import Options, read_data
+from suffuse.targets import as_labels
 
 _SAMPLE = 5000
 
@@ -59,7 +59,11 @@ class LabelledTags(Result):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class TagsModel(Model[LabelledTags], kind="model of tags"):
+class TagsModel(
+    Model[LabelledTags],
+    kind="model of tags",
+    keys="predictor blend classes rates threshold always_tagged expected_f1 separator",
+):
     """What `label_tags` has learned.
 
     Attributes
@@ -142,7 +146,8 @@ def label_tags(
     data, y = read_data(
         data, y, features, Options(scale, metric, k, neighbors, seed, runtime, embed)
     )
-    rows, marks, classes, separator = encode_tags(y, data.nodes)
+    known = as_labels(y, data.nodes, "tags")
+    rows, marks, classes, separator = known.rows, known.values, known.classes, known.separator
     learned = learn_means("tags", data, rows, marks)
     always_tagged = bool(marks.any(axis=1).all())
     threshold = _threshold(learned, rows, marks.mean())

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._results import Result
-from suffuse._runtime import Runtime
-from suffuse.labelling._backend import Matrix
-from suffuse.labelling._inputs import Options, read_data
+from suffuse._base.results import Result
+from suffuse._base.runtime import Runtime
 from suffuse.labelling._means import learn_means
 from suffuse.labelling._model import Model
 from suffuse.labelling._predictor import Answers
-from suffuse.propagate import read_values
+from suffuse.labelling.data.backend import Matrix
+from suffuse.labelling.data.inputs import Options, read_data
+from suffuse.targets import read_values
 
 _COVERAGE = 0.9
 # No value lies further outside the range of the known ones than this share of it.
@@ -64,7 +64,11 @@ class LabelledValues(Result):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ValuesModel(Model[LabelledValues], kind="model of values"):
+class ValuesModel(
+    Model[LabelledValues],
+    kind="model of values",
+    keys="predictor blend expected_r2 span bounds widths",
+):
     """What `label_values` has learned.
 
     Attributes

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import entr
 
-from suffuse._checks import check_choice
+from suffuse._base.checks import check_choice
 from suffuse.metrics._memberships import read_covers
 
 # About how many pairs the omega index holds in memory at once.

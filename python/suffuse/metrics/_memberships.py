@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from suffuse._checks import check_integer
+from suffuse._base.checks import check_integer
 from suffuse.graph import (
     Graph,
     Names,

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._checks import check_number
+from suffuse._base.checks import check_number
 from suffuse.metrics._memberships import read_covers
 
 

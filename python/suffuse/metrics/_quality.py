@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._checks import check_number
-from suffuse._runtime import Runtime
+from suffuse._base.checks import check_number
+from suffuse._base.runtime import Runtime
 from suffuse.graph import GraphLike, as_graph, for_nodes_of, in_own_unit
 from suffuse.metrics._memberships import read_memberships, read_partition
 

@@ -8,9 +8,10 @@ import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._checks import check_choice, check_integer, check_number, check_seed, warn
-from suffuse._features import as_features
-from suffuse._runtime import Runtime
+from suffuse._base.checks import check_choice, check_integer, check_number, check_seed
+from suffuse._base.errors import warn
+from suffuse._base.features import as_features
+from suffuse._base.runtime import Runtime
 from suffuse.multilabel._mahr import as_label_matrix
 from suffuse.multilabel._result import LabelCommunities, Method, candidates, summarize
 from suffuse.multilabel._scores import Splits, cooccurrence_scores, reuse_scores
@@ -85,7 +86,10 @@ def label_communities(
     for names, when in ((never, "never"), (always, "always")):
         if names:
             shown = ", ".join(map(repr, names[:12])) + ", ..." * (len(names) > 12)
-            warn(f"labels that {when} occur are kept out of the communities: {shown}")
+            warn(
+                f"labels that {when} occur are kept out of the communities: {shown}",
+                code="constant_labels",
+            )
     if boosts:
         scores = reuse_scores(values, present, splits, n_rounds, runtime)
     else:

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from suffuse import _core
-from suffuse._checks import check_integer, check_memory, check_seed
-from suffuse._features import as_dense, as_features
-from suffuse._runtime import Runtime
+from suffuse._base.checks import check_integer, check_memory, check_seed
+from suffuse._base.features import as_dense, as_features
+from suffuse._base.runtime import Runtime
 
 # The kernel's record of what one round adds to one label's model.
 _STEP = np.dtype(

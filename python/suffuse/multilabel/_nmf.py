@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from suffuse._features import blocks_of_rows
+from suffuse._base.features import blocks_of_rows
 from suffuse.multilabel._nmf_losses import Array, divergence, gradient_parts
 
 _CHECK_EVERY = 10

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import kl_div, xlogy
 
-from suffuse._features import blocks_of_rows
+from suffuse._base.features import blocks_of_rows
 
 Array = NDArray[Any]
 

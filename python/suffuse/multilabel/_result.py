@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._checks import check_choice, check_integer, warn
-from suffuse._results import Result
+from suffuse._base.checks import check_choice, check_integer
+from suffuse._base.errors import warn
+from suffuse._base.results import Result
 from suffuse.graph import Graph
 from suffuse.multilabel._grouping import Floats, group, relation_matrix, stability
 
@@ -177,9 +178,16 @@ def summarize(
     scores = split_scores.mean(axis=0)
     found = group(scores, best, signed, method.n_init, method.seed)
     if signed and best % 2:
-        warn(f"signed communities come in mirror pairs, which k={best} cuts; use an even k")
+        warn(
+            f"signed communities come in mirror pairs, which k={best} cuts",
+            "use an even k",
+            code="odd_community_count",
+        )
     elif len(found.members) < best:
-        warn(f"k is {best}, but the relation gave only {len(found.members)} communities")
+        warn(
+            f"k is {best}, but the relation gave only {len(found.members)} communities",
+            code="community_count_missed",
+        )
     return LabelCommunities(
         nodes=nodes,
         communities=[nodes[members].tolist() for members in found.members],

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._checks import check_memory
-from suffuse._runtime import Runtime
+from suffuse._base.checks import check_memory
+from suffuse._base.runtime import Runtime
 from suffuse.multilabel._mahr import fit_mahr
 
 _MIN_SPLITS, _MAX_SPLITS = 2, 30

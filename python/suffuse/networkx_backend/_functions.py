@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffuse import community, metrics, rank
-from suffuse._warnings import ConvergenceWarning
+from suffuse._base.errors import ConvergenceWarning
 from suffuse.networkx_backend._converted import Converted
 
 Communities = list[set[Any]]

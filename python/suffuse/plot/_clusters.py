@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from suffuse._display import shortened
-from suffuse._wording import count
+from suffuse._base.display import shortened
+from suffuse._base.wording import count
 from suffuse.cluster import SpectralPartition
 from suffuse.plot._figure import add_legend, add_lines, check_result, group_style, key, new_figure
 from suffuse.plot._map import MAX_GROUPS, MAX_POINTS, Groups, make_map, write_apart

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from suffuse._checks import check_integer, check_seed
-from suffuse._display import shortened
-from suffuse._wording import count
+from suffuse._base.checks import check_integer, check_seed
+from suffuse._base.display import shortened
+from suffuse._base.wording import count
 from suffuse.community import Cover, Partition
 from suffuse.graph import GraphLike, undirected
 from suffuse.plot._figure import (

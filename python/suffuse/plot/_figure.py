@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from suffuse._checks import require
+from suffuse._base.checks import require
 
 FORMATS = ("png", "svg", "pdf")
 # Keywords for any text that the user wrote, in which $ and \ must stay as they are.
@@ -99,7 +99,7 @@ def add_legend(figure: Any, entries: dict[Any, str]) -> None:
 
 def check_savable(path: str) -> None:
     """Raise now what `save` would raise after the work."""
-    from suffuse._files import check_replaceable
+    from suffuse._base.files import check_replaceable
 
     _require_matplotlib()
     _format(path)
@@ -108,7 +108,7 @@ def check_savable(path: str) -> None:
 
 def save(figure: Any, path: str | os.PathLike[str]) -> None:
     """Write a .png, .svg or .pdf file, which is replaced whole or not at all."""
-    from suffuse._files import replacing
+    from suffuse._base.files import replacing
 
     kind = _format(os.fspath(path))
     with replacing(os.fspath(path)) as file:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from suffuse._checks import check_integer, check_number
-from suffuse._display import shortened
+from suffuse._base.checks import check_integer, check_number
+from suffuse._base.display import shortened
 from suffuse.multilabel import LabelCommunities
 from suffuse.plot._figure import (
     INCHES_PER_LETTER_POINT,

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from suffuse._wording import count
+from suffuse._base.wording import count
 from suffuse.graph import is_graph, undirected
 from suffuse.labelling import BlendedLabelling
 from suffuse.plot._figure import add_legend, check_result, key, new_figure

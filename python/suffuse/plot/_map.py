@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from suffuse._checks import check_integer, check_seed
-from suffuse._display import shortened
-from suffuse._features import as_dense, as_features
-from suffuse._wording import count
+from suffuse._base.checks import check_integer, check_seed
+from suffuse._base.display import shortened
+from suffuse._base.features import as_dense, as_features
+from suffuse._base.wording import count
 from suffuse.affinity import knn_graph
 from suffuse.graph import is_graph, undirected
 from suffuse.plot._figure import INCHES_PER_LETTER_POINT, LITERAL, add_lines, dot_style, write

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from suffuse._checks import check_integer
-from suffuse._display import shortened
-from suffuse._wording import count
+from suffuse._base.checks import check_integer
+from suffuse._base.display import shortened
+from suffuse._base.wording import count
 from suffuse.plot._figure import LITERAL, check_result, group_style, new_figure
 from suffuse.plot._map import check_size
 from suffuse.rank import Ranking

@@ -3,13 +3,6 @@
 from suffuse.propagate._energy import energy
 from suffuse.propagate._extend import weighted_means
 from suffuse.propagate._labelling import Labelling, decide, make_labelling
-from suffuse.propagate._labels import (
-    KnownLabels,
-    NoLabelsError,
-    decode_labels,
-    default_marker,
-    encode_labels,
-)
 from suffuse.propagate._methods import (
     NAMES,
     label_propagation,
@@ -19,25 +12,18 @@ from suffuse.propagate._methods import (
 )
 from suffuse.propagate._probabilities import level_ties, read_prior, shift_odds, softmax
 from suffuse.propagate._solver import MAX_ITER, TOL, Solution, Solver, SolverName, read_mu
-from suffuse.propagate._tags import encode_tags
-from suffuse.propagate._values import Values, propagate_values, read_values
+from suffuse.propagate._values import Values, propagate_values
 
 __all__ = [
     "MAX_ITER",
     "NAMES",
     "TOL",
-    "KnownLabels",
     "Labelling",
-    "NoLabelsError",
     "Solution",
     "Solver",
     "SolverName",
     "Values",
     "decide",
-    "decode_labels",
-    "default_marker",
-    "encode_labels",
-    "encode_tags",
     "energy",
     "label_propagation",
     "label_spreading",
@@ -47,7 +33,6 @@ __all__ = [
     "propagate_values",
     "read_mu",
     "read_prior",
-    "read_values",
     "shift_odds",
     "softmax",
     "solve_shares",

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from suffuse import _core
-from suffuse._runtime import Runtime
+from suffuse._base.runtime import Runtime
 from suffuse.graph import GraphLike, as_graph, for_nodes_of
 from suffuse.propagate._labelling import Labelling
-from suffuse.propagate._values import Values, as_columns, read_values
+from suffuse.propagate._values import Values, as_columns
+from suffuse.targets import read_values
 
 
 def energy(

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._features import blocks_of_rows
-from suffuse._results import Result
+from suffuse._base.features import blocks_of_rows
+from suffuse._base.results import Result
 from suffuse.propagate._extend import weighted_means
-from suffuse.propagate._labels import KnownLabels, decode_labels
 from suffuse.propagate._probabilities import level_ties, odds_for_shares, shift_odds
 from suffuse.propagate._solver import Solution
+from suffuse.targets import Labels, decode_labels
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -93,7 +93,7 @@ class Labelling(Result):
 
 def make_labelling(
     solution: Solution,
-    known: KnownLabels,
+    known: Labels,
     nodes: NDArray[Any],
     method: str,
     class_prior: NDArray[np.float64] | None,
@@ -107,12 +107,12 @@ def make_labelling(
     prior, log_odds = known.class_shares if class_prior is None else class_prior, None
     proba, reached = solution.scores, solution.reached
     held = np.broadcast_to(held, len(known.rows))
-    for block in blocks_of_rows(known.shares):
-        proba[known.rows[block][held[block]]] = known.shares[block][held[block]]
+    for block in blocks_of_rows(known.values):
+        proba[known.rows[block][held[block]]] = known.values[block][held[block]]
     if class_prior is not None:
         free = reached.copy()
         free[known.rows[held]] = False
-        quota = prior * reached.sum() - known.shares.sum(axis=0, where=held[:, None])
+        quota = prior * reached.sum() - known.values.sum(axis=0, where=held[:, None])
         log_odds = odds_for_shares(proba, free, np.maximum(quota, 0))
         shift_odds(proba, free, log_odds)
     labelling = Labelling(

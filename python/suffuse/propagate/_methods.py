@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._runtime import Runtime
+from suffuse._base.runtime import Runtime
 from suffuse.graph import Graph, GraphLike, as_graph, for_nodes_of
 from suffuse.propagate._labelling import Labelling, make_labelling
-from suffuse.propagate._labels import encode_labels
 from suffuse.propagate._probabilities import read_prior, soften
 from suffuse.propagate._solver import MAX_ITER, TOL, Solution, Solver, SolverName, read_mu
+from suffuse.targets import as_labels
 
 NAMES = {
     "clamp": "label_propagation",
@@ -188,9 +188,9 @@ def _classify(
     solver: Solver, graph: GraphLike, y: Any, class_prior: Any, unlabeled: Any, mu: Any = None
 ) -> Labelling:
     graph = as_graph(graph, solver.runtime)
-    known = encode_labels(for_nodes_of(graph, y), graph.nodes, unlabeled)
+    known = as_labels(for_nodes_of(graph, y), graph.nodes, unlabeled=unlabeled)
     prior = read_prior(class_prior, known)
     mu = read_mu(for_nodes_of(graph, mu), graph.nodes)
-    solution = solve_shares(solver, graph, known.rows, known.shares, mu)
+    solution = solve_shares(solver, graph, known.rows, known.values, mu)
     held = solver.method == "clamp" if mu is None else np.isinf(mu[known.rows])
     return make_labelling(solution, known, graph.nodes, NAMES[solver.method], prior, held=held)[0]

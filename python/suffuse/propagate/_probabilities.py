@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._checks import check_number
-from suffuse._features import blocks_of_rows, row_maxima
-from suffuse.propagate._labels import KnownLabels
+from suffuse._base.checks import check_number
+from suffuse._base.features import blocks_of_rows, row_maxima
+from suffuse.targets import Labels
 
 Matrix = NDArray[np.float64]
 
@@ -21,7 +21,7 @@ _SAMPLED_CELLS = 2**21
 _MAX_SWEEPS = 100
 
 
-def read_prior(class_prior: Any, known: KnownLabels) -> Matrix | None:
+def read_prior(class_prior: Any, known: Labels) -> Matrix | None:
     """The share of each class, if they are given."""
     classes = known.classes.tolist()
     if class_prior is None:

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffuse import _core
-from suffuse._checks import check_choice, check_integer, check_number
-from suffuse._results import warn_unless_converged
-from suffuse._runtime import Runtime
-from suffuse.graph import Graph, as_numbers, read_targets
+from suffuse._base.checks import check_choice, check_integer, check_number
+from suffuse._base.results import warn_unless_converged
+from suffuse._base.runtime import Runtime
+from suffuse.graph import Graph, as_numbers, read_node_values
 
 Method = Literal["clamp", "spreading", "poisson"]
 SolverName = Literal["auto", "cg", "iterate"]
@@ -90,7 +90,7 @@ def read_mu(mu: Any, nodes: NDArray[Any]) -> NDArray[np.float64] | None:
         return None
     if np.isscalar(mu):
         return np.full(len(nodes), check_number("mu", mu, 0, ends="(]"))
-    targets = read_targets(mu, nodes, "mu")
+    targets = read_node_values(mu, nodes, "mu")
     given = as_numbers(targets, "mu")
     if given.ndim != 1:
         raise ValueError(f"mu has shape {given.shape}; it must be one number, or one per node")

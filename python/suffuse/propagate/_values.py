@@ -6,12 +6,13 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._checks import check_choice
-from suffuse._results import Result
-from suffuse._runtime import Runtime
-from suffuse.graph import Graph, GraphLike, as_graph, as_numbers, for_nodes_of, read_targets
+from suffuse._base.checks import check_choice
+from suffuse._base.results import Result
+from suffuse._base.runtime import Runtime
+from suffuse.graph import Graph, GraphLike, as_graph, for_nodes_of
 from suffuse.propagate._extend import weighted_means
 from suffuse.propagate._solver import MAX_ITER, TOL, Solution, Solver, SolverName, read_mu
+from suffuse.targets import read_values
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -139,25 +140,6 @@ def propagate_values(
         n_iter=n_iter,
         converged=converged,
     )
-
-
-def read_values(values: Any, nodes: NDArray[Any], argument: str = "values") -> NDArray[np.float64]:
-    """A new array with one number or row for each node, NaN where it is unknown."""
-    targets = read_targets(values, nodes, argument)
-    numbers = as_numbers(targets, argument)
-    if 0 in numbers.shape[1:]:
-        raise ValueError(f"{argument} has shape {numbers.shape}; it needs at least one column")
-    for index in np.argwhere(np.isinf(numbers))[:1]:
-        raise ValueError(
-            f"{targets.place(argument, index[0])} holds {numbers[tuple(index)]}; "
-            "a value must be finite, or NaN if it is unknown"
-        )
-    given = np.full((len(nodes), *numbers.shape[1:]), np.nan)
-    given[targets.rows] = numbers
-    for column in np.flatnonzero(np.isnan(as_columns(given)).all(axis=0) & (len(nodes) > 0)):
-        where = f" in column {column}" if given.ndim == 2 else ""
-        raise ValueError(f"{argument} has no known value{where}; give at least one")
-    return given
 
 
 def as_columns(values: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -5,9 +5,9 @@ import sys
 from typing import Any, Literal
 
 from suffuse import _core
-from suffuse._checks import check_choice, check_integer, check_number
-from suffuse._results import warn_unless_converged
-from suffuse._runtime import Runtime
+from suffuse._base.checks import check_choice, check_integer, check_number
+from suffuse._base.results import warn_unless_converged
+from suffuse._base.runtime import Runtime
 from suffuse.graph import GraphLike, as_graph
 from suffuse.rank._ranking import Ranking
 from suffuse.rank._shares import as_shares

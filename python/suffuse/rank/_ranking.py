@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._checks import check_integer
-from suffuse._results import Result
+from suffuse._base.checks import check_integer
+from suffuse._base.results import Result
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

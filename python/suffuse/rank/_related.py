@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffuse import _core
-from suffuse._checks import check_integer, check_memory, check_number
-from suffuse._display import as_html
-from suffuse._results import Backend, Result
-from suffuse._runtime import Runtime
+from suffuse._base.checks import check_integer, check_memory, check_number
+from suffuse._base.display import as_html
+from suffuse._base.results import Backend, Result
+from suffuse._base.runtime import Runtime
 from suffuse.graph import Graph, GraphLike, as_graph
 
 _BYTES_PER_ENTRY = 44

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from suffuse.graph import (
     Graph,
-    Targets,
+    NodeValues,
     as_names,
     as_numbers,
     for_nodes_of,
     index_of,
     is_indexed_by_name,
-    read_targets,
+    read_node_values,
 )
 from suffuse.rank._ranking import Ranking
 
@@ -49,15 +49,17 @@ def _weights(argument: str, given: Any, graph: Graph) -> NDArray[np.float64]:
     weights, given = np.zeros(graph.n_nodes), for_nodes_of(graph, given)
     if isinstance(given, Mapping):
         names, cells = as_names(argument, given.keys()), np.fromiter(given.values(), object)
-        targets = Targets(cells, graph.positions(names, argument), names, None)
+        targets = NodeValues(cells, graph.positions(names, argument), names, None)
     elif is_indexed_by_name(given, graph.nodes) and np.asarray(given).dtype.kind in "biuf":
-        targets = read_targets(given, graph.nodes, argument)
+        targets = read_node_values(given, graph.nodes, argument)
     else:
         items = as_names(argument, given)
         if isinstance(given, Set) or not _is_vector(items, graph):
             weights[_listed_nodes(argument, items, graph)] = 1
             return weights
-        targets = read_targets(given if hasattr(given, "iloc") else items, graph.nodes, argument)
+        targets = read_node_values(
+            given if hasattr(given, "iloc") else items, graph.nodes, argument
+        )
     weights[targets.rows] = as_numbers(targets, argument)
     return weights
 

@@ -1,6 +1,6 @@
 """The local page of `suffuse review`. It needs the extra of that name."""
 
-from suffuse._checks import require
+from suffuse._base.checks import require
 
 for _module in ("starlette", "uvicorn", "filelock"):
     require(_module, "suffuse review", "suffuse[review]")

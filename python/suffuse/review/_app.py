@@ -13,7 +13,7 @@ from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.types import ASGIApp
 
-from suffuse._checks import check_choice, check_integer
+from suffuse._base.checks import check_choice, check_integer
 from suffuse.review import _views as views
 from suffuse.review._book import Conflict
 from suffuse.review._downloads import labelled_table, saved_model

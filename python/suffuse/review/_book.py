@@ -8,8 +8,8 @@ from typing import Self
 import filelock
 import numpy as np
 
-from suffuse._files import replacing
-from suffuse._wording import fold
+from suffuse._base.files import replacing
+from suffuse._base.wording import fold
 from suffuse.io import (
     REVIEW_COLUMNS,
     Identities,

@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
-from suffuse._files import replacing
+from suffuse._base.files import replacing
 from suffuse.review._learner import Fit
 
 _FIELDS = ("n_labels", "value", "low", "high")

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from suffuse._wording import fold
+from suffuse._base.wording import fold
 from suffuse.encoding import find_column
 from suffuse.io import csv_bytes, with_columns
-from suffuse.propagate import default_marker
 from suffuse.review._session import Session
+from suffuse.targets import default_marker
 
 
 def labelled_table(session: Session, precision: float | None) -> bytes:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import uvicorn
 
-from suffuse._warnings import SuffuseWarning
+from suffuse._base.errors import SuffuseWarning
 from suffuse.review._app import make_app
 from suffuse.review._session import Session
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from suffuse._wording import count
+from suffuse._base.wording import count
 from suffuse.labelling import Gain, Record
 from suffuse.review._learner import GAIN_STEP, Fit
 from suffuse.review._session import Session

@@ -1,6 +1,13 @@
 import suffuse as sf
 from contracts.registry import Entry
 
-TYPES = ["ConvergenceWarning", "SuffuseWarning", "__version__"]
+TYPES = [
+    "ConvergenceWarning",
+    "InputError",
+    "InputTypeError",
+    "SuffuseError",
+    "SuffuseWarning",
+    "__version__",
+]
 
 ENTRIES = [Entry("Graph", "graph", sf.Graph)]

@@ -1,6 +1,6 @@
 import suffuse as sf
 from contracts.registry import Entry, many_rows
-from suffuse._runtime import Runtime
+from suffuse._base.runtime import Runtime
 
 
 def factorize(X, n_jobs=None):

@@ -7,7 +7,7 @@ import dask
 import dask.array as da
 import numpy as np
 
-from suffuse._wording import count
+from suffuse._base.wording import count
 from suffuse.cli.summary import Summary
 from suffuse.io import read_array
 

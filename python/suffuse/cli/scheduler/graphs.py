@@ -10,7 +10,7 @@ import dask.dataframe as dd
 import numpy as np
 
 from suffuse import distributed
-from suffuse._wording import count
+from suffuse._base.wording import count
 from suffuse.cli.options import running
 from suffuse.cli.scheduler.session import connected, read_parquet, tables_of
 from suffuse.cli.summary import Summary

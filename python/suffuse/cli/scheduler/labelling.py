@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 
 from suffuse import distributed
-from suffuse._checks import warn
-from suffuse._wording import count, fold
+from suffuse._base.errors import warn
+from suffuse._base.wording import count, fold
 from suffuse.cli import trust
 from suffuse.cli.cutoff import Cutoff, cutoff_of
 from suffuse.cli.inputs import describe_encoder, describe_labels, make_encoder
@@ -133,7 +133,11 @@ def _describe(
     summary.add("Labelled", count(n_new, f"more {unit}"))
     cutoff.describe(n_new, n_doubtful, unit, summary)
     if n_reached < n_all:
-        warn(f"no label reached {count(n_all - n_reached, unit)}, left empty; label some of them")
+        warn(
+            f"no label reached {count(n_all - n_reached, unit)}, left empty",
+            "label some of them",
+            code="unreached_rows",
+        )
 
 
 def _predicted(part: pa.Table, unit: str, labels: Labels) -> pa.Table:

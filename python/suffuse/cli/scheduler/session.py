@@ -9,7 +9,7 @@ import dask.dataframe as dd
 import pyarrow as pa
 from distributed import Client, KilledWorker
 
-from suffuse._wording import count
+from suffuse._base.wording import count
 from suffuse.cli.summary import Summary
 from suffuse.io import Table, check_writable
 

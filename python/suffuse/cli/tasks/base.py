@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pyarrow as pa
 
-from suffuse._wording import listing
+from suffuse._base.wording import listing
 from suffuse.cli.cutoff import Cutoff
 from suffuse.cli.labelled_inputs import Labelled
 from suffuse.cli.options import flag

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 import suffuse
-from suffuse._wording import count, listing
+from suffuse._base.wording import count, listing
 from suffuse.cli import trust
 from suffuse.cli.cutoff import Promise, cutoff_of
 from suffuse.cli.labelled_inputs import Labelled
@@ -17,7 +17,7 @@ from suffuse.cli.summary import Summary, describe_method
 from suffuse.cli.tasks.base import Task
 from suffuse.io import Origins, class_shares, with_columns
 from suffuse.labelling import BlendedLabelling, ClassesModel, Prediction
-from suffuse.propagate import default_marker
+from suffuse.targets import default_marker
 
 _MOST_LINES = 12
 _WORST = 5

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from suffuse._wording import count, listing
+from suffuse._base.wording import count, listing
 from suffuse.cli.labelled_inputs import Labelled
 from suffuse.cli.summary import Summary, describe_blend
 from suffuse.cli.tasks.base import Task

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from suffuse._features import blocks_of_rows
-from suffuse.graph import factorize_labels, read_targets, without_index
-from suffuse.propagate import encode_labels
+from suffuse._base.features import blocks_of_rows
+from suffuse.graph import read_node_values, without_index
+from suffuse.targets import as_labels, factorize_labels
 
 Pairs = NDArray[np.intp]
 
@@ -103,14 +103,14 @@ def _pairs_of_labels(y: Any, n: int, unlabeled: Any) -> tuple[Pairs, Pairs]:
     y = without_index(y)
     if isinstance(unlabeled, str) and unlabeled == "auto":
         # Pipelines and searches pass the truth to every step, and a clusterer must not read it.
-        targets = read_targets(y, np.arange(n), "y")
+        targets = read_node_values(y, np.arange(n), "y")
         if targets.cells.ndim == 2:
             return none, none
         _, codes, blank = factorize_labels(targets)
         if blank.all() or (len(codes) == n and not blank.any()):
             return none, none
-    known = encode_labels(y, np.arange(n), unlabeled)
-    _, firsts, codes = np.unique(known.shares.argmax(axis=1), True, True)
+    known = as_labels(y, np.arange(n), unlabeled=unlabeled)
+    _, firsts, codes = np.unique(known.values.argmax(axis=1), True, True)
     heads = known.rows[firsts]
     same = np.column_stack([heads[codes], known.rows])
     different = np.array(list(combinations(heads, 2)), np.intp).reshape(-1, 2)

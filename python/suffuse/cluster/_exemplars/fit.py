@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._checks import check_memory, warn
-from suffuse._warnings import ConvergenceWarning
+from suffuse._base.checks import check_memory
+from suffuse._base.errors import ConvergenceWarning, warn
 from suffuse.cluster._exemplars import search
 from suffuse.cluster._exemplars.coarsen import coarsen
 from suffuse.cluster._exemplars.constraints import Constraints
@@ -147,11 +147,15 @@ def _warn_of_faults(found: Exemplars, options: Options) -> None:
     if not found.converged:
         warn(
             f"affinity propagation did not converge in {options.max_iter} iterations, so the "
-            "clusters are those of the last one; raise max_iter or damping",
-            ConvergenceWarning,
+            "clusters are those of the last one",
+            "raise max_iter or damping",
+            code="affinity_propagation_not_converged",
+            category=ConvergenceWarning,
         )
     if len(found.broken):
         warn(
             f"{len(found.broken)} of the constraints are broken with {len(found.rows)} clusters, "
-            f"such as the cannot-link {tuple(found.broken[0].tolist())}; raise n_clusters"
+            f"such as the cannot-link {tuple(found.broken[0].tolist())}",
+            "raise n_clusters",
+            code="broken_constraints",
         )

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
-from suffuse._features import blocks_of_rows
+from suffuse._base.features import blocks_of_rows
 
 _DETOURS = 8
 _SOURCES_AT_ONCE = 32

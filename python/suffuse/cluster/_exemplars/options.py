@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._checks import check_integer, check_number, check_seed
+from suffuse._base.checks import check_integer, check_number, check_seed
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from suffuse._checks import check_choice, check_number
-from suffuse._features import blocks_of_rows
-from suffuse._runtime import Runtime
+from suffuse._base.checks import check_choice, check_number
+from suffuse._base.features import blocks_of_rows
+from suffuse._base.runtime import Runtime
 from suffuse.affinity import nearest_neighbors
 from suffuse.cluster._exemplars import manifold
 

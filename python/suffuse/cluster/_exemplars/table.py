@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from suffuse._features import blocks_of_rows
+from suffuse._base.features import blocks_of_rows
 from suffuse.cluster._exemplars.colouring import colour
 from suffuse.cluster._exemplars.constraints import Constraints
 from suffuse.cluster._exemplars.messages import Messages, Run, settle

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from suffuse._runtime import Runtime
+from suffuse._base.runtime import Runtime
 from suffuse.affinity import make_search
 from suffuse.distributed._graph import components_of, edgeless
 from suffuse.distributed._search.rows import Rows, sample_size

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from suffuse._warnings import SuffuseWarning
+from suffuse._base.errors import SuffuseWarning
 from suffuse.affinity import choose_search
 from suffuse.distributed._cluster import task_runtime
 from suffuse.distributed._search.cells import Cells

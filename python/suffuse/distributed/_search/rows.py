@@ -11,8 +11,8 @@ import dask.dataframe as dd
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._features import as_features
-from suffuse._runtime import Runtime
+from suffuse._base.features import as_features
+from suffuse._base.runtime import Runtime
 from suffuse.affinity import Lists, make_metric, make_search
 from suffuse.distributed._edges import read_frame
 

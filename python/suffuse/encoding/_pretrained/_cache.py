@@ -2,7 +2,6 @@
 
 import os
 import sqlite3
-import warnings
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -12,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
-from suffuse._warnings import SuffuseWarning
+from suffuse._base.errors import warn
 
 MOST_BYTES = 2 * 2**30
 _SECONDS_TO_WAIT = 10
@@ -86,9 +85,8 @@ class Cache:
             if getattr(error, "sqlite_errorname", "") in ("SQLITE_CORRUPT", "SQLITE_NOTADB"):
                 with suppress(OSError):
                     self.path.unlink()  # The next run starts a new one.
-            warnings.warn(
-                f"this run's embeddings are not kept, since {self.path} cannot be used ({error}); "
+            warn(
+                f"this run's embeddings are not kept, since {self.path} cannot be used ({error})",
                 "SUFFUSE_CACHE names another folder",
-                SuffuseWarning,
-                stacklevel=2,
+                code="cache_unusable",
             )

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._runtime import Runtime
+from suffuse._base.runtime import Runtime
 from suffuse.encoding._pretrained._network import CONFIG, Batch, Network, read_settings
 from suffuse.encoding._pretrained._onnx import TextNetwork
 from suffuse.encoding._pretrained._sources import Folder, Repository, find_source

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._checks import require
+from suffuse._base.checks import require
 
 CONFIG = "config.json"
 

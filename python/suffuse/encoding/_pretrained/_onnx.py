@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._runtime import map_in_threads
+from suffuse._base.runtime import map_in_threads
 from suffuse.encoding._pretrained._network import CONFIG, Batch, Network, read_settings
 
 _TOKENIZER, _TOKENIZER_CONFIG = "tokenizer.json", "tokenizer_config.json"

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from suffuse._checks import require
-from suffuse._stored import Stored
+from suffuse._base.checks import require
+from suffuse._base.stored import Stored
 from suffuse.encoding._pretrained._network import CONFIG
 
 _SECONDS_TO_ANSWER = 10
 
 
 @dataclass(frozen=True)
-class Folder(Stored, kind="model folder"):
+class Folder(Stored, kind="model folder", keys="name revision files"):
     """A folder by its whole path. The `revision` is a hash of those `files` that are used."""
 
     name: str
@@ -52,7 +52,7 @@ class Folder(Stored, kind="model folder"):
 
 
 @dataclass(frozen=True)
-class Repository(Stored, kind="model repository"):
+class Repository(Stored, kind="model repository", keys="name revision files"):
     """One commit on the hub. A file is downloaded when it is first needed."""
 
     name: str

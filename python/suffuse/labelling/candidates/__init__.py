@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from importlib import import_module
 from typing import Any
 
-from suffuse.labelling._problem import Problem
 from suffuse.labelling.candidates._base import Candidate, Fitted, Prior, Scorer
+from suffuse.labelling.candidates._problem import Problem
 from suffuse.labelling.candidates.classifier import Classifier, check_classifiers
 
 __all__ = ["Candidate", "Fitted", "Prior", "Scorer", "candidates_for", "check_classifiers"]

@@ -7,12 +7,12 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from suffuse._runtime import map_in_threads
-from suffuse._stored import Stored
-from suffuse.labelling._backend import Local, Matrix, Positions
-from suffuse.labelling._priors import Prior, prior_of
-from suffuse.labelling._problem import Fold, Problem
-from suffuse.labelling._views import View
+from suffuse._base.runtime import map_in_threads
+from suffuse._base.stored import Stored
+from suffuse.labelling.candidates._priors import Prior, prior_of
+from suffuse.labelling.candidates._problem import Fold, Problem
+from suffuse.labelling.data.backend import Local, Matrix, Positions
+from suffuse.labelling.data.views import View
 from suffuse.propagate import softmax
 
 # Of all classes together: a probability of 0 is taken for its part of this.
@@ -28,7 +28,7 @@ class Scorer(Stored, ABC):
 
 
 @dataclass(frozen=True, eq=False)
-class Softmax(Scorer, kind="softmax"):
+class Softmax(Scorer, kind="softmax", keys="logits"):
     """Probabilities, from a scorer of logits."""
 
     logits: Scorer
@@ -38,7 +38,7 @@ class Softmax(Scorer, kind="softmax"):
 
 
 @dataclass(frozen=True, eq=False)
-class LogRatios(Scorer, kind="log ratios"):
+class LogRatios(Scorer, kind="log ratios", keys="proba counts"):
     """Log probabilities, less the log shares of the classes, which the ensemble adds by itself."""
 
     proba: Scorer

@@ -4,14 +4,14 @@ from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
-from suffuse.labelling._backend import Matrix
-from suffuse.labelling._problem import Problem
 from suffuse.labelling.candidates._base import Calibrated, Fitted, LogRatios, Scorer, Scout
 from suffuse.labelling.candidates._columns import Scale, scout_of_columns
+from suffuse.labelling.candidates._problem import Problem
+from suffuse.labelling.data.backend import Matrix
 
 
 @dataclass(frozen=True, eq=False)
-class Scaled(Scorer, kind="scaled"):
+class Scaled(Scorer, kind="scaled", keys="scale scorer"):
     """A scorer of rows on a scale of its own."""
 
     scale: Scale

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from suffuse._stored import Stored
-from suffuse.labelling._backend import Matrix
-from suffuse.labelling._problem import Problem
+from suffuse._base.stored import Stored
 from suffuse.labelling.candidates._base import Scout
+from suffuse.labelling.candidates._problem import Problem
+from suffuse.labelling.data.backend import Matrix
 
 Floats = NDArray[np.float32]
 
@@ -44,7 +44,7 @@ def scout_of_columns(problem: Problem) -> Scout | None:
 
 
 @dataclass(frozen=True, eq=False)
-class Scale(Stored, kind="scale"):
+class Scale(Stored, kind="scale", keys="columns centres spreads weights"):
     """Some columns, centred, with long tails drawn in, and each times its weight."""
 
     columns: NDArray[np.intp]

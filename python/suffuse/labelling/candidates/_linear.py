@@ -7,15 +7,15 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from suffuse.labelling._backend import Matrix
-from suffuse.labelling._priors import prior_of
-from suffuse.labelling._problem import Problem
-from suffuse.labelling._views import View
 from suffuse.labelling.candidates._base import Candidate, Fitted, Prior, Scorer, log_nearness
+from suffuse.labelling.candidates._priors import prior_of
+from suffuse.labelling.candidates._problem import Problem
+from suffuse.labelling.data.backend import Matrix
+from suffuse.labelling.data.views import View
 
 
 @dataclass(frozen=True, eq=False)
-class Linear(Scorer, kind="linear"):
+class Linear(Scorer, kind="linear", keys="slopes intercepts"):
     """One linear function for each class."""
 
     slopes: Matrix

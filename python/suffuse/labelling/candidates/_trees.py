@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffuse import _core
-from suffuse._runtime import Runtime
-from suffuse.labelling._backend import Matrix
-from suffuse.labelling._problem import Problem
+from suffuse._base.runtime import Runtime
 from suffuse.labelling.candidates._base import Scorer
 from suffuse.labelling.candidates._columns import Examples, Floats, examples_of, has_columns
+from suffuse.labelling.candidates._problem import Problem
+from suffuse.labelling.data.backend import Matrix
 
 # A split costs as much more as there are classes.
 _MOST_CLASSES = 128
@@ -23,7 +23,7 @@ _MOST_TURNS = 2
 
 
 @dataclass(frozen=True, eq=False)
-class Trees(Scorer, kind="trees"):
+class Trees(Scorer, kind="trees", keys="integers floats start"):
     """`start` plus the leaves that a row reaches. The arrays are the kernel's."""
 
     integers: list[NDArray[np.int32]]

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from suffuse.labelling._backend import Matrix
-from suffuse.labelling._problem import Problem
 from suffuse.labelling.candidates._columns import Floats, Scale, examples_of
+from suffuse.labelling.candidates._problem import Problem
 from suffuse.labelling.candidates._trees import chances_of, grow_forest
 from suffuse.labelling.candidates.forest import plain_forest
+from suffuse.labelling.data.backend import Matrix
 
 _TREES = 32
 _POWER = 0.75

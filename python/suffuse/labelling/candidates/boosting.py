@@ -3,11 +3,11 @@
 import numpy as np
 
 from suffuse import _core
-from suffuse._runtime import Runtime
-from suffuse.labelling._problem import Problem
+from suffuse._base.runtime import Runtime
 from suffuse.labelling.candidates._base import Scorer, Softmax
 from suffuse.labelling.candidates._by_column import ByColumn, Scaled
 from suffuse.labelling.candidates._columns import examples_of
+from suffuse.labelling.candidates._problem import Problem
 from suffuse.labelling.candidates._trees import Trees, chances_of, suits_trees
 
 # One tree serves all classes, and a shallow one cannot tell many apart.

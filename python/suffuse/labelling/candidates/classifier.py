@@ -8,9 +8,10 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from suffuse.labelling._backend import Matrix
-from suffuse.labelling._problem import Problem
+from suffuse._base.errors import InputError, InputTypeError
 from suffuse.labelling.candidates._base import Candidate, Fitted, Prior, Scorer
+from suffuse.labelling.candidates._problem import Problem
+from suffuse.labelling.data.backend import Matrix
 
 # Whoever adds a classifier expects something of it, but held-out labels still decide.
 _PRIOR = Prior(0.5)
@@ -38,9 +39,11 @@ class FittedClassifier(Scorer):
         return np.log(proba + _TRACE)
 
     def state(self) -> dict[str, Any]:
-        raise TypeError(
+        raise InputTypeError(
             f"the model holds your own {type(self.estimator).__name__}, and its file holds only "
-            "numbers; store it with pickle, or label without candidates="
+            "numbers",
+            "store it with pickle, or label without candidates=",
+            code="cannot_save",
         )
 
 
@@ -56,7 +59,10 @@ class Classifier(Candidate):
         found = []
         for estimator in estimators:
             if problem.dataset.features is None:
-                raise ValueError("candidates need features, and data is a graph without any")
+                raise InputError(
+                    "candidates need features, and data is a graph without any",
+                    code="candidates_need_features",
+                )
             stem = type(estimator).__name__
             names = (stem if number == 1 else f"{stem} {number}" for number in count(1))
             found.append(cls(next(n for n in names if n not in taken), _PRIOR, estimator))
@@ -88,11 +94,15 @@ def check_classifiers(candidates: Any) -> list[Any]:
     if candidates is None:
         return []
     if not isinstance(candidates, list | tuple):
-        raise TypeError(f"candidates must be a list of classifiers, not {candidates!r:.60}")
+        raise InputTypeError(
+            f"candidates must be a list of classifiers, not {candidates!r:.60}", code="bad_type"
+        )
     for place, each in enumerate(candidates):
         if isinstance(each, type) or not all(hasattr(each, m) for m in ("fit", "predict_proba")):
-            raise TypeError(
-                f"candidates[{place}] is {each!r:.60}; it must be a scikit-learn classifier with "
-                "predict_proba, which CalibratedClassifierCV gives to any"
+            raise InputTypeError(
+                f"candidates[{place}] is {each!r:.60}",
+                "it must be a scikit-learn classifier with "
+                "predict_proba, which CalibratedClassifierCV gives to any",
+                code="bad_type",
             )
     return list(candidates)

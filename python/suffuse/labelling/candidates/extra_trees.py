@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from suffuse.labelling._backend import Matrix
-from suffuse.labelling._problem import Problem
 from suffuse.labelling.candidates._base import Scorer
 from suffuse.labelling.candidates._by_column import ByColumn, Scaled
 from suffuse.labelling.candidates._columns import Floats
+from suffuse.labelling.candidates._problem import Problem
 from suffuse.labelling.candidates._trees import grow_forest, suits_trees
 from suffuse.labelling.candidates._weighted import weighted_examples
+from suffuse.labelling.data.backend import Matrix
 
 _TREES = 96
 _COMPONENTS = 8
@@ -22,7 +22,7 @@ _SHARE_OF_COMPONENTS = 1 / 3
 
 
 @dataclass(frozen=True, eq=False)
-class WithComponents(Scorer, kind="with components"):
+class WithComponents(Scorer, kind="with components", keys="axes scorer"):
     axes: Matrix
     scorer: Scorer
 

@@ -1,11 +1,11 @@
 """A random forest. Its splits also tell the weighted candidates which columns matter."""
 
-from suffuse.labelling._backend import Matrix
-from suffuse.labelling._problem import Problem
 from suffuse.labelling.candidates._base import Scorer
 from suffuse.labelling.candidates._by_column import ByColumn, Scaled
 from suffuse.labelling.candidates._columns import examples_of
+from suffuse.labelling.candidates._problem import Problem
 from suffuse.labelling.candidates._trees import Trees, chances_of, grow_forest, suits_trees
+from suffuse.labelling.data.backend import Matrix
 
 _TREES = 64
 

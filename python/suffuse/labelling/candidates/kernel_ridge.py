@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from suffuse import _core
-from suffuse.labelling._backend import Matrix
-from suffuse.labelling._problem import Problem
 from suffuse.labelling.candidates._base import Scorer
 from suffuse.labelling.candidates._by_column import ByColumn, Scaled
+from suffuse.labelling.candidates._problem import Problem
 from suffuse.labelling.candidates._trees import suits_trees
 from suffuse.labelling.candidates._weighted import weighted_examples
+from suffuse.labelling.data.backend import Matrix
 
 _PENALTY = 0.03
 # The fit is cubic in the labels. With more, trees do as well.
@@ -21,7 +21,7 @@ _BLOCK = 2**17
 
 
 @dataclass(frozen=True, eq=False)
-class KernelSum(Scorer, kind="kernel sum"):
+class KernelSum(Scorer, kind="kernel sum", keys="centres coefficients mean"):
     centres: Matrix
     coefficients: Matrix
     mean: Matrix

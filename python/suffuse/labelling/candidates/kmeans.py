@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import sparse
 
-from suffuse.labelling._backend import Matrix, Positions
-from suffuse.labelling._problem import Problem
 from suffuse.labelling.candidates._linear import Linear, OnCoordinates
+from suffuse.labelling.candidates._problem import Problem
+from suffuse.labelling.data.backend import Matrix, Positions
 
 _STEPS = 12
 _SCORES_IN_CACHE = 2**17

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from suffuse.labelling._backend import Matrix
-from suffuse.labelling._problem import Problem
-from suffuse.labelling._views import View
 from suffuse.labelling.candidates._base import Candidate, Fitted, Scorer
 from suffuse.labelling.candidates._by_column import ByColumn, Scaled
 from suffuse.labelling.candidates._linear import Linear
+from suffuse.labelling.candidates._problem import Problem
 from suffuse.labelling.candidates._trees import suits_trees
 from suffuse.labelling.candidates._weighted import weighted_examples
+from suffuse.labelling.data.backend import Matrix
+from suffuse.labelling.data.views import View
 
 _PENALTIES = np.logspace(-4, 2, 13)
 _FEWEST_SEEDS = 5

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from suffuse.labelling._backend import Matrix
-from suffuse.labelling._problem import Problem
 from suffuse.labelling.candidates._base import Scorer, Softmax
 from suffuse.labelling.candidates._by_column import ByColumn, Scaled
 from suffuse.labelling.candidates._columns import Floats
 from suffuse.labelling.candidates._linear import Linear
+from suffuse.labelling.candidates._problem import Problem
 from suffuse.labelling.candidates._trees import suits_trees
 from suffuse.labelling.candidates._weighted import weighted_examples
+from suffuse.labelling.data.backend import Matrix
 from suffuse.propagate import softmax
 
 _PENALTY = 0.02

@@ -12,17 +12,17 @@ import numpy as np
 from scipy import sparse
 
 from suffuse.encoding import MOST_FOR_WORDS
-from suffuse.labelling._backend import Local, Matrix
-from suffuse.labelling._other_views import OfOther, OtherView
-from suffuse.labelling._priors import prior_for
-from suffuse.labelling._problem import Fold, Problem
-from suffuse.labelling._seeds import Seeds
-from suffuse.labelling._views import NeighborMean, View
 from suffuse.labelling.candidates._base import Candidate, Fitted, Scout, log_nearness
+from suffuse.labelling.candidates._priors import prior_for
+from suffuse.labelling.candidates._problem import Fold, Problem
+from suffuse.labelling.candidates._seeds import Seeds
 from suffuse.labelling.candidates.kmeans import KMeans
 from suffuse.labelling.candidates.ridge import Ridge
 from suffuse.labelling.candidates.spreading import Spreading, probe, scorer_for
 from suffuse.labelling.candidates.wide_ridge import WideRidge
+from suffuse.labelling.data.backend import Local, Matrix
+from suffuse.labelling.data.other_views import OfOther, OtherView
+from suffuse.labelling.data.views import NeighborMean, View
 
 _SHARE_OF_BEST = 0.4
 _ALPHAS = {"classes": 0.98, "tags": 0.9, "values": 0.5}

@@ -6,10 +6,10 @@ Words that go with a class's labelled ones then count for it, though no label ha
 import numpy as np
 from scipy import sparse
 
-from suffuse.labelling._backend import Matrix
-from suffuse.labelling._problem import Problem
 from suffuse.labelling.candidates._linear import Linear, OnCoordinates
+from suffuse.labelling.candidates._problem import Problem
 from suffuse.labelling.candidates.ridge import Ridge
+from suffuse.labelling.data.backend import Matrix
 
 # The surer share of each class's guesses is kept.
 _KEPT = 0.5

@@ -9,11 +9,11 @@ import numpy as np
 from scipy import sparse
 
 from suffuse import _core
-from suffuse.labelling._backend import Local, Matrix, Positions
-from suffuse.labelling._problem import Fold, Problem
-from suffuse.labelling._seeds import Seeds
-from suffuse.labelling._views import Extension, NeighborMean, View, Zeros
 from suffuse.labelling.candidates._base import Candidate, Fitted, Scorer
+from suffuse.labelling.candidates._problem import Fold, Problem
+from suffuse.labelling.candidates._seeds import Seeds
+from suffuse.labelling.data.backend import Local, Matrix, Positions
+from suffuse.labelling.data.views import Extension, NeighborMean, View, Zeros
 
 # Shares below this are all alike: no more than a trace.
 _TRACE = 1e-4
@@ -42,7 +42,7 @@ class LogShares(Scorer, kind="log shares"):
 
 
 @dataclass(frozen=True, eq=False)
-class Means(Scorer, kind="means"):
+class Means(Scorer, kind="means", keys="mean"):
     """Spread targets over the last column, which is the spread of ones; `mean` where that is 0."""
 
     mean: Matrix

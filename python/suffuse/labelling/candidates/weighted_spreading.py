@@ -10,18 +10,18 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from suffuse._runtime import Runtime
+from suffuse._base.runtime import Runtime
 from suffuse.affinity import Lookup, NeighborIndex, mutual_graph
-from suffuse.labelling._backend import Local, Matrix
-from suffuse.labelling._problem import Problem
-from suffuse.labelling._seeds import Seeds, sum_by_node
-from suffuse.labelling._views import NeighborMean, NewRows
 from suffuse.labelling.candidates._base import Candidate, Fitted, Scorer, Scout
 from suffuse.labelling.candidates._by_column import Scaled
 from suffuse.labelling.candidates._columns import scout_of_columns
+from suffuse.labelling.candidates._problem import Problem
+from suffuse.labelling.candidates._seeds import Seeds, sum_by_node
 from suffuse.labelling.candidates._trees import suits_trees
 from suffuse.labelling.candidates._weighted import weighted_examples
 from suffuse.labelling.candidates.spreading import scorer_for, spread_from
+from suffuse.labelling.data.backend import Local, Matrix
+from suffuse.labelling.data.views import NeighborMean, NewRows
 
 # Means over a long range are all alike.
 _ALPHAS = {"classes": 0.99, "tags": 0.9, "values": 0.5}
@@ -31,7 +31,7 @@ _MOST_SEEDS = 1500
 
 
 @dataclass(frozen=True, eq=False)
-class ByNeighbors(Scorer, kind="by neighbors"):
+class ByNeighbors(Scorer, kind="by neighbors", keys="mean scorer"):
     mean: NeighborMean
     scorer: Scorer
 

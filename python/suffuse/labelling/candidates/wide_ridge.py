@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from suffuse._projection import in_columns
-from suffuse.labelling._backend import Matrix
-from suffuse.labelling._coordinates import N_COORDINATES
-from suffuse.labelling._problem import Problem
-from suffuse.labelling._views import View
+from suffuse._base.projection import in_columns
 from suffuse.labelling.candidates._base import Candidate, Fitted, Scorer, Scout
 from suffuse.labelling.candidates._linear import Linear
+from suffuse.labelling.candidates._problem import Problem
+from suffuse.labelling.data.backend import Matrix
+from suffuse.labelling.data.coordinates import N_COORDINATES
+from suffuse.labelling.data.views import View
 
 # As a share of the rows' variance.
 _PENALTY = 0.5
@@ -23,7 +23,7 @@ _N_STEPS = 25
 
 
 @dataclass(frozen=True, eq=False)
-class OnSomeColumns(Scorer, kind="on some columns"):
+class OnSomeColumns(Scorer, kind="on some columns", keys="columns scorer"):
     """A scorer of sparse rows that reads only the columns that the labelled rows had."""
 
     columns: NDArray[np.int64]

@@ -1,0 +1,1 @@
+"""What every package shares: errors, argument checks, results, files and the runtime."""

@@ -1,0 +1,106 @@
+"""What all results share: they are frozen, name their nodes and turn into a data frame."""
+
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffuse._base.checks import check_choice
+from suffuse._base.display import as_html
+from suffuse._base.errors import ConvergenceWarning, warn
+
+Backend = Literal["pandas", "polars", "pyarrow"]
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Result:
+    """Something computed for every node. Subclasses are declared with the same options.
+
+    Attributes
+    ----------
+    nodes : ndarray of shape (n,)
+        The name of each node or row, in the order of every other array.
+    """
+
+    nodes: NDArray[Any]
+
+    def __post_init__(self) -> None:
+        self.__setstate__(dict(vars(self)))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Pickling and copying make arrays writeable again, so they pass through here too.
+        vars(self).update({name: read_only(value) for name, value in state.items()})
+
+    def __repr__(self) -> str:
+        facts = ", ".join(f"{name}={value!r}" for name, value in self._summary().items())
+        return f"{type(self).__name__}({facts})"
+
+    def _repr_html_(self) -> str:
+        columns = {"node": self.nodes, **self._columns()}
+        return as_html(type(self).__name__, self._summary(), columns, self._shown_rows(5))
+
+    def to_frame(self, backend: Backend = "pandas") -> Any:
+        """One row per node, with its name in the column `node`.
+
+        Parameters
+        ----------
+        backend : {"pandas", "polars", "pyarrow"}
+            The library whose data frame is returned.
+        """
+        import narwhals as nw
+
+        check_choice("backend", backend, ("pandas", "polars", "pyarrow"))
+        if find_spec(backend) is None:
+            raise ModuleNotFoundError(
+                f"to_frame() needs {backend}, which is not installed; "
+                f'run `pip install {backend}`, or call to_frame(backend="pyarrow")',
+                name=backend,
+            )
+        columns = {"node": self.nodes, **self._columns()}
+        copies = {name: _frame_column(column, backend) for name, column in columns.items()}
+        return nw.from_dict(copies, backend=backend).to_native()
+
+    def _columns(self) -> dict[str, NDArray[Any]]:
+        """The columns of `to_frame`, after `node`."""
+        raise NotImplementedError
+
+    def _shown_rows(self, n: int) -> slice | NDArray[np.intp]:
+        """The n rows of `to_frame` that a notebook shows."""
+        return slice(n)
+
+    def _summary(self) -> dict[str, object]:
+        """The few facts that `repr` shows."""
+        return {"n_nodes": len(self.nodes)}
+
+
+def warn_unless_converged(method: str, converged: bool, n_iter: int, tol: float) -> None:
+    """Tell the user that a result is the last iterate, not the solution."""
+    if not converged:
+        warn(
+            f"{method} did not converge to tol={tol:g} in {n_iter} iterations",
+            "raise max_iter or tol",
+            code="not_converged",
+            category=ConvergenceWarning,
+        )
+
+
+def read_only(value: Any) -> Any:
+    """A view that cannot be written, of an array or of each array in a tuple."""
+    if type(value) is tuple:
+        return tuple(map(read_only, value))
+    if isinstance(value, np.ndarray):
+        value = value.view()
+        value.flags.writeable = False
+    return value
+
+
+def _frame_column(column: NDArray[Any], backend: Backend) -> Any:
+    if column.dtype != object or backend == "pandas":
+        return column.copy()
+    # Polars and Arrow find a column's type from a list, and allow it only one.
+    cells = column.tolist()
+    if len(set(map(type, cells)) - {type(None)}) > 1:
+        return [None if cell is None else str(cell) for cell in cells]
+    return cells

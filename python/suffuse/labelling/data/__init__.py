@@ -1,0 +1,1 @@
+"""The unlabelled side of the main job: the encoded rows, their graph and their views."""

@@ -1,0 +1,255 @@
+"""What `label` and its relatives take as data: features, a graph, or a graph with features."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from suffuse._base.checks import check_choice
+from suffuse._base.errors import InputError, InputTypeError, warn
+from suffuse._base.features import Features
+from suffuse._base.runtime import Runtime
+from suffuse.affinity import METHODS, NeighborIndex, check_search, make_metric
+from suffuse.encoding import Encoder, Rows, is_frame, split_target
+from suffuse.graph import Graph, as_graph, counts_up, for_nodes_of, is_graph, without_index
+from suffuse.labelling.data.dataset import FeatureGraph, neighbor_graph, with_node_features
+from suffuse.labelling.data.join import column_by_node, join_rows
+from suffuse.targets import Labels
+
+# Which of many nearly tied rows is nearest rests on the arbitrary weight of a category.
+_RECALL_WITH_CATEGORIES = 0.4
+
+
+class Encoded(NamedTuple):
+    """Rows and the encoder that made them. Callers that set more of its options pass this."""
+
+    encoder: Encoder
+    rows: Rows
+    # Whether the rows lie in the caller's memory.
+    borrowed: bool = False
+
+
+@dataclass(frozen=True)
+class Options:
+    """How data becomes a graph."""
+
+    scale: str
+    metric: str
+    k: int | None
+    neighbors: str
+    seed: int
+    runtime: Runtime
+    embed: Any = None
+
+    def __post_init__(self) -> None:
+        check_choice("neighbors", self.neighbors, METHODS)
+        check_search(self.metric, self.neighbors, self.seed)
+        Encoder(self.scale)
+
+    def encoder(self, target: str | None) -> Encoder:
+        return Encoder(self.scale, metric=self.metric, target=target, embed=self.embed)
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """Validated data. Its graph is built apart, so that bad labels are refused before that."""
+
+    source: Graph | NeighborIndex | Encoded
+    node_features: Encoded | None
+    options: Options
+
+    @property
+    def nodes(self) -> NDArray[Any]:
+        source = self.source
+        return np.asarray((source.rows if isinstance(source, Encoded) else source).nodes)
+
+    @property
+    def filled(self) -> NDArray[np.intp]:
+        """The rows that have any feature, or all nodes."""
+        if isinstance(self.source, Encoded):
+            return np.flatnonzero(~self.source.rows.blank)
+        if isinstance(self.source, FeatureGraph):
+            return np.flatnonzero(self.source.dataset.node_of_row >= 0)
+        return np.arange(len(self.nodes))
+
+    def graph(self) -> Graph:
+        """The undirected graph with one node per row; `dataset_of` gives the rest."""
+        source, seed, runtime = self.source, self.options.seed, self.options.runtime
+        if isinstance(source, Encoded):
+            encoder, rows, borrowed = source
+            filled = np.flatnonzero(~rows.blank)
+            index = self._search(rows, filled, encoder)
+            borrowed = borrowed and index.metric == "euclidean"
+            return neighbor_graph(index, rows, filled, encoder, borrowed, seed, runtime)
+        if isinstance(source, NeighborIndex):
+            every = np.arange(len(source.nodes))
+            encoder = Encoder("none").fit(source.features[:1, : source.measure.n_columns])
+            rows = Rows(source.features, source.nodes, np.zeros(len(every), bool))
+            return neighbor_graph(source, rows, every, encoder, True, seed, runtime)
+        graph = source.to_undirected(n_jobs=runtime.n_threads)
+        if self.node_features is None:
+            return graph
+        encoder, rows, borrowed = self.node_features
+        metric = replace(make_metric(self._metric(encoder)), n_columns=rows.values.shape[1])
+        values = metric.read_queries(rows, "features").values
+        rows = replace(rows, values=values.copy() if borrowed else values)
+        return with_node_features(graph, rows, encoder, metric, seed, runtime)
+
+    def _metric(self, encoder: Encoder) -> str:
+        return encoder.distance if encoder.has_only_content else self.options.metric
+
+    def _search(self, rows: Rows, filled: NDArray[np.intp], encoder: Encoder) -> NeighborIndex:
+        options = self.options
+        has_categories = any(use.kind == "categories" for use in encoder.columns.values())
+        return NeighborIndex(
+            Features(rows.values[filled], filled) if rows.blank.any() else rows,
+            options.k,
+            metric=self._metric(encoder),
+            method=options.neighbors,
+            merge=True,
+            rough=_RECALL_WITH_CATEGORIES if has_categories else True,
+            expect_new_rows=False,
+            seed=options.seed,
+            n_jobs=options.runtime.n_threads,
+            progress=options.runtime.bar is not None,
+        )
+
+
+def read_data(data: Any, y: Any, features: Any, options: Options) -> tuple[Data, Any]:
+    """The validated data, and `y`, or the column that it names."""
+    has_neighbors = is_graph(data) or isinstance(data, NeighborIndex)
+    if options.k is not None and has_neighbors:
+        raise InputError(
+            f"k is {options.k}, but data has its neighbours already",
+            "k is for features",
+            code="bad_argument",
+        )
+    if features is not None and not is_graph(data):
+        raise InputError(
+            "features describes the nodes of a graph, but data is no graph", code="bad_argument"
+        )
+    if options.embed is not None and has_neighbors and features is None:
+        raise InputError(
+            "embed is for texts and images, but data is a graph without features",
+            code="bad_argument",
+        )
+    target = y if isinstance(y, str) else None
+    if target is not None:
+        y = _column(features if has_neighbors else data, target)
+    if is_graph(data):
+        data = as_graph(data, options.runtime)
+        # Beside a graph without names, a frame of features has the only index to go by.
+        y = y if _has_index(features) else for_nodes_of(data, y)
+    elif not _has_index(data):
+        y = without_index(y)
+    if features is not None:
+        index = features.index if hasattr(features, "iloc") else None
+        features = encode(features, "features", options.encoder(target), options.runtime)
+        data, order = join_rows(data, features.rows.nodes, index)
+        if order is not None:
+            features = Encoded(features.encoder, features.rows.for_nodes(order, data.nodes))
+            y = y if target is None else column_by_node(y, order)
+    if not has_neighbors:
+        data = encode(data, "data", options.encoder(target), options.runtime)
+    return Data(data, features, options), y
+
+
+def read_checks(checks: Any, known: Labels, n_rows: int) -> NDArray[np.intp] | None:
+    """The positions of the labelled rows that were drawn at random, if any were."""
+    if checks is None or np.size(checks) == 0:
+        return None
+    rows = np.asarray(checks)
+    if rows.dtype == bool:
+        if rows.shape != (n_rows,):
+            raise ValueError(
+                f"checks is a mask of shape {rows.shape}, but there are {n_rows:,} rows"
+            )
+        rows = np.flatnonzero(rows)
+    if rows.ndim != 1 or rows.dtype.kind not in "iu":
+        raise TypeError(f"checks must be the positions of rows, not {checks!r:.60}")
+    for row in np.setdiff1d(rows, known.rows)[:1]:
+        raise ValueError(f"checks names the row {row}, which has no label; label every one of them")
+    return np.unique(rows).astype(np.intp) if len(rows) else None
+
+
+def graph_of(
+    data: Any,
+    *,
+    features: Any = None,
+    scale: str = "auto",
+    embed: Any = None,
+    metric: str = "euclidean",
+    k: int | None = None,
+    neighbors: str = "auto",
+    seed: int = 0,
+    n_jobs: int | None = None,
+    progress: bool = False,
+) -> Graph:
+    """The `graph` that a result of `label` would have, for callers that have no labels yet."""
+    options = Options(scale, metric, k, neighbors, seed, Runtime(n_jobs, progress), embed)
+    return read_data(data, None, features, options)[0].graph()
+
+
+def encode(data: Any, argument: str, encoder: Encoder, runtime: Runtime | None = None) -> Encoded:
+    """The rows of `data`, to which `encoder` is fitted."""
+    if isinstance(data, Encoded):
+        return data
+    rows = encoder.fit_transform(data, argument, runtime)
+    if encoder.columns:
+        return Encoded(encoder, rows)
+    if argument == "data":
+        _warn_if_adjacency(data if sparse.issparse(data) else np.asarray(data))
+    return Encoded(encoder, rows, _is_borrowed(rows.values, data))
+
+
+def _has_index(data: Any) -> bool:
+    if isinstance(data, NeighborIndex):
+        return not counts_up(data.nodes)
+    return hasattr(data, "iloc")
+
+
+def _column(data: Any, name: str) -> Any:
+    if not is_frame(data):
+        raise InputTypeError(
+            f"y is {name!r:.60}, which would name a column, but there is no data frame",
+            "give a label for each row",
+            code="bad_type",
+        )
+    return split_target(data, name)
+
+
+def _is_borrowed(values: Any, data: Any) -> bool:
+    if sparse.issparse(values):
+        return True
+    return _can_change(values) and np.may_share_memory(values, data)
+
+
+def _can_change(array: Any) -> bool:
+    """A read-only array can, if it is a view of another: pandas hands out such."""
+    return isinstance(array, np.ndarray) and (array.flags.writeable or _can_change(array.base))
+
+
+def _warn_if_adjacency(matrix: Any) -> None:
+    if _looks_like_adjacency(matrix):
+        warn(
+            "data is square, symmetric and not negative, and is read as one row of features per "
+            "point",
+            "if it is an adjacency matrix, pass Graph(data)",
+            code="looks_like_adjacency",
+        )
+
+
+def _looks_like_adjacency(matrix: Any) -> bool:
+    if matrix.ndim != 2 or not 2 <= matrix.shape[0] == matrix.shape[1]:
+        return False
+    matrix = sparse.csr_array(matrix, dtype=float) if sparse.issparse(matrix) else matrix
+    if matrix.min() < 0:
+        return False
+    slack = 1e-6 * matrix.max()
+    if sparse.issparse(matrix):
+        return bool(abs(matrix - matrix.T).max() <= slack)
+    return all(
+        np.abs(1.0 * matrix[i, i:] - matrix[i:, i]).max() <= slack for i in range(len(matrix))
+    )

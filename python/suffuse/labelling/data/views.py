@@ -1,0 +1,84 @@
+"""What a candidate reads: a row of numbers for each node, and the way to get one for a new row."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from suffuse._base.runtime import Runtime
+from suffuse._base.stored import Stored
+from suffuse.affinity import Edges, Lookup
+from suffuse.encoding import Representation
+from suffuse.labelling.data.backend import Table
+
+
+@dataclass(frozen=True, eq=False)
+class NewRows:
+    """Encoded rows that the model has not seen. Each lookup is searched once for them."""
+
+    values: Any
+    runtime: Runtime
+    others: dict[str, Representation] = field(default_factory=dict)
+    _found: dict[Lookup, Edges] = field(default_factory=dict)
+
+    def edges(self, lookup: Lookup) -> Edges:
+        if lookup not in self._found:
+            self._found[lookup] = lookup.edges(self.values, self.runtime)
+        return self._found[lookup]
+
+
+class Extension(Stored, ABC):
+    """Gives new rows what a view's table holds for the nodes."""
+
+    @abstractmethod
+    def extend(self, new: NewRows) -> Any:
+        """One row for each new row, which depends on no other."""
+
+
+class View(NamedTuple):
+    """A table over the nodes, and its extension to new rows."""
+
+    table: Table
+    extension: Extension
+
+
+@dataclass(frozen=True)
+class AsEncoded(Extension, kind="as encoded"):
+    """The features themselves."""
+
+    def extend(self, new: NewRows) -> Any:
+        return new.values
+
+
+@dataclass(frozen=True)
+class Zeros(Extension, kind="zeros", keys="n_columns"):
+    """What a graph says of a new node, which has no edges."""
+
+    n_columns: int
+
+    def extend(self, new: NewRows) -> NDArray[np.float32]:
+        return np.zeros((new.values.shape[0], self.n_columns), np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class NeighborMean(Extension, kind="neighbor mean", keys="lookup table log_masses"):
+    """The mean of a table over a row's neighbours, of which some may count more than others."""
+
+    lookup: Lookup
+    # An array of float32, or a sparse matrix.
+    table: Any
+    log_masses: NDArray[np.float32]
+
+    def extend(self, new: NewRows) -> Any:
+        nodes, weights, is_copy = new.edges(self.lookup)
+        logs = np.where(weights > 0, self.log_masses[nodes], -np.inf)
+        weights = weights * np.exp(logs - logs.max(axis=1, keepdims=True, initial=-1e30))
+        weights /= np.maximum(weights.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+        weights[is_copy] = np.eye(1, weights.shape[1])
+        offsets = np.arange(0, weights.size + 1, weights.shape[1])
+        shape = (len(nodes), self.table.shape[0])
+        mix = sparse.csr_array((weights.ravel().astype(np.float32), nodes.ravel(), offsets), shape)
+        return mix @ self.table

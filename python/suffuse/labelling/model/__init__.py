@@ -1,0 +1,1 @@
+"""The fitted model: predictions for new rows, and its file."""

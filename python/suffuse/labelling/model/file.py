@@ -1,0 +1,171 @@
+"""A model's file: one zip of `manifest.json` and `.npy` arrays.
+
+The manifest lists `parts`, each with a `kind`. A part refers to earlier ones by their numbers, so
+what several share is stored once, and the last part is the model.
+"""
+
+import json
+import math
+import zipfile
+from typing import Any, TypeVar
+
+import numpy as np
+from scipy import sparse
+
+from suffuse import _core
+from suffuse._base.checks import check_compressed, check_memory
+from suffuse._base.errors import InputError, InputTypeError
+from suffuse._base.files import replacing
+from suffuse._base.stored import Stored
+from suffuse.graph import Graph, is_missing
+from suffuse.labelling.model.migration import upgrade_part
+
+FORMAT, VERSION = "suffuse model", 2
+_MANIFEST = "manifest.json"
+
+T = TypeVar("T", bound=Stored)
+
+
+def write_model(model: Stored, path: str) -> None:
+    """Write the file whole, or leave what was there."""
+    packer = _Packer()
+    packer.pack(model)
+    manifest = {"format": FORMAT, "version": VERSION, "written_by": _core.__version__}
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(_MANIFEST), json.dumps(manifest | {"parts": packer.parts}))
+        for name, array in packer.arrays.items():
+            with archive.open(name, "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array, allow_pickle=False)
+
+
+def read_model(path: str, expected: type[T]) -> T:
+    """The model in the file."""
+    with open(path, "rb") as file:
+        try:
+            archive = zipfile.ZipFile(file)
+            size = sum(member.file_size for member in archive.infolist())
+            check_memory("it", size, "use a larger machine")
+            manifest = json.loads(archive.read(_MANIFEST))
+            if manifest["format"] != FORMAT:
+                raise ValueError(f"its format is {manifest['format']!r:.60}")
+            if manifest["version"] <= VERSION:
+                return _unpack(manifest, archive, expected)
+        except Exception as error:  # Damage shows as any error of zipfile, json or NumPy.
+            raise InputError(
+                f"cannot load {path}: it is damaged, or no model of Suffuse ({error})",
+                "save the model again",
+                code="damaged_model",
+            ) from None
+    raise InputError(
+        f"{path} was saved by a newer Suffuse, in version {manifest['version']} of the format",
+        f"this one reads up to version {VERSION}, so upgrade it",
+        code="newer_model",
+    )
+
+
+class _Packer:
+    """Turns objects into JSON values, and sets their arrays aside."""
+
+    def __init__(self) -> None:
+        self.parts: list[dict[str, Any]] = []
+        self.arrays: dict[str, np.ndarray] = {}
+        # The objects are kept, so that no other can get the id of one.
+        self._seen: dict[int, tuple[int, Any]] = {}
+
+    def pack(self, value: Any) -> Any:
+        if isinstance(value, np.datetime64 | np.timedelta64):  # `item` would lose the unit.
+            return {"scalar": self.pack(np.asarray(value))}
+        value = value.item() if isinstance(value, np.generic) else value
+        if isinstance(value, float) and not math.isfinite(value):
+            return {"float": str(value)}
+        if value is None or isinstance(value, str | int | float):
+            return value
+        if isinstance(value, list):
+            return list(map(self.pack, value))
+        if isinstance(value, tuple):
+            return {"tuple": list(map(self.pack, value))}
+        if isinstance(value, bytes):
+            return {"bytes": value.hex()}
+        if isinstance(value, dict):
+            return {"dict": {name: self.pack(item) for name, item in value.items()}}
+        if id(value) not in self._seen:
+            if (part := self._part(value)) is None:
+                return None
+            self._seen[id(value)] = len(self.parts), value
+            self.parts.append(part)
+        return {"part": self._seen[id(value)][0]}
+
+    def _part(self, value: Any) -> dict[str, Any] | None:
+        if isinstance(value, np.ndarray) and value.dtype != object:
+            self.arrays[name := f"{len(self.arrays)}.npy"] = value
+            return {"kind": "array", "file": name}
+        if isinstance(value, np.ndarray):
+            kind, state = "objects", {"items": value.tolist()}
+        elif sparse.issparse(value):
+            rows = sparse.csr_array(value)
+            kind, state = (
+                "csr",
+                {n: getattr(rows, n) for n in ("data", "indices", "indptr", "shape")},
+            )
+        elif isinstance(value, Graph):
+            kind, state = "graph", {"weights": value.to_scipy()}
+        elif isinstance(value, Stored):
+            state, kind = value.state(), value.kind
+        elif is_missing(value):
+            return None
+        else:
+            raise InputTypeError(
+                f"a model's file holds only numbers and text, unlike {value!r:.60}",
+                "store this model with pickle",
+                code="cannot_save",
+            )
+        return {"kind": kind, "state": {name: self.pack(item) for name, item in state.items()}}
+
+
+def _unpack(manifest: dict[str, Any], archive: zipfile.ZipFile, expected: type[T]) -> T:
+    parts: list[Any] = []
+    for part in manifest["parts"]:
+        if part["kind"] == "array":
+            with archive.open(part["file"]) as member:
+                parts.append(np.lib.format.read_array(member, allow_pickle=False))
+                member.read()  # The checksum is compared at the end.
+        else:
+            state = {name: _value(item, parts) for name, item in part["state"].items()}
+            kind = part["kind"]
+            if manifest["version"] == 1:
+                kind, state = upgrade_part(kind, state)
+            parts.append(_build(kind, state))
+    if not isinstance(parts[-1], expected):
+        raise TypeError("its last part is no model")
+    return parts[-1]
+
+
+def _value(packed: Any, parts: list[Any]) -> Any:
+    match packed:
+        case list():
+            return [_value(item, parts) for item in packed]
+        case {"part": number}:
+            return parts[number]
+        case {"tuple": items}:
+            return tuple(_value(items, parts))
+        case {"dict": items}:
+            return {name: _value(item, parts) for name, item in items.items()}
+        case {"scalar": array}:
+            return _value(array, parts)[()]
+        case {"bytes": text}:
+            return bytes.fromhex(text)
+        case {"float": text}:
+            return float(text)
+    return packed
+
+
+def _build(kind: str, state: dict[str, Any]) -> Any:
+    if kind == "objects":
+        return np.fromiter(state["items"], object)
+    if kind == "csr":
+        rows = sparse.csr_array((state["data"], state["indices"], state["indptr"]), state["shape"])
+        check_compressed(rows)
+        return rows
+    if kind == "graph":
+        return Graph(state["weights"], directed=False)
+    return Stored.kinds[kind].from_state(state)

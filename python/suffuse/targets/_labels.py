@@ -1,0 +1,140 @@
+"""`Labels`: the given labels, each with its source, purpose and group."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffuse._base.errors import InputError
+
+TaskName = Literal["classes", "values", "tags"]
+# "check" rows were drawn at random, "learn" rows were suggested or labelled in bulk.
+Purpose = Literal["check", "learn", ""]
+NO_GROUP = -1
+
+
+class NoLabelsError(InputError):
+    """Every entry of `y` is unlabelled."""
+
+
+class Source(NamedTuple):
+    """Who or what gave labels. Only those of a trusted source are taken to be true."""
+
+    name: str
+    trusted: bool = True
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Labels:
+    """The labelled rows. Every array but `classes` has one entry for each of them.
+
+    Attributes
+    ----------
+    task : {"classes", "values", "tags"}
+        What kind of target the labels are.
+    rows : ndarray of shape (n,)
+        The positions of the labelled rows, in ascending order.
+    values : ndarray of shape (n, n_targets)
+        Class probabilities, one number, or a 0 or 1 for each tag.
+    classes : ndarray
+        The names of the classes or tags; empty for values.
+    sources, source_ids
+        The sources, and the position of each label's source among them.
+    purposes : ndarray of shape (n,)
+        "check" for a row drawn at random, "learn" for one that was suggested or labelled in bulk,
+        and "" where that is not known.
+    groups : ndarray of shape (n,)
+        Labels with the same number stay in one fold. A label on its own has -1.
+    marker : object
+        The value that stands for "no label" in a result.
+    separator : str or None
+        What stood between the tags, if they came as texts.
+    """
+
+    task: TaskName
+    rows: NDArray[np.intp]
+    values: NDArray[np.float64]
+    classes: NDArray[Any]
+    sources: tuple[Source, ...]
+    source_ids: NDArray[np.intp]
+    purposes: NDArray[np.str_]
+    groups: NDArray[np.intp]
+    marker: Any = None
+    separator: str | None = None
+
+    @classmethod
+    def of(
+        cls,
+        task: TaskName,
+        rows: NDArray[np.intp],
+        values: NDArray[np.float64],
+        classes: NDArray[Any],
+        **fields: Any,
+    ) -> Self:
+        """Labels that by default come from the user's `y`, with no known purpose or group."""
+        defaults: dict[str, Any] = {
+            "sources": (Source("y"),),
+            "source_ids": np.zeros(len(rows), np.intp),
+            "purposes": np.full(len(rows), "", "U5"),
+            "groups": np.full(len(rows), NO_GROUP, np.intp),
+        }
+        return cls(task=task, rows=rows, values=values, classes=classes, **(defaults | fields))
+
+    @classmethod
+    def empty(cls) -> Self:
+        return cls.of("classes", np.empty(0, np.intp), np.empty((0, 0)), np.empty(0))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def class_shares(self) -> NDArray[np.float64]:
+        """The share of each class or tag among the labels."""
+        return self.values.sum(axis=0) / max(len(self), 1)
+
+    def rows_with(self, purpose: Purpose) -> NDArray[np.intp]:
+        return self.rows[self.purposes == purpose]
+
+    def with_purpose(self, rows: NDArray[np.intp], purpose: Purpose) -> Self:
+        purposes = np.where(np.isin(self.rows, rows), purpose, self.purposes)
+        return replace(self, purposes=purposes)
+
+    def without(self, rows: NDArray[np.intp]) -> Self:
+        """All but the labels of `rows`, and the classes or tags that then have none."""
+        kept = ~np.isin(self.rows, rows)
+        values, classes = self.values[kept], self.classes
+        if self.task != "values":
+            present = values.any(axis=0)
+            values, classes = values[:, present], classes[present]
+        return replace(
+            self,
+            rows=self.rows[kept],
+            values=values,
+            classes=classes,
+            source_ids=self.source_ids[kept],
+            purposes=self.purposes[kept],
+            groups=self.groups[kept],
+        )
+
+    @property
+    def has_checks(self) -> bool:
+        """Whether some trusted labels are known to have been drawn at random."""
+        return bool((self._is_trusted & (self.purposes == "check")).any())
+
+    @property
+    def validation_rows(self) -> NDArray[np.intp]:
+        """The rows that estimates and promises may rest on. This is the only rule for that.
+
+        They are the trusted checks, if there are any. Otherwise they are all trusted labels,
+        which must then pass a test for sampling bias. There are none if some of those labels were
+        suggested, because the suggestions avoided the others, so neither kind is a random sample.
+        """
+        trusted = self._is_trusted
+        if self.has_checks:
+            return self.rows[trusted & (self.purposes == "check")]
+        return self.rows[trusted & ~(self.purposes[trusted] == "learn").any()]
+
+    @property
+    def _is_trusted(self) -> NDArray[np.bool_]:
+        return np.array([source.trusted for source in self.sources], bool)[self.source_ids]

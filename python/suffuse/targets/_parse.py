@@ -1,0 +1,92 @@
+"""From the arguments `y`, `checks` and `suggested` to `Labels`."""
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffuse._base.checks import check_choice
+from suffuse._base.errors import InputError, InputTypeError
+from suffuse.targets._classes import OtherTaskError, parse_classes
+from suffuse.targets._labels import Labels, NoLabelsError, Purpose, TaskName
+from suffuse.targets._tags import parse_tags
+from suffuse.targets._values import parse_values
+
+
+def as_labels(
+    y: Any,
+    nodes: NDArray[Any],
+    task: str = "classes",
+    *,
+    unlabeled: Any = "auto",
+    checks: Any = None,
+    suggested: Any = None,
+    allow_empty: bool = False,
+) -> Labels:
+    """Validate `y` for the rows named `nodes`. The task "auto" is inferred from `y`."""
+    check_choice("task", task, ("auto", "classes", "values", "tags"))
+    labels = Labels.empty()
+    if y is not None or not allow_empty:
+        with suppress(*([NoLabelsError] if allow_empty else [])):
+            labels = _parse(y, nodes, task, unlabeled)
+    purposes: list[tuple[str, Any, Purpose]] = [
+        ("suggested", suggested, "learn"),
+        ("checks", checks, "check"),
+    ]
+    for argument, given, purpose in purposes:
+        if given is not None and np.size(given):
+            labels = labels.with_purpose(_read_rows(argument, given, labels, len(nodes)), purpose)
+    return labels
+
+
+def _parse(y: Any, nodes: NDArray[Any], task: str, unlabeled: Any) -> Labels:
+    if isinstance(y, Labels):
+        return _checked(y, len(nodes), task)
+    if task == "auto":
+        try:
+            return parse_classes(y, nodes, unlabeled)
+        except OtherTaskError as error:
+            task = error.task
+    if task == "classes":
+        return parse_classes(y, nodes, unlabeled)
+    return parse_values(y, nodes) if task == "values" else parse_tags(y, nodes)
+
+
+def _checked(labels: Labels, n_rows: int, task: str | TaskName) -> Labels:
+    if len(labels) == 0 and n_rows:
+        raise NoLabelsError("y has no labels", "give at least one label", code="no_labels")
+    if task not in ("auto", labels.task):
+        raise InputError(f"y holds {labels.task}, not {task}", code="wrong_task", task=labels.task)
+    if (last := labels.rows.max(initial=-1)) >= n_rows:
+        raise InputError(
+            f"y labels the row {last:,}, but there are {n_rows:,} rows",
+            "give the data that the labels were read for",
+            code="unknown_row",
+            row=int(last),
+        )
+    return labels
+
+
+def _read_rows(argument: str, given: Any, labels: Labels, n_rows: int) -> NDArray[np.intp]:
+    """The positions of labelled rows, from positions or a mask."""
+    rows = np.asarray(given)
+    if rows.dtype == bool:
+        if rows.shape != (n_rows,):
+            raise InputError(
+                f"{argument} is a mask of shape {rows.shape}, but there are {n_rows:,} rows",
+                code="bad_shape",
+            )
+        rows = np.flatnonzero(rows)
+    if rows.ndim != 1 or rows.dtype.kind not in "iu":
+        raise InputTypeError(
+            f"{argument} must be the positions of rows, not {given!r:.60}", code="bad_type"
+        )
+    for row in np.setdiff1d(rows, labels.rows)[:1]:
+        raise InputError(
+            f"{argument} names the row {row}, which has no label",
+            "label every one of them",
+            code="row_without_label",
+            row=int(row),
+        )
+    return rows
