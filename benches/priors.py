@@ -28,7 +28,7 @@ from suffuse.labelling._ensemble import fit_ensemble
 from suffuse.labelling._stacking import fit_stack
 from suffuse.labelling.candidates import Candidate, Fitted, Scorer, candidates_for
 from suffuse.labelling.candidates._problem import Problem, draw_folds
-from suffuse.labelling.data.views import AsEncoded, View
+from suffuse.labelling.data.views import Identity, View
 from suffuse.propagate import Solver
 
 Shapes = dict[str, dict[str, float]]
@@ -67,7 +67,7 @@ class Recorded(Candidate):
         return self.original.is_costly
 
     def fit(self, problem: Problem) -> Fitted:
-        return Fitted(View(self.scores, AsEncoded()), Copy())
+        return Fitted(View(self.scores, Identity()), Copy())
 
 
 @dataclass

@@ -23,7 +23,7 @@ STAGES = {
     "Search": "suffuse.affinity.NeighborIndex._find_neighbors",
     "Graph": "suffuse.affinity.NeighborIndex._join_islands",
     "Copy and coordinates": "suffuse.labelling.data.inputs.neighbor_graph",
-    "Groups": "suffuse.labelling.data.dataset.grouped_for",
+    "Groups": "suffuse.labelling.data.dataset.coarsen",
     "Trials": "suffuse.labelling._learn.cross_validate",
     "Fit": "suffuse.labelling._learn.fit_ensemble",
     "Score": "suffuse.labelling._learn._score_all",

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import suffuse as sf
-from suffuse import _checks
+from suffuse._base import checks as _checks
 
 PIECES = [*"aé漢😀&<>'#%*[];,\\", '"', " b", "&copy", "007", "1.0", "NA", str(2**64 + 1)]
 MTX = "%%MatrixMarket matrix coordinate {}\n2 2 {}\n"

@@ -8,7 +8,8 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.neighbors import KNeighborsTransformer
 
 import suffuse as sf
-from suffuse import _checks, _runtime
+from suffuse._base import checks as _checks
+from suffuse._base import runtime as _runtime
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -133,7 +133,7 @@ def test_the_graph_of_a_result_gives_the_same_answer_without_a_search(digits, mo
     expected = sf.label(X, more)
     # Weighted spreading has a search of its own, but only within a sample.
     monkeypatch.setattr(
-        "suffuse.labelling.data.inputs.Data._search", lambda *_: pytest.fail("again")
+        "suffuse.labelling.data.inputs.ValidatedInput._search", lambda *_: pytest.fail("again")
     )
     assert_array_equal(sf.label(graph, more).proba, expected.proba)
     assert accuracy(sf.label_spreading(graph, more), truth, more) > 0.9

@@ -14,9 +14,10 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import suffuse as sf
 from suffuse._base.runtime import Runtime, one_blas_thread
 from suffuse.affinity import NeighborIndex
-from suffuse.labelling import _grouped, _learn
+from suffuse.labelling import _learn
 from suffuse.labelling.candidates import spreading
-from suffuse.labelling.data.backend import Local
+from suffuse.labelling.data import coarsening
+from suffuse.labelling.data.backend import LocalBackend
 from suffuse.propagate import Solver
 
 
@@ -39,7 +40,7 @@ def moons():
 
 def test_labels_follow_a_manifold_by_way_of_groups(moons):
     _, truth, _, result = moons
-    assert isinstance(result._explainer.problem.dataset.backend, _grouped.Grouped)
+    assert isinstance(result._explainer.problem.dataset.backend, coarsening.CoarsenedBackend)
     assert (result.labels == truth).mean() > 0.99
 
 
@@ -60,9 +61,9 @@ def test_new_rows_are_answered_from_the_groups_scores(moons):
 
 
 def test_groups_solve_the_lumped_system_of_a_slowed_walk(monkeypatch):
-    monkeypatch.setattr(_grouped, "_FEWEST_NODES", 0)
+    monkeypatch.setattr(coarsening, "_FEWEST_NODES", 0)
     graph = sf.knn_graph(np.random.default_rng(0).random((4000, 2)))
-    backend = _grouped.grouped_for(Local(graph, Runtime()), 3)
+    backend = coarsening.coarsen(LocalBackend(graph, Runtime()), 3)
     nodes, alpha = np.array([5, 50, 500]), 0.99
     solver = Solver("spreading", Runtime(), alpha=alpha, tol=1e-9)
     found = backend.solve(solver, nodes, np.eye(3)).scores

@@ -13,10 +13,10 @@ from scipy import sparse
 from suffuse._base.runtime import Runtime
 from suffuse.distributed import _chebyshev
 from suffuse.distributed._blocks import Floats
-from suffuse.distributed._breadth_first import surroundings
+from suffuse.distributed._breadth_first import seed_statistics
 from suffuse.distributed._graph import BlockGraph
 from suffuse.distributed._solver import solve
-from suffuse.labelling import Surroundings
+from suffuse.labelling import SeedStatistics
 from suffuse.propagate import Solution, Solver
 
 Positions = NDArray[np.intp]
@@ -71,8 +71,8 @@ class Cluster:
     def n_nodes(self) -> int:
         return len(self.graph.nodes)
 
-    def surroundings(self, nodes: Positions) -> Surroundings:
-        found = surroundings(self.graph, nodes, self.runtime)
+    def seed_statistics(self, nodes: Positions) -> SeedStatistics:
+        found = seed_statistics(self.graph, nodes, self.runtime)
         self.components = found.components
         return found
 

@@ -10,7 +10,7 @@ from suffuse._base.runtime import Runtime
 from suffuse.distributed._blocks import Block, Floats
 from suffuse.distributed._cluster import Sized
 from suffuse.distributed._graph import BlockGraph, components_of
-from suffuse.labelling import Surroundings
+from suffuse.labelling import SeedStatistics
 
 Tags = NDArray[np.int32]
 
@@ -23,7 +23,7 @@ class Frontier(Sized):
     n_reached: int
 
 
-def surroundings(graph: BlockGraph, seeds: NDArray[np.intp], runtime: Runtime) -> Surroundings:
+def seed_statistics(graph: BlockGraph, seeds: NDArray[np.intp], runtime: Runtime) -> SeedStatistics:
     """How the rising `seeds` lie in the graph. All nodes that none reaches are one component."""
     n_labels = len(seeds)
     tags = np.full(len(graph.nodes), -1, np.int32)
@@ -46,7 +46,7 @@ def surroundings(graph: BlockGraph, seeds: NDArray[np.intp], runtime: Runtime) -
     # As locally: the median is over all nodes, unless labels reach at most half of them.
     among = len(tags) if 2 * reached[-1] > len(tags) else reached[-1]
     hops = int(np.searchsorted(reached, among / 2, side="right"))
-    return Surroundings(components, np.maximum(degrees, np.finfo(float).tiny), hops)
+    return SeedStatistics(components, np.maximum(degrees, np.finfo(float).tiny), hops)
 
 
 def own_rows(block: Block, rows: NDArray[np.intp]) -> NDArray[np.bool_]:

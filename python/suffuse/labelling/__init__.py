@@ -18,7 +18,7 @@ from suffuse.labelling._tags import LabelledTags, TagsModel, label_tags
 from suffuse.labelling._values import LabelledValues, ValuesModel, label_values
 from suffuse.labelling.candidates import check_classifiers
 from suffuse.labelling.candidates._seeds import sum_by_node
-from suffuse.labelling.data.backend import PROBE_TOLERANCE, Surroundings
+from suffuse.labelling.data.backend import PROBE_TOLERANCE, SeedStatistics
 from suffuse.labelling.data.dataset import Dataset
 from suffuse.labelling.data.inputs import Encoded, encode, graph_of
 
@@ -39,7 +39,7 @@ __all__ = [
     "Model",
     "Prediction",
     "Record",
-    "Surroundings",
+    "SeedStatistics",
     "TagsModel",
     "ValuesModel",
     "Votes",

@@ -22,9 +22,9 @@ def is_covered(problem: Problem, folds: Sequence[Fold]) -> NDArray[np.bool_]:
     if problem.dataset.lookup is not None:
         distances = np.concatenate([_distances(fold) for fold in folds])
         covered &= distances <= _BEYOND * np.quantile(distances, 0.9, method="lower")
-    described = problem.dataset.described
+    has_features = problem.dataset.has_features
     nodes = np.concatenate([fold.held_nodes for fold in folds])
-    return covered if described is None else covered | described[nodes]
+    return covered if has_features is None else covered | has_features[nodes]
 
 
 def _visits(problem: Problem, fold: Fold) -> Matrix:

@@ -68,7 +68,7 @@ class Explainer:
         problem = replace(self.problem, solver=Solver("spreading", Runtime(), tol=1e-4))
         seeds = problem.seeds
         shares = seeds.shares[:, [code]].toarray().ravel()
-        if seeds.described is None:
+        if seeds.has_features is None:
             shares[seeds.components[seeds.nodes] != seeds.components[node]] = 0
         backers, total = np.flatnonzero(shares), np.zeros(len(shares))
         for candidate, weight in self.chosen:

@@ -8,7 +8,7 @@ from suffuse.labelling._result import BlendedLabelling, earlier_of, name_result,
 from suffuse.labelling._sampling import standing_checks
 from suffuse.labelling.candidates import check_classifiers
 from suffuse.labelling.data.dataset import dataset_of
-from suffuse.labelling.data.inputs import Options, read_checks, read_data
+from suffuse.labelling.data.inputs import GraphOptions, read_checks, read_data
 from suffuse.propagate import MAX_ITER, Solver, read_prior
 from suffuse.targets import as_labels
 
@@ -97,7 +97,7 @@ def label(
     solver = Solver("spreading", runtime, tol=tol, max_iter=max_iter)
     data, earlier = earlier_of(data, features)
     data, y = read_data(
-        data, y, features, Options(scale, metric, k, neighbors, seed, runtime, embed)
+        data, y, features, GraphOptions(scale, metric, k, neighbors, seed, runtime, embed)
     )
     known = as_labels(y, data.nodes, unlabeled=unlabeled)
     prior, checks = read_prior(class_prior, known), read_checks(checks, known, len(data.nodes))

@@ -18,7 +18,7 @@ from suffuse.labelling.candidates import candidates_for, check_classifiers
 from suffuse.labelling.candidates._problem import Problem, draw_folds
 from suffuse.labelling.candidates._seeds import NodeLabels, sum_by_node
 from suffuse.labelling.data.dataset import Dataset, dataset_of
-from suffuse.labelling.data.inputs import Options, read_data
+from suffuse.labelling.data.inputs import GraphOptions, read_data
 from suffuse.propagate import Solver
 from suffuse.targets import as_labels
 
@@ -93,7 +93,7 @@ def find_label_errors(
     """
     runtime, classifiers = Runtime(n_jobs, progress), check_classifiers(candidates)
     data, y = read_data(
-        data, y, features, Options(scale, metric, k, neighbors, seed, runtime, embed)
+        data, y, features, GraphOptions(scale, metric, k, neighbors, seed, runtime, embed)
     )
     known = as_labels(y, data.nodes, unlabeled=unlabeled)
     check_memory("checking the labels", known.values.size * _BYTES_PER_SCORE, "check fewer")

@@ -19,7 +19,7 @@ from suffuse.labelling.candidates._problem import Problem, draw_folds
 from suffuse.labelling.candidates._seeds import NodeLabels, sum_by_node
 from suffuse.labelling.data.backend import Matrix, Positions, Table
 from suffuse.labelling.data.dataset import Dataset
-from suffuse.labelling.data.views import Extension
+from suffuse.labelling.data.views import Transform
 from suffuse.propagate import Solution, Solver
 from suffuse.targets import Labels
 
@@ -30,7 +30,7 @@ class Learned(NamedTuple):
     problem: Problem
     labels: NodeLabels
     ensemble: Ensemble
-    extensions: tuple[Extension, ...]
+    transforms: tuple[Transform, ...]
     novel: Novel
     solution: Solution
     basis: Basis
@@ -88,7 +88,7 @@ def learn(
         labels, known.classes, checks, is_plain, chosen, ensemble, novel.model, trial.assess()
     )
     solution = _solution(problem, fits, proba, novel.apart & abstain)
-    return Learned(problem, labels, ensemble, _extensions(fits), novel, solution, basis, trial)
+    return Learned(problem, labels, ensemble, _transforms(fits), novel, solution, basis, trial)
 
 
 def _refit(problem: Problem, labels: NodeLabels, basis: Basis, abstain: bool) -> Learned:
@@ -100,7 +100,7 @@ def _refit(problem: Problem, labels: NodeLabels, basis: Basis, abstain: bool) ->
     proba = _score_all(problem, ensemble, fits)
     novel = renew_novelty(problem, replace(basis.novelty, abstains=abstain), proba)
     solution = _solution(problem, fits, proba, novel.apart)
-    return Learned(problem, labels, ensemble, _extensions(fits), novel, solution, basis, None)
+    return Learned(problem, labels, ensemble, _transforms(fits), novel, solution, basis, None)
 
 
 def _score_all(problem: Problem, ensemble: Ensemble, fits: list[Fitted]) -> Table:
@@ -113,5 +113,5 @@ def _solution(problem: Problem, fits: list[Fitted], proba: Table, apart: Any) ->
     return Solution(proba, problem.seeds.reached() & ~apart, n_iter, converged)
 
 
-def _extensions(fits: list[Fitted]) -> tuple[Extension, ...]:
-    return tuple(fitted.view.extension for fitted in fits)
+def _transforms(fits: list[Fitted]) -> tuple[Transform, ...]:
+    return tuple(fitted.view.transform for fitted in fits)

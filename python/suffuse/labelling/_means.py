@@ -17,7 +17,7 @@ from suffuse.labelling.candidates._problem import Problem, draw_folds
 from suffuse.labelling.candidates._seeds import sum_by_node
 from suffuse.labelling.data.backend import Matrix, Positions
 from suffuse.labelling.data.dataset import dataset_of
-from suffuse.labelling.data.inputs import Data
+from suffuse.labelling.data.inputs import ValidatedInput
 from suffuse.propagate import Solver
 from suffuse.targets import TaskName
 
@@ -54,7 +54,9 @@ class LearnedMeans(NamedTuple):
 
 
 @one_blas_thread
-def learn_means(task: TaskName, data: Data, rows: Positions, targets: Matrix) -> LearnedMeans:
+def learn_means(
+    task: TaskName, data: ValidatedInput, rows: Positions, targets: Matrix
+) -> LearnedMeans:
     """As `learn`, for labelled `rows` whose `targets` lie between 0 and 1."""
     runtime, rng = data.options.runtime, np.random.default_rng(data.options.seed)
     dataset = dataset_of(data.graph(), runtime)
@@ -79,7 +81,7 @@ def learn_means(task: TaskName, data: Data, rows: Positions, targets: Matrix) ->
     tests = place[dataset.node_of_row[rows]]
     return LearnedMeans(
         answers,
-        Predictor.of(problem, ensemble, tuple(f.view.extension for f in fits), labels),
+        Predictor.of(problem, ensemble, tuple(f.view.transform for f in fits), labels),
         shares_of({candidates[number].name: weights[number] for number in chosen}),
         held_out=(np.tensordot(weights, scores, 1) + offsets)[tests[tests >= 0]],
         truth=targets[tests >= 0],

@@ -18,7 +18,7 @@ from suffuse.labelling._remoteness import measure_remoteness
 from suffuse.labelling._stacking import Stacked
 from suffuse.labelling.candidates._problem import Fold, Problem
 from suffuse.labelling.data.backend import Matrix, Positions, Table, map_blocks
-from suffuse.labelling.data.views import Extension, NewRows
+from suffuse.labelling.data.views import NewRows, Transform
 
 # The least spread of each signal: walks, distance and doubt. Finer differences mean nothing.
 _LEAST_SPREADS = np.array([0.4, 0.1, 1.0])
@@ -48,7 +48,7 @@ class Novelty(
 ):
     """From a row's remoteness and confidence to its novelty, and from that to a discount."""
 
-    remoteness: Extension
+    remoteness: Transform
     centres: Matrix
     spreads: Matrix
     # The strangeness at which known and unknown classes are as likely, and the slope there.
@@ -67,7 +67,7 @@ class Novelty(
         self, new: NewRows, proba: Matrix, nearest: NDArray[np.int32], is_copy: NDArray[np.bool_]
     ) -> Matrix:
         """That of `new` rows beside the nodes `nearest`. It is 1 if they are set apart."""
-        remoteness = self.remoteness.extend(new)
+        remoteness = self.remoteness.apply(new)
         novelty = self.of_signals(_signals(remoteness, proba))
         # A new row borrows the walks of its neighbours, however far off those are.
         beyond = np.clip((remoteness[:, 1] - self.reach) / _FAR, 0, 1) ** 2 * ~is_copy
@@ -150,7 +150,7 @@ def fit_novelty(
     if len(distances) >= _FEWEST_ROWS:
         reach = float(np.quantile(distances, 0.99))
     curve = (centres, spreads, midpoint, slope, levels, excesses)
-    model = Novelty(remoteness.extension, *curve, reach, np.flatnonzero(apart), abstain)
+    model = Novelty(remoteness.transform, *curve, reach, np.flatnonzero(apart), abstain)
     return Novel(model, np.where(apart, 1, of_nodes), apart, uncovered)
 
 
@@ -158,7 +158,7 @@ def renew_novelty(problem: Problem, model: Novelty, proba: Matrix) -> Novel:
     """With a few more seeds, on the scale of a `model` that set no node apart."""
     remoteness = measure_remoteness(problem, [])
     of_nodes = model.of_signals(_signals(remoteness.table, proba))
-    renewed = replace(model, remoteness=remoteness.extension)
+    renewed = replace(model, remoteness=remoteness.transform)
     return Novel(renewed, of_nodes, np.zeros(len(of_nodes), bool), 0.0)
 
 

@@ -16,8 +16,8 @@ from suffuse.labelling._novelty import Novel, Novelty, temper
 from suffuse.labelling.candidates._problem import Problem
 from suffuse.labelling.candidates._seeds import EVERYWHERE, NOWHERE, NodeLabels
 from suffuse.labelling.data.backend import Matrix, Positions, map_blocks
-from suffuse.labelling.data.dataset import is_described
-from suffuse.labelling.data.views import Extension, NewRows
+from suffuse.labelling.data.dataset import has_nonzero_feature
+from suffuse.labelling.data.views import NewRows, Transform
 
 # For a copy of labelled rows, the ensemble counts as this share of one of their labels.
 ENSEMBLE_VOTE = 0.5
@@ -75,7 +75,7 @@ class Predictor(
     encoder: Encoder
     metric: Metric
     ensemble: Callable[..., Matrix]
-    extensions: tuple[Extension, ...]
+    transforms: tuple[Transform, ...]
     # None if the graph was given, as new rows then have no edges.
     lookup: Lookup | None
     region_of_node: NDArray[np.int32]
@@ -87,7 +87,7 @@ class Predictor(
         cls,
         problem: Problem,
         ensemble: Callable[..., Matrix],
-        extensions: tuple[Extension, ...],
+        transforms: tuple[Transform, ...],
         labels: NodeLabels,
         novel: Novel | None = None,
     ) -> "Predictor | None":
@@ -96,7 +96,7 @@ class Predictor(
         if dataset.encoder is None or dataset.metric is None:
             return None
         regions, novelty = problem.seeds.regions(slice(None)), novel and novel.model
-        parts = (ensemble, extensions, dataset.lookup, regions, Votes.of(labels), novelty)
+        parts = (ensemble, transforms, dataset.lookup, regions, Votes.of(labels), novelty)
         return cls(dataset.encoder, dataset.metric, *parts)
 
     def __call__(self, data: Any, runtime: Runtime) -> tuple[Answers, NDArray[Any]]:
@@ -114,14 +114,14 @@ class Predictor(
 
     def _answer(self, new: NewRows) -> tuple[Matrix, NDArray[np.bool_], Matrix]:
         if self.lookup is None:
-            regions = np.where(is_described(new.values), EVERYWHERE, NOWHERE)
+            regions = np.where(has_nonzero_feature(new.values), EVERYWHERE, NOWHERE)
             nearest = copied = np.full(len(regions), -1, np.int32)
         else:
             nodes, weights, is_copy = new.edges(self.lookup)
             nearest = nodes[:, 0]
             regions = np.where(weights[:, 0] > 0, self.region_of_node[nearest], NOWHERE)
             copied = np.where(is_copy, nearest, -1)
-        views = [extension.extend(new) for extension in self.extensions]
+        views = [transform.apply(new) for transform in self.transforms]
         scores = map_blocks(self.ensemble, regions, *views)
         novelty, reached = np.zeros(len(scores)), regions != NOWHERE
         if self.novelty is not None:

@@ -10,7 +10,7 @@ from scipy import sparse
 from suffuse._base.stored import Stored
 from suffuse.labelling.candidates._problem import Problem
 from suffuse.labelling.data.backend import Matrix, Positions
-from suffuse.labelling.data.views import Extension, NeighborMean, NewRows, Zeros
+from suffuse.labelling.data.views import NeighborMean, NewRows, Transform, Zeros
 
 # Visits are counted as shares of their mean. Fewer than this are as good as none.
 _TRACE = 1e-3
@@ -26,7 +26,7 @@ class Remoteness(NamedTuple):
     """
 
     table: Matrix
-    extension: Extension
+    transform: Transform
     hidden: list[Matrix]
 
 
@@ -49,21 +49,21 @@ class Anchors(Stored, kind="anchors", keys="points"):
 
 
 @dataclass(frozen=True, eq=False)
-class ToRemoteness(Extension, kind="to remoteness", keys="visits coordinates anchors"):
-    visits: Extension
-    coordinates: Extension
+class ToRemoteness(Transform, kind="to remoteness", keys="visits coordinates anchors"):
+    visits: Transform
+    coordinates: Transform
     anchors: Anchors
 
-    def extend(self, new: NewRows) -> Matrix:
-        distances = self.anchors(self.coordinates.extend(new), np.float64)
-        return np.hstack([self.visits.extend(new), distances])
+    def apply(self, new: NewRows) -> Matrix:
+        distances = self.anchors(self.coordinates.apply(new), np.float64)
+        return np.hstack([self.visits.apply(new), distances])
 
 
 def measure_remoteness(problem: Problem, hidden: Sequence[Positions]) -> Remoteness:
     """That of all nodes, and of each set of seeds at the positions `hidden`."""
     dataset, seeds = problem.dataset, problem.seeds
     visits, hidden_visits = _visits(problem, hidden)
-    by_walks: Extension = Zeros(1)
+    by_walks: Transform = Zeros(1)
     if dataset.coordinates is None:
         pad = [(0, 0), (0, 1)]
         return Remoteness(np.pad(visits, pad), by_walks, [np.pad(v, pad) for v in hidden_visits])
@@ -83,7 +83,7 @@ def measure_remoteness(problem: Problem, hidden: Sequence[Positions]) -> Remoten
     ]
     return Remoteness(
         np.hstack([visits, distances]),
-        ToRemoteness(by_walks, dataset.coordinates.extension, Anchors(points)),
+        ToRemoteness(by_walks, dataset.coordinates.transform, Anchors(points)),
         [np.hstack(pair) for pair in zip(hidden_visits, hidden_distances, strict=True)],
     )
 

@@ -170,7 +170,7 @@ def name_result(
     if log_odds is not None and learned.trial is not None:
         assessment = learned.trial.shifted(log_odds).assess()
     model = ClassesModel(
-        Predictor.of(problem, learned.ensemble, learned.extensions, learned.labels, novel),
+        Predictor.of(problem, learned.ensemble, learned.transforms, learned.labels, novel),
         blend,
         known.classes,
         labelling.prior,

@@ -64,7 +64,7 @@ def _columns(problem: Problem, nodes: Positions) -> Matrix:
     dataset = problem.dataset
     assert dataset.features is not None
     assert dataset.coordinates is not None
-    if dataset.features.table.shape[1] > _MOST_COLUMNS or dataset.has_directions:
+    if dataset.features.table.shape[1] > _MOST_COLUMNS or dataset.is_embedding:
         return dataset.coordinates.table[nodes]
     rows = dataset.features.table[nodes]
     return rows.toarray() if sparse.issparse(rows) else rows

@@ -21,7 +21,7 @@ from suffuse.labelling._regions import without_noise
 from suffuse.labelling._result import earlier_of
 from suffuse.labelling.data.backend import Matrix, Positions, map_blocks
 from suffuse.labelling.data.dataset import dataset_of
-from suffuse.labelling.data.inputs import Options, read_checks, read_data
+from suffuse.labelling.data.inputs import GraphOptions, read_checks, read_data
 from suffuse.propagate import Solver
 from suffuse.targets import Labels, NoLabelsError, as_labels
 
@@ -86,7 +86,7 @@ def suggest(
     """
     n, runtime = check_integer("n", n), Runtime(n_jobs, progress)
     check_choice("purpose", purpose, PURPOSES)
-    options = Options(scale, metric, k, neighbors, seed, runtime, embed)
+    options = GraphOptions(scale, metric, k, neighbors, seed, runtime, embed)
     data, earlier = earlier_of(data, features)
     data, y = read_data(data, y, features, options)
     known = _read_labels(y, data.nodes, unlabeled)

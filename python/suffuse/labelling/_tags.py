@@ -12,7 +12,7 @@ from suffuse.labelling._means import LearnedMeans, learn_means
 from suffuse.labelling._model import Model
 from suffuse.labelling._predictor import Answers
 from suffuse.labelling.data.backend import Matrix, Positions
-from suffuse.labelling.data.inputs import Options, read_data
+from suffuse.labelling.data.inputs import GraphOptions, read_data
 from suffuse.targets import as_labels
 
 _SAMPLE = 5000
@@ -144,7 +144,7 @@ def label_tags(
     """
     runtime = Runtime(n_jobs, progress)
     data, y = read_data(
-        data, y, features, Options(scale, metric, k, neighbors, seed, runtime, embed)
+        data, y, features, GraphOptions(scale, metric, k, neighbors, seed, runtime, embed)
     )
     known = as_labels(y, data.nodes, "tags")
     rows, marks, classes, separator = known.rows, known.values, known.classes, known.separator

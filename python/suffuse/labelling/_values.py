@@ -13,7 +13,7 @@ from suffuse.labelling._means import learn_means
 from suffuse.labelling._model import Model
 from suffuse.labelling._predictor import Answers
 from suffuse.labelling.data.backend import Matrix
-from suffuse.labelling.data.inputs import Options, read_data
+from suffuse.labelling.data.inputs import GraphOptions, read_data
 from suffuse.targets import read_values
 
 _COVERAGE = 0.9
@@ -133,7 +133,7 @@ def label_values(
     """
     runtime = Runtime(n_jobs, progress)
     data, y = read_data(
-        data, y, features, Options(scale, metric, k, neighbors, seed, runtime, embed)
+        data, y, features, GraphOptions(scale, metric, k, neighbors, seed, runtime, embed)
     )
     given = read_values(y, data.nodes, "y")
     if given.ndim != 1 or len(given) == 0:

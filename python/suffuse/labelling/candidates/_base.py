@@ -11,7 +11,7 @@ from suffuse._base.runtime import map_in_threads
 from suffuse._base.stored import Stored
 from suffuse.labelling.candidates._priors import Prior, prior_of
 from suffuse.labelling.candidates._problem import Fold, Problem
-from suffuse.labelling.data.backend import Local, Matrix, Positions
+from suffuse.labelling.data.backend import LocalBackend, Matrix, Positions
 from suffuse.labelling.data.views import View
 from suffuse.propagate import softmax
 
@@ -97,7 +97,7 @@ class Candidate(ABC):
 
         problem = folds[0].training
         # The tables of a cluster keep the rows that they fetch, which one thread must do.
-        is_local = isinstance(problem.dataset.backend, Local)
+        is_local = isinstance(problem.dataset.backend, LocalBackend)
         if len(folds) == 1 or not (is_local and cls.allows_threads):
             return map(score, folds)
         # All are done before the next kind starts, which may share their work.

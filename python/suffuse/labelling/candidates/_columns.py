@@ -31,7 +31,7 @@ _LARGEST = 1e30
 def has_columns(problem: Problem) -> bool:
     """Whether candidates that look at single columns can work on this data."""
     dataset = problem.dataset
-    if dataset.features is None or dataset.has_directions:
+    if dataset.features is None or dataset.is_embedding:
         return False
     return dataset.features.table.shape[1] <= _WIDEST
 
@@ -39,7 +39,7 @@ def has_columns(problem: Problem) -> bool:
 def scout_of_columns(problem: Problem) -> Scout | None:
     """The forest goes ahead if the data is large, or of many columns in one unit, like pixels."""
     dataset = problem.dataset
-    is_table = dataset.has_unlike_columns or dataset.columns.table.shape[1] < _MANY
+    is_table = dataset.has_mixed_columns or dataset.columns.table.shape[1] < _MANY
     return Scout("forest") if dataset.is_large or not is_table else None
 
 

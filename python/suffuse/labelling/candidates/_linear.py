@@ -43,7 +43,7 @@ class OnCoordinates(Candidate):
             smoothed = cls.named(f"smoothed {name}", problem, dataset.smoothed)
             return [smoothed, cls(name, usual, dataset.coordinates)]
         # Most neighbours are mutual on a manifold of few dimensions, where planes do badly.
-        doubt = 1 if dataset.has_directions else 0.5 / (1.001 - dataset.reciprocity)
+        doubt = 1 if dataset.is_embedding else 0.5 / (1.001 - dataset.reciprocity)
         return [cls(name, Prior(usual.shape / doubt, usual.rate * doubt), dataset.coordinates)]
 
     def fit(self, problem: Problem) -> Fitted:

@@ -74,9 +74,9 @@ def kind_of_data(dataset: Dataset) -> str:
     """Its key in `SHAPES`."""
     if dataset.has_given_edges:
         return "graph"
-    if dataset.has_unlike_columns:
+    if dataset.has_mixed_columns:
         return "table"
-    return "text" if dataset.has_directions else "one unit"
+    return "text" if dataset.is_embedding else "one unit"
 
 
 def prior_for(name: str, kind: str) -> Prior:

@@ -64,7 +64,7 @@ class Problem:
                 code="only_empty_rows_labelled",
             )
         dataset = dataset.for_labels(len(labels.nodes))
-        seeds = Seeds.place(dataset.backend, labels.nodes, labels.means, dataset.described)
+        seeds = Seeds.place(dataset.backend, labels.nodes, labels.means, dataset.has_features)
         free = seeds.reached()
         free[seeds.nodes] = False
         size = np.clip(_SAMPLE_PER_CLASS * seeds.n_classes, _SMALLEST_SAMPLE, _LARGEST_SAMPLE)

@@ -45,7 +45,7 @@ class Seeds:
     components: NDArray[np.int32]
     hops: int
     # The nodes that every class reaches through their features, whatever their component.
-    described: NDArray[np.bool_] | None
+    has_features: NDArray[np.bool_] | None
 
     @classmethod
     def place(
@@ -53,11 +53,11 @@ class Seeds:
         backend: Backend,
         nodes: Positions,
         shares: sparse.csr_array,
-        described: NDArray[np.bool_] | None = None,
+        has_features: NDArray[np.bool_] | None = None,
     ) -> "Seeds":
         """The seeds on the graph of `backend`."""
-        components, degrees, hops = backend.surroundings(nodes)
-        return cls(nodes, shares, degrees, components, hops, described)
+        components, degrees, hops = backend.seed_statistics(nodes)
+        return cls(nodes, shares, degrees, components, hops, has_features)
 
     @property
     def n_classes(self) -> int:
@@ -88,8 +88,8 @@ class Seeds:
     def regions(self, nodes: Any) -> NDArray[np.int32]:
         """For each of `nodes`, its row of `classes_by_region`."""
         regions = self._region_of_component[self.components[nodes]]
-        if self.described is not None:
-            regions[self.described[nodes]] = EVERYWHERE
+        if self.has_features is not None:
+            regions[self.has_features[nodes]] = EVERYWHERE
         return regions
 
     @cached_property

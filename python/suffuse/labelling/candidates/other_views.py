@@ -20,8 +20,8 @@ from suffuse.labelling.candidates.kmeans import KMeans
 from suffuse.labelling.candidates.ridge import Ridge
 from suffuse.labelling.candidates.spreading import Spreading, probe, scorer_for
 from suffuse.labelling.candidates.wide_ridge import WideRidge
-from suffuse.labelling.data.backend import Local, Matrix
-from suffuse.labelling.data.other_views import OfOther, OtherView
+from suffuse.labelling.data.backend import LocalBackend, Matrix
+from suffuse.labelling.data.other_views import ExtraView, ViewTransform
 from suffuse.labelling.data.views import NeighborMean, View
 
 _SHARE_OF_BEST = 0.4
@@ -34,7 +34,7 @@ _PROJECTING = threading.Lock()
 class OnOther(Candidate):
     """A built-in `method` on the representation `other`."""
 
-    other: OtherView
+    other: ExtraView
     method: str
 
     def fit(self, problem: Problem) -> Fitted:
@@ -58,7 +58,7 @@ class SpreadingOnOther(OnOther):
         every = np.arange(problem.dataset.backend.n_nodes)
         scores = probe([moved], every, [_ALPHAS[problem.task]])[:, 0, 0].clip(min=0).astype("f4")
         mean = NeighborMean(lookup, scores[distinct], np.zeros(len(distinct), np.float32))
-        view = View(scores, OfOther(self.other.name, mean, lookup.metric))
+        view = View(scores, ViewTransform(self.other.name, mean, lookup.metric))
         return Fitted(view, scorer_for(problem))
 
     @classmethod
@@ -72,7 +72,7 @@ class SpreadingOnOther(OnOther):
 
     def _moved(self, problem: Problem) -> Problem:
         """The same labels on this representation's graph."""
-        backend = Local(self.other.neighbors[0], problem.solver.runtime)
+        backend = LocalBackend(self.other.neighbors[0], problem.solver.runtime)
         seeds = Seeds.place(backend, problem.seeds.nodes, problem.seeds.shares)
         return replace(problem, dataset=replace(problem.dataset, backend=backend), seeds=seeds)
 
@@ -88,5 +88,5 @@ def propose(problem: Problem) -> list[OnOther]:
     ]
 
 
-def _named(kind: type[OnOther], method: str, other: OtherView) -> OnOther:
+def _named(kind: type[OnOther], method: str, other: ExtraView) -> OnOther:
     return kind(f"{method} on {other.name}", prior_for(method, "beside"), other, method)

@@ -32,7 +32,5 @@ class SelfTraining(OnCoordinates):
 
 def propose(problem: Problem) -> list[SelfTraining]:
     return (
-        SelfTraining.on_each_view("self-training", problem)
-        if problem.dataset.has_directions
-        else []
+        SelfTraining.on_each_view("self-training", problem) if problem.dataset.is_embedding else []
     )

@@ -12,8 +12,8 @@ from suffuse import _core
 from suffuse.labelling.candidates._base import Candidate, Fitted, Scorer
 from suffuse.labelling.candidates._problem import Fold, Problem
 from suffuse.labelling.candidates._seeds import Seeds
-from suffuse.labelling.data.backend import Local, Matrix, Positions
-from suffuse.labelling.data.views import Extension, NeighborMean, View, Zeros
+from suffuse.labelling.data.backend import LocalBackend, Matrix, Positions
+from suffuse.labelling.data.views import NeighborMean, Transform, View, Zeros
 
 # Shares below this are all alike: no more than a trace.
 _TRACE = 1e-4
@@ -73,14 +73,14 @@ class Spreading(Candidate):
         solver, backend = replace(problem.solver, alpha=self.alpha), dataset.backend
         solution = backend.solve(solver, seeds.nodes, spread_from(seeds, problem).toarray())
         shares = backend.map(partial(np.asarray, dtype=np.float32), solution.scores)
-        extension: Extension = Zeros(shares.shape[1])
-        if dataset.lookup is not None and isinstance(backend, Local):
+        transform: Transform = Zeros(shares.shape[1])
+        if dataset.lookup is not None and isinstance(backend, LocalBackend):
             # One more step of the iteration gives a new row its scores.
             masses = np.where(solution.reached, solution.levels, -np.inf)
             masses -= np.log(backend.degrees) / 2
-            extension = NeighborMean(dataset.lookup, shares, masses.astype(np.float32))
+            transform = NeighborMean(dataset.lookup, shares, masses.astype(np.float32))
         return Fitted(
-            View(shares, extension), scorer_for(problem), solution.n_iter, solution.converged
+            View(shares, transform), scorer_for(problem), solution.n_iter, solution.converged
         )
 
     @classmethod
@@ -123,8 +123,8 @@ class SparseSpreading(Spreading):
         parts = (scores.ravel(), classes.ravel().view(np.int32), offsets)
         shares = sparse.csr_array(parts, (len(scores), seeds.n_classes))
         shares.sum_duplicates()
-        extension = NeighborMean(lookup, shares, np.zeros(len(scores), np.float32))
-        return Fitted(View(shares, extension), LogShares(), steps)
+        transform = NeighborMean(lookup, shares, np.zeros(len(scores), np.float32))
+        return Fitted(View(shares, transform), LogShares(), steps)
 
     @classmethod
     def score_folds(cls, group: Sequence[Self], folds: Sequence[Fold]) -> Iterator[list[Matrix]]:
@@ -135,7 +135,7 @@ def propose(problem: Problem) -> list[Spreading]:
     """The far range is close to Poisson learning, which does best with very few labels."""
     dataset, n_classes = problem.dataset, problem.seeds.n_classes
     is_wide = n_classes > _MANY_CLASSES and n_classes * dataset.backend.n_nodes > _MANY_SCORES
-    if is_wide and problem.task == "classes" and dataset.is_searched_here:
+    if is_wide and problem.task == "classes" and dataset.is_local_knn_graph:
         return [SparseSpreading.named("far spreading", problem, 1 - problem.seeds.fading)]
     found = [
         Spreading.named("near spreading", problem, 0.5),

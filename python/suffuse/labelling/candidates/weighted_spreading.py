@@ -20,7 +20,7 @@ from suffuse.labelling.candidates._seeds import Seeds, sum_by_node
 from suffuse.labelling.candidates._trees import suits_trees
 from suffuse.labelling.candidates._weighted import weighted_examples
 from suffuse.labelling.candidates.spreading import scorer_for, spread_from
-from suffuse.labelling.data.backend import Local, Matrix
+from suffuse.labelling.data.backend import LocalBackend, Matrix
 from suffuse.labelling.data.views import NeighborMean, NewRows
 
 # Means over a long range are all alike.
@@ -36,7 +36,7 @@ class ByNeighbors(Scorer, kind="by neighbors", keys="mean scorer"):
     scorer: Scorer
 
     def __call__(self, rows: Any) -> Matrix:
-        return self.scorer(self.mean.extend(NewRows(rows, Runtime(1))))
+        return self.scorer(self.mean.apply(NewRows(rows, Runtime(1))))
 
 
 class WeightedSpreading(Candidate):
@@ -51,7 +51,7 @@ class WeightedSpreading(Candidate):
         kept = np.arange(min(_COLUMNS, weighted.rows.shape[1]))
         rows = np.concatenate([weighted.rows, weighted.others])[:, : len(kept)]
         index = NeighborIndex(rows, merge=True, expect_new_rows=False, n_jobs=runtime.n_threads)
-        backend = Local(mutual_graph(index, runtime)[0], runtime)
+        backend = LocalBackend(mutual_graph(index, runtime)[0], runtime)
         labels = sum_by_node(index.node_of_row, np.arange(len(weighted.rows)), weighted.targets)
         entries = spread_from(Seeds.place(backend, labels.nodes, labels.means), problem)
         shape = (backend.n_nodes, entries.shape[1])

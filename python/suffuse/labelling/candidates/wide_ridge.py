@@ -55,7 +55,7 @@ def propose(problem: Problem) -> list[WideRidge]:
     features = problem.dataset.features
     if features is None or features.table.shape[1] <= N_COORDINATES:
         return []
-    if problem.dataset.has_unlike_columns:
+    if problem.dataset.has_mixed_columns:
         return []
     return [WideRidge.named("wide ridge", problem, features)]
 

@@ -26,7 +26,7 @@ _NARROWEST = 32
 _BLOCKS_FOR_THREADS = 16
 
 
-class Surroundings(NamedTuple):
+class SeedStatistics(NamedTuple):
     """How some labelled nodes lie in a graph."""
 
     components: NDArray[np.int32]  # of all nodes
@@ -40,7 +40,7 @@ class Backend(Protocol):
     @property
     def n_nodes(self) -> int: ...
 
-    def surroundings(self, nodes: Positions) -> Surroundings:
+    def seed_statistics(self, nodes: Positions) -> SeedStatistics:
         """The components that hold none of `nodes` may be given as one."""
 
     def solve(self, solver: Solver, nodes: Positions, targets: Matrix) -> Solution:
@@ -63,7 +63,7 @@ PROBE_TOLERANCE = 0.15
 
 
 @dataclass(frozen=True, eq=False)
-class Local:
+class LocalBackend:
     """A graph in this process. Its tables are arrays or sparse matrices."""
 
     graph: Graph
@@ -81,9 +81,9 @@ class Local:
     def n_nodes(self) -> int:
         return self.graph.n_nodes
 
-    def surroundings(self, nodes: Positions) -> Surroundings:
+    def seed_statistics(self, nodes: Positions) -> SeedStatistics:
         hops = _core.graph.median_hops(self.graph.csr, nodes.astype(np.int32), Runtime(1))
-        return Surroundings(self.components, self.degrees[nodes], hops)
+        return SeedStatistics(self.components, self.degrees[nodes], hops)
 
     def solve(self, solver: Solver, nodes: Positions, targets: Matrix) -> Solution:
         return solver.solve(self.graph, nodes, targets, scores=True)

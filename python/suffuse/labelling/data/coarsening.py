@@ -13,7 +13,7 @@ from scipy import sparse
 
 from suffuse import _core
 from suffuse.graph import Graph
-from suffuse.labelling.data.backend import Local, Matrix, Positions
+from suffuse.labelling.data.backend import LocalBackend, Matrix, Positions
 from suffuse.propagate import Solution, Solver
 
 # The most nodes in a group: the first of these that leaves enough groups for each label, and for
@@ -29,11 +29,11 @@ _SMOOTHING_STEPS = 3
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Grouped(Local):
+class CoarsenedBackend(LocalBackend):
     """It answers for the nodes of `graph`, but spreads over `coarse`."""
 
     group_of_node: NDArray[np.int32]
-    coarse: Local
+    coarse: LocalBackend
 
     @property
     def components(self) -> NDArray[np.int32]:
@@ -68,7 +68,7 @@ class Grouped(Local):
         return sparse.csr_array(entries, (self.coarse.n_nodes, len(nodes)))
 
 
-def grouped_for(backend: Local, n_labels: int) -> Local:
+def coarsen(backend: LocalBackend, n_labels: int) -> LocalBackend:
     """The back end that spreads so many labels quickest: with groups, unless they would be few."""
     fewest = max(_GROUPS_PER_ROOT * backend.n_nodes**0.5, _GROUPS_PER_LABEL * n_labels)
     size = next((size for size in _SIZES if backend.n_nodes >= size * fewest), None)
@@ -76,16 +76,16 @@ def grouped_for(backend: Local, n_labels: int) -> Local:
         return backend
     group_of_node, coarse = backend.kept(size, lambda: _find_groups(backend, size))
     coarse = replace(coarse, runtime=backend.runtime)
-    return Grouped(
+    return CoarsenedBackend(
         backend.graph, backend.runtime, backend._kept, group_of_node=group_of_node, coarse=coarse
     )
 
 
-def _find_groups(backend: Local, size: int) -> tuple[NDArray[np.int32], Local]:
+def _find_groups(backend: LocalBackend, size: int) -> tuple[NDArray[np.int32], LocalBackend]:
     graph, runtime = backend.graph, backend.runtime
     groups = _core.community.clumps(graph.csr, size, _LEAST_TIE, runtime)
     coarse = Graph._from_csr(_core.graph.quotient(graph.csr, groups, runtime), directed=False)
-    return groups, Local(coarse, runtime)
+    return groups, LocalBackend(coarse, runtime)
 
 
 def _slowed(alpha: float) -> float:

@@ -11,7 +11,7 @@ from suffuse._base.projection import WILD, Coordinates, Projection, fit_projecti
 from suffuse._base.runtime import one_blas_thread
 from suffuse._base.stored import Stored
 from suffuse.labelling.data.backend import Table
-from suffuse.labelling.data.views import Extension, NewRows, View
+from suffuse.labelling.data.views import NewRows, Transform, View
 
 N_COORDINATES = 64
 _SAMPLE = 3000
@@ -47,7 +47,9 @@ class Standardizer(Stored, kind="standardizer", keys="median limit mean unit"):
 
 
 @dataclass(frozen=True, eq=False)
-class ToCoordinates(Extension, kind="to coordinates", keys="projection standardizers directions"):
+class CoordinateTransform(
+    Transform, kind="to coordinates", keys="projection standardizers directions"
+):
     """A projection, each standardizer in turn, and for `directions` a cut to length 1."""
 
     projection: Projection
@@ -65,7 +67,7 @@ class ToCoordinates(Extension, kind="to coordinates", keys="projection standardi
             rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-6)
         return rows
 
-    def extend(self, new: NewRows) -> Coordinates:
+    def apply(self, new: NewRows) -> Coordinates:
         # In single precision, a product is rounded differently in batches of different sizes.
         return self(new.values, np.float64)
 
@@ -74,7 +76,7 @@ class ToCoordinates(Extension, kind="to coordinates", keys="projection standardi
 class _WhenRead:
     """A table of coordinates that takes no memory."""
 
-    function: ToCoordinates
+    function: CoordinateTransform
     features: Any
 
     @property
@@ -97,7 +99,7 @@ def principal_coordinates(
     sample = features[np.sort(rng.choice(n_nodes, min(n_nodes, size), replace=False))]
     projection = fit_projection(sample, n_axes, rng)
     projected = projection(sample)
-    function = ToCoordinates(projection, (Standardizer.fit(projected),), directions)
+    function = CoordinateTransform(projection, (Standardizer.fit(projected),), directions)
     if n_nodes <= size and sparse.issparse(features):  # The sample is all of them.
         return View(function.finish(projected), function)
     if isinstance(features, np.ndarray) and projection.axes is None and features.size > _HUGE:

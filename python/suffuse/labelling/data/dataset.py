@@ -12,12 +12,12 @@ from suffuse._base.runtime import Runtime, map_in_threads
 from suffuse.affinity import Lookup, Metric, NeighborIndex, graph_of_rows, mutual_graph
 from suffuse.encoding import Encoder, Rows
 from suffuse.graph import Graph
-from suffuse.labelling.data.backend import Backend, Local, Table
-from suffuse.labelling.data.coarsening import grouped_for
+from suffuse.labelling.data.backend import Backend, LocalBackend, Table
+from suffuse.labelling.data.coarsening import coarsen
 from suffuse.labelling.data.coordinates import N_COORDINATES, principal_coordinates
 from suffuse.labelling.data.node_features import beside_neighbors, smoothed
-from suffuse.labelling.data.other_views import OtherView, other_views
-from suffuse.labelling.data.views import AsEncoded, View
+from suffuse.labelling.data.other_views import ExtraView, other_views
+from suffuse.labelling.data.views import Identity, View
 
 _LARGE = 2**23
 _UNMEASURED = ("categories", "text", "images")
@@ -49,9 +49,9 @@ class Dataset:
     # neighbours' mean, and the nodes whose own features can give them a label without any edge.
     smoothed: View | None = None
     beside_neighbors: View | None = None
-    described: NDArray[np.bool_] | None = None
+    has_features: NDArray[np.bool_] | None = None
     # The representations of texts and images that are not the features themselves.
-    others: tuple[OtherView, ...] = ()
+    others: tuple[ExtraView, ...] = ()
     # Each row's texts and paths, by column. They are for `explain`, and no model keeps them.
     cells: dict[str, NDArray[Any]] = field(default_factory=dict)
 
@@ -64,14 +64,12 @@ class Dataset:
         """The same nodes, each with a row of `features`."""
         if self.backend.n_nodes == 0:
             return self
-        dataset = replace(self, features=View(features, AsEncoded()), **fields)
-        coordinates = principal_coordinates(
-            self.backend.map, features, seed, dataset.has_directions
-        )
+        dataset = replace(self, features=View(features, Identity()), **fields)
+        coordinates = principal_coordinates(self.backend.map, features, seed, dataset.is_embedding)
         return replace(dataset, coordinates=coordinates)
 
     @property
-    def has_directions(self) -> bool:
+    def is_embedding(self) -> bool:
         """Whether the features are like words or embeddings: many, and compared by cosines."""
         is_wide = self.features is not None and self.features.table.shape[1] > N_COORDINATES
         return is_wide and self.metric is not None and self.metric.unit_rows
@@ -82,9 +80,9 @@ class Dataset:
         return self.features is None or self.smoothed is not None
 
     @property
-    def is_searched_here(self) -> bool:
+    def is_local_knn_graph(self) -> bool:
         """Whether the graph is one of nearest neighbours, and in this process."""
-        return self.lookup is not None and isinstance(self.backend, Local)
+        return self.lookup is not None and isinstance(self.backend, LocalBackend)
 
     @property
     def is_large(self) -> bool:
@@ -105,7 +103,7 @@ class Dataset:
         return np.append(known, known.max(initial=0) + 1 + np.arange(n_others))
 
     @property
-    def has_unlike_columns(self) -> bool:
+    def has_mixed_columns(self) -> bool:
         """Whether the features are a table of several units or kinds of column."""
         encoder = self.encoder
         if encoder is None:
@@ -124,9 +122,9 @@ class Dataset:
         return nodes if self.copy_groups is None else self.copy_groups[nodes]
 
     @property
-    def local(self) -> Local:
+    def local(self) -> LocalBackend:
         """The back end, if the graph is in this process."""
-        assert isinstance(self.backend, Local)
+        assert isinstance(self.backend, LocalBackend)
         return self.backend
 
     @property
@@ -135,9 +133,9 @@ class Dataset:
 
     def for_labels(self, count: int) -> "Dataset":
         """The same data, with the back end that suits so many labelled nodes."""
-        if not self.is_searched_here:
+        if not self.is_local_knn_graph:
             return self
-        return replace(self, backend=grouped_for(self.local, count))
+        return replace(self, backend=coarsen(self.local, count))
 
 
 class FeatureGraph(Graph):
@@ -161,7 +159,7 @@ def dataset_of(graph: Graph, runtime: Runtime) -> Dataset:
     """The dataset that an undirected graph carries, or else that of its edges alone."""
     if isinstance(graph, FeatureGraph):
         return replace(graph.dataset, backend=replace(graph.dataset.local, runtime=runtime))
-    return Dataset.of_edges(Local(graph, runtime))
+    return Dataset.of_edges(LocalBackend(graph, runtime))
 
 
 def with_node_features(
@@ -173,13 +171,13 @@ def with_node_features(
     runtime: Runtime,
 ) -> FeatureGraph:
     """An undirected graph together with a row of features for each node."""
-    dataset = Dataset.of_edges(Local(graph, Runtime(runtime.n_threads))).with_features(
+    dataset = Dataset.of_edges(LocalBackend(graph, Runtime(runtime.n_threads))).with_features(
         rows.values,
         seed,
         encoder=encoder,
         metric=metric,
         cells=rows.cells,
-        described=~rows.blank & is_described(rows.values),
+        has_features=~rows.blank & has_nonzero_feature(rows.values),
         others=other_views(rows, slice(None), seed, runtime.n_threads),
     )
     if dataset.coordinates is not None:
@@ -210,7 +208,7 @@ def neighbor_graph(
     values = index.features
     if borrowed or graph.n_nodes < len(filled):
         values = _taken(values, index.row_of_node, runtime)
-    dataset = Dataset(Local(graph, Runtime(runtime.n_threads)), node_of_row).with_features(
+    dataset = Dataset(LocalBackend(graph, Runtime(runtime.n_threads)), node_of_row).with_features(
         values,
         seed,
         encoder=encoder,
@@ -226,7 +224,7 @@ def neighbor_graph(
     return _carrying(by_row, rows.nodes, dataset)
 
 
-def is_described(values: Any) -> NDArray[np.bool_]:
+def has_nonzero_feature(values: Any) -> NDArray[np.bool_]:
     """Whether each node has a feature that is not 0."""
     return np.diff(values.indptr) > 0 if sparse.issparse(values) else values.any(axis=1)
 

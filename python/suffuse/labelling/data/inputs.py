@@ -32,7 +32,7 @@ class Encoded(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Options:
+class GraphOptions:
     """How data becomes a graph."""
 
     scale: str
@@ -53,12 +53,12 @@ class Options:
 
 
 @dataclass(frozen=True, eq=False)
-class Data:
+class ValidatedInput:
     """Validated data. Its graph is built apart, so that bad labels are refused before that."""
 
     source: Graph | NeighborIndex | Encoded
     node_features: Encoded | None
-    options: Options
+    options: GraphOptions
 
     @property
     def nodes(self) -> NDArray[Any]:
@@ -117,7 +117,9 @@ class Data:
         )
 
 
-def read_data(data: Any, y: Any, features: Any, options: Options) -> tuple[Data, Any]:
+def read_data(
+    data: Any, y: Any, features: Any, options: GraphOptions
+) -> tuple[ValidatedInput, Any]:
     """The validated data, and `y`, or the column that it names."""
     has_neighbors = is_graph(data) or isinstance(data, NeighborIndex)
     if options.k is not None and has_neighbors:
@@ -153,7 +155,7 @@ def read_data(data: Any, y: Any, features: Any, options: Options) -> tuple[Data,
             y = y if target is None else column_by_node(y, order)
     if not has_neighbors:
         data = encode(data, "data", options.encoder(target), options.runtime)
-    return Data(data, features, options), y
+    return ValidatedInput(data, features, options), y
 
 
 def read_checks(checks: Any, known: Labels, n_rows: int) -> NDArray[np.intp] | None:
@@ -188,7 +190,7 @@ def graph_of(
     progress: bool = False,
 ) -> Graph:
     """The `graph` that a result of `label` would have, for callers that have no labels yet."""
-    options = Options(scale, metric, k, neighbors, seed, Runtime(n_jobs, progress), embed)
+    options = GraphOptions(scale, metric, k, neighbors, seed, Runtime(n_jobs, progress), embed)
     return read_data(data, None, features, options)[0].graph()
 
 

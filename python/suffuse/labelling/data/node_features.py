@@ -9,8 +9,8 @@ from scipy import sparse
 from suffuse._base.projection import Coordinates
 from suffuse.graph import Graph
 from suffuse.labelling.data.backend import Positions, map_blocks
-from suffuse.labelling.data.coordinates import Standardizer, ToCoordinates
-from suffuse.labelling.data.views import Extension, NewRows, View
+from suffuse.labelling.data.coordinates import CoordinateTransform, Standardizer
+from suffuse.labelling.data.views import NewRows, Transform, View
 
 _SAMPLE = 3000
 _SMOOTHING_STEPS = 6
@@ -26,11 +26,11 @@ def smoothed(coordinates: View, graph: Graph) -> View:
         result = step @ result
         result += _OWN_SHARE * (own - result)
     standardize = Standardizer.fit(result[:: max(1, len(result) // _SAMPLE)])
-    before = coordinates.extension
-    assert isinstance(before, ToCoordinates)
+    before = coordinates.transform
+    assert isinstance(before, CoordinateTransform)
     # A new node has no edges, so smoothing leaves it as it is.
-    extension = ToCoordinates(before.projection, (*before.standardizers, standardize))
-    return View(map_blocks(standardize, result), extension)
+    transform = CoordinateTransform(before.projection, (*before.standardizers, standardize))
+    return View(map_blocks(standardize, result), transform)
 
 
 def beside_neighbors(features: Any, coordinates: View, graph: Graph) -> View:
@@ -41,12 +41,12 @@ def beside_neighbors(features: Any, coordinates: View, graph: Graph) -> View:
 
 
 @dataclass(frozen=True)
-class WithoutNeighbors(Extension, kind="without neighbors", keys="n_columns"):
+class WithoutNeighbors(Transform, kind="without neighbors", keys="n_columns"):
     """A new node has no edges, so zeros stand beside its features."""
 
     n_columns: int
 
-    def extend(self, new: NewRows) -> Any:
+    def apply(self, new: NewRows) -> Any:
         return _Beside(new.values, np.zeros((new.values.shape[0], self.n_columns), np.float32))
 
 

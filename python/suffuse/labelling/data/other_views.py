@@ -12,27 +12,27 @@ from suffuse.encoding import Rows
 from suffuse.graph import Graph
 from suffuse.labelling.data.backend import Positions, map_blocks
 from suffuse.labelling.data.coordinates import principal_coordinates
-from suffuse.labelling.data.views import AsEncoded, Extension, NewRows, View
+from suffuse.labelling.data.views import Identity, NewRows, Transform, View
 
 
 @dataclass(frozen=True, eq=False)
-class OfOther(Extension, kind="of other", keys="name extension metric"):
-    """An extension that reads the representation `name` in place of the features."""
+class ViewTransform(Transform, kind="of other", keys="name extension metric"):
+    """An transform that reads the representation `name` in place of the features."""
 
     name: str
-    extension: Extension
+    transform: Transform
     # What prepares the rows for a search.
     metric: Metric | None = None
 
-    def extend(self, new: NewRows) -> Any:
+    def apply(self, new: NewRows) -> Any:
         values = new.others[self.name].values
         if self.metric is not None:
             values = self.metric.read_queries(values, "data").values
-        return self.extension.extend(NewRows(values, new.runtime))
+        return self.transform.apply(NewRows(values, new.runtime))
 
 
 @dataclass(frozen=True, eq=False)
-class OtherView:
+class ExtraView:
     """A representation of the nodes. Its graph is built only if a candidate asks for it."""
 
     name: str
@@ -43,14 +43,14 @@ class OtherView:
 
     @property
     def view(self) -> View:
-        return View(self.table, OfOther(self.name, AsEncoded()))
+        return View(self.table, ViewTransform(self.name, Identity()))
 
     @cached_property
     def coordinates(self) -> View:
-        table, extension = principal_coordinates(
+        table, transform = principal_coordinates(
             map_blocks, self.table, self.seed, self.metric == "cosine"
         )
-        return View(table, OfOther(self.name, extension))
+        return View(table, ViewTransform(self.name, transform))
 
     @cached_property
     def neighbors(self) -> tuple[Graph, Lookup, Positions]:
@@ -75,9 +75,9 @@ class OtherView:
 
 def other_views(
     rows: Rows, nodes: Positions | slice, seed: int, n_threads: int
-) -> tuple[OtherView, ...]:
+) -> tuple[ExtraView, ...]:
     """The other representations of `rows`, of which these are the `nodes`."""
     return tuple(
-        OtherView(name, values[nodes], metric, seed, n_threads)
+        ExtraView(name, values[nodes], metric, seed, n_threads)
         for name, (values, metric) in rows.others.items()
     )

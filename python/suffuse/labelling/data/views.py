@@ -30,41 +30,41 @@ class NewRows:
         return self._found[lookup]
 
 
-class Extension(Stored, ABC):
+class Transform(Stored, ABC):
     """Gives new rows what a view's table holds for the nodes."""
 
     @abstractmethod
-    def extend(self, new: NewRows) -> Any:
+    def apply(self, new: NewRows) -> Any:
         """One row for each new row, which depends on no other."""
 
 
 class View(NamedTuple):
-    """A table over the nodes, and its extension to new rows."""
+    """A table over the nodes, and its transform to new rows."""
 
     table: Table
-    extension: Extension
+    transform: Transform
 
 
 @dataclass(frozen=True)
-class AsEncoded(Extension, kind="as encoded"):
+class Identity(Transform, kind="as encoded"):
     """The features themselves."""
 
-    def extend(self, new: NewRows) -> Any:
+    def apply(self, new: NewRows) -> Any:
         return new.values
 
 
 @dataclass(frozen=True)
-class Zeros(Extension, kind="zeros", keys="n_columns"):
+class Zeros(Transform, kind="zeros", keys="n_columns"):
     """What a graph says of a new node, which has no edges."""
 
     n_columns: int
 
-    def extend(self, new: NewRows) -> NDArray[np.float32]:
+    def apply(self, new: NewRows) -> NDArray[np.float32]:
         return np.zeros((new.values.shape[0], self.n_columns), np.float32)
 
 
 @dataclass(frozen=True, eq=False)
-class NeighborMean(Extension, kind="neighbor mean", keys="lookup table log_masses"):
+class NeighborMean(Transform, kind="neighbor mean", keys="lookup table log_masses"):
     """The mean of a table over a row's neighbours, of which some may count more than others."""
 
     lookup: Lookup
@@ -72,7 +72,7 @@ class NeighborMean(Extension, kind="neighbor mean", keys="lookup table log_masse
     table: Any
     log_masses: NDArray[np.float32]
 
-    def extend(self, new: NewRows) -> Any:
+    def apply(self, new: NewRows) -> Any:
         nodes, weights, is_copy = new.edges(self.lookup)
         logs = np.where(weights > 0, self.log_masses[nodes], -np.inf)
         weights = weights * np.exp(logs - logs.max(axis=1, keepdims=True, initial=-1e30))
