@@ -86,6 +86,8 @@ class Images(Content):
                 f"and counted as empty: {named}",
                 code="unreadable_images",
                 column=column.name,
+                count=len(failures),
+                reasons={files.items[place]: why for place, why in failures.items()},
             )
         places = np.where(np.isin(files.places, list(failures)), -1, files.places)
         pixels = pixels.mean(axis=3, dtype=np.float32) if self.is_grey else pixels

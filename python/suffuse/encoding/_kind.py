@@ -87,6 +87,9 @@ class Column:
                 code="unparsable_cells",
                 column=self.name,
                 row=int(stray.argmax()),
+                count=int(stray.sum()),
+                kind=kind,
+                cells=list(words),
             )
 
     def wrong_type(self) -> TypeError:

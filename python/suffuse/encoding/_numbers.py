@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from suffuse._base import cells as _cells
+from suffuse._base.errors import InputError
 from suffuse._base.wording import listing
 from suffuse.encoding._counters import are_distinct, are_whole, count_rows
 from suffuse.encoding._kind import Block, Column, Kind, LeftOut, Verdict, few_strays
@@ -115,9 +116,14 @@ def is_number(kind: pa.DataType) -> bool:
 def checked_block(column: Column, values: NDArray[Any]) -> Block:
     """The block of `values`, which must not be infinite."""
     if (huge := np.abs(values) > np.float64(LARGEST)).any():
-        raise ValueError(
-            f"column {column.name!r} holds {values[huge][0]} in data row "
-            f"{np.nonzero(huge)[0][0] + 1}; empty that cell, or leave the column out"
+        row, value = int(np.nonzero(huge)[0][0]), float(values[huge][0])
+        raise InputError(
+            f"column {column.name!r} holds {value} in data row {row + 1}",
+            "empty that cell, or leave the column out",
+            code="not_finite",
+            column=column.name,
+            row=row,
+            value=value,
         )
     return Block.of_numbers(values)
 

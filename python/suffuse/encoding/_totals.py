@@ -36,6 +36,7 @@ def ends_in_totals(end: pa.Table, parts: Iterable[pa.Table], argument: str) -> b
         f"the last row of {argument} holds the totals of the others",
         "it counts as empty",
         code="totals_row",
+        argument=argument,
     )
     return True
 

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from suffuse._base import cells as _cells
+from suffuse._base.errors import InputError
 from suffuse.encoding._kind import Block, Column, Kind, LeftOut, Verdict
 from suffuse.encoding._numbers import checked_block, is_number
 
@@ -36,9 +37,12 @@ class Vectors(Kind):
             return Block.of_numbers(values)
         lengths = np.asarray(pc.list_value_length(column.cells).fill_null(0))
         for row in np.flatnonzero((lengths != 0) & (lengths != self.length))[:1]:
-            raise ValueError(
+            raise InputError(
                 f"column {column.name!r} has a list of {lengths[row]:,} in data row {row + 1}, "
-                f"but the lists that were fitted had {self.length:,} numbers"
+                f"but the lists that were fitted had {self.length:,} numbers",
+                code="bad_shape",
+                column=column.name,
+                row=int(row),
             )
         numbers = _cells.as_floats(pc.list_flatten(column.cells))
         values[lengths > 0] = numbers.reshape(-1, self.length)
