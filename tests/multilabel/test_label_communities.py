@@ -11,7 +11,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import suffuse as sf
 from suffuse.io.multilabel import read_multilabel_arff
-from suffuse.multilabel import _grouping, _scores
+from suffuse.multilabel import _communities, _grouping
 
 NAMES = [group + number for group in "abc" for number in "123"]
 GROUPS = [NAMES[:3], NAMES[3:6], NAMES[6:]]
@@ -47,7 +47,7 @@ def test_planted_communities_are_found_with_the_labels_that_they_repel(result):
     assert repelled_by(result, "c1") == set()
 
 
-def test_help_flows_from_the_parts_to_the_label_made_of_them():
+def test_a_composite_label_is_helped_by_its_parts():
     X = np.random.default_rng(0).normal(size=(800, 10))
     p, q = X.reshape(-1, 2, 5).sum(axis=2).T > 0
     Y = np.column_stack([p, q, p & q])
@@ -60,7 +60,7 @@ def test_help_flows_from_the_parts_to_the_label_made_of_them():
 
 
 def test_another_k_needs_no_boosting_and_auto_finds_the_planted_one(result, monkeypatch):
-    monkeypatch.delattr(_scores, "fit_mahr")
+    monkeypatch.delattr(_communities, "fit_mahr")
     assert len(result.with_k(2).communities) == 2
     assert result.with_k("auto").k == 3
 
@@ -73,7 +73,7 @@ def test_the_signed_relation_has_both_signs(result):
     assert repelled_by(signed, "a1") == set(GROUPS[1])
 
 
-def test_a_label_between_two_communities_is_the_farthest():
+def test_a_label_between_two_communities_is_on_the_boundary():
     rng = np.random.default_rng(0)
     topic = rng.integers(2, size=(2000, 1)) == [0, 0, 0, 1, 1, 1]
     Y = np.column_stack([topic, rng.random(2000) < 0.4])
@@ -87,7 +87,7 @@ def test_a_label_between_two_communities_is_the_farthest():
 
 def test_stability_is_the_adjusted_rand_index_between_splits():
     scores = np.random.default_rng(0).random((3, 2, 9, 9)) ** 4
-    parts = [_grouping.group(s, 3, False, 2, 1 + i).labels for i, s in enumerate(scores)]
+    parts = [_grouping.group_labels(s, 3, False, 2, 1 + i).labels for i, s in enumerate(scores)]
     expected = np.mean([adjusted_rand_score(*pair) for pair in combinations(parts, 2)])
     assert_allclose(_grouping.stability(scores, 3, False, 2, 0), expected)
 
@@ -114,7 +114,7 @@ def test_constant_labels_are_reported_and_kept_out(method):
         ({"label_names": ["a"]}, "1 names, but Y has 9"),
     ],
 )
-def test_bad_input_is_named(change, message):
+def test_errors_name_the_bad_input(change, message):
     X, Y = planted()
     with pytest.raises(ValueError, match=message):
         sf.label_communities(**{"X": X, "Y": Y, "k": 2, **change})

@@ -48,13 +48,13 @@ def test_the_first_round_is_adaboosts():
     assert_allclose(scores, np.log(0.9 / 0.1) / 2 * np.array([-1, 1]), rtol=1e-5)
 
 
-def test_the_seed_decides_between_equal_features():
+def test_the_seed_breaks_ties_between_equal_features():
     X = np.tile(np.arange(4.0)[:, None], 3)
     models = [fit_mahr(X, X[:, :1] > 1, n_rounds=1, seed=seed) for seed in range(20)]
     assert {model.steps["feature"].item() for model in models} == {0, 1, 2}
 
 
-def test_threads_and_sparse_input_change_no_bit():
+def test_threads_and_sparse_input_give_identical_results():
     X, Y = tagged(9000, 21)
     expected = sf.MAHR(8, n_jobs=1).fit(X, Y)
     for form, n_jobs in [(np.asarray, 2), (np.asarray, 7), (sparse.csc_array, 3)]:
@@ -120,7 +120,7 @@ def test_labels_come_back_as_they_were_written():
         (np.eye(2), {"reuse": "no"}, "reuse must be True or False"),
     ],
 )
-def test_bad_input_is_named(Y, options, message):
+def test_errors_name_the_bad_input(Y, options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         sf.MAHR(**options).fit([[0.0], [1.0]], Y)
 

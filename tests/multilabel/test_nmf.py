@@ -1,4 +1,4 @@
-"""`NMF` against scikit-learn, SciPy's least squares and its own promises."""
+"""`NMF` against scikit-learn, SciPy's least squares and its documented guarantees."""
 
 import numpy as np
 import pytest
@@ -28,7 +28,7 @@ def assert_same_components(data, start=None, **options):
 
 @pytest.mark.parametrize("beta", [*LOSSES, "itakura-saito", 0.5, 1.5, 3])
 @pytest.mark.parametrize("container", [np.array, sparse.csr_array])
-def test_the_same_start_gives_the_components_of_scikit_learn(beta, container):
+def test_the_same_init_gives_the_components_of_scikit_learn(beta, container):
     data = container(X if beta in ("itakura-saito", 0.5) else HOLES)
     ours, theirs = assert_same_components(data, START, init="custom", beta_loss=beta)
     if container is np.array:  # Our error is that of the best W for these components.
@@ -36,7 +36,7 @@ def test_the_same_start_gives_the_components_of_scikit_learn(beta, container):
 
 
 @pytest.mark.parametrize("init", ["random", "nndsvda"])
-def test_starts_and_tol_mean_what_they_do_in_scikit_learn(init):
+def test_init_and_tol_match_scikit_learn(init):
     assert_same_components(X, init=init, tol=1e-3, max_iter=999)
 
 
@@ -63,7 +63,7 @@ def test_the_loss_never_rises(beta, alpha, capsys):
 
 @pytest.mark.parametrize("beta", LOSSES)
 @pytest.mark.parametrize("container", [np.array, sparse.csr_array])
-def test_both_routes_agree_and_zero_rows_and_columns_stay_zero(beta, container):
+def test_fit_transform_equals_transform_and_zero_rows_and_columns_stay_zero(beta, container):
     data = np.pad(HOLES, (0, 1))
     W = sf.NMF(3, beta_loss=beta).fit_transform(container(data))
     model = sf.NMF(3, beta_loss=beta).fit(container(data))
@@ -84,18 +84,18 @@ def test_transform_solves_least_squares():
 
 @pytest.mark.parametrize("beta", LOSSES)
 @pytest.mark.parametrize("unit", [1e-200, 1e-9, 1e200])
-def test_the_unit_does_not_matter(beta, unit):
+def test_the_scale_of_the_input_does_not_matter(beta, unit):
     plain, scaled = (sf.NMF(3, beta_loss=beta).fit_transform(X * u) for u in (1, unit))
     assert_allclose(scaled / np.sqrt(unit), plain, atol=1e-6)
 
 
-def test_more_starts_find_a_lower_loss():
+def test_more_initialisations_find_a_lower_loss():
     stuck = {"W": np.ones((30, 3)), "H": np.ones((3, 12))}
     one, several = (sf.NMF(init="custom", n_init=n).fit(X, **stuck) for n in (1, 3))
     assert several.reconstruction_err_ < 0.8 * one.reconstruction_err_
 
 
-def test_bad_input_is_named():
+def test_errors_name_the_bad_input():
     with pytest.raises(ValueError, match=r"-2\.0 at row 1, column 0"):
         sf.NMF(1).fit(sparse.csr_array([[1.0, 0], [-2, 1]]))
     with pytest.raises(ValueError, match=r"W has shape \(30, 3\)"):

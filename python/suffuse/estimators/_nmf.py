@@ -1,4 +1,4 @@
-"""`NMF`, which stands in for scikit-learn's class of that name."""
+"""A drop-in replacement for scikit-learn's NMF."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -11,39 +11,39 @@ from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from suffuse._base.checks import check_choice, check_integer, check_memory, check_number
-from suffuse._base.errors import warn
+from suffuse._base.errors import InputError, warn
 from suffuse._base.features import as_features
 from suffuse._base.results import warn_unless_converged
 from suffuse.multilabel import (
     Objective,
     Penalty,
     factorize,
+    mean_factor_entry,
+    nndsvd_init,
     project,
-    random_start,
+    random_init,
     reconstruction_error,
-    svd_start,
-    typical_entry,
 )
 
 _BETAS = {"frobenius": 2.0, "kullback-leibler": 1.0, "itakura-saito": 0.0}
 _INITS = ("random", "nndsvd", "nndsvda", "nndsvdar", "custom")
-# A start, the current and the best factors, and the two parts of a gradient.
-_COPIES_OF_FACTORS = 5
+# Memory holds the initial, current and best factors, and the two parts of a gradient.
+_FACTOR_COPIES = 5
 
 
 class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
-    """Non-negative factors X ~ W H, by multiplicative updates.
+    """Non-negative matrix factorisation, X ~ W H, by multiplicative updates.
 
     Parameters
     ----------
     n_components : int, "auto" or None
         The rank. None is the number of features; so is "auto", unless `fit` is given H.
     init : {"random", "nndsvd", "nndsvda", "nndsvdar", "custom"}, optional
-        The first start. By default NNDSVD with its zeros filled in a way that does not depend on
-        the unit of X, or "random" if the rank exceeds a side of X.
+        The initialisation. By default NNDSVD with its zeros filled in a way that does not depend on
+        the scale of X, or "random" if the rank exceeds a dimension of X.
     solver : {"mu", "cd"}
-        Both run multiplicative updates. "cd" first lifts the start's zeros, which coordinate
-        descent could leave and these updates cannot.
+        Both run multiplicative updates. "cd" first makes the initial zeros slightly positive,
+        because coordinate descent can move a zero but these updates cannot.
     beta_loss : {"frobenius", "kullback-leibler", "itakura-saito"} or float
     tol : float
         Stop when ten iterations lower the error by at most this share of the first error.
@@ -54,15 +54,15 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     verbose : int
         Print the error every ten iterations.
     shuffle : bool
-        Without effect: all coordinates move at once.
+        Has no effect, because all coordinates are updated at once.
     n_init : int
-        The number of starts, of which the best is kept. All but the first are random.
+        The number of runs, of which the best is kept. All but the first start at random.
 
     Attributes
     ----------
     components_ : ndarray of shape (n_components_, n_features_in_)
     reconstruction_err_ : float
-        The root of twice the loss of `transform(X) @ components_`, without penalties.
+        The square root of twice the loss of `transform(X) @ components_`, without penalties.
     n_components_, n_iter_ : int
     converged_ : bool
 
@@ -106,18 +106,18 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.n_init = n_init
 
     def fit(self, X: Any, y: Any = None, W: Any = None, H: Any = None) -> "NMF":
-        """Learn `components_`. W and H are the start for `init="custom"`."""
+        """Learn `components_`. W and H are the initial factors for `init="custom"`."""
         self.fit_transform(X, W=W, H=H)
         return self
 
     def fit_transform(self, X: Any, y: Any = None, W: Any = None, H: Any = None) -> NDArray[Any]:
-        """Learn `components_`, and return exactly what `transform(X)` then does."""
+        """Learn `components_`, and return exactly what `transform(X)` would."""
         tol = check_number("tol", self.tol, 0)
         max_iter = check_integer("max_iter", self.max_iter, 1)
         X = self._validate(X, reset=True)
         objective = self._objective(X)
         report = _print_error if self.verbose else None
-        factors = factorize(X, self._starts(X, W, H), objective, tol, max_iter, report)
+        factors = factorize(X, self._inits(X, W, H), objective, tol, max_iter, report)
         warn_unless_converged("NMF", factors.converged or tol == 0, factors.n_iter, tol)
         self.components_, self.n_components_ = factors.H, len(factors.H)
         self.n_iter_, self.converged_ = factors.n_iter, factors.converged
@@ -126,13 +126,13 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return W
 
     def transform(self, X: Any) -> NDArray[Any]:
-        """The weights W that best make each row of X from `components_`."""
+        """Find the weights W that best reconstruct each row of X from `components_`."""
         check_is_fitted(self)
         X = self._validate(X, reset=False)
         return project(X, self.components_.astype(X.dtype, copy=False), self._objective(X))
 
     def inverse_transform(self, X: Any) -> NDArray[Any]:
-        """The rows that the weights X stand for."""
+        """Reconstruct rows from their weights X."""
         check_is_fitted(self)
         return check_array(X, accept_sparse=True) @ self.components_
 
@@ -153,7 +153,7 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         X = validate_data(
             self, X, reset=reset, accept_sparse="csr", dtype=floats, ensure_all_finite=False
         )
-        return _not_negative(X, "X")
+        return _check_non_negative(X, "X")
 
     def _objective(self, X: Any) -> Objective:
         if isinstance(self.beta_loss, str):
@@ -161,17 +161,19 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         else:
             beta = check_number("beta_loss", self.beta_loss)
         if beta <= 0 and X.min() == 0:
-            raise ValueError(
-                f"beta_loss is {self.beta_loss!r}, which is infinite where X has zeros; "
-                "add a small number to X, or use a beta_loss above 0"
+            raise InputError(
+                f"beta_loss is {self.beta_loss!r}, which is infinite where X has zeros",
+                "add a small number to X, or use a beta_loss above 0",
+                code="bad_argument",
+                argument="beta_loss",
             )
-        share = check_number("l1_ratio", self.l1_ratio, 0, 1)
+        l1_ratio = check_number("l1_ratio", self.l1_ratio, 0, 1)
         alpha_w = check_number("alpha_W", self.alpha_W, 0)
         alpha_h = alpha_w if self.alpha_H == "same" else check_number("alpha_H", self.alpha_H, 0)
         weights = alpha_w * X.shape[1], alpha_h * X.shape[0]
-        return Objective(beta, *(Penalty(w * share, w * (1 - share)) for w in weights))
+        return Objective(beta, *(Penalty(w * l1_ratio, w * (1 - l1_ratio)) for w in weights))
 
-    def _starts(self, X: Any, W: Any, H: Any) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
+    def _inits(self, X: Any, W: Any, H: Any) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
         n_init = check_integer("n_init", self.n_init, 1)
         rng = check_random_state(self.random_state)
         solver = check_choice("solver", self.solver, ("mu", "cd"))
@@ -181,53 +183,67 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
                 'try "nndsvda"',
                 code="zeros_in_init",
             )
-        W, H = self._first_start(X, W, H, rng)
+        W, H = self._first_init(X, W, H, rng)
         if solver == "cd":
-            W, H = (np.where(f == 0, typical_entry(X, len(H)) / 100, f) for f in (W, H))
+            W, H = (np.where(f == 0, mean_factor_entry(X, len(H)) / 100, f) for f in (W, H))
         yield W, H
         for _ in range(n_init - 1):
-            yield random_start(X, len(H), rng)
+            yield random_init(X, len(H), rng)
 
-    def _first_start(self, X: Any, W: Any, H: Any, rng: Any) -> tuple[NDArray[Any], NDArray[Any]]:
+    def _first_init(self, X: Any, W: Any, H: Any, rng: Any) -> tuple[NDArray[Any], NDArray[Any]]:
         init = None if self.init is None else check_choice("init", self.init, _INITS)
         k = X.shape[1]
         if self.n_components not in (None, "auto"):
             k = check_integer("n_components", self.n_components, 1)
-        n_bytes = _COPIES_OF_FACTORS * k * sum(X.shape) * X.dtype.itemsize
+        n_bytes = _FACTOR_COPIES * k * sum(X.shape) * X.dtype.itemsize
         if init == "custom":
             if W is None or H is None:
-                raise ValueError('init is "custom", so fit needs both W and H')
+                raise InputError(
+                    'init is "custom", so fit needs both W and H',
+                    code="bad_argument",
+                    argument="init",
+                )
             k = len(H) if self.n_components == "auto" else k
-            return _given(W, "W", (X.shape[0], k), X), _given(H, "H", (k, X.shape[1]), X)
+            return _check_factor(W, "W", (X.shape[0], k), X), _check_factor(
+                H, "H", (k, X.shape[1]), X
+            )
         check_memory(f"NMF of rank {k:,}", n_bytes, "lower n_components")
         if W is not None or H is not None:
             warn('W and H are ignored unless init is "custom"', code="ignored_argument")
         if init == "random" or (init is None and k > min(X.shape)):
-            return random_start(X, k, rng)
+            return random_init(X, k, rng)
         if k > min(X.shape):
-            raise ValueError(
+            raise InputError(
                 f"init={init!r} needs n_components <= min(n_samples, n_features), "
-                f"but it is {k} and X has shape {X.shape}"
+                f"but it is {k} and X has shape {X.shape}",
+                code="bad_argument",
+                argument="n_components",
             )
-        return svd_start(X, k, init, rng)
+        return nndsvd_init(X, k, init, rng)
 
 
-def _given(factor: Any, name: str, shape: tuple[int, int], X: Any) -> NDArray[Any]:
-    factor = _not_negative(np.asarray(factor), name)
+def _check_factor(factor: Any, name: str, shape: tuple[int, int], X: Any) -> NDArray[Any]:
+    factor = _check_non_negative(np.asarray(factor), name)
     if factor.shape != shape:
-        raise ValueError(f"{name} has shape {factor.shape}; it must have shape {shape}")
+        raise InputError(
+            f"{name} has shape {factor.shape}", f"it must have shape {shape}", code="bad_shape"
+        )
     if not factor.any():
-        raise ValueError(f"{name} is all zeros, which no update can move")
+        raise InputError(f"{name} is all zeros, which no update can move", code="zeros_in_init")
     return factor.astype(X.dtype)
 
 
-def _not_negative(matrix: Any, name: str) -> Any:
+def _check_non_negative(matrix: Any, name: str) -> Any:
     matrix = as_features(matrix, name).values
     if matrix.min() < 0:
         row, column = np.unravel_index(matrix.argmin(), matrix.shape)
-        raise ValueError(
+        raise InputError(
             f"Negative values in data passed to NMF: {name} has {matrix[row, column]} at row "
-            f"{row}, column {column}; shift or clip it to 0"
+            f"{row}, column {column}",
+            "shift or clip it to 0",
+            code="negative_values",
+            column=int(column),
+            row=int(row),
         )
     return matrix
 

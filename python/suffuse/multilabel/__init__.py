@@ -1,9 +1,17 @@
-"""Multi-label data: boosting with reuse, and the communities of labels that it shows."""
+"""Multi-label data: boosting with hypothesis reuse, NMF and communities of labels."""
 
 from suffuse.multilabel._communities import label_communities
 from suffuse.multilabel._mahr import fit_mahr
-from suffuse.multilabel._nmf import Objective, Penalty, factorize, project, reconstruction_error
-from suffuse.multilabel._nmf_starts import random_start, svd_start, typical_entry
+from suffuse.multilabel._nmf import (
+    Objective,
+    Penalty,
+    factorize,
+    mean_factor_entry,
+    nndsvd_init,
+    project,
+    random_init,
+    reconstruction_error,
+)
 from suffuse.multilabel._result import LabelCommunities
 
 __all__ = [
@@ -13,9 +21,9 @@ __all__ = [
     "factorize",
     "fit_mahr",
     "label_communities",
+    "mean_factor_entry",
+    "nndsvd_init",
     "project",
-    "random_start",
+    "random_init",
     "reconstruction_error",
-    "svd_start",
-    "typical_entry",
 ]

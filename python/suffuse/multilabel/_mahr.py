@@ -1,4 +1,4 @@
-"""MAHR: boosting with reuse of the other labels' hypotheses."""
+"""MAHR: multi-label boosting in which each label may reuse the other labels' hypotheses."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -9,10 +9,11 @@ from scipy import sparse
 
 from suffuse import _core
 from suffuse._base.checks import check_integer, check_memory, check_seed
+from suffuse._base.errors import InputError, InputTypeError
 from suffuse._base.features import as_dense, as_features
 from suffuse._base.runtime import Runtime
 
-# The kernel's record of what one round adds to one label's model.
+# The layout in which the kernel returns what one round adds to one label's model.
 _STEP = np.dtype(
     [
         ("feature", float),
@@ -28,17 +29,17 @@ _BATCH_VALUES = 2**22
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MahrModel:
-    """Boosted models of all labels.
+    """One boosted model per label.
 
     Attributes
     ----------
     positive, negative
-        Labels x labels: the help that the row's label gets from the column's hypothesis, and from
-        its opposite. The diagonal is 0, as are the row and the column of a constant label.
+        Entry (i, j) is how much the hypothesis of label j, or its negation, helps to predict label
+        i. The diagonal is 0, as are the row and the column of a constant label.
     constant
         For each label: -1 if it never occurs, +1 if it always does, otherwise 0.
     steps
-        Rounds x labels that are not constant: each stump, mixture and alpha.
+        The stump, reuse weights and alpha of each round, for each label that is not constant.
     """
 
     positive: NDArray[np.float64]
@@ -58,11 +59,13 @@ class MahrModel:
         return len(self.steps)
 
     def decision_function(self, X: Any, runtime: Runtime | None = None) -> NDArray[np.float64]:
-        """Rows x labels: half the estimated log odds, so above 0 where the label is predicted."""
+        """Half the log odds of each label on each row. A label is predicted above 0."""
         values = as_features(X).values
         n_rows, n_features = values.shape
         if n_features != self.n_features:
-            raise ValueError(f"X has {n_features} columns, but the model has {self.n_features}")
+            raise InputError(
+                f"X has {n_features} columns, but the model has {self.n_features}", code="bad_shape"
+            )
         # Laplace's rule of succession gives a constant label the odds n + 1.
         scores = np.tile(self.constant * np.log1p(self.n_rows) / 2, (n_rows, 1))
         if not self.steps.size:
@@ -92,21 +95,21 @@ def fit_mahr(
     seed: int = 0,
     runtime: Runtime | None = None,
 ) -> MahrModel:
-    """Boost one model per label, each of which may reuse the others.
+    """Boost one model per label, each of which may reuse the hypotheses of the others.
 
     Parameters
     ----------
     X
         Rows of features, dense or sparse.
     Y
-        Rows x labels, as `as_label_matrix` takes them. Labels that never or always occur are not
-        boosted: they give and get no help.
+        The indicator matrix, as `as_label_matrix` takes it. Labels that never or always occur are
+        not boosted, and their reuse scores are 0.
     n_rounds
         By default twice the number of features.
     reuse
-        Without it, this is one AdaBoost of stumps per label, and all reuse scores are 0.
+        If False, this is one AdaBoost of stumps per label, and all reuse scores are 0.
     seed
-        Decides between equally good stumps on different features.
+        Breaks ties between equally good stumps on different features.
     runtime
         The threads and the progress bar.
 
@@ -123,9 +126,11 @@ def fit_mahr(
     present = as_label_matrix(Y, n_rows)
     n_rounds = 2 * n_features if n_rounds is None else check_integer("n_rounds", n_rounds, 1)
     if not isinstance(reuse, bool | np.bool_):
-        raise TypeError(f"reuse must be True or False, not {reuse!r}")
+        raise InputTypeError(
+            f"reuse must be True or False, not {reuse!r}", code="bad_type", argument="reuse"
+        )
     order = np.random.default_rng(check_seed(seed)).permutation(n_features).astype(np.int32)
-    _check_size(values, present.shape[1], n_rounds)
+    _check_memory(values, present.shape[1], n_rounds)
 
     constant = np.select([present.all(axis=0), present.any(axis=0)], [1, 0], -1).astype(np.int8)
     boosted = np.flatnonzero(constant == 0)
@@ -140,30 +145,41 @@ def fit_mahr(
     return MahrModel(positive, negative, constant, steps, n_rows, n_features)
 
 
-def as_label_matrix(Y: Any, n_rows: int) -> NDArray[np.bool_]:
-    """Validate rows x labels of booleans, 0 and 1, or -1 and +1: dense, sparse or a data frame."""
+def as_label_matrix(Y: Any, n_rows: int | None) -> NDArray[np.bool_]:
+    """Validate a dense or sparse indicator matrix, or a frame, of booleans, 0/1 or -1/+1."""
     if len(shape := np.shape(Y)) != 2:
-        raise ValueError(f"Y has shape {shape}; it needs one column of 0 and 1 for each label")
-    if shape[0] != n_rows:
-        raise ValueError(f"Y has {shape[0]} rows, but X has {n_rows}")
+        raise InputError(
+            f"Y has shape {shape}",
+            "it needs one column of 0 and 1 for each label",
+            code="bad_shape",
+        )
+    if n_rows is not None and shape[0] != n_rows:
+        raise InputError(f"Y has {shape[0]} rows, but X has {n_rows}", code="length_mismatch")
     if 0 in shape:
-        raise ValueError(f"Y has shape {shape}; it needs at least one row and one label")
+        raise InputError(
+            f"Y has shape {shape}", "it needs at least one row and one label", code="bad_shape"
+        )
     values = as_dense(Y, "Y") if sparse.issparse(Y) else np.asarray(Y)
     if values.dtype.kind == "O":
         values = as_features(values, "Y").values
     if values.dtype.kind not in "biuf":
-        raise TypeError(f"Y has the type {values.dtype}; labels must be 0 and 1, or booleans")
+        raise InputTypeError(
+            f"Y has the type {values.dtype}", "labels must be 0 and 1, or booleans", code="bad_type"
+        )
     present: NDArray[np.bool_] = values == 1
     absent = values == (0 if (values == 0).any() else -1)
     for row, column in np.argwhere(~(present | absent))[:1]:
-        raise ValueError(
-            f"Y has {values[row, column]} at row {row}, column {column}; "
-            "labels must be binary: 0 and 1, or -1 and +1"
+        raise InputError(
+            f"Y has {values[row, column]} at row {row}, column {column}",
+            "labels must be binary: 0 and 1, or -1 and +1",
+            code="bad_tag_matrix",
+            column=int(column),
+            row=int(row),
         )
     return present
 
 
-def _check_size(values: Any, n_labels: int, n_rounds: int) -> None:
+def _check_memory(values: Any, n_labels: int, n_rounds: int) -> None:
     per_entry = 28 if sparse.issparse(values) else 12
     per_label = 28 * values.shape[0] + 24 * n_labels + 3 * _STEP.itemsize * n_rounds
     check_memory(
@@ -184,10 +200,10 @@ def _for_kernel(values: Any) -> Any:
 def _reuse_scores(
     steps: NDArray[np.void], boosted: NDArray[np.intp], n_labels: int
 ) -> NDArray[np.float64]:
-    """The positive and the negative scores, stacked."""
+    """The matrices of positive and of negative reuse scores, stacked."""
     scores = np.zeros((2, n_labels, n_labels))
-    for label, own in zip(boosted, steps.T, strict=True):
-        gains = own["alpha"][:, None] * own["weights"]
-        sources = boosted[own["sources"].astype(int)]
+    for label, label_steps in zip(boosted, steps.T, strict=True):
+        gains = label_steps["alpha"][:, None] * label_steps["weights"]
+        sources = boosted[label_steps["sources"].astype(int)]
         np.add.at(scores[:, label], ((gains < 0).astype(int), sources), np.abs(gains))
     return scores

@@ -1,27 +1,27 @@
-"""`LabelCommunities`, and how it is made from the scores of the splits."""
+"""The result of `label_communities`, and the choice of the number of communities."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from suffuse._base.checks import check_choice, check_integer
-from suffuse._base.errors import warn
+from suffuse._base.errors import InputError, warn
 from suffuse._base.results import Result
 from suffuse.graph import Graph
-from suffuse.multilabel._grouping import Floats, group, relation_matrix, stability
+from suffuse.multilabel._grouping import Floats, group_labels, relation_matrix, stability
 
 _MAX_AUTO_K = 10
-_STARTS_PER_SPLIT = 4
-# Below this contribution, a label's own community holds less than twice what the others do.
-_BOUNDARY = 2 / 3
+_N_INIT_PER_SPLIT = 4
+# Below this contribution, a label loads less than twice as much on its community as on all others.
+_BOUNDARY_CONTRIBUTION = 2 / 3
 
 
 @dataclass(frozen=True)
-class Method:
-    """How scores become communities."""
+class GroupingOptions:
+    """The options that turn scores into communities."""
 
     relation: str
     n_init: int
@@ -35,7 +35,7 @@ class LabelCommunities(Result):
     Attributes
     ----------
     communities : list of lists of names
-        The largest first; in each, the most important member first.
+        The largest community comes first, and within each the most important member.
     repelled : list of lists of names
         For each community, the labels that it repels.
     labels : ndarray of shape (n,)
@@ -53,7 +53,7 @@ class LabelCommunities(Result):
     stability : float or None
         The mean adjusted Rand index between the communities of two splits; None with one split.
     stabilities : dict
-        The same for each k that was tried.
+        The stability of each k that was tried.
     """
 
     communities: list[list[Any]]
@@ -67,16 +67,16 @@ class LabelCommunities(Result):
     k: int
     stability: float | None
     stabilities: dict[int, float]
-    _method: Method
+    _options: GroupingOptions
 
     @property
     def positive(self) -> Floats:
-        """The help that the row's label gets from the column's, as the mean of the splits."""
+        """Entry (i, j) is how much label j helps to predict label i, averaged over the splits."""
         return self.split_scores[:, 0].mean(axis=0)
 
     @property
     def negative(self) -> Floats:
-        """The help that the row's label gets from the opposite of the column's."""
+        """Entry (i, j) is how much the negation of label j helps to predict label i."""
         return self.split_scores[:, 1].mean(axis=0)
 
     @property
@@ -96,20 +96,19 @@ class LabelCommunities(Result):
 
     @property
     def boundary(self) -> list[list[Any]]:
-        """Each community's other members of contribution below 2/3. The last is the farthest."""
-        weak = set(self.nodes[self.contribution < _BOUNDARY].tolist())
+        """Each community's non-central members with a contribution below 2/3, weakest last."""
+        weak = set(self.nodes[self.contribution < _BOUNDARY_CONTRIBUTION].tolist())
         return [[name for name in members[1:] if name in weak] for members in self.communities]
 
     @property
     def n_splits(self) -> int:
-        """The number of splits that the scores are the mean of."""
+        """The number of splits over which the scores are averaged."""
         return len(self.split_scores)
 
     def with_k(self, k: int | str, *, relation: str | None = None) -> "LabelCommunities":
-        """The communities for another `k` or `relation`, without boosting again."""
-        old = self._method
-        method = Method(old.relation if relation is None else relation, old.n_init, old.seed)
-        return summarize(self.split_scores, self.nodes, self.never, self.always, k, method)
+        """Regroup the labels with another `k` or `relation`, without boosting again."""
+        options = self._options if relation is None else replace(self._options, relation=relation)
+        return find_communities(self.split_scores, self.nodes, self.never, self.always, k, options)
 
     def to_graph(self, sign: str = "positive") -> Graph:
         """The "positive" or "negative" scores, as edges from each label to those that help it."""
@@ -137,63 +136,67 @@ class LabelCommunities(Result):
         }
 
 
-def candidates(
+def ranks_to_try(
     k: int | str, relation: str, n_labels: int, n_constant: int, n_splits: int | None
 ) -> list[int]:
-    """The ranks to try, once the arguments are known to fit each other."""
+    """Check `k` against the other arguments, and return the ranks of the factors to try."""
     signed = check_choice("relation", relation, ("positive", "signed")) == "signed"
     usable = n_labels - n_constant
-    there = f"there are {usable} labels" + " that neither never nor always occur" * bool(n_constant)
+    available = f"there are {usable} labels" + " that are not constant" * bool(n_constant)
     if usable < 2:
-        raise ValueError(f"{there}; communities need at least 2")
+        raise InputError(f"{available}", "communities need at least 2", code="too_few_labels")
     if not isinstance(k, str):
         if check_integer("k", k, 1) > usable:
-            raise ValueError(f"k is {k}, but {there}")
+            raise InputError(f"k is {k}, but {available}", code="bad_argument", argument="k")
         return [int(k)]
     check_choice("k", k, ("auto",))
     if n_splits == 1:
-        raise ValueError('k="auto" compares splits, so it needs at least 2')
-    # Nearer to one community per label, any data would look stable.
-    most = min(max(math.ceil(usable / 2), 2), _MAX_AUTO_K)
-    return list(range(2, most + 1, 2 if signed else 1))
+        raise InputError(
+            'k="auto" compares splits, so n_splits must be at least 2',
+            code="bad_argument",
+            argument="k",
+        )
+    # With nearly one community per label, any data would look stable.
+    max_rank = min(max(math.ceil(usable / 2), 2), _MAX_AUTO_K)
+    return list(range(2, max_rank + 1, 2 if signed else 1))
 
 
-def summarize(
+def find_communities(
     split_scores: Floats,
     nodes: NDArray[Any],
     never: list[Any],
     always: list[Any],
     k: int | str,
-    method: Method,
+    options: GroupingOptions,
 ) -> LabelCommunities:
-    """The communities of the mean scores, at the most stable of the ranks that `k` allows."""
-    n_constant, signed = len(never) + len(always), method.relation == "signed"
-    ranks = candidates(k, method.relation, len(nodes), n_constant, len(split_scores))
+    """Group the labels by their mean scores, at the most stable rank that `k` allows."""
+    n_constant, signed = len(never) + len(always), options.relation == "signed"
+    ranks = ranks_to_try(k, options.relation, len(nodes), n_constant, len(split_scores))
     stabilities = {
-        rank: stability(split_scores, rank, signed, _STARTS_PER_SPLIT, method.seed)
+        rank: stability(split_scores, rank, signed, _N_INIT_PER_SPLIT, options.seed)
         for rank in (ranks if len(split_scores) > 1 else ())
     }
-    # Of equally stable ranks the largest says most.
+    # Among equally stable ranks, the largest is the most informative.
     best = max(ranks, key=lambda rank: (round(stabilities.get(rank, 0), 9), rank))
     scores = split_scores.mean(axis=0)
-    found = group(scores, best, signed, method.n_init, method.seed)
+    grouping = group_labels(scores, best, signed, options.n_init, options.seed)
     if signed and best % 2:
         warn(
-            f"signed communities come in mirror pairs, which k={best} cuts",
+            f"signed communities come in mirror pairs, so k={best} splits one pair",
             "use an even k",
             code="odd_community_count",
         )
-    elif len(found.members) < best:
+    elif len(grouping.members) < best:
         warn(
-            f"k is {best}, but the relation gave only {len(found.members)} communities",
+            f"k is {best}, but the relation gave only {len(grouping.members)} communities",
             code="community_count_missed",
         )
     return LabelCommunities(
         nodes=nodes,
-        communities=[nodes[members].tolist() for members in found.members],
-        repelled=[nodes[others].tolist() for others in found.repelled],
-        labels=found.labels,
-        contribution=found.contribution,
+        communities=[nodes[members].tolist() for members in grouping.members],
+        repelled=[nodes[others].tolist() for others in grouping.repelled],
+        labels=grouping.labels,
+        contribution=grouping.contribution,
         relation=relation_matrix(scores, signed),
         split_scores=split_scores,
         never=never,
@@ -201,5 +204,5 @@ def summarize(
         k=best,
         stability=stabilities.get(best),
         stabilities=stabilities,
-        _method=method,
+        _options=options,
     )
