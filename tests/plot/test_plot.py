@@ -95,7 +95,7 @@ def share_beside_their_own(points, labels):
 
 
 @pytest.mark.parametrize("n", [120, 400])
-def test_places_do_not_depend_on_the_communities(n):
+def test_the_layout_does_not_depend_on_the_communities(n):
     graph = nx.gnm_random_graph(n, 5 * n, seed=0)
     fine, coarse = sf.leiden(graph), sf.leiden(graph, resolution=0.6)
     assert fine.n_communities > coarse.n_communities
@@ -115,7 +115,7 @@ def test_communities_of_a_random_graph_look_mixed_and_planted_ones_apart(n):
 
 
 @pytest.mark.parametrize("max_nodes", [10, 100])
-def test_the_title_tells_what_runs_between_communities(max_nodes):
+def test_the_title_gives_the_share_of_edges_between_communities(max_nodes):
     ax = sf.plot.communities(sf.leiden(CLIQUES), CLIQUES, max_nodes=max_nodes).axes[0]
     assert ax.get_title().endswith(f"{4 / 64:.0%} of the edges run between communities")
 
@@ -169,14 +169,14 @@ def test_the_eigengap_is_marked_after_the_clusters():
     assert ax.lines[1].get_xydata() == pytest.approx(np.c_[[4, 5], values[3:5]], abs=1e-3)
 
 
-def test_rows_are_tied_to_their_exemplars():
+def test_rows_are_joined_to_their_exemplars():
     rows = [[0, 0], [1, 1], [2, 2], [7, 7], [8, 8], [9, 9]]
     ax = sf.plot.exemplars(sf.AffinityPropagation(2).fit(rows), rows).axes[0]
     assert [line[1, 0] for line in ax.collections[0].get_segments()] == [1, 1, 1, 8, 8, 8]
     assert [text.get_text() for text in ax.texts] == ["row 1", "row 4"]
 
 
-def test_mistakes_are_named(labelled):
+def test_errors_name_the_bad_argument(labelled):
     with pytest.raises(ValueError, match="data has 5 rows, but the result has 600"):
         sf.plot.labels(labelled, X[:5])
     with pytest.raises(ValueError, match="keeps no graph"):
@@ -275,7 +275,7 @@ def test_commands_refuse_a_picture_before_they_read(files, command, capfd, monke
     assert "pip install matplotlib" in capfd.readouterr().err
 
 
-def test_a_cluster_of_machines_draws_nothing(files, capfd):
+def test_a_distributed_run_refuses_to_plot(files, capfd):
     with pytest.raises(SystemExit):
         main(["rank", "g.parquet", "--scheduler", "unused", "--plot", "p.png"])
     assert "--plot has no distributed form" in capfd.readouterr().err

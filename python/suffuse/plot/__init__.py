@@ -1,4 +1,4 @@
-"""Pictures of results, as matplotlib figures. Drawing needs matplotlib."""
+"""Plots of results, as matplotlib figures. They need matplotlib to be installed."""
 
 from suffuse.plot._clusters import clusters, eigengap, exemplars
 from suffuse.plot._communities import communities

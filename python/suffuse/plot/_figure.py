@@ -1,6 +1,7 @@
-"""What all pictures share: the figure, the look of groups, users' text, and saving.
+"""Helpers for all plots: figures, group styles, text, legends and saving.
 
-matplotlib is imported on use, and pyplot never: no window opens and no global state changes.
+matplotlib is imported on first use. pyplot is never imported, so no window opens and no global
+state changes.
 """
 
 import math
@@ -11,25 +12,27 @@ from typing import Any
 import numpy as np
 
 from suffuse._base.checks import require
+from suffuse._base.errors import InputError, InputTypeError
 
-FORMATS = ("png", "svg", "pdf")
-# Keywords for any text that the user wrote, in which $ and \ must stay as they are.
-LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
-INCHES_PER_LETTER_POINT = 0.0085
+_FORMATS = ("png", "svg", "pdf")
+# These keywords keep matplotlib from reading $ and \ in the user's text as mathematics.
+PLAIN_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
+# The width of a character, in inches per point of font size.
+CHAR_WIDTH_PER_POINT = 0.0085
 
 _DOTS_PER_INCH = 120
-_MAX_PIXELS_A_SIDE = 10_000
-# Okabe and Ito's colours for the colour-blind, less yellow, and three more.
+_MAX_SIDE_PIXELS = 10_000
+# The colour-blind-safe palette of Okabe and Ito, without yellow and with three more colours.
 _COLOURS = "#0072b2 #d55e00 #009e73 #cc79a7 #e69f00 #56b4e9 #332288 #882255 #777711 #9467bd".split()  # noqa: SIM905
 _MARKERS = "os^DvPX*p<>"
 
 
 def new_figure(width: float, height: float) -> Any:
-    """An empty figure of that many inches."""
-    _require_matplotlib()
+    """Create an empty figure of the given size in inches."""
+    require("matplotlib", "drawing")
     from matplotlib.figure import Figure
 
-    dpi = min(_DOTS_PER_INCH, _MAX_PIXELS_A_SIDE / max(width, height))
+    dpi = min(_DOTS_PER_INCH, _MAX_SIDE_PIXELS / max(width, height))
     return Figure((width, height), dpi, layout="constrained")
 
 
@@ -41,23 +44,29 @@ def group_style(group: int) -> tuple[str, str]:
 
 
 def dot_style(group: int) -> dict[str, Any]:
-    """For crowds of dots, which read best when round: the shape changes once colours repeat."""
+    """The style for dense scatter plots. Markers stay round until the colours repeat."""
     return {"color": group_style(group)[0], "marker": group_style(group // len(_COLOURS))[1]}
 
 
-def check_result(result: object, kind: Any, makers: str) -> None:
-    """Refuse what is not of the `kind` that the functions `makers` return."""
+def check_result(result: object, kind: Any, functions: str) -> None:
+    """Raise unless `result` is of the `kind` that the named `functions` return."""
     if not isinstance(result, kind):
-        raise TypeError(f"result must come from {makers}, not be {result!r:.60}")
+        raise InputTypeError(
+            f"result must come from {functions}, but it is {result!r:.60}",
+            code="bad_type",
+            argument="result",
+        )
 
 
-def write(ax: Any, text: str, point: complex, lift: float, **style: Any) -> None:
-    """Put the user's text `lift` points above a point, legible on whatever lies there."""
+def annotate(ax: Any, text: str, point: complex, offset: float, **style: Any) -> None:
+    """Write text `offset` points above a point, outlined in white to keep it legible."""
     from matplotlib.patheffects import withStroke
 
     style |= {"textcoords": "offset points", "ha": "center", "va": "center", "zorder": 5}
-    rim = withStroke(linewidth=2.5, foreground="white")
-    ax.annotate(text, (point.real, point.imag), (0, lift), path_effects=[rim], **style, **LITERAL)
+    outline = withStroke(linewidth=2.5, foreground="white")
+    ax.annotate(
+        text, (point.real, point.imag), (0, offset), path_effects=[outline], **style, **PLAIN_TEXT
+    )
 
 
 def add_lines(ax: Any, starts: Any, ends: Any, **style: Any) -> None:
@@ -68,18 +77,18 @@ def add_lines(ax: Any, starts: Any, ends: Any, **style: Any) -> None:
     ax.add_collection(LineCollection(list(np.dstack([pairs.real, pairs.imag])), zorder=0, **style))
 
 
-def key(ax: Any, **style: Any) -> Any:
-    """A marker that appears in the legend only."""
+def legend_marker(ax: Any, **style: Any) -> Any:
+    """Create a marker that appears only in the legend."""
     return ax.scatter([], [], **style)
 
 
 def add_legend(figure: Any, entries: dict[Any, str]) -> None:
-    """Name the markers below the picture, which grows by the room that they take."""
+    """Add a legend below the plot, and make the figure taller to fit it."""
     width, height = figure.get_size_inches()
-    most = max(
-        1, int(width / (0.6 + 10 * INCHES_PER_LETTER_POINT * max(map(len, entries.values()))))
+    max_columns = max(
+        1, int(width / (0.6 + 10 * CHAR_WIDTH_PER_POINT * max(map(len, entries.values()))))
     )
-    n_lines = math.ceil(len(entries) / most)
+    n_lines = math.ceil(len(entries) / max_columns)
     figure.set_size_inches(width, height + 0.22 * (n_lines - 1))
     legend = figure.legend(
         list(entries),
@@ -92,22 +101,22 @@ def add_legend(figure: Any, entries: dict[Any, str]) -> None:
         columnspacing=1.2,
     )
     for text, name in zip(legend.get_texts(), entries.values(), strict=True):
-        text.set(text=name, **LITERAL)
+        text.set(text=name, **PLAIN_TEXT)
     for handle in legend.legend_handles:
         handle.set(sizes=[50], alpha=1)
 
 
 def check_savable(path: str) -> None:
-    """Raise now what `save` would raise after the work."""
+    """Raise the errors that `save` would raise, before any work is done."""
     from suffuse._base.files import check_replaceable
 
-    _require_matplotlib()
+    require("matplotlib", "drawing")
     _format(path)
     check_replaceable(path)
 
 
 def save(figure: Any, path: str | os.PathLike[str]) -> None:
-    """Write a .png, .svg or .pdf file, which is replaced whole or not at all."""
+    """Save a figure as a .png, .svg or .pdf file. An existing file is replaced atomically."""
     from suffuse._base.files import replacing
 
     kind = _format(os.fspath(path))
@@ -116,10 +125,8 @@ def save(figure: Any, path: str | os.PathLike[str]) -> None:
 
 
 def _format(path: str) -> str:
-    if (kind := Path(path).suffix.lower().removeprefix(".")) not in FORMATS:
-        raise ValueError(f"cannot draw to {path}; name a .png, .svg or .pdf file")
+    if (kind := Path(path).suffix.lower().removeprefix(".")) not in _FORMATS:
+        raise InputError(
+            f"cannot draw to {path}", "name a .png, .svg or .pdf file", code="unknown_format"
+        )
     return kind
-
-
-def _require_matplotlib() -> None:
-    require("matplotlib", "drawing")
