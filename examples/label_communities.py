@@ -1,4 +1,4 @@
-"""The communities of labels in five public data sets.
+"""Find the communities of labels in five public data sets.
 
     python examples/label_communities.py FOLDER [SET ...] [--rounds N] [--pictures FOLDER]
 
@@ -18,8 +18,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
     parser.add_argument("sets", nargs="*", help=f"some of {', '.join(N_COMMUNITIES)}")
-    parser.add_argument("--rounds", type=int, help="rounds of boosting; fewer are quicker")
-    parser.add_argument("--pictures", type=Path, help="a folder to draw in")
+    parser.add_argument("--rounds", type=int, help="rounds of boosting; fewer are faster")
+    parser.add_argument("--pictures", type=Path, help="the folder in which to save plots")
     args = parser.parse_args()
     for name in args.sets or N_COMMUNITIES:
         files = sorted((args.folder / name).glob("*.arff*"))

@@ -39,7 +39,7 @@ def read_texts(path: str) -> list[tuple[str, str]]:
 
 
 def as_text(cell: str) -> str:
-    """Keeps a spreadsheet from taking the cell for a formula."""
+    """Escape a cell that a spreadsheet would read as a formula."""
     return "'" + cell if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
 
 

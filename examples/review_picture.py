@@ -1,4 +1,4 @@
-"""Photograph the page of `suffuse review` on a table of which a few rows have labels.
+"""Take a screenshot of `suffuse review` on a table in which a few rows have labels.
 
 python examples/review_picture.py banking77.csv.gz --target target docs/images/review.png
 
@@ -15,10 +15,10 @@ from pathlib import Path
 import pandas as pd
 from playwright.sync_api import sync_playwright
 
-LABELS = 400
+N_LABELS = 400
 
 
-def photograph(address: str, picture: str) -> None:
+def take_screenshot(address: str, picture: str) -> None:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1100, "height": 720})
@@ -26,7 +26,7 @@ def photograph(address: str, picture: str) -> None:
         page.locator(".curve").wait_for(timeout=300_000)
         page.keyboard.press("l")
         page.locator("[data-ready]").wait_for()
-        while not page.locator(".choice .bar").count():  # a check, which shows no guess
+        while not page.locator(".choice .bar").count():  # A random check shows no prediction.
             page.keyboard.press("x")
             page.locator("[data-ready]").wait_for()
         page.locator(".evidence li").first.wait_for()
@@ -41,14 +41,14 @@ def main() -> None:
     arguments = parser.parse_args()
 
     table, target = pd.read_csv(arguments.table), arguments.target
-    table[target] = table[target].sample(LABELS, random_state=0)
+    table[target] = table[target].sample(N_LABELS, random_state=0)
     with tempfile.TemporaryDirectory() as folder:
         data, labels = Path(folder, arguments.table.name), Path(folder, "labels.csv")
         table.to_csv(data, index=False)
         command = [sys.executable, "-m", "suffuse", "review", data, "-t", target, "-o", labels]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
             try:
-                photograph(server.stdout.readline().strip(), arguments.picture)
+                take_screenshot(server.stdout.readline().strip(), arguments.picture)
             finally:
                 server.kill()
 

@@ -1,4 +1,4 @@
-"""Every estimator keeps scikit-learn's rules, and its namesakes' code runs with our import."""
+"""Every estimator passes scikit-learn's checks, and replaces its class of the same name."""
 
 import inspect
 import pickle
@@ -88,7 +88,7 @@ def test_a_pipeline_is_searched_cloned_and_pickled(model, name, values):
 
 
 @pytest.mark.parametrize("kind", NAMESAKES)
-def test_namesakes_have_its_parameters_methods_and_attributes(kind):
+def test_parameters_methods_and_attributes_match_scikit_learn(kind):
     defaults = kind().get_params()
     theirs, ours = kind().fit(X, Y), getattr(sf, kind.__name__)(**defaults).fit(X, Y)
     for name in dir(theirs):

@@ -24,7 +24,7 @@ def assert_same(ours, theirs):
 @pytest.mark.parametrize("metric", ["minkowski", "cosine"])
 @pytest.mark.parametrize("mode", ["distance", "connectivity"])
 @pytest.mark.parametrize("k", [1, 15])
-def test_it_equals_its_namesake(container, metric, mode, k):
+def test_it_matches_scikit_learn(container, metric, mode, k):
     options = {"n_neighbors": k, "mode": mode, "metric": metric, "algorithm": "brute"}
     ours, theirs = sf.KNeighborsTransformer(**options), neighbors.KNeighborsTransformer(**options)
     assert_same(ours.fit_transform(container(X)), theirs.fit_transform(container(X)))
@@ -37,7 +37,7 @@ def test_it_equals_its_namesake(container, metric, mode, k):
 
 
 @pytest.mark.parametrize("algorithm", ["exact", "approximate"])
-def test_a_row_comes_before_its_copies_with_a_stored_zero(algorithm):
+def test_a_row_comes_before_its_duplicates_with_a_stored_zero(algorithm):
     rows = np.repeat(X, 5, axis=0)
     found = sf.KNeighborsTransformer(n_neighbors=2, algorithm=algorithm).fit_transform(rows)
     assert found.indices[::3].tolist() == list(range(600))
@@ -65,6 +65,6 @@ def test_pipelines_give_what_the_steps_give_on_features():
         ({"n_neighbors": 120}, "list 121 neighbours, but n_samples = 120"),
     ],
 )
-def test_what_it_cannot_do_is_refused(options, message):
+def test_unsupported_parameters_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
         sf.KNeighborsTransformer(**options).fit_transform(X)

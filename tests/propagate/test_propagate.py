@@ -144,7 +144,7 @@ def test_a_wide_grid_matches_a_direct_solve_in_few_steps(roughness):
 
 
 @pytest.mark.parametrize(("ties", "middle"), [((1e-30, 3e-30), 1), ((3e-30, 1e-30), 0)])
-def test_poisson_sides_a_large_weakly_tied_part_with_its_stronger_tie(ties, middle):
+def test_poisson_labels_a_weakly_connected_part_by_its_stronger_edge(ties, middle):
     part, n = sf.grid_graph((50, 50)).to_scipy(), 2500
     bridges = sparse.coo_array((ties, ([n - 1, 2 * n - 1], [n, 2 * n])), shape=(3 * n, 3 * n))
     W = sparse.block_diag([part] * 3) + bridges + bridges.T
@@ -152,7 +152,7 @@ def test_poisson_sides_a_large_weakly_tied_part_with_its_stronger_tie(ties, midd
     assert_array_equal(result.labels, np.repeat([0, middle, 1], n))
 
 
-def test_far_spreading_on_a_long_path_keeps_every_share_accurate():
+def test_spreading_stays_accurate_far_along_a_path():
     n, alpha = 60_000, 0.9999
     graph, y = path(n), {0: 0, 40: 1, 30_000: 0, 31_000: 1}
     Y = np.zeros((n, 2))
@@ -237,7 +237,7 @@ def test_a_mu_of_zero_ignores_a_label():
     assert sf.label_propagation(path(3), ["a", None, "b"], {2: 0}).labels.tolist() == list("aaa")
 
 
-def test_each_column_of_values_has_its_own_gaps():
+def test_each_column_has_its_own_missing_values():
     values = np.array([[0, NAN], [NAN, -1], [NAN, NAN], [3, 5]])
     assert_allclose(sf.propagate_values(path(4), values).values, [[0, -1], [1, -1], [2, 2], [3, 5]])
 
@@ -306,6 +306,6 @@ def test_to_frame_says_how_to_get_pandas(monkeypatch):
         (lambda g, y: sf.label_spreading(g, y).extend([[0, 1]]), r"shape \(1, 2\)"),
     ],
 )
-def test_bad_arguments_are_named(call, message):
+def test_errors_name_the_bad_argument(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call(path(3), [0, -1, 2])

@@ -1,4 +1,4 @@
-"""scikit-learn estimators. They adapt the task functions, and hold no method of their own."""
+"""scikit-learn estimators, which are thin adapters over the library's functions."""
 
 from suffuse.estimators._affinity_propagation import AffinityPropagation
 from suffuse.estimators._automatic import GraphClassifier

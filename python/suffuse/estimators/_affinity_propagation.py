@@ -9,52 +9,55 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from suffuse._base.checks import check_memory
+from suffuse._base.errors import InputError
 from suffuse._base.runtime import Runtime
 from suffuse.cluster import Euclidean, Options, find_exemplars, make_space, read_constraints
 from suffuse.estimators._base import FeatureEstimator, seed_from
 
 
 class AffinityPropagation(ClusterMixin, FeatureEstimator):
-    """Cluster rows around exemplars, with optional hints about pairs.
+    """Cluster rows around exemplars, with optional must-link and cannot-link constraints.
 
     Parameters
     ----------
     n_clusters : int, optional
         Search for the preference that gives this many clusters, in place of a given one.
     affinity : {"euclidean", "manifold", "precomputed"}
-        Minus the squared distance, minus the manifold distance, or `X` itself.
+        The similarity is the negative squared distance, the negative manifold distance, or `X`.
     n_neighbors : int, optional
         Pass messages only between this many neighbours, in memory linear in the rows.
     preference : float or array of shape (n,), optional
-        How fit each row is to be an exemplar; higher gives more clusters. The default is the
+        How suitable each row is as an exemplar; higher gives more clusters. The default is the
         median similarity, lowered if that suits must-links and cannot-links better.
     preference_quantile : float, optional
         Take this quantile of the similarities as the preference.
     damping : float from 0.5 to below 1, optional
-        The share of its old value that a message keeps. It is raised if the exemplars oscillate.
+        The fraction of its old value that a message keeps. It rises if the exemplars oscillate.
     max_iter, convergence_iter : int
-        A run ends after `max_iter` rounds, or once the exemplars have held for `convergence_iter`.
+        A run ends after `max_iter` iterations, or when the exemplars have not changed for
+        `convergence_iter` iterations.
     epsilon, beta : float, optional
         The manifold distance's longest step, in the units of `X`, and its steepness.
     unlabeled : optional
-        What marks an unlabelled row in `y`.
+        The values that mark an unlabelled row in `y`.
     copy : bool
-        Accepted for scikit-learn's sake; `X` is never changed.
+        Accepted for compatibility with scikit-learn. `X` is never modified.
     verbose : bool
-        Print how the fit ended.
+        Print whether the fit converged.
     random_state : int, RandomState or None
         Seeds the noise that breaks ties.
     n_jobs : int, optional
-        Threads for the neighbour searches; up to four of them also pass messages.
+        The number of threads for neighbour searches. Message passing uses up to four of them.
 
     Attributes
     ----------
     labels_, cluster_centers_indices_, cluster_centers_ : ndarray
         Each row's cluster, and each cluster's exemplar as a row number and as features.
     converged_, n_iter_, preference_, damping_
-        How the fit went. `n_iter_` counts the rounds of all runs.
+        Whether the fit converged, the iterations of all runs together, and the final preference and
+        damping.
     broken_constraints_ : ndarray of shape (m, 2)
-        The pairs that the labels do not honour.
+        The constraints that the clustering violates.
 
     Examples
     --------
@@ -100,7 +103,7 @@ class AffinityPropagation(ClusterMixin, FeatureEstimator):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None, must_link: Any = None, cannot_link: Any = None) -> Self:
-        """Cluster `X`. The links are pairs of row numbers, and partial labels `y` imply more.
+        """Cluster `X`. The constraints are pairs of row positions, and partial labels add more.
 
         A `y` that labels every row is ignored, as in scikit-learn.
         """
@@ -143,22 +146,26 @@ class AffinityPropagation(ClusterMixin, FeatureEstimator):
         return self
 
     def fit_predict(self, X: Any, y: Any = None, **links: Any) -> NDArray[np.intp]:
-        """`fit`, and return `labels_`."""
+        """Call `fit` and return `labels_`."""
         return self.fit(X, y, **links).labels_
 
     def predict(self, X: Any) -> NDArray[np.intp]:
-        """The cluster of each new row's nearest exemplar.
+        """Assign each new row to the cluster of its nearest exemplar.
 
-        After constraints or the manifold distance, it is that of the nearest fitted row.
+        With constraints or the manifold distance, it gets the cluster of the nearest training row.
         """
         check_is_fitted(self, "labels_")
         if not isinstance(self._space, Euclidean):
-            raise ValueError("predict is not supported when affinity='precomputed'")
+            raise InputError(
+                "predict is not supported when affinity='precomputed'",
+                code="bad_argument",
+                argument="affinity",
+            )
         return self._found.extend(self._space, self._read_features(X, reset=False))
 
     @property
     def affinity_matrix_(self) -> NDArray[Any]:
-        """The similarities before constraints. They are computed on each access, not kept."""
+        """The similarities before constraints. They are recomputed on each access."""
         check_is_fitted(self, "labels_")
         check_memory("affinity_matrix_", 16 * self._space.n**2, "use knn_graph instead")
         return self._space.matrix()

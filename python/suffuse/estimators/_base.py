@@ -1,4 +1,4 @@
-"""What the estimators share: reading X and y as scikit-learn does, and predicting new rows."""
+"""Base classes and helpers that read X, y and parameters as scikit-learn does."""
 
 import warnings
 from abc import ABC, abstractmethod
@@ -14,6 +14,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from suffuse._base.checks import check_integer
+from suffuse._base.errors import InputError
 from suffuse._base.features import Features, as_features
 from suffuse._base.runtime import Runtime
 from suffuse.encoding import Encoder, as_strings, is_frame, split_target
@@ -24,12 +25,12 @@ from suffuse.targets import Labels, as_labels
 
 
 class FeatureEstimator(BaseEstimator):
-    """An estimator of rows or images, dense or sparse."""
+    """An estimator whose X is a dense or sparse matrix, or a stack of images."""
 
     def _read_features(self, X: Any, *, reset: bool) -> Any:
         if getattr(X, "ndim", 2) > 2:
             X = as_features(X).values
-        # Values that are not finite are left to `as_features`, which says where they are.
+        # `as_features` checks that the values are finite, because its error names the cell.
         X = validate_data(self, X, reset=reset, accept_sparse="csr", ensure_all_finite=False)
         return as_features(X).values
 
@@ -52,7 +53,7 @@ class FeatureEstimator(BaseEstimator):
         encoder = Encoder(target=target, **settings)
         encoded = encode(X, "X", encoder, Runtime(n_jobs))
         self.X_ = encoded.rows.values if encoder.columns else X
-        return encoded, by_position(y if target is None else split_target(X, target))
+        return encoded, without_index(y if target is None else split_target(X, target))
 
     def _new_rows(self, X: Any) -> Any:
         """Frames and strings go to the encoder as they are; it finds columns by name."""
@@ -62,7 +63,9 @@ class FeatureEstimator(BaseEstimator):
     def _require_target(self, y: Any) -> None:
         if y is None:
             name = type(self).__name__
-            raise ValueError(f"{name} requires y to be passed, but the target y is None")
+            raise InputError(
+                f"{name} requires y to be passed, but the target y is None", code="no_labels"
+            )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -71,14 +74,14 @@ class FeatureEstimator(BaseEstimator):
 
 
 class Classifier(ClassifierMixin, FeatureEstimator, ABC):
-    """Labels the rows that it is fitted on, and extends that to new ones."""
+    """A transductive classifier that can also predict new rows."""
 
     unlabeled: Any
 
     def fit(self, X: Any, y: Any) -> Self:
         """Label all rows of `X`. In `y`, -1, None, NaN and "" mark the unlabelled ones."""
         self._require_target(y)
-        y = by_position(y)
+        y = without_index(y)  # scikit-learn matches y to X by position, never by index.
         if getattr(y, "shape", ())[1:] == (1,):
             message = "A column-vector y was passed when a 1d array was expected; it is flattened"
             warnings.warn(message, DataConversionWarning, stacklevel=2)
@@ -86,33 +89,35 @@ class Classifier(ClassifierMixin, FeatureEstimator, ABC):
         self.classes_ = result.classes
         self.label_distributions_ = result.proba
         self.transduction_ = result.labels
-        self.n_iter_ = max(result.n_iter, 1)  # as in scikit-learn, even with nothing to solve
+        self.n_iter_ = max(result.n_iter, 1)  # scikit-learn requires at least 1.
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The class of each new row, or the unlabelled marker where no label reaches."""
-        return np.concatenate([batch.labels for batch in self._batches(X)])
+        """Predict each new row's class, or the unlabelled marker where no label reaches."""
+        return np.concatenate([batch.labels for batch in self._checked_predict(X)])
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """Each new row's probabilities, or the prior where no label reaches."""
-        return np.concatenate([batch.proba for batch in self._batches(X)])
+        """Predict each new row's class probabilities, or the prior where no label reaches."""
+        return np.concatenate([batch.proba for batch in self._checked_predict(X)])
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy on the rows that `y` labels. A row that no label reaches counts as wrong."""
         predicted, y = self.predict(X), split_target(X, y) if isinstance(y, str) else y
-        known = as_labels(by_position(y), row_names(X, len(predicted)), unlabeled=self.unlabeled)
-        right = predicted[known.rows].astype(object) == known.classes[known.values.argmax(axis=1)]
-        weights = None if sample_weight is None else np.asarray(sample_weight)[known.rows]
-        return float(np.average(right, weights=weights))
+        labels = as_labels(without_index(y), row_names(X, len(predicted)), unlabeled=self.unlabeled)
+        correct = (
+            predicted[labels.rows].astype(object) == labels.classes[labels.values.argmax(axis=1)]
+        )
+        weights = None if sample_weight is None else np.asarray(sample_weight)[labels.rows]
+        return float(np.average(correct, weights=weights))
 
-    def _batches(self, X: Any) -> list[Labelling]:
+    def _checked_predict(self, X: Any) -> list[Labelling]:
         check_is_fitted(self, "result_")
         return self._predict(X)
 
     def _read_labels(self, y: Any, nodes: NDArray[Any]) -> Labels:
-        known = as_labels(y, nodes, unlabeled=self.unlabeled)
-        _refuse_continuous(known.classes)
-        return known
+        labels = as_labels(y, nodes, unlabeled=self.unlabeled)
+        _check_discrete(labels.classes)
+        return labels
 
     @abstractmethod
     def _label(self, X: Any, y: Any) -> Labelling:
@@ -120,11 +125,11 @@ class Classifier(ClassifierMixin, FeatureEstimator, ABC):
 
     @abstractmethod
     def _predict(self, X: Any) -> list[Labelling]:
-        """The answers for new rows, in one or more batches."""
+        """Predict new rows, in one or more batches."""
 
 
 def row_names(X: Any, n_rows: int) -> NDArray[Any]:
-    """The index of a pandas frame, or else the rows' numbers."""
+    """The index of a pandas frame, or otherwise the row positions."""
     return np.array(X.index) if nw.dependencies.is_pandas_dataframe(X) else np.arange(n_rows)
 
 
@@ -134,20 +139,22 @@ def by_position(y: Any) -> Any:
 
 
 def neighbors_from(n_neighbors: Any) -> int | None:
-    """The `k` for scikit-learn's `n_neighbors`."""
+    """Validate scikit-learn's `n_neighbors`, which the library calls `k`."""
     return None if n_neighbors is None else check_integer("n_neighbors", n_neighbors, 1)
 
 
 def seed_from(random_state: Any) -> int:
-    """The seed for scikit-learn's `random_state`: an integer, a RandomState or None."""
+    """Turn scikit-learn's `random_state` (an integer, a RandomState or None) into a seed."""
     if isinstance(random_state, Integral):
         return int(random_state)
     return int(check_random_state(random_state).randint(2**31))
 
 
-def _refuse_continuous(classes: NDArray[Any]) -> None:
+def _check_discrete(classes: NDArray[Any]) -> None:
     if classes.dtype.kind == "f":
         for value in classes[np.isinf(classes) | (classes != np.round(classes))][:1]:
-            raise ValueError(
-                f"Unknown label type: y holds {value}, so it is continuous; use GraphRegressor"
+            raise InputError(
+                f"Unknown label type: y holds {value}, so it is continuous",
+                "use GraphRegressor",
+                code="wrong_task",
             )

@@ -1,15 +1,15 @@
-"""Stand-ins for scikit-learn's LabelPropagation and LabelSpreading."""
+"""Drop-in replacements for scikit-learn's LabelPropagation and LabelSpreading."""
 
 from abc import abstractmethod
 from collections.abc import Callable
 from typing import Any
 
 from suffuse._base.checks import check_choice, check_integer, check_number
+from suffuse._base.errors import InputError
 from suffuse._base.runtime import Runtime
 from suffuse.affinity import NeighborIndex
-from suffuse.estimators._asymmetric import spread_by_column_sums
-from suffuse.estimators._base import Classifier
-from suffuse.estimators._kernels import CallableKernel, GaussianKernel, Kernel, NeighborKernel
+from suffuse.estimators._base import Classifier, neighbors_from
+from suffuse.estimators._kernels import CallableKernel, GaussianKernel
 from suffuse.graph import Graph
 from suffuse.labelling import sum_by_node
 from suffuse.propagate import (
@@ -21,6 +21,7 @@ from suffuse.propagate import (
     Solver,
     make_labelling,
     solve_shares,
+    spread_by_column_sums,
 )
 from suffuse.targets import Labels
 
@@ -49,31 +50,33 @@ class _KernelClassifier(Classifier):
 
     @abstractmethod
     def _solver(self) -> Solver:
-        """The method, with its options checked."""
+        """Return the solver of this estimator's method."""
 
     def _label(self, X: Any, y: Any) -> Labelling:
         solver, features = self._solver(), self._read_rows(X, reset=True)
-        self.X_, known = features.values, self._read_labels(y, features.nodes)
+        self.X_, labels = features.values, self._read_labels(y, features.nodes)
         kernel = self._make_kernel(features.values)
-        if isinstance(kernel, NeighborKernel):
-            solution = _solve_for_rows(solver, kernel.index, known)
+        if isinstance(kernel, NeighborIndex):
+            solution = _solve_on_neighbors(kernel, solver, labels)
         else:
-            solution = _solve_on(kernel.graph(), solver, known)
+            solution = _solve_on(kernel.graph(), solver, labels)
         self._kernel = kernel
-        name, held = NAMES[solver.method], solver.method == "clamp"
-        return make_labelling(solution, known, features.nodes, name, None, held=held)[0]
+        name, clamped = NAMES[solver.method], solver.method == "clamp"
+        return make_labelling(solution, labels, features.nodes, name, None, held=clamped)[0]
 
-    def _make_kernel(self, features: Any) -> Kernel:
+    def _make_kernel(self, features: Any) -> NeighborIndex | GaussianKernel | CallableKernel:
         gamma = None if self.gamma is None else check_number("gamma", self.gamma, 0)
-        k = None if self.n_neighbors is None else check_integer("n_neighbors", self.n_neighbors, 1)
+        k = neighbors_from(self.n_neighbors)
         name = None
         if not callable(self.kernel):
             name = check_choice("kernel", self.kernel, ("auto", "knn", "rbf"))
         if name in (None, "rbf") or (name == "auto" and gamma is not None):
             if self.metric != "euclidean":
-                raise ValueError(
-                    f"metric is {self.metric!r}, but only a graph of neighbours has a metric; "
-                    'use kernel="knn", or "auto" with no gamma'
+                raise InputError(
+                    f"metric is {self.metric!r}, but only a graph of neighbours has a metric",
+                    'use kernel="knn", or "auto" with no gamma',
+                    code="bad_argument",
+                    argument="metric",
                 )
             if callable(self.kernel):
                 return CallableKernel(features, self.kernel, self.n_jobs)
@@ -83,35 +86,35 @@ class _KernelClassifier(Classifier):
             # scikit-learn counts a row among its own neighbours, so it allows one more.
             k = min(check_integer("n_neighbors", k, 1, n_rows), n_rows - 1) or None
         merge = name == "auto"
-        return NeighborKernel(
-            NeighborIndex(features, k, metric=self.metric, merge=merge, n_jobs=self.n_jobs)
-        )
+        return NeighborIndex(features, k, metric=self.metric, merge=merge, n_jobs=self.n_jobs)
 
     def _predict(self, X: Any) -> list[Labelling]:
-        batches = self._kernel.weights_to(self._read_features(X, reset=False))
-        return [self.result_.extend(weights) for weights in batches]
+        rows = self._read_features(X, reset=False)
+        if isinstance(self._kernel, NeighborIndex):
+            return [self.result_.extend(self._kernel.weights_to(rows))]
+        return [self.result_.extend(weights) for weights in self._kernel.weights_to(rows)]
 
 
 class LabelPropagation(_KernelClassifier):
-    """Label propagation with a hard clamp, in place of scikit-learn's class of this name.
+    """Label propagation with a hard clamp, a drop-in replacement for scikit-learn's class.
 
     Parameters
     ----------
     kernel : {"auto", "knn", "rbf"} or callable
         "knn" is `knn_graph`, and "rbf" the dense `gaussian_affinity`. "auto" is "rbf" if `gamma`
         is given, and otherwise the graph of ``NeighborIndex(X, merge=True)``: a kNN graph with
-        copies merged and islands joined. A callable takes the training rows and other rows, and
-        returns their weights, of shape (n_training, n_other).
+        duplicate rows merged and small components connected. A callable takes the training rows
+        and other rows, and returns their weights, of shape (n_training, n_other).
     gamma : float, optional
-        For "rbf", the weight is ``exp(-gamma * distance ** 2)``. By default it fits the data.
+        For "rbf", the weight is ``exp(-gamma * distance ** 2)``. By default it is estimated from X.
     n_neighbors : int, optional
         The number of neighbours of each row; 10 by default.
     metric : {"euclidean", "cosine"}
         The distance between neighbours, as in `nearest_neighbors`. Not for "rbf" or a callable.
     max_iter, tol
-        The solver's most iterations, and the relative residual at which it stops.
+        The solver's maximum number of iterations, and the relative residual at which it stops.
     unlabeled : value or list of values
-        What marks an unlabelled row besides None, NaN and NA. By default -1, "-1" and "".
+        The values that mark an unlabelled row besides None, NaN and NA. By default -1, "-1" and "".
     n_jobs : int, optional
         The number of threads; by default one per core.
 
@@ -135,14 +138,14 @@ class LabelPropagation(_KernelClassifier):
 
 
 class LabelSpreading(_KernelClassifier):
-    """Label spreading, in place of scikit-learn's class of this name.
+    """Label spreading, a drop-in replacement for scikit-learn's class.
 
     Parameters
     ----------
     kernel, gamma, n_neighbors, metric, max_iter, tol, unlabeled, n_jobs
         As in `LabelPropagation`.
     alpha : float
-        Between 0 and 1: how much a row listens to its neighbours rather than to its own label.
+        The weight of a row's neighbours relative to its own label, between 0 and 1.
 
     Attributes
     ----------
@@ -187,17 +190,17 @@ class LabelSpreading(_KernelClassifier):
         return Solver("spreading", runtime, tol=self.tol, max_iter=self.max_iter, alpha=self.alpha)
 
 
-def _solve_on(graph: Graph, solver: Solver, known: Labels) -> Solution:
+def _solve_on(graph: Graph, solver: Solver, labels: Labels) -> Solution:
     if graph.directed and solver.method == "spreading":
-        return spread_by_column_sums(solver, graph, known)
-    return solve_shares(solver, graph, known.rows, known.values)
+        return spread_by_column_sums(solver, graph, labels)
+    return solve_shares(solver, graph, labels.rows, labels.values)
 
 
-def _solve_for_rows(solver: Solver, index: NeighborIndex, known: Labels) -> Solution:
-    """Identical rows are one node, which starts from the mean of their labels."""
+def _solve_on_neighbors(index: NeighborIndex, solver: Solver, labels: Labels) -> Solution:
+    """Solve on the kNN graph, where duplicate rows are one node with the mean of their labels."""
     node_of_row = index.node_of_row
-    labels = sum_by_node(node_of_row, known.rows, known.values)
-    solution = solve_shares(solver, index.graph(), labels.nodes, labels.means.toarray())
+    by_node = sum_by_node(node_of_row, labels.rows, labels.values)
+    solution = solve_shares(solver, index.graph(), by_node.nodes, by_node.means.toarray())
     return solution._replace(
         scores=solution.scores[node_of_row], reached=solution.reached[node_of_row]
     )

@@ -20,22 +20,24 @@ class MAHR(ClassifierMixin, FeatureEstimator):
 
     Parameters
     ----------
-    n_rounds
-        By default twice the number of features.
-    reuse
-        Without it, this is one AdaBoost of stumps per label.
-    random_state
-        Decides between equally good stumps on different features.
+    n_rounds : int, optional
+        The number of boosting rounds; by default twice the number of features.
+    reuse : bool
+        If False, this is one AdaBoost of stumps per label.
+    random_state : int, RandomState or None
+        Breaks ties between equally good stumps on different features.
+    n_jobs, progress
+        The number of threads (by default one per core), and whether to show a progress bar.
 
     Attributes
     ----------
     positive_reuse_, negative_reuse_, net_reuse_
-        Labels x labels: the help that the row's label gets from the column's hypothesis, from its
-        opposite, and the first less the second.
+        Entry (i, j) is how much the hypothesis of label j helps to predict label i, how much its
+        negation does, and the difference between the two.
     classes_
         The positions of the labels, or the classes of a `y` of one column.
     n_rounds_
-        The rounds that were run.
+        The number of rounds that were run.
 
     Examples
     --------
@@ -62,7 +64,7 @@ class MAHR(ClassifierMixin, FeatureEstimator):
         self.progress = progress
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Learn rows x labels of 0 and 1, or one column of classes, each against the rest."""
+        """Fit an indicator matrix of labels, or one column of classes as one-vs-rest."""
         self._require_target(y)
         features = self._read_features(X, reset=True)
         y = y if hasattr(y, "shape") else np.asarray(y)
@@ -81,15 +83,15 @@ class MAHR(ClassifierMixin, FeatureEstimator):
         return self
 
     def decision_function(self, X: Any) -> NDArray[np.float64]:
-        """Each label's score, which is above 0 where it is predicted. Two classes share one."""
+        """Score each label; it is predicted above 0. Two classes share one score."""
         scores = self._scores(X)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Each row's labels, written as in `y`, or its class."""
+        """Predict each row's labels, encoded as in `y`, or its class."""
         scores = self._scores(X)
         if self.multilabel_:
-            return self._marks[(scores > 0).astype(int)]
+            return self._absent_and_present[(scores > 0).astype(int)]
         return self.classes_[self._per_class(scores).argmax(axis=1)]
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
@@ -104,7 +106,7 @@ class MAHR(ClassifierMixin, FeatureEstimator):
         y = np.asarray(y) if hasattr(y, "columns") else y
         numeric = y.dtype.kind in "biuf"
         absent = -1 if numeric and (y < 0).sum() else 0
-        self._marks: NDArray[Any] = np.array([absent, 1], y.dtype if numeric else int)
+        self._absent_and_present: NDArray[Any] = np.array([absent, 1], y.dtype if numeric else int)
         return y
 
     def _read_classes(self, y: Any) -> NDArray[np.bool_]:

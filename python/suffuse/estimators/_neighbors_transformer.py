@@ -10,6 +10,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from suffuse._base.checks import check_choice, check_integer
+from suffuse._base.errors import InputError
 from suffuse._base.runtime import Runtime
 from suffuse.affinity import METHODS, nearest_neighbors
 from suffuse.estimators._base import FeatureEstimator, seed_from
@@ -18,8 +19,7 @@ _MODES = ("distance", "connectivity")
 _METRICS = ("minkowski", "euclidean", "l2", "cosine")
 _EXACT_ALGORITHMS = ("brute", "kd_tree", "ball_tree")
 
-# Distances and positions, in scikit-learn's order.
-Lists = tuple[NDArray[np.float64], NDArray[np.intp]]
+DistancesAndIndices = tuple[NDArray[np.float64], NDArray[np.intp]]
 
 
 class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, FeatureEstimator):
@@ -35,13 +35,14 @@ class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, F
     algorithm : {"auto", "exact", "approximate"}
         The `method` of `nearest_neighbors`. "brute", "kd_tree" and "ball_tree" mean "exact".
     metric : {"minkowski", "euclidean", "l2", "cosine"}
-        The first three are the same.
+        The first three all mean the Euclidean distance.
     leaf_size, p, metric_params
-        For scikit-learn's callers. The first has no effect, `p` must be 2, and the last empty.
+        Accepted for compatibility with scikit-learn. `leaf_size` has no effect, `p` must be 2, and
+        `metric_params` must be empty.
     random_state : int, RandomState or None
-        Fixes the approximate search.
+        The random seed of the approximate search.
     n_jobs : int, optional
-        By default every core.
+        The number of threads; by default one per core.
 
     Examples
     --------
@@ -74,7 +75,7 @@ class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, F
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Keep the rows to search among."""
+        """Store the rows to search."""
         self._check_parameters()
         self.X_ = self._read_features(X, reset=True)
         self.n_samples_fit_ = self._n_features_out = self.X_.shape[0]
@@ -85,12 +86,12 @@ class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, F
 
     def transform(self, X: Any) -> Any:
         """A CSR matrix with a row for each row of `X`, and a column for each training row."""
-        return self.kneighbors_graph(X, self._n_listed(), self.mode)
+        return self.kneighbors_graph(X, self._n_per_row(), self.mode)
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
-        """The square matrix of `X`, in one search. Each row comes first, even before its copies."""
+        """Return the square matrix of `X`. Each row is listed first, even before its duplicates."""
         n_rows = self.fit(X).n_samples_fit_
-        n_others = self._check_length(self._n_listed(), n_rows) - 1
+        n_others = self._check_n_neighbors(self._n_per_row(), n_rows) - 1
         distances, indices = np.zeros((n_rows, 1)), np.arange(n_rows)[:, None]
         if n_others:
             to_others, others = self._search(None, n_others)
@@ -100,7 +101,7 @@ class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, F
     def kneighbors(
         self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
     ) -> Any:
-        """Distances and positions of the nearest training rows; without `X`, among each other."""
+        """Find the nearest training rows of `X`, or by default of each training row."""
         distances, indices = self._search(X, n_neighbors)
         return (distances, indices) if return_distance else indices
 
@@ -117,29 +118,42 @@ class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, F
         check_choice("algorithm", self.algorithm, (*METHODS, *_EXACT_ALGORITHMS))
         check_choice("metric", self.metric, _METRICS)
         if self.metric == "minkowski" and self.p != 2:
-            raise ValueError(f"p is {self.p!r}; only 2, the Euclidean distance, is supported")
+            raise InputError(
+                f"p is {self.p!r}",
+                "only 2, the Euclidean distance, is supported",
+                code="bad_argument",
+                argument="p",
+            )
         if self.metric_params:
-            raise ValueError(f"metric_params is {self.metric_params!r}; no metric here takes any")
+            raise InputError(
+                f"metric_params is {self.metric_params!r}",
+                "no metric here takes any",
+                code="bad_argument",
+                argument="metric_params",
+            )
         Runtime(self.n_jobs)
 
-    def _n_listed(self) -> int:
+    def _n_per_row(self) -> int:
         return self.n_neighbors + (self.mode == "distance")
 
-    def _check_length(self, k: int, available: int) -> int:
+    def _check_n_neighbors(self, k: int, available: int) -> int:
         if check_integer("n_neighbors", k, 1) > available:
-            raise ValueError(
+            raise InputError(
                 f"each row would list {k} neighbours, but n_samples = {self.n_samples_fit_} "
-                f"allows {available}; lower n_neighbors"
+                f"allows {available}",
+                "lower n_neighbors",
+                code="bad_argument",
+                argument="n_neighbors",
             )
         return int(k)
 
-    def _search(self, X: Any, k: int | None) -> Lists:
+    def _search(self, X: Any, k: int | None) -> DistancesAndIndices:
         check_is_fitted(self, "X_")
         queries = None if X is None else self._read_features(X, reset=False)
         available = self.n_samples_fit_ - (X is None)
         found = nearest_neighbors(
             self.X_,
-            self._check_length(self.n_neighbors if k is None else k, available),
+            self._check_n_neighbors(self.n_neighbors if k is None else k, available),
             self.effective_metric_,
             "exact" if self.algorithm in _EXACT_ALGORITHMS else self.algorithm,
             queries=queries,
@@ -154,5 +168,5 @@ class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, F
         starts = np.arange(0, indices.size + 1, indices.shape[1])
         # scanpy needs methods that only SciPy's matrices have.
         wants_array = get_config().get("sparse_interface") == "sparray"
-        kind = sparse.csr_array if wants_array else sparse.csr_matrix
-        return kind((values, indices.ravel(), starts), (len(indices), self.n_samples_fit_))
+        container = sparse.csr_array if wants_array else sparse.csr_matrix
+        return container((values, indices.ravel(), starts), (len(indices), self.n_samples_fit_))

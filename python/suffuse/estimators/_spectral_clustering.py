@@ -10,6 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
 from suffuse._base.checks import check_choice, check_integer, check_number
+from suffuse._base.errors import InputError
 from suffuse.cluster import (
     MAX_CLUSTERS,
     MAX_ITER,
@@ -38,8 +39,8 @@ class SpectralClustering(ClusterMixin, FeatureEstimator):
         "auto" takes as many as `find_clusters` finds, up to `max_clusters`.
     objective : {"ncut", "ratiocut"}
     affinity : str or callable
-        "auto" is the kNN graph with stray islands joined; given `gamma` it is "rbf", and given
-        `epsilon`, "epsilon". "knn", "mutual_knn" and "epsilon" are `knn_graph` and
+        "auto" is the kNN graph with small components connected; given `gamma` it is "rbf", and
+        given `epsilon`, "epsilon". "knn", "mutual_knn" and "epsilon" are `knn_graph` and
         `epsilon_graph`. "nearest_neighbors", "precomputed", "precomputed_nearest_neighbors", the
         kernels' names and a callable are as in scikit-learn. A graph passed to `fit` needs none.
     n_neighbors : int, optional
@@ -131,18 +132,20 @@ class SpectralClustering(ClusterMixin, FeatureEstimator):
             nodes = graph.nodes
         else:
             rows = self._read_rows(X, reset=True)
-            # A stored distance of 0 names a neighbour, and reading the rows drops it.
+            # An explicit zero distance marks a neighbour, but `_read_rows` drops explicit zeros.
             keeps_zeros = self.affinity == "precomputed_nearest_neighbors" and sparse.issparse(X)
             X, nodes = X.tocsr(copy=True) if keeps_zeros else rows.values, rows.nodes
             if X.shape[0] < 2:
-                raise ValueError("X has 1 sample; clustering needs at least 2")
+                raise InputError(
+                    "X has 1 sample", "clustering needs at least 2", code="too_few_rows"
+                )
             k = check_clusters(n_clusters, X.shape[0])
             graph, matrix = recipe.link(X, k)
             if k is None and self.affinity not in PRECOMPUTED:
-                most = MAX_CLUSTERS if self.max_clusters is None else self.max_clusters
-                options["max_clusters"] = check_integer("max_clusters", most, 2)
+                max_clusters = MAX_CLUSTERS if self.max_clusters is None else self.max_clusters
+                options["max_clusters"] = check_integer("max_clusters", max_clusters, 2)
                 search = Search(None, self.metric, None, self.neighbors, seed, self.n_jobs)
-                n_clusters = min(int(search.in_rows(X).max()) + 1, most)
+                n_clusters = min(int(search.in_rows(X).max()) + 1, max_clusters)
         if self.verbose:
             print(f"Clustering {graph} by {self.objective} and {self.assign_labels}")
         result = spectral_clustering(graph, n_clusters, seed=seed, **options)
@@ -152,7 +155,7 @@ class SpectralClustering(ClusterMixin, FeatureEstimator):
         self.n_clusters_ = result.n_clusters
         self.eigenvalues_ = result.eigenvalues
         self.embedding_ = result.embedding
-        self.n_iter_ = max(result.n_iter, 1)  # as in scikit-learn, even for a direct solution
+        self.n_iter_ = max(result.n_iter, 1)  # scikit-learn requires at least 1.
         return self
 
     def _options(self) -> dict[str, Any]:
@@ -161,6 +164,8 @@ class SpectralClustering(ClusterMixin, FeatureEstimator):
         if self.eigen_solver is not None:
             solver = check_choice("eigen_solver", self.eigen_solver, ("arpack", "lobpcg", "amg"))
             tol = 0 if solver == "arpack" else _SCIPY_TOL
+        if self.eigen_tol != "auto":
+            tol = check_number("eigen_tol", self.eigen_tol, 0)
         return {
             "objective": check_choice("objective", self.objective, OBJECTIVES),
             "max_clusters": self.max_clusters,
@@ -168,9 +173,7 @@ class SpectralClustering(ClusterMixin, FeatureEstimator):
             "assign_labels": check_choice("assign_labels", self.assign_labels, ROUNDINGS),
             "n_init": check_integer("n_init", self.n_init, 1),
             "solver": solver,
-            "tol": tol
-            if self.eigen_tol == "auto"
-            else check_number("eigen_tol", self.eigen_tol, 0),
+            "tol": tol,
             "max_iter": check_integer("max_iter", self.max_iter, 1),
             "n_jobs": self.n_jobs,
         }

@@ -1,8 +1,5 @@
-"""Let labels and values flow from the nodes that have them to the rest."""
+"""Propagation of labels and values along the edges of a graph."""
 
-from suffuse.propagate._energy import energy
-from suffuse.propagate._extend import weighted_means
-from suffuse.propagate._labelling import Labelling, decide, make_labelling
 from suffuse.propagate._methods import (
     NAMES,
     label_propagation,
@@ -11,8 +8,17 @@ from suffuse.propagate._methods import (
     solve_shares,
 )
 from suffuse.propagate._probabilities import level_ties, read_prior, shift_odds, softmax
-from suffuse.propagate._solver import MAX_ITER, TOL, Solution, Solver, SolverName, read_mu
-from suffuse.propagate._values import Values, propagate_values
+from suffuse.propagate._results import Labelling, Values, decide, make_labelling, weighted_means
+from suffuse.propagate._solver import (
+    MAX_ITER,
+    TOL,
+    Solution,
+    Solver,
+    SolverName,
+    read_mu,
+    spread_by_column_sums,
+)
+from suffuse.propagate._values import energy, propagate_values
 
 __all__ = [
     "MAX_ITER",
@@ -36,5 +42,6 @@ __all__ = [
     "shift_odds",
     "softmax",
     "solve_shares",
+    "spread_by_column_sums",
     "weighted_means",
 ]

@@ -1,4 +1,4 @@
-"""The three methods that assign classes on a given graph."""
+"""Label propagation, label spreading and Poisson learning on a given graph."""
 
 from typing import Any
 
@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from suffuse._base.runtime import Runtime
 from suffuse.graph import Graph, GraphLike, as_graph, for_nodes_of
-from suffuse.propagate._labelling import Labelling, make_labelling
-from suffuse.propagate._probabilities import read_prior, soften
+from suffuse.propagate._probabilities import read_prior, scaled_softmax
+from suffuse.propagate._results import Labelling, make_labelling
 from suffuse.propagate._solver import MAX_ITER, TOL, Solution, Solver, SolverName, read_mu
 from suffuse.targets import as_labels
 
@@ -32,7 +32,7 @@ def label_propagation(
     n_jobs: int | None = None,
     progress: bool = False,
 ) -> Labelling:
-    """Give each unlabelled node the weighted mean of its neighbours' class shares.
+    """Give each unlabelled node the weighted mean of its neighbours' class probabilities.
 
     This is the harmonic solution of Zhu, Ghahramani and Lafferty (2003).
 
@@ -41,18 +41,19 @@ def label_propagation(
     graph : Graph, or anything that `Graph` takes
         On a directed graph a node takes its label from those it points to.
     y : sequence, mapping, or matrix of shape (n, n_classes)
-        A label for each node, a mapping from node to label, or rows of class shares.
+        A label for each node, a mapping from node to label, or rows of class probabilities.
     mu : float, or one per node, optional
-        Softens the clamp: a label pulls on its node like an edge of this weight. 0 ignores a
+        Softens the clamp: a label acts on its node like an edge of this weight. 0 ignores a
         label; infinity, the default, never lets it change.
     class_prior : sequence or mapping, optional
         The share of the nodes that each class should get.
     unlabeled : value or list of values
-        What marks an unlabelled node besides None, NaN and NA. By default -1, "-1" and "".
+        The values that mark an unlabelled node besides None, NaN and NA. By default -1, "-1" and
+        "".
     solver : {"auto", "cg", "iterate"}
         Conjugate gradients, or the plain iteration, which directed graphs need.
     tol, max_iter
-        The relative residual at which the solver stops, and its most iterations.
+        The relative residual at which the solver stops, and its maximum number of iterations.
     n_jobs, progress
         The number of threads (by default one per core), and whether to show a progress bar.
 
@@ -84,7 +85,7 @@ def label_spreading(
     n_jobs: int | None = None,
     progress: bool = False,
 ) -> Labelling:
-    """Spread labels over the normalised graph; a given label may be overruled.
+    """Spread labels over the normalised graph. A given label may be overruled.
 
     This is the method of Zhou et al. (2004).
 
@@ -93,19 +94,11 @@ def label_spreading(
     graph : Graph, or anything that `Graph` takes
         On a directed graph a node takes its label from those it points to.
     y : sequence, mapping, or matrix of shape (n, n_classes)
-        A label for each node, a mapping from node to label, or rows of class shares.
+        A label for each node, a mapping from node to label, or rows of class probabilities.
     alpha : float
-        Between 0 and 1: how much a node listens to its neighbours rather than to its own label.
-    class_prior : sequence or mapping, optional
-        The share of the nodes that each class should get.
-    unlabeled : value or list of values
-        What marks an unlabelled node besides None, NaN and NA. By default -1, "-1" and "".
-    solver : {"auto", "cg", "iterate"}
-        Conjugate gradients, or the plain iteration, which directed graphs need.
-    tol, max_iter
-        The relative residual at which the solver stops, and its most iterations.
-    n_jobs, progress
-        The number of threads (by default one per core), and whether to show a progress bar.
+        The weight of a node's neighbours relative to its own label, between 0 and 1.
+    class_prior, unlabeled, solver, tol, max_iter, n_jobs, progress
+        As in `label_propagation`.
 
     Returns
     -------
@@ -134,26 +127,18 @@ def poisson_learning(
     n_jobs: int | None = None,
     progress: bool = False,
 ) -> Labelling:
-    """Treat labels as sources and sinks, which works with very few; one may be overruled.
+    """Treat labels as sources and sinks, which works well with very few labels.
 
-    This is the method of Calder et al. (2020).
+    This is the method of Calder et al. (2020). A given label may be overruled.
 
     Parameters
     ----------
     graph : Graph, or anything that `Graph` takes
         A directed graph is made undirected.
     y : sequence, mapping, or matrix of shape (n, n_classes)
-        A label for each node, a mapping from node to label, or rows of class shares.
-    class_prior : sequence or mapping, optional
-        The share of the nodes that each class should get.
-    unlabeled : value or list of values
-        What marks an unlabelled node besides None, NaN and NA. By default -1, "-1" and "".
-    solver : {"auto", "cg", "iterate"}
-        Conjugate gradients, or the plain iteration, which directed graphs need.
-    tol, max_iter
-        The relative residual at which the solver stops, and its most iterations.
-    n_jobs, progress
-        The number of threads (by default one per core), and whether to show a progress bar.
+        A label for each node, a mapping from node to label, or rows of class probabilities.
+    class_prior, unlabeled, solver, tol, max_iter, n_jobs, progress
+        As in `label_propagation`.
 
     Returns
     -------
@@ -177,10 +162,10 @@ def solve_shares(
     shares: NDArray[np.float64],
     mu: NDArray[np.float64] | None = None,
 ) -> Solution:
-    """The solution for class shares given on `rows`, with reached rows that sum to 1."""
+    """Propagate the class probabilities given on `rows`. Reached rows of the result sum to 1."""
     solution = solver.solve(graph, rows, shares, mu, scores=True)
     if solver.method == "poisson":
-        return solution._replace(scores=soften(solution.scores))
+        return solution._replace(scores=scaled_softmax(solution.scores))
     return solution
 
 
@@ -188,9 +173,11 @@ def _classify(
     solver: Solver, graph: GraphLike, y: Any, class_prior: Any, unlabeled: Any, mu: Any = None
 ) -> Labelling:
     graph = as_graph(graph, solver.runtime)
-    known = as_labels(for_nodes_of(graph, y), graph.nodes, unlabeled=unlabeled)
-    prior = read_prior(class_prior, known)
+    labels = as_labels(for_nodes_of(graph, y), graph.nodes, unlabeled=unlabeled)
+    prior = read_prior(class_prior, labels)
     mu = read_mu(for_nodes_of(graph, mu), graph.nodes)
-    solution = solve_shares(solver, graph, known.rows, known.values, mu)
-    held = solver.method == "clamp" if mu is None else np.isinf(mu[known.rows])
-    return make_labelling(solution, known, graph.nodes, NAMES[solver.method], prior, held=held)[0]
+    solution = solve_shares(solver, graph, labels.rows, labels.values, mu)
+    clamped = solver.method == "clamp" if mu is None else np.isinf(mu[labels.rows])
+    return make_labelling(solution, labels, graph.nodes, NAMES[solver.method], prior, held=clamped)[
+        0
+    ]
