@@ -277,3 +277,15 @@ def test_a_misspelt_column_is_refused(frame, capsys):
     assert main(REVIEW) == 1
     assert "did you mean 'kinds'?" in capsys.readouterr().err
     assert not os.path.exists("labels.csv")
+
+
+def test_the_files_of_a_private_table_are_private_and_no_command_replaces_them(frame):
+    Path("data.csv").chmod(0o600)
+    with serving() as page:
+        answer(page, 6)
+        fitted(page)
+        assert {path.stat().st_mode & 0o077 for path in Path().glob("*labels.csv*")} == {0}
+        assert main(["suggest", "data.csv", "-o", "labels.csv"]) == 1
+        assert len(lines()) == 6
+        Path("labels.csv").unlink()
+        assert main(["suggest", "data.csv", "-o", "labels.csv"]) == 1

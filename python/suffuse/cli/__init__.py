@@ -27,7 +27,7 @@ from suffuse.cli import (
     review,
     suggest,
 )
-from suffuse.cli.files import protect_inputs
+from suffuse.cli.files import protecting_files
 from suffuse.cli.summary import Summary
 from suffuse.cli.wording import reworded
 
@@ -74,8 +74,8 @@ def _collect_seldom() -> None:
 
 
 def _run(args: argparse.Namespace, summary: Summary) -> None:
-    protect_inputs(args)
-    args.run(args, summary)
+    with protecting_files(args):
+        args.run(args, summary)
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -1,13 +1,21 @@
-"""Keeps a command from writing over a file that it reads, or from writing one file twice."""
+"""Protects the user's files: no output replaces an input or labels, or exposes private data."""
 
 import argparse
 import glob
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
 from itertools import combinations, product
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from suffuse._base.files import add_inputs, derived_from, descriptor_of
+from suffuse._base.label_guard import Columns, check_holds_no_labels
 from suffuse.cli.options import text_format
+
+if TYPE_CHECKING:
+    from suffuse.io import SuggestionSource
 
 # The arguments of every command that name files.
 _INPUTS = ("data", "graph", "nodes", "labels", "features", "constraints", "model", "initial")
@@ -16,7 +24,37 @@ _TAKE_FOLDERS = ("label", "predict", "suggest", "audit", "review", "cluster")
 _STDIN, _STDOUT = "/dev/stdin", "/dev/stdout"
 
 
-def protect_inputs(args: argparse.Namespace) -> None:
+@contextmanager
+def protecting_files(args: argparse.Namespace) -> Iterator[None]:
+    """Check the outputs before any work, and restrict their permissions to those of the inputs."""
+    _check_overlap(args)
+    inputs = (
+        path
+        for _, name in _given(args, _INPUTS)
+        for path in _paths(_STDIN if name == "-" else name)
+    )
+
+    @cache
+    def source() -> "SuggestionSource":
+        from suffuse.io import SuggestionSource, TextFormat
+
+        target, markers = getattr(args, "target", None), getattr(args, "unlabeled", None) or ()
+        if getattr(args, "nodes", None):
+            return SuggestionSource(args.nodes, TextFormat(encoding=args.encoding), target, markers)
+        tables = [path for _, path in _given(args, ("data",)) if descriptor_of(path) is None]
+        return SuggestionSource(next(iter(tables), None), text_format(args), target, markers)
+
+    def is_copied(columns: Columns, name: str) -> bool:
+        return source().is_copied(columns, name)
+
+    with derived_from(inputs, is_copied):
+        for _, output in _given(args, _OUTPUTS) if args.command != "review" else ():
+            if descriptor_of(output) is None:
+                check_holds_no_labels(output, is_copied)
+        yield
+
+
+def _check_overlap(args: argparse.Namespace) -> None:
     """Stop, before any work, at an output that would destroy an input or another output."""
     inputs, outputs = _given(args, _INPUTS), _given(args, _OUTPUTS)
     if "output" in args and args.output is None:
@@ -40,9 +78,11 @@ def protect_inputs(args: argparse.Namespace) -> None:
 
 def protect_images(args: argparse.Namespace, folder: str, images: Iterable[str | None]) -> None:
     """Stop at an output that is one of `images`, whose paths start from `folder`."""
+    paths = [os.path.join(folder, image) for image in images if image]
+    add_inputs(paths)
     outputs = [path for _, path in _given(args, _OUTPUTS) if os.path.isfile(path)]
-    for output, image in product(outputs, filter(None, images)):
-        if os.path.isfile(path := os.path.join(folder, image)) and os.path.samefile(output, path):
+    for output, path in product(outputs, paths):
+        if os.path.isfile(path) and os.path.samefile(output, path):
             args.usage_error(f"writing {output} would alter the input {path}; name another file")
 
 

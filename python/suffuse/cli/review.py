@@ -45,10 +45,11 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     _check_usage(args)
 
     from suffuse import review
+    from suffuse._base.files import check_replaceable
     from suffuse.cli.labelled_inputs import load_labelled
-    from suffuse.io import Identities, Reading, Table, check_writable
+    from suffuse.io import Identities, Reading, Table
 
-    check_writable(args.output)
+    check_replaceable(args.output, holds_labels=True)
     with review.listen(args.port) as listener:
         given, target = load_labelled(args, summary), (args.target or "label").strip()
         if given.is_table:

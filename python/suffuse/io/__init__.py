@@ -14,6 +14,7 @@ from suffuse.io.multilabel import MultilabelData, is_arff, read_multilabel_arff,
 from suffuse.io.node_tables import NodeTable
 from suffuse.io.origins import Origins
 from suffuse.io.output import check_writable, with_columns, write_table, write_tables
+from suffuse.io.overwriting import SuggestionSource, survives_rewriting
 from suffuse.io.pairs import row_pairs
 from suffuse.io.reviews import (
     REVIEW_COLUMNS,
@@ -23,7 +24,6 @@ from suffuse.io.reviews import (
     read_review,
     reviewed_column,
 )
-from suffuse.io.rewriting import survives_rewriting
 from suffuse.io.tables import OpenTable, Table, TextFormat, open_table, read_table
 
 __all__ = [
@@ -37,6 +37,7 @@ __all__ = [
     "OpenTable",
     "Origins",
     "Reading",
+    "SuggestionSource",
     "Table",
     "TextFormat",
     "Wanted",

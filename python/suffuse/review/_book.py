@@ -1,6 +1,5 @@
 """The file of labels. Each change replaces it whole, and is on disk before it counts."""
 
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
@@ -8,7 +7,7 @@ from typing import Self
 import filelock
 import numpy as np
 
-from suffuse._base.files import replacing
+from suffuse._base.files import create_empty, replacing
 from suffuse._base.wording import fold
 from suffuse.io import (
     REVIEW_COLUMNS,
@@ -45,6 +44,7 @@ class Book:
         self._lock = filelock.FileLock(self.beside("lock"), thread_local=False)
 
     def __enter__(self) -> Self:
+        create_empty(self.beside("lock"))
         try:
             self._lock.acquire(blocking=False)
         except filelock.Timeout:
@@ -78,10 +78,9 @@ class Book:
         new = {row: line for row, line in changes.items() if line is not None}
         lines.update(new)
         texts.update(self._spelt(new))
-        with replacing(str(self._path)) as file:
+        with replacing(str(self._path), holds_labels=True) as file:
             file.write("".join([self._header, *texts.values()]).encode())
         self._stamp = self._stamp_now()
-        _sync_folder(self._path.parent)
         self.lines, self._texts = lines, texts
 
     def _open(self) -> None:
@@ -123,13 +122,3 @@ class Book:
             return None
         status = self._path.stat()
         return status.st_mtime_ns, status.st_size
-
-
-def _sync_folder(folder: Path) -> None:
-    """A rename outlasts a power cut only once its folder is on disk. Windows has no such call."""
-    if os.name == "posix":
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

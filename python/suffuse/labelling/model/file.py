@@ -31,7 +31,7 @@ def write_model(model: Stored, path: str) -> None:
     packer = _Packer()
     packer.pack(model)
     manifest = {"format": FORMAT, "version": VERSION, "written_by": _core.__version__}
-    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+    with replacing(path, private=True) as file, zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_MANIFEST), json.dumps(manifest | {"parts": packer.parts}))
         for name, array in packer.arrays.items():
             with archive.open(name, "w", force_zip64=True) as member:
