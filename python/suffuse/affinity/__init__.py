@@ -21,6 +21,7 @@ from suffuse.affinity._index import NeighborIndex, too_far
 from suffuse.affinity._lookup import Edges, Lookup
 from suffuse.affinity._metrics import Metric, make_metric
 from suffuse.affinity._mutual import graph_of_rows, mutual_graph
+from suffuse.affinity._near_copies import RowLists, pair_lengths, search_distinct_rows
 from suffuse.affinity._neighbors import (
     DEFAULT_K,
     METHODS,
@@ -42,6 +43,7 @@ __all__ = [
     "Metric",
     "NeighborIndex",
     "Neighbors",
+    "RowLists",
     "bandwidth",
     "check_search",
     "check_sigma",
@@ -56,7 +58,9 @@ __all__ = [
     "make_search",
     "mutual_graph",
     "nearest_neighbors",
+    "pair_lengths",
     "polynomial_affinity",
+    "search_distinct_rows",
     "sigmoid_affinity",
     "sparse_squares",
     "stays_sparse",

@@ -1,5 +1,6 @@
 """Rows with their neighbours, kept so that graphs and new rows need no second search."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,15 +14,13 @@ from suffuse._base.runtime import Runtime
 from suffuse.affinity._approximate import choose_search
 from suffuse.affinity._graphs import MOSTLY_MUTUAL, check_sigma, graph_of_lists
 from suffuse.affinity._metrics import Metric, make_metric
-from suffuse.affinity._near_copies import first_near_copies
+from suffuse.affinity._near_copies import LocalLists, search_distinct_rows
 from suffuse.affinity._neighbors import Neighbors, check_search, choose_k
-from suffuse.affinity._searches import Lists, distinct_rows
+from suffuse.affinity._searches import Positions, distinct_rows
 from suffuse.graph import Graph
 
 # A row is far from the data beyond this many times the largest distance to a last neighbour.
 _FAR = 10
-# Near copies are worth a second search once they take this share of the neighbours' places.
-_CROWDED = 0.05
 _USUALLY_ENOUGH = 0.92
 
 
@@ -94,19 +93,14 @@ class NeighborIndex:
         k = choose_k(k, len(features.nodes) - 1)
         self._values, self._n_jobs, self.nodes = features.values, n_jobs, features.nodes
         self._row_of_node = self.node_of_row = np.arange(len(self.nodes), dtype=np.int32)
+        search = partial(self._find_neighbors, k, method, seed, runtime)
         if merge:
-            self._row_of_node, self.node_of_row = distinct_rows(self._values, runtime)
-        indices, lengths = self._find_neighbors(k, method, seed, runtime)
-        self.copy_groups = np.arange(len(indices), dtype=np.int32)
-        if merge:
-            firsts = first_near_copies(self._values, self._row_of_node, (indices, lengths), runtime)
-            if np.count_nonzero(firsts[indices] == firsts[:, None]) > _CROWDED * indices.size:
-                kept, nodes = np.unique(firsts, return_inverse=True)
-                self._row_of_node = self._row_of_node[kept]
-                self.node_of_row = nodes.astype(np.int32)[self.node_of_row]
-                indices, lengths = self._find_neighbors(k, method, seed, runtime)
-                firsts = self.copy_groups[: len(kept)]
-            self.copy_groups = firsts
+            found, self._row_of_node, self.node_of_row, self.copy_groups = search_distinct_rows(
+                *distinct_rows(self._values, runtime), search, runtime
+            )
+        else:
+            found, self.copy_groups = search(self._row_of_node), self._row_of_node.copy()
+        indices, lengths = found.indices, found.lengths
         self.neighbors = Neighbors(
             nodes=self.nodes[self._row_of_node],
             indices=indices,
@@ -176,12 +170,14 @@ class NeighborIndex:
         matrix.eliminate_zeros()
         return matrix
 
-    def _find_neighbors(self, k: int, method: str, seed: int, runtime: Runtime) -> Lists:
-        rows = self._row_of_node
+    def _find_neighbors(
+        self, k: int, method: str, seed: int, runtime: Runtime, rows: Positions
+    ) -> LocalLists:
         self._search = choose_search(
             self._values, rows, self.measure.unit_rows, method, seed, self._rough
         )
-        return self._search.neighbors(None, min(k, max(len(rows) - 1, 0)), runtime)
+        lists = self._search.neighbors(None, min(k, max(len(rows) - 1, 0)), runtime)
+        return LocalLists(self._values, rows, *lists, runtime)
 
     def _join_islands(self, runtime: Runtime) -> Graph:
         graph = graph_of_lists(self.neighbors, runtime, factors=MOSTLY_MUTUAL)

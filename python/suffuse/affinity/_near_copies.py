@@ -1,6 +1,11 @@
-"""Rows that differ by no more than noise: far less than distinct rows do."""
+"""Near duplicates: rows that differ only by noise, which is far less than distinct rows do.
 
-from typing import Any
+The rules here read rows only through `RowLists`, so that a cluster can apply them too.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,44 +15,97 @@ from suffuse._base.runtime import Runtime
 from suffuse.affinity._searches import Lists, Positions, make_search
 from suffuse.graph import Graph
 
+Nodes = NDArray[np.integer[Any]]
+
 _SAMPLE = 200
-# Only rows within this share of the typical distance between any two can be copies.
+# Only rows within this share of the typical distance between any two can be near duplicates.
 _CLOSE = 0.01
-# A group's radius must fit this many times between distinct rows, and more often if the groups are
-# large or few: they may be clusters with an inside that matters.
+# A group's radius must fit this many times between distinct rows. Large or few groups must be
+# tighter still, because they may be clusters whose inner structure matters.
 _TIGHT = 10
 # Fewer groups than this are the data's clusters, not its rows.
 _FEWEST_GROUPS = 10
+# Near duplicates are worth a second search once they are this share of all neighbours.
+_CROWDED = 0.05
 
 
-def first_near_copies(values: Any, rows: Positions, lists: Lists, runtime: Runtime) -> Positions:
-    """For each of the distinct `rows`, whose neighbours are `lists`, the first that it copies."""
-    (indices, lengths), own = lists, np.arange(len(rows), dtype=np.int32)
-    if len(rows) <= _FEWEST_GROUPS:
-        return own
-    rng = np.random.default_rng(0)
-    pairs = rows[rng.integers(len(rows), size=(2, _SAMPLE))]
-    starts, ranks = np.nonzero(lengths <= _CLOSE * np.median(_lengths(values, *pairs)))
-    if len(starts) == 0:
-        return own
-    entries = (np.ones(len(starts)), (starts, indices[starts, ranks]))
-    links = sparse.csr_array(entries, (len(own),) * 2)
-    groups = Graph(links, directed=True, n_jobs=runtime.n_threads).components()
-    _, firsts, sizes = np.unique(groups, return_index=True, return_counts=True)
-    if len(firsts) < _FEWEST_GROUPS:
-        return own
-    asked = rng.choice(firsts, _SAMPLE)
-    between = np.where(groups[indices[asked]] != groups[asked, None], lengths[asked], np.inf)
-    if (gap := np.median(between.min(axis=1))) == np.inf:  # Most lists hold only copies.
-        search = make_search(values, rows[np.sort(firsts)])
-        gap = np.median(search.neighbors(values[rows[asked]], 2, runtime)[1][:, 1])
-    radii, later = np.zeros(len(firsts)), np.flatnonzero(firsts[groups] != own)
-    np.maximum.at(radii, groups[later], _lengths(values, rows[later], rows[firsts[groups[later]]]))
-    is_tight = radii * np.maximum(sizes * np.maximum(sizes / len(sizes), 1), _TIGHT) <= gap
-    return np.where(is_tight[groups], firsts[groups], own).astype(np.int32)
+class RowLists(Protocol):
+    """Distinct rows, called nodes and numbered from 0, with their lists of neighbours."""
+
+    def __len__(self) -> int: ...
+
+    def lists_of(self, nodes: Nodes) -> Lists:
+        """The neighbours of a few nodes."""
+
+    def pairs_within(self, length: float) -> tuple[Nodes, Nodes]:
+        """The pairs of a node and a neighbour that is at most `length` away."""
+
+    def lengths_between(self, some: Nodes, others: Nodes) -> NDArray[np.float64]:
+        """The length between the nodes of each pair."""
+
+    def lengths_to_nearest(self, nodes: Nodes, among: Nodes) -> NDArray[np.float64]:
+        """For a few of the sorted nodes `among`, the length to the nearest other one of them."""
+
+    def share_within(self, groups: Positions) -> float:
+        """The share of all neighbours that are in the group of the node that lists them."""
 
 
-def _lengths(values: Any, some: Positions, others: Positions) -> NDArray[np.float64]:
+L = TypeVar("L", bound=RowLists)
+
+
+@dataclass(frozen=True, eq=False)
+class LocalLists:
+    """The `RowLists` of some `rows` of a matrix in memory."""
+
+    values: Any
+    rows: Positions
+    indices: Positions
+    lengths: NDArray[np.float64]
+    runtime: Runtime
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def lists_of(self, nodes: Nodes) -> Lists:
+        return self.indices[nodes], self.lengths[nodes]
+
+    def pairs_within(self, length: float) -> tuple[Nodes, Nodes]:
+        starts, ranks = np.nonzero(self.lengths <= length)
+        return starts, self.indices[starts, ranks]
+
+    def lengths_between(self, some: Nodes, others: Nodes) -> NDArray[np.float64]:
+        return pair_lengths(self.values, self.rows[some], self.rows[others])
+
+    def lengths_to_nearest(self, nodes: Nodes, among: Nodes) -> NDArray[np.float64]:
+        search = make_search(self.values, self.rows[among])
+        return search.neighbors(self.values[self.rows[nodes]], 2, self.runtime)[1][:, 1]
+
+    def share_within(self, groups: Positions) -> float:
+        n_within = np.count_nonzero(groups[self.indices] == groups[:, None])
+        return int(n_within) / max(self.indices.size, 1)
+
+
+def search_distinct_rows(
+    row_of_node: Positions,
+    node_of_row: Positions,
+    search: Callable[[Positions], L],
+    runtime: Runtime,
+) -> tuple[L, Positions, Positions, Positions]:
+    """Search the distinct rows. If near duplicates crowd the lists, merge those and search again.
+
+    Returns the lists, the new `row_of_node` and `node_of_row`, and the first near duplicate of each
+    node.
+    """
+    lists = search(row_of_node)
+    firsts = _first_near_duplicates(lists, runtime)
+    if lists.share_within(firsts) <= _CROWDED:
+        return lists, row_of_node, node_of_row, firsts
+    kept, nodes = np.unique(firsts, return_inverse=True)
+    row_of_node, node_of_row = row_of_node[kept], nodes.astype(np.int32)[node_of_row]
+    return search(row_of_node), row_of_node, node_of_row, np.arange(len(kept), dtype=np.int32)
+
+
+def pair_lengths(values: Any, some: Nodes, others: Nodes) -> NDArray[np.float64]:
     """The length between the rows of each pair."""
     lengths, step = np.zeros(len(some)), max(1, 2**20 // min(values.shape[1], 2**10))
     for pairs in (slice(start, start + step) for start in range(0, len(some), step)):
@@ -55,3 +113,28 @@ def _lengths(values: Any, some: Positions, others: Positions) -> NDArray[np.floa
         unit = float(abs(offsets).max()) or 1.0  # Squares could overflow or vanish.
         lengths[pairs] = 2 * np.sqrt(((offsets.astype(np.float64) / unit) ** 2).sum(axis=1)) * unit
     return lengths
+
+
+def _first_near_duplicates(lists: RowLists, runtime: Runtime) -> Positions:
+    """For each node, the first node of its group of near duplicates."""
+    own, rng = np.arange(len(lists), dtype=np.int32), np.random.default_rng(0)
+    if len(own) <= _FEWEST_GROUPS:
+        return own
+    typical = np.median(lists.lengths_between(*rng.integers(len(own), size=(2, _SAMPLE))))
+    starts, ends = lists.pairs_within(_CLOSE * float(typical))
+    if len(starts) == 0:
+        return own
+    links = sparse.csr_array((np.ones(len(starts)), (starts, ends)), (len(own),) * 2)
+    groups = Graph(links, directed=True, n_jobs=runtime.n_threads).components()
+    _, firsts, sizes = np.unique(groups, return_index=True, return_counts=True)
+    if len(firsts) < _FEWEST_GROUPS:
+        return own
+    sample = rng.choice(firsts, _SAMPLE)
+    indices, lengths = lists.lists_of(sample)
+    between = np.where(groups[indices] != groups[sample, None], lengths, np.inf)
+    if (gap := np.median(between.min(axis=1))) == np.inf:  # Most lists hold only duplicates.
+        gap = np.median(lists.lengths_to_nearest(sample, np.sort(firsts)))
+    radii, later = np.zeros(len(firsts)), np.flatnonzero(firsts[groups] != own)
+    np.maximum.at(radii, groups[later], lists.lengths_between(later, firsts[groups[later]]))
+    is_tight = radii * np.maximum(sizes * np.maximum(sizes / len(sizes), 1), _TIGHT) <= gap
+    return np.where(is_tight[groups], firsts[groups], own).astype(np.int32)
