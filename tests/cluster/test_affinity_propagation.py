@@ -13,8 +13,8 @@ from sklearn.metrics import adjusted_rand_score, fbeta_score
 
 import suffuse as sf
 from reference.exemplars import rounds
-from suffuse.cluster._exemplars import colouring
-from suffuse.cluster._exemplars.messages import Messages
+from suffuse.cluster._affinity_propagation import constraints
+from suffuse.cluster._affinity_propagation.messages import Messages
 
 AP = sf.AffinityPropagation
 X, TRUTH = make_blobs(60, centers=[[0, 0], [6, 0], [0, 6]], cluster_std=0.7, random_state=0)
@@ -126,7 +126,7 @@ def test_the_manifold_distance_is_the_shortest_path():
 
 @each_form
 @pytest.mark.parametrize("k", [None, 3])
-def test_constraints_that_can_hold_do(form, k):
+def test_satisfiable_constraints_are_satisfied(form, k):
     rng = np.random.default_rng(0)
     classes, pairs = rng.integers(3, size=60), rng.permutation(60)[:30].reshape(-1, 2)
     same = classes[pairs[:, 0]] == classes[pairs[:, 1]]
@@ -145,13 +145,13 @@ def test_broken_constraints_are_reported_or_get_more_clusters():
     assert len(set(AP().fit_predict(X, cannot_link=triangle)[np.unique(triangle)])) == 3
 
 
-def test_groups_get_the_cheapest_clusters_that_part_rivals(monkeypatch):
+def test_groups_get_the_cheapest_clusters_that_separate_conflicts(monkeypatch):
     costs, ring = np.random.default_rng(1).random((6, 3)), np.c_[0:6, np.roll(np.arange(6), 1)]
     proper = [c for c in product(range(3), repeat=6) if all(c[a] != c[b] for a, b in ring)]
     best = min(proper, key=lambda choice: costs[range(6), choice].sum())
-    assert tuple(colouring.colour(costs, ring)) == best
-    monkeypatch.setattr(colouring, "_MAX_EXACT_ROWS", 0)
-    assert tuple(colouring.colour(costs, ring)) in proper
+    assert tuple(constraints.assign_groups(costs, ring)) == best
+    monkeypatch.setattr(constraints, "_MAX_EXACT_ROWS", 0)
+    assert tuple(constraints.assign_groups(costs, ring)) in proper
 
 
 def test_partial_labels_are_constraints_and_full_ones_are_ignored():
@@ -163,7 +163,7 @@ def test_partial_labels_are_constraints_and_full_ones_are_ignored():
 
 
 @pytest.mark.parametrize("affinity", ["euclidean", "manifold"])
-def test_sparse_levels_with_many_copies(affinity):
+def test_sparse_levels_with_many_duplicates(affinity):
     points, truth = make_blobs(6000, centers=[[0, 0], [12, 0], [0, 12]], random_state=0)
     points[:500], truth[:500] = points[0], truth[0]
     labels = AP(3, affinity, n_neighbors=6).fit_predict(points)

@@ -53,7 +53,7 @@ def test_a_given_number_is_kept(k):
     assert len(set(zip(result.labels, GROUPS, strict=True))) == max(k, 3)
 
 
-def test_copies_and_a_far_row_change_nothing():
+def test_duplicates_and_an_outlier_change_nothing():
     X = np.vstack([BLOBS, np.repeat(BLOBS[:1], 50, axis=0), [[1e6, 1e6]]])
     result = sf.find_clusters(X)
     assert result.labels[:-1].tolist() == [*GROUPS, *[0] * 50]

@@ -166,7 +166,7 @@ def test_the_defaults_do_not_depend_on_units():
     assert adjusted_rand_score(truth, labels) > 0.7
 
 
-def test_copies_of_a_row_form_no_islands():
+def test_duplicate_rows_form_no_separate_components():
     labels = sf.SpectralClustering(3).fit_predict(np.repeat(BLOBS[:90], 12, axis=0))
     assert adjusted_rand_score(np.repeat(TRUTH[:90], 12), labels) > 0.95
 

@@ -150,7 +150,7 @@ def test_an_impossible_number_of_communities_gets_the_nearest():
 
 
 @both
-def test_it_ends_where_others_go_round_in_circles(method):
+def test_it_terminates_where_other_libraries_loop(method):
     graph = sf.Graph.from_edges([0, 0, 0, 0, 0, 1, 2, 2, 3, 4], [1, 2, 3, 4, 5, 2, 3, 5, 4, 6])
     assert max(method(graph, seed=seed).modularity for seed in range(30)) == pytest.approx(0.155)
 

@@ -57,7 +57,7 @@ def test_memories_are_distributed_as_in_the_reference(speaker, listener):
         ("proportional", [1, 0.5e308, 1.5e308], [0.25, 0.75]),
     ],
 )
-def test_a_node_hears_those_it_points_to_but_not_itself(listener, weights, shares):
+def test_a_node_listens_to_its_out_neighbours_but_not_itself(listener, weights, shares):
     graph = sf.Graph.from_edges([0, 0, 0], [0, 1, 2], weights, directed=True)
     counts = counts_of(sf.slpa(graph, 4000, listener=listener)).toarray()
     assert counts[0, 0] == 1

@@ -55,7 +55,7 @@ def test_long_columns_of_ids_with_gaps(n_jobs):
     assert (graph.to_scipy().toarray() == expected).all()
 
 
-def test_untidy_rows_are_tidied_and_the_input_is_left_alone():
+def test_rows_are_made_canonical_and_the_input_is_unchanged():
     indices = np.array([2, 1, 2, 0], np.int64)
     matrix = sparse.csr_array(([1.0, 0.0, 2.0, 5.0], indices, [0, 3, 4, 4]), shape=(3, 3))
     graph = Graph(matrix)
@@ -130,7 +130,7 @@ def test_a_bad_weight_is_named_with_its_edge(make, bad):
         (lambda: Graph.from_edges([0, 1], [1]), "target has 1 values"),
         (lambda: Graph.from_edges([0], [1], [1, 2]), "weight has 2 values"),
         (lambda: Graph.from_edges([0], [1], ["heavy"]), "weight must hold real numbers"),
-        (lambda: Graph.from_edges([[0, 1]], [[1, 2]]), "source holds a name that is not"),
+        (lambda: Graph.from_edges([[0, 1]], [[1, 2]]), "source holds a value that is not"),
         (lambda: Graph.from_edges([0], [1], nodes=[0]), "names 1, which is not a node"),
         (lambda: Graph.from_edges([0], [1], nodes=[0, 1, 1]), "holds 1 2 times"),
         (lambda: Graph(MATRIX).positions([-1], "y"), "y names -1"),
@@ -247,7 +247,7 @@ def test_components_match_scipy():
     assert_array_equal(Graph(matrix).components(), connected_components(matrix)[1])
 
 
-def test_a_matrix_is_no_graph_but_becomes_one():
+def test_a_matrix_is_not_a_graph_but_can_be_converted():
     graph = as_graph(MATRIX)
     assert as_graph(graph) is graph
     assert [is_graph(x) for x in (MATRIX, graph, nx.Graph(), igraph.Graph())] == [0, 1, 1, 1]

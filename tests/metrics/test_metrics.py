@@ -94,7 +94,7 @@ def test_conductance_follows_the_sorted_labels_and_ignores_directions():
         (3, "not 3"),
     ],
 )
-def test_what_is_no_partition_is_refused(labels, message):
+def test_labels_that_are_not_a_partition_are_refused(labels, message):
     with pytest.raises((ValueError, TypeError), match=message):
         modularity(TRIANGLES, labels)
 

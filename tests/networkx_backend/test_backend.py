@@ -124,7 +124,7 @@ def test_each_node_ends_with_a_commonest_label_as_networkx_counts_them(function)
         *((function, {}) for function in LPA),
     ],
 )
-def test_what_we_lack_is_declined(function, options):
+def test_unsupported_calls_are_declined(function, options):
     with pytest.raises(NotImplementedError, match="for the given arguments"):
         function(nx.Graph([(0, 1), (1, 1)]), **options, backend="suffuse")
 

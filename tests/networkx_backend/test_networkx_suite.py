@@ -45,7 +45,7 @@ def report(tmp_path_factory):
     return json.loads((folder / "calls.json").read_text())
 
 
-def test_all_pass_but_those_that_need_its_random_stream(report):
+def test_networkx_tests_pass_unless_they_depend_on_its_random_numbers(report):
     assert {name for name, test in report.items() if test["outcome"] != "passed"} == OWN_STREAM
 
 

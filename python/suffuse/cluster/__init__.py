@@ -1,18 +1,26 @@
 """Clusters of rows or nodes, without labels."""
 
-from suffuse.cluster._embedding import MAX_ITER, OBJECTIVES, TOL, Embedding, spectral_embedding
-from suffuse.cluster._exemplars import Options, find_exemplars, make_space, read_constraints
-from suffuse.cluster._exemplars.spaces import Euclidean
-from suffuse.cluster._find import Clusters, cluster_encoded, find_clusters
-from suffuse.cluster._rounding import ROUNDINGS
-from suffuse.cluster._search import Search
-from suffuse.cluster._spectral import (
+from suffuse.cluster._affinity_propagation.constraints import read_constraints
+from suffuse.cluster._affinity_propagation.fit import find_exemplars
+from suffuse.cluster._affinity_propagation.options import Options
+from suffuse.cluster._affinity_propagation.similarities import Euclidean, make_space
+from suffuse.cluster._find_clusters.find import Clusters, cluster_encoded, find_clusters
+from suffuse.cluster._find_clusters.search import Search
+from suffuse.cluster._spectral.assignment import ROUNDINGS
+from suffuse.cluster._spectral.clustering import (
     MAX_CLUSTERS,
     SpectralPartition,
     check_clusters,
     spectral_clustering,
 )
-from suffuse.cluster._spectral_graphs import PRECOMPUTED, Recipe
+from suffuse.cluster._spectral.embedding import (
+    MAX_ITER,
+    OBJECTIVES,
+    TOL,
+    Embedding,
+    spectral_embedding,
+)
+from suffuse.cluster._spectral.graphs import PRECOMPUTED, Recipe
 
 __all__ = [
     "MAX_CLUSTERS",

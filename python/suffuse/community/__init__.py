@@ -1,9 +1,9 @@
 """Communities: groups of nodes with more edges among them than chance would give."""
 
-from suffuse.community._assignment import read_assignment
+from suffuse.community._assignment import community_ids, in_order, read_assignment
 from suffuse.community._louvain import Hierarchy, leiden, louvain
-from suffuse.community._lpa import SYNCHRONOUS_ROUNDS, LpaPartition, community_ids, in_order, lpa
-from suffuse.community._partition import Partition
+from suffuse.community._lpa import SYNCHRONOUS_ROUNDS, LpaPartition, lpa
+from suffuse.community._partition import Partition, members_of, number_by_first_node
 from suffuse.community._slpa import Cover, slpa
 
 __all__ = [
@@ -17,6 +17,8 @@ __all__ = [
     "leiden",
     "louvain",
     "lpa",
+    "members_of",
+    "number_by_first_node",
     "read_assignment",
     "slpa",
 ]

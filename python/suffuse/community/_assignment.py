@@ -1,33 +1,39 @@
-"""The communities that a user starts from or fixes, and their ids in the result."""
+"""Reads the initial and fixed communities, and keeps their ids in the result."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from suffuse._base.errors import InputError
 from suffuse.graph import Graph, NodeValues, for_nodes_of, read_node_values
 from suffuse.targets import factorize_labels, plain_values
 
 
 @dataclass(frozen=True)
 class Assignment:
-    """Each node's position in `ids`, or -1 if it starts alone, and whether it must stay there."""
+    """The communities that the user gave.
+
+    `codes` holds each node's position in `ids`, or -1 if the node starts in a community of its own.
+    `fixed` marks the nodes that may not move.
+    """
 
     codes: NDArray[np.int32]
     fixed: NDArray[np.bool_]
     ids: NDArray[Any]
 
     def start(self) -> NDArray[np.int32]:
-        """`codes`, with a new code for each node that starts alone. All are below their count."""
+        """`codes`, with a new code for each unassigned node. Codes are below the node count."""
         alone = self.codes < 0
         return np.where(alone, np.cumsum(alone, dtype=np.int32) - 1 + len(self.ids), self.codes)
 
-    def name(self, labels: NDArray[np.int32]) -> NDArray[Any]:
-        """`labels`, dense from 0, with the given ids.
+    def with_ids(self, labels: NDArray[np.int32]) -> NDArray[Any]:
+        """Replace `labels`, which are numbered from 0, by the user's ids.
 
-        A fixed node keeps its id. Any other id goes to the community that has most of its nodes
-        and no better claim. The rest get the lowest whole numbers that were not given.
+        A fixed node keeps its id. The other ids are matched to communities greedily, by largest
+        overlap. Unmatched communities get the smallest unused integers.
         """
         given = self.codes >= 0
         if not given.any():
@@ -42,15 +48,30 @@ class Assignment:
             if community not in code_of and code not in claimed:
                 code_of[community] = code
                 claimed.add(code)
-        communities, kept = list(code_of), self.ids[list(code_of.values())]
-        is_free = np.ones(labels.max() + 1, dtype=bool)
-        is_free[communities] = False
-        taken = set(self.ids.tolist())
-        numbers = [number for number in range(len(is_free) + len(taken)) if number not in taken]
-        dtype = np.promote_types(kept.dtype, np.int32) if kept.dtype.kind in "if" else object
-        names = np.empty(len(is_free), dtype)
-        names[communities], names[is_free] = kept, numbers[: is_free.sum()]
-        return names[labels]
+        origins = np.full(labels.max() + 1, len(self.ids))
+        origins[list(code_of)] = list(code_of.values())
+        return community_ids(origins, self.ids)[labels]
+
+
+def community_ids(origins: NDArray[Any], ids: NDArray[Any]) -> NDArray[Any]:
+    """The id of each community: `ids[origin]`, or the smallest unused integer past their end."""
+    is_given = origins < len(ids)
+    taken = set(ids.tolist())
+    n_new = int(np.count_nonzero(~is_given))
+    names = np.empty(len(origins), ids.dtype)
+    names[is_given] = ids[origins[is_given]]
+    if n_new:
+        names[~is_given] = [n for n in range(n_new + len(ids)) if n not in taken][:n_new]
+    return names
+
+
+def in_order(start: Assignment) -> Assignment:
+    """The same assignment with its ids sorted, if they can be compared."""
+    with suppress(TypeError):
+        order = np.argsort(start.ids)
+        ranks = np.append(np.argsort(order), -1).astype(np.int32)
+        return Assignment(ranks[start.codes], start.fixed, start.ids[order])
+    return start
 
 
 def read_assignment(initial: Any, fixed: Any, graph: Graph) -> Assignment:
@@ -64,7 +85,7 @@ def read_assignment(initial: Any, fixed: Any, graph: Graph) -> Assignment:
     numbers: dict[Any, int] = {}
     for argument, given in (("initial", initial), ("fixed", fixed)):
         if given is not None:
-            rows, ids, positions = _read(
+            rows, ids, positions = _read_ids(
                 read_node_values(for_nodes_of(graph, given), nodes, argument), argument
             )
             known = [numbers.setdefault(name, len(numbers)) for name in plain_values(ids)]
@@ -78,11 +99,16 @@ def read_assignment(initial: Any, fixed: Any, graph: Graph) -> Assignment:
     return Assignment(codes, is_fixed, ids)
 
 
-def _read(
+def _read_ids(
     targets: NodeValues, argument: str
 ) -> tuple[NDArray[np.intp], NDArray[Any], NDArray[Any]]:
     if targets.cells.ndim != 1:
-        raise ValueError(f"{argument} has shape {targets.cells.shape}; give one id for each node")
+        raise InputError(
+            f"{argument} has shape {targets.cells.shape}",
+            "give one id for each node",
+            code="bad_shape",
+            argument=argument,
+        )
     ids, codes, blank = factorize_labels(targets)
     given = ~blank[codes]
     return targets.rows[given], ids[~blank], (np.cumsum(~blank) - 1)[codes[given]]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from suffuse import _core
 from suffuse._base.checks import check_choice, check_integer, check_memory, check_number, check_seed
-from suffuse._base.errors import warn
+from suffuse._base.errors import InputError, warn
 from suffuse._base.runtime import Runtime
 from suffuse.community._assignment import Assignment, read_assignment
 from suffuse.community._partition import Partition
@@ -33,7 +33,7 @@ class Hierarchy(Partition):
         The objective's value. With "cpm", `modularity` is that of the positive edges at
         resolution 1.
     resolution : float
-        The one used, and at which `quality` is taken.
+        The resolution that was used, and at which `quality` is measured.
     stability : ndarray of shape (n,) or None
         With `ensemble`, the mean Jaccard index of each node's community with its communities in
         the independent runs: 1 if they all agree.
@@ -72,27 +72,27 @@ def louvain(
 
     Parameters
     ----------
-    graph : Graph, or anything that `Graph` takes
+    graph : Graph, or anything that `Graph` accepts
         A directed graph gets the directed modularity of Leicht and Newman. With "cpm", a matrix
         or a networkx or igraph graph may have negative weights.
     resolution : float, optional
         Larger values give more and smaller communities. By default 1 for modularity, and for
-        "cpm" the graph's density: its positive weight for each pair of nodes.
+        "cpm" the graph's density: its mean positive weight per pair of nodes.
     objective : {"modularity", "cpm"}
         The constant Potts model counts the weight inside communities, less `resolution` for each
         pair of nodes inside one. It finds small communities however large the graph is.
     n_communities : int, optional
-        Search, from `resolution` on, for a resolution that gives this many. If there is none,
-        the nearest result comes with a warning.
+        Search for a resolution that gives this many communities, starting at `resolution`. If
+        there is none, the nearest result is returned with a warning.
     max_size : int, optional
-        The most nodes that a community may have.
+        The maximum number of nodes in a community.
     initial, fixed : sequence or mapping, optional
         The communities in which nodes start, and those in which they stay, with their ids kept.
         None, NaN and -1 mark a free node. `initial` may be an earlier result.
     move : {"best", "random"}
-        Whether a node joins the community that gains most, or a random one of those that gain.
+        Whether a node joins the community with the largest gain, or a random one with any gain.
     seed, n_jobs, progress
-        One seed gives one result at any number of threads.
+        The same seed gives the same result for any `n_jobs`.
 
     Examples
     --------
@@ -102,8 +102,8 @@ def louvain(
     [0, 0, 0, 1, 1, 1]
     """
     runtime = Runtime(n_jobs, progress)
-    search = _Search(graph, objective, None, max_size, initial, fixed, move, seed, runtime)
-    return search.find(resolution, n_communities)
+    optimizer = _Optimizer(graph, objective, None, max_size, initial, fixed, move, seed, runtime)
+    return optimizer.find(resolution, n_communities)
 
 
 def leiden(
@@ -131,12 +131,12 @@ def leiden(
     graph, resolution, objective, n_communities, max_size, initial, fixed, move
         As in `louvain`.
     seed, n_jobs, progress
-        One seed gives one result at any number of threads.
+        The same seed gives the same result for any `n_jobs`.
     ensemble : int
-        Learn from this many runs. That takes far longer, finds a higher quality, and gives
-        each node's `stability`.
+        The number of runs to combine. An ensemble takes far longer, reaches a higher quality, and
+        gives each node's `stability`.
     n_passes : int or None
-        The most times that a single run goes through the hierarchy; None goes on while it gains.
+        The maximum number of passes in one run. With None, it continues while the quality improves.
 
     Examples
     --------
@@ -148,12 +148,12 @@ def leiden(
     passes = 2**31 if n_passes is None else check_integer("n_passes", n_passes, 1)
     effort = (passes, check_integer("ensemble", ensemble, 1, _MAX_ENSEMBLE))
     runtime = Runtime(n_jobs, progress)
-    search = _Search(graph, objective, effort, max_size, initial, fixed, move, seed, runtime)
-    return search.find(resolution, n_communities)
+    optimizer = _Optimizer(graph, objective, effort, max_size, initial, fixed, move, seed, runtime)
+    return optimizer.find(resolution, n_communities)
 
 
-class _Search:
-    """A checked job, which can be run at any resolution."""
+class _Optimizer:
+    """The validated graph and options, which can be run at any resolution."""
 
     def __init__(
         self,
@@ -189,7 +189,7 @@ class _Search:
         self._given = None
         if initial is not None or fixed is not None:
             self._given = read_assignment(initial, fixed, self._graph)
-            _check_sizes(self._given, max_size)
+            _check_max_size(self._given, max_size)
 
     def find(self, resolution: float | None, n_communities: int | None) -> Hierarchy:
         if resolution is None:
@@ -223,7 +223,7 @@ class _Search:
         modularity, runtime = quality, self._options["runtime"]
         if self._is_potts:
             modularity = _core.community.modularity(graph.csr, graph.directed, levels[-1], runtime)
-        labels = levels[-1] if given is None else given.name(levels[-1])
+        labels = levels[-1] if given is None else given.with_ids(levels[-1])
         return Hierarchy(
             nodes=graph.nodes,
             labels=labels,
@@ -253,7 +253,8 @@ def _bisect(run: Callable[[float, int], Hierarchy], resolution: float, wanted: i
         if result.n_communities == wanted or factor > 1e30:
             break
         low, high = (resolution, high) if result.n_communities < wanted else (low, resolution)
-        if high < low * 1.001:  # This order of the nodes jumps over the number; another may not.
+        if high < low * 1.001:
+            # With this seed the count skips the wanted number, so try the next seed.
             low, high, factor, attempt = 0.0, math.inf, 1.05, attempt + 1
         elif low > 0 and high < math.inf:
             resolution = math.sqrt(low) * math.sqrt(high)
@@ -264,10 +265,12 @@ def _bisect(run: Callable[[float, int], Hierarchy], resolution: float, wanted: i
     return nearest
 
 
-def _check_sizes(given: Assignment, max_size: int | None) -> None:
+def _check_max_size(given: Assignment, max_size: int | None) -> None:
     sizes = np.bincount(given.codes[given.codes >= 0], minlength=1)
     if max_size is not None and sizes.max() > max_size:
-        raise ValueError(
+        raise InputError(
             f"community {given.ids.tolist()[sizes.argmax()]!r} starts with {sizes.max()} nodes, "
-            f"but max_size is {max_size}"
+            f"but max_size is {max_size}",
+            code="conflicting_arguments",
+            argument="max_size",
         )

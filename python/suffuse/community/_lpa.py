@@ -1,17 +1,13 @@
 """Communities by label propagation."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
-
-import numpy as np
-from numpy.typing import NDArray
 
 from suffuse import _core
 from suffuse._base.checks import check_choice, check_integer, check_seed
 from suffuse._base.errors import ConvergenceWarning, warn
 from suffuse._base.runtime import Runtime
-from suffuse.community._assignment import Assignment, read_assignment
+from suffuse.community._assignment import community_ids, in_order, read_assignment
 from suffuse.community._partition import Partition
 from suffuse.graph import GraphLike, as_graph
 
@@ -22,7 +18,10 @@ _DIRECTED_ROUNDS = 1000
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class LpaPartition(Partition):
-    """A Partition by label propagation. It converged if every free node holds a heaviest label.
+    """A `Partition` by label propagation.
+
+    It has converged if every node that is not fixed has a label of greatest weight among its
+    neighbours.
 
     Attributes
     ----------
@@ -48,29 +47,30 @@ def lpa(
 ) -> LpaPartition:
     """Find communities by label propagation.
 
-    Every node starts with a label of its own and takes the heaviest label among its neighbours,
-    until all hold one. Weights within a relative 1e-12 are tied, and self-loops are ignored.
+    Every node starts with a label of its own and repeatedly takes the label of greatest weight
+    among its neighbours, until no node needs to change. Weights within a relative 1e-12 are tied,
+    and self-loops are ignored.
 
     Parameters
     ----------
-    graph : Graph, or whatever Graph takes
+    graph : Graph, or anything that `Graph` accepts
     schedule : {"asynchronous", "synchronous"}
-        Asynchronous nodes move in a random order; in a directed graph they hear those that they
-        point to. Synchronous nodes move all at once, which may oscillate; edges then count in
-        both directions, as in the Graphalytics benchmark.
+        The asynchronous schedule updates the nodes in a random order, and in a directed graph uses
+        their out-neighbours. The synchronous schedule updates all nodes at once, which may
+        oscillate. It counts edges in both directions, as the Graphalytics benchmark does.
     ties : {"random", "smallest"}
-        Which of equally heavy labels wins. The smallest is the lowest id that was given, or else
+        How ties between labels are broken. The smallest is the lowest id that was given, or else
         the label of the earliest node.
     initial : sequence, mapping or Partition, optional
-        Ids to start from, which name the communities that they end in. None, NaN or -1 leaves a
-        node a label of its own.
+        The community ids to start from, which are kept in the result. A node with None, NaN or -1
+        starts with a label of its own.
     fixed : sequence or mapping, optional
-        Ids that nodes start with and never give up.
+        The community ids of nodes that never change.
     max_iter : int, optional
-        The most rounds. By default there is no limit, except where the end is not certain: 100
-        for the synchronous schedule, and otherwise 1000 for a directed graph.
+        The maximum number of rounds. By default there is a limit only where convergence is not
+        guaranteed: 100 for the synchronous schedule, and otherwise 1000 for a directed graph.
     seed : int, default 0
-        One seed gives one result, whatever `n_jobs` is.
+        The same seed gives the same result for any `n_jobs`.
     n_jobs : int, optional
         The number of threads; by default every core that the process may use.
     progress : bool, default False
@@ -89,8 +89,8 @@ def lpa(
     >>> sf.lpa(path, fixed={0: "left", 3: "right"}).labels.tolist()
     ['left', 'left', 'right', 'right']
     """
-    schedule_name = check_choice("schedule", schedule, ("asynchronous", "synchronous"))
-    synchronous = schedule_name == "synchronous"
+    check_choice("schedule", schedule, ("asynchronous", "synchronous"))
+    synchronous = schedule == "synchronous"
     smallest = check_choice("ties", ties, ("random", "smallest")) == "smallest"
     if max_iter is not None:
         max_iter = check_integer("max_iter", max_iter, 1)
@@ -112,8 +112,12 @@ def lpa(
         runtime,
     )
     if oscillating:
-        message = 'the labels oscillate between two states; use schedule="asynchronous"'
-        warn(message, code="labels_oscillate", category=ConvergenceWarning)
+        warn(
+            "the labels oscillate between two states",
+            'use schedule="asynchronous"',
+            code="labels_oscillate",
+            category=ConvergenceWarning,
+        )
     elif not converged:
         warn(
             f"the labels did not settle in {n_iter} rounds",
@@ -130,24 +134,3 @@ def lpa(
         converged=converged,
         oscillating=oscillating,
     )
-
-
-def in_order(start: Assignment) -> Assignment:
-    """The same assignment, with codes that rise as the ids do, if those can be compared."""
-    with suppress(TypeError):
-        order = np.argsort(start.ids)
-        ranks = np.append(np.argsort(order), -1).astype(np.int32)
-        return Assignment(ranks[start.codes], start.fixed, start.ids[order])
-    return start
-
-
-def community_ids(origins: NDArray[np.uint32], ids: NDArray[Any]) -> NDArray[Any]:
-    """The given id that each community holds, or else the lowest whole number that is no id."""
-    is_given = origins < len(ids)
-    taken = set(ids.tolist())
-    n_new = int(np.count_nonzero(~is_given))
-    names = np.empty(len(origins), ids.dtype)
-    names[is_given] = ids[origins[is_given]]
-    if n_new:
-        names[~is_given] = [n for n in range(n_new + len(ids)) if n not in taken][:n_new]
-    return names

@@ -16,11 +16,11 @@ class Partition(Result):
     Attributes
     ----------
     labels : ndarray of shape (n,)
-        Each node's community, numbered from 0 by first node. Ids that were given are kept.
+        Each node's community, numbered from 0 in order of first appearance. Given ids are kept.
     n_communities : int
     modularity : float
     n_iter : int
-        The rounds or levels that it took.
+        The number of rounds or levels.
     converged : bool
         Whether the method reached its stopping rule.
     nodes : ndarray of shape (n,)
@@ -40,9 +40,7 @@ class Partition(Result):
         if codes.dtype == object:  # Mixed ids cannot be sorted.
             seen: dict[Any, int] = {}
             codes = np.array([seen.setdefault(label, len(seen)) for label in codes.tolist()])
-        order = np.argsort(codes, kind="stable")
-        cuts = np.flatnonzero(codes[order][1:] != codes[order][:-1]) + 1
-        return sorted(np.split(order, cuts), key=lambda nodes: nodes[0]) if len(order) else []
+        return members_of(number_by_first_node(codes))
 
     def _columns(self) -> dict[str, NDArray[Any]]:
         return {"community": self.labels}
@@ -50,3 +48,15 @@ class Partition(Result):
     def _summary(self) -> dict[str, object]:
         facts = {"n_communities": self.n_communities, "modularity": round(self.modularity, 4)}
         return super()._summary() | facts
+
+
+def members_of(labels: NDArray[np.intp]) -> list[NDArray[np.intp]]:
+    """The positions that have each label from 0 up. Those labelled -1 are left out."""
+    ends = np.cumsum(np.bincount(labels + 1))
+    return np.split(np.argsort(labels, kind="stable"), ends)[1:-1]
+
+
+def number_by_first_node(labels: NDArray[Any]) -> NDArray[np.intp]:
+    """The same partition, with labels numbered from 0 in order of first appearance."""
+    _, firsts, codes = np.unique(labels, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(firsts))[codes]

@@ -40,7 +40,7 @@ class Cover(Result):
     threshold: float
     n_iter: int
     _graph: Graph
-    # An edge from i to j weighs how often node i remembers the label that j started with.
+    # The weight from i to j counts how often node j's initial label is in node i's memory.
     _memories: Graph
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -55,11 +55,11 @@ class Cover(Result):
 
     @property
     def communities(self) -> list[NDArray[np.int32]]:
-        """The positions of each community's nodes, rising. `nodes[positions]` gives the names."""
+        """The positions of each community's nodes, sorted. `nodes[positions]` gives the names."""
         return list(self._members)
 
     def with_threshold(self, threshold: float, *, n_jobs: int | None = None) -> "Cover":
-        """What the same run gives at another threshold, without running it again.
+        """The cover at another threshold, computed from the same run.
 
         Examples
         --------
@@ -101,25 +101,26 @@ def slpa(
 ) -> Cover:
     """Find overlapping communities by speaker-listener label propagation.
 
-    Every node remembers a list of labels, at first its own. In each round, in a random order, it
-    hears one label from each neighbour and remembers one of them. The nodes that remember a label
-    often enough form a community for each connected part, unless that lies within another.
+    Every node has a memory of labels, which starts with its own. In each round the nodes take
+    turns, in a random order, to receive one label from each neighbour and store one of them. Each
+    connected set of nodes that hold a label often enough is a community, unless it lies within
+    another.
 
     Parameters
     ----------
-    graph : Graph, or whatever Graph takes
-        In a directed graph a node hears those that it points to. Self-loops are ignored.
+    graph : Graph, or anything that `Graph` accepts
+        In a directed graph a node listens to its out-neighbours. Self-loops are ignored.
     iterations : int, default 100
         The number of rounds. Each takes 4 bytes per node.
     threshold : float, default 0.1
         A node keeps the labels that fill at least this share of its memory, and always the
-        commonest. 0.5 or more gives a partition.
+        most frequent. 0.5 or more gives a partition.
     speaker : {"frequency", "latest"}
-        A node says a label drawn from its memory, or the last that it remembered.
+        A node sends a random label from its memory, or the one that it stored last.
     listener : {"popular", "proportional"}
-        A node remembers the label that it heard with the most weight, or draws one by weight.
+        A node stores the label that it received with the most weight, or samples one by weight.
     seed : int, default 0
-        One seed gives one result, whatever `n_jobs` is.
+        The same seed gives the same result for any `n_jobs`.
     n_jobs : int, optional
         The number of threads; by default every core that the process may use.
     progress : bool, default False

@@ -1,5 +1,6 @@
 """The graph type, and its conversions from matrices, edge lists and other libraries."""
 
+from suffuse.graph._conversion import MAX_SIZE
 from suffuse.graph._graph import (
     Graph,
     GraphLike,
@@ -8,12 +9,13 @@ from suffuse.graph._graph import (
     is_graph,
     with_isolated_nodes,
 )
-from suffuse.graph._matrices import MAX_SIZE
 from suffuse.graph._names import (
     Names,
     as_names,
     counts_up,
     distinct_names,
+    factorize,
+    first_missing,
     index_of,
     is_indexed_by_name,
     is_missing,
@@ -31,11 +33,11 @@ from suffuse.graph._operators import (
     degrees,
     divergence,
     gradient,
-    in_own_unit,
     incidence_matrix,
     laplacian,
     laplacian_of,
     rayleigh_quotient,
+    scale_by_max,
     undirected,
     without_loops,
 )
@@ -57,9 +59,10 @@ __all__ = [
     "degrees",
     "distinct_names",
     "divergence",
+    "factorize",
+    "first_missing",
     "for_nodes_of",
     "gradient",
-    "in_own_unit",
     "incidence_matrix",
     "index_of",
     "is_graph",
@@ -71,6 +74,7 @@ __all__ = [
     "number_ends",
     "rayleigh_quotient",
     "read_node_values",
+    "scale_by_max",
     "undirected",
     "with_isolated_nodes",
     "without_index",

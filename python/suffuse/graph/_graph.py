@@ -9,12 +9,19 @@ from scipy import sparse
 
 from suffuse import _core
 from suffuse._base.checks import require
+from suffuse._base.errors import InputError, InputTypeError
 from suffuse._base.runtime import Runtime
-from suffuse.graph._libraries import from_frame, from_igraph, from_networkx, is_from
-from suffuse.graph._matrices import as_weights, from_matrix
+from suffuse.graph._conversion import (
+    as_weights,
+    from_frame,
+    from_igraph,
+    from_matrix,
+    from_networkx,
+    is_from,
+)
 from suffuse.graph._names import as_names, distinct_names, index_of, look_up, number_ends
 
-# Whatever `Graph` takes. The libraries behind most of it are optional or untyped.
+# Anything that `Graph` accepts. Most of those libraries are optional or untyped.
 GraphLike: TypeAlias = Any
 
 
@@ -28,7 +35,7 @@ class Graph:
         finite and not negative. Repeated entries and parallel edges add up. It is copied.
     directed : bool, optional
         By default a matrix is directed unless it is symmetric to a relative 1e-6, and another
-        graph stays what it is. ``False`` takes (W + W^T) / 2.
+        graph keeps its direction. ``False`` takes (W + W^T) / 2.
     nodes : sequence, optional
         Distinct names for the rows. By default a frame's index or header, else 0 to n - 1.
     weight : str or None, default "weight"
@@ -77,16 +84,16 @@ class Graph:
         *,
         n_jobs: int | None = None,
     ) -> Self:
-        """Make a graph from columns of edges, whose order never matters.
+        """Make a graph from columns of edges. The order of the edges does not matter.
 
         Parameters
         ----------
         source, target : sequence
             The names of each edge's ends: integers of any size, strings or other hashable values.
         weight : sequence of float, optional
-            Without weights a repeated edge counts once. With them it adds up; only if every
-            undirected edge is also listed the other way, with the same weight, does each such
-            pair count once. 0 is no edge.
+            Without weights, a repeated edge counts once. With weights, repeated edges add up. If
+            every undirected edge is listed in both directions with the same weight, each such pair
+            counts once. A weight of 0 means no edge.
         directed : bool, default False
             Whether edges lead from source to target only.
         nodes : sequence, optional
@@ -103,7 +110,12 @@ class Graph:
         runtime, directed = Runtime(n_jobs), check_directed(directed)
         weights = None if weight is None else as_weights("weight", weight)
         if weights is not None and weights.ndim != 1:
-            raise ValueError(f"weight has shape {weights.shape}; give one number for each edge")
+            raise InputError(
+                f"weight has shape {weights.shape}",
+                "give one number for each edge",
+                code="bad_shape",
+                argument="weight",
+            )
         names, sources, targets = number_ends(source, target, runtime.n_threads)
         if nodes is not None:
             nodes = distinct_names("nodes", nodes)
@@ -152,7 +164,7 @@ class Graph:
         return names.view()
 
     def positions(self, names: Any, argument: str = "names") -> NDArray[np.intp]:
-        """Where each of `names` is in `nodes`. The error for an unknown one blames `argument`."""
+        """The position in `nodes` of each name. The error for an unknown one cites `argument`."""
         wanted = as_names(argument, names)
         numbered = self._names is None and wanted.dtype.kind in "iu"
         if numbered and ((wanted >= 0) & (wanted < self.n_nodes)).all():
@@ -204,7 +216,7 @@ class Graph:
         )
 
     def _edges(self) -> sparse.coo_array:
-        """Each edge once."""
+        """The edges, with each undirected one listed once."""
         return self.to_scipy().tocoo() if self._directed else sparse.triu(self.to_scipy())
 
     def __repr__(self) -> str:
@@ -240,7 +252,7 @@ def as_graph(value: GraphLike, runtime: Runtime | None = None) -> Graph:
 
 
 def with_isolated_nodes(graph: Graph, nodes: NDArray[Any]) -> Graph:
-    """`graph` under the first of these names, and a node without edges for each further one."""
+    """Extend `graph` with isolated nodes. `nodes` names the existing ones, then the new."""
     matrix = graph.to_scipy()
     indptr = np.pad(matrix.indptr, (0, len(nodes) - graph.n_nodes), "edge")
     padded = sparse.csr_array((matrix.data, matrix.indices, indptr), shape=(len(nodes),) * 2)
@@ -251,14 +263,19 @@ def with_isolated_nodes(graph: Graph, nodes: NDArray[Any]) -> Graph:
 def _convert(
     adjacency: GraphLike, nodes: Any, weight: str | None, runtime: Runtime
 ) -> tuple[_core.graph.Csr, NDArray[Any] | None, bool | None]:
-    """The matrix, the names, and whether the input is directed; a matrix does not say."""
+    """The matrix, the node names, and whether the input is directed (None for a matrix)."""
     if not is_graph(adjacency):
         if nodes is None and hasattr(adjacency, "columns"):
             adjacency, nodes = from_frame(adjacency)
         names = None if nodes is None else distinct_names("nodes", nodes)
         return from_matrix(adjacency, names, runtime), names, None
     if nodes is not None:
-        raise ValueError("nodes names the rows of a matrix; a graph keeps the names that it has")
+        raise InputError(
+            "nodes names the rows of a matrix",
+            "a graph keeps the names that it has",
+            code="conflicting_arguments",
+            argument="nodes",
+        )
     if isinstance(adjacency, Graph):
         return adjacency._csr, adjacency._names, adjacency._directed
     convert = from_networkx if is_from("networkx", adjacency) else from_igraph
@@ -266,6 +283,11 @@ def _convert(
 
 
 def check_directed(directed: object) -> bool:
+    """Return `directed` if it is a boolean."""
     if not isinstance(directed, bool | np.bool_):
-        raise TypeError(f"directed must be True or False, not {directed!r}")
+        raise InputTypeError(
+            f"directed must be True or False, not {directed!r}",
+            code="bad_type",
+            argument="directed",
+        )
     return bool(directed)

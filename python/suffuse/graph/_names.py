@@ -1,4 +1,4 @@
-"""Node names: from any container to an array, and from the ends of edges to positions."""
+"""Converts node names to arrays, and the ends of edges to node positions."""
 
 import re
 import sys
@@ -12,6 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from suffuse._base.errors import InputError, InputTypeError
+
 Names = NDArray[Any]
 Positions = NDArray[np.uint32]
 
@@ -19,13 +21,13 @@ _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,99}")
 # A table over the range of integer ids is used while it has at most this many slots per id.
 _SLOTS_PER_ID = 8
 # Shorter columns are sorted in less time than Arrow takes to import.
-_WORTH_HASHING = 100_000
-# NumPy widens indices before it uses them; this many stay in the cache meanwhile.
+_MIN_LENGTH_FOR_ARROW = 100_000
+# NumPy widens indices before it uses them, and a chunk of this size stays in cache.
 _CHUNK = 2**16
 
 
 def as_array(values: Any) -> NDArray[Any]:
-    """`np.asarray`, which by itself fills the gaps of masked and of dictionary-typed arrays."""
+    """Like `np.asarray`, but missing entries of masked and Arrow arrays become None."""
     if getattr(values, "null_count", 0) and hasattr(values, "to_pylist"):
         return np.fromiter(values.to_pylist(), object)
     if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
@@ -34,13 +36,22 @@ def as_array(values: Any) -> NDArray[Any]:
 
 
 def as_names(argument: str, values: Any) -> Names:
-    """A flat array of numbers if all are of one kind, else of the objects as they are."""
+    """Convert to a flat array, which is numeric if possible and otherwise holds the objects."""
     if isinstance(values, str | bytes) or not isinstance(values, Iterable):
-        raise TypeError(f"{argument} must be a sequence of node names, not {values!r}")
+        raise InputTypeError(
+            f"{argument} must be a sequence of node names, not {values!r}",
+            code="bad_type",
+            argument=argument,
+        )
     if hasattr(values, "__array__"):
         array = as_array(values)
         if array.ndim != 1:
-            raise ValueError(f"{argument} has shape {array.shape}; it must be flat")
+            raise InputError(
+                f"{argument} has shape {array.shape}",
+                "it must be flat",
+                code="bad_shape",
+                argument=argument,
+            )
         if array.dtype.kind in "iuf":
             return array
         values = list(array) if array.dtype.kind in "mM" else array.tolist()
@@ -52,11 +63,17 @@ def as_names(argument: str, values: Any) -> Names:
 
 
 def distinct_names(argument: str, values: Any) -> Names:
-    """A copy of `values` as names, of which none may be repeated."""
+    """Copy `values` to an array of names, and raise an error if any is repeated."""
     names = as_names(argument, values).copy()
     if len(set(names.tolist())) < len(names):
         [(name, count)] = Counter(names.tolist()).most_common(1)
-        raise ValueError(f"{argument} holds {name!r} {count} times; names must be distinct")
+        raise InputError(
+            f"{argument} holds {name!r} {count} times",
+            "names must be distinct",
+            code="duplicate_names",
+            argument=argument,
+            node=name,
+        )
     return names
 
 
@@ -65,7 +82,12 @@ def look_up(index: dict[Any, int], names: Names, argument: str) -> NDArray[np.in
     try:
         return np.fromiter(map(index.__getitem__, names.tolist()), np.intp, len(names))
     except KeyError as error:
-        raise ValueError(f"{argument} names {error.args[0]!r}, which is not a node") from None
+        raise InputError(
+            f"{argument} names {error.args[0]!r}, which is not a node",
+            code="unknown_node",
+            argument=argument,
+            node=error.args[0],
+        ) from None
 
 
 def index_of(names: Names) -> dict[Any, int]:
@@ -82,17 +104,17 @@ def is_missing(value: Any) -> bool:
 
 
 def counts_up(names: Names) -> bool:
-    """Whether the names are just the positions."""
+    """Whether the names are exactly 0, 1, ..., n - 1."""
     return names.dtype.kind in "iu" and np.array_equal(names, np.arange(len(names)))
 
 
 def is_indexed_by_name(given: Any, nodes: Names) -> bool:
-    """Whether a pandas index lists `nodes`, so that going by position could mix them up."""
+    """Whether `given` has a pandas index of node names, and so must be matched by name."""
     pandas = sys.modules.get("pandas")
     if pandas is None or not isinstance(given, pandas.Series | pandas.DataFrame):
         return False
     index = given.index
-    # Numbers from 0 may be mere positions, so they count as names only if all are there.
+    # The numbers 0, 1, ... may be only positions, so they count as names only if all are present.
     may_be_positions = counts_up(index.to_numpy()) or counts_up(nodes)
     if not index.is_unique or (may_be_positions and len(index) != len(nodes)):
         return False
@@ -101,14 +123,18 @@ def is_indexed_by_name(given: Any, nodes: Names) -> bool:
 
 
 def number_ends(source: Any, target: Any, n_threads: int = 1) -> tuple[Names, Positions, Positions]:
-    """The sorted names that two columns hold, and each column as positions among those."""
+    """The sorted node names of an edge list, and its two columns as positions among them."""
     source, target = _as_column("source", source), _as_column("target", target)
     if len(source) != len(target):
-        raise ValueError(f"target has {len(target)} values, but source has {len(source)}")
+        raise InputError(
+            f"target has {len(target)} values, but source has {len(source)}",
+            code="length_mismatch",
+            argument="target",
+        )
     if sizes := _table_sizes(source, target):
-        return _number_by_table(source, target, max(sizes), n_threads)
-    source_names, source_codes = _encode("source", source)
-    target_names, target_codes = _encode("target", target)
+        return _factorize_by_table(source, target, max(sizes), n_threads)
+    source_names, source_codes = _factorize_ends("source", source)
+    target_names, target_codes = _factorize_ends("target", target)
     if source_names.dtype == target_names.dtype == np.int64:
         both = np.sort(np.concatenate([source_names, target_names]))
         names = np.delete(both, np.flatnonzero(both[1:] == both[:-1]))
@@ -126,7 +152,7 @@ def _as_column(argument: str, values: Any) -> Any:
 
 
 def _table_sizes(*columns: Any) -> list[int]:
-    """The slots that a table over each column's ids needs; empty unless all are small integers."""
+    """The size of a lookup table for each column's ids, or [] unless all are small integers."""
     sizes = []
     for column in columns:
         if not (isinstance(column, np.ndarray) and column.dtype.kind in "iu" and len(column)):
@@ -139,7 +165,7 @@ def _table_sizes(*columns: Any) -> list[int]:
     return sizes
 
 
-def _number_by_table(
+def _factorize_by_table(
     source: Names, target: Names, size: int, n_threads: int
 ) -> tuple[Names, Positions, Positions]:
     present = np.zeros(size, bool)
@@ -155,7 +181,7 @@ def _number_by_table(
             places.take(ids[chunk].astype(np.intp), out=positions[chunk], mode="clip")
         return positions
 
-    # One thread marks both columns, as two would fight over the table's cache lines.
+    # One thread marks both columns, because two would contend for the table's cache lines.
     mark(source)
     mark(target)
     names = np.flatnonzero(present)
@@ -169,21 +195,50 @@ def _number_by_table(
     return names, sources.result(), targets
 
 
-def _encode(argument: str, column: Any) -> tuple[Names, NDArray[Any]]:
-    """A column's distinct names, in any order, and each value's position among them."""
-    if _holds_arrow_text(column):
-        names, codes = _encode_by_arrow(column)
-    else:
-        encode = _encode_objects if column.dtype == object else _encode_numbers
-        try:
-            names, codes = encode(column)
-        except TypeError as error:
-            raise TypeError(f"{argument} holds a name that is not hashable: {error}") from None
-    if names.dtype.kind not in "iu":
-        for code, name in enumerate(names.tolist()):
-            if is_missing(name):
-                edge = np.argmax(codes == code)
-                raise ValueError(f"{argument}[{edge}] is {name!r}; an edge needs both its ends")
+def factorize(argument: str, values: Any, sort: bool = False) -> tuple[Names, NDArray[Any]]:
+    """The distinct values, and each value's position among them.
+
+    With `sort`, the distinct values of a NumPy array are sorted if they can be compared.
+    """
+    if _holds_arrow_text(values):
+        return _factorize_by_arrow(values)
+    if values.dtype != object:
+        return np.unique(values, return_inverse=True) if sort else _factorize_numbers(values)
+    try:
+        found = list(dict.fromkeys(values.tolist()))
+    except TypeError as error:
+        raise InputTypeError(
+            f"{argument} holds a value that is not hashable: {error}",
+            code="bad_type",
+            argument=argument,
+        ) from None
+    if sort:
+        with suppress(TypeError):
+            found = sorted(found)
+    distinct = np.fromiter(found, object, len(found))
+    return distinct, look_up(index_of(distinct), values, argument)
+
+
+def first_missing(distinct: Names, codes: NDArray[Any]) -> tuple[int, Any] | None:
+    """The position and value of a missing entry in the result of `factorize`, if there is one."""
+    if distinct.dtype.kind not in "iu":
+        for code, value in enumerate(distinct.tolist()):
+            if is_missing(value):
+                return int(np.argmax(codes == code)), value
+    return None
+
+
+def _factorize_ends(argument: str, column: Any) -> tuple[Names, NDArray[Any]]:
+    names, codes = factorize(argument, column)
+    if missing := first_missing(names, codes):
+        edge, name = missing
+        raise InputError(
+            f"{argument}[{edge}] is {name!r}",
+            "an edge needs both its ends",
+            code="missing_node_name",
+            row=edge,
+            argument=argument,
+        )
     return names, codes
 
 
@@ -193,7 +248,7 @@ def _holds_arrow_text(column: Any) -> bool:
     return not isinstance(column, np.ndarray) and kind.startswith(("str", "large_str"))
 
 
-def _encode_by_arrow(column: Any) -> tuple[Names, NDArray[Any]]:
+def _factorize_by_arrow(column: Any) -> tuple[Names, NDArray[Any]]:
     import pyarrow as pa
 
     if not isinstance(column, pa.Array | pa.ChunkedArray):
@@ -204,16 +259,13 @@ def _encode_by_arrow(column: Any) -> tuple[Names, NDArray[Any]]:
     return encoded.dictionary.to_numpy(zero_copy_only=False), encoded.indices.to_numpy()
 
 
-def _encode_objects(values: Names) -> tuple[Names, NDArray[Any]]:
-    names = np.fromiter(dict.fromkeys(values.tolist()), object)
-    return names, look_up(index_of(names), values, "edges")
-
-
-def _encode_numbers(values: Names) -> tuple[Names, NDArray[Any]]:
-    if values.dtype.kind == "f" or len(values) < _WORTH_HASHING:
+def _factorize_numbers(values: Names) -> tuple[Names, NDArray[Any]]:
+    if values.dtype.kind == "f" or len(values) < _MIN_LENGTH_FOR_ARROW:
         names, codes = np.unique(values, return_inverse=True)
     else:
-        names, codes = _encode_by_arrow(values.astype(values.dtype.newbyteorder("="), copy=False))
+        names, codes = _factorize_by_arrow(
+            values.astype(values.dtype.newbyteorder("="), copy=False)
+        )
     fits = names.dtype.kind in "iu" and names.max(initial=0) < 2**63
     return (names.astype(np.int64) if fits else names), codes
 

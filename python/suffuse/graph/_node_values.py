@@ -1,4 +1,4 @@
-"""Take what is known about the nodes out of whichever container it came in."""
+"""Reads one value per node from a sequence, mapping, data frame or sparse matrix."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -9,13 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from suffuse._base.errors import InputError, InputTypeError
 from suffuse.graph._graph import Graph
 from suffuse.graph._names import as_names, counts_up, index_of, is_missing, look_up
 
 
 @dataclass(frozen=True)
 class NodeValues:
-    """Entry i of `cells` concerns the node at position `rows[i]`, named `names[i]`."""
+    """Values of some nodes. `cells[i]` belongs to the node `names[i]`, at position `rows[i]`."""
 
     cells: Any  # an array of one or two dimensions, or a CSR array
     rows: NDArray[np.intp]
@@ -42,12 +43,12 @@ def read_node_values(given: Any, nodes: NDArray[Any], argument: str) -> NodeValu
 
 
 def without_index(given: Any) -> Any:
-    """`given`, such that `read_node_values` takes it by position."""
+    """Remove a pandas index, so that `read_node_values` matches `given` by position."""
     return given.set_axis([None] * len(given)) if hasattr(given, "iloc") else given
 
 
 def for_nodes_of(graph: Graph, given: Any) -> Any:
-    """`given` for `read_node_values`. A bare matrix has no node names to match an index."""
+    """Remove the pandas index of `given` if the graph has no node names to match it to."""
     return without_index(given) if graph._names is None else given
 
 
@@ -63,31 +64,43 @@ def as_numbers(targets: NodeValues, argument: str) -> NDArray[np.float64]:
         elif np.ndim(cell) == 0 and hasattr(cell, "__float__"):
             numbers[index] = float(cell)
         else:
-            raise TypeError(f"{targets.place(argument, index[0])} holds {cell!r}, not a number")
+            raise InputTypeError(
+                f"{targets.place(argument, index[0])} holds {cell!r}, not a number",
+                code="not_numeric",
+                row=int(targets.rows[index[0]]),
+                argument=argument,
+            )
     return numbers
 
 
 def _positions(names: Iterable[Any], nodes: NDArray[Any], argument: str) -> NDArray[np.intp]:
     index = index_of(nodes)
     if len(index) < len(nodes):
-        raise ValueError(f"{argument} is a mapping, but names of rows repeat; give one entry a row")
+        raise InputError(
+            f"{argument} is a mapping, but names of rows repeat",
+            "give one entry a row",
+            code="duplicate_names",
+            argument=argument,
+        )
     return look_up(index, as_names(argument, names), argument)
 
 
 def _rows_of_sequence(
     given: Any, length: int, nodes: NDArray[Any], argument: str
 ) -> NDArray[np.intp]:
-    if hasattr(given, "iloc") and _names_nodes(given.index.to_numpy(), nodes, argument):
+    if hasattr(given, "iloc") and _index_lists_nodes(given.index.to_numpy(), nodes, argument):
         return _positions(given.index.tolist(), nodes, argument)
     if length != len(nodes):
-        raise ValueError(
-            f"{argument} has {length} entries, but there are {len(nodes)} nodes or rows; "
-            "give one entry for each, or a mapping from node to entry"
+        raise InputError(
+            f"{argument} has {length} entries, but there are {len(nodes)} nodes or rows",
+            "give one entry for each, or a mapping from node to entry",
+            code="length_mismatch",
+            argument=argument,
         )
     return np.arange(length)
 
 
-def _names_nodes(index: NDArray[Any], nodes: NDArray[Any], argument: str) -> bool:
+def _index_lists_nodes(index: NDArray[Any], nodes: NDArray[Any], argument: str) -> bool:
     """Whether a pandas index lists nodes, other than all of them in their own order."""
     keys, names = index.tolist(), nodes.tolist()
     if keys == names:
@@ -97,11 +110,13 @@ def _names_nodes(index: NDArray[Any], nodes: NDArray[Any], argument: str) -> boo
     if counts_up(index):  # The index that pandas gives by default.
         return matches and len(keys) == len(names)
     if not matches and not distinct.isdisjoint(known):
-        strays = [key for key in keys if key not in known]
-        fault = f"names {strays[0]!r}, which is no row or node" if strays else "has repeats"
-        raise ValueError(
-            f"the index of {argument} cannot be matched to the data's, as it {fault}; "
-            f"to go by position, pass {argument}.to_numpy()"
+        unknown = [key for key in keys if key not in known]
+        fault = f"names {unknown[0]!r}, which is no row or node" if unknown else "has repeats"
+        raise InputError(
+            f"the index of {argument} cannot be matched to the data's, as it {fault}",
+            f"to go by position, pass {argument}.to_numpy()",
+            code="ambiguous_index",
+            argument=argument,
         )
     return matches
 
@@ -118,14 +133,27 @@ def _cells(given: Any, argument: str) -> tuple[Any, list[Any] | None]:
         given = given.toarray()
     cells = _array(given)
     if cells.ndim == 0:
-        raise TypeError(f"{argument} must be a sequence or a mapping, not {given!r:.60}")
+        raise InputTypeError(
+            f"{argument} must be a sequence or a mapping, not {given!r:.60}",
+            code="bad_type",
+            argument=argument,
+        )
     if cells.ndim > 2:
-        raise ValueError(f"{argument} has shape {cells.shape}; it must have one or two dimensions")
+        raise InputError(
+            f"{argument} has shape {cells.shape}",
+            "it must have one or two dimensions",
+            code="bad_shape",
+            argument=argument,
+        )
     return (cells[:, 0] if cells.shape[1:] == (1,) else cells), None
 
 
 def _array(given: Any) -> NDArray[Any]:
-    """An array of the same values: NumPy alone makes text of -1, and floats of gappy integers."""
+    """Convert to an array and keep the values' types.
+
+    By itself NumPy turns a -1 among strings into text, and integers with missing values into
+    floats.
+    """
     if isinstance(given, np.ma.MaskedArray) and np.ma.is_masked(given):
         given = given.tolist()
     elif hasattr(given, "to_pylist") and given.null_count:  # Arrow

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from suffuse._base.checks import check_choice
+from suffuse._base.errors import InputError
 from suffuse._base.features import as_dense, as_features
 from suffuse._base.runtime import Runtime
 from suffuse.graph._graph import Graph, GraphLike, as_graph
@@ -36,15 +37,16 @@ def degrees(graph: GraphLike, *, n_jobs: int | None = None) -> NDArray[np.float6
 def incidence_matrix(
     graph: GraphLike, form: str = "sqrt", *, n_jobs: int | None = None
 ) -> sparse.csc_array:
-    """The matrix K with a row for each node and a column for each edge but the self-loops.
+    """The matrix K with a row for each node and a column for each edge, except self-loops.
 
     The edges (i, j), i < j, are in sorted order. Each is negative at i and positive at j.
 
     Parameters
     ----------
-    graph : Graph, or whatever Graph() takes
+    graph : Graph, or anything that `Graph` accepts
     form : {"sqrt", "weight", "sign"}
-        The entries' size: the root of the weight, so that L = K K^T; the weight; or 1.
+        The magnitude of each entry: the square root of the weight (so that L = K K^T), the weight
+        itself, or 1.
 
     Examples
     --------
@@ -63,7 +65,7 @@ def incidence_matrix(
 def gradient(
     graph: GraphLike, values: Any, form: str = "sqrt", *, n_jobs: int | None = None
 ) -> NDArray[np.float64]:
-    """K^T f: how much `values`, a number or row for each node, rise along each edge.
+    """The gradient K^T f along each edge. `values` has a number or row for each node.
 
     The edges and `form` are those of `incidence_matrix`.
 
@@ -75,13 +77,13 @@ def gradient(
     """
     graph = as_graph(graph, Runtime(n_jobs))
     incidence = incidence_matrix(graph, form, n_jobs=n_jobs)
-    return incidence.T @ _read_node_values(values, graph)
+    return incidence.T @ _read_node_signal(values, graph)
 
 
 def divergence(
     graph: GraphLike, flow: Any, form: str = "sqrt", *, n_jobs: int | None = None
 ) -> NDArray[np.float64]:
-    """K g: how much of `flow`, a number or row for each edge, gathers at each node.
+    """The divergence K g at each node. `flow` has a number or row for each edge.
 
     The edges and `form` are those of `incidence_matrix`. The divergence of a gradient is L f.
 
@@ -92,7 +94,7 @@ def divergence(
     [-1.0, -3.0, 4.0]
     """
     incidence = incidence_matrix(graph, form, n_jobs=n_jobs)
-    return incidence @ _read_field("flow", flow, incidence.shape[1], "edge")
+    return incidence @ _read_signal("flow", flow, incidence.shape[1], "edge")
 
 
 def laplacian(
@@ -102,7 +104,7 @@ def laplacian(
 
     Parameters
     ----------
-    graph : Graph, or whatever Graph() takes
+    graph : Graph, or anything that `Graph` accepts
     kind : {"combinatorial", "symmetric", "random_walk"}
         L = D - W; I - D^-1/2 W D^-1/2; or I - D^-1 W.
 
@@ -114,7 +116,7 @@ def laplacian(
     """
     check_choice("kind", kind, _KINDS)
     weights = undirected(graph, n_jobs).to_scipy()
-    return laplacian_of(weights if kind == "combinatorial" else in_own_unit(weights)[0], kind)
+    return laplacian_of(weights if kind == "combinatorial" else scale_by_max(weights)[0], kind)
 
 
 def rayleigh_quotient(
@@ -131,24 +133,24 @@ def rayleigh_quotient(
     0.5
     """
     graph = as_graph(graph, Runtime(n_jobs))
-    weights, unit = in_own_unit(undirected(graph, n_jobs).to_scipy())
-    field = _read_node_values(values, graph)
-    sizes = np.abs(field).max(axis=0, initial=0)
-    field = field / np.where(sizes > 0, sizes, 1)
+    weights, unit = scale_by_max(undirected(graph, n_jobs).to_scipy())
+    signal = _read_node_signal(values, graph)
+    sizes = np.abs(signal).max(axis=0, initial=0)
+    signal = signal / np.where(sizes > 0, sizes, 1)
     edges = sparse.triu(weights, 1, format="coo")
-    energy = edges.data @ (field[edges.row] - field[edges.col]) ** 2
-    norm = weights.sum(axis=1) @ field**2 if normalized else (field**2).sum(axis=0)
+    energy = edges.data @ (signal[edges.row] - signal[edges.col]) ** 2
+    norm = weights.sum(axis=1) @ signal**2 if normalized else (signal**2).sum(axis=0)
     quotients = energy / np.where(norm > 0, norm, 1) * (1 if normalized else unit)
-    return float(quotients) if field.ndim == 1 else quotients
+    return float(quotients) if signal.ndim == 1 else quotients
 
 
 def undirected(graph: GraphLike, n_jobs: int | None) -> Graph:
-    """The graph (W + W^T) / 2 of whatever Graph() takes."""
+    """Convert `graph` to an undirected Graph with the weights (W + W^T) / 2."""
     return as_graph(graph, Runtime(n_jobs)).to_undirected(n_jobs=n_jobs)
 
 
-def in_own_unit(weights: sparse.csr_array) -> tuple[sparse.csr_array, float]:
-    """The weights over the largest, whose sums cannot overflow, and that largest."""
+def scale_by_max(weights: sparse.csr_array) -> tuple[sparse.csr_array, float]:
+    """Divide the weights by the largest, so that sums cannot overflow. Also returns the divisor."""
     unit = float(weights.data.max(initial=0)) or 1.0
     parts = (weights.data / unit, weights.indices, weights.indptr)
     return sparse.csr_array(parts, shape=weights.shape), unit
@@ -161,8 +163,8 @@ def without_loops(weights: sparse.csr_array) -> sparse.csr_array:
 
 
 def laplacian_of(weights: sparse.csr_array, kind: str) -> sparse.csr_array:
-    """`laplacian`, of a symmetric matrix."""
-    # Loops go first, since a heavy one would round away the rest of its node's degree.
+    """The Laplacian of a symmetric sparse matrix, without validation."""
+    # Remove self-loops first, because a heavy one would swamp the rest of its node's degree.
     links = without_loops(weights)
     matrix = sparse.csr_array(sparse.diags_array(links.sum(axis=1)) - links)
     if kind != "combinatorial":
@@ -174,17 +176,20 @@ def laplacian_of(weights: sparse.csr_array, kind: str) -> sparse.csr_array:
     return matrix
 
 
-def _read_node_values(given: Any, graph: Graph) -> NDArray[np.float64]:
-    field = _read_field("values", given, graph.n_nodes, "node")
+def _read_node_signal(given: Any, graph: Graph) -> NDArray[np.float64]:
+    signal = _read_signal("values", given, graph.n_nodes, "node")
     if is_indexed_by_name(for_nodes_of(graph, given), graph.nodes):
-        return field[np.argsort(graph.positions(given.index))]
-    return field
+        return signal[np.argsort(graph.positions(given.index))]
+    return signal
 
 
-def _read_field(argument: str, given: Any, length: int, place: str) -> NDArray[np.float64]:
-    field = as_dense(as_features(given, argument).values, argument).astype(np.float64, copy=False)
-    if len(field) != length:
-        raise ValueError(
-            f"{argument} has length {len(field):,}; it needs {length:,}, one for each {place}"
+def _read_signal(argument: str, given: Any, length: int, unit_name: str) -> NDArray[np.float64]:
+    signal = as_dense(as_features(given, argument).values, argument).astype(np.float64, copy=False)
+    if len(signal) != length:
+        raise InputError(
+            f"{argument} has length {len(signal):,}",
+            f"it needs {length:,}, one for each {unit_name}",
+            code="length_mismatch",
+            argument=argument,
         )
-    return field[:, 0] if np.ndim(given) == 1 else field
+    return signal[:, 0] if np.ndim(given) == 1 else signal

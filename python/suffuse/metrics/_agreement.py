@@ -1,4 +1,4 @@
-"""How well two covers agree. A cover is a set of communities that may overlap."""
+"""How well two partitions or covers agree. A cover is a set of communities that may overlap."""
 
 from itertools import pairwise
 from typing import Any
@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import entr
 
-from suffuse._base.checks import check_choice
+from suffuse._base.checks import check_choice, check_number
+from suffuse._base.errors import InputError
 from suffuse.metrics._memberships import read_covers
 
 # About how many pairs the omega index holds in memory at once.
@@ -18,17 +19,17 @@ _PAIRS_PER_BLOCK = 1 << 21
 def overlapping_nmi(
     first: Any, second: Any, *, form: str = "mcdaid", n_nodes: int | None = None
 ) -> float:
-    """The normalised mutual information of two covers: 1 if they are the same, 0 at the least.
+    """The normalised mutual information of two covers: from 0, to 1 if they are the same.
 
     Parameters
     ----------
     first, second : list of sets of nodes, result, sequence of labels, or mapping
         The two covers, in either order.
     form : {"mcdaid", "lfk"}
-        That of McDaid, Greene and Hurley divides by the larger entropy. That of Lancichinetti,
-        Fortunato and Kertesz averages over communities, so a small one counts as much as a large.
+        The form of McDaid, Greene and Hurley divides by the larger entropy. The form of
+        Lancichinetti, Fortunato and Kertesz averages over communities, regardless of their size.
     n_nodes : int, optional
-        The number of all nodes, if some are in neither cover.
+        The total number of nodes, if some are in neither cover.
 
     Examples
     --------
@@ -57,17 +58,17 @@ def overlapping_nmi(
 
 
 def omega_index(first: Any, second: Any, *, n_nodes: int | None = None) -> float:
-    """How often two covers give a pair of nodes equally many communities in common, beyond chance.
+    """The omega index of two covers: 1 if they are the same, and about 0 if they are unrelated.
 
-    It is 1 for the same cover and about 0 for unrelated ones. On partitions it is the adjusted
-    Rand index.
+    It is the share of pairs of nodes that have the same number of communities in common in both
+    covers, adjusted for chance. On partitions it is the adjusted Rand index.
 
     Parameters
     ----------
     first, second : list of sets of nodes, result, sequence of labels, or mapping
         The two covers, in either order.
     n_nodes : int, optional
-        The number of all nodes, if some are in neither cover.
+        The total number of nodes, if some are in neither cover.
 
     Examples
     --------
@@ -90,47 +91,47 @@ def _entropy(sizes: NDArray[Any], n: int) -> NDArray[np.float64]:
 
 
 def _best_information(first: sparse.csr_array, second: sparse.csr_array) -> list[NDArray[Any]]:
-    """For each community of each cover, the most that one of the other cover tells about it."""
+    """For each community of each cover, its highest mutual information with one of the other."""
     n, sizes = first.shape[1], [np.diff(cover.indptr).astype(np.int64) for cover in (first, second)]
     best = [np.zeros(len(size)) for size in sizes]
 
-    def offer(rows: NDArray[Any], columns: NDArray[Any], common: NDArray[Any]) -> None:
+    def update_best(rows: NDArray[Any], columns: NDArray[Any], common: NDArray[Any]) -> None:
         left, right = sizes[0][rows], sizes[1][columns]
         agree = entr(common / n) + entr((n - left - right + common) / n)
         differ = entr((left - common) / n) + entr((right - common) / n)
         entropies = _entropy(left, n), _entropy(right, n)
         mutual = np.minimum(entropies[0] + entropies[1] - agree - differ, np.minimum(*entropies))
-        # A community's complement tells everything about it, but is no match for it.
+        # A community's complement has full mutual information with it, but is not a match.
         mutual[agree <= differ] = 0
         np.maximum.at(best[0], rows, mutual)
         np.maximum.at(best[1], columns, mutual)
 
     overlaps = (first @ second.T).tocoo()
-    offer(overlaps.row, overlaps.col, overlaps.data)
+    update_best(overlaps.row, overlaps.col, overlaps.data)
     # Two disjoint communities can match only if they hold half the nodes between them.
     for row in np.flatnonzero(4 * sizes[0] >= n):
         common = second @ first[[row]].toarray()[0]
-        offer(np.full(len(common), row), np.arange(len(common)), common)
+        update_best(np.full(len(common), row), np.arange(len(common)), common)
     for column in np.flatnonzero(4 * sizes[1] >= n):
         common = first @ second[[column]].toarray()[0]
-        offer(np.arange(len(common)), np.full(len(common), column), common)
+        update_best(np.arange(len(common)), np.full(len(common), column), common)
     return best
 
 
 def _pair_table(first: sparse.csr_array, second: sparse.csr_array) -> NDArray[np.int64]:
-    """At [i, j], the ordered pairs of nodes that share i communities in `first`, j in `second`."""
+    """Entry [i, j] counts the ordered pairs that share i communities in `first`, j in `second`."""
     n = first.shape[1]
     height, width = (int(cover.sum(axis=0).max(initial=0)) + 1 for cover in (first, second))
     # With these factors one product gives a pair's cell of the flattened table.
-    kinds, counts = _distinct_rows(sparse.vstack([first * width, second]).T.tocsr())
-    members = kinds.sign().T.tocsr()
+    patterns, counts = _distinct_rows(sparse.vstack([first * width, second]).T.tocsr())
+    members = patterns.sign().T.tocsr()
     table = np.zeros(height * width, np.int64)
-    work = np.cumsum(kinds.sign() @ np.diff(members.indptr))
+    work = np.cumsum(patterns.sign() @ np.diff(members.indptr))
     starts = np.flatnonzero(np.diff(work // _PAIRS_PER_BLOCK, prepend=-1))
     for start, end in pairwise([*starts, len(counts)]):
-        cells = (kinds[start:end] @ members).tocoo()
+        cells = (patterns[start:end] @ members).tocoo()
         np.add.at(table, cells.data, counts[start + cells.row] * counts[cells.col])
-    np.subtract.at(table, kinds.sum(axis=1), counts)  # No node is a pair with itself.
+    np.subtract.at(table, patterns.sum(axis=1), counts)  # No node is a pair with itself.
     table[0] += n * (n - 1) - table.sum()
     return table.reshape(height, width)
 
@@ -142,3 +143,39 @@ def _distinct_rows(matrix: sparse.csr_array) -> tuple[sparse.csr_array, NDArray[
     firsts = [seen.setdefault(matrix.indices[a:b].tobytes(), row) for row, (a, b) in spans]
     rows, counts = np.unique(np.array(firsts, np.intp), return_counts=True)
     return matrix[rows], counts.astype(np.int64)
+
+
+def pairwise_f_measure(truth: Any, found: Any, *, beta: float = 1.0) -> float:
+    """The harmonic mean of precision and recall on the pairs that share a cluster.
+
+    It is 1 if neither partition puts any two rows together.
+
+    Parameters
+    ----------
+    truth, found : sequence of labels, result, list of sets of nodes, or mapping
+        The two partitions.
+    beta : float
+        How many times recall counts as much as precision.
+
+    Examples
+    --------
+    >>> import suffuse as sf
+    >>> sf.metrics.pairwise_f_measure([0, 0, 1, 1], [0, 0, 0, 0])
+    0.5
+    """
+    weight = check_number("beta", beta, 0, 1e100, "(]") ** 2
+    first, second = read_covers(truth, found, None, ("truth", "found"))
+    for name, cover in (("truth", first), ("found", second)):
+        if cover.sum(axis=0).max(initial=0) > 1:
+            raise InputError(
+                f"{name} has a node in several clusters",
+                "use omega_index for overlaps",
+                code="not_a_partition",
+                argument=name,
+            )
+    total = weight * _n_pairs(np.diff(first.indptr)) + _n_pairs(np.diff(second.indptr))
+    return (1 + weight) * _n_pairs((first @ second.T).data) / total if total else 1.0
+
+
+def _n_pairs(sizes: NDArray[Any]) -> int:
+    return int((sizes.astype(np.int64) * (sizes - 1)).sum()) // 2

@@ -1,7 +1,6 @@
-"""Communities, in any of the forms that people hold them in, as who belongs to which."""
+"""Reads communities from labels, mappings, sets of nodes or results."""
 
 from collections.abc import Collection, Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,16 +9,16 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from suffuse._base.checks import check_integer
+from suffuse._base.errors import InputError, InputTypeError
 from suffuse.graph import (
     Graph,
     Names,
     as_names,
     counts_up,
+    factorize,
+    first_missing,
     for_nodes_of,
-    index_of,
     is_indexed_by_name,
-    is_missing,
-    look_up,
     number_ends,
 )
 
@@ -31,11 +30,11 @@ class Memberships:
     members: Names
     communities: NDArray[np.intp]
     n_communities: int
-    # Whether the members are only the places of a sequence of labels.
+    # Whether the members are only positions in a sequence of labels, and not names.
     is_positional: bool = False
 
     def positions_in(self, graph: Graph, argument: str) -> NDArray[np.intp]:
-        """Where each member is among the graph's nodes."""
+        """The position of each member among the graph's nodes."""
         if np.array_equal(self.members, graph.nodes):
             return np.arange(graph.n_nodes)
         return graph.positions(self.members, argument)
@@ -59,9 +58,11 @@ def read_memberships(argument: str, value: Any, nodes: Names | None) -> Membersh
     if nodes is not None and is_indexed_by_name(value, nodes):
         return _from_labels(argument, value, as_names(argument, value.index))
     if isinstance(value, str | bytes) or not isinstance(value, Iterable):
-        raise TypeError(
+        raise InputTypeError(
             f"{argument} must be one label for each node, a mapping from node to label, "
-            f"a list of sets of nodes or a result, not {value!r}"
+            f"a list of sets of nodes or a result, not {value!r}",
+            code="bad_type",
+            argument=argument,
         )
     items = as_names(argument, value)
     if _are_groups(items, nodes):
@@ -70,45 +71,52 @@ def read_memberships(argument: str, value: Any, nodes: Names | None) -> Membersh
 
 
 def read_partition(graph: Graph, labels: Any) -> NDArray[np.int32]:
-    """The number of each node's one community."""
+    """Each node's community as a code. Raises an error unless each node has exactly one."""
     found = read_memberships("labels", for_nodes_of(graph, labels), graph.nodes)
     positions = found.positions_in(graph, "labels")
     codes = np.full(graph.n_nodes, -1, np.int32)
     codes[positions] = found.communities
-    for faulty, problem in (
+    for invalid, problem in (
         (np.flatnonzero(codes < 0), "no community"),
         (positions[codes[positions] != found.communities], "several communities"),
     ):
-        if len(faulty):
-            node = graph.nodes.item(faulty[0])
-            raise ValueError(f"labels puts node {node!r} in {problem}; each needs exactly one")
+        if len(invalid):
+            node = graph.nodes.item(invalid[0])
+            raise InputError(
+                f"labels puts node {node!r} in {problem}",
+                "each needs exactly one",
+                code="not_a_partition",
+                row=int(invalid[0]),
+            )
     return codes
 
 
 def read_covers(
     first: Any, second: Any, n_nodes: int | None, arguments: tuple[str, str] = ("first", "second")
 ) -> list[sparse.csr_array]:
-    """Each cover as a matrix of its communities, less the empty ones, by the nodes of both."""
+    """Each cover as a matrix of its non-empty communities by the nodes of both covers."""
     results = [cover for cover in (first, second) if hasattr(cover, "nodes")]
     nodes = results[0].nodes if results else None
     found = []
     for argument, cover in zip(arguments, (first, second), strict=True):
         if nodes is not None:
-            _check_one_order(argument, cover, nodes)
+            _check_unambiguous_index(argument, cover, nodes)
         found.append(read_memberships(argument, cover, nodes))
     found = [
-        _with_index(first, found[0], second, found[1]),
-        _with_index(second, found[1], first, found[0]),
+        _align_by_index(first, found[0], second, found[1]),
+        _align_by_index(second, found[1], first, found[0]),
     ]
     if all(cover.is_positional for cover in found):
         lengths = [len(cover.members) for cover in found]
         if lengths[0] != lengths[1]:
-            raise ValueError(
-                f"{arguments[1]} has {lengths[1]} labels, but {arguments[0]} has {lengths[0]}"
+            raise InputError(
+                f"{arguments[1]} has {lengths[1]} labels, but {arguments[0]} has {lengths[0]}",
+                code="length_mismatch",
+                argument=arguments[1],
             )
     parts = [cover.members for cover in found] + [as_names("nodes", r.nodes) for r in results]
-    alike = len({part.dtype for part in parts}) == 1
-    members = np.concatenate(parts, dtype=None if alike else object)
+    same_dtype = len({part.dtype for part in parts}) == 1
+    members = np.concatenate(parts, dtype=None if same_dtype else object)
     names, positions, _ = number_ends(members, members)
     n = len(names) if n_nodes is None else check_integer("n_nodes", n_nodes, len(names), 2**31 - 1)
     places = np.split(positions, np.cumsum([len(cover.members) for cover in found]))
@@ -116,17 +124,19 @@ def read_covers(
     return [matrix[np.diff(matrix.indptr) > 0] for matrix in matrices]
 
 
-def _check_one_order(argument: str, cover: Any, nodes: Names) -> None:
-    """A result does not say whether its nodes 0, 1... are names, or the rows of a bare array."""
+def _check_unambiguous_index(argument: str, cover: Any, nodes: Names) -> None:
+    """Reject a shuffled index if the result's nodes 0, 1, ... could be names or positions."""
     if counts_up(nodes) and is_indexed_by_name(cover, nodes) and not counts_up(cover.index.values):
-        raise ValueError(
-            f"the index of {argument} lists the result's nodes in another order; pass "
-            f"{argument}.to_dict() to go by index, or {argument}.to_numpy() to go by position"
+        raise InputError(
+            f"the index of {argument} lists the result's nodes in another order",
+            f"pass {argument}.to_dict() to go by index, or {argument}.to_numpy() to go by position",
+            code="ambiguous_index",
+            argument=argument,
         )
 
 
-def _with_index(cover: Any, found: Memberships, other: Any, named: Memberships) -> Memberships:
-    """A series goes by its index, if the `other` cover names the same nodes."""
+def _align_by_index(cover: Any, found: Memberships, other: Any, named: Memberships) -> Memberships:
+    """Match a pandas series by its index, if the `other` cover names the same nodes."""
     if not (found.is_positional and hasattr(cover, "iloc")):
         return found
     index = as_names("index", cover.index)
@@ -161,28 +171,20 @@ def _from_labels(argument: str, values: Any, nodes: Names | None) -> Memberships
     if nodes is None:
         nodes = np.arange(len(labels))
     if len(labels) != len(nodes):
-        raise ValueError(
-            f"{argument} has {len(labels)} labels for {len(nodes)} nodes; "
-            "give one for each node, or a list of sets of nodes"
+        raise InputError(
+            f"{argument} has {len(labels)} labels for {len(nodes)} nodes",
+            "give one for each node, or a list of sets of nodes",
+            code="length_mismatch",
+            argument=argument,
         )
-    distinct, codes = _encode(argument, labels)
-    if distinct.dtype.kind not in "iu":
-        for code, label in enumerate(distinct.tolist()):
-            if is_missing(label):
-                node = nodes.item(np.argmax(codes == code))
-                raise ValueError(f"{argument} is {label!r} at node {node!r}; it needs a community")
+    distinct, codes = factorize(argument, labels, sort=True)
+    if missing := first_missing(distinct, codes):
+        row, label = missing
+        raise InputError(
+            f"{argument} is {label!r} at node {nodes.item(row)!r}",
+            "it needs a community",
+            code="missing_values",
+            row=row,
+            argument=argument,
+        )
     return Memberships(nodes, codes, len(distinct), is_positional)
-
-
-def _encode(argument: str, labels: Names) -> tuple[Names, NDArray[np.intp]]:
-    """The distinct labels, sorted if they can be, and each label's position among them."""
-    if labels.dtype != object:
-        return np.unique(labels, return_inverse=True)
-    try:
-        found = list(dict.fromkeys(labels.tolist()))
-    except TypeError as error:
-        raise TypeError(f"{argument} holds a label that is not hashable: {error}") from None
-    with suppress(TypeError):
-        found = sorted(found)
-    distinct = np.fromiter(found, object, len(found))
-    return distinct, look_up(index_of(distinct), labels, argument)

@@ -1,13 +1,13 @@
-"""How well communities fit a graph."""
+"""How well communities fit a graph: modularity, conductance and the cut objectives."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from suffuse._base.checks import check_number
 from suffuse._base.runtime import Runtime
-from suffuse.graph import GraphLike, as_graph, for_nodes_of, in_own_unit
+from suffuse.graph import GraphLike, as_graph, for_nodes_of, scale_by_max, undirected
 from suffuse.metrics._memberships import read_memberships, read_partition
 
 
@@ -21,13 +21,13 @@ def modularity(
 
     Parameters
     ----------
-    graph : Graph, or whatever Graph() takes
+    graph : Graph, or anything that `Graph` accepts
     labels : sequence, mapping, list of sets of nodes, or result
         Exactly one community for each node. Labels may be of any hashable type.
     resolution : float, default 1.0
         The factor on the expected share. Larger values favour smaller communities.
     n_jobs : int, optional
-        The threads that convert `graph`; by default every core that the process may use.
+        The number of threads that convert `graph`; by default every core that the process may use.
 
     Examples
     --------
@@ -41,7 +41,7 @@ def modularity(
     codes = read_partition(graph, labels)
     if graph.csr.n_entries == 0:
         return 0.0
-    weights, _ = in_own_unit(graph.to_scipy())
+    weights, _ = scale_by_max(graph.to_scipy())
     loops = np.zeros(graph.n_nodes) if graph.directed else weights.diagonal()
     leaving = np.bincount(codes, weights.sum(axis=1) + loops)
     arriving = np.bincount(codes, weights.sum(axis=0)) if graph.directed else leaving
@@ -53,18 +53,18 @@ def modularity(
 def conductance(
     graph: GraphLike, communities: Any, *, n_jobs: int | None = None
 ) -> NDArray[np.float64]:
-    """For each community, the weight that leaves it over the smaller of the two sides' volumes.
+    """For each community, the weight of its cut divided by the volume of the smaller side.
 
     A side's volume is the sum of its degrees, in which a self-loop counts once. A directed graph
     is taken as (W + W^T) / 2.
 
     Parameters
     ----------
-    graph : Graph, or whatever Graph() takes
+    graph : Graph, or anything that `Graph` accepts
     communities : sequence, mapping, list of sets of nodes, or result
         Sets may overlap, and need not cover the graph.
     n_jobs : int, optional
-        The threads that convert `graph`; by default every core that the process may use.
+        The number of threads that convert `graph`; by default every core that the process may use.
 
     Returns
     -------
@@ -81,10 +81,76 @@ def conductance(
     graph = as_graph(graph, Runtime(n_jobs))
     found = read_memberships("communities", for_nodes_of(graph, communities), graph.nodes)
     members = found.matrix(found.positions_in(graph, "communities"), graph.n_nodes)
-    weights, _ = in_own_unit(graph.to_undirected(n_jobs=n_jobs).to_scipy())
-    reach = members @ weights
+    weights, _ = scale_by_max(graph.to_undirected(n_jobs=n_jobs).to_scipy())
+    edge_weights = members @ weights
     # Entries cancel before they are summed, so a cut that is tiny or empty stays exact.
-    cuts = (reach - reach.multiply(members)).sum(axis=1)
-    volumes = reach.sum(axis=1)
+    cuts = (edge_weights - edge_weights.multiply(members)).sum(axis=1)
+    volumes = edge_weights.sum(axis=1)
     smaller = np.maximum(np.minimum(volumes, weights.sum() - volumes), cuts)
     return np.divide(cuts, smaller, out=np.zeros(len(cuts)), where=cuts > 0)
+
+
+class _CutStatistics(NamedTuple):
+    """The cut weight, size and volume of each cluster. Weights are divided by `unit`."""
+
+    leaving: NDArray[Any]
+    sizes: NDArray[Any]
+    volumes: NDArray[Any]
+    unit: float
+
+
+def cut(graph: GraphLike, labels: Any, *, n_jobs: int | None = None) -> float:
+    """The weight of the edges between clusters: half the sum of W(c, rest).
+
+    `labels` is as in `modularity`. A directed graph is taken as (W + W^T) / 2.
+
+    Examples
+    --------
+    >>> import suffuse as sf
+    >>> sf.metrics.cut(sf.Graph.from_edges([0, 1, 2], [1, 2, 3]), [0, 0, 1, 1])
+    1.0
+    """
+    clusters = _cut_statistics(graph, labels, n_jobs)
+    return float(clusters.leaving.sum()) / 2 * clusters.unit
+
+
+def ratio_cut(graph: GraphLike, labels: Any, *, n_jobs: int | None = None) -> float:
+    """RatioCut: half the sum of W(c, rest) / |c|. The arguments are as in `cut`.
+
+    Examples
+    --------
+    >>> import suffuse as sf
+    >>> sf.metrics.ratio_cut(sf.Graph.from_edges([0, 1, 2], [1, 2, 3]), [0, 0, 1, 1])
+    0.5
+    """
+    clusters = _cut_statistics(graph, labels, n_jobs)
+    return _half_sum(clusters.leaving, clusters.sizes) * clusters.unit
+
+
+def normalized_cut(graph: GraphLike, labels: Any, *, n_jobs: int | None = None) -> float:
+    """Ncut: half the sum of W(c, rest) / vol(c). The arguments are as in `cut`.
+
+    A cluster without edges adds 0.
+
+    Examples
+    --------
+    >>> import suffuse as sf
+    >>> path = sf.Graph.from_edges([0, 1, 2], [1, 2, 3])
+    >>> round(sf.metrics.normalized_cut(path, [0, 0, 1, 1]), 3)
+    0.333
+    """
+    clusters = _cut_statistics(graph, labels, n_jobs)
+    return _half_sum(clusters.leaving, clusters.volumes)
+
+
+def _cut_statistics(graph: GraphLike, labels: Any, n_jobs: int | None) -> _CutStatistics:
+    graph = undirected(graph, n_jobs)
+    codes = read_partition(graph, labels)
+    weights, unit = scale_by_max(graph.to_scipy())
+    sizes, sources = np.bincount(codes), np.repeat(codes, np.diff(weights.indptr))
+    leaving = np.bincount(sources, weights.data * (sources != codes[weights.indices]), len(sizes))
+    return _CutStatistics(leaving, sizes, np.bincount(sources, weights.data, len(sizes)), unit)
+
+
+def _half_sum(leaving: NDArray[Any], divisors: NDArray[Any]) -> float:
+    return float((leaving[leaving > 0] / divisors[leaving > 0]).sum()) / 2

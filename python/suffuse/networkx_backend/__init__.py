@@ -4,17 +4,17 @@ Every `import networkx` runs this file, so it imports nothing. The work is in `i
 networkx loads at the first call.
 """
 
-_OWN_STREAM = "A seed gives another partition than in networkx."
-_ASYNCHRONOUS = "Runs ``suffuse.lpa``, which is asynchronous. Self-loops are declined."
+_SEED_NOTE = "The same seed gives a different partition than in networkx."
+_LPA_NOTE = "Runs ``suffuse.lpa``, which is asynchronous. Self-loops are declined."
 FUNCTIONS = {
-    "pagerank": "Goes on until the summed error is below ``tol``, if ``max_iter`` allows.",
-    "louvain_communities": _OWN_STREAM,
-    "louvain_partitions": _OWN_STREAM,
+    "pagerank": "Iterates until the summed error is below ``tol``, if ``max_iter`` allows.",
+    "louvain_communities": _SEED_NOTE,
+    "louvain_partitions": _SEED_NOTE,
     "leiden_communities": "Maximises modularity.",
     "leiden_partitions": "Maximises modularity.",
-    "asyn_lpa_communities": _ASYNCHRONOUS,
-    "fast_label_propagation_communities": _ASYNCHRONOUS,
-    "label_propagation_communities": _ASYNCHRONOUS,
+    "asyn_lpa_communities": _LPA_NOTE,
+    "fast_label_propagation_communities": _LPA_NOTE,
+    "label_propagation_communities": _LPA_NOTE,
     "modularity": "Is 0 for a graph without edges.",
 }
 

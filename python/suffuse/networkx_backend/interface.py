@@ -6,7 +6,7 @@ from typing import Any
 import networkx as nx
 
 from suffuse.networkx_backend import FUNCTIONS, _functions
-from suffuse.networkx_backend._converted import Converted
+from suffuse.networkx_backend._functions import Converted
 
 
 def __getattr__(name: str) -> Any:

@@ -1,9 +1,7 @@
 """Rank nodes by how often a random walker visits them."""
 
-from suffuse.rank._pagerank import enough_iterations, pagerank
-from suffuse.rank._ranking import Ranking
+from suffuse.rank._pagerank import Ranking, as_shares, enough_iterations, pagerank
 from suffuse.rank._related import Related, personalized_pagerank
-from suffuse.rank._shares import as_shares
 
 __all__ = [
     "Ranking",

@@ -10,8 +10,8 @@ from scipy import sparse
 from suffuse._base.checks import check_choice, check_integer, check_memory
 from suffuse._base.results import Result, warn_unless_converged
 from suffuse._base.runtime import Runtime
-from suffuse.cluster._eigen import Eigenpairs, Solver, lowest_pairs
-from suffuse.graph import Graph, GraphLike, in_own_unit, laplacian_of, undirected
+from suffuse.cluster._spectral.eigensolvers import Eigenpairs, Solver, smallest_eigenpairs
+from suffuse.graph import Graph, GraphLike, laplacian_of, scale_by_max, undirected
 
 OBJECTIVES = ("ncut", "ratiocut")
 TOL, MAX_ITER = 1e-3, 500
@@ -24,10 +24,11 @@ class Embedding(Result):
     Attributes
     ----------
     vectors : ndarray of shape (n, n_components)
-        Each is 0 outside one connected component, and its largest entry is positive. They are
-        orthonormal; for "ncut", under the degrees divided by their mean.
+        Each vector is 0 outside one connected component, and its largest entry is positive. The
+        vectors are orthonormal. For "ncut", that holds in the inner product weighted by the degrees
+        divided by their mean.
     eigenvalues : ndarray of shape (n_components,)
-        Rising, with an exact 0 for each connected component.
+        In ascending order, with an exact 0 for each connected component.
     n_iter : int
     converged : bool
     """
@@ -46,11 +47,15 @@ class Embedding(Result):
 
 @dataclass(frozen=True)
 class Spectrum:
-    """The lowest eigenpairs. Components are numbered from the largest; `owners` has each pair's."""
+    """The smallest eigenpairs of a Laplacian.
+
+    `components` holds each node's connected component, numbered from the largest. Each eigenvector
+    is nonzero only on the component that `component_of_vector` gives.
+    """
 
     values: NDArray[np.float64]
     vectors: NDArray[np.float64]
-    owners: NDArray[np.intp]
+    component_of_vector: NDArray[np.intp]
     components: NDArray[np.intp]
     n_iter: int
     converged: bool
@@ -68,12 +73,12 @@ def spectral_embedding(
     seed: int = 0,
     n_jobs: int | None = None,
 ) -> Embedding:
-    """Place the nodes by the lowest eigenvectors of the Laplacian.
+    """Embed the nodes with the Laplacian's eigenvectors of smallest eigenvalue.
 
     Parameters
     ----------
-    graph : Graph, or whatever Graph() takes
-        A directed one is taken as (W + W^T) / 2.
+    graph : Graph, or anything that `Graph` accepts
+        A directed graph is taken as (W + W^T) / 2.
     n_components : int
         The number of eigenvectors.
     objective : {"ncut", "ratiocut"}
@@ -83,7 +88,8 @@ def spectral_embedding(
     solver : {"auto", "arpack", "lobpcg", "amg"}
         "auto" is Chebyshev-filtered subspace iteration. "amg" needs pyamg.
     tol : float
-        For "auto", the largest residual as a share of an eigenvalue a few past those wanted.
+        For "auto", the largest residual allowed, relative to an eigenvalue slightly beyond those
+        requested.
 
     Examples
     --------
@@ -95,8 +101,8 @@ def spectral_embedding(
     options = Solver(solver, tol, max_iter, seed, Runtime(n_jobs))
     check_choice("objective", objective, OBJECTIVES)
     graph, first = undirected(graph, n_jobs), int(bool(drop_first))
-    wanted = check_integer("n_components", n_components, 1, max(graph.n_nodes - first, 0))
-    found = lowest_spectrum(graph, wanted + first, objective, options)
+    n_wanted = check_integer("n_components", n_components, 1, max(graph.n_nodes - first, 0))
+    found = laplacian_spectrum(graph, n_wanted + first, objective, options)
     return Embedding(
         nodes=graph.nodes,
         vectors=found.vectors[:, first:],
@@ -106,11 +112,11 @@ def spectral_embedding(
     )
 
 
-def lowest_spectrum(graph: Graph, wanted: int, objective: str, solver: Solver) -> Spectrum:
-    """The `wanted` lowest pairs of an undirected graph, which are those of its components."""
+def laplacian_spectrum(graph: Graph, n_wanted: int, objective: str, solver: Solver) -> Spectrum:
+    """The `n_wanted` smallest eigenpairs of an undirected graph, from those of its components."""
     n = graph.n_nodes
-    check_memory(f"{wanted:,} eigenvectors of {n:,} nodes", 16 * n * wanted, "ask for fewer")
-    weights, unit = in_own_unit(graph.to_scipy())
+    check_memory(f"{n_wanted:,} eigenvectors of {n:,} nodes", 16 * n * n_wanted, "ask for fewer")
+    weights, unit = scale_by_max(graph.to_scipy())
     masses = np.ones(n)
     if objective == "ncut" and weights.nnz:
         totals = weights.sum(axis=1)
@@ -118,25 +124,30 @@ def lowest_spectrum(graph: Graph, wanted: int, objective: str, solver: Solver) -
     found = graph.components()
     sizes = np.bincount(found)
     components = np.argsort(np.argsort(-sizes, kind="stable"))[found]
-    n_nonzero = max(wanted - len(sizes), 0)
-    members = [np.flatnonzero(components == c) for c in range(min(wanted, len(sizes)))]
+    n_nonzero = max(n_wanted - len(sizes), 0)
+    members = [np.flatnonzero(components == c) for c in range(min(n_wanted, len(sizes)))]
     parts = [
-        _of_component(weights, rows, masses[rows], n_nonzero, objective, solver) for rows in members
+        _component_eigenpairs(weights, rows, masses[rows], n_nonzero, objective, solver)
+        for rows in members
     ]
     values = np.concatenate([part.values for part in parts])
-    owners = np.repeat(np.arange(len(parts)), [len(part.values) for part in parts])
+    component_of_vector = np.repeat(np.arange(len(parts)), [len(part.values) for part in parts])
     ranks = np.concatenate([np.arange(len(part.values)) for part in parts])
-    lowest = np.lexsort((ranks, values))[:wanted]
-    vectors = np.zeros((n, wanted))
-    for column, (owner, rank) in enumerate(zip(owners[lowest], ranks[lowest], strict=True)):
-        vector = parts[owner].vectors[:, rank]
-        vectors[members[owner], column] = vector * np.sign(vector[np.abs(vector).argmax()])
+    lowest = np.lexsort((ranks, values))[:n_wanted]
+    vectors = np.zeros((n, n_wanted))
+    for column, (component, rank) in enumerate(
+        zip(component_of_vector[lowest], ranks[lowest], strict=True)
+    ):
+        vector = parts[component].vectors[:, rank]
+        vectors[members[component], column] = vector * np.sign(vector[np.abs(vector).argmax()])
     n_iter, converged = max(p.n_iter for p in parts), all(p.converged for p in parts)
     warn_unless_converged("the search for eigenvectors", converged, n_iter, solver.tol)
-    return Spectrum(values[lowest] * unit, vectors, owners[lowest], components, n_iter, converged)
+    return Spectrum(
+        values[lowest] * unit, vectors, component_of_vector[lowest], components, n_iter, converged
+    )
 
 
-def _of_component(
+def _component_eigenpairs(
     weights: sparse.csr_array,
     rows: NDArray[np.intp],
     masses: NDArray[np.float64],
@@ -144,15 +155,15 @@ def _of_component(
     objective: str,
     solver: Solver,
 ) -> Eigenpairs:
-    """The pair of eigenvalue 0, in closed form, and up to `n_nonzero` more."""
+    """The trivial eigenpair of one component, in closed form, and up to `n_nonzero` more."""
     roots = np.sqrt(masses)
     null = roots / np.linalg.norm(roots)
     constant = (null / roots)[:, None]
-    if (wanted := min(n_nonzero, len(rows) - 1)) == 0:
+    if (n_wanted := min(n_nonzero, len(rows) - 1)) == 0:
         return Eigenpairs(np.zeros(1), constant)
     inside = weights if len(rows) == weights.shape[0] else weights[rows][:, rows]
     matrix = laplacian_of(inside, "symmetric" if objective == "ncut" else "combinatorial")
-    found = lowest_pairs(matrix, null, wanted, solver)
+    found = smallest_eigenpairs(matrix, null, n_wanted, solver)
     return found._replace(
         values=np.append(0, np.maximum(found.values, 0)),
         vectors=np.hstack([constant, found.vectors / roots[:, None]]),

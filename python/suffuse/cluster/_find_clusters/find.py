@@ -1,4 +1,4 @@
-"""`find_clusters`: encode, link, choose the clusters and describe them."""
+"""`find_clusters`: encode the data, search for clusters, and describe them."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,32 +7,37 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffuse._base.checks import check_choice, check_integer
+from suffuse._base.errors import InputError
 from suffuse._base.results import Result, read_only
 from suffuse._base.runtime import Runtime
 from suffuse._base.wording import count
 from suffuse.affinity import METHODS, check_search
-from suffuse.cluster._describe import best_linked, nearest_to_means, traits_of
-from suffuse.cluster._search import Search
+from suffuse.cluster._find_clusters.describe import (
+    best_connected_nodes,
+    describe_clusters,
+    nearest_to_means,
+)
+from suffuse.cluster._find_clusters.search import Search
 from suffuse.encoding import Encoder, Rows, as_table
 from suffuse.graph import is_graph, undirected
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Clusters(Result):
-    """The clusters of rows or nodes, and what each is like. Printing it describes them.
+    """The clusters of rows or nodes. Printing the result describes each cluster.
 
     Attributes
     ----------
     labels : ndarray of shape (n,)
-        From 0, by first row. -1 for a row of empty cells, and for a node without edges or in a
-        stray component of under 5 nodes.
+        Numbered from 0 in order of first appearance. The label is -1 for a row of empty cells, a
+        node without edges, and a node in a minor component of fewer than 5 nodes.
     n_clusters : int
         1 if the data has no clusters.
     typical : tuple of ndarray
         For each cluster, the positions of up to three rows nearest its centre, or of the nodes
         with the most weight inside it.
     traits : tuple of tuple of str
-        For each cluster, up to five columns, categories or words that set it apart, the
+        For each cluster, up to five columns, categories or words that distinguish it, the
         strongest first.
     """
 
@@ -43,7 +48,7 @@ class Clusters(Result):
 
     @property
     def has_clusters(self) -> bool:
-        """Whether there is more than one."""
+        """Whether there is more than one cluster."""
         return self.n_clusters > 1
 
     @property
@@ -52,7 +57,7 @@ class Clusters(Result):
         return np.bincount(self.labels[self.labels >= 0])
 
     def describe(self, cluster: int) -> str:
-        """One cluster in a line: its size, its traits and its typical rows."""
+        """Describe one cluster in a line: its size, its traits and its typical rows."""
         typical = ", ".join(map(str, self.nodes[self.typical[cluster]].tolist()))
         parts = (count(self.sizes[cluster], "row"), ", ".join(self.traits[cluster]))
         return "; ".join([*filter(None, parts), f"typical: {typical}"])
@@ -82,17 +87,17 @@ def find_clusters(
     seed: int = 0,
     n_jobs: int | None = None,
 ) -> Clusters:
-    """Group rows or nodes, choose the number of groups, and say what sets each apart.
+    """Cluster rows or nodes, choose the number of clusters, and describe each one.
 
-    A cluster is a part of the graph of neighbours that is easier to cut off than to cut through,
-    whatever its shape. Data without such parts gives one cluster.
+    A cluster is a part of the neighbour graph, of any shape, that is cheaper to separate from the
+    rest than to split in two. Data without such parts gives one cluster.
 
     Parameters
     ----------
     data : array, data frame, sparse matrix, list of texts or of paths of images, or graph
         A matrix always counts as features: wrap an adjacency matrix in `Graph`.
     n_clusters : int, optional
-        Exactly this many. By default the data decides.
+        The exact number of clusters. By default it is chosen from the data.
     scale, embed, metric, neighbors
         As in `label`.
     k : int, optional
@@ -115,15 +120,17 @@ def find_clusters(
         rows = encoder.fit_transform(data, "data", runtime)
         return cluster_encoded(encoder, rows, data, search)
     if k is not None or embed is not None:
-        raise ValueError("k and embed are for features, but data is a graph")
+        raise InputError(
+            "k and embed are for features, but data is a graph", code="conflicting_arguments"
+        )
     graph = undirected(data, n_jobs)
     labels = search.in_graph(graph)
-    typical = best_linked(graph.to_scipy(), labels)
+    typical = best_connected_nodes(graph.to_scipy(), labels)
     return _result(graph.nodes, labels, typical, ((),) * len(typical))
 
 
 def cluster_encoded(encoder: Encoder, rows: Rows, data: Any, search: Search) -> Clusters:
-    """The clusters of the `rows` that `encoder` made of `data`."""
+    """Cluster the `rows` into which `encoder` has already encoded `data`."""
     filled, labels = np.flatnonzero(~rows.blank), np.full(len(rows.blank), -1)
     own = rows.take(filled) if rows.blank.any() else rows
     labels[filled] = found = replace(search, metric=encoder.distance).in_rows(own.values)
@@ -134,7 +141,9 @@ def cluster_encoded(encoder: Encoder, rows: Rows, data: Any, search: Search) -> 
             column = data if table is None else table[name].to_pylist()
             cells[name] = np.asarray(column, object)[filled]
     typical = [filled[each] for each in nearest_to_means(own.values, found)]
-    return _result(rows.nodes, labels, typical, traits_of(encoder, own.values, cells, found))
+    return _result(
+        rows.nodes, labels, typical, describe_clusters(encoder, own.values, cells, found)
+    )
 
 
 def _result(

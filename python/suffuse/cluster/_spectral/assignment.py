@@ -1,4 +1,4 @@
-"""From the rows of an embedding to exactly k clusters, none of them empty."""
+"""Turns a spectral embedding into exactly k clusters, none of them empty."""
 
 from typing import Any
 
@@ -10,24 +10,24 @@ from scipy.cluster.vq import vq
 Array = NDArray[Any]
 
 ROUNDINGS = ("kmeans", "discretize", "cluster_qr")
-_MAX_ROUNDS = 300
-# A round that gains less than this share of the objective is the last.
-_LEAST_GAIN = 1e-4
+_MAX_ITER = 300
+# An iteration stops once it improves the objective by less than this fraction.
+_TOL = 1e-4
 _SAMPLE_PER_CLUSTER = 200
 
 
-def round_to_clusters(points: Array, k: int, method: str, n_init: int, seed: int) -> Array:
-    """Labels from 0 to k - 1. Only "kmeans" takes another number of columns than `k`."""
+def assign_clusters(points: Array, k: int, method: str, n_init: int, seed: int) -> Array:
+    """Labels from 0 to k - 1. `points` must have `k` columns, unless the method is "kmeans"."""
     if k == 1:
         return np.zeros(len(points), np.intp)
     points = points / np.abs(points).max()
     if method == "kmeans":
         return _k_means(points, k, n_init, np.random.default_rng(seed))
-    return _by_pivots(points) if method == "cluster_qr" else _by_rotation(points)
+    return _cluster_qr(points) if method == "cluster_qr" else _discretize(points)
 
 
 def _k_means(points: Array, k: int, n_init: int, rng: np.random.Generator) -> Array:
-    """Each start is refined on a sample, and the best of them on all rows.
+    """Run each initialisation on a sample, and refine the best one on all rows.
 
     scikit-learn's KMeans sums in an order that depends on its threads, so only its seeding is used.
     """
@@ -40,21 +40,21 @@ def _k_means(points: Array, k: int, n_init: int, rng: np.random.Generator) -> Ar
         for seed in rng.integers(2**31, size=n_init)
     ]
     if points.shape[1] >= k:
-        # Pivots find the small, far clusters that a sample misses.
-        starts.append(_means(points, _by_pivots(points[:, :k]), k))
+        # Pivoted QR finds the small, distant clusters that a sample misses.
+        starts.append(_means(points, _cluster_qr(points[:, :k]), k))
     best = min(starts, key=lambda centres: np.square(vq(points, centres, False)[1]).sum())
     return _lloyd(points, best)[0]
 
 
 def _lloyd(points: Array, centres: Array) -> tuple[Array, Array]:
-    before, by_column = np.inf, np.asfortranarray(points)
-    for _ in range(_MAX_ROUNDS):
+    previous, by_column = np.inf, np.asfortranarray(points)
+    for _ in range(_MAX_ITER):
         labels, distances = vq(points, centres, check_finite=False)
         labels = _fill_empty(labels.astype(np.intp), distances, len(centres))
         centres, inertia = _means(by_column, labels, len(centres)), np.square(distances).sum()
-        if inertia >= before * (1 - _LEAST_GAIN):
+        if inertia >= previous * (1 - _TOL):
             break
-        before = inertia
+        previous = inertia
     return labels, centres
 
 
@@ -63,26 +63,26 @@ def _means(points: Array, labels: Array, k: int) -> Array:
     return sums / np.bincount(labels, minlength=k)[:, None]
 
 
-def _by_pivots(points: Array) -> Array:
-    """Damle, Minden and Ying (2019): turn k pivot rows onto the axes."""
+def _cluster_qr(points: Array) -> Array:
+    """Rotate k pivot rows onto the axes (Damle, Minden and Ying 2019)."""
     k = points.shape[1]
     scores = np.abs(points @ _pivot_rotation(points))
     return _fill_empty(scores.argmax(axis=1), -scores.max(axis=1), k)
 
 
-def _by_rotation(points: Array) -> Array:
-    """Yu and Shi (2003): alternate between the nearest axes and the best rotation onto them."""
-    k, before = points.shape[1], 0.0
+def _discretize(points: Array) -> Array:
+    """Alternate between assigning rows to axes and fitting a rotation (Yu and Shi 2003)."""
+    k, previous = points.shape[1], 0.0
     lengths = np.linalg.norm(points, axis=1, keepdims=True)
     directions = points / np.where(lengths > 0, lengths, 1)
     rotation = _pivot_rotation(directions)
-    for _ in range(_MAX_ROUNDS):
+    for _ in range(_MAX_ITER):
         scores = directions @ rotation
         fits = scores.max(axis=1)
         labels = _fill_empty(scores.argmax(axis=1), -fits, k)
-        if fits.sum() <= before * (1 + _LEAST_GAIN):
+        if fits.sum() <= previous * (1 + _TOL):
             break
-        before = fits.sum()
+        previous = fits.sum()
         rotation = linalg.polar(_means(directions, labels, k).T * np.bincount(labels))[0]
     return labels
 
@@ -93,7 +93,7 @@ def _pivot_rotation(points: Array) -> Array:
 
 
 def _fill_empty(labels: Array, misfit: Array, k: int) -> Array:
-    """Give each empty cluster the row that fits worst, of those that are not alone."""
+    """Move the worst-fitting row into each empty cluster, without emptying another."""
     sizes = np.bincount(labels, minlength=k)
     for empty in np.flatnonzero(sizes == 0):
         row = np.where(sizes[labels] > 1, misfit, -np.inf).argmax()

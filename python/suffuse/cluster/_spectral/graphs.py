@@ -1,4 +1,4 @@
-"""The graphs that spectral clustering builds from features, scikit-learn's among them."""
+"""The affinity graphs that spectral clustering builds from features, including scikit-learn's."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -23,20 +23,20 @@ from suffuse.affinity import (
     mutual_graph,
     nearest_neighbors,
 )
-from suffuse.cluster._spectral import MAX_CLUSTERS
+from suffuse.cluster._spectral.clustering import MAX_CLUSTERS
 from suffuse.graph import Graph, without_loops
 
 PRECOMPUTED = ("precomputed", "precomputed_nearest_neighbors")
 _AFFINITIES = ("auto", "knn", "mutual_knn", "epsilon", "nearest_neighbors", *PRECOMPUTED)
-# The dense matrix, its graph, and the Laplacian with the copies that the solver makes.
+# This covers the dense matrix, its graph, the Laplacian, and the solver's copies.
 _BYTES_PER_PAIR = 72
-# A component under this share of the mean cluster is a stray island, not a cluster.
-_ISLAND_SHARE = 0.1
+# A component below this fraction of the mean cluster size is too small to be a cluster.
+_MIN_COMPONENT_FRACTION = 0.1
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    """How to link rows. The fields are the parameters of `SpectralClustering`."""
+    """How to build the affinity graph. The fields are parameters of `SpectralClustering`."""
 
     affinity: str | Callable[..., Any] = "auto"
     n_neighbors: int | None = None
@@ -62,14 +62,14 @@ class Recipe:
         check_search(self.metric, check_choice("neighbors", self.neighbors, METHODS), self.seed)
 
     def link(self, X: Any, n_clusters: int | None) -> tuple[Graph, Any]:
-        """The graph of `X`, and its affinity matrix, which may have a diagonal as well."""
+        """The graph of `X`, and its affinity matrix. Only the matrix may have a diagonal."""
         affinity = self.affinity
         if affinity == "auto" and self.gamma is not None:
             affinity = "rbf"
         elif affinity == "auto" and self.epsilon is not None:
             affinity = "epsilon"
         if affinity == "auto":
-            graph = self._knn_without_islands(X, n_clusters)
+            graph = self._connected_knn(X, n_clusters)
         elif affinity in ("knn", "mutual_knn"):
             graph = self._knn(X, mutual=affinity == "mutual_knn")
         elif affinity == "epsilon":
@@ -78,12 +78,12 @@ class Recipe:
         else:
             matrix = self._matrix(X, affinity)
             weights = Graph(matrix, directed=False, n_jobs=self.n_jobs).to_scipy()
-            # As in scikit-learn, a row's affinity to itself takes no part.
+            # As in scikit-learn, a row's affinity to itself is ignored.
             return Graph(without_loops(weights), n_jobs=self.n_jobs), matrix
         return graph, graph.to_scipy()
 
     @property
-    def _search(self) -> dict[str, Any]:
+    def _search_options(self) -> dict[str, Any]:
         return {
             "metric": self.metric,
             "method": self.neighbors,
@@ -94,16 +94,20 @@ class Recipe:
     def _knn(self, X: Any, mutual: bool = False) -> Graph:
         if self.n_neighbors is not None:
             check_integer("n_neighbors", self.n_neighbors, 1, X.shape[0] - 1)
-        return knn_graph(X, self.n_neighbors, mutual, **self._search)
+        return knn_graph(X, self.n_neighbors, mutual, **self._search_options)
 
-    def _knn_without_islands(self, X: Any, n_clusters: int | None) -> Graph:
-        """Each island would take a cluster, so `label`'s graph, which joins them, stands in."""
-        graph, most = self._knn(X), n_clusters or MAX_CLUSTERS
+    def _connected_knn(self, X: Any, n_clusters: int | None) -> Graph:
+        """The k-NN graph, unless it has tiny or too many components.
+
+        Each such component would use up a cluster, so the graph of `label`, which connects them, is
+        used instead.
+        """
+        graph, limit = self._knn(X), n_clusters or MAX_CLUSTERS
         sizes = np.bincount(graph.components())
-        if len(sizes) <= most and sizes.min() >= _ISLAND_SHARE * graph.n_nodes / most:
+        if len(sizes) <= limit and sizes.min() >= _MIN_COMPONENT_FRACTION * graph.n_nodes / limit:
             return graph
         index = NeighborIndex(
-            X, self.n_neighbors, merge=True, expect_new_rows=False, **self._search
+            X, self.n_neighbors, merge=True, expect_new_rows=False, **self._search_options
         )
         runtime = Runtime(self.n_jobs)
         joined, _ = mutual_graph(index, runtime)
@@ -114,8 +118,8 @@ class Recipe:
         if affinity == "precomputed":
             return X
         if affinity in ("nearest_neighbors", "precomputed_nearest_neighbors"):
-            listed = self._listed(X, affinity in PRECOMPUTED)
-            return (listed + listed.T) / 2
+            connectivity = self._connectivity(X, affinity in PRECOMPUTED)
+            return (connectivity + connectivity.T) / 2
         advice = 'use affinity="knn", which clusters the knn_graph'
         check_memory(f"a full affinity of {n:,} rows", _BYTES_PER_PAIR * n * n, advice)
         X = X.astype(np.float64)  # Weights that underflow would cut the graph.
@@ -130,14 +134,16 @@ class Recipe:
             options |= {"gamma": gamma, "degree": self.degree, "coef0": self.coef0}
         return pairwise_kernels(X, metric=affinity, filter_params=True, **options)
 
-    def _listed(self, X: Any, of_distances: bool) -> sparse.csr_array:
-        """1 for each row's neighbours, of which it is itself the first."""
+    def _connectivity(self, X: Any, is_precomputed: bool) -> sparse.csr_array:
+        """A matrix with a 1 for each of a row's neighbours, which include the row itself."""
         n = X.shape[0]
         k = check_integer("n_neighbors", self.n_neighbors or min(DEFAULT_K, n), 1, n)
-        if of_distances:
+        if is_precomputed:
             search = NearestNeighbors(n_neighbors=k, metric="precomputed").fit(X)
             return sparse.csr_array(search.kneighbors_graph(X))
         columns = np.arange(n)[:, None]
         if k > 1:
-            columns = np.hstack([columns, nearest_neighbors(X, k - 1, **self._search).indices])
+            columns = np.hstack(
+                [columns, nearest_neighbors(X, k - 1, **self._search_options).indices]
+            )
         return sparse.csr_array((np.ones(n * k), columns.ravel(), k * np.arange(n + 1)), (n, n))

@@ -1,7 +1,8 @@
-"""Spectral clustering: the relaxed Ncut or RatioCut, rounded to clusters.
+"""Spectral clustering by the relaxed normalised cut or ratio cut.
 
-Each connected component gets as many clusters as it has of the k lowest eigenvalues, and is
-rounded by itself, so no cluster spans two components unless there are more of them than clusters.
+Each connected component gets as many clusters as it has of the k smallest eigenvalues, and is
+clustered separately. So no cluster spans two components, unless there are more components than
+clusters.
 """
 
 from dataclasses import dataclass
@@ -11,13 +12,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffuse._base.checks import check_choice, check_integer
-from suffuse._base.errors import warn
+from suffuse._base.errors import InputError, warn
 from suffuse._base.results import Result
 from suffuse._base.runtime import Runtime
-from suffuse.cluster._eigen import Solver
-from suffuse.cluster._embedding import MAX_ITER, OBJECTIVES, TOL, Spectrum, lowest_spectrum
-from suffuse.cluster._rounding import ROUNDINGS, round_to_clusters
-from suffuse.cluster._search import Search
+from suffuse.cluster._find_clusters.search import Search
+from suffuse.cluster._spectral.assignment import ROUNDINGS, assign_clusters
+from suffuse.cluster._spectral.eigensolvers import Solver
+from suffuse.cluster._spectral.embedding import (
+    MAX_ITER,
+    OBJECTIVES,
+    TOL,
+    Spectrum,
+    laplacian_spectrum,
+)
+from suffuse.community import number_by_first_node
 from suffuse.graph import GraphLike, undirected
 
 MAX_CLUSTERS = 20
@@ -30,11 +38,11 @@ class SpectralPartition(Result):
     Attributes
     ----------
     labels : ndarray of shape (n,)
-        From 0 to `n_clusters` - 1, all used, numbered by first node.
+        From 0 to `n_clusters` - 1, in order of first appearance. No cluster is empty.
     n_clusters : int
     eigenvalues : ndarray
-        The lowest, rising; at least one more than `n_clusters`, if there are that many. The gap
-        after k clusters lies between ``eigenvalues[k - 1]`` and ``eigenvalues[k]``.
+        The smallest eigenvalues in ascending order, at least `n_clusters` + 1 if the graph has that
+        many. The eigengap for k clusters is ``eigenvalues[k] - eigenvalues[k - 1]``.
     embedding : ndarray of shape (n, n_components)
         The eigenvectors that were clustered, as in `spectral_embedding`.
     n_connected_components : int
@@ -78,20 +86,21 @@ def spectral_clustering(
 
     Parameters
     ----------
-    graph : Graph, or whatever Graph() takes
-        A directed one is taken as (W + W^T) / 2. For features, see `SpectralClustering`.
+    graph : Graph, or anything that `Graph` accepts
+        A directed graph is taken as (W + W^T) / 2. For features, see `SpectralClustering`.
     n_clusters : int or "auto"
         "auto" takes as many as `find_clusters` finds, up to `max_clusters`.
     objective : {"ncut", "ratiocut"}
         Balance the clusters' sums of degrees, or their sizes.
     max_clusters : int, optional
-        The result holds the eigenvalues up to this k's gap. For "auto" the default is 20.
+        The result holds enough eigenvalues to show the eigengap for this many clusters. For "auto"
+        the default is 20.
     n_components : int, optional
-        The eigenvectors that k-means sees; by default `n_clusters`.
+        The number of eigenvectors that k-means uses; by default `n_clusters`.
     assign_labels : {"kmeans", "discretize", "cluster_qr"}
-        The last two draw no random numbers, and use `n_clusters` eigenvectors.
+        The last two are deterministic, and use `n_clusters` eigenvectors.
     n_init : int
-        The random starts of k-means.
+        The number of random initialisations of k-means.
     solver, tol, max_iter
         As in `spectral_embedding`.
 
@@ -109,14 +118,14 @@ def spectral_clustering(
     graph = undirected(graph, n_jobs)
     n = graph.n_nodes
     k = check_clusters(n_clusters, n)
-    most = k or MAX_CLUSTERS
+    limit = k or MAX_CLUSTERS
     if max_clusters is not None:
-        most = max(check_integer("max_clusters", max_clusters, 2), k or 0)
+        limit = max(check_integer("max_clusters", max_clusters, 2), k or 0)
     width = 0 if n_components is None else check_integer("n_components", n_components, 1, n)
 
-    spectrum = lowest_spectrum(graph, min(max(most + 1, width), n), objective, options)
+    spectrum = laplacian_spectrum(graph, min(max(limit + 1, width), n), objective, options)
     n_connected = int(spectrum.components.max()) + 1
-    k = k or min(int(Search(seed=seed, n_jobs=n_jobs).in_graph(graph).max()) + 1, most)
+    k = k or min(int(Search(seed=seed, n_jobs=n_jobs).in_graph(graph).max()) + 1, limit)
     width = width if width and assign_labels == "kmeans" else k
     if n_connected > k > 1:
         warn(
@@ -146,7 +155,10 @@ def check_clusters(n_clusters: object, n_nodes: int) -> int | None:
     else:
         k = check_integer("n_clusters", n_clusters, 1)
     if (k or 1) > n_nodes:
-        raise ValueError(f"n_clusters is {n_clusters!r}, but there are only {n_nodes:,} points")
+        raise InputError(
+            f"n_clusters is {n_clusters!r}, but there are only {n_nodes:,} points",
+            code="too_many_clusters",
+        )
     return k
 
 
@@ -154,11 +166,10 @@ def _assign(
     spectrum: Spectrum, k: int, width: int, method: str, n_init: int, seed: int
 ) -> NDArray[np.intp]:
     labels, n_used = np.full(len(spectrum.components), k - 1), 0
-    for component, share in enumerate(np.bincount(spectrum.owners[:k]).tolist()):
+    for component, n_own in enumerate(np.bincount(spectrum.component_of_vector[:k]).tolist()):
         rows = np.flatnonzero(spectrum.components == component)
-        own = np.flatnonzero(spectrum.owners == component)
+        own = np.flatnonzero(spectrum.component_of_vector == component)
         points = spectrum.vectors[np.ix_(rows, own[: max((own < width).sum(), 1)])]
-        labels[rows] = n_used + round_to_clusters(points, share, method, n_init, seed)
-        n_used += share
-    firsts = np.unique(labels, return_index=True)[1]
-    return np.argsort(np.argsort(firsts))[labels]
+        labels[rows] = n_used + assign_clusters(points, n_own, method, n_init, seed)
+        n_used += n_own
+    return number_by_first_node(labels)

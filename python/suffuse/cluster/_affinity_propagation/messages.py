@@ -1,9 +1,9 @@
-"""Responsibilities and availabilities (Frey and Dueck 2007), on all pairs or on edges only.
+"""Message passing (Frey and Dueck 2007), on all pairs or only on the edges of a graph.
 
-Messages are float32 and change in place. A round visits each block of rows once, while it is in
-cache: it brings the block's availabilities up to date from the last round's column sums, then
-updates the responsibilities and hands the positive ones to the next sums. Blocks are independent,
-and NumPy frees the GIL, so threads share them.
+The responsibilities and availabilities are float32 and are updated in place. An iteration visits
+each block of rows once, while it is in cache. It updates the block's availabilities from the
+previous column sums, then its responsibilities, and adds the positive ones to the next sums. Blocks
+are independent and NumPy releases the GIL, so threads can share the work.
 """
 
 from collections.abc import Callable
@@ -16,22 +16,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse.cluster._exemplars.options import Options
+from suffuse.cluster._affinity_propagation.options import Options
 
 _BLOCK_CELLS = 2**18
 _BLOCKS_PER_THREAD = 2
-# Between two operations a thread needs the GIL, for which more would mostly wait.
-_MOST_THREADS = 4
-# Availabilities that decayed towards 0 itself would become subnormal, which is many times slower.
+# A thread needs the GIL between NumPy calls, so more threads would mostly wait.
+_MAX_THREADS = 4
+# Availabilities that decayed towards 0 would become subnormal, which is many times slower.
 _ALMOST_ZERO = -1e-25
-_WINDOW = 25
+_OSCILLATION_WINDOW = 25
 _MAX_DAMPING = 0.95
 
 
 class Messages:
-    """The messages for a table of similarities, which holds the preferences too.
+    """The messages for a matrix of similarities that also holds the preferences.
 
-    The table is square, or `candidates` names the point in each cell, the row's own first.
+    The matrix is square, unless `candidates` gives the point that each entry refers to. Each row's
+    first candidate is then the row itself.
     """
 
     def __init__(self, similarities: NDArray[Any], candidates: NDArray[Any] | None = None) -> None:
@@ -48,10 +49,10 @@ class Messages:
         self.blocks = [slice(start, start + step) for start in range(0, n, step)]
 
     def update(self, damping: float, map_blocks: Callable[..., Any] = map) -> NDArray[Any]:
-        """Do one round, and return a(k, k) + r(k, k), which is positive for exemplars."""
+        """Run one iteration, and return a(k, k) + r(k, k), which is positive for exemplars."""
         n, ceiling = len(self.similarities), np.minimum(self._support, _ALMOST_ZERO)
-        cast = map_blocks(partial(self._visit, ceiling, damping), self.blocks)
-        points, strengths = map(np.concatenate, zip(*cast, strict=True))
+        block_votes = map_blocks(partial(self._update_block, ceiling, damping), self.blocks)
+        points, strengths = map(np.concatenate, zip(*block_votes, strict=True))
         votes = np.bincount(points, strengths, n)
         own = self.responsibilities[np.arange(n), self._own_column]
         self._support[:] = own + votes
@@ -59,20 +60,21 @@ class Messages:
         self._damping = damping
         return self._own_availability + own
 
-    def is_overcrowded(self, chosen: NDArray[np.bool_]) -> bool:
-        """Whether the exemplars cannot be a fixed point, though a slow swing may rest on them.
+    def has_too_many_exemplars(self, is_exemplar: NDArray[np.bool_]) -> bool:
+        """Whether the exemplars cannot be a fixed point, but only a pause in an oscillation.
 
-        An exemplar that likes another better than itself needs a follower to keep it.
+        An exemplar that is more similar to another exemplar than its own preference needs at least
+        one other point in its cluster.
         """
-        if self.candidates is not None or 2 * chosen.sum() <= len(chosen):
+        if self.candidates is not None or 2 * is_exemplar.sum() <= len(is_exemplar):
             return False
-        best = self.similarities.max(axis=1, where=chosen, initial=-np.inf)
-        return bool((best > self.similarities.diagonal())[chosen].sum() > (~chosen).sum())
+        best = self.similarities.max(axis=1, where=is_exemplar, initial=-np.inf)
+        return bool((best > self.similarities.diagonal())[is_exemplar].sum() > (~is_exemplar).sum())
 
-    def _visit(
+    def _update_block(
         self, ceiling: NDArray[Any], damping: float, rows: slice
     ) -> tuple[NDArray[Any], NDArray[Any]]:
-        """Update a block. Returns the points that it votes for, which are few, and how strongly."""
+        """Update a block, and return the targets and values of its positive responsibilities."""
         block, scratch = self.responsibilities[rows], np.empty_like(self.similarities[rows])
         self._update_availabilities(rows, ceiling, scratch)
         self._update_responsibilities(rows, damping, scratch)
@@ -84,7 +86,7 @@ class Messages:
     def _update_availabilities(self, rows: slice, ceiling: NDArray[Any], new: NDArray[Any]) -> None:
         block = self._availabilities[rows]
         columns = slice(None) if self.candidates is None else self.candidates[rows]
-        # min(0, support - max(0, r)) is min(support - r, min(0, support)), which is a pass less.
+        # min(0, support - max(0, r)) equals min(support - r, min(0, support)), which saves a pass.
         np.subtract(self._support[columns], self.responsibilities[rows], out=new)
         np.minimum(new, ceiling[columns], out=new)
         _damp(block, new, self._damping)
@@ -92,14 +94,14 @@ class Messages:
 
     def _update_responsibilities(self, rows: slice, damping: float, new: NDArray[Any]) -> None:
         similarities = self.similarities[rows]
-        each = np.arange(len(similarities))
+        positions = np.arange(len(similarities))
         np.add(self._availabilities[rows], similarities, out=new)
         best = new.argmax(axis=1)
-        first = new[each, best]
-        new[each, best] = -np.inf
-        second = new[each, new.argmax(axis=1)]
+        first = new[positions, best]
+        new[positions, best] = -np.inf
+        second = new[positions, new.argmax(axis=1)]
         np.subtract(similarities, first[:, None], out=new)
-        new[each, best] = similarities[each, best] - second
+        new[positions, best] = similarities[positions, best] - second
         _damp(self.responsibilities[rows], new, damping)
 
 
@@ -111,7 +113,7 @@ def _damp(old: NDArray[Any], new: NDArray[Any], damping: float) -> None:
 
 @dataclass(frozen=True)
 class Run:
-    """The exemplars, at least one, and how the messages got there."""
+    """The outcome of message passing. There is always at least one exemplar."""
 
     exemplars: NDArray[np.intp]
     n_iter: int
@@ -119,16 +121,16 @@ class Run:
     damping: float
 
 
-def settle(messages: Messages, damping: float, options: Options, slack: int = 0) -> Run:
-    """Pass messages until the exemplars hold, but for `slack` a round, for long enough."""
-    n_threads = min(options.n_threads, _MOST_THREADS, len(messages.blocks) // _BLOCKS_PER_THREAD)
+def pass_messages(messages: Messages, damping: float, options: Options, tolerance: int = 0) -> Run:
+    """Iterate until the exemplars are stable. Up to `tolerance` may change per iteration."""
+    n_threads = min(options.n_threads, _MAX_THREADS, len(messages.blocks) // _BLOCKS_PER_THREAD)
     with ThreadPoolExecutor(max(n_threads, 1)) as pool:
         map_blocks = pool.map if n_threads > 1 and _can_start(pool, n_threads) else map
-        return _settle(messages, map_blocks, float(damping), options, slack)
+        return _iterate(messages, map_blocks, float(damping), options, tolerance)
 
 
 def _can_start(pool: ThreadPoolExecutor, n_threads: int) -> bool:
-    """Start all threads now: a failure in the middle of a round would leave it half done."""
+    """Start all threads now, because a failure during an iteration would leave it half done."""
     all_started = Event()
     try:
         for _ in range(n_threads):
@@ -140,28 +142,32 @@ def _can_start(pool: ThreadPoolExecutor, n_threads: int) -> bool:
     return True
 
 
-def _settle(
-    messages: Messages, map_blocks: Callable[..., Any], damping: float, options: Options, slack: int
+def _iterate(
+    messages: Messages,
+    map_blocks: Callable[..., Any],
+    damping: float,
+    options: Options,
+    tolerance: int,
 ) -> Run:
     max_iter, patience = options.max_iter, options.convergence_iter
-    chosen = np.zeros(len(messages.similarities), bool)
-    n_iter = held = flips = 0
+    is_exemplar = np.zeros(len(messages.similarities), bool)
+    n_iter = n_stable = flips = 0
     earlier_flips = np.inf
-    while n_iter < max_iter and held < patience:
+    while n_iter < max_iter and n_stable < patience:
         evidence = messages.update(damping, map_blocks)
         n_iter += 1
-        changed = int(np.count_nonzero(chosen != (evidence > 0)))
-        chosen = evidence > 0
-        held = (held + 1 if changed <= slack else 1) if chosen.any() else 0
-        if held == patience and messages.is_overcrowded(chosen):
-            held = 0
+        changed = int(np.count_nonzero(is_exemplar != (evidence > 0)))
+        is_exemplar = evidence > 0
+        n_stable = (n_stable + 1 if changed <= tolerance else 1) if is_exemplar.any() else 0
+        if n_stable == patience and messages.has_too_many_exemplars(is_exemplar):
+            n_stable = 0
         flips += changed
-        if n_iter % _WINDOW == 0:
-            # Messages on their way to a fixed point change ever fewer exemplars.
+        if n_iter % _OSCILLATION_WINDOW == 0:
+            # If the number of changes does not fall, the messages oscillate and need more damping.
             if flips > max(earlier_flips / 2, 3) and damping < _MAX_DAMPING:
                 damping, earlier_flips = min((1 + damping) / 2, _MAX_DAMPING), np.inf
             else:
                 earlier_flips = flips or np.inf
             flips = 0
-    exemplars = np.flatnonzero(chosen) if chosen.any() else np.array([evidence.argmax()])
-    return Run(exemplars, n_iter, held >= patience, damping)
+    exemplars = np.flatnonzero(is_exemplar) if is_exemplar.any() else np.array([evidence.argmax()])
+    return Run(exemplars, n_iter, n_stable >= patience, damping)

@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffuse._base.checks import check_integer, check_number, check_seed
+from suffuse._base.errors import InputError, InputTypeError
 
 
 @dataclass(frozen=True)
 class Options:
-    """See `AffinityPropagation` for their meaning."""
+    """The parameters of `AffinityPropagation`, which documents them."""
 
     n_clusters: int | None = None
     preference: Any = None
@@ -25,7 +26,11 @@ class Options:
 
     def __post_init__(self) -> None:
         if self.preference is not None and self.preference_quantile is not None:
-            raise ValueError("preference and preference_quantile say the same thing; give one")
+            raise InputError(
+                "preference and preference_quantile say the same thing",
+                "give one",
+                code="conflicting_arguments",
+            )
         for name in ("n_clusters", "n_neighbors"):
             if getattr(self, name) is not None:
                 check_integer(name, getattr(self, name), 1)
@@ -38,14 +43,29 @@ class Options:
         check_seed(self.seed)
 
     def preferences(self, n: int) -> NDArray[np.float64] | None:
-        """The given preference of each of `n` rows."""
+        """The user's preference for each of `n` rows, or None if there is none."""
         if self.preference is None:
             return None
         values = np.asarray(self.preference)
         if values.dtype.kind not in "iuf":
-            raise TypeError(f"preference must be one or more numbers, not {self.preference!r:.60}")
+            raise InputTypeError(
+                f"preference must be one or more numbers, not {self.preference!r:.60}",
+                code="bad_type",
+                argument="preference",
+            )
         if values.size != 1 and values.shape != (n,):
-            raise ValueError(f"preference has shape {values.shape}; give one number or {n}")
+            raise InputError(
+                f"preference has shape {values.shape}",
+                f"give one number or {n}",
+                code="bad_shape",
+                argument="preference",
+            )
         for row in np.flatnonzero(~np.isfinite(values))[:1]:
-            raise ValueError(f"preference is {values.flat[row]} at row {row}; it must be finite")
+            raise InputError(
+                f"preference is {values.flat[row]} at row {row}",
+                "it must be finite",
+                code="not_finite",
+                row=int(row),
+                argument="preference",
+            )
         return np.broadcast_to(values.ravel(), n).astype(np.float64)

@@ -1,0 +1,4 @@
+"""Spectral embedding and spectral clustering.
+
+Start reading at `clustering.spectral_clustering`.
+"""
