@@ -19,8 +19,7 @@ from sklearn.linear_model import LogisticRegression
 
 import suffuse as sf
 from suffuse._base.runtime import Runtime
-from suffuse.encoding._embedder import embedder_for
-from suffuse.encoding._pretrained._model import IMAGE_MODEL, TEXT_MODEL
+from suffuse.encoding.pretrained.embedder import IMAGE_MODEL, TEXT_MODEL, make_embedder
 
 BATCH = 32
 
@@ -30,7 +29,7 @@ def times() -> pd.DataFrame:
     frame, target = tables.read(inputs.DATA / "texts" / "trec.csv.gz", 6000)
     texts, y = frame.text.tolist(), tables.as_task("trec", None, target, (100,)).draws["100"][0]
     # This downloads the model, and imports ONNX Runtime with its telemetry off.
-    embedder_for(TEXT_MODEL).embed("texts", [], Runtime())
+    make_embedder(TEXT_MODEL).embed("texts", [], Runtime())
     model, turns = model_alone(texts), []
     for _ in range(3):
         with tempfile.TemporaryDirectory() as new, mock.patch.dict(os.environ, SUFFUSE_CACHE=new):
@@ -50,7 +49,7 @@ def photos() -> pd.DataFrame:
         table = pd.read_csv(folder / "truth.csv")
         paths = [str(folder / "photos" / Path(name).name) for name in table.file]
         task, rows = tables.as_task("cifar10", paths, table.target, (100,)), []
-        X = embedder_for(IMAGE_MODEL).vectors("images", paths, Runtime())
+        X = make_embedder(IMAGE_MODEL).vectors("images", paths, Runtime())
         unit = X / np.linalg.norm(X, axis=1, keepdims=True)
         for seed, y in enumerate(task.draws["100"]):
             answers = {
@@ -72,7 +71,7 @@ def model_alone(texts: list[str]) -> Callable[[], object]:
     import onnxruntime
     from tokenizers import Tokenizer, Truncation
 
-    source, options = embedder_for(TEXT_MODEL).source, onnxruntime.SessionOptions()
+    source, options = make_embedder(TEXT_MODEL).source, onnxruntime.SessionOptions()
     options.intra_op_num_threads = Runtime().n_threads
     session = onnxruntime.InferenceSession(source.path("onnx/model.onnx"), options)
     tokenizer = Tokenizer.from_file(source.path("tokenizer.json")).compile()

@@ -100,7 +100,7 @@ def test_a_bound_among_numbers_counts_as_that_number():
     assert fitted(a=["<30", ">=30"] * 5).columns["a"].kind == "categories"
 
 
-def test_a_stray_word_is_named_and_the_column_stays_numeric():
+def test_an_unparsable_cell_is_named_and_the_column_stays_numeric():
     with pytest.warns(SuffuseWarning, match="'a' .*'twelve'.*row 3"):
         assert column(["0", "1", "twelve", "5"]) == pytest.approx([0, 1, 2, 5])
 

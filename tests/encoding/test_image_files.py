@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from suffuse.encoding import _pictures
-from suffuse.encoding._pictures import UnreadableImage, open_image
+from suffuse.encoding import _image_files
+from suffuse.encoding._image_files import UnreadableImage, open_image
 
 GREY = np.repeat(np.repeat(np.array([[0, 80, 160], [240, 40, 200]], np.uint8), 16, 0), 16, 1)
 
@@ -38,7 +38,7 @@ def test_16_bits_are_scaled_and_not_clipped(tmp_path):
 
 
 @pytest.mark.parametrize("ink", [0, 255])
-def test_a_drawing_on_a_clear_ground_stays_visible(tmp_path, ink):
+def test_a_drawing_on_a_transparent_background_stays_visible(tmp_path, ink):
     drawing = np.full((*GREY.shape, 4), ink, np.uint8)
     drawing[..., 3] = 255 * (GREY > 100)
     pixels = seen(tmp_path / "a.png", Image.fromarray(drawing))
@@ -65,6 +65,6 @@ def test_what_cannot_be_read_says_why(tmp_path, monkeypatch):
     path.write_bytes(path.read_bytes()[:60])
     with pytest.raises(UnreadableImage, match="damaged"):
         open_image(str(path))
-    monkeypatch.setattr(_pictures, "MOST_PIXELS", 1000)
+    monkeypatch.setattr(_image_files, "MAX_PIXELS", 1000)
     with pytest.raises(UnreadableImage, match="over 1,000 pixels"):
         open_image(str(path))

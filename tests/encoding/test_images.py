@@ -85,7 +85,7 @@ def test_files_of_another_format_are_no_texts(images):
         sf.label(["a.gif"], ["a"])
 
 
-def test_a_function_embeds_one_medium(images):
+def test_a_function_embeds_one_modality(images):
     table = pd.DataFrame({"scan": images[0], "note": messages(60)[0]})
     with pytest.raises(ValueError, match="either texts or images, but data has both"):
         sf.label(table, {0: "a"}, embed=stripes)

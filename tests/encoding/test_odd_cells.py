@@ -67,7 +67,7 @@ COLUMNS = {
 
 
 @pytest.mark.parametrize("name", COLUMNS)
-def test_the_one_telling_column_is_used(name, command):
+def test_the_one_informative_column_is_used(name, command):
     frame = pd.DataFrame({"a": COLUMNS[name], "b": NOISE, "y": KNOWN})
     labels = sf.label(frame, "y").labels
     assert (labels == TRUTH).mean() > (0.9 if name == "years" else 0.97)
@@ -178,7 +178,7 @@ def test_a_firm_named_total_is_a_row():
     assert not Encoder().fit_transform(table).blank.any()
 
 
-def test_unlike_units_give_one_answer(command):
+def test_different_units_give_one_answer(command):
     frame, truth = load_wine(return_X_y=True, as_frame=True)
     frame["y"] = truth.map("class {}".format).where(truth.groupby(truth).cumcount() < 5)
     assert (command(frame) == sf.label(frame, "y").labels).all()
@@ -210,7 +210,7 @@ def test_periods_from_parquet_are_dates(frequency, tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_wild_cell_anywhere_in_a_large_array_is_pulled_in(seed):
+def test_an_outlier_anywhere_in_a_large_array_is_compressed(seed):
     rng = np.random.default_rng(seed)
     array = rng.random((4000, 700), np.float32)
     assert np.shares_memory(Encoder().fit_transform(array).values, array)

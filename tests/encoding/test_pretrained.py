@@ -13,10 +13,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import suffuse as sf
 from suffuse._base.runtime import Runtime
-from suffuse.encoding._embedder import embedder_for
-from suffuse.encoding._pretrained import _cache
-from suffuse.encoding._pretrained._onnx import TextNetwork
-from suffuse.encoding._pretrained._timm import ImageNetwork
+from suffuse.encoding.pretrained import cache as _cache
+from suffuse.encoding.pretrained.embedder import make_embedder
+from suffuse.encoding.pretrained.image_network import ImageNetwork
+from suffuse.encoding.pretrained.text_network import TextNetwork
 from tiny_network import TABLE, rows_of, write_folder, write_json, write_weights
 
 TEXTS = ["the red cat", "dog", "the blue fish swims", "green dog", "the green fish"]
@@ -34,7 +34,7 @@ def folder(tmp_path):
 
 
 def vectors(folder, texts=TEXTS):
-    return embedder_for(folder).vectors("texts", texts, Runtime(1))
+    return make_embedder(folder).vectors("texts", texts, Runtime(1))
 
 
 def assert_pooled(found, pool=lambda rows: rows.mean(axis=0), texts=TEXTS):
@@ -81,7 +81,7 @@ def test_no_texts_give_no_rows_of_the_same_width(folder):
 
 
 def test_the_bar_counts_texts(folder, capsys):
-    embedder_for(folder).embed("texts", TEXTS, Runtime(1, progress=True))
+    make_embedder(folder).embed("texts", TEXTS, Runtime(1, progress=True))
     assert "embedding texts" in capsys.readouterr().err
 
 
@@ -110,12 +110,12 @@ def test_an_unusable_model_is_refused_and_a_good_one_named(folder, spoil, reason
 def test_a_missing_extra_is_named(folder, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     with pytest.raises(ModuleNotFoundError, match="pip install onnxruntime"):
-        embedder_for(folder)
+        make_embedder(folder)
     monkeypatch.setitem(sys.modules, "timm", None)
     write_json(folder / "config.json", {"pretrained_cfg": {}})
     (folder / "model.safetensors").touch()
     with pytest.raises(ModuleNotFoundError, match="pip install timm"):
-        embedder_for(folder)
+        make_embedder(folder)
 
 
 def test_a_saved_model_loads_without_the_extra_and_keeps_to_its_weights(folder, monkeypatch):
@@ -204,7 +204,7 @@ def test_several_runs_share_the_cache(folder):
 
 
 def test_a_full_cache_drops_the_oldest(cache_file, monkeypatch):
-    monkeypatch.setattr(_cache, "MOST_BYTES", 500_000)
+    monkeypatch.setattr(_cache, "MAX_BYTES", 500_000)
     keys = [b"%d" % n for n in range(1000)]
     with closing(_cache.Cache()) as cache:
         for start in range(0, len(keys), 100):

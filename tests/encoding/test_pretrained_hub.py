@@ -10,8 +10,7 @@ from numpy.testing import assert_allclose
 
 import suffuse as sf
 from suffuse._base.runtime import Runtime
-from suffuse.encoding._embedder import embedder_for
-from suffuse.encoding._pretrained._model import TEXT_MODEL
+from suffuse.encoding.pretrained.embedder import TEXT_MODEL, make_embedder
 
 TEXTS = ["My card was stolen", "A thief took my wallet", "Will it rain today?", "Is it sunny out?"]
 
@@ -26,7 +25,7 @@ def cache_file(tmp_path, monkeypatch):
 def embedder():
     """CI must reach the hub, so that no test is skipped unseen."""
     try:
-        found = embedder_for(TEXT_MODEL)
+        found = make_embedder(TEXT_MODEL)
         found.source.paths(list(found.source.files))
     except ValueError as error:
         if os.environ.get("CI"):
@@ -70,8 +69,8 @@ def test_spam_is_found_and_the_saved_model_names_its_commit(embedder, data_dir, 
 
 @pytest.mark.usefixtures("_offline")
 def test_a_downloaded_model_needs_no_network(embedder):
-    assert embedder_for(TEXT_MODEL) == embedder
-    assert embedder_for(f"{TEXT_MODEL}@{embedder.source.revision}") == embedder
+    assert make_embedder(TEXT_MODEL) == embedder
+    assert make_embedder(f"{TEXT_MODEL}@{embedder.source.revision}") == embedder
     assert embedder.embed("texts", TEXTS, Runtime()).shape == (4, 384)
 
 
@@ -84,9 +83,9 @@ def test_a_downloaded_model_needs_no_network(embedder):
         ("not a name", "owner/model"),
     ],
 )
-def test_what_cannot_be_had_is_refused(name, reason):
+def test_an_unavailable_model_is_refused(name, reason):
     with pytest.raises(ValueError, match=f"(?s){reason}.*{TEXT_MODEL}"):
-        embedder_for(name)
+        make_embedder(name)
 
 
 def test_a_name_that_the_hub_does_not_know_is_refused(monkeypatch):
@@ -98,4 +97,4 @@ def test_a_name_that_the_hub_does_not_know_is_refused(monkeypatch):
 
     monkeypatch.setattr(huggingface_hub, "model_info", model_info)
     with pytest.raises(ValueError, match=f"no such model.*{TEXT_MODEL}"):
-        embedder_for("nobody/nothing")
+        make_embedder("nobody/nothing")

@@ -42,7 +42,7 @@ def test_columns_in_one_unit_are_left_alone(name):
 
 
 @pytest.mark.parametrize("name", UNLIKE)
-def test_columns_in_unlike_units_are_standardised(name):
+def test_columns_in_different_units_are_standardised(name):
     X = UNLIKE[name]
     varies, encoder = np.ptp(X, axis=0) > 0, Encoder()
     rows = encoder.fit_transform(X).values
@@ -52,7 +52,7 @@ def test_columns_in_unlike_units_are_standardised(name):
     assert np.array_equal(encode(X, "none"), X)
 
 
-def test_standard_gives_z_scores_where_no_cell_is_wild():
+def test_standard_gives_z_scores_where_there_is_no_outlier():
     X = RNG.uniform(size=(200, 3)) * [1, 2, 3] + 5
     np.testing.assert_allclose(encode(X, "standard"), (X - X.mean(0)) / X.std(0), atol=1e-6)
 
@@ -69,7 +69,7 @@ def test_a_memory_map_is_not_copied(tmp_path):
 
 @pytest.mark.parametrize("wild", [9999, -1e200])
 @pytest.mark.parametrize("units", [[1, 1, 1], [1, 100, 0.01]])
-def test_one_wild_cell_changes_little(wild, units):
+def test_one_outlier_changes_little(wild, units):
     clean = NORMAL[:, :3] * units
     X = clean.copy()
     X[0, 0] = wild

@@ -14,7 +14,8 @@ from sklearn.preprocessing import normalize
 
 import suffuse as sf
 from sample_files import TOPICS, messages
-from suffuse.encoding import Encoder, _texts
+from suffuse.encoding import Encoder
+from suffuse.encoding.columns import texts as text_columns
 
 TEXTS, TRUTH = messages(150)
 KNOWN = dict(enumerate(TRUTH[:24]))
@@ -37,7 +38,7 @@ def result():
     return sf.label(TEXTS, KNOWN)
 
 
-def test_rows_are_the_tf_idf_of_words_parts_and_pairs():
+def test_rows_are_the_tf_idf_of_words_ngrams_and_bigrams():
     def parts(text):
         padded = [f" {word} " for word in text.split()]
         return [w[i : i + n] for w in padded for n in (2, 3, 4) for i in range(len(w) - n + 1)]
@@ -95,7 +96,7 @@ def test_names_and_ticket_numbers_do_not_spoil_a_table():
 
 @pytest.mark.parametrize("most", [10_000, 50])
 def test_empty_lone_and_long_texts(monkeypatch, most):
-    monkeypatch.setattr(_texts, "MOST_FOR_WORDS", most)
+    monkeypatch.setattr(text_columns, "MOST_FOR_WORDS", most)
     found = sf.label([*TEXTS, "", None, "  ", "жук", "ωψξ", "refund invoice " * 100_000], KNOWN)
     assert found.labels[150:].tolist() == [None] * 5 + ["billing"]
     assert (found.labels[:150] == TRUTH).mean() > 0.9

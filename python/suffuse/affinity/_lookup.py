@@ -32,7 +32,7 @@ class Edges(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Lookup(Stored, kind="lookup", keys="rows metric k radii far links"):
+class Lookup(Stored, kind="neighbor_lookup", keys="rows metric k radii max_length search_graph"):
     """The nodes' rows as `metric` has read them, and what was found of their neighbours."""
 
     rows: Any

@@ -20,7 +20,7 @@ _NO_COSINE = 1e-6
 
 
 @dataclass(eq=False)
-class Euclidean(Stored, kind="euclidean", keys="n_columns"):
+class Euclidean(Stored, kind="euclidean_metric", keys="n_columns"):
     """The straight line, for which rows stay as they are."""
 
     n_columns: int = 0
@@ -57,7 +57,7 @@ class Euclidean(Stored, kind="euclidean", keys="n_columns"):
 
 
 @dataclass(eq=False)
-class Cosine(Euclidean, kind="cosine", keys="n_columns marks_zeros"):
+class Cosine(Euclidean, kind="cosine_metric", keys="n_columns has_zero_indicator"):
     """1 - cos, which is half the squared length between rows of length 1.
 
     A row of zeros would lie nearer to all rows than most do to each other. If there is one, a

@@ -1,14 +1,14 @@
-"""Turns columns into vectors in which near rows are alike. Only a frame loads pyarrow."""
+"""Encodes columns as vectors, so that similar rows are close. Arrays do not import pyarrow."""
 
 import lazy_loader
 
-from suffuse.encoding import _words as _words  # A model's file may name its kinds.
-from suffuse.encoding._counters import count_rows
+from suffuse.encoding import _tfidf as _tfidf  # This registers the classes that a model file names.
 from suffuse.encoding._encoder import Encoder
 from suffuse.encoding._frames import as_strings, as_table, is_frame, split_target
-from suffuse.encoding._names import find_column, is_earlier_result, names_an_id
-from suffuse.encoding._pictures import is_image_name, open_image
-from suffuse.encoding._report import (
+from suffuse.encoding._image_files import is_image_name, open_image
+from suffuse.encoding._migration import upgrade_encoder_part
+from suffuse.encoding._names import count_rows, find_column, is_earlier_result, names_an_id
+from suffuse.encoding._rows import (
     MOST_FOR_WORDS,
     ColumnUse,
     NoFeaturesError,
@@ -21,11 +21,10 @@ __getattr__ = lazy_loader.attach(
     __name__,
     [],
     {
-        "_numbers": ["read_amounts", "rough_amounts"],
+        "columns.numbers": ["read_amounts", "rough_amounts"],
         "_totals": ["ends_in_totals", "with_last_row_empty"],
     },
 )[0]
-from suffuse.encoding._migration import upgrade_encoder_part
 
 __all__ = [
     "MOST_FOR_WORDS",

@@ -1,42 +1,43 @@
-"""The encoder: learns from one set of rows how to turn any row into a vector."""
+"""The public encoder, which is fitted on some rows and then turns any row into a vector."""
 
 import os
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from suffuse._base.checks import check_choice
+from suffuse._base.errors import InputError
 from suffuse._base.features import Features, as_features
 from suffuse._base.runtime import Runtime
 from suffuse._base.stored import Stored
 from suffuse._base.wording import count
-from suffuse.encoding._embedder import embedder_for
 from suffuse.encoding._frames import as_strings, as_table, is_frame, row_names
-from suffuse.encoding._report import ColumnUse, Rows
-from suffuse.encoding._scaling import Scaling, scaling_of_array
-from suffuse.encoding._settings import Settings, nothing_to_embed
+from suffuse.encoding._rows import ColumnUse, Rows
+from suffuse.encoding._scaling import Scaling, fit_array_scaling
+from suffuse.encoding._settings import Settings, nothing_to_embed_error
+from suffuse.encoding.pretrained.embedder import make_embedder
 
 if TYPE_CHECKING:
-    from suffuse.encoding._table import TableEncoding
+    from suffuse.encoding._table import TableEncoder
 
 
-class Encoder(Stored, kind="encoder"):
+class Encoder(Stored, kind="encoder", keys="settings n_columns scaling table"):
     """Turns a frame, an array or a sparse matrix into rows of finite numbers.
 
     Parameters
     ----------
     scale : {"auto", "standard", "none"}
-        Whether to standardise the columns; "auto" does so if they are in unlike units.
+        Whether to standardise the columns; "auto" does so if they are in different units.
     metric : str
-        The distance that the rows are for. For "cosine" no column is shifted.
+        The distance by which the rows will be compared. For "cosine" no column is shifted.
     columns, exclude : sequence of str
         The only columns of a frame to use, even if they look like ids; and those to leave out.
     target : str, optional
-        The column of labels, which is no feature.
+        The column of labels, which is not used as a feature.
     decimal : {".", ","}, optional
         The decimal mark, for columns of text that do not show their own.
     day_first : bool, optional
@@ -78,38 +79,37 @@ class Encoder(Stored, kind="encoder"):
             None if target is None else str(target),
             None if decimal is None else check_choice("decimal", decimal, (".", ",")),
             day_first,
-            embedder_for(embed),
+            make_embedder(embed),
             os.fspath(folder),
         )
-        self._table: TableEncoding | None = None
+        self._table: TableEncoder | None = None
         self._scaling: Scaling | None = None
-        self._width = 0
+        self._n_columns = 0
 
     @property
     def columns(self) -> dict[str, ColumnUse]:
-        """What each column of a frame became. Empty for an array."""
+        """How each column of a frame was used. It is empty for an array."""
         return {} if self._table is None else self._table.uses
 
     @property
     def distance(self) -> str:
-        """The metric for the rows. Texts or images on their own bring theirs."""
+        """The metric for the rows. Texts or images that are the only column choose their own."""
         return (self._table and self._table.metric) or self.settings.metric
 
     @property
     def has_only_content(self) -> bool:
-        """Whether texts or images are all that is used."""
-        kinds = {use.kind for use in self.columns.values()} - {"left out"}
-        return bool(kinds) and kinds <= {"text", "images"}
+        """Whether all the columns that are used hold texts or images."""
+        return self._table is not None and self._table.has_only_content
 
     @property
     def standardised(self) -> bool:
-        """Whether each column of numbers is divided by its own deviation."""
-        return self._fitted().standardised
+        """Whether each numeric column is divided by its own standard deviation."""
+        return self._fitted_scaling().standardised
 
     @property
     def sources(self) -> NDArray[Any]:
-        """For each feature, the number of the column that it came from."""
-        return np.arange(self._width) if self._table is None else self._table.sources()
+        """For each feature, the position of the column that it came from."""
+        return np.arange(self._n_columns) if self._table is None else self._table.sources()
 
     def fit(self, data: Any, argument: str = "data") -> Self:
         """Learn the kinds and scales of the columns. Messages call the data `argument`."""
@@ -119,39 +119,41 @@ class Encoder(Stored, kind="encoder"):
     def fit_transform(
         self, data: Any, argument: str = "data", runtime: Runtime | None = None
     ) -> Rows:
-        """`fit`, and the rows that `transform` would give for the same data."""
+        """Fit the encoder, and return the rows that `transform` would give for the same data."""
         settings = replace(self.settings, runtime=runtime)
         if not is_frame(data):
             if settings.columns or settings.exclude or settings.target is not None:
-                raise ValueError(
-                    f"{argument} is no data frame, so it has no named columns to choose"
+                raise InputError(
+                    f"{argument} is no data frame, so it has no named columns to choose",
+                    code="not_a_frame",
+                    argument=argument,
                 )
             if as_strings(data) is None:
                 return self._fit_array(as_features(data, argument), argument)
-        from suffuse.encoding._fitting import fit_columns
+        from suffuse.encoding._table import fit_table
 
-        self._table, self._scaling, rows = fit_columns(data, argument, settings)
-        return _named(rows, data)
+        self._table, self._scaling, rows = fit_table(data, argument, settings)
+        return _with_row_names(rows, data)
 
     def transform(self, data: Any, argument: str = "data", runtime: Runtime | None = None) -> Rows:
-        """Encode each row on its own. Frames go by name, unless the encoder learned an array."""
-        scaling, encoding = self._fitted(), self._table
+        """Encode each row independently. Columns are matched by name if a frame was fitted."""
+        scaling, table_encoder = self._fitted_scaling(), self._table
         settings = Settings(folder=self.settings.folder, runtime=runtime)
-        if encoding is not None:
-            table, nodes = encoding.table_of(data, argument)
-            return replace(encoding.transform(table, scaling, argument, settings), nodes=nodes)
+        if table_encoder is not None:
+            table, nodes = table_encoder.to_table(data, argument)
+            return replace(table_encoder.transform(table, scaling, argument, settings), nodes=nodes)
         if (table := as_table(data)) is None:
             features = as_features(data, argument)
-            _check_width(features.values.shape[1], self._width, argument)
+            _check_width(features.values.shape[1], self._n_columns, argument)
             return self._scaled(features, argument)
-        from suffuse.encoding._table import TableEncoding
+        from suffuse.encoding._table import TableEncoder
 
-        _check_width(table.num_columns, self._width, argument)
-        encoding = TableEncoding.of_numbers(table, argument).with_decimal(self.settings.decimal)
-        return _named(encoding.transform(table, scaling, argument, settings), data)
+        _check_width(table.num_columns, self._n_columns, argument)
+        table_encoder = TableEncoder.for_array(table, argument).with_decimal(self.settings.decimal)
+        return _with_row_names(table_encoder.transform(table, scaling, argument, settings), data)
 
     def with_decimal(self, decimal: str) -> Self:
-        """This encoder, for text that is known to have this decimal mark."""
+        """Return a copy for text that is known to use this decimal mark."""
         other = copy(self)
         if self._table is not None and decimal != self.settings.decimal:
             other._table = self._table.with_decimal(decimal)
@@ -159,49 +161,50 @@ class Encoder(Stored, kind="encoder"):
         return other
 
     def with_folder(self, folder: str) -> Self:
-        """This encoder, for relative paths that start from `folder`."""
+        """Return a copy that resolves relative paths against `folder`."""
         other = copy(self)
         other.settings = replace(self.settings, folder=folder)
         return other
 
     def state(self) -> dict[str, Any]:
-        """All that was learned: JSON values, arrays of numbers and other `Stored` objects."""
-        settings = dict(vars(self.settings))
-        del settings["folder"], settings["runtime"]
+        # The table's encoder is stored inline, because its classes are not registered until
+        # pyarrow is imported, and a model of an array must load without that.
         table = None if self._table is None else self._table.state()
-        scaling = asdict(self._fitted())
-        return {"settings": settings, "width": self._width, "scaling": scaling, "table": table}
+        values = (self.settings, self._n_columns, self._fitted_scaling(), table)
+        return dict(zip(self.keys, values, strict=True))
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
-        """The encoder that gave `state`."""
-        encoder = cls(**state["settings"])
-        encoder._width, encoder._scaling = state["width"], Scaling(**state["scaling"])
-        if state["table"] is not None:
-            from suffuse.encoding._table import TableEncoding
+        encoder = cls()
+        encoder.settings, encoder._scaling = state["settings"], state["scaling"]
+        encoder._n_columns = state["n_columns"]
+        if (table := state["table"]) is not None:
+            from suffuse.encoding._table import TableEncoder
 
-            encoder._table = TableEncoding.from_state(state["table"])
+            encoder._table = TableEncoder.from_state(table)
         return encoder
 
     def _fit_array(self, features: Features, argument: str) -> Rows:
         if self.settings.embed is not None:
-            raise nothing_to_embed(argument)
-        self._table, self._width = None, features.values.shape[1]
-        self._scaling = scaling_of_array(features, self.settings.scale, self.settings.metric)
+            raise nothing_to_embed_error(argument)
+        self._table, self._n_columns = None, features.values.shape[1]
+        self._scaling = fit_array_scaling(features, self.settings.scale, self.settings.metric)
         return self._scaled(features, argument)
 
-    def _fitted(self) -> Scaling:
+    def _fitted_scaling(self) -> Scaling:
         if self._scaling is None:
-            raise ValueError("this encoder has learned nothing yet; call fit first")
+            raise InputError(
+                "this encoder has learned nothing yet", "call fit first", code="not_fitted"
+            )
         return self._scaling
 
     def _scaled(self, features: Features, argument: str) -> Rows:
-        values = self._fitted().transform(features.values, argument)
+        values = self._fitted_scaling().transform(features.values, argument)
         blank = features.blank if isinstance(features, Rows) else np.zeros(values.shape[0], bool)
         return Rows(values, features.nodes, blank)
 
 
-def _named(rows: Rows, data: Any) -> Rows:
+def _with_row_names(rows: Rows, data: Any) -> Rows:
     return replace(rows, nodes=row_names(data, len(rows.blank)))
 
 
@@ -211,6 +214,9 @@ def _as_names(names: Sequence[Any]) -> list[str]:
 
 def _check_width(width: int, fitted: int, argument: str) -> None:
     if width != fitted:
-        raise ValueError(
-            f"{argument} has {count(width, 'column')}, but the rows that were fitted had {fitted:,}"
+        raise InputError(
+            f"{argument} has {count(width, 'column')}, "
+            f"but the rows that were fitted had {fitted:,}",
+            code="bad_shape",
+            argument=argument,
         )

@@ -1,15 +1,21 @@
-"""What the caller says about how data is to be encoded."""
+"""The options of an encoder."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
+from suffuse._base.errors import InputError
 from suffuse._base.runtime import Runtime
-from suffuse.encoding._embedder import Embedder
+from suffuse._base.stored import Stored
+from suffuse.encoding.pretrained.embedder import Embedder
 
 
 @dataclass(frozen=True)
-class Settings:
-    """The validated arguments of `Encoder`, and how the call at hand is to run."""
+class Settings(
+    Stored,
+    kind="encoder_settings",
+    keys="scale metric columns exclude target decimal day_first embedder",
+):
+    """The validated arguments of `Encoder`, and the runtime of the current call."""
 
     scale: str = "auto"
     metric: str = "euclidean"
@@ -22,10 +28,18 @@ class Settings:
     folder: str = ""
     runtime: Runtime | None = None
 
+    @classmethod
+    def _attributes(cls) -> dict[str, str]:
+        # The last fields have no key, because they describe one run and are not saved.
+        return dict(zip(cls.keys, (field.name for field in fields(cls)), strict=False))
 
-DEFAULTS = Settings()
+
+DEFAULT_SETTINGS = Settings()
 
 
-def nothing_to_embed(argument: str) -> ValueError:
-    """The error for an embedder that would go unused."""
-    return ValueError(f"embed is given, but {argument} has no texts or images that it takes")
+def nothing_to_embed_error(argument: str) -> InputError:
+    """Return the error for an embedder that would not be used."""
+    return InputError(
+        f"embed is given, but {argument} has no texts or images that it takes",
+        code="nothing_to_embed",
+    )

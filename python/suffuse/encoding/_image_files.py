@@ -1,4 +1,4 @@
-"""Reads the file of an image, whatever its mode, as it is meant to be seen."""
+"""Reads an image file of any colour mode and orientation as upright RGB."""
 
 import os
 import struct
@@ -7,32 +7,36 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from suffuse._base.checks import require
+from suffuse._base.errors import InputError
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".webp")
-MOST_PIXELS = 80_000_000
+MAX_PIXELS = 80_000_000
 
 # Pillow has dozens of other decoders, and one of them runs Ghostscript.
 _FORMATS = ("PNG", "JPEG", "WEBP")
-_DAMAGED = (OSError, ValueError, SyntaxError, EOFError, struct.error)
+_DECODING_ERRORS = (OSError, ValueError, SyntaxError, EOFError, struct.error)
 _NEARLY_WHITE = 240
 
 
-class UnreadableImage(ValueError):
-    """A file gives no image. The message says why, without the path."""
+class UnreadableImage(InputError):
+    """A file cannot be read as an image. The message gives the reason, but not the path."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason, code="unreadable_image")
 
 
 def is_image_name(name: str) -> bool:
-    """Whether a file of this name is taken for an image."""
+    """Whether the name has the suffix of a supported image format."""
     return name.lower().endswith(SUFFIXES)
 
 
-def open_image(path: str, least_side: int | None = None) -> "Image":
-    """The upright RGB image in a PNG, JPEG or WebP file, or else `UnreadableImage`.
+def open_image(path: str, min_side: int | None = None) -> "Image":
+    """Read a PNG, JPEG or WebP file as an upright RGB image, or raise `UnreadableImage`.
 
-    With `least_side`, a large JPEG is decoded at a lower resolution, which is far quicker.
+    With `min_side`, a large JPEG is decoded at a lower resolution, which is much faster.
     """
     require("PIL", "reading images", "Pillow")
     from PIL import Image, ImageOps
@@ -41,21 +45,21 @@ def open_image(path: str, least_side: int | None = None) -> "Image":
         raise UnreadableImage("no such file")
     try:
         with Image.open(path, formats=_FORMATS) as image:
-            if image.width * image.height > MOST_PIXELS:
+            if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
-            if least_side is not None:
-                image.draft(None, (least_side, least_side))
+            if min_side is not None:
+                image.draft(None, (min_side, min_side))
             ImageOps.exif_transpose(image, in_place=True)
-            return _opaque(_in_8_bits(image))
+            return _remove_transparency(_to_8_bits(image))
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
-        raise UnreadableImage(f"over {MOST_PIXELS:,} pixels") from None
+        raise UnreadableImage(f"over {MAX_PIXELS:,} pixels") from None
     except Image.UnidentifiedImageError:
         raise UnreadableImage("not PNG, JPEG or WebP") from None
-    except _DAMAGED as error:
+    except _DECODING_ERRORS as error:
         raise UnreadableImage(getattr(error, "strerror", None) or "damaged") from None
 
 
-def _in_8_bits(image: "Image") -> "Image":
+def _to_8_bits(image: "Image") -> "Image":
     """Pillow's own conversion would clip 16-bit grey, and so turn nearly all of it white."""
     from PIL import Image
 
@@ -68,19 +72,19 @@ def _in_8_bits(image: "Image") -> "Image":
     return grey
 
 
-def _opaque(image: "Image") -> "Image":
-    """Clear parts become white, or black if all that is drawn is white."""
+def _remove_transparency(image: "Image") -> "Image":
+    """Put the image on a white background, or on black if all that is drawn is white."""
     if not image.has_transparency_data:
         return image.convert("RGB")
     drawing = image.convert("RGBA")
-    on_white = _on_ground(drawing, "white")
+    on_white = _on_background(drawing, "white")
     is_visible = np.asarray(on_white).min() < _NEARLY_WHITE
-    return on_white if is_visible else _on_ground(drawing, "black")
+    return on_white if is_visible else _on_background(drawing, "black")
 
 
-def _on_ground(drawing: "Image", colour: str) -> "Image":
+def _on_background(drawing: "Image", colour: str) -> "Image":
     from PIL import Image
 
-    ground = Image.new("RGB", drawing.size, colour)
-    ground.paste(drawing, mask=drawing)
-    return ground
+    background = Image.new("RGB", drawing.size, colour)
+    background.paste(drawing, mask=drawing)
+    return background

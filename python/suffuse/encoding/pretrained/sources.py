@@ -1,4 +1,7 @@
-"""Where a model's files are: in a folder, or on the Hugging Face Hub."""
+"""Locates the files of a model, in a folder or on the Hugging Face Hub.
+
+A ValueError raised here gives only the reason. The embedder adds the model's name and a code.
+"""
 
 import hashlib
 from dataclasses import dataclass
@@ -7,14 +10,14 @@ from typing import Any, Self
 
 from suffuse._base.checks import require
 from suffuse._base.stored import Stored
-from suffuse.encoding._pretrained._network import CONFIG
+from suffuse.encoding.pretrained.network import CONFIG
 
-_SECONDS_TO_ANSWER = 10
+_TIMEOUT_SECONDS = 10
 
 
 @dataclass(frozen=True)
-class Folder(Stored, kind="model folder", keys="name revision files"):
-    """A folder by its whole path. The `revision` is a hash of those `files` that are used."""
+class Folder(Stored, kind="pretrained_folder", keys="name revision files"):
+    """A model in the folder whose absolute path is `name`. `revision` is a hash of `files`."""
 
     name: str
     revision: str
@@ -22,21 +25,21 @@ class Folder(Stored, kind="model folder", keys="name revision files"):
 
     @classmethod
     def find(cls, folder: Path) -> Self:
-        """All that is in `folder`."""
+        """List all the files in `folder`."""
         if not (folder / CONFIG).is_file():
             raise ValueError(f"it has no {CONFIG}" if folder.is_dir() else "it is no folder")
         return cls(str(folder.resolve()), "", _files_in(folder))
 
-    def only(self, files: list[str]) -> Self:
-        """This source, fixed to these files as they are now."""
+    def pin(self, files: list[str]) -> Self:
+        """Restrict the source to these files, with their current content."""
         return type(self)(self.name, self._hash(files), tuple(files))
 
     def path(self, file: str) -> Path:
-        """Where one file is."""
+        """Return the path of one file."""
         return Path(self.name, file)
 
     def paths(self, files: list[str]) -> dict[str, Path]:
-        """Where the files are, if they are still the same."""
+        """Return the paths of the files, after checking that they have not changed."""
         if not Path(self.name).is_dir():
             raise ValueError("the folder is gone; put it back")
         if self._hash(files) != self.revision:
@@ -44,15 +47,15 @@ class Folder(Stored, kind="model folder", keys="name revision files"):
         return {file: self.path(file) for file in files}
 
     def _hash(self, files: list[str]) -> str:
-        whole = hashlib.sha256()
+        combined = hashlib.sha256()
         for name in files:
             with self.path(name).open("rb") as file:
-                whole.update(hashlib.file_digest(file, "sha256").digest())
-        return f"sha256:{whole.hexdigest()}"
+                combined.update(hashlib.file_digest(file, "sha256").digest())
+        return f"sha256:{combined.hexdigest()}"
 
 
 @dataclass(frozen=True)
-class Repository(Stored, kind="model repository", keys="name revision files"):
+class Repository(Stored, kind="pretrained_repository", keys="name revision files"):
     """One commit on the hub. A file is downloaded when it is first needed."""
 
     name: str
@@ -61,12 +64,12 @@ class Repository(Stored, kind="model repository", keys="name revision files"):
 
     @classmethod
     def find(cls, wanted: str) -> Self:
-        """All in "name" or "name@revision"; without the hub, all that was downloaded of it."""
+        """List the files of "name" or "name@revision". Offline, list the downloaded ones."""
         hub, (name, _, tag) = _hub(), wanted.partition("@")
         revision = tag or "main"
         try:
-            info = hub.model_info(name, revision=revision, timeout=_SECONDS_TO_ANSWER)
-        except Exception as error:  # Its HTTP library, and so the error, goes by its version.
+            info = hub.model_info(name, revision=revision, timeout=_TIMEOUT_SECONDS)
+        except Exception as error:  # The type depends on the version of huggingface_hub.
             config = _downloaded_config(name, revision)
             if config is None:
                 raise ValueError(_why_not_found(error)) from error
@@ -74,16 +77,16 @@ class Repository(Stored, kind="model repository", keys="name revision files"):
         files = tuple(file.rfilename for file in info.siblings)
         if CONFIG not in files:
             raise ValueError(f"it has no {CONFIG}")
-        # Asking by the branch leaves a note of its commit, for a later run without the hub.
+        # Downloading by branch name records the branch's commit, which an offline run needs.
         hub.hf_hub_download(name, CONFIG, revision=revision)
         return cls(name, info.sha, files)
 
-    def only(self, files: list[str]) -> Self:
-        """This source, fixed to these files."""
+    def pin(self, files: list[str]) -> Self:
+        """Restrict the source to these files."""
         return type(self)(self.name, self.revision, tuple(files))
 
     def path(self, file: str) -> Path:
-        """Where one file is. The hub is not asked for a file of a commit that is in its cache."""
+        """Return the path of one file, and download it unless it is in the local cache."""
         try:
             return Path(_hub().hf_hub_download(self.name, file, revision=self.revision))
         except ImportError:
@@ -93,12 +96,12 @@ class Repository(Stored, kind="model repository", keys="name revision files"):
             raise ValueError(reason) from error
 
     def paths(self, files: list[str]) -> dict[str, Path]:
-        """Where the files are."""
+        """Return the paths of the files."""
         return {file: self.path(file) for file in files}
 
 
 def find_source(name: str | Path) -> Folder | Repository:
-    """A folder comes before a model of the same name on the hub."""
+    """Find a model. A folder takes precedence over a model of the same name on the hub."""
     path = Path(name).expanduser()
     if isinstance(name, Path) or path.exists() or path.is_absolute() or name.startswith("."):
         return Folder.find(path)

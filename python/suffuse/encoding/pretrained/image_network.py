@@ -1,4 +1,4 @@
-"""Image models, on timm."""
+"""Runs image models with timm."""
 
 import hashlib
 from collections.abc import Collection, Iterator
@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse.encoding._pictures import open_image
-from suffuse.encoding._pretrained._network import CONFIG, Batch, Network, read_settings
+from suffuse.encoding._image_files import open_image
+from suffuse.encoding.pretrained.network import CONFIG, Batch, Network, read_json
 
 _WEIGHTS = "model.safetensors"
-_BATCH = 8
+_BATCH_SIZE = 8
 
 
 class ImageNetwork(Network):
@@ -24,16 +24,16 @@ class ImageNetwork(Network):
         from safetensors.torch import load_file
         from timm.data import create_transform, resolve_data_config
 
-        config = read_settings(paths[CONFIG])
+        config = read_json(paths[CONFIG])
         self._model = _architecture(config)
         self._model.load_state_dict(load_file(paths[_WEIGHTS]))
         self._model.reset_classifier(0)
         self._model.eval()
-        self._prepare = create_transform(**resolve_data_config({}, config["pretrained_cfg"]))
+        self._preprocess = create_transform(**resolve_data_config({}, config["pretrained_cfg"]))
         self._n_threads = n_threads
 
     @staticmethod
-    def needed(files: Collection[str]) -> list[str]:
+    def required_files(files: Collection[str]) -> list[str]:
         if _WEIGHTS not in files:
             raise ValueError(f"it has no {_WEIGHTS}, and weights in a pickle could run code")
         return [CONFIG, _WEIGHTS]
@@ -47,8 +47,8 @@ class ImageNetwork(Network):
         return int(self._model.head_hidden_size)
 
     def batches(self, items: list[str]) -> Iterator[Batch]:
-        for start in range(0, len(items), _BATCH):
-            paths = items[start : start + _BATCH]
+        for start in range(0, len(items), _BATCH_SIZE):
+            paths = items[start : start + _BATCH_SIZE]
             yield list(range(start, start + len(paths))), self._vectors(paths)
 
     def _vectors(self, paths: list[str]) -> NDArray[np.float32]:
@@ -57,7 +57,7 @@ class ImageNetwork(Network):
         threads_before = torch.get_num_threads()
         torch.set_num_threads(self._n_threads)
         try:
-            images = torch.stack([self._prepare(open_image(path)) for path in paths])
+            images = torch.stack([self._preprocess(open_image(path)) for path in paths])
             with torch.inference_mode():
                 return self._model(images.contiguous(memory_format=torch.channels_last)).numpy()
         finally:
@@ -75,6 +75,6 @@ def _architecture(config: dict[str, Any]) -> Any:
     if any(word in key for key in arguments for word in ("pretrained", "checkpoint")):
         raise ValueError("its config asks for other weights")
     arguments |= {key: config[key] for key in ("num_classes", "global_pool") if key in config}
-    # The first weights are random, which must not move the user's generator.
+    # The random initialisation must not advance the user's random number generator.
     with torch.random.fork_rng(devices=[]):
         return timm.create_model(name, pretrained_cfg=config["pretrained_cfg"], **arguments)

@@ -1,4 +1,4 @@
-"""Text models, on ONNX Runtime."""
+"""Runs text models with ONNX Runtime."""
 
 import hashlib
 import mmap
@@ -13,19 +13,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffuse._base.runtime import map_in_threads
-from suffuse.encoding._pretrained._network import CONFIG, Batch, Network, read_settings
+from suffuse.encoding.pretrained.network import CONFIG, Batch, Network, read_json
 
 _TOKENIZER, _TOKENIZER_CONFIG = "tokenizer.json", "tokenizer_config.json"
 _SENTENCE_CONFIG, _POOLING = "sentence_bert_config.json", "1_Pooling/config.json"
 _WEIGHTS = ("onnx/model.onnx", "model.onnx", "onnx/model_quantized.onnx", "model_quantized.onnx")
 _OUTPUTS = ("sentence_embedding", "last_hidden_state", "token_embeddings")
 
-# Attention takes memory by the square of the length.
-_USUAL_LENGTH, _LONGEST = 512, 2048
+# The memory for attention grows with the square of the length.
+_DEFAULT_MAX_TOKENS, _MAX_TOKENS = 512, 2048
 _TOKENS_IN_BATCH, _TEXTS_SORTED_TOGETHER = 1024, 20_000
 
 Pooling = Callable[[NDArray[Any]], NDArray[Any]]
-# From texts x tokens x width to texts x width. The keys are those of sentence-transformers.
+# Each maps (texts, tokens, width) to (texts, width). The keys are those of sentence-transformers.
 _POOLINGS: dict[str, Pooling] = {
     "cls": lambda tokens: tokens[:, 0],
     "max": lambda tokens: tokens.max(axis=1),
@@ -43,7 +43,7 @@ _INPUTS: dict[str, Callable[[NDArray[Any]], NDArray[Any]]] = {
 
 
 class TextNetwork(Network):
-    """A batch holds texts of one length, so none is padded and none depends on the others."""
+    """A text model. Each batch has texts of one length, so that padding cannot affect a vector."""
 
     packages, modules = "onnxruntime tokenizers>=1.0", ("onnxruntime", "tokenizers")
 
@@ -51,17 +51,17 @@ class TextNetwork(Network):
         from tokenizers import Tokenizer, Truncation
 
         tokenizer = Tokenizer.from_file(paths[_TOKENIZER])
-        tokenizer.padding, tokenizer.truncation = None, Truncation(_most_tokens(paths))
+        tokenizer.padding, tokenizer.truncation = None, Truncation(_max_tokens(paths))
         self._tokenizer = tokenizer.compile()
-        self._lower_case = read_settings(paths.get(_SENTENCE_CONFIG)).get("do_lower_case")
-        self._poolings = _poolings(read_settings(paths.get(_POOLING)))
+        self._lower_case = read_json(paths.get(_SENTENCE_CONFIG)).get("do_lower_case")
+        self._poolings = _poolings(read_json(paths.get(_POOLING)))
         weights = next(paths[name] for name in _WEIGHTS if name in paths)
         self._session, self._n_threads = _session(weights), n_threads
         self._input_types, self._output = _input_types(self._session), _output(self._session)
         self._tokens_in_batch = 1 if _is_scaled_by_batch(weights) else _TOKENS_IN_BATCH
 
     @staticmethod
-    def needed(files: Collection[str]) -> list[str]:
+    def required_files(files: Collection[str]) -> list[str]:
         weights = next((name for name in _WEIGHTS if name in files), None)
         if weights is None:
             raise ValueError(f"it has no ONNX weights ({_WEIGHTS[0]} or {_WEIGHTS[1]})")
@@ -79,43 +79,45 @@ class TextNetwork(Network):
 
     def batches(self, items: list[str]) -> Iterator[Batch]:
         for start in range(0, len(items), _TEXTS_SORTED_TOGETHER):
-            part = items[start : start + _TEXTS_SORTED_TOGETHER]
-            tokens = {place: self._tokens(text) for place, text in enumerate(part, start)}
-            groups = list(_of_equal_length(tokens, self._tokens_in_batch))
-            ids = (np.stack([tokens[place] for place in places]) for places in groups)
-            # A batch for each thread is quicker than all threads on each batch.
+            chunk = items[start : start + _TEXTS_SORTED_TOGETHER]
+            tokens = {position: self._tokens(text) for position, text in enumerate(chunk, start)}
+            groups = list(_batches_of_equal_length(tokens, self._tokens_in_batch))
+            ids = (np.stack([tokens[position] for position in positions]) for positions in groups)
+            # One batch per thread is faster than all threads working on one batch.
             yield from zip(groups, map_in_threads(self._vectors, ids, self._n_threads), strict=True)
 
     def _tokens(self, text: str) -> NDArray[np.int32]:
         ids = self._tokenizer.encode(text.lower() if self._lower_case else text).ids
-        # A tokenizer that adds no marks of its own may leave nothing of a text.
+        # A tokenizer that adds no special tokens may return no tokens at all.
         return np.array(ids or [0], np.int32)
 
     def _vectors(self, ids: NDArray[np.int32]) -> NDArray[np.float32]:
-        feed = {name: _INPUTS[name](ids).astype(kind) for name, kind in self._input_types.items()}
+        feed = {name: _INPUTS[name](ids).astype(dtype) for name, dtype in self._input_types.items()}
         (found,) = self._session.run([self._output], feed)
         if found.ndim == 3:
             found = np.hstack([pool(found) for pool in self._poolings])
         return found.astype(np.float32)
 
 
-def _of_equal_length(tokens: dict[int, NDArray[Any]], most_tokens: int) -> Iterator[list[int]]:
+def _batches_of_equal_length(
+    tokens: dict[int, NDArray[Any]], max_tokens: int
+) -> Iterator[list[int]]:
     by_length = defaultdict(list)
-    for place, ids in tokens.items():
-        by_length[len(ids)].append(place)
-    for length, places in sorted(by_length.items()):
-        size = max(1, most_tokens // length)
-        for start in range(0, len(places), size):
-            yield places[start : start + size]
+    for position, ids in tokens.items():
+        by_length[len(ids)].append(position)
+    for length, positions in sorted(by_length.items()):
+        size = max(1, max_tokens // length)
+        for start in range(0, len(positions), size):
+            yield positions[start : start + size]
 
 
-def _most_tokens(paths: dict[str, Path]) -> int:
-    stated = read_settings(paths.get(_SENTENCE_CONFIG)).get("max_seq_length")
-    stated = stated or read_settings(paths.get(_TOKENIZER_CONFIG)).get("model_max_length")
+def _max_tokens(paths: dict[str, Path]) -> int:
+    stated = read_json(paths.get(_SENTENCE_CONFIG)).get("max_seq_length")
+    stated = stated or read_json(paths.get(_TOKENIZER_CONFIG)).get("model_max_length")
     if not stated or stated > 1e9:  # transformers writes 1e30 for "not known".
-        stated = _USUAL_LENGTH
-    positions = read_settings(paths[CONFIG]).get("max_position_embeddings") or _LONGEST
-    return int(min(stated, positions, _LONGEST))
+        stated = _DEFAULT_MAX_TOKENS
+    positions = read_json(paths[CONFIG]).get("max_position_embeddings") or _MAX_TOKENS
+    return int(min(stated, positions, _MAX_TOKENS))
 
 
 def _poolings(settings: dict[str, Any]) -> list[Pooling]:
@@ -129,7 +131,7 @@ def _poolings(settings: dict[str, Any]) -> list[Pooling]:
 
 
 def _session(weights: Path) -> Any:
-    # ONNX Runtime reports to Microsoft from its import on. The call is for Windows.
+    # ONNX Runtime sends telemetry as soon as it is imported. The call below is for Windows.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
@@ -141,14 +143,14 @@ def _session(weights: Path) -> Any:
 
 
 def _input_types(session: Any) -> dict[str, str]:
-    types = {each.name: each.type.removeprefix("tensor(")[:-1] for each in session.get_inputs()}
+    types = {node.name: node.type.removeprefix("tensor(")[:-1] for node in session.get_inputs()}
     if unknown := set(types) - set(_INPUTS):
         raise ValueError(f"it takes {min(unknown)}, which a text does not give")
-    return {name: "float32" if kind == "float" else kind for name, kind in types.items()}
+    return {name: "float32" if dtype == "float" else dtype for name, dtype in types.items()}
 
 
 def _output(session: Any) -> str:
-    names = [each.name for each in session.get_outputs()]
+    names = [node.name for node in session.get_outputs()]
     name = next((name for name in _OUTPUTS if name in names), names[0])
     if "logits" in name:
         raise ValueError(f"it gives {name}, not embeddings")
@@ -156,6 +158,6 @@ def _output(session: Any) -> str:
 
 
 def _is_scaled_by_batch(weights: Path) -> bool:
-    """Dynamic quantisation takes its scale from the whole batch, so each text must go alone."""
+    """Dynamic quantisation takes its scale from the whole batch, so texts must be run singly."""
     with weights.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as graph:
         return graph.find(b"DynamicQuantize") >= 0

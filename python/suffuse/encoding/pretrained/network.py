@@ -1,4 +1,4 @@
-"""What the networks for texts and for images share."""
+"""The interface of the networks for texts and for images."""
 
 import json
 from abc import ABC, abstractmethod
@@ -13,12 +13,12 @@ from suffuse._base.checks import require
 
 CONFIG = "config.json"
 
-# The places of some items, and their vectors.
+# A batch holds the positions of some items, and their vectors.
 Batch = tuple[list[int], NDArray[np.float32]]
 
 
 class Network(ABC):
-    """A model in memory, made from its files by their names in the repository."""
+    """A loaded model. `paths` maps the names of its files in the repository to local paths."""
 
     packages: ClassVar[str]
     modules: ClassVar[tuple[str, ...]]
@@ -28,29 +28,29 @@ class Network(ABC):
 
     @classmethod
     def check_installed(cls, name: str) -> None:
-        """Refuse the model `name` if what runs it is missing."""
+        """Raise an error if a package that the model `name` needs is not installed."""
         for module in cls.modules:
             require(module, f"the model {name}", cls.packages)
 
     @staticmethod
     @abstractmethod
-    def needed(files: Collection[str]) -> list[str]:
-        """Those of `files` that it reads, the weights last. A ValueError says what is missing."""
+    def required_files(files: Collection[str]) -> list[str]:
+        """Return the files to read, with the weights last. Raise ValueError if one is missing."""
 
     @staticmethod
     @abstractmethod
     def digest(item: str) -> bytes:
-        """A hash of all in `item` that its vector depends on."""
+        """Hash everything in `item` that its vector depends on."""
 
     @abstractmethod
     def width(self) -> int:
-        """The length of a vector."""
+        """Return the number of dimensions of a vector."""
 
     @abstractmethod
     def batches(self, items: list[str]) -> Iterator[Batch]:
-        """The vectors of all `items`, a few at a time and in any order."""
+        """Yield the vectors of all `items`, in batches and in any order."""
 
 
-def read_settings(path: Path | None) -> dict[str, Any]:
-    """The object in a JSON file. A file that the model does not have sets nothing."""
+def read_json(path: Path | None) -> dict[str, Any]:
+    """Read the object in a JSON file. An absent file gives an empty dictionary."""
     return {} if path is None else dict(json.loads(path.read_bytes()))

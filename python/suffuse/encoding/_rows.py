@@ -1,4 +1,4 @@
-"""What an encoder hands back: the rows, and what became of each column."""
+"""The output of an encoder: the encoded rows, and how each column was used."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -7,29 +7,30 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from suffuse._base.errors import InputError
 from suffuse._base.features import Features, as_features
 from suffuse._base.wording import count
 
-# The search among sparse rows is quadratic, so more texts are searched by their main topics.
+# The search among sparse rows is quadratic, so a larger corpus is searched by its LSA topics.
 MOST_FOR_WORDS = 25_000
 
 
 class Representation(NamedTuple):
-    """Texts or images as dense or sparse rows, and the distance that suits those."""
+    """Texts or images as dense or sparse rows, with the metric that suits them."""
 
     values: Any
     metric: str
 
     @classmethod
-    def of(cls, rows: Any, places: NDArray[np.intp], metric: str) -> "Representation":
-        """The `rows` at `places`, with zeros for -1."""
+    def of(cls, rows: Any, positions: NDArray[np.intp], metric: str) -> "Representation":
+        """Select the `rows` at `positions`, with a row of zeros for -1."""
         zeros = np.zeros((1, rows.shape[1]), rows.dtype)
         is_sparse = sparse.issparse(rows)
         padded = sparse.vstack([rows, zeros], "csr") if is_sparse else np.vstack([rows, zeros])
-        return cls(as_features(padded[places]).values, metric)
+        return cls(as_features(padded[positions]).values, metric)
 
-    def is_like_nothing(self) -> NDArray[np.bool_]:
-        """Which rows have no direction to be compared by, such as texts without a known word."""
+    def has_no_direction(self) -> NDArray[np.bool_]:
+        """Mark the rows whose cosine is undefined, such as texts without a known word."""
         return (self.metric == "cosine") & (abs(self.values).sum(axis=1) == 0)
 
 
@@ -37,8 +38,8 @@ class Representation(NamedTuple):
 class Rows(Features):
     """Encoded rows. A row is `blank` if every cell that was used is empty.
 
-    `others` are the representations of texts and images that are not `values` themselves, and
-    `cells` those texts and paths, by column.
+    `others` holds the representations of texts and images other than `values`. `cells` holds the
+    original texts and paths, by column.
     """
 
     blank: NDArray[Any]
@@ -46,20 +47,20 @@ class Rows(Features):
     cells: dict[str, NDArray[Any]] = field(default_factory=dict)
 
     def take(self, rows: NDArray[np.intp] | slice) -> "Rows":
-        """Only these rows."""
+        """Select these rows."""
         others = {
-            name: each._replace(values=each.values[rows]) for name, each in self.others.items()
+            name: other._replace(values=other.values[rows]) for name, other in self.others.items()
         }
         cells = {name: column[rows] for name, column in self.cells.items()}
         return Rows(self.values[rows], self.nodes[rows], self.blank[rows], others, cells)
 
     def for_nodes(self, rows: NDArray[np.intp], nodes: NDArray[Any]) -> "Rows":
-        """These rows under the names `nodes`, with a blank one wherever `rows` is -1."""
+        """Select `rows` and name them `nodes`. A position of -1 gives a blank row."""
         if (rows >= 0).all():
             return replace(self.take(rows), nodes=nodes)
         others = {
-            name: each._replace(values=_with_blank_row(each.values)[rows])
-            for name, each in self.others.items()
+            name: other._replace(values=_with_blank_row(other.values)[rows])
+            for name, other in self.others.items()
         }
         cells = {
             name: np.append(column, np.array(None))[rows] for name, column in self.cells.items()
@@ -68,12 +69,12 @@ class Rows(Features):
         return Rows(_with_blank_row(self.values)[rows], nodes, blank, others, cells)
 
 
-class NoFeaturesError(ValueError):
+class NoFeaturesError(InputError):
     """Every column of a table was left out."""
 
 
 def _with_blank_row(values: Any) -> Any:
-    """`values` and a last row that says nothing: the mean, as for empty cells, or no words."""
+    """Append an uninformative row: the mean for dense rows, and zeros for sparse ones."""
     if sparse.issparse(values):
         return sparse.vstack(
             [values, sparse.csr_array((1, values.shape[1]), dtype=values.dtype)], "csr"
@@ -83,7 +84,7 @@ def _with_blank_row(values: Any) -> Any:
 
 @dataclass(frozen=True)
 class ColumnUse:
-    """What a column became: numbers, dates, categories, text, images, or left out, and why."""
+    """How a column was used: as numbers, dates, categories, text or images, or why it was not."""
 
     kind: str
     reason: str = ""

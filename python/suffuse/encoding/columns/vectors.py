@@ -8,33 +8,40 @@ import pyarrow.compute as pc
 
 from suffuse._base import cells as _cells
 from suffuse._base.errors import InputError
-from suffuse.encoding._kind import Block, Column, Kind, LeftOut, Verdict
-from suffuse.encoding._numbers import checked_block, is_number
+from suffuse.encoding.columns.base import (
+    Column,
+    ColumnEncoder,
+    EncodedColumn,
+    FitResult,
+    LeftOut,
+    encode_numbers,
+    is_numeric,
+)
 
 
 @dataclass(frozen=True)
-class Vectors(Kind):
-    """One feature for each of the `length` elements. An empty list is an empty cell."""
+class VectorEncoder(ColumnEncoder, kind="vector_encoder", keys="length"):
+    """Gives a feature for each of the `length` elements. An empty list is an empty cell."""
 
     name = "numbers"
     length: int
 
     @classmethod
-    def fit(cls, column: Column) -> Verdict | None:
+    def fit(cls, column: Column) -> FitResult | None:
         if not _is_list(column.type):
             return None
         lengths = set(pc.list_value_length(column.cells).unique().to_pylist()) - {None, 0}
-        if len(lengths) != 1 or not is_number(column.type.value_type):
+        if len(lengths) != 1 or not is_numeric(column.type.value_type):
             return LeftOut("lists that are not numbers of one length")
-        kind = cls(lengths.pop())
-        return kind, kind.transform(column)
+        encoder = cls(lengths.pop())
+        return encoder, encoder.transform(column)
 
-    def transform(self, column: Column) -> Block:
+    def transform(self, column: Column) -> EncodedColumn:
         values = np.full((len(column.cells), self.length), np.nan)
         if not _is_list(column.type):
             if column.filled.any():
-                raise column.wrong_type()
-            return Block.of_numbers(values)
+                raise column.type_error()
+            return EncodedColumn.of_numbers(values)
         lengths = np.asarray(pc.list_value_length(column.cells).fill_null(0))
         for row in np.flatnonzero((lengths != 0) & (lengths != self.length))[:1]:
             raise InputError(
@@ -46,8 +53,8 @@ class Vectors(Kind):
             )
         numbers = _cells.as_floats(pc.list_flatten(column.cells))
         values[lengths > 0] = numbers.reshape(-1, self.length)
-        return checked_block(column, values)
+        return encode_numbers(column, values)
 
 
-def _is_list(kind: pa.DataType) -> bool:
-    return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+def _is_list(dtype: pa.DataType) -> bool:
+    return isinstance(dtype, pa.ListType | pa.LargeListType | pa.FixedSizeListType)

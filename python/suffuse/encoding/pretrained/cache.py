@@ -1,4 +1,4 @@
-"""Embeddings that were computed before, by a hash of the content and the model."""
+"""A cache of embeddings, whose keys are hashes of the content and the model."""
 
 import os
 import sqlite3
@@ -13,9 +13,9 @@ from platformdirs import user_cache_path
 
 from suffuse._base.errors import warn
 
-MOST_BYTES = 2 * 2**30
+MAX_BYTES = 2 * 2**30
 _SECONDS_TO_WAIT = 10
-# A crash of the machine may damage a row, which its checksum shows, so no write waits for the disk.
+# Writes do not wait for the disk, because a checksum reveals any row that a crash has damaged.
 _SETUP = """
 PRAGMA page_size = 16384;
 PRAGMA synchronous = OFF;
@@ -33,13 +33,13 @@ Vector = NDArray[np.float32]
 
 
 class Cache:
-    """One SQLite file for all models. After any failure it warns, and then does nothing."""
+    """One SQLite file for all models. After any failure it warns and disables itself."""
 
     def __init__(self) -> None:
         folder = os.environ.get("SUFFUSE_CACHE") or user_cache_path("suffuse", appauthor=False)
         self.path = Path(folder).expanduser() / "embeddings.sqlite"
         self._database: sqlite3.Connection | None = None
-        with self._surviving():
+        with self._disable_on_error():
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             with suppress(FileExistsError):
                 self.path.touch(mode=0o600, exist_ok=False)
@@ -47,12 +47,12 @@ class Cache:
             self._database.executescript(_SETUP)
 
     def read(self, keys: Iterable[bytes]) -> dict[bytes, Vector]:
-        """The vectors of those `keys` that it holds."""
+        """Return the vectors of those `keys` that are cached."""
         found: dict[bytes, Vector] = {}
         if self._database is None:
             return found
         query = "SELECT vector, checksum FROM vectors WHERE key = ?"
-        with self._surviving():
+        with self._disable_on_error():
             for key in keys:
                 for vector, checksum in self._database.execute(query, (key,)).fetchall():
                     if isinstance(vector, bytes) and checksum == zlib.crc32(key + vector):
@@ -60,14 +60,14 @@ class Cache:
         return found
 
     def write(self, vectors: dict[bytes, Vector]) -> None:
-        """Keep these at once, so that an interrupted run goes on from here."""
+        """Commit these vectors now, so that an interrupted run can resume from here."""
         if self._database is None:
             return
         packed = {key: vector.astype("<f4").tobytes() for key, vector in vectors.items()}
         rows = [(key, vector, zlib.crc32(key + vector)) for key, vector in packed.items()]
-        with self._surviving(), self._database as database:
+        with self._disable_on_error(), self._database as database:
             database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
-            while database.execute(_BYTES_USED).fetchone()[0] > MOST_BYTES:
+            while database.execute(_BYTES_USED).fetchone()[0] > MAX_BYTES:
                 if database.execute(_DROP_OLDEST_TENTH).rowcount == 0:
                     break
 
@@ -77,7 +77,7 @@ class Cache:
             self._database = None
 
     @contextmanager
-    def _surviving(self) -> Iterator[None]:
+    def _disable_on_error(self) -> Iterator[None]:
         try:
             yield
         except (OSError, sqlite3.Error) as error:

@@ -1,0 +1,1 @@
+"""Finds and runs pretrained models, and caches their embeddings."""
