@@ -17,7 +17,7 @@ from strategies import adjacencies
 TT = sf.Graph.from_edges([0, 0, 1, 2, 3, 3, 4], [1, 2, 2, 3, 4, 5, 5]).to_scipy()
 BLOBS, TRUTH = make_blobs(450, centers=[[2, 2], [7, 2], [2, 7]], cluster_std=0.7, random_state=0)
 BLOBS = np.abs(BLOBS)
-ROUNDINGS = ["kmeans", "discretize", "cluster_qr"]
+ASSIGNMENT_METHODS = ["kmeans", "discretize", "cluster_qr"]
 OBJECTIVES = ["ncut", "ratiocut"]
 
 
@@ -58,7 +58,12 @@ def test_the_indicators_quotients_add_up_to_the_cut_objectives(weights, seed):
 
 
 @pytest.mark.filterwarnings("ignore:the graph has")
-@given(adjacencies(), st.integers(1, 12), st.sampled_from(OBJECTIVES), st.sampled_from(ROUNDINGS))
+@given(
+    adjacencies(),
+    st.integers(1, 12),
+    st.sampled_from(OBJECTIVES),
+    st.sampled_from(ASSIGNMENT_METHODS),
+)
 def test_every_cluster_is_used_and_components_come_first(weights, k, objective, rounding):
     k, components = min(k, len(weights)), sf.Graph(weights).components()
     labels = sf.spectral_clustering(weights, k, objective, assign_labels=rounding, n_init=1).labels
@@ -66,7 +71,7 @@ def test_every_cluster_is_used_and_components_come_first(weights, k, objective, 
     assert len(set(zip(labels, components, strict=True))) == max(k, components.max() + 1)
 
 
-@pytest.mark.parametrize("rounding", ROUNDINGS)
+@pytest.mark.parametrize("rounding", ASSIGNMENT_METHODS)
 def test_a_path_of_12_gives_all_10_clusters(rounding):
     model = sf.SpectralClustering(10, assign_labels=rounding)
     assert set(model.fit_predict(nx.path_graph(12))) == set(range(10))

@@ -6,7 +6,7 @@ from suffuse.cluster._affinity_propagation.options import Options
 from suffuse.cluster._affinity_propagation.similarities import Euclidean, make_space
 from suffuse.cluster._find_clusters.find import Clusters, cluster_encoded, find_clusters
 from suffuse.cluster._find_clusters.search import Search
-from suffuse.cluster._spectral.assignment import ROUNDINGS
+from suffuse.cluster._spectral.assignment import ASSIGNMENT_METHODS
 from suffuse.cluster._spectral.clustering import (
     MAX_CLUSTERS,
     SpectralPartition,
@@ -20,20 +20,20 @@ from suffuse.cluster._spectral.embedding import (
     Embedding,
     spectral_embedding,
 )
-from suffuse.cluster._spectral.graphs import PRECOMPUTED, Recipe
+from suffuse.cluster._spectral.graphs import PRECOMPUTED, GraphOptions
 
 __all__ = [
+    "ASSIGNMENT_METHODS",
     "MAX_CLUSTERS",
     "MAX_ITER",
     "OBJECTIVES",
     "PRECOMPUTED",
-    "ROUNDINGS",
     "TOL",
     "Clusters",
     "Embedding",
     "Euclidean",
+    "GraphOptions",
     "Options",
-    "Recipe",
     "Search",
     "SpectralPartition",
     "check_clusters",

@@ -1,6 +1,6 @@
 """Communities: groups of nodes with more edges among them than chance would give."""
 
-from suffuse.community._assignment import community_ids, in_order, read_assignment
+from suffuse.community._assignment import community_ids, read_assignment, with_sorted_ids
 from suffuse.community._louvain import Hierarchy, leiden, louvain
 from suffuse.community._lpa import SYNCHRONOUS_ROUNDS, LpaPartition, lpa
 from suffuse.community._partition import Partition, members_of, number_by_first_node
@@ -13,7 +13,6 @@ __all__ = [
     "LpaPartition",
     "Partition",
     "community_ids",
-    "in_order",
     "leiden",
     "louvain",
     "lpa",
@@ -21,4 +20,5 @@ __all__ = [
     "number_by_first_node",
     "read_assignment",
     "slpa",
+    "with_sorted_ids",
 ]

@@ -65,7 +65,7 @@ def community_ids(origins: NDArray[Any], ids: NDArray[Any]) -> NDArray[Any]:
     return names
 
 
-def in_order(start: Assignment) -> Assignment:
+def with_sorted_ids(start: Assignment) -> Assignment:
     """The same assignment with its ids sorted, if they can be compared."""
     with suppress(TypeError):
         order = np.argsort(start.ids)

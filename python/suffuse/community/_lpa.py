@@ -7,7 +7,7 @@ from suffuse import _core
 from suffuse._base.checks import check_choice, check_integer, check_seed
 from suffuse._base.errors import ConvergenceWarning, warn
 from suffuse._base.runtime import Runtime
-from suffuse.community._assignment import community_ids, in_order, read_assignment
+from suffuse.community._assignment import community_ids, read_assignment, with_sorted_ids
 from suffuse.community._partition import Partition
 from suffuse.graph import GraphLike, as_graph
 
@@ -99,7 +99,7 @@ def lpa(
     if max_iter is None:
         asynchronous_rounds = _DIRECTED_ROUNDS if graph.directed else _NO_LIMIT
         max_iter = SYNCHRONOUS_ROUNDS if synchronous else asynchronous_rounds
-    start = in_order(read_assignment(initial, fixed, graph))
+    start = with_sorted_ids(read_assignment(initial, fixed, graph))
     labels, origins, modularity, n_iter, converged, oscillating = _core.lpa.propagate(
         graph.csr,
         start.codes,

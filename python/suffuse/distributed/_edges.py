@@ -15,7 +15,7 @@ from distributed import Client
 from numpy.typing import NDArray
 
 from suffuse.distributed._cluster import Sized, find_client
-from suffuse.graph import Names, as_names, distinct_names, index_of, look_up, number_ends
+from suffuse.graph import Names, as_names, distinct_names, factorize_edges, index_of, look_up
 
 _ENDS = ("source", "target")
 _PARTITION_BYTES = "32MiB"
@@ -192,7 +192,7 @@ def _in_order(ends: list[Names]) -> Names:
         return np.empty(0, np.int64)
     length = max(map(len, ends))
     sources, targets = (np.resize(end, length) for end in ends)
-    return number_ends(sources, targets)[0]
+    return factorize_edges(sources, targets)[0]
 
 
 def _check_listed(found: Names, nodes: Names) -> None:

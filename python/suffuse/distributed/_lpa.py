@@ -11,7 +11,7 @@ from suffuse import _core
 from suffuse._base.checks import check_choice, check_integer, check_seed
 from suffuse._base.errors import ConvergenceWarning, warn
 from suffuse._base.runtime import Runtime
-from suffuse.community import SYNCHRONOUS_ROUNDS, community_ids, in_order, read_assignment
+from suffuse.community import SYNCHRONOUS_ROUNDS, community_ids, read_assignment, with_sorted_ids
 from suffuse.distributed._blocks import Block
 from suffuse.distributed._cluster import Sized, no_distributed_form, task_runtime
 from suffuse.distributed._edges import survey
@@ -74,7 +74,7 @@ def lpa(
     check_layout(directed, n_blocks, n_jobs)
     seed, bar = check_seed(seed), Runtime(n_jobs, progress).bar
     found = survey(edges, client, nodes)
-    start = in_order(read_assignment(initial, fixed, edgeless(found.nodes)))
+    start = with_sorted_ids(read_assignment(initial, fixed, edgeless(found.nodes)))
     own = len(start.ids) + np.arange(len(found.nodes))
     labels = np.where(start.codes < 0, own, start.codes).astype(np.uint32)
 

@@ -14,7 +14,7 @@ from suffuse.distributed._blocks import Block, Floats
 from suffuse.distributed._cluster import Sized
 from suffuse.distributed._edges import survey
 from suffuse.distributed._graph import BlockGraph, check_layout, edgeless, partition
-from suffuse.rank import as_shares, enough_iterations
+from suffuse.rank import default_max_iter, read_distribution
 
 
 @dataclass(frozen=True)
@@ -81,14 +81,17 @@ def pagerank(
     tol = check_number("tol", tol, 0)
     power = check_choice("method", method, ("auto", "power")) == "power"
     max_iter = (
-        enough_iterations(damping, tol) if max_iter is None else check_integer("max_iter", max_iter)
+        default_max_iter(damping, tol) if max_iter is None else check_integer("max_iter", max_iter)
     )
     check_layout(directed, n_blocks, n_jobs)
     bar = Runtime(n_jobs, progress).bar
     found = survey(edges, client, nodes)
     named = edgeless(found.nodes)
-    jumps = as_shares("personalization", personalization, named)
-    dangling, start = as_shares("dangling", dangling, named), as_shares("start", start, named)
+    jumps = read_distribution("personalization", personalization, named)
+    dangling, start = (
+        read_distribution("dangling", dangling, named),
+        read_distribution("start", start, named),
+    )
     if start is None and not power:
         start = jumps  # The nodes that jumps cannot reach then stay at exactly 0.
 

@@ -12,13 +12,13 @@ from sklearn.utils.validation import validate_data
 from suffuse._base.checks import check_choice, check_integer, check_number
 from suffuse._base.errors import InputError
 from suffuse.cluster import (
+    ASSIGNMENT_METHODS,
     MAX_CLUSTERS,
     MAX_ITER,
     OBJECTIVES,
     PRECOMPUTED,
-    ROUNDINGS,
     TOL,
-    Recipe,
+    GraphOptions,
     Search,
     check_clusters,
     spectral_clustering,
@@ -122,8 +122,8 @@ class SpectralClustering(ClusterMixin, FeatureEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Cluster features, a precomputed matrix or a graph. `y` is ignored."""
         seed, options = seed_from(self.random_state), self._options()
-        names = (field.name for field in fields(Recipe) if field.name != "seed")
-        recipe = Recipe(seed=seed, **{name: getattr(self, name) for name in names})
+        names = (field.name for field in fields(GraphOptions) if field.name != "seed")
+        graph_options = GraphOptions(seed=seed, **{name: getattr(self, name) for name in names})
         n_clusters = self.n_clusters
         if is_graph(X):
             graph = Graph(X, directed=False, n_jobs=self.n_jobs)
@@ -140,7 +140,7 @@ class SpectralClustering(ClusterMixin, FeatureEstimator):
                     "X has 1 sample", "clustering needs at least 2", code="too_few_rows"
                 )
             k = check_clusters(n_clusters, X.shape[0])
-            graph, matrix = recipe.link(X, k)
+            graph, matrix = graph_options.link(X, k)
             if k is None and self.affinity not in PRECOMPUTED:
                 max_clusters = MAX_CLUSTERS if self.max_clusters is None else self.max_clusters
                 options["max_clusters"] = check_integer("max_clusters", max_clusters, 2)
@@ -170,7 +170,7 @@ class SpectralClustering(ClusterMixin, FeatureEstimator):
             "objective": check_choice("objective", self.objective, OBJECTIVES),
             "max_clusters": self.max_clusters,
             "n_components": self.n_components,
-            "assign_labels": check_choice("assign_labels", self.assign_labels, ROUNDINGS),
+            "assign_labels": check_choice("assign_labels", self.assign_labels, ASSIGNMENT_METHODS),
             "n_init": check_integer("n_init", self.n_init, 1),
             "solver": solver,
             "tol": tol,

@@ -19,7 +19,7 @@ from suffuse.graph._conversion import (
     from_networkx,
     is_from,
 )
-from suffuse.graph._names import as_names, distinct_names, index_of, look_up, number_ends
+from suffuse.graph._names import as_names, distinct_names, factorize_edges, index_of, look_up
 
 # Anything that `Graph` accepts. Most of those libraries are optional or untyped.
 GraphLike: TypeAlias = Any
@@ -116,7 +116,7 @@ class Graph:
                 code="bad_shape",
                 argument="weight",
             )
-        names, sources, targets = number_ends(source, target, runtime.n_threads)
+        names, sources, targets = factorize_edges(source, target, runtime.n_threads)
         if nodes is not None:
             nodes = distinct_names("nodes", nodes)
             places = look_up(index_of(nodes), names, "an edge").astype(np.uint32)

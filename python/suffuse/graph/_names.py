@@ -122,7 +122,9 @@ def is_indexed_by_name(given: Any, nodes: Names) -> bool:
     return len(names) == len(nodes) and names.issuperset(index.tolist())
 
 
-def number_ends(source: Any, target: Any, n_threads: int = 1) -> tuple[Names, Positions, Positions]:
+def factorize_edges(
+    source: Any, target: Any, n_threads: int = 1
+) -> tuple[Names, Positions, Positions]:
     """The sorted node names of an edge list, and its two columns as positions among them."""
     source, target = _as_column("source", source), _as_column("target", target)
     if len(source) != len(target):

@@ -16,10 +16,10 @@ from suffuse.graph import (
     as_names,
     counts_up,
     factorize,
+    factorize_edges,
     first_missing,
     for_nodes_of,
     is_indexed_by_name,
-    number_ends,
 )
 
 
@@ -117,7 +117,7 @@ def read_covers(
     parts = [cover.members for cover in found] + [as_names("nodes", r.nodes) for r in results]
     same_dtype = len({part.dtype for part in parts}) == 1
     members = np.concatenate(parts, dtype=None if same_dtype else object)
-    names, positions, _ = number_ends(members, members)
+    names, positions, _ = factorize_edges(members, members)
     n = len(names) if n_nodes is None else check_integer("n_nodes", n_nodes, len(names), 2**31 - 1)
     places = np.split(positions, np.cumsum([len(cover.members) for cover in found]))
     matrices = [cover.matrix(place, n) for cover, place in zip(found, places, strict=False)]

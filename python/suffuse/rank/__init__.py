@@ -1,13 +1,13 @@
 """Rank nodes by how often a random walker visits them."""
 
-from suffuse.rank._pagerank import Ranking, as_shares, enough_iterations, pagerank
+from suffuse.rank._pagerank import Ranking, default_max_iter, pagerank, read_distribution
 from suffuse.rank._related import Related, personalized_pagerank
 
 __all__ = [
     "Ranking",
     "Related",
-    "as_shares",
-    "enough_iterations",
+    "default_max_iter",
     "pagerank",
     "personalized_pagerank",
+    "read_distribution",
 ]

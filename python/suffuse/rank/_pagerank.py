@@ -132,16 +132,16 @@ def pagerank(
     tol = check_number("tol", tol, 0)
     power = check_choice("method", method, ("auto", "power")) == "power"
     max_iter = (
-        enough_iterations(damping, tol) if max_iter is None else check_integer("max_iter", max_iter)
+        default_max_iter(damping, tol) if max_iter is None else check_integer("max_iter", max_iter)
     )
     runtime = Runtime(n_jobs, progress)
     graph = as_graph(graph, runtime)
     scores, n_iter, converged = _core.rank.pagerank(
         graph.csr,
         damping=damping,
-        personalization=as_shares("personalization", personalization, graph),
-        dangling=as_shares("dangling", dangling, graph),
-        start=as_shares("start", start, graph),
+        personalization=read_distribution("personalization", personalization, graph),
+        dangling=read_distribution("dangling", dangling, graph),
+        start=read_distribution("start", start, graph),
         power=power,
         tol=tol,
         max_iter=max_iter,
@@ -152,13 +152,13 @@ def pagerank(
     return Ranking(nodes=graph.nodes, scores=scores, n_iter=n_iter, converged=converged)
 
 
-def enough_iterations(damping: float, tol: float) -> int:
+def default_max_iter(damping: float, tol: float) -> int:
     """The iterations that guarantee `tol`, since each shrinks the change by `damping`."""
     shrinkage = min(max(tol, sys.float_info.epsilon), 1) * (1 - damping) ** 2 / 8
     return min(_MAX_ITERATIONS, 2 + math.ceil(math.log(shrinkage, max(damping, 0.01))))
 
 
-def as_shares(argument: str, given: Any, graph: Graph) -> NDArray[np.float64] | None:
+def read_distribution(argument: str, given: Any, graph: Graph) -> NDArray[np.float64] | None:
     """Read a vector, mapping, list of nodes or ranking as a distribution over the nodes."""
     if given is None:
         return None

@@ -9,7 +9,7 @@ from scipy.cluster.vq import vq
 
 Array = NDArray[Any]
 
-ROUNDINGS = ("kmeans", "discretize", "cluster_qr")
+ASSIGNMENT_METHODS = ("kmeans", "discretize", "cluster_qr")
 _MAX_ITER = 300
 # An iteration stops once it improves the objective by less than this fraction.
 _TOL = 1e-4

@@ -16,7 +16,7 @@ from suffuse._base.errors import InputError, warn
 from suffuse._base.results import Result
 from suffuse._base.runtime import Runtime
 from suffuse.cluster._find_clusters.search import Search
-from suffuse.cluster._spectral.assignment import ROUNDINGS, assign_clusters
+from suffuse.cluster._spectral.assignment import ASSIGNMENT_METHODS, assign_clusters
 from suffuse.cluster._spectral.eigensolvers import Solver
 from suffuse.cluster._spectral.embedding import (
     MAX_ITER,
@@ -113,7 +113,7 @@ def spectral_clustering(
     """
     options = Solver(solver, tol, max_iter, seed, Runtime(n_jobs))
     check_choice("objective", objective, OBJECTIVES)
-    check_choice("assign_labels", assign_labels, ROUNDINGS)
+    check_choice("assign_labels", assign_labels, ASSIGNMENT_METHODS)
     check_integer("n_init", n_init, 1)
     graph = undirected(graph, n_jobs)
     n = graph.n_nodes

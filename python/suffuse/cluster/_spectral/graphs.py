@@ -35,7 +35,7 @@ _MIN_COMPONENT_FRACTION = 0.1
 
 
 @dataclass(frozen=True, kw_only=True)
-class Recipe:
+class GraphOptions:
     """How to build the affinity graph. The fields are parameters of `SpectralClustering`."""
 
     affinity: str | Callable[..., Any] = "auto"
