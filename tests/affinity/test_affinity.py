@@ -162,7 +162,7 @@ def test_a_grid_weighs_pixels_by_their_difference():
     assert_allclose([weights[0, 1], weights[1, 2]], np.exp([-0.5, -2]))
 
 
-def test_islands_are_joined_unless_they_are_far():
+def test_components_are_joined_unless_they_are_far():
     X = np.concatenate([np.arange(5), np.arange(5) + 10, np.arange(5) + 1000])
     graph = sf.NeighborIndex(X, 2, merge=True).graph()
     assert graph.components().tolist() == [0] * 10 + [1] * 5

@@ -116,7 +116,7 @@ def test_auto_chooses_by_size_and_dimension():
 
 def test_a_poor_recall_comes_with_a_warning(monkeypatch):
     # Noise that is small enough for a test loses only a few neighbours.
-    monkeypatch.setattr("suffuse.affinity._approximate._POOR_SHARE", 1.01)
+    monkeypatch.setattr("suffuse.affinity._approximate._LOW_RECALL_SHARE", 1.01)
     noise = np.random.default_rng(0).standard_normal((6000, 100), np.float32)
     with pytest.warns(sf.SuffuseWarning, match="% of the nearest neighbours"):
         approximate(noise)
@@ -148,7 +148,7 @@ def test_an_index_that_expects_no_new_rows_still_answers_them():
     assert (index.weights_to(new) != sf.NeighborIndex(X, method="exact").weights_to(new)).nnz == 0
 
 
-def test_large_islands_are_joined_unless_they_are_far():
+def test_large_components_are_joined_unless_they_are_far():
     rng = np.random.default_rng(0)
     islands = np.arange(42_000) % 9
     X = surface(42_000) + rng.normal(0, 1.5, (9, 24))[islands]

@@ -51,7 +51,7 @@ def test_the_epsilon_graph_matches_the_reference(X, epsilon):
 
 
 @given(counts(), st.integers(1, 3))
-def test_copies_and_islands_are_handled_as_among_dense_rows(X, k):
+def test_copies_and_components_are_handled_as_among_dense_rows(X, k):
     k = min(k, len(X) - 1)
     ours, dense = (sf.NeighborIndex(rows, k, merge=True) for rows in (sparse.csr_array(X), X))
     assert_array_equal(ours.node_of_row, dense.node_of_row)

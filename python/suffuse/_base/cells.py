@@ -1,4 +1,4 @@
-"""What the text of a cell means: nothing, or a number."""
+"""Parses Arrow columns of text into missing values and numbers."""
 
 from collections.abc import Callable
 
@@ -7,28 +7,29 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "\\n", "?", "-")
-# How a text file's repetitive columns are held. Unlike other dictionaries, it declares nothing.
+# Repetitive columns of a text file have this type. Unlike other dictionary types, it only saves
+# memory, and does not declare the column to be categorical.
 PACKED_TEXT = pa.dictionary(pa.uint8(), pa.string())
 
 
-def is_text(kind: pa.DataType) -> bool:
+def is_text(dtype: pa.DataType) -> bool:
     """Whether cells of this type are strings."""
-    if pa.types.is_dictionary(kind):
-        return is_text(kind.value_type)
-    return kind in (pa.string(), pa.large_string(), pa.string_view())
+    if pa.types.is_dictionary(dtype):
+        return is_text(dtype.value_type)
+    return dtype in (pa.string(), pa.large_string(), pa.string_view())
 
 
 def decoded(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """`column` without dictionary encoding."""
+    """Return `column` without dictionary encoding."""
     if not pa.types.is_dictionary(column.type):
         return column
-    if column.type.value_type == pa.string_view():  # Arrow cannot pick from these.
+    if column.type.value_type == pa.string_view():  # Arrow has no `take` for this type.
         column = column.cast(pa.dictionary(column.type.index_type, pa.large_string()))
     return column.cast(column.type.value_type)
 
 
 def distinct(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Every cell of `column` at least once, and only once where that costs nothing."""
+    """Return every value of `column` at least once. Only a dictionary column loses its repeats."""
     if pa.types.is_dictionary(column.type):
         return pa.chunked_array([c.dictionary for c in column.chunks], column.type.value_type)
     return column
@@ -43,22 +44,25 @@ def per_cell(column: pa.ChunkedArray, function: Callable[[pa.Array], pa.Array]) 
 
 
 def trimmed(cells: pa.Array) -> pa.Array:
-    """The cells without padding, and null where they spell a missing value."""
+    """Strip the cells of whitespace, and replace the markers of missing values by null."""
     cells = pc.utf8_trim_whitespace(cells.cast(pa.string()))
     return pc.if_else(pc.is_in(pc.ascii_lower(cells), pa.array(MISSING)), None, cells)
 
 
-def try_cast(cells: pa.Array, kind: pa.DataType) -> pa.Array | None:
-    """The cells as `kind`, or None if one of them is not."""
+def try_cast(cells: pa.Array, dtype: pa.DataType) -> pa.Array | None:
+    """Cast the cells to `dtype`, or return None if any of them cannot be cast."""
     try:
-        cells[:16].cast(kind)  # A cast that fails is slow, so fail on a few cells.
-        return cells.cast(kind)
+        cells[:16].cast(dtype)  # A cast that fails is slow, so fail on a few cells.
+        return cells.cast(dtype)
     except pa.ArrowInvalid:
         return None
 
 
 def parse_numbers(cells: pa.Array, decimal: str | None) -> pa.Array:
-    """The cells as floats, null where they are none. `decimal` settles 1,234 and 1.234."""
+    """Parse the cells as floats or null, with the decimal mark that parses the most.
+
+    `decimal` breaks a tie, as for 1,234 and 1.234.
+    """
     if decimal != "," and (plain := try_cast(cells, pa.float64())) is not None:
         return plain
     readings = [read_numbers(trimmed(cells), mark) for mark in (",." if decimal == "," else ".,")]
@@ -66,7 +70,7 @@ def parse_numbers(cells: pa.Array, decimal: str | None) -> pa.Array:
 
 
 def read_numbers(cells: pa.Array, mark: str) -> pa.Array:
-    """Each trimmed cell as a float, or null if it is no number with this decimal mark."""
+    """Parse trimmed cells as floats with this decimal mark. An unparsable cell becomes null."""
     if pc.any(pc.match_substring_regex(cells, r"[^\w.,+-]")).as_py():
         cells = pc.replace_substring(cells, "\N{MINUS SIGN}", "-")
         cells = pc.replace_substring_regex(cells, r"\s*[\p{Sc}%]\s*", "")
@@ -81,5 +85,5 @@ def read_numbers(cells: pa.Array, mark: str) -> pa.Array:
 
 
 def as_floats(numbers: pa.ChunkedArray) -> np.ndarray:
-    """Numbers of any type as float64, NaN where null."""
+    """Convert numbers of any type to float64, with NaN for null."""
     return np.asarray(numbers.cast(pa.float64(), safe=False))

@@ -10,26 +10,22 @@ from typing import Any
 
 from suffuse._base.errors import InputError, InputTypeError
 
-# A container's limit, in cgroup v2 and v1.
+# These files hold a container's memory limit, in cgroup v2 and v1.
 _CGROUP_LIMITS = (
     Path("/sys/fs/cgroup/memory.max"),
     Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"),
 )
-# Smaller jobs are never refused, which spares them the look at the system.
+# Smaller jobs are never refused, which saves the time of querying the system.
 _SMALL_JOB = 64 * 2**20
 
 
 def check_integer(name: str, value: object, low: int = 0, high: int = 2**63 - 1) -> int:
     """Return `value` as an int, if it is one from `low` to `high`."""
     if isinstance(value, bool) or not isinstance(value, Integral):
-        raise InputTypeError(
-            f"{name} must be an integer, not {value!r}", code="bad_type", argument=name
-        )
+        raise _bad_type(name, value, "an integer")
     if not low <= int(value) <= high:
         bound = f"at least {low}" if int(value) < low else f"at most {high}"
-        raise InputError(
-            f"{name} is {value}", f"it must be {bound}", code="bad_argument", argument=name
-        )
+        raise _bad_value(name, value, bound)
     return int(value)
 
 
@@ -38,36 +34,23 @@ def check_number(
 ) -> float:
     """Return `value` as a float, if it is finite and in the interval; "(" or ")" opens an end."""
     if isinstance(value, bool) or not isinstance(value, Real):
-        raise InputTypeError(
-            f"{name} must be a number, not {value!r}", code="bad_type", argument=name
-        )
+        raise _bad_type(name, value, "a number")
     number = float(value)
     if not math.isfinite(number):
-        raise InputError(
-            f"{name} is {number}", "it must be finite", code="bad_argument", argument=name
-        )
+        raise _bad_value(name, number, "finite")
     if number < low or (number == low and ends[0] == "("):
         bound = "above" if ends[0] == "(" else "at least"
-        raise InputError(
-            f"{name} is {value}", f"it must be {bound} {low:g}", code="bad_argument", argument=name
-        )
+        raise _bad_value(name, value, f"{bound} {low:g}")
     if number > high or (number == high and ends[1] == ")"):
         bound = "below" if ends[1] == ")" else "at most"
-        raise InputError(
-            f"{name} is {value}", f"it must be {bound} {high:g}", code="bad_argument", argument=name
-        )
+        raise _bad_value(name, value, f"{bound} {high:g}")
     return number
 
 
 def check_choice(name: str, value: object, choices: Collection[str]) -> str:
     """Return `value`, if it is one of `choices`."""
     if not isinstance(value, str) or value not in choices:
-        raise InputError(
-            f"{name} is {value!r}",
-            f"it must be one of {', '.join(map(repr, choices))}",
-            code="bad_argument",
-            argument=name,
-        )
+        raise _bad_value(name, repr(value), f"one of {', '.join(map(repr, choices))}")
     return value
 
 
@@ -84,7 +67,7 @@ def check_compressed(matrix: Any) -> None:
 
 
 def require(module: str, purpose: str, package: str | None = None) -> None:
-    """Refuse to go on without an optional `module`, which pip installs as `package`."""
+    """Raise an error if the optional `module` is missing. pip installs it as `package`."""
     if find_spec(module) is None:
         wanted = shlex.join((package or module).split())
         raise ModuleNotFoundError(
@@ -98,13 +81,13 @@ def check_memory(job: str, n_bytes: float, advice: str) -> None:
         raise InputError(
             f"{job} needs {n_bytes / 2**30:,.1f} GiB of memory, "
             f"but {free / 2**30:,.1f} GiB is free",
-            f"{advice}",
+            advice,
             code="not_enough_memory",
         )
 
 
 def free_memory() -> int:
-    """The bytes that this process may still take, within its own and its container's limits."""
+    """Return the bytes that this process can still allocate, within any limits set on it."""
     import psutil
 
     process = psutil.Process()
@@ -118,3 +101,15 @@ def free_memory() -> int:
         if path.exists() and (text := path.read_text().strip()).isdigit():
             free = min(free, int(text) - used.rss)
     return max(free, 0)
+
+
+def _bad_type(name: str, value: object, expected: str) -> InputTypeError:
+    return InputTypeError(
+        f"{name} must be {expected}, not {value!r}", code="bad_type", argument=name
+    )
+
+
+def _bad_value(name: str, value: object, expected: str) -> InputError:
+    return InputError(
+        f"{name} is {value}", f"it must be {expected}", code="bad_argument", argument=name
+    )

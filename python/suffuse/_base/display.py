@@ -1,4 +1,4 @@
-"""Users' values as short text, and a result as HTML for notebooks."""
+"""Formats values as short text, and results as HTML for notebooks."""
 
 from collections.abc import Iterable, Mapping
 from html import escape
@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 _ELLIPSIS = "\N{HORIZONTAL ELLIPSIS}"
 _MAX_COLUMNS = 9
 # Notebooks would set the text between two dollar signs as a formula.
-_NO_MATHS = "tex2jax_ignore mathjax_ignore"
+_NO_MATHJAX = "tex2jax_ignore mathjax_ignore"
 
 
 def shortened(name: object, limit: int = 26) -> str:
-    """`name` on one line. A long one loses its middle, as names often differ only at the end."""
+    """Fit `name` on one short line. The middle is cut, as names often differ only at the end."""
     text = "".join(c if c.isprintable() else " " for c in str(name))
     half = (limit - 1) // 2
     return text if len(text) <= limit else f"{text[:half]}{_ELLIPSIS}{text[-half:]}"
@@ -23,14 +23,14 @@ def shortened(name: object, limit: int = 26) -> str:
 def as_html(
     title: str, facts: Mapping[str, object], columns: Mapping[str, NDArray[Any]], rows: Any
 ) -> str:
-    """A line of facts above these rows of a table. Every value is escaped."""
+    """Render a line of `facts` above the selected `rows` of a table. Every value is escaped."""
     names, n_rows = list(columns)[:_MAX_COLUMNS], len(next(iter(columns.values())))
     cells = list(zip(*(columns[name][rows] for name in names), strict=True))
     line = ", ".join(f"{escape(name)}: {_text(value, 120)}" for name, value in facts.items())
     left_out = {"more row": n_rows - len(cells), "more column": len(columns) - len(names)}
     more = " and ".join(f"{n:,} {unit}{'s' * (n > 1)}" for unit, n in left_out.items() if n)
     return (
-        f'<div class="{_NO_MATHS}"><p><strong>{escape(title)}</strong> {line}</p>'
+        f'<div class="{_NO_MATHJAX}"><p><strong>{escape(title)}</strong> {line}</p>'
         f"<table><thead>{_row('th', names)}</thead>"
         f"<tbody>{''.join(_row('td', row) for row in cells)}</tbody></table>"
         + (f"<p><small>{more} in <code>to_frame()</code></small></p>" if more else "")

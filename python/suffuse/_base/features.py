@@ -1,4 +1,4 @@
-"""Turn whatever holds rows of features into one matrix that the kernels can read."""
+"""Converts any input that holds rows of features to a matrix that the kernels can read."""
 
 import math
 from collections.abc import Iterator
@@ -12,16 +12,16 @@ from scipy import sparse
 from suffuse._base.checks import check_compressed, check_memory
 from suffuse._base.errors import InputError, InputTypeError
 
-# One column is spare, for the cosine metric's mark on rows of zeros.
+# One column is reserved for the cosine metric's indicator of zero rows.
 _MAX_SPARSE_SIZE = 2**31 - 2
 
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """Finite rows, float32 or float64, and their names. May be the caller's memory.
+    """Finite rows of float32 or float64, with their names. They may share the caller's memory.
 
-    `values` is an array in C order, or a `csr_array` with rising columns and no stored zeros.
-    No cell is outside the `bounds`.
+    `values` is an array in C order, or a `csr_array` with sorted indices and no stored zeros. All
+    values lie within `bounds`.
     """
 
     values: Any
@@ -49,7 +49,7 @@ def as_features(X: Any, argument: str = "X", first_row: int = 0) -> Features:
 
 
 def as_dense(values: Any, argument: str = "X") -> NDArray[Any]:
-    """The values of `Features` as an array, for work that has no sparse form."""
+    """Return the values of `Features` as an array, after checking that it fits in memory."""
     if not sparse.issparse(values):
         return values
     n_bytes = math.prod(values.shape) * values.dtype.itemsize
@@ -58,14 +58,14 @@ def as_dense(values: Any, argument: str = "X") -> NDArray[Any]:
 
 
 def row_maxima(values: NDArray[Any]) -> NDArray[Any]:
-    """A column of them, or of zeros if there are no columns. On short rows `max` is far slower."""
+    """Return each row's maximum as a column, or 0 if it is empty. `max` is slow on short rows."""
     if values.shape[1] == 0:
         return np.zeros((len(values), 1), values.dtype)
     return np.take_along_axis(values, values.argmax(axis=1)[:, None], 1)
 
 
 def blocks_of_rows(values: NDArray[Any]) -> Iterator[slice]:
-    """Rows that stay in cache, and need no large temporary array."""
+    """Yield slices of rows that fit in the CPU cache, which avoids large temporary arrays."""
     step = max(1, 2**17 // max(values.shape[1], 1))
     return (slice(start, start + step) for start in range(0, len(values), step))
 
@@ -79,7 +79,7 @@ def _from_sparse(X: Any, argument: str) -> sparse.csr_array:
             code="too_large",
         )
     if X.format in ("csr", "csc", "bsr"):
-        # SciPy's conversions trust the arrays, and its check rebinds them, so it gets a new shell.
+        # SciPy's conversions trust the arrays. Its check may rebind them, hence the shallow copy.
         X = type(X)(X)
         check_compressed(X)
     matrix = sparse.csr_array(X.reshape(shape), dtype=dtype)
@@ -88,9 +88,9 @@ def _from_sparse(X: Any, argument: str) -> sparse.csr_array:
         matrix.sum_duplicates()
         matrix.eliminate_zeros()
     if not (finite := np.isfinite(matrix.data)).all():
-        place = finite.argmin()
-        row = int(np.searchsorted(matrix.indptr, place, side="right")) - 1
-        raise _not_finite(argument, matrix.data[place], row, int(matrix.indices[place]))
+        position = finite.argmin()
+        row = int(np.searchsorted(matrix.indptr, position, side="right")) - 1
+        raise _not_finite(argument, matrix.data[position], row, int(matrix.indices[position]))
     return matrix
 
 
@@ -154,13 +154,15 @@ def _as_floats(matrix: NDArray[Any], argument: str) -> NDArray[Any]:
     try:
         return np.require(matrix, dtype, ["C", "A", "E"])
     except (TypeError, ValueError):
-        place = next(place for place, cell in np.ndenumerate(matrix) if not _is_number(cell))
+        position = next(
+            position for position, cell in np.ndenumerate(matrix) if not _is_number(cell)
+        )
         raise InputTypeError(
-            f"{argument} has {matrix[place]!r:.60} at row {place[0]}, column {place[1]}",
+            f"{argument} has {matrix[position]!r:.60} at row {position[0]}, column {position[1]}",
             "features must be numbers",
             code="not_numeric",
-            row=place[0],
-            column=place[1],
+            row=position[0],
+            column=position[1],
         ) from None
 
 
@@ -175,18 +177,18 @@ def _is_number(cell: Any) -> bool:
 def _finite_bounds(
     values: NDArray[Any], argument: str, columns: list[Any] | None, first_row: int
 ) -> tuple[float, float]:
-    least, most = math.inf, -math.inf
+    minimum, maximum = math.inf, -math.inf
     for rows in blocks_of_rows(values):
         low, high = float(values[rows].min()), float(values[rows].max())
         if not (math.isfinite(low) and math.isfinite(high)):
             row, column = (np.argwhere(~np.isfinite(values[rows]))[0] + (rows.start, 0)).tolist()
             name = columns[column] if columns else column
             raise _not_finite(argument, values[row, column], first_row + row, name)
-        least, most = min(least, low), max(most, high)
-    return least, most
+        minimum, maximum = min(minimum, low), max(maximum, high)
+    return minimum, maximum
 
 
-def _not_finite(argument: str, value: float, row: int, column: Any) -> ValueError:
+def _not_finite(argument: str, value: float, row: int, column: Any) -> InputError:
     return InputError(
         f"{argument} has {'NaN' if np.isnan(value) else value} at row {row}, column {column!r}",
         "features must be finite, so fill it in or drop the row",

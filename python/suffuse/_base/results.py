@@ -1,4 +1,4 @@
-"""What all results share: they are frozen, name their nodes and turn into a data frame."""
+"""The base class of results, which are immutable and can be converted to a data frame."""
 
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -16,7 +16,7 @@ Backend = Literal["pandas", "polars", "pyarrow"]
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Result:
-    """Something computed for every node. Subclasses are declared with the same options.
+    """Values that were computed for every node. Subclasses use the same dataclass options.
 
     Attributes
     ----------
@@ -42,7 +42,7 @@ class Result:
         return as_html(type(self).__name__, self._summary(), columns, self._shown_rows(5))
 
     def to_frame(self, backend: Backend = "pandas") -> Any:
-        """One row per node, with its name in the column `node`.
+        """Return a data frame with one row per node, whose name is in the column `node`.
 
         Parameters
         ----------
@@ -87,7 +87,7 @@ def warn_unless_converged(method: str, converged: bool, n_iter: int, tol: float)
 
 
 def read_only(value: Any) -> Any:
-    """A view that cannot be written, of an array or of each array in a tuple."""
+    """Return a read-only view of an array, or of each array in a tuple."""
     if type(value) is tuple:
         return tuple(map(read_only, value))
     if isinstance(value, np.ndarray):

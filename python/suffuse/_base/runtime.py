@@ -1,4 +1,4 @@
-"""What every kernel is told about how to run: its threads and its progress bar."""
+"""The number of threads and the progress bar that every kernel is given."""
 
 import os
 import threading
@@ -23,7 +23,7 @@ class ProgressBar:
         self._bar: Any = None
 
     def show(self, stage: str, done: int, total: int) -> None:
-        """Draw the bar; a total of 0 is not known."""
+        """Draw the bar. A total of 0 means that the total is unknown."""
         from tqdm.auto import tqdm
 
         if self._bar is None or self._bar.desc != stage:
@@ -62,7 +62,7 @@ class Runtime:
 def map_in_threads(
     function: Callable[[Any], Any], items: Iterable[Any], n_threads: int
 ) -> Iterator[Any]:
-    """As `map`, for a function that releases the GIL. Without threads, it runs on the caller's."""
+    """Map a function that releases the GIL over `items`, serially if no thread can be started."""
     items, pool = list(items), ThreadPoolExecutor(n_threads)
     try:
         try:
@@ -75,10 +75,10 @@ def map_in_threads(
 
 
 class _OneBlasThread(ContextDecorator):
-    """A context in which BLAS has one thread, as more would only take turns with ours.
+    """A context that limits BLAS to one thread, because more would compete with ours.
 
-    They also spin for a while after each call. The limit is the process's, so the last to leave
-    lifts it.
+    BLAS threads also spin for a while after each call. The limit applies to the whole process, so
+    it is lifted when the last user leaves the context.
     """
 
     def __init__(self) -> None:
@@ -103,7 +103,7 @@ one_blas_thread = _OneBlasThread()
 
 @cache
 def _libraries() -> Any:
-    """Finding the loaded libraries takes longer than many a job."""
+    """The result is cached, because finding the loaded libraries is slower than many jobs."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
@@ -116,8 +116,8 @@ def _usable_cores() -> int:
 
 @cache
 def _quota() -> int:
-    """The cores that a container's CPU quota amounts to."""
-    # Importing joblib takes longer than a small job, so only a quota that is set calls for it.
+    """Return the number of cores that a container's CPU quota amounts to."""
+    # Importing joblib takes longer than a small job, so it is imported only if a quota is set.
     if not any(path.exists() and path.read_text()[:1].isdigit() for path in _QUOTA_FILES):
         return _MAX_THREADS
     from joblib import cpu_count

@@ -1,4 +1,4 @@
-"""Graphs from features: full kernels, nearest neighbours and the graphs built on them."""
+"""Builds graphs from features: dense kernels, nearest neighbours and sparse neighbour graphs."""
 
 from suffuse.affinity._approximate import choose_search
 from suffuse.affinity._dense import (
@@ -18,10 +18,9 @@ from suffuse.affinity._graphs import (
     knn_graph,
 )
 from suffuse.affinity._index import NeighborIndex, too_far
-from suffuse.affinity._lookup import Edges, Lookup
 from suffuse.affinity._metrics import Metric, make_metric
-from suffuse.affinity._mutual import graph_of_rows, mutual_graph
-from suffuse.affinity._near_copies import RowLists, pair_lengths, search_distinct_rows
+from suffuse.affinity._mutual import Edges, Lookup, graph_of_rows, mutual_graph
+from suffuse.affinity._near_duplicates import RowLists, pair_lengths, search_distinct_rows
 from suffuse.affinity._neighbors import (
     DEFAULT_K,
     METHODS,

@@ -1,4 +1,4 @@
-"""The approximate search, when it pays, and the index that answers new rows."""
+"""Approximate nearest-neighbour search, and the rule for when it is faster than exact search."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -21,28 +21,31 @@ from suffuse.affinity._searches import (
 )
 from suffuse.graph import Graph
 
-# Up to this many columns the exact search walks a kd-tree, which nothing here beats.
-_TREE_COLUMNS = 8
-# The exact search costs at most n * n * d, in these units: a blink, and about ten seconds.
-_TRIFLING_WORK = 2e10
-_BEARABLE_WORK = 2e12
-# The approximate search catches up at this many rows for up to 10 neighbours, and later for more.
-_MANY_ROWS = 20_000
-# A walk loses its way on a graph of shorter lists, or if more of their entries are copies.
-LINKS = 10
-_MAX_SHARE_OF_COPIES = 0.1
-# For each method: the sampled recall that ends the search, and that which is not worth longer
-# lists, as they double the time.
+# Up to this many columns the exact search uses a k-d tree, which is faster.
+_MAX_KD_TREE_COLUMNS = 8
+# The exact search costs at most n * n * d. These amounts take about 0.1 and 10 seconds.
+_NEGLIGIBLE_WORK = 2e10
+_TOLERABLE_WORK = 2e12
+# The approximate search breaks even at this many rows for up to 10 neighbours, and later for more.
+_BREAK_EVEN_ROWS = 20_000
+# A graph search gets stuck if rows have fewer neighbours, or if more of those are duplicates.
+SEARCH_GRAPH_K = 10
+_MAX_DUPLICATE_SHARE = 0.1
+# Each method has a target recall, which ends the search, and a lower one that it accepts instead of
+# lengthening the neighbour lists, which would double the time.
 _RECALLS = {"approximate": (0.996, 0.993), "auto": (0.996, 0.98)}
 # A rough search may fall this far short of its recall.
 _ROUGH_SLACK = 0.1
-_POOR_SHARE = 0.95
+_LOW_RECALL_SHARE = 0.95
 _NO_ROWS = np.empty(0, np.int32)
 
 
 @dataclass(frozen=True, eq=False)
 class Finder:
-    """A tree and a neighbour graph over some `rows`, which together lead a new row to them."""
+    """The index for queries: a tree gives the starting rows, and a graph search refines them.
+
+    The native kernel reads these fields by name.
+    """
 
     rows: Positions
     next_copies: Positions
@@ -56,11 +59,11 @@ class Finder:
         return self.links.csr
 
 
-class FastSearch(DenseSearch):
-    """Searches approximately where that pays, or wherever it can if `method` says so.
+class ApproximateSearch(DenseSearch):
+    """Searches approximately where that is faster, or always if `method` is "approximate".
 
-    `rows` are all the rows or the distinct ones, in rising order. "auto" settles for the recall
-    `rough`, unless that is 0.
+    `rows` are all the rows or the distinct ones, in increasing order. Unless `rough` is 0, it is
+    the recall that "auto" accepts.
     """
 
     def __init__(
@@ -72,32 +75,36 @@ class FastSearch(DenseSearch):
         self._recalls = (rough, rough - _ROUGH_SLACK) if self._is_rough else _RECALLS[method]
         self._positions = np.arange(len(values), dtype=np.int32) if rows is None else rows
         self._finder: Finder | None = None
-        self._declined = False
+        self._fell_back_to_exact = False
 
-    def bridges(self, graph: Graph, islands: Positions, far: float, runtime: Runtime) -> Positions:
+    def bridges(
+        self, graph: Graph, components: Positions, max_length: float, runtime: Runtime
+    ) -> Positions:
         return _core.approximate.bridges(
-            self.values, self._positions, graph.csr, islands, far, self._seed, runtime
+            self.values, self._positions, graph.csr, components, max_length, self._seed, runtime
         )
 
-    def expect_queries(self, count: int, runtime: Runtime) -> None:
+    def prepare_queries(self, count: int, runtime: Runtime) -> None:
         n_rows = len(self._positions)
-        # Making the index costs a search among the rows, and a walk more than a row's share of it.
-        pays = self._pays(n_rows, LINKS) and min(count, n_rows) >= 4 * _MANY_ROWS
-        if n_rows > 1 and (self._forced or pays):
-            self._keep_own_index(runtime)
+        # Building the index costs a search among all rows, so only a large batch repays it.
+        is_faster = (
+            self._is_faster(n_rows, SEARCH_GRAPH_K) and min(count, n_rows) >= 4 * _BREAK_EVEN_ROWS
+        )
+        if n_rows > 1 and (self._forced or is_faster):
+            self._build_own_index(runtime)
 
-    def keep_index(self, lists: Lists, graph: Callable[[], Graph], runtime: Runtime) -> None:
+    def build_index(self, lists: Lists, graph: Callable[[], Graph], runtime: Runtime) -> None:
         _, lengths = lists
-        if self._declined or (self.exact and len(lengths) < _MANY_ROWS):
+        if self._fell_back_to_exact or (self.exact and len(lengths) < _BREAK_EVEN_ROWS):
             return
-        if lengths.shape[1] >= LINKS and (lengths == 0).mean() <= _MAX_SHARE_OF_COPIES:
-            self._keep_finder(self._positions, _NO_ROWS, graph(), runtime)
+        if lengths.shape[1] >= SEARCH_GRAPH_K and (lengths == 0).mean() <= _MAX_DUPLICATE_SHARE:
+            self._build_finder(self._positions, _NO_ROWS, graph(), runtime)
         else:
-            self._keep_own_index(runtime)
+            self._build_own_index(runtime)
 
     def _neighbors(self, queries: Any, k: int, runtime: Runtime) -> Lists:
         if queries is None:
-            return self._among(self._positions, k, runtime)
+            return self._search_among(self._positions, k, runtime)
         if self._finder is None:
             return super()._neighbors(queries, k, runtime)
         queries = as_dense(queries, "the new rows")
@@ -105,25 +112,27 @@ class FastSearch(DenseSearch):
         self.exact = False
         return np.searchsorted(self._positions, rows).astype(np.int32), lengths
 
-    def _pays(self, n_rows: int, k: int) -> bool:
+    def _is_faster(self, n_rows: int, k: int) -> bool:
         n_columns = self.values.shape[1]
         return bool(
-            n_columns > _TREE_COLUMNS
-            and n_rows**2 * n_columns > _TRIFLING_WORK
-            and n_rows >= _MANY_ROWS * max(1, k / LINKS) ** 1.2
+            n_columns > _MAX_KD_TREE_COLUMNS
+            and n_rows**2 * n_columns > _NEGLIGIBLE_WORK
+            and n_rows >= _BREAK_EVEN_ROWS * max(1, k / SEARCH_GRAPH_K) ** 1.2
         )
 
-    def _among(self, rows: Positions, k: int, runtime: Runtime) -> Lists:
-        """The lists of `rows` among themselves."""
-        if not (self._forced or self._pays(len(rows), k)):
+    def _search_among(self, rows: Positions, k: int, runtime: Runtime) -> Lists:
+        """Find the neighbours of `rows` among themselves."""
+        if not (self._forced or self._is_faster(len(rows), k)):
             return _core.affinity.exact_neighbors(self.values, rows, None, k, runtime)
         work = len(rows) ** 2 * self.values.shape[1]
-        exact_if_hard = not self._forced and work <= _BEARABLE_WORK
+        exact_if_hard = not self._forced and work <= _TOLERABLE_WORK
         target, enough = self._recalls
         search = (self._seed, exact_if_hard, enough, target, self._is_rough)
         lists, recall = _core.approximate.neighbors(self.values, rows, k, search, runtime)
-        self.exact = self._declined = recall is None
-        if recall is not None and recall < _POOR_SHARE * (enough if self._is_rough else target):
+        self.exact = self._fell_back_to_exact = recall is None
+        if recall is not None and recall < _LOW_RECALL_SHARE * (
+            enough if self._is_rough else target
+        ):
             warn(
                 f"the approximate search found about {recall:.0%} of the nearest neighbours, as X "
                 "has little structure",
@@ -132,20 +141,20 @@ class FastSearch(DenseSearch):
             )
         return lists
 
-    def _keep_own_index(self, runtime: Runtime) -> None:
-        """Link the distinct rows, by lists that are long enough for a walk."""
-        rows, kinds = distinct_rows(self.values, runtime)
+    def _build_own_index(self, runtime: Runtime) -> None:
+        """Index the distinct rows, with enough neighbours for a graph search."""
+        rows, groups = distinct_rows(self.values, runtime)
         if len(rows) == 1:
             return
-        indices, lengths = self._among(rows, min(LINKS, len(rows) - 1), runtime)
-        if not self._declined:
+        indices, lengths = self._search_among(rows, min(SEARCH_GRAPH_K, len(rows) - 1), runtime)
+        if not self._fell_back_to_exact:
             csr = _core.affinity.knn_graph(
                 indices.ravel(), lengths, (1, 1, 1), None, _NO_ROWS, runtime
             )
-            copies = _next_copies(kinds) if len(rows) < len(self._positions) else _NO_ROWS
-            self._keep_finder(rows, copies, Graph._from_csr(csr, directed=False), runtime)
+            copies = _next_copies(groups) if len(rows) < len(self._positions) else _NO_ROWS
+            self._build_finder(rows, copies, Graph._from_csr(csr, directed=False), runtime)
 
-    def _keep_finder(
+    def _build_finder(
         self, rows: Positions, next_copies: Positions, links: Graph, runtime: Runtime
     ) -> None:
         tree = _core.approximate.signposts(self.values, rows, self._seed, runtime)
@@ -155,22 +164,22 @@ class FastSearch(DenseSearch):
 def choose_search(
     values: Any, rows: Positions | None, unit_rows: bool, method: str, seed: int, rough: float = 0
 ) -> Search:
-    """The search that `method` asks for. That of sparse rows is always exact."""
+    """Return the search that `method` asks for. Sparse rows are always searched exactly."""
     if method == "exact" or sparse.issparse(values):
         return make_search(values, rows, unit_rows)
-    return FastSearch(values, rows, method, seed, rough)
+    return ApproximateSearch(values, rows, method, seed, rough)
 
 
-def walking_search(values: Any, links: Graph) -> Search:
-    """The search that leads new rows along `links`, the graph of the distinct rows `values`."""
-    search = FastSearch(values, None, "auto", 0)
-    search._keep_finder(search._positions, _NO_ROWS, links, Runtime())
+def graph_search(values: Any, links: Graph) -> Search:
+    """Return a search that answers queries along `links`, a graph of the distinct rows `values`."""
+    search = ApproximateSearch(values, None, "auto", 0)
+    search._build_finder(search._positions, _NO_ROWS, links, Runtime())
     return search
 
 
-def _next_copies(kinds: Positions) -> Positions:
-    """For each row the next of its kind, or -1."""
-    order = np.argsort(kinds, kind="stable")
-    following = np.full(len(kinds), -1, np.int32)
-    following[order[:-1]] = np.where(np.diff(kinds[order]) == 0, order[1:], -1)
+def _next_copies(groups: Positions) -> Positions:
+    """Return the next duplicate of each row, or -1."""
+    order = np.argsort(groups, kind="stable")
+    following = np.full(len(groups), -1, np.int32)
+    following[order[:-1]] = np.where(np.diff(groups[order]) == 0, order[1:], -1)
     return following

@@ -1,4 +1,4 @@
-"""Full n x n affinity matrices, and the bandwidth that suits some data."""
+"""Dense n x n affinity matrices, and the default bandwidth of the Gaussian kernel."""
 
 from typing import Any
 
@@ -63,11 +63,11 @@ def gaussian_affinity(
     [[0.0, 0.607], [0.607, 0.0]]
     """
     runtime, sigma = Runtime(n_jobs, progress), check_sigma(sigma)
-    values = _features_that_fit(X)
+    values = _checked_features(X)
     sigma = sigma or bandwidth(values, n_jobs=n_jobs)
     if stays_sparse(values):
-        return _wide_gaussian(values, sigma)
-    return _dense(values, "gaussian", [sigma], runtime)
+        return _sparse_gaussian(values, sigma)
+    return _kernel_matrix(values, "gaussian", [sigma], runtime)
 
 
 def polynomial_affinity(
@@ -90,8 +90,10 @@ def polynomial_affinity(
     [[0.0, 9.0], [9.0, 0.0]]
     """
     runtime, degree = Runtime(n_jobs, progress), check_integer("degree", degree, 1, 1000)
-    values = _features_that_fit(X)
-    return _dense(values, "polynomial", [*_line(values, gamma, coef0), degree], runtime)
+    values = _checked_features(X)
+    return _kernel_matrix(
+        values, "polynomial", [*_linear_coefficients(values, gamma, coef0), degree], runtime
+    )
 
 
 def sigmoid_affinity(
@@ -112,17 +114,17 @@ def sigmoid_affinity(
     >>> sf.sigmoid_affinity([0.0, 2.0]).round(3).tolist()
     [[0.0, 0.762], [0.762, 0.0]]
     """
-    runtime, values = Runtime(n_jobs, progress), _features_that_fit(X)
-    return _dense(values, "sigmoid", _line(values, gamma, coef0), runtime)
+    runtime, values = Runtime(n_jobs, progress), _checked_features(X)
+    return _kernel_matrix(values, "sigmoid", _linear_coefficients(values, gamma, coef0), runtime)
 
 
 def stays_sparse(values: Any) -> bool:
-    """Whether the rows are sparse, and their dense form larger than their affinity."""
+    """Whether the rows are sparse, and would as an array be larger than their affinity matrix."""
     return sparse.issparse(values) and values.shape[1] > values.shape[0]
 
 
 def sparse_squares(first: sparse.csr_array, second: sparse.csr_array, unit: float) -> NDArray[Any]:
-    """The squared distance from each row of `first` to each of `second`, measured in `unit`."""
+    """Return the squared distances between the rows of two matrices, in units of `unit`."""
     first, second = first.astype(np.float64) / unit, second.astype(np.float64) / unit
     squares = (first @ second.T).toarray()
     squares *= -2
@@ -130,7 +132,7 @@ def sparse_squares(first: sparse.csr_array, second: sparse.csr_array, unit: floa
     return np.maximum(squares, 0, out=squares)
 
 
-def _wide_gaussian(values: sparse.csr_array, sigma: float) -> NDArray[Any]:
+def _sparse_gaussian(values: sparse.csr_array, sigma: float) -> NDArray[Any]:
     n = values.shape[0]
     result, step = np.empty((n, n), values.dtype), max(1, _BATCH_ENTRIES // max(n, 1))
     for start in range(0, n, step):
@@ -140,7 +142,8 @@ def _wide_gaussian(values: sparse.csr_array, sigma: float) -> NDArray[Any]:
     return result
 
 
-def _features_that_fit(X: Any) -> Any:
+def _checked_features(X: Any) -> Any:
+    """Validate `X`, and check that its affinity matrix fits in memory."""
     values = as_features(X).values
     n = values.shape[0]
     check_memory(
@@ -151,11 +154,13 @@ def _features_that_fit(X: Any) -> Any:
     return values
 
 
-def _line(values: NDArray[Any], gamma: float | None, coef0: float) -> list[float]:
+def _linear_coefficients(values: NDArray[Any], gamma: float | None, coef0: float) -> list[float]:
     slope = 1 / values.shape[1] if gamma is None else check_number("gamma", gamma)
     return [slope, check_number("coef0", coef0)]
 
 
-def _dense(values: Any, kernel: str, parameters: list[float], runtime: Runtime) -> NDArray[Any]:
+def _kernel_matrix(
+    values: Any, kernel: str, parameters: list[float], runtime: Runtime
+) -> NDArray[Any]:
     flat = _core.affinity.dense_affinity(as_dense(values), kernel, parameters, runtime)
     return flat.reshape(values.shape[0], values.shape[0])

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from suffuse import _core
 from suffuse._base.checks import check_integer, check_memory, check_number, free_memory
+from suffuse._base.errors import InputError
 from suffuse._base.features import as_features
 from suffuse._base.runtime import Runtime
 from suffuse.affinity._metrics import make_metric
@@ -17,21 +18,21 @@ from suffuse.graph import Graph, counts_up
 
 _BYTES_PER_EPSILON_ENTRY = 16
 _BYTES_PER_GRID_ENTRY = 28
-# What an edge that only one end lists keeps of its weight. Such edges often lead to a hub.
+# An edge that is not mutual keeps this share of its weight, because it often leads to a hub.
 ONE_SIDED = 0.1
-# A bridge leads labels to an island that has none, and hardly touches one that has.
+# A bridge between components is so weak that it only affects a component without labels.
 BRIDGE = 1e-7
 
 
-class Factors(NamedTuple):
-    """On the weight that a row gives a neighbour, before the two ends' weights are averaged."""
+class EdgeFactors(NamedTuple):
+    """Factors on the weight that a row gives a neighbour, before both directions are averaged."""
 
     mutual: float = 1
     one_sided: float = 1
     bridge: float = 1
 
 
-PLAIN, MOSTLY_MUTUAL = Factors(), Factors(1 + ONE_SIDED, ONE_SIDED, BRIDGE)
+UNIT_FACTORS, MUTUAL_FACTORS = EdgeFactors(), EdgeFactors(1 + ONE_SIDED, ONE_SIDED, BRIDGE)
 
 
 def knn_graph(
@@ -52,7 +53,7 @@ def knn_graph(
     ----------
     X : features, or the result of `nearest_neighbors`
     k : int, optional
-        By default 10, or as many as there are; for a result of `nearest_neighbors`, all of it.
+        The default is 10, or fewer if X is small. For a `Neighbors`, it is all that were found.
     mutual : bool
         Keep an edge only if both ends list each other, rather than either.
     sigma : float, optional
@@ -73,17 +74,22 @@ def knn_graph(
     check_search(metric, method, seed)
     given = X
     if not isinstance(X, Neighbors):
-        measure = make_metric(metric)
-        features = measure.read(X)
+        distance = make_metric(metric)
+        features = distance.read(X)
         k = choose_k(k, len(features.nodes) - 1)
-        X = list_neighbors(measure, features, None, k, method, seed, runtime)
+        X = list_neighbors(distance, features, None, k, method, seed, runtime)
     elif X.of_queries:
-        raise ValueError("X lists the neighbours of queries; a graph needs those of X's own rows")
+        raise InputError(
+            "X lists the neighbours of queries",
+            "a graph needs those of X's own rows",
+            code="bad_argument",
+            argument="X",
+        )
     elif k is not None:
         k = choose_k(k, X.indices.shape[1])
-    # Doubled, a weight survives the averaging with its absent reverse in full.
-    factors = Factors(one_sided=0 if mutual else 1 if sigma is None else 2)
-    return _named_as(given, graph_of_lists(X, runtime, k, factors, sigma))
+    # A one-sided weight is doubled, so that averaging it with the absent reverse leaves it whole.
+    factors = EdgeFactors(one_sided=0 if mutual else 1 if sigma is None else 2)
+    return _with_names_of(given, graph_from_neighbors(X, runtime, k, factors, sigma))
 
 
 def epsilon_graph(
@@ -105,12 +111,12 @@ def epsilon_graph(
     2
     """
     runtime, epsilon = Runtime(n_jobs, progress), check_number("epsilon", epsilon, 0)
-    measure = make_metric(metric)
-    features = measure.read(X)
-    search = make_search(features.values, None, measure.unit_rows)
-    room = free_memory() // _BYTES_PER_EPSILON_ENTRY
-    csr = search.close_pairs(float(measure.lengths(epsilon)), room, runtime)
-    return _named_as(X, Graph._from_csr(csr, directed=False, nodes=features.nodes))
+    distance = make_metric(metric)
+    features = distance.read(X)
+    search = make_search(features.values, None, distance.unit_rows)
+    max_entries = free_memory() // _BYTES_PER_EPSILON_ENTRY
+    csr = search.radius_graph(float(distance.lengths(epsilon)), max_entries, runtime)
+    return _with_names_of(X, Graph._from_csr(csr, directed=False, nodes=features.nodes))
 
 
 def grid_graph(
@@ -135,37 +141,48 @@ def grid_graph(
     """
     runtime, sigma = Runtime(n_jobs), check_sigma(sigma)
     if connectivity not in (4, 8):
-        raise ValueError(f"connectivity is {connectivity!r}; it must be 4 or 8")
+        raise InputError(
+            f"connectivity is {connectivity!r}",
+            "it must be 4 or 8",
+            code="bad_argument",
+            argument="connectivity",
+        )
     if isinstance(image, tuple) and len(image) == 2 and np.ndim(image[0]) == 0:
         sides = [check_integer("a side of image", side, 0, 2**31 - 1) for side in image]
         image = np.broadcast_to(np.float32(0), sides)
     image = np.asarray(image)
     if image.ndim not in (2, 3):
-        raise ValueError(f"image has shape {image.shape}; it must be (height, width[, channels])")
+        raise InputError(
+            f"image has shape {image.shape}",
+            "it must be (height, width[, channels])",
+            code="bad_shape",
+            argument="image",
+        )
     height, width, n_channels = np.atleast_3d(image).shape
     n_bytes = height * width * connectivity * _BYTES_PER_GRID_ENTRY
     check_memory(f"a grid of {height:,} x {width:,} pixels", n_bytes, "use a smaller image")
     if image.size:
-        image = as_features(image, "image").values  # names a bad pixel by its row and column
+        # This validation comes first, so that an error names a pixel by its row and column.
+        image = as_features(image, "image").values
     pixels = as_features(image.reshape(height * width, n_channels), "image").values
     csr = _core.affinity.grid_graph(pixels, (height, width), connectivity == 8, sigma, runtime)
     return Graph._from_csr(csr, directed=False)
 
 
 def check_sigma(sigma: float | None) -> float | None:
-    """Return a bandwidth that is absent or positive."""
+    """Return `sigma`, if it is None or positive."""
     return None if sigma is None else check_number("sigma", sigma, 0, ends="(]")
 
 
-def graph_of_lists(
+def graph_from_neighbors(
     found: Neighbors,
     runtime: Runtime,
     k: int | None = None,
-    factors: Factors = PLAIN,
+    factors: EdgeFactors = UNIT_FACTORS,
     sigma: float | None = None,
     bridges: NDArray[np.int32] | None = None,
 ) -> Graph:
-    """The graph of the first `k` neighbours; `bridges` holds more edges' ends, pair after pair."""
+    """Build the graph of the first `k` neighbours. `bridges` holds the ends of extra edges."""
     indices, nodes = found.indices[:, :k], found.nodes
     if indices.size == 0:
         return _without_edges(nodes)
@@ -175,8 +192,8 @@ def graph_of_lists(
     return Graph._from_csr(csr, directed=False, nodes=nodes)
 
 
-def _named_as(X: Any, graph: Graph) -> Graph:
-    """The rows of an array have no names, so that a pandas index must not be matched to them."""
+def _with_names_of(X: Any, graph: Graph) -> Graph:
+    """Drop the node names if `X` has none, so that a pandas index is not matched against them."""
     has_names = hasattr(X, "iloc") or not counts_up(graph.nodes)
     return graph if has_names else Graph._from_csr(graph.csr, directed=False)
 

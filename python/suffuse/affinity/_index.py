@@ -1,4 +1,4 @@
-"""Rows with their neighbours, kept so that graphs and new rows need no second search."""
+"""An index of rows and their neighbours, which serves graphs and new rows from one search."""
 
 from functools import partial
 from typing import Any
@@ -12,42 +12,42 @@ from suffuse._base.checks import check_number
 from suffuse._base.results import read_only
 from suffuse._base.runtime import Runtime
 from suffuse.affinity._approximate import choose_search
-from suffuse.affinity._graphs import MOSTLY_MUTUAL, check_sigma, graph_of_lists
+from suffuse.affinity._graphs import MUTUAL_FACTORS, check_sigma, graph_from_neighbors
 from suffuse.affinity._metrics import Metric, make_metric
-from suffuse.affinity._near_copies import LocalLists, search_distinct_rows
+from suffuse.affinity._near_duplicates import LocalLists, search_distinct_rows
 from suffuse.affinity._neighbors import Neighbors, check_search, choose_k
 from suffuse.affinity._searches import Positions, distinct_rows
 from suffuse.graph import Graph
 
-# A row is far from the data beyond this many times the largest distance to a last neighbour.
-_FAR = 10
-_USUALLY_ENOUGH = 0.92
+# A row counts as far from the data beyond this multiple of the largest k-th neighbour distance.
+_FAR_FACTOR = 10
+_ROUGH_RECALL = 0.92
 
 
 def too_far(longest: float, metric: Metric) -> float:
-    """The length that no edge spans, given the `longest` to any row's neighbour."""
-    return min(_FAR * longest, metric.longest_edge)
+    """Return the limit on an edge's length, given the `longest` distance to any neighbour."""
+    return min(_FAR_FACTOR * longest, metric.longest_edge)
 
 
 class NeighborIndex:
-    """The neighbours within `X`, and the means to weigh new rows against it.
+    """The nearest neighbours within `X`, with an index for weighting new rows against it.
 
     Parameters
     ----------
     X : features
-        Kept, not copied, if it is a float32 or float64 array in C order and the metric Euclidean.
+        It is not copied if it is a float32 or float64 array in C order and the metric is Euclidean.
     k : int, optional
-        By default 10, or as many as there are.
+        The number of neighbours. The default is 10, or fewer if X is small.
     metric, method
         As in `nearest_neighbors`.
     merge : bool
-        Make identical rows one node, and near copies too if they crowd out other neighbours. Join
-        the graph's islands unless they are far apart.
+        Merge identical rows into one node, and near duplicates too if they crowd out other
+        neighbours. Also join the connected components, unless they are far apart.
     rough : bool or float
-        Let "auto" settle for this share of the neighbours, and for distances within 1%. True is
+        Let "auto" accept this recall, and distances that are accurate to 1%. True means
         0.92, which is enough for labelling.
     expect_new_rows : bool
-        Keep what makes `weights_to` quick for a large X. Without it, that call scans X.
+        Build an index that makes `weights_to` fast for a large X. Without it, that call scans X.
 
     Attributes
     ----------
@@ -56,17 +56,17 @@ class NeighborIndex:
     node_of_row : ndarray of shape (n,)
         Each row's node in `graph()`.
     copy_groups : ndarray of shape (n_nodes,)
-        With `merge`, the first node of which each is a near copy.
+        With `merge`, the first node in each node's group of near duplicates.
     neighbors : Neighbors
         The nodes' neighbours.
     islands : ndarray of shape (n_nodes,)
-        With `merge`, the nodes' components before any were joined.
+        With `merge`, the connected component of each node before any were joined.
     has_bridges : bool
-        Whether `graph()` has edges that join islands.
+        Whether `graph()` has edges that join components.
     bridges : ndarray
-        Their ends, pair after pair.
+        The two ends of each such edge, in one flat array.
     mutual_graph : Graph or None
-        With `merge`, the graph in which rows that list each other hold together most.
+        With `merge`, the graph in which edges between mutual neighbours weigh the most.
     """
 
     def __init__(
@@ -86,7 +86,7 @@ class NeighborIndex:
         runtime = Runtime(n_jobs, progress)
         check_search(metric, method, seed)
         if isinstance(rough, bool | np.bool_):
-            rough = _USUALLY_ENOUGH if rough else 0
+            rough = _ROUGH_RECALL if rough else 0
         self._rough = check_number("rough", rough, 0, 1)
         self.measure = make_metric(metric)
         features = self.measure.read(X)
@@ -114,7 +114,7 @@ class NeighborIndex:
         self.mutual_graph = self._join_islands(runtime) if merge else None
         self.has_bridges = bool(self.bridges.size)
         if expect_new_rows:
-            self._search.keep_index((indices, lengths), self.graph, runtime)
+            self._search.build_index((indices, lengths), self.graph, runtime)
 
     @property
     def metric(self) -> str:
@@ -141,7 +141,7 @@ class NeighborIndex:
     def graph(self) -> Graph:
         """The graph of the nodes."""
         if self._graph is None:
-            self._graph = graph_of_lists(
+            self._graph = graph_from_neighbors(
                 self.neighbors, Runtime(self._n_jobs), bridges=self.bridges
             )
         return self._graph
@@ -159,7 +159,7 @@ class NeighborIndex:
         near = lengths[:, 0] <= self.far
         indices, lengths = indices[near], lengths[near]
         if sigma is not None:
-            # Only the ratios matter, and measured from the nearest they cannot all underflow.
+            # Only the ratios matter, and relative to the nearest row they cannot all underflow.
             nearest = lengths[:, :1]
             lengths = np.sqrt(lengths - nearest) * np.sqrt(lengths + nearest)
         weights = _core.affinity.neighbor_weights(lengths, sigma, runtime).reshape(-1, k)
@@ -180,11 +180,13 @@ class NeighborIndex:
         return LocalLists(self._values, rows, *lists, runtime)
 
     def _join_islands(self, runtime: Runtime) -> Graph:
-        graph = graph_of_lists(self.neighbors, runtime, factors=MOSTLY_MUTUAL)
+        graph = graph_from_neighbors(self.neighbors, runtime, factors=MUTUAL_FACTORS)
         self.islands = graph.components()
         if self.islands.any():
             self.bridges = self._search.bridges(graph, self.islands, self.far, runtime)
         if not self.bridges.size:
             return graph
         del graph
-        return graph_of_lists(self.neighbors, runtime, factors=MOSTLY_MUTUAL, bridges=self.bridges)
+        return graph_from_neighbors(
+            self.neighbors, runtime, factors=MUTUAL_FACTORS, bridges=self.bridges
+        )

@@ -1,4 +1,4 @@
-"""The nearest rows to each row."""
+"""The public nearest-neighbour search and its result."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffuse._base.checks import check_choice, check_integer, check_seed
+from suffuse._base.errors import InputError
 from suffuse._base.features import Features
 from suffuse._base.results import Result
 from suffuse._base.runtime import Runtime
@@ -72,13 +73,13 @@ def nearest_neighbors(
     X : array of any rank, data frame or sparse matrix
         One row, or image, per point.
     k : int
-        The length of each list.
+        The number of neighbours of each row.
     metric : {"euclidean", "cosine"}
-        "cosine" is 1 - cos, from 0 to 2. A row of zeros is at 0 from its like, and 1 from others.
+        "cosine" is 1 - cos, from 0 to 2. Rows of zeros are 0 from each other and 1 from others.
     method : {"auto", "exact", "approximate"}
-        "approximate" aims at 99% of the neighbours, with their true distances, and warns if it
-        finds under 95%. "auto" takes it for many rows of over 8 columns, and settles for 98%.
-        Sparse rows, and very few, are always searched exactly; the result's `exact` tells.
+        "approximate" aims at a recall of 99%, returns true distances, and warns if the recall is
+        below 95%. "auto" uses it for many rows of more than 8 columns, and accepts 98%. Sparse or
+        very small inputs are always searched exactly, which the result's `exact` shows.
     queries : like `X`, optional
         Find the nearest rows of `X` to each of these instead.
 
@@ -91,16 +92,16 @@ def nearest_neighbors(
     """
     runtime = Runtime(n_jobs, progress)
     check_search(metric, method, seed)
-    measure = make_metric(metric)
-    features = measure.read(X)
+    distance = make_metric(metric)
+    features = distance.read(X)
     k = choose_k(check_integer("k", k, 1), len(features.nodes) - (queries is None))
     if queries is not None:
-        queries = measure.read_queries(queries, "queries")
-    return list_neighbors(measure, features, queries, k, method, seed, runtime)
+        queries = distance.read_queries(queries, "queries")
+    return list_neighbors(distance, features, queries, k, method, seed, runtime)
 
 
 def list_neighbors(
-    measure: Metric,
+    distance: Metric,
     features: Features,
     queries: Features | None,
     k: int,
@@ -108,19 +109,19 @@ def list_neighbors(
     seed: int,
     runtime: Runtime,
 ) -> Neighbors:
-    """`nearest_neighbors`, for rows that `measure` has read."""
+    """Run `nearest_neighbors` on rows that `distance` has already transformed."""
     new = None if queries is None else queries.values
-    search = choose_search(features.values, None, measure.unit_rows, method, seed)
+    search = choose_search(features.values, None, distance.unit_rows, method, seed)
     if new is not None:
-        search.expect_queries(new.shape[0], runtime)
+        search.prepare_queries(new.shape[0], runtime)
     indices, lengths = search.neighbors(new, k, runtime)
     return Neighbors(
         nodes=(queries or features).nodes,
         indices=indices,
-        distances=measure.distances(lengths, new),
+        distances=distance.distances(lengths, new),
         exact=search.exact,
         of_queries=queries is not None,
-        metric=measure.name,
+        metric=distance.name,
     )
 
 
@@ -132,10 +133,14 @@ def check_search(metric: str, method: str, seed: int) -> None:
 
 
 def choose_k(k: int | None, available: int) -> int:
-    """A given `k` if that many rows are `available` as neighbours; the default is cut to fit."""
+    """Validate `k` against the `available` neighbours. The default is reduced to fit."""
     available = max(available, 0)
     if k is None:
         return min(DEFAULT_K, available)
     if check_integer("k", k, 1) > available:
-        raise ValueError(f"k is {k}, but each row has only {available} rows to choose from")
+        raise InputError(
+            f"k is {k}, but each row has only {available} rows to choose from",
+            code="bad_argument",
+            argument="k",
+        )
     return int(k)

@@ -1,4 +1,4 @@
-"""The kinds of search. Each is made for some rows, and measures Euclidean lengths among them."""
+"""Exact Euclidean search among dense or sparse rows, and the interface of all searches."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -30,7 +30,7 @@ class Search(ABC):
         self.values, self.rows = values, rows
 
     def neighbors(self, queries: Any, k: int, runtime: Runtime) -> Lists:
-        """Indices and lengths for `queries`, dense or sparse; if None, for the rows themselves."""
+        """Return indices and lengths for `queries`, or for the rows themselves if it is None."""
         own = self.values if self.rows is None else self.rows
         n_lists = (own if queries is None else queries).shape[0]
         if k == 0:
@@ -42,25 +42,27 @@ class Search(ABC):
         )
         return self._neighbors(queries, k, runtime)
 
-    def expect_queries(self, count: int, runtime: Runtime) -> None:  # noqa: B027
-        """Get ready for one batch of queries, if there is anything to gain."""
+    def prepare_queries(self, count: int, runtime: Runtime) -> None:  # noqa: B027
+        """Prepare for one batch of `count` queries, if that saves time."""
 
-    def keep_index(  # noqa: B027
+    def build_index(  # noqa: B027
         self, lists: Lists, graph: Callable[[], Graph], runtime: Runtime
     ) -> None:
-        """Get ready for any number of queries, given the rows' own lists and their graph."""
+        """Prepare for any number of queries, given the rows' own neighbours and their graph."""
 
     @abstractmethod
     def _neighbors(self, queries: Any, k: int, runtime: Runtime) -> Lists:
-        """`neighbors`, for a `k` that is positive and fits in memory."""
+        """Run the search, for a `k` that is positive and fits in memory."""
 
     @abstractmethod
-    def bridges(self, graph: Graph, islands: Positions, far: float, runtime: Runtime) -> Positions:
-        """The ends of the edges that join `graph`'s islands at most `far` apart, pair by pair."""
+    def bridges(
+        self, graph: Graph, components: Positions, max_length: float, runtime: Runtime
+    ) -> Positions:
+        """Return the ends of edges up to `max_length` long that join the graph's components."""
 
     @abstractmethod
-    def close_pairs(self, epsilon: float, max_entries: int, runtime: Runtime) -> _core.graph.Csr:
-        """The graph of the pairs that are at most `epsilon` apart."""
+    def radius_graph(self, epsilon: float, max_entries: int, runtime: Runtime) -> _core.graph.Csr:
+        """Return the graph of the pairs that are at most `epsilon` apart."""
 
 
 class DenseSearch(Search):
@@ -69,25 +71,27 @@ class DenseSearch(Search):
     def _neighbors(self, queries: Any, k: int, runtime: Runtime) -> Lists:
         values = self.values
         if queries is not None:
-            values, queries = self._in_one_type(as_dense(queries, "the new rows"))
+            values, queries = self._with_common_dtype(as_dense(queries, "the new rows"))
         return _core.affinity.exact_neighbors(values, self.rows, queries, k, runtime)
 
-    def bridges(self, graph: Graph, islands: Positions, far: float, runtime: Runtime) -> Positions:
-        return _core.affinity.bridges(self.values, self.rows, islands, far, runtime)
+    def bridges(
+        self, graph: Graph, components: Positions, max_length: float, runtime: Runtime
+    ) -> Positions:
+        return _core.affinity.bridges(self.values, self.rows, components, max_length, runtime)
 
-    def close_pairs(self, epsilon: float, max_entries: int, runtime: Runtime) -> _core.graph.Csr:
+    def radius_graph(self, epsilon: float, max_entries: int, runtime: Runtime) -> _core.graph.Csr:
         values = self.values if self.rows is None else self.values[self.rows]
         return _core.affinity.epsilon_graph(values, epsilon, max_entries, runtime)
 
-    def _in_one_type(self, queries: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-        """Queries take the type of the rows, which are then not copied, if its range allows."""
+    def _with_common_dtype(self, queries: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Cast the queries to the dtype of the rows if they fit, which avoids copying the rows."""
         peak = max(queries.max(initial=0), -queries.min(initial=0))
         dtype = self.values.dtype if peak <= np.finfo(self.values.dtype).max else queries.dtype
         return self.values.astype(dtype, copy=False), queries.astype(dtype, copy=False)
 
 
 class SparseSearch(Search):
-    """Exact search through an inverted index, which is kept. A pickle holds only the rows."""
+    """Exact search with an inverted index, which is cached but not pickled."""
 
     def __init__(self, values: Any, rows: Positions | None, unit_rows: bool) -> None:
         super().__init__(values, rows)
@@ -98,13 +102,15 @@ class SparseSearch(Search):
         return vars(self) | {"_inverted": None}
 
     def _neighbors(self, queries: Any, k: int, runtime: Runtime) -> Lists:
-        parts = None if queries is None else _parts(sparse.csr_array(queries))
+        parts = None if queries is None else _csr_arrays(sparse.csr_array(queries))
         return self._index(runtime).neighbors(parts, k, runtime)
 
-    def bridges(self, graph: Graph, islands: Positions, far: float, runtime: Runtime) -> Positions:
-        return self._index(runtime).bridges(islands, far, runtime)
+    def bridges(
+        self, graph: Graph, components: Positions, max_length: float, runtime: Runtime
+    ) -> Positions:
+        return self._index(runtime).bridges(components, max_length, runtime)
 
-    def close_pairs(self, epsilon: float, max_entries: int, runtime: Runtime) -> _core.graph.Csr:
+    def radius_graph(self, epsilon: float, max_entries: int, runtime: Runtime) -> _core.graph.Csr:
         return self._index(runtime).epsilon_graph(epsilon, max_entries, runtime)
 
     def _index(self, runtime: Runtime) -> _core.sparse.InvertedIndex:
@@ -112,21 +118,21 @@ class SparseSearch(Search):
             n_bytes = self.values.nnz * _BYTES_PER_INDEXED_ENTRY
             check_memory("the index of the sparse X", n_bytes, "use fewer rows")
             values = self.values if self.rows is None else self.values[self.rows]
-            self._inverted = _core.sparse.invert(_parts(values), self._unit_rows, runtime)
+            self._inverted = _core.sparse.invert(_csr_arrays(values), self._unit_rows, runtime)
         return self._inverted
 
 
 def make_search(values: Any, rows: Positions | None = None, unit_rows: bool = False) -> Search:
-    """The exact search that suits `values`. `unit_rows` promises that every row has length 1."""
+    """Return the exact search for `values`. `unit_rows` promises that all rows have unit norm."""
     if sparse.issparse(values):
         return SparseSearch(values, rows, unit_rows)
     return DenseSearch(values, rows)
 
 
 def distinct_rows(values: Any, runtime: Runtime) -> tuple[Positions, Positions]:
-    """The first row of each kind, and each row's position among those."""
+    """Return the first of each group of identical rows, and each row's position among those."""
     if sparse.issparse(values):
-        firsts = _core.sparse.first_copies(_parts(values), runtime)
+        firsts = _core.sparse.first_copies(_csr_arrays(values), runtime)
     else:
         firsts = _core.affinity.first_copies(values, runtime)
     is_first = firsts == np.arange(len(firsts))
@@ -134,7 +140,7 @@ def distinct_rows(values: Any, runtime: Runtime) -> tuple[Positions, Positions]:
     return np.flatnonzero(is_first).astype(np.int32), positions[firsts]
 
 
-def _parts(matrix: sparse.csr_array) -> tuple[Positions, Positions, NDArray[np.float64]]:
+def _csr_arrays(matrix: sparse.csr_array) -> tuple[Positions, Positions, NDArray[np.float64]]:
     return (
         np.require(matrix.indptr, np.int32, ["C", "A"]),
         np.require(matrix.indices, np.int32, ["C", "A"]),

@@ -31,7 +31,7 @@ def test_repeating_rows_with_noise_changes_few_answers(noise, seed):
 
 
 @pytest.mark.parametrize("only_the_labelled", [False, True])
-def test_near_copies_do_not_give_each_other_away(only_the_labelled):
+def test_near_duplicates_do_not_leak_labels_into_validation(only_the_labelled):
     rng = np.random.default_rng(0)
     X, classes = rng.normal(size=(3000, 5)), rng.integers(2, size=3000)
     origin = np.repeat(
@@ -43,7 +43,7 @@ def test_near_copies_do_not_give_each_other_away(only_the_labelled):
     assert high - low > 0.2  # as for 50 labels, not 200
 
 
-def test_far_and_tight_clusters_keep_their_insides():
+def test_far_and_tight_clusters_keep_their_inner_structure():
     X, blob = make_blobs(
         3000, centers=3000 * np.random.default_rng(0).normal(size=(12, 2)), random_state=0
     )

@@ -1,7 +1,4 @@
-"""Near duplicates: rows that differ only by noise, which is far less than distinct rows do.
-
-The rules here read rows only through `RowLists`, so that a cluster can apply them too.
-"""
+"""Finds near duplicates: rows that are much closer to each other than distinct rows are."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,16 +14,16 @@ from suffuse.graph import Graph
 
 Nodes = NDArray[np.integer[Any]]
 
-_SAMPLE = 200
+_SAMPLE_SIZE = 200
 # Only rows within this share of the typical distance between any two can be near duplicates.
-_CLOSE = 0.01
+_MAX_RELATIVE_DISTANCE = 0.01
 # A group's radius must fit this many times between distinct rows. Large or few groups must be
 # tighter still, because they may be clusters whose inner structure matters.
-_TIGHT = 10
-# Fewer groups than this are the data's clusters, not its rows.
-_FEWEST_GROUPS = 10
+_MIN_SEPARATION = 10
+# If there are fewer groups than this, they are clusters rather than duplicates.
+_MIN_GROUPS = 10
 # Near duplicates are worth a second search once they are this share of all neighbours.
-_CROWDED = 0.05
+_MAX_DUPLICATE_SHARE = 0.05
 
 
 class RowLists(Protocol):
@@ -98,7 +95,7 @@ def search_distinct_rows(
     """
     lists = search(row_of_node)
     firsts = _first_near_duplicates(lists, runtime)
-    if lists.share_within(firsts) <= _CROWDED:
+    if lists.share_within(firsts) <= _MAX_DUPLICATE_SHARE:
         return lists, row_of_node, node_of_row, firsts
     kept, nodes = np.unique(firsts, return_inverse=True)
     row_of_node, node_of_row = row_of_node[kept], nodes.astype(np.int32)[node_of_row]
@@ -117,24 +114,25 @@ def pair_lengths(values: Any, some: Nodes, others: Nodes) -> NDArray[np.float64]
 
 def _first_near_duplicates(lists: RowLists, runtime: Runtime) -> Positions:
     """For each node, the first node of its group of near duplicates."""
-    own, rng = np.arange(len(lists), dtype=np.int32), np.random.default_rng(0)
-    if len(own) <= _FEWEST_GROUPS:
-        return own
-    typical = np.median(lists.lengths_between(*rng.integers(len(own), size=(2, _SAMPLE))))
-    starts, ends = lists.pairs_within(_CLOSE * float(typical))
+    ungrouped, rng = np.arange(len(lists), dtype=np.int32), np.random.default_rng(0)
+    if len(ungrouped) <= _MIN_GROUPS:
+        return ungrouped
+    pairs = rng.integers(len(ungrouped), size=(2, _SAMPLE_SIZE))
+    typical = np.median(lists.lengths_between(*pairs))
+    starts, ends = lists.pairs_within(_MAX_RELATIVE_DISTANCE * float(typical))
     if len(starts) == 0:
-        return own
-    links = sparse.csr_array((np.ones(len(starts)), (starts, ends)), (len(own),) * 2)
+        return ungrouped
+    links = sparse.csr_array((np.ones(len(starts)), (starts, ends)), (len(ungrouped),) * 2)
     groups = Graph(links, directed=True, n_jobs=runtime.n_threads).components()
     _, firsts, sizes = np.unique(groups, return_index=True, return_counts=True)
-    if len(firsts) < _FEWEST_GROUPS:
-        return own
-    sample = rng.choice(firsts, _SAMPLE)
+    if len(firsts) < _MIN_GROUPS:
+        return ungrouped
+    sample = rng.choice(firsts, _SAMPLE_SIZE)
     indices, lengths = lists.lists_of(sample)
     between = np.where(groups[indices] != groups[sample, None], lengths, np.inf)
     if (gap := np.median(between.min(axis=1))) == np.inf:  # Most lists hold only duplicates.
         gap = np.median(lists.lengths_to_nearest(sample, np.sort(firsts)))
-    radii, later = np.zeros(len(firsts)), np.flatnonzero(firsts[groups] != own)
+    radii, later = np.zeros(len(firsts)), np.flatnonzero(firsts[groups] != ungrouped)
     np.maximum.at(radii, groups[later], lists.lengths_between(later, firsts[groups[later]]))
-    is_tight = radii * np.maximum(sizes * np.maximum(sizes / len(sizes), 1), _TIGHT) <= gap
-    return np.where(is_tight[groups], firsts[groups], own).astype(np.int32)
+    is_tight = radii * np.maximum(sizes * np.maximum(sizes / len(sizes), 1), _MIN_SEPARATION) <= gap
+    return np.where(is_tight[groups], firsts[groups], ungrouped).astype(np.int32)
