@@ -1,4 +1,4 @@
-"""The performance page, its chart and the README's figures, from each job's row of figures."""
+"""Writes the performance page, its chart and the README's figures from the measurements."""
 
 import textwrap
 from pathlib import Path
@@ -12,43 +12,44 @@ Row = dict[str, Any]
 PAGE = """\
 # Performance
 
-`python benches/report.py` measures everything here into `benches/figures.json`, and writes this
-page and the README's figures from that. `report.py label` measures only the jobs whose names start
-so, and keeps the other figures. It needs the packages of the `bench` group in `pyproject.toml`, and
-the data that `benches/inputs.py` names.
+`python benches/report.py` measures every job, stores the results in `benches/figures.json`, and
+writes this page and the README's figures. `report.py label` measures only the jobs whose names
+start with `label`. It needs the dependency group `bench` of `pyproject.toml`, and the data that
+`benches/inputs.py` names.
 
 {machines}
 
 ![Each job's speed as a multiple of the fastest peer's](images/speed.png)
 
-## Beside the fastest peer
+## Compared with the fastest peer
 
-Both sides run in turns with the same threads, each from its own graph object. A time is the best of
-three, or of one if that takes over {long_run:.0f} s. Times vary by about a third between runs, and
-short ones by more where fresh memory is slow to get, as on a virtual machine.
-Quality is the mean over the seeds or draws that a side ran; a slow peer ran only the first.
-No library has sparse affinity propagation; k-means stands in, on data that suits it. None labels a
-million rows in useful time, so there our whole job stands beside a search for neighbours alone.
+Suffuse and the peer run alternately with the same threads, each from its own graph object. A time
+is the best of three runs, or a single run if that takes over {long_run:.0f} s. Times vary by about
+a third between runs. Short ones vary more where allocating memory is slow, as on a virtual machine.
+Quality is the mean over the seeds or draws that were run, and a slow peer ran only the first.
+
+No other library has sparse affinity propagation, so k-means stands in, on data that suits it. None
+labels a million rows in useful time, so there the whole job is compared with a neighbour search.
 
 {speed}
 
-## What more classes, more labels and starting up cost
+## The cost of more classes, more labels and start-up
 
 {costs}
 
 ## Memory and growth
 
-Memory is the peak on top of the input, result included. Growth is from a tenth of the input to all
-of it; dense and exact methods are quadratic. The serial share follows from one thread against
-all by Amdahl's law; it includes waits for shared memory.
+Memory is the peak in addition to the input, and includes the result. Growth is the factor from a
+tenth of the input to all of it, and dense and exact methods are quadratic. The serial share follows
+by Amdahl's law from the time on one thread, and includes waiting for shared memory.
 
 {memory}
 
-[Large data](large-data.md) gives the stages of ten million rows.
+[Large data](guides/large-data.md#ten-million-rows) gives the stages of labelling ten million rows.
 
 ## Inputs
 
-| Name | What |
+| Name | Data |
 |---|---|
 | Fashion | Fashion-MNIST (Xiao et al.): 70,000 rows of 784 float32 pixels, 100 of them labelled |
 | Fashion-50 | Their first 50 principal components |
@@ -63,9 +64,8 @@ all by Amdahl's law; it includes waits for shared memory.
 | DBLP | SNAP's graph of co-authors: 317,080 nodes, 1M edges |
 | Scene | Boutell et al.'s images with six labels, the training split |
 
-`python benches/compare.py JOB` measures one job; `SUFFUSE_SIMD=avx2` before it gives that path's
-ratio on a machine with AVX-512. `cargo bench` times the kernels alone, and
-`python benches/shapes.py` tries awkward shapes and tiny graphs.
+`python benches/compare.py JOB` measures one job. Set `SUFFUSE_SIMD=avx2` to measure the AVX2 code
+on a machine that has AVX-512.
 """
 
 HEADLINE = """\
@@ -81,7 +81,7 @@ def performance_page(rows: dict[str, Row]) -> str:
     return PAGE.format(
         machines=_machines(rows),
         long_run=LONG_RUN,
-        speed=_table([_speed_cells(job, rows[job]) for job in _contests(rows)]),
+        speed=_table([_speed_cells(job, rows[job]) for job in _compared_jobs(rows)]),
         costs=_table([_cost_cells(job, rows[job]) for job in rows if TARGETS[job].is_cost]),
         memory=_table([_memory_cells(job, rows[job]) for job in rows if not TARGETS[job].is_cost]),
     )
@@ -95,17 +95,17 @@ def with_figures(readme: str, rows: dict[str, Row]) -> str:
 
 
 def _machines(rows: dict[str, Row]) -> str:
-    """The machine of most jobs, then each other one with its jobs."""
+    """Name the machine that ran most jobs, then each other machine with its jobs."""
     titles: dict[str, list[str]] = {}
     for job, row in rows.items():
         machine = f"{row['machine']}, {row['threads']} threads"
         titles.setdefault(machine, []).append(TARGETS[job].title)
     usual, *others = sorted(titles, key=lambda machine: -len(titles[machine]))
     exceptions = [f"Measured on {machine}: {'; '.join(titles[machine])}." for machine in others]
-    return "\n".join([f"The machine: {usual}.", *exceptions])
+    return "\n".join([f"The figures were measured on {usual}.", *exceptions])
 
 
-def _contests(rows: dict[str, Row]) -> list[str]:
+def _compared_jobs(rows: dict[str, Row]) -> list[str]:
     return [job for job, row in rows.items() if "peer" in row and not TARGETS[job].is_cost]
 
 
@@ -122,23 +122,23 @@ def _speed_cells(job: str, row: Row) -> dict[str, str]:
     return {
         "Job": target.title,
         "Peer": row["peer"],
-        "Ours": f"{row['seconds']:.3g} s",
-        "Theirs": f"{row['peer_seconds']:.3g} s",
-        "Ratio": f"**{_times(ratio)}**" + (", the peer wins" if ratio < 1 else ""),
-        "Aim": f"{target.aim:g}x" if target.aim else "",
-        "Quality, ours / theirs": _qualities(row),
+        "Suffuse's time": f"{row['seconds']:.3g} s",
+        "Peer's time": f"{row['peer_seconds']:.3g} s",
+        "Speed-up": f"**{_times(ratio)}**" + (", the peer wins" if ratio < 1 else ""),
+        "Target": f"{target.aim:g}x" if target.aim else "",
+        "Quality, Suffuse / peer": _qualities(row),
     }
 
 
 def _cost_cells(job: str, row: Row) -> dict[str, str]:
     return {
         "Job": TARGETS[job].title,
-        "Beside": row["peer"],
+        "Baseline": row["peer"],
         "Time": f"{row['seconds']:.3g} s",
-        "That of the other": f"{row['peer_seconds']:.3g} s",
+        "Baseline's time": f"{row['peer_seconds']:.3g} s",
         "Cost": f"**{1 / _ratio(row):.2g}x**",
-        "Aim": f"{TARGETS[job].aim:g}x",
-        "Quality of each": _qualities(row),
+        "Target": f"{TARGETS[job].aim:g}x",
+        "Quality, job / baseline": _qualities(row),
     }
 
 
@@ -171,10 +171,10 @@ def _table(rows: list[dict[str, str]]) -> str:
 
 
 def draw_chart(rows: dict[str, Row], path: Path) -> None:
-    """Draw each job's speed beside its peer's."""
+    """Draw each job's speed relative to its peer's."""
     from matplotlib.figure import Figure
 
-    jobs = sorted(_contests(rows), key=lambda job: _ratio(rows[job]))
+    jobs = sorted(_compared_jobs(rows), key=lambda job: _ratio(rows[job]))
     ratios = [_ratio(rows[job]) for job in jobs]
     titles = [TARGETS[job].title.replace("`", "") for job in jobs]
     peers = [rows[job]["peer"].split()[0] for job in jobs]

@@ -19,14 +19,14 @@ REPEATS = 3
 
 
 def measure_fully(job: str, threads: int, fresh: dict[str, Row]) -> Row:
-    """A job beside its peer, on a tenth of its input, and on one thread."""
+    """Measure a job against its peer, on a tenth of its input, and on one thread."""
     target = TARGETS[job]
-    twin = fresh.get(target.same_peer_as)
-    full = measure(job, Settings(1, threads), REPEATS, with_peer=twin is None)
+    same_peer = fresh.get(target.same_peer_as)
+    full = measure(job, Settings(1, threads), REPEATS, with_peer=same_peer is None)
     row = {"machine": machine.describe(), "score": fmean(full["scores"])}
     row |= {key: full[key] for key in ("threads", "seconds", "metric", "peak_mib")}
-    if twin:
-        row |= {key: value for key, value in twin.items() if key.startswith("peer")}
+    if same_peer:
+        row |= {key: value for key, value in same_peer.items() if key.startswith("peer")}
     elif "peer" in full:
         row |= {key: full[key] for key in ("peer", "peer_seconds")}
         row["peer_score"] = fmean(full["peer_scores"]) if full["peer_scores"] else None
@@ -44,7 +44,7 @@ def measure_fully(job: str, threads: int, fresh: dict[str, Row]) -> Row:
 
 
 def jobs_named(name: str) -> list[str]:
-    """The job so named, or else those whose names start so."""
+    """The job with this name, or else all jobs whose names start with it."""
     if jobs := [name] if name in TARGETS else [job for job in TARGETS if job.startswith(name)]:
         return jobs
     raise argparse.ArgumentTypeError(f"there is no job {name!r}; choose from {', '.join(TARGETS)}")
@@ -64,7 +64,7 @@ def main() -> None:
         nargs="*",
         type=jobs_named,
         metavar="JOB",
-        help="a job, or the start of several, such as label; the others keep their figures",
+        help="a job's name or a prefix such as label; other jobs keep their figures",
     )
     parser.add_argument("--page-only", action="store_true", help="measure nothing")
     args = parser.parse_args()

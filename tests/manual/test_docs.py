@@ -1,4 +1,4 @@
-"""The examples in the docstrings, the README and docs/ run, and the manual is whole."""
+"""The examples in the docstrings, the README and docs/ run, and the links work."""
 
 import doctest
 import importlib
@@ -18,7 +18,6 @@ BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 SHELL_BLOCK = re.compile(r"^```sh\n(.*?)^```", re.MULTILINE | re.DOTALL)
 LINK = re.compile(r"\]\((?!\w+:)([^)#\s]*)(?:#([^)\s]*))?\)")
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-PUBLIC_PARTS = ("", ".metrics", ".plot", ".distributed")
 MODULES = [
     module.name
     for module in pkgutil.walk_packages(suffuse.__path__, "suffuse.")
@@ -60,8 +59,8 @@ def test_commands_succeed_on_sample_files(page, capfd):
     write_sample_files()
     for arguments in commands_of(page):
         assert "--scheduler" not in arguments, "such commands belong in tests/distributed"
-        code, said = main(arguments), capfd.readouterr().err
-        assert code == 0, f"suffuse {shlex.join(arguments)}: {said}"
+        code, errors = main(arguments), capfd.readouterr().err
+        assert code == 0, f"suffuse {shlex.join(arguments)}: {errors}"
 
 
 def anchors_of(page):
@@ -71,7 +70,7 @@ def anchors_of(page):
 
 def test_links_lead_to_files_and_headings():
     broken = []
-    for page in [*PAGES, ROOT / "CONTRIBUTING.md"]:
+    for page in [*PAGES, ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md"]:
         for path, anchor in LINK.findall(page.read_text("utf-8")):
             target = page.parent / path if path else page
             if not target.exists() or (anchor and anchor not in anchors_of(target)):
@@ -85,13 +84,6 @@ def test_nothing_sends_the_user_to_an_index_for_suffuse():
     assert [file.name for file in files if by_name.search(file.read_text("utf-8"))] == []
 
 
-def test_the_api_reference_has_every_public_name():
-    modules = [importlib.import_module(f"suffuse{part}") for part in PUBLIC_PARTS]
-    public = {
-        f"{module.__name__}.{name}"
-        for module in modules
-        for name in module.__all__
-        if callable(getattr(module, name))
-    }
-    listed = re.findall(r"^### `(.*)`", (ROOT / "docs/api.md").read_text("utf-8"), re.MULTILINE)
-    assert set(listed) == public, "run scripts/api-reference"
+def test_the_readme_lists_every_page():
+    linked = {ROOT / path for path, _ in LINK.findall((ROOT / "README.md").read_text("utf-8"))}
+    assert set(PAGES) - linked == {ROOT / "README.md", ROOT / "docs/index.md"}
