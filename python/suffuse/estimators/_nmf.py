@@ -60,7 +60,7 @@ class NMF(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     Attributes
     ----------
-    components_ : ndarray of shape (n_components_, n_features_in_)
+    components_ : ndarray of shape (n_components, n_features)
     reconstruction_err_ : float
         The square root of twice the loss of `transform(X) @ components_`, without penalties.
     n_components_, n_iter_ : int

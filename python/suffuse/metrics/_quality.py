@@ -115,7 +115,7 @@ def cut(graph: GraphLike, labels: Any, *, n_jobs: int | None = None) -> float:
 
 
 def ratio_cut(graph: GraphLike, labels: Any, *, n_jobs: int | None = None) -> float:
-    """RatioCut: half the sum of W(c, rest) / |c|. The arguments are as in `cut`.
+    """RatioCut: half the sum of W(c, rest) / size(c). The arguments are as in `cut`.
 
     Examples
     --------
