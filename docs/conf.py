@@ -15,6 +15,8 @@ templates_path = ["_templates"]
 exclude_patterns = ["_templates"]
 html_theme = "furo"
 html_show_copyright = False
+# Typographic quotes and dashes would change values such as "auto" and options such as --labels.
+smartquotes = False
 
 myst_heading_anchors = 3
 default_role = "py:obj"
