@@ -1,12 +1,12 @@
 """Files in and out. Import the module that you need: most load pyarrow."""
 
+from suffuse._base.keys import find_nodes, texts
 from suffuse.io.arrays import array_batches, read_array, read_matrix, read_node_features
 from suffuse.io.csv_text import csv_bytes, csv_lines, unescape_formulas
 from suffuse.io.edge_columns import Wanted, choose_columns, describe_columns, named_ends
 from suffuse.io.folders import images_in
 from suffuse.io.graphml_output import is_graphml, write_graphml
 from suffuse.io.graphs import read_graph, read_graph_file
-from suffuse.io.keys import find_nodes, texts
 from suffuse.io.label_cells import Labels, Reading, class_named
 from suffuse.io.label_files import Entries, column_entries, image_entries, node_entries, row_entries
 from suffuse.io.labels import class_shares, read_labels

@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from suffuse._base import cells
+from suffuse._base.keys import ROW_NUMBER, find_nodes, find_rows, row_numbers, texts
 from suffuse._base.wording import fold, listing
 from suffuse.encoding import is_image_name, names_an_id
 from suffuse.io.folders import ImageFinder
-from suffuse.io.keys import ROW_NUMBER, find_nodes, find_rows, row_numbers, texts
 from suffuse.io.purposes import split_purposes
 from suffuse.io.reviews import Identities, read_review, reviewed_column
 from suffuse.io.tables import Table

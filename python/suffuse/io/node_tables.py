@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from suffuse._base.keys import find_nodes, texts
 from suffuse.graph import Graph, with_isolated_nodes
 from suffuse.io.edge_columns import plain_integers
-from suffuse.io.keys import find_nodes, texts
 from suffuse.io.tables import Table
 
 

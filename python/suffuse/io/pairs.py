@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
+from suffuse._base.keys import ROW_NUMBER, row_numbers, texts
 from suffuse._base.wording import count
-from suffuse.io.keys import ROW_NUMBER, row_numbers, texts
 from suffuse.io.tables import Table
 
 _IS_MUST = {

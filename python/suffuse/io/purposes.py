@@ -6,8 +6,8 @@ from collections.abc import Mapping
 import numpy as np
 import pyarrow as pa
 
+from suffuse._base.keys import texts
 from suffuse._base.wording import fold
-from suffuse.io.keys import texts
 
 _PURPOSES = ("learn", "check")
 # It is purpose_2 beside a table that has a column named purpose.

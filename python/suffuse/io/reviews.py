@@ -15,9 +15,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from suffuse._base import cells
+from suffuse._base.keys import row_numbers, texts
 from suffuse._base.wording import count, fold
 from suffuse.encoding import is_earlier_result
-from suffuse.io.keys import row_numbers, texts
 from suffuse.io.tables import Table, TextFormat, read_table
 
 # After the row's number or file, and its label.

@@ -8,19 +8,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from suffuse._base import cells
+from suffuse._base.errors import InputError
 
 ROW_NUMBER = re.compile(r"[+-]?\d+(\.0*)?")
 
 
 def texts(column: pa.ChunkedArray) -> list[str]:
-    """Each cell as text, without spaces around it."""
+    """Each cell as text, without surrounding spaces."""
     column = cells.decoded(column)
     values = (column if pa.types.is_nested(column.type) else column.cast(pa.string())).to_pylist()
     return ["" if value is None else str(value).strip() for value in values]
 
 
 def row_numbers(keys: Sequence[str], n_rows: int) -> np.ndarray:
-    """The row that each key numbers, or -1."""
+    """The row number in each key, or -1 if it is not one."""
     numbers = (int(key.partition(".")[0]) if ROW_NUMBER.fullmatch(key) else -1 for key in keys)
     return np.array([row if 0 <= row < n_rows else -1 for row in numbers], np.intp)
 
@@ -36,21 +37,24 @@ def find_rows(keys: Sequence[str], column: pa.ChunkedArray, name: str) -> np.nda
     rows = np.where(np.array(keys, object) == "", -1, find_nodes(wanted.to_pylist(), ids))
     times = np.bincount(pc.index_in(known, known), minlength=len(known))
     for row in rows[(rows >= 0) & (times[rows] > 1)][:1]:
-        raise ValueError(
-            f"{times[row]:,} rows have the {name} {ids[row]!r}, so it cannot say which is "
-            "labelled; give their numbers, from 0, in a column named row"
+        raise InputError(
+            f"{times[row]:,} rows have the {name} {ids[row]!r}, so it cannot say which is labelled",
+            "give their numbers, from 0, in a column named row",
+            code="duplicate_key",
+            column=name,
+            row=int(row),
         )
     return rows
 
 
 def find_nodes(names: Sequence[str], nodes: np.ndarray) -> np.ndarray:
-    """Where the nodes that are spelt `names` are, or -1."""
-    spelt = pa.array(names, pa.string())
+    """The position in `nodes` of each name, or -1."""
+    wanted = pa.array(names, pa.string())
     known = pa.array(nodes).cast(pa.string())
     if nodes.dtype != object:
-        spelt = pc.replace_substring_regex(spelt, r"\.0+$", "")
-    if (places := pc.index_in(spelt, known)).null_count:
+        wanted = pc.replace_substring_regex(wanted, r"\.0+$", "")
+    if (places := pc.index_in(wanted, known)).null_count:
         # Two programs may write one accent in two ways.
-        decomposed = (pc.utf8_normalize(text, "NFD") for text in (spelt, known))
+        decomposed = (pc.utf8_normalize(text, "NFD") for text in (wanted, known))
         places = pc.coalesce(places, pc.index_in(*decomposed))
     return np.asarray(places.fill_null(-1))
