@@ -89,14 +89,11 @@ def _stats_of_batch(values: NDArray[Any]) -> NDArray[Any]:
     n = np.maximum(len(values) - empty.sum(axis=1), 1)
     cells[empty[:, 0], 0], empty[:, 0] = 0, False  # A column of empty cells is all zeros.
     n_trimmed = np.where(n < 10, 0, np.maximum(n // 100, 1))
-    minimum, low, high, maximum = cells[
-        np.arange(len(cells)), [0 * n, n_trimmed, n - 1 - n_trimmed, n - 1]
-    ]
+    ranks = [0 * n, n_trimmed, n - 1 - n_trimmed, n - 1]
+    minimum, low, high, maximum = cells[np.arange(len(cells)), ranks]
     # The trimmed range of a rare flag is 0, but its few set cells are not outliers.
     margin = np.where(high > low, high - low, maximum - minimum)
-    active_share = (
-        np.minimum((cells > low[:, None]).sum(axis=1), (cells < high[:, None]).sum(axis=1)) / n
-    )
+    n_active = np.minimum((cells > low[:, None]).sum(axis=1), (cells < high[:, None]).sum(axis=1))
 
     # In units of the margin, squares neither overflow nor vanish.
     with np.errstate(over="ignore"):
@@ -106,9 +103,8 @@ def _stats_of_batch(values: NDArray[Any]) -> NDArray[Any]:
     cells[empty] = 0
     mean = cells.sum(axis=1) / n
     std = np.sqrt(np.square(cells, out=cells).sum(axis=1) / n - mean**2)
-    return np.array(
-        [minimum, low, high, maximum, margin, active_share, low + mean * margin, std * margin]
-    )
+    mean, std = low + mean * margin, std * margin
+    return np.array([minimum, low, high, maximum, margin, n_active / n, mean, std])
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +112,7 @@ class Scaling(Stored, kind="scaling", keys="dtype standardised fill low high mar
     """Fills empty cells, compresses outliers, subtracts `shift` and divides by `unit`.
 
     Beyond `low` and `high`, a value grows only with the logarithm of its excess in units of
-    `margin`. An outlier so keeps its rank, but cannot dominate the distances.
+    `margin`. An outlier thus keeps its rank, but cannot dominate the distances.
     """
 
     dtype: str
@@ -187,11 +183,8 @@ def choose_scaling(
     few = len(stats.mean) < _MANY_COLUMNS
     limit = _MAX_RANGE_RATIO_MIXED if mixed and few else _MAX_RANGE_RATIO
     standardise = scale == "standard" or (scale == "auto" and stats.range_ratio() > limit)
-    steps = (
-        _standardising_steps(stats)
-        if standardise
-        else _common_unit_steps(stats, compress=scale == "auto")
-    )
+    compress = scale == "auto"
+    steps = _standardising_steps(stats) if standardise else _common_unit_steps(stats, compress)
     # A shift would change angles. Without one, float32 could lose the differences between cells.
     if metric != "cosine" and (standardise or mixed):
         dtype, steps["shift"] = "float32", stats.mean
@@ -231,10 +224,9 @@ def _has_outlier(features: Features, sample: ColumnStats) -> bool:
 
 
 def _common_fences(stats: ColumnStats) -> tuple[NDArray[Any], NDArray[Any]]:
-    return (
-        stats.low - _MAX_RANGE_RATIO * stats.widest_range,
-        stats.high + _MAX_RANGE_RATIO * stats.widest_range,
-    )
+    """Return the limits for outliers, if all columns are in one unit."""
+    margin = _MAX_RANGE_RATIO * stats.widest_range
+    return stats.low - margin, stats.high + margin
 
 
 def _standardising_steps(stats: ColumnStats) -> dict[str, Any]:

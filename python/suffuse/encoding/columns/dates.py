@@ -53,10 +53,8 @@ class DateEncoder(ColumnEncoder, kind="date_encoder", keys="format origin"):
         may_be_dates = column.has_digits if column.is_text else _is_temporal(column.type)
         if column.is_categorical or not may_be_dates:
             return None
-        format, timestamps = (
-            _TIME_ONLY if pa.types.is_time(column.type) else _ISO,
-            _parse_iso(column),
-        )
+        format = _TIME_ONLY if pa.types.is_time(column.type) else _ISO
+        timestamps = _parse_iso(column)
         if timestamps is None:
             if not (formats := _best_formats(column)):
                 return None
@@ -131,9 +129,8 @@ def _best_formats(column: Column) -> list[str]:
     formats = [format for format, n in zip(_FORMATS, counts, strict=True) if n == best]
     if column.settings.day_first is None:
         return formats
-    return [
-        f for f in formats if f.startswith("%d" if column.settings.day_first else "%m")
-    ] or formats
+    first = "%d" if column.settings.day_first else "%m"
+    return [format for format in formats if format.startswith(first)] or formats
 
 
 def _parse_with_format(column: Column, format: str) -> NDArray[Any]:
