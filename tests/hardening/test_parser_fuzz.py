@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import suffuse as sf
-from suffuse.encoding import Encoder, NoFeaturesError
+from suffuse._base.errors import InputError
+from suffuse.encoding import Encoder
 from suffuse.io import Reading, Table, column_entries, node_entries, read_labels, row_entries
 from suffuse.io.arrays import read_array, read_node_features
 from suffuse.io.csv_text import csv_bytes
@@ -121,7 +122,7 @@ def test_a_damaged_file_is_read_or_refused(tmp_path, name):
                 read(str(path))
             except ValueError as error:
                 # Another library's subclass names neither file nor remedy.
-                if type(error) not in (ValueError, NoFeaturesError):
+                if type(error) is not ValueError and not isinstance(error, InputError):
                     raise
 
     check()
