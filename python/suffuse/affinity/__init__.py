@@ -6,7 +6,7 @@ from suffuse.affinity._dense import (
     gaussian_affinity,
     polynomial_affinity,
     sigmoid_affinity,
-    sparse_squares,
+    squared_distances,
     stays_sparse,
 )
 from suffuse.affinity._graphs import (
@@ -17,7 +17,7 @@ from suffuse.affinity._graphs import (
     grid_graph,
     knn_graph,
 )
-from suffuse.affinity._index import NeighborIndex, too_far
+from suffuse.affinity._index import NeighborIndex, max_edge_length
 from suffuse.affinity._metrics import Metric, make_metric
 from suffuse.affinity._mutual import Edges, Lookup, graph_of_rows, mutual_graph
 from suffuse.affinity._near_duplicates import RowLists, pair_lengths, search_distinct_rows
@@ -55,13 +55,13 @@ __all__ = [
     "knn_graph",
     "make_metric",
     "make_search",
+    "max_edge_length",
     "mutual_graph",
     "nearest_neighbors",
     "pair_lengths",
     "polynomial_affinity",
     "search_distinct_rows",
     "sigmoid_affinity",
-    "sparse_squares",
+    "squared_distances",
     "stays_sparse",
-    "too_far",
 ]

@@ -123,7 +123,9 @@ def stays_sparse(values: Any) -> bool:
     return sparse.issparse(values) and values.shape[1] > values.shape[0]
 
 
-def sparse_squares(first: sparse.csr_array, second: sparse.csr_array, unit: float) -> NDArray[Any]:
+def squared_distances(
+    first: sparse.csr_array, second: sparse.csr_array, unit: float
+) -> NDArray[Any]:
     """Return the squared distances between the rows of two matrices, in units of `unit`."""
     first, second = first.astype(np.float64) / unit, second.astype(np.float64) / unit
     squares = (first @ second.T).toarray()
@@ -137,7 +139,7 @@ def _sparse_gaussian(values: sparse.csr_array, sigma: float) -> NDArray[Any]:
     result, step = np.empty((n, n), values.dtype), max(1, _BATCH_ENTRIES // max(n, 1))
     for start in range(0, n, step):
         rows = slice(start, start + step)
-        result[rows] = np.exp(sparse_squares(values[rows], values, sigma) / -2)
+        result[rows] = np.exp(squared_distances(values[rows], values, sigma) / -2)
     np.fill_diagonal(result, 0)
     return result
 

@@ -24,7 +24,7 @@ _FAR_FACTOR = 10
 _ROUGH_RECALL = 0.92
 
 
-def too_far(longest: float, metric: Metric) -> float:
+def max_edge_length(longest: float, metric: Metric) -> float:
     """Return the limit on an edge's length, given the `longest` distance to any neighbour."""
     return min(_FAR_FACTOR * longest, metric.longest_edge)
 
@@ -108,7 +108,7 @@ class NeighborIndex:
             exact=self._search.exact,
             metric=metric,
         )
-        self.far = too_far(float(lengths.max(initial=0)), self.measure)
+        self.far = max_edge_length(float(lengths.max(initial=0)), self.measure)
         self.bridges, self.islands = np.zeros(0, np.int32), np.zeros(len(indices), np.int32)
         self._graph: Graph | None = None
         self.mutual_graph = self._join_islands(runtime) if merge else None

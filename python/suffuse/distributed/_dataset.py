@@ -10,7 +10,7 @@ from distributed import Client
 
 from suffuse import _core
 from suffuse._base.runtime import Runtime
-from suffuse.affinity import BRIDGE, ONE_SIDED, choose_k, make_metric, too_far
+from suffuse.affinity import BRIDGE, ONE_SIDED, choose_k, make_metric, max_edge_length
 from suffuse.distributed._backend import Cluster, Table
 from suffuse.distributed._edges import Survey, survey
 from suffuse.distributed._encoding import EncodedBlocks
@@ -56,7 +56,7 @@ class Data:
         rows, node_of_row = distinct_rows(self.source.blocks, search.metric)
         # The mutual graph plus a share of the whole one, in which an end gives half an edge.
         found = search.edges(rows, self._k(len(rows)), None, ONE_SIDED / 2, (1 + ONE_SIDED) / 2)
-        far = too_far(found.longest, make_metric(search.metric))
+        far = max_edge_length(found.longest, make_metric(search.metric))
         edges = _with_bridges(found.edges, bridges(rows, found.edges, far, search.seed))
         backend = self._backend(survey(edges, Client.current(), np.arange(len(rows))))
         table = Table.of(rows.blocks, rows.starts, rows.n_columns, rows.dtype)

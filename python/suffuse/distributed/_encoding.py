@@ -19,9 +19,9 @@ from suffuse.encoding import (
     Encoder,
     Rows,
     as_table,
-    count_rows,
     ends_in_totals,
     is_frame,
+    is_row_counter,
     with_last_row_empty,
 )
 
@@ -107,7 +107,7 @@ def _is_counter(sample: Any, whole: dd.Series) -> bool:
         return False
     numbers = sample.dropna().to_numpy(np.float64)
     is_likely = np.array_equal(np.unique(numbers.round()), np.sort(numbers))
-    return is_likely and count_rows(
+    return is_likely and is_row_counter(
         whole.compute().to_numpy(np.float64, na_value=np.nan), str(sample.name)
     )
 

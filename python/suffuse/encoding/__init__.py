@@ -7,7 +7,7 @@ from suffuse.encoding._encoder import Encoder
 from suffuse.encoding._frames import as_strings, as_table, is_frame, split_target
 from suffuse.encoding._image_files import is_image_name, open_image
 from suffuse.encoding._migration import upgrade_encoder_part
-from suffuse.encoding._names import count_rows, find_column, is_earlier_result, names_an_id
+from suffuse.encoding._names import find_column, is_earlier_result, is_id_name, is_row_counter
 from suffuse.encoding._rows import (
     MOST_FOR_WORDS,
     ColumnUse,
@@ -21,7 +21,7 @@ __getattr__ = lazy_loader.attach(
     __name__,
     [],
     {
-        "columns.numbers": ["read_amounts", "rough_amounts"],
+        "columns.numbers": ["parse_amounts", "try_parse_amounts"],
         "_totals": ["ends_in_totals", "with_last_row_empty"],
     },
 )[0]
@@ -35,12 +35,12 @@ __all__ = [
     "Rows",
     "as_strings",
     "as_table",
-    "count_rows",
     "find_column",
     "is_earlier_result",
     "is_frame",
+    "is_id_name",
     "is_image_name",
-    "names_an_id",
+    "is_row_counter",
     "open_image",
     "split_target",
     "upgrade_encoder_part",

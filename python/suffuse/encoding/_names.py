@@ -75,7 +75,7 @@ def deduplicate_names(names: Sequence[str]) -> list[str]:
     return distinct
 
 
-def names_an_id(name: str) -> bool:
+def is_id_name(name: str) -> bool:
     """Whether integers under this name are identifiers rather than measurements."""
     return bool(_ID.search(name.strip()))
 
@@ -87,7 +87,7 @@ def is_row_number_name(name: str) -> bool:
 
 def is_counter_name(name: str) -> bool:
     """Whether consecutive numbers under this name are more likely a counter than data."""
-    return names_an_id(name) or is_row_number_name(name) or bool(_COUNTER.search(name.strip()))
+    return is_id_name(name) or is_row_number_name(name) or bool(_COUNTER.search(name.strip()))
 
 
 def is_earlier_result(name: str, names: Collection[str]) -> bool:
@@ -111,7 +111,7 @@ def are_integers(values: NDArray[Any]) -> bool:
     return bool((np.isnan(values) | (values == np.rint(values))).all())
 
 
-def count_rows(values: NDArray[Any], name: str = "") -> bool:
+def is_row_counter(values: NDArray[Any], name: str = "") -> bool:
     """Whether `values` are distinct integers whose range or name shows that they number rows."""
     numbers = values[~np.isnan(values)]
     n = len(numbers)

@@ -15,7 +15,7 @@ from suffuse.affinity import (
     NeighborIndex,
     bandwidth,
     gaussian_affinity,
-    sparse_squares,
+    squared_distances,
     stays_sparse,
 )
 from suffuse.graph import Graph
@@ -53,7 +53,7 @@ class GaussianKernel:
     def _squares(self, rows: Any) -> NDArray[np.float64]:
         """The squared distances from `rows` to the training rows, in units of sigma."""
         if stays_sparse(self.features):
-            return sparse_squares(sparse.csr_array(rows), self.features, self.sigma)
+            return squared_distances(sparse.csr_array(rows), self.features, self.sigma)
         fitted, rows = as_dense(self.features), as_dense(rows)
         # Distances computed from norms lose precision far from the origin.
         origin = fitted[0].astype(np.float64)

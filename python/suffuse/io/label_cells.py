@@ -85,7 +85,7 @@ class LabelCells:
     def find_task(self) -> TaskName:
         """What the labels look like. An error if that is in doubt."""
         times = np.array(list(self.labels.values()), int)
-        numbers = encoding.rough_amounts(pa.chunked_array([list(self.labels)], pa.string()))
+        numbers = encoding.try_parse_amounts(pa.chunked_array([list(self.labels)], pa.string()))
         is_number = ~np.isnan(numbers)
         # A few words among the numbers do not make them classes.
         if is_number.sum() <= 0.8 * len(numbers):
@@ -132,7 +132,7 @@ class LabelCells:
         known = pa.chunked_array([self.distinct.take(self.of_cell[is_known[self.of_cell]])])
         places = np.flatnonzero(is_known[self.of_cell])
         name = self.place.removeprefix("column ").strip("'")
-        numbers = encoding.read_amounts(name, known, self.reading.decimal)
+        numbers = encoding.parse_amounts(name, known, self.reading.decimal)
         for place in places[~np.isfinite(numbers)][:1]:
             text = self.spelt[self.of_cell[place]]
             raise ValueError(

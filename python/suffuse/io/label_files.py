@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from suffuse._base import cells
 from suffuse._base.keys import ROW_NUMBER, find_nodes, find_rows, row_numbers, texts
 from suffuse._base.wording import fold, listing
-from suffuse.encoding import is_image_name, names_an_id
+from suffuse.encoding import is_id_name, is_image_name
 from suffuse.io.folders import ImageFinder
 from suffuse.io.purposes import split_purposes
 from suffuse.io.reviews import Identities, read_review, reviewed_column
@@ -69,7 +69,7 @@ def row_entries(file: Table, table: Table, n_rows: int, target: str | None = Non
     lines, purposes = split_purposes(lines, file.name, target, own)
     header = list(map(fold, lines.column_names)) if has_header else []
     shared = [i for i, name in enumerate(header) if name in own and name != fold(target or "\0")]
-    ids = [i for i in shared if names_an_id(lines.column_names[i])]
+    ids = [i for i in shared if is_id_name(lines.column_names[i])]
     numbers = [i for i, name in enumerate(header) if _ROW.fullmatch(name) and name not in own]
     keys = ids or [i for i in shared if i == 0 or header[i] not in _LABEL_NAMES]
     if not ids and shared == [1] and len(header) == 2 and ROW_NUMBER.match(_first(lines)):
@@ -92,7 +92,7 @@ def row_entries(file: Table, table: Table, n_rows: int, target: str | None = Non
             checks = [(lines.column(i), header[i]) for i in ids]
         else:  # The header may call the table's ids by another name.
             is_vague = has_header and header[key] not in ("", "index", "unnamed: 0")
-            checks = [(lines.column(key), name) for name in own if is_vague and names_an_id(name)]
+            checks = [(lines.column(key), name) for name in own if is_vague and is_id_name(name)]
         for column, name in checks:
             _check_agreement(rows, texts(column), own[name], name, file.name)
 

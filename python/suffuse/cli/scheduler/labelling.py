@@ -29,7 +29,7 @@ from suffuse.cli.scheduler.features import load_array
 from suffuse.cli.scheduler.graphs import load_edges, nodes_among
 from suffuse.cli.scheduler.session import connected, header_of, read_parquet, tables_of
 from suffuse.cli.summary import Summary, describe_method
-from suffuse.encoding import Encoder, names_an_id
+from suffuse.encoding import Encoder, is_id_name
 from suffuse.io import Labels, Table, images_in, reviewed_column, texts, with_columns, write_tables
 
 
@@ -114,7 +114,7 @@ def _of_rows(
             named |= set(map(fold, header.data.column_names))
     n_rows, columns = len(table), []
     for name in header.data.column_names:
-        is_needed = fold(name) in named or (files and names_an_id(name))
+        is_needed = fold(name) in named or (files and is_id_name(name))
         columns.append(pa.array(table[name].compute()) if is_needed else pa.nulls(n_rows))
     part = Table(header.name, pa.table(columns, header.data.column_names))
     labels, target = labels_of_rows(files, part, n_rows, args)

@@ -16,9 +16,9 @@ from suffuse._base.wording import listing
 from suffuse.encoding._names import (
     are_distinct,
     are_integers,
-    count_rows,
+    is_id_name,
+    is_row_counter,
     is_row_number_name,
-    names_an_id,
 )
 from suffuse.encoding._settings import Settings
 from suffuse.encoding.columns.base import (
@@ -134,7 +134,7 @@ class NumberEncoder(ColumnEncoder, kind="number_encoder", keys="decimal unit"):
             values = parsed.values(encoder.decimal, unit)
             column.warn_of_unparsable(values, cls.name)
         if not (column.requested or encoder.unit or pa.types.is_duration(column.type)):
-            if count_rows(values, column.name):
+            if is_row_counter(values, column.name):
                 return ROW_COUNTER
             if _is_identifier(column.name, values):
                 return None
@@ -186,7 +186,7 @@ class NumberEncoder(ColumnEncoder, kind="number_encoder", keys="decimal unit"):
         return None if numbers is None else column.expand_to_rows(_cells.as_floats(numbers), np.nan)
 
 
-def read_amounts(name: str, cells: pa.ChunkedArray, decimal: str | None) -> NDArray[Any]:
+def parse_amounts(name: str, cells: pa.ChunkedArray, decimal: str | None) -> NDArray[Any]:
     """Parse a column that is known to hold numbers. An unparsable cell becomes NaN."""
     column = Column(name, cells, Settings(decimal=decimal))
     values = NumberEncoder(decimal or ".")._parse_plain(column)
@@ -196,15 +196,15 @@ def read_amounts(name: str, cells: pa.ChunkedArray, decimal: str | None) -> NDAr
     return parsed.values(_find_decimal(parsed, unit), unit)
 
 
-def rough_amounts(cells: pa.ChunkedArray) -> NDArray[Any]:
-    """Parse like `read_amounts` but never raise, to test whether text holds numbers at all."""
+def try_parse_amounts(cells: pa.ChunkedArray) -> NDArray[Any]:
+    """Parse like `parse_amounts` but never raise, to test whether text holds numbers at all."""
     parsed = ParsedNumbers(Column("", cells))
     return parsed.values(".", _most_common_unit(parsed))
 
 
 def _is_identifier(name: str, values: NDArray[Any]) -> bool:
     """Whether the numbers are ids. Under a name such as "NO" or "index" they must be distinct."""
-    if names_an_id(name):
+    if is_id_name(name):
         return are_integers(values)
     return is_row_number_name(name) and are_integers(values) and are_distinct(values)
 
