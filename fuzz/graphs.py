@@ -11,7 +11,8 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["suffuse.io"]):
-    from suffuse.io import graph_files, read_graph
+    from suffuse.io import read_graph
+    from suffuse.io.graphs import source
 
 # The first byte of an input picks a sample to splice the rest into, so no corpus is needed.
 SAMPLES = {
@@ -59,8 +60,8 @@ def main() -> None:
         sys.exit(__doc__)
     target = sys.argv.pop(1)
     warnings.simplefilter("ignore")
-    # A header may rightly claim millions of nodes, which would only be slow.
-    graph_files.MAX_SIZE = 10_000
+    # A header may validly declare millions of nodes, which would only be slow.
+    source.MAX_SIZE = 10_000
     with tempfile.TemporaryDirectory() as folder:
         atheris.Setup(sys.argv, lambda data: read(target, Path(folder, "fuzzed"), data))
         atheris.Fuzz()

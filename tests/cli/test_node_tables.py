@@ -161,7 +161,7 @@ def test_graphml_keeps_text_weights_and_direction():
 
 
 def test_graphml_is_the_same_in_blocks_and_holds_only_the_top(monkeypatch):
-    monkeypatch.setattr("suffuse.io.graphml_output._BLOCK", 3)
+    monkeypatch.setattr("suffuse.io.graphs.graphml_writer._BLOCK_SIZE", 3)
     assert main(["communities", "g.csv", "--method", "slpa", "-o", "all.graphml.gz"]) == 0
     assert nx.utils.edges_equal(nx.read_graphml("all.graphml.gz").edges, CLIQUES.edges)
     assert main(["rank", "g.csv", "--undirected", "--top", "2", "-o", "top.graphml"]) == 0

@@ -58,7 +58,7 @@ def test_gzip_and_other_encodings(tmp_path):
 
 
 def test_a_column_may_stop_repeating_far_into_the_file(tmp_path, monkeypatch):
-    monkeypatch.setattr("suffuse.io.tables._BLOCK_BYTES", 4096)
+    monkeypatch.setattr("suffuse.io.tables.reader._BLOCK_BYTES", 4096)
     late = ["0"] * 3000 + [str(i) for i in range(3000)]
     slow = [str(i // 10) for i in range(6000)]
     text = "late,slow\n" + "".join(f"{a},{b}\n" for a, b in zip(late, slow, strict=True))

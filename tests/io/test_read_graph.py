@@ -10,7 +10,7 @@ import pytest
 from scipy import sparse
 
 import suffuse as sf
-from suffuse.io import edge_text
+from suffuse.io.graphs import edge_parser
 
 pytestmark = pytest.mark.filterwarnings("error::suffuse.SuffuseWarning")
 
@@ -116,7 +116,7 @@ def test_options_settle_what_the_file_cannot_say(read):
 )
 @pytest.mark.parametrize("place", [0, 1, 1500, 2000])
 def test_a_broken_line_is_named(read, monkeypatch, line, message, place):
-    monkeypatch.setattr(edge_text, "_BLOCK_BYTES", 1000)
+    monkeypatch.setattr(edge_parser, "_BLOCK_BYTES", 1000)
     lines = [f"{i},{i + 1},2" for i in range(2000)]
     lines.insert(place, line)
     with pytest.raises(ValueError, match=rf"line {place + 3} of \S*g.txt {message}"):
@@ -124,7 +124,7 @@ def test_a_broken_line_is_named(read, monkeypatch, line, message, place):
 
 
 def test_blocks_of_every_kind_join_up(read, monkeypatch):
-    monkeypatch.setattr(edge_text, "_BLOCK_BYTES", 500)
+    monkeypatch.setattr(edge_parser, "_BLOCK_BYTES", 500)
     pairs = np.random.default_rng(0).integers(300, size=(3000, 2)).astype(str).tolist()
     pairs[2000], pairs[2500] = ["007", "7"], [str(10**12), "1"]
     lines = [" ".join(pair) for pair in pairs]

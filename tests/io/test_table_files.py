@@ -176,7 +176,7 @@ def test_a_far_stray_cell_is_refused(cell):
 
 
 def test_a_full_sheet_past_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr("suffuse.io.workbooks._MAX_CELLS", 10)
+    monkeypatch.setattr("suffuse.io.tables.workbooks._MAX_CELLS", 10)
     with pytest.raises(ValueError, match="over 10 cells"):
         load(save_sheet([[1, 2]] * 9))
 
@@ -194,7 +194,7 @@ def test_the_calls_grow_linearly_with_the_columns():
 
 
 def test_what_would_fill_the_memory_is_refused(monkeypatch):
-    for module in ("io.sources", "_checks"):
+    for module in ("io.sources", "_base.checks"):
         monkeypatch.setattr(f"suffuse.{module}.free_memory", lambda: 2**26)
     Path("t.csv.gz").write_bytes(gzip.compress(b"1,2\n" * 2**20) * 8)
     with pytest.raises(ValueError, match="free memory"):
@@ -206,7 +206,7 @@ def test_what_would_fill_the_memory_is_refused(monkeypatch):
 
 def test_limits_hold_however_much_memory_is_free(monkeypatch):
     monkeypatch.setattr("suffuse.io.sources._SMALL_BYTES", 2**20)
-    monkeypatch.setattr("suffuse.io.parquet._MAX_ROWS", 2)
+    monkeypatch.setattr("suffuse.io.tables.parquet._MAX_ROWS", 2)
     Path("t.csv.gz").write_bytes(gzip.compress(b"1,2\n" * 2**20))
     with pytest.raises(ValueError, match="200 times its size"):
         load("t.csv.gz")

@@ -10,7 +10,7 @@ from suffuse._base.wording import count
 from suffuse.cli.options import text_format
 from suffuse.cli.summary import Summary
 from suffuse.graph import SignedGraph
-from suffuse.io import Wanted, read_graph_file
+from suffuse.io import Wanted, read_graph_file, source_name
 
 
 def load_graph(
@@ -21,30 +21,28 @@ def load_graph(
     weight = None if args.unweighted else args.weight or "auto"
     signed = getattr(args, "objective", None) == "cpm"
     columns = Wanted(args.source_column, args.target_column, weight, signed)
-    text = text_format(args)
     file = read_graph_file(
         path,
         args.directed,
         args.format,
         columns,
-        args.header,
         args.comments,
-        text,
+        text_format(args),
         args.jobs,
         assume_directed,
     )
-    graph, name = file.graph, "standard input" if path == "-" else path
+    graph, name = file.graph.positive, source_name(path)
     kind, other = ("directed", "undirected") if graph.directed else ("undirected", "directed")
-    n_negative = 0 if file.negative is None else file.negative.n_edges
+    n_negative = 0 if file.graph.negative is None else file.graph.negative.n_edges
     n_edges = graph.n_edges + n_negative
     edges = count(n_edges, f"{kind} edge") + (f" ({n_negative:,} negative)" if n_negative else "")
     summary.add("Read", f"{count(graph.n_nodes, 'node')} and {edges} of {name}")
     summary.record(n_nodes=graph.n_nodes, n_edges=n_edges, directed=graph.directed)
     for topic, note in file.notes:
         summary.add(topic, note)
-    if file.assumed:
+    if file.is_direction_assumed:
         summary.add("Assumed", f"that the edges are {kind}; give --{other} if they are not")
-    return SignedGraph(graph, file.negative)
+    return file.graph
 
 
 def node_column(nodes: np.ndarray) -> pa.Array:

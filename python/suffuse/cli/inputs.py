@@ -41,9 +41,9 @@ def load_table(
 
 def load_side_table(path: str, args: argparse.Namespace, summary: Summary) -> Table:
     """Labels or pairs that go with the main file. Of its options, they share only the encoding."""
-    table = read_table(path, TextFormat(encoding=args.encoding), header=False)
+    table = read_table(path, TextFormat(encoding=args.encoding, has_options=False), header=False)
     for note in table.notes:
-        summary.add("Skipped", f"{note.partition(' (--')[0]} in {table.name}")
+        summary.add("Skipped", f"{note} in {table.name}")
     return table
 
 

@@ -1,11 +1,11 @@
 """What the commands do with --nodes, and how they write a result that concerns a graph's nodes."""
 
 import argparse
-import re
 
 import numpy as np
 import pyarrow as pa
 
+from suffuse._base.errors import InputError
 from suffuse._base.files import check_replaceable
 from suffuse._base.wording import count, listing
 from suffuse.cli.graph_inputs import load_graph
@@ -46,19 +46,18 @@ def load_signed_network(
     graph = load_graph(args.graph, args, summary, assume_directed=assume_directed)
     if getattr(args, "nodes", None) is None:
         return graph, None
-    text = TextFormat(decimal=args.decimal, encoding=args.encoding, header=True)
+    text = TextFormat(decimal=args.decimal, encoding=args.encoding, header=True, has_options=False)
     try:
         table = read_table(args.nodes, text, known_name=getattr(args, "target", None))
-    except ValueError as error:
-        if not re.search(r"--(separator|skip-rows|sheet|(no-)?(quotes|header))", str(error)):
+    except InputError as error:
+        if "option" not in error.details:
             raise
-        raise ValueError(
-            f"{error} (here such options reach only the edges, so mend this file)"
-        ) from None
+        remedy = f"{error.remedy} (here such options reach only the edges, so correct this file)"
+        raise InputError(error.problem, remedy, code=error.code, **error.details) from None
     rows, columns = table.data.shape
     summary.add("Read", f"{count(rows, 'row')} and {count(columns, 'column')} of {table.name}")
     for note in table.notes:
-        summary.add("Skipped", note.partition(" (--")[0])
+        summary.add("Skipped", note)
     nodes = NodeTable.join(graph.positive, table)
     negative = None if graph.negative is None else NodeTable.join(graph.negative, table).graph
     graph = SignedGraph(nodes.graph, negative)

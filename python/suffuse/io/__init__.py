@@ -1,17 +1,17 @@
-"""Files in and out. Import the module that you need: most load pyarrow."""
+"""Reads and writes tables, arrays, graphs and label files."""
 
 from suffuse._base.keys import find_nodes, texts
 from suffuse.io.arrays import array_batches, read_array, read_matrix, read_node_features
 from suffuse.io.csv_text import csv_bytes, csv_lines, unescape_formulas
-from suffuse.io.edge_columns import Wanted, choose_columns, describe_columns, named_ends
 from suffuse.io.folders import images_in
-from suffuse.io.graphml_output import is_graphml, write_graphml
-from suffuse.io.graphs import read_graph, read_graph_file
+from suffuse.io.graphs.edge_columns import Wanted, choose_columns, describe_columns, named_ends
+from suffuse.io.graphs.graphml_writer import is_graphml, write_graphml
+from suffuse.io.graphs.node_tables import NodeTable
+from suffuse.io.graphs.reader import read_graph, read_graph_file
 from suffuse.io.label_cells import Labels, Reading, class_named
 from suffuse.io.label_files import Entries, column_entries, image_entries, node_entries, row_entries
 from suffuse.io.labels import class_shares, read_labels
 from suffuse.io.multilabel import MultilabelData, is_arff, read_multilabel_arff, table_labels
-from suffuse.io.node_tables import NodeTable
 from suffuse.io.origins import Origins
 from suffuse.io.output import check_writable, with_columns, write_table, write_tables
 from suffuse.io.overwriting import SuggestionSource, survives_rewriting
@@ -24,6 +24,7 @@ from suffuse.io.reviews import (
     read_review,
     reviewed_column,
 )
+from suffuse.io.sources import source_name
 from suffuse.io.tables import OpenTable, Table, TextFormat, open_table, read_table
 
 __all__ = [
@@ -71,6 +72,7 @@ __all__ = [
     "reviewed_column",
     "row_entries",
     "row_pairs",
+    "source_name",
     "survives_rewriting",
     "table_labels",
     "texts",

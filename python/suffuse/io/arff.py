@@ -7,11 +7,11 @@ from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
-import pyarrow as pa
 from scipy import sparse
 
 from suffuse._base.checks import require
-from suffuse.io.sources import check_size, opener
+from suffuse._base.errors import InputError
+from suffuse.io.sources import check_size, opener, reading_errors
 
 _DATA_LINE = re.compile(r"^[ \t]*@data\b.*$", re.IGNORECASE | re.MULTILINE)
 _DENSE_ROW = re.compile(r"^[ \t]*[^\s%{]", re.MULTILINE)
@@ -28,7 +28,7 @@ class Arff:
     """A file's attributes and cells.
 
     A kind is "NUMERIC", "REAL", "STRING" or the list of a nominal attribute's values.
-    A nominal cell holds its place in that list, a missing one NaN, and a string 0.
+    A nominal cell holds its index in that list. A missing cell is NaN, and a string is 0.
     """
 
     name: str
@@ -44,7 +44,9 @@ class Arff:
             return None
         n, width = int(found[1]), len(self.names)
         if not 0 < abs(n) <= width:
-            raise ValueError(f"{self.name} says -C {n}, but has {width} attributes")
+            raise InputError(
+                f"{self.name} says -C {n}, but has {width} attributes", code="malformed_file"
+            )
         return list(range(n) if n > 0 else range(width + n, width))
 
 
@@ -53,16 +55,14 @@ def read_arff(path: str, encoding: str = "utf-8") -> Arff:
     require("arff", "reading ARFF", "liac-arff")
     import arff
 
-    try:
+    with reading_errors(path, encoding):
         text = _content(path).decode(encoding).removeprefix("\ufeff")
-    except UnicodeError:
-        raise ValueError(f"{path} is not {encoding} text; give its --encoding") from None
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     if not (data_line := _DATA_LINE.search(text)):
-        raise ValueError(f"{path} has no @data line; is it an ARFF file?")
+        raise InputError(f"{path} has no @data line", "is it an ARFF file?", code="malformed_file")
     is_sparse = not _DENSE_ROW.search(text, data_line.end())
-    header, names = _plain_header(path, text[: data_line.end()].split("\n"))
-    lines = header + [_plain_row(line) for line in text[data_line.end() :].split("\n")[1:]]
+    header, names = _normalise_header(path, text[: data_line.end()].split("\n"))
+    lines = header + [_normalise_row(line) for line in text[data_line.end() :].split("\n")[1:]]
     try:
         content = arff.load(lines, True, arff.LOD if is_sparse else arff.DENSE)
     except (
@@ -73,9 +73,11 @@ def read_arff(path: str, encoding: str = "utf-8") -> Arff:
         IndexError,
         OverflowError,
     ) as error:
-        raise ValueError(f"cannot read {path} as ARFF: {_describe(error)}") from None
+        raise InputError(
+            f"cannot read {path} as ARFF: {_describe(error)}", code="malformed_file"
+        ) from None
     if not content["data"]:
-        raise ValueError(f"{path} has no rows")
+        raise InputError(f"{path} has no rows", code="no_rows")
     kinds = [kind for _, kind in content["attributes"]]
     cells = (_sparse_cells if is_sparse else _dense_cells)(content["data"], kinds)
     return Arff(path, content["relation"], names, kinds, cells, is_sparse)
@@ -86,15 +88,17 @@ def read_mulan_labels(path: str) -> list[str]:
     try:
         root = ElementTree.fromstring(_content(path).lstrip())
     except (ElementTree.ParseError, LookupError) as error:
-        raise ValueError(f"cannot read {path} as Mulan's XML: {error}") from None
+        raise InputError(
+            f"cannot read {path} as Mulan's XML: {error}", code="malformed_file"
+        ) from None
     names = [label.get("name", "") for label in root.iterfind(".//{*}label")]
     if not names:
-        raise ValueError(f'{path} has no <label name="..."> elements')
+        raise InputError(f'{path} has no <label name="..."> elements', code="no_labels")
     return names
 
 
-def _plain_header(path: str, lines: list[str]) -> tuple[list[str], list[str]]:
-    """The header in the forms that liac-arff reads rightly, and the attributes' real names."""
+def _normalise_header(path: str, lines: list[str]) -> tuple[list[str], list[str]]:
+    """Rewrite the header in forms that liac-arff parses correctly, and return the real names."""
     plain, names = [], dict[str, None]()
     for line in map(_uncommented, lines):
         if found := _ATTRIBUTE.fullmatch(line):
@@ -102,21 +106,33 @@ def _plain_header(path: str, lines: list[str]) -> tuple[list[str], list[str]]:
             if name[0] in "'\"":
                 name = re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), name[1:-1])
             if name in names:
-                raise ValueError(f"{path} has two attributes named {name!r}; rename one")
+                raise InputError(
+                    f"{path} has two attributes named {name!r}",
+                    "rename one",
+                    code="duplicate_names",
+                    column=name,
+                )
             if kind.startswith("{") and not kind.endswith("}"):
-                raise ValueError(f"the values of the attribute {name!r} in {path} lack their }}")
+                raise InputError(
+                    f"the values of the attribute {name!r} in {path} lack their }}",
+                    code="malformed_file",
+                    column=name,
+                )
             if kind.startswith("{"):
                 kind = "{" + _with_commas(kind[1:-1].strip()) + "}"
             names[name] = None
-            # To Weka an integer is any number, while liac-arff would cut 1.7 to 1.
+            # To Weka an integer is any number, while liac-arff would truncate 1.7 to 1.
             line = f"@attribute a{len(names)} {'numeric' if kind.lower() == 'integer' else kind}"
         elif line.lower().startswith("@attribute"):
-            raise ValueError(f"cannot read {path} as ARFF: {line[:80]!r} declares no attribute")
+            raise InputError(
+                f"cannot read {path} as ARFF: {line[:80]!r} declares no attribute",
+                code="malformed_file",
+            )
         plain.append(line.replace("\t", " "))
     return plain, list(names)
 
 
-def _plain_row(line: str) -> str:
+def _normalise_row(line: str) -> str:
     line = _uncommented(line)
     return _with_commas(line) if "\t" in line and not line.startswith("{") else line
 
@@ -127,17 +143,15 @@ def _uncommented(line: str) -> str:
 
 
 def _with_commas(values: str) -> str:
-    """Weka parts values at spaces and tabs too."""
+    """Replace spaces and tabs between values with commas, because Weka accepts all three."""
     return _VALUE_OR_GAP.sub(lambda match: match[1] or ",", values)
 
 
 def _content(path: str) -> bytes:
     open_source = opener(path)
-    try:
+    with reading_errors(path):
         check_size(path, open_source())
         return open_source().read()
-    except (pa.ArrowException, OSError) as error:
-        raise ValueError(f"cannot read {path}: {error}") from None
 
 
 def _describe(error: Exception) -> str:

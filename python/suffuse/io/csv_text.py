@@ -1,4 +1,4 @@
-"""Writes CSV that quotes only where it must, and that no spreadsheet runs as a formula.
+"""Formats tables as CSV with minimal quoting, and escapes what a spreadsheet would run.
 
 pyarrow's own writer quotes every string, which would change each cell of a CSV input.
 """
@@ -15,10 +15,10 @@ import pyarrow.compute as pc
 from suffuse._base import cells
 from suffuse._base.runtime import map_in_threads
 
-# So many are converted at a time, and threads share them if each gets enough rows.
-_CELLS_AT_ONCE = 2**22
+# Threads share a slice only if each of them gets enough rows.
+_CELLS_PER_SLICE = 2**22
 _ROWS_PER_THREAD = 2**13
-# Text that starts with an apostrophe already gets another, so that reading can always take one off.
+# A formula that already starts with an apostrophe gets another, so that escaping is reversible.
 _FORMULA = r"^'*([\t\r]|\s*([=@]|[+-]\s*\S))"
 _NUMBER = r"^'*\s*[+-]?\p{Sc}?[.,]?\d[\d.,\p{Zs}']*([eE][+-]?\d+)?[%\p{Sc}]?\s*$"
 
@@ -29,14 +29,14 @@ def _slices(data: pa.Table, step: int) -> Iterator[pa.Table]:
 
 
 def csv_bytes(data: pa.Table) -> Iterator[pa.Buffer]:
-    """The header and rows of `data` as UTF-8, a piece at a time."""
+    """Yield the header and then the rows of `data` as pieces of UTF-8."""
     yield pa.py_buffer((",".join(_escape(pa.array(data.column_names)).to_pylist()) + "\n").encode())
-    columns = map(_spell_periods, data.schema, data.columns)
+    columns = map(_format_periods, data.schema, data.columns)
     data = pa.Table.from_arrays(list(map(_escape_dictionary, columns)), data.column_names)
-    for part in _slices(data, max(1, _CELLS_AT_ONCE // data.num_columns)):
+    for part in _slices(data, max(1, _CELLS_PER_SLICE // data.num_columns)):
         n_threads = min(part.num_rows // _ROWS_PER_THREAD, pa.cpu_count()) or 1
-        shares = _slices(part, -(-part.num_rows // n_threads))
-        yield from chain.from_iterable(map_in_threads(_lines, shares, n_threads))
+        slices = _slices(part, -(-part.num_rows // n_threads))
+        yield from chain.from_iterable(map_in_threads(_lines, slices, n_threads))
 
 
 def _lines(data: pa.Table) -> list[pa.Buffer]:
@@ -48,18 +48,20 @@ def _lines(data: pa.Table) -> list[pa.Buffer]:
 
 
 def csv_lines(rows: list[list[str]]) -> list[str]:
-    """Each of the equally long `rows` as `csv_bytes` would write it."""
-    spelt = iter(_escape(pa.array([cell for row in rows for cell in row], pa.string())).to_pylist())
-    return [",".join(next(spelt) for _ in row) + "\n" for row in rows]
+    """Format each of the equally long `rows` as `csv_bytes` would."""
+    formatted = iter(
+        _escape(pa.array([cell for row in rows for cell in row], pa.string())).to_pylist()
+    )
+    return [",".join(next(formatted) for _ in row) + "\n" for row in rows]
 
 
-def _spell_periods(field: pa.Field, column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """A column of pandas' periods, which Parquet holds as counts from 1970, as text."""
-    about = field.metadata or {}
+def _format_periods(field: pa.Field, column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Format a column of pandas periods, which Parquet stores as counts from 1970."""
+    metadata = field.metadata or {}
     if getattr(field.type, "extension_name", None) == "pandas.period":
         frequency = field.type.freq
-    elif about.get(b"ARROW:extension:name") == b"pandas.period":
-        frequency = json.loads(about[b"ARROW:extension:metadata"])["freq"]
+    elif metadata.get(b"ARROW:extension:name") == b"pandas.period":
+        frequency = json.loads(metadata[b"ARROW:extension:metadata"])["freq"]
     else:
         return column
     try:
@@ -68,8 +70,8 @@ def _spell_periods(field: pa.Field, column: pa.ChunkedArray) -> pa.ChunkedArray:
         message = f"the periods in {field.name!r} need pandas; install it, or write .parquet"
         raise ModuleNotFoundError(message, name="pandas") from None
     counts = column.cast(pa.int64()).to_pylist()
-    spelt = [None if n is None else str(Period(ordinal=n, freq=frequency)) for n in counts]
-    return pa.chunked_array([spelt], pa.string())
+    formatted = [None if n is None else str(Period(ordinal=n, freq=frequency)) for n in counts]
+    return pa.chunked_array([formatted], pa.string())
 
 
 def _escape_dictionary(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -90,31 +92,31 @@ def _as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
         return column.cast(pa.string())
     if cells.is_text(kind):
         return _escape(column.cast(pa.string()))
-    return _escape(pa.array([_spell(value) for value in column.to_pylist()], pa.string()))
+    return _escape(pa.array([_format_value(value) for value in column.to_pylist()], pa.string()))
 
 
-def _spell(value: object) -> str | None:
-    """Parquet's values that CSV has no form for: bytes in hexadecimal, nested ones as JSON."""
+def _format_value(value: object) -> str | None:
+    """Format a value that CSV has no form for: bytes in hexadecimal, and nested values as JSON."""
     if isinstance(value, list | dict):
-        return json.dumps(value, default=_spell, ensure_ascii=False)
+        return json.dumps(value, default=_format_value, ensure_ascii=False)
     if isinstance(value, bytes):
         return value.hex()
-    if isinstance(value, datetime.timedelta):  # As pandas spells it.
+    if isinstance(value, datetime.timedelta):  # This is pandas' format.
         time = datetime.datetime.min + datetime.timedelta(0, value.seconds, value.microseconds)
         return f"{value.days} days {'+' * (value.days < 0)}{time.time()}"
     return None if value is None else str(value)
 
 
 def unescape_formulas(text: pa.Array) -> pa.Array:
-    """The strings `text`, or their chunks, without the apostrophe that `csv_bytes` adds."""
-    if not may_hold(text, b"'"):
+    """Remove the apostrophe that `csv_bytes` puts before a formula."""
+    if not may_contain(text, b"'"):
         return text
     escaped = pc.and_(pc.starts_with(text, "'"), _is_formula(text))
     return pc.if_else(escaped, pc.utf8_slice_codeunits(text, 1), text)
 
 
-def may_hold(text: pa.Array, mark: bytes) -> bool:
-    """Search the bytes behind the strings `text`, which is far quicker than searching each."""
+def may_contain(text: pa.Array, mark: bytes) -> bool:
+    """Search the data buffer of the strings, which is far faster than searching each string."""
     chunks = text.chunks if isinstance(text, pa.ChunkedArray) else [text]
     return any(mark in bytes(chunk.buffers()[2] or b"") for chunk in chunks)
 

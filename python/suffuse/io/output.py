@@ -1,19 +1,22 @@
 """Writes a table as CSV or Parquet."""
 
 import gzip
-from collections.abc import Iterable, Mapping
-from contextlib import nullcontext
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from itertools import chain, count, islice
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet
 
+from suffuse._base.cells import PACKED_TEXT
+from suffuse._base.errors import InputError
 from suffuse._base.files import check_replaceable, replacing
 from suffuse.io.csv_text import csv_bytes
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
-_NOT_WRITTEN = {
+_UNSUPPORTED_SUFFIXES = {
     *(".xlsx", ".xlsm", ".xlsb", ".xls", ".xltx", ".xltm", ".xlt", ".ods", ".numbers"),
     *(".graphml", ".gml", ".gexf", ".net", ".paj", ".pajek", ".dot", ".gv", ".mtx", ".metis"),
     *(".tsv", ".tab", ".json", ".jsonl", ".ndjson", ".xml", ".yaml", ".yml", ".arff", ".md"),
@@ -26,7 +29,7 @@ _NOT_WRITTEN = {
 
 
 def with_columns(data: pa.Table, added: Mapping[str, pa.Array]) -> pa.Table:
-    """`data`, then `added`. If one of their names is taken, they all get _2, or _3..."""
+    """Append the columns `added`. If any of their names is taken, all get a suffix such as _2."""
     taken = {name.strip().casefold() for name in data.column_names}
     suffixes = ("" if number == 1 else f"_{number}" for number in count(1))
     suffix = next(s for s in suffixes if not any((n + s).casefold() in taken for n in added))
@@ -41,36 +44,46 @@ def check_writable(path: str | None) -> None:
         return
     name = Path(path.lower())
     suffix = name.with_suffix("").suffix + ".gz" if name.suffix == ".gz" else name.suffix
-    if {suffix, suffix.removesuffix(".gz")} & _NOT_WRITTEN:
+    if {suffix, suffix.removesuffix(".gz")} & _UNSUPPORTED_SUFFIXES:
         why = ""
         if suffix.startswith(".graphml"):
             why = " without a graph, as `label --graph`, `rank` and `communities` hold in memory"
-        raise ValueError(f"cannot write {suffix} files{why}; name a .csv, .csv.gz or .parquet file")
+        raise InputError(
+            f"cannot write {suffix} files{why}",
+            "name a .csv, .csv.gz or .parquet file",
+            code="unknown_format",
+        )
     check_replaceable(path)
 
 
 def write_table(data: pa.Table, path: str | None) -> None:
-    """Write Parquet or gzipped CSV if `path` ends so, otherwise CSV. None is standard output."""
+    """Write CSV, gzipped CSV or Parquet, by the suffix of `path`. None is standard output."""
     write_tables([data], path)
 
 
 def write_tables(parts: Iterable[pa.Table], path: str | None) -> None:
-    """`write_table`, for one or more parts of one schema, which need not be in memory together."""
-    suffix, parts = Path(path or "").suffix.lower(), iter(parts)
+    """Write one or more tables of the same schema to one file, holding one at a time in memory."""
+    parts = iter(parts)
     first = next(parts)
-    with replacing(path) as file:
-        if suffix in PARQUET_SUFFIXES:
-            typed = not _is_packed_text(first)
-            with pyarrow.parquet.ParquetWriter(file, first.schema, store_schema=typed) as writer:
+    with open_output(path) as file:
+        if Path(path or "").suffix.lower() in PARQUET_SUFFIXES:
+            # Text that the CSV reader has dictionary-encoded should read back as plain strings.
+            is_typed = PACKED_TEXT not in first.schema.types or bool(first.schema.metadata)
+            with pyarrow.parquet.ParquetWriter(file, first.schema, store_schema=is_typed) as writer:
                 for part in chain([first], parts):
                     writer.write_table(part)
-            return
-        with gzip.GzipFile("", "wb", 6, file, 0) if suffix == ".gz" else nullcontext(file) as sink:
+        else:
             later_rows = (piece for part in parts for piece in islice(csv_bytes(part), 1, None))
             for piece in chain(csv_bytes(first), later_rows):
-                sink.write(piece)
+                file.write(piece)
 
 
-def _is_packed_text(data: pa.Table) -> bool:
-    """Whether `data` holds text as the CSV reader packs it, which should read back as strings."""
-    return pa.dictionary(pa.uint8(), pa.string()) in data.schema.types and not data.schema.metadata
+@contextmanager
+def open_output(path: str | None) -> Iterator[Any]:
+    """Open a file that replaces `path`, and compress it if the name ends in .gz."""
+    is_gzip = Path(path or "").suffix.lower() == ".gz"
+    with (
+        replacing(path) as file,
+        gzip.GzipFile("", "wb", 6, file, 0) if is_gzip else nullcontext(file) as sink,
+    ):
+        yield sink

@@ -1,9 +1,10 @@
-"""Must-link and cannot-link pairs, from a file of two row numbers and the kind of link."""
+"""Reads must-link and cannot-link constraints: two row numbers and the kind of link per line."""
 
 import re
 
 import numpy as np
 
+from suffuse._base.errors import InputError
 from suffuse._base.keys import ROW_NUMBER, row_numbers, texts
 from suffuse._base.wording import count
 from suffuse.io.tables import Table
@@ -15,15 +16,16 @@ _IS_MUST = {
 
 
 def row_pairs(table: Table, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
-    """The must-links and the cannot-links among `n_rows` rows, from a table read with no header."""
+    """Return the must-link and the cannot-link pairs of a table that was read with no header."""
     columns = [texts(column) for column in table.data.columns]
     columns = [column for column in columns if any(column)]
     if len(columns) != 3:
-        raise ValueError(
-            f"{table.name} has {count(len(columns), 'column')}; it must have three: "
-            "two row numbers (from 0), then must or cannot"
+        raise InputError(
+            f"{table.name} has {count(len(columns), 'column')}",
+            "it must have three: two row numbers (from 0), then must or cannot",
+            code="bad_constraints",
         )
-    # The column of words holds the kinds, wherever it stands.
+    # The column of kinds may be in any position, so it is moved to the end.
     columns.sort(key=lambda column: column[-1][:1].isalpha() and _kind(column[-1]) is not None)
     lines = list(zip(*columns, strict=True))
     if not any(map(ROW_NUMBER.fullmatch, lines[0])) and _kind(lines[0][2]) is None:
@@ -32,8 +34,10 @@ def row_pairs(table: Table, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     for *ends, word in lines:
         rows = [_row(text, n_rows, table.name) for text in ends]
         if (is_must := _kind(word)) is None:
-            raise ValueError(
-                f"{table.name} calls the pair {tuple(rows)} {word!r}; write must or cannot"
+            raise InputError(
+                f"{table.name} calls the pair {tuple(rows)} {word!r}",
+                "write must or cannot",
+                code="bad_constraints",
             )
         pairs[is_must].append(rows)
     must, cannot = (np.array(pairs[kind], np.intp).reshape(-1, 2) for kind in (True, False))
@@ -46,8 +50,9 @@ def _kind(word: str) -> bool | None:
 
 def _row(text: str, n_rows: int, name: str) -> int:
     if (row := int(row_numbers([text], n_rows)[0])) < 0:
-        raise ValueError(
-            f"{name} names row {text!r}; "
-            f"its first two columns must hold row numbers from 0 to {n_rows - 1}"
+        raise InputError(
+            f"{name} names row {text!r}",
+            f"its first two columns must hold row numbers from 0 to {n_rows - 1}",
+            code="unknown_row",
         )
     return row

@@ -1,31 +1,32 @@
-"""Opens a file, standard input or a pipe as often as a reader needs."""
+"""Opens a file, standard input or a pipe so that a reader can read it several times."""
 
 import os
 import shutil
 import sys
 import tempfile
 import weakref
-from collections.abc import Callable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import pyarrow as pa
 
 from suffuse._base.checks import free_memory
+from suffuse._base.errors import InputError
 
-# Text takes about this many times its size, once it is parsed and put to use.
+# Parsed and encoded text takes about this many times its size in memory.
 _MEMORY_PER_BYTE = 3
-# Real tables shrink some tenfold. Small files are let through whatever their ratio.
+# Real tables compress about tenfold. A large file with a far higher ratio is a decompression bomb.
 _MAX_RATIO = 200
 _SMALL_BYTES = 2**28
 
 
 def opener(path: str) -> Callable[[], pa.NativeFile]:
-    """A function that opens the source at its start, decompressed."""
+    """Return a function that opens the source at its start and decompresses it."""
     if path != "-" and Path(path).is_file():
         return _file_opener(path)
     if path == "-" and sys.stdin is None:
-        raise ValueError("standard input is closed; name a file")
+        raise InputError("standard input is closed", "name a file", code="unreadable_file")
     # A pipe can be read only once, and may hold more than memory does.
     folder = tempfile.mkdtemp(prefix="suffuse-")
     copy = Path(folder, "input")
@@ -39,8 +40,30 @@ def opener(path: str) -> Callable[[], pa.NativeFile]:
     return open_copy
 
 
+def source_name(path: str) -> str:
+    """What messages call the file."""
+    return "standard input" if path == "-" else path
+
+
+@contextmanager
+def reading_errors(name: str, encoding: str = "utf-8") -> Iterator[None]:
+    """Turn the errors of decoding and of Arrow into errors that name the file."""
+    try:
+        yield
+    except (MemoryError, PermissionError):
+        raise
+    except (UnicodeError, pa.ArrowException, OSError) as error:
+        if isinstance(error, UnicodeError) or "invalid UTF8" in str(error):
+            raise InputError(
+                f"{name} is not {encoding} text",
+                "give its encoding, such as --encoding cp1252 or --encoding utf-16",
+                code="bad_encoding",
+            ) from None
+        raise InputError(f"cannot read {name}: {error}", code="unreadable_file") from None
+
+
 def check_size(name: str, source: pa.NativeFile) -> None:
-    """Refuse a source that is too large for memory once it is unpacked, without holding it."""
+    """Refuse a source that would not fit in memory once it is decompressed."""
     limit = max(free_memory() // _MEMORY_PER_BYTE, 2**24)
     size = source.size() if source.seekable() else 0
     while not source.seekable() and size <= limit and (block := source.read_buffer(2**20)):
@@ -50,20 +73,22 @@ def check_size(name: str, source: pa.NativeFile) -> None:
             and os.path.isfile(name)
             and size > _MAX_RATIO * os.path.getsize(name)
         ):
-            raise ValueError(
-                f"{name} unpacks to over {_MAX_RATIO} times its size, which is the limit; "
-                "if it is sound, unpack it first"
+            raise InputError(
+                f"{name} unpacks to over {_MAX_RATIO} times its size, which is the limit",
+                "if you trust it, unpack it first",
+                code="too_large",
             )
     if size > limit:
-        raise ValueError(
-            f"{name} holds over {limit / 2**30:,.2f} GiB, a third of the free memory; "
-            "use a part of it, or a machine with more memory"
+        raise InputError(
+            f"{name} holds over {limit / 2**30:,.2f} GiB, a third of the free memory",
+            "use a part of it, or a machine with more memory",
+            code="not_enough_memory",
         )
 
 
 def _file_opener(path: str) -> Callable[[], pa.NativeFile]:
     def open_file() -> pa.NativeFile:
-        # Standard input has no name, and pandas' t.parquet.gz is compressed only on the inside.
+        # The suffix may mislead: a pipe has none, and pandas' t.parquet.gz is no gzip file.
         start = pa.input_stream(path, None).read(4)
         if start.startswith(b"\x1f\x8b"):
             return pa.input_stream(path, "gzip")

@@ -1,7 +1,7 @@
-"""Parses the text of an edge list, in blocks of whole lines and a block to a thread.
+"""Parses the text of an edge list in parallel, in blocks of whole lines.
 
-A block takes the quickest of three routes that can read it: pyarrow straight to integers, pyarrow
-to text, or Python's csv module, which is slow but knows the line of each row.
+Each block takes the fastest of three parsers that can read it: pyarrow to integers, pyarrow to
+strings, or Python's csv module, which is slow but knows the line of each row.
 """
 
 import codecs
@@ -20,8 +20,8 @@ import pyarrow.csv
 
 from suffuse._base.cells import as_floats
 from suffuse._base.wording import count
-from suffuse.io.edge_columns import BadEdgeError, Edges, are_weights, to_edges
-from suffuse.io.edge_layout import EdgeLayout, tidy
+from suffuse.io.graphs.edge_columns import BadEdgeError, Edges, is_valid_weight, to_edges
+from suffuse.io.graphs.edge_layout import EdgeLayout, normalise_block
 
 _BLOCK_BYTES = 2**20
 # A quoted cell may hold line breaks, but a stray quote must not make the file one block.
@@ -37,7 +37,7 @@ class Block(NamedTuple):
 
 
 def split_blocks(source: pa.NativeFile, encoding: str) -> Iterator[bytes]:
-    """The text in UTF-8, cut between rows."""
+    """Yield the text in blocks of UTF-8 that end between rows."""
     if codecs.lookup(encoding).name != "utf-8":
         source = pa.transcoding_input_stream(source, encoding, "utf-8")
     with io.BufferedReader(source) as file:
@@ -51,7 +51,7 @@ def split_blocks(source: pa.NativeFile, encoding: str) -> Iterator[bytes]:
 
 
 def parse_blocks(blocks: Iterable[bytes], layout: EdgeLayout, n_threads: int) -> Iterator[Block]:
-    """Each block's edges in turn. A `BadEdgeError` holds a line of its block."""
+    """Yield the edges of each block in order. The row of a `BadEdgeError` is within its block."""
     with ThreadPoolExecutor(n_threads) as pool:
         pending: deque[Future[Block]] = deque()
         for block in blocks:
@@ -62,11 +62,13 @@ def parse_blocks(blocks: Iterable[bytes], layout: EdgeLayout, n_threads: int) ->
 
 
 def _parse(block: bytes, layout: EdgeLayout) -> Block:
-    if layout.numbered and (edges := _as_integers(block, layout)):
+    if layout.numbered and (edges := _parse_integers(block, layout)):
         return Block(edges, _count_lines(block), 0)
-    block, n_comments = tidy(block, layout.separator, layout.comment, layout.quotes)
+    block, n_comments = normalise_block(block, layout.separator, layout.comment, layout.quotes)
     return Block(
-        _as_text(block, layout) or _by_line(block, layout), _count_lines(block), n_comments
+        _parse_strings(block, layout) or _parse_by_line(block, layout),
+        _count_lines(block),
+        n_comments,
     )
 
 
@@ -86,9 +88,9 @@ def _read(block: bytes, layout: EdgeLayout, separator: str, types: list[pa.DataT
     )
 
 
-def _as_integers(block: bytes, layout: EdgeLayout) -> Edges | None:
+def _parse_integers(block: bytes, layout: EdgeLayout) -> Edges | None:
     separator = "\t" if layout.separator == " " and b"\t" in block else layout.separator
-    unusual = '"#%' + layout.unclear_marks
+    unusual = '"#%' + layout.ambiguous_marks
     if layout.decimal == "," or any(mark in block for mark in unusual.encode()):
         return None
     if _has_leading_zero(block, separator):
@@ -99,7 +101,7 @@ def _as_integers(block: bytes, layout: EdgeLayout) -> Edges | None:
             if kind == pa.uint64():
                 source, target = source.cast(pa.int64()), target.cast(pa.int64())
             weight = as_floats(rest[0]) if rest else None
-            if weight is None or are_weights(weight, layout.signed).all():
+            if weight is None or is_valid_weight(weight, layout.signed).all():
                 return Edges(source, target, weight)
     return None
 
@@ -116,7 +118,7 @@ def _has_leading_zero(block: bytes, separator: str) -> bool:
     return bool((found > is_gap[1:]).any())
 
 
-def _as_text(block: bytes, layout: EdgeLayout) -> Edges | None:
+def _parse_strings(block: bytes, layout: EdgeLayout) -> Edges | None:
     with suppress(pa.ArrowInvalid, BadEdgeError):
         table = _read(block, layout, layout.separator, [pa.string()] * 3)
         # A quote that is never closed would swallow the lines after it.
@@ -125,11 +127,11 @@ def _as_text(block: bytes, layout: EdgeLayout) -> Edges | None:
     return None
 
 
-def _by_line(block: bytes, layout: EdgeLayout) -> Edges:
+def _parse_by_line(block: bytes, layout: EdgeLayout) -> Edges:
     lines, quote = io.StringIO(block.decode()), None if layout.quotes is False else '"'
     reader = csv.reader(lines, delimiter=layout.separator, quotechar=quote, strict=True)
     rows, starts, start = [], [], 0
-    broken = None
+    first_error = None
     try:
         for cells in reader:
             if "".join(cells).strip():
@@ -138,20 +140,21 @@ def _by_line(block: bytes, layout: EdgeLayout) -> Edges:
                 starts.append(start)
             start = reader.line_num
     except csv.Error:
-        broken = BadEdgeError(
+        first_error = BadEdgeError(
             start,
-            "has a quote that is not closed at the end of its cell; "
-            "mend it, or give quotes=False (--no-quotes) if quotes are plain text",
+            "has a quote that is not closed at the end of its cell",
+            "correct it, or give quotes=False (--no-quotes) if quotes are plain text",
+            "unclosed_quote",
         )
     except BadEdgeError as error:
-        broken = error
+        first_error = error
     columns = [pa.chunked_array([[row[i] for row in rows]], pa.string()) for i in layout.used]
     try:
         edges = _to_edges(columns, layout)
     except BadEdgeError as error:
-        raise BadEdgeError(starts[error.place], str(error)) from None
-    if broken:
-        raise broken
+        raise BadEdgeError(starts[error.row], error.problem, error.remedy, error.code) from None
+    if first_error:
+        raise first_error
     return edges
 
 
@@ -161,14 +164,16 @@ def _check_row(cells: list[str], line: int, layout: EdgeLayout) -> None:
         if layout.quotes is None and "\n" in cell and cell.count(layout.separator) >= width - 1:
             raise BadEdgeError(
                 line,
-                "has a quote that joins lines which look like edges; "
+                "has a quote that joins lines which look like edges",
                 "give quotes=True (--quotes) if they are one edge, or quotes=False (--no-quotes)",
+                "ambiguous_quotes",
             )
     if len(cells) <= max(layout.used) or "".join(cells[width:]).strip():
         raise BadEdgeError(
             line,
-            f"has {count(len(cells), 'cell')}, not {width}: {layout.separator.join(cells)[:80]!r}; "
-            "mend it, or give separator (--separator) or skip_rows (--skip-rows)",
+            f"has {count(len(cells), 'cell')}, not {width}: {layout.separator.join(cells)[:80]!r}",
+            "correct it, or give separator (--separator) or skip_rows (--skip-rows)",
+            "ragged_row",
         )
 
 
@@ -178,13 +183,15 @@ def _to_edges(columns: list[pa.ChunkedArray], layout: EdgeLayout) -> Edges:
         same = pc.and_(*(pc.equal(column, layout.names[i]) for column, i in ends))
         is_words = not layout.names[layout.used[0]].isdecimal()
         if is_words and (row := pc.index(same, True).as_py()) >= 0:
-            raise BadEdgeError(row, "repeats the header; remove it")
-    if len(columns) > 2 and layout.unclear_marks:
-        unclear = rf"^[^\d.,]*[1-9]\d{{0,2}}[{layout.unclear_marks}]\d{{3}}[^\d.,]*$"
-        if (row := pc.index(pc.match_substring_regex(columns[2], unclear), True).as_py()) >= 0:
+            raise BadEdgeError(row, "repeats the header", "remove it", "repeated_header")
+    if len(columns) > 2 and layout.ambiguous_marks:
+        ambiguous = rf"^[^\d.,]*[1-9]\d{{0,2}}[{layout.ambiguous_marks}]\d{{3}}[^\d.,]*$"
+        if (row := pc.index(pc.match_substring_regex(columns[2], ambiguous), True).as_py()) >= 0:
             raise BadEdgeError(
                 row,
-                f"has the weight {columns[2][row].as_py()!r}, whose mark may set off decimals or "
-                "thousands; give the decimal mark (--decimal)",
+                f"has the weight {columns[2][row].as_py()!r}, whose mark may separate decimals or "
+                "thousands",
+                "give the decimal mark (--decimal)",
+                "ambiguous_decimal",
             )
     return to_edges(columns, layout.decimal, layout.signed)

@@ -1,9 +1,7 @@
-"""Graphs from files that hold an adjacency matrix: Matrix Market, SciPy's .npz and METIS."""
+"""Reads graphs from adjacency matrices in the Matrix Market, SciPy .npz and METIS formats."""
 
 import io
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -12,12 +10,13 @@ import pyarrow.compute as pc
 import scipy.io
 from scipy import sparse
 
+from suffuse._base.errors import InputError
 from suffuse._base.wording import count
 from suffuse.graph import Graph, SignedGraph
-from suffuse.io.graph_files import GraphFile, Request
-from suffuse.io.sparse_files import read_sparse
+from suffuse.io.arrays import read_sparse
+from suffuse.io.graphs.source import GraphFile, GraphSource, content_errors
 
-_BYTES_PER_BYTE = 12
+_MEMORY_PER_BYTE = 12
 _REAL = rb"[+-]?(?:\d++\.?\d*+|\.\d++)(?:[eE][+-]?\d++)?"
 _VALUES = {"pattern": [], "integer": [rb"[+-]?\d++(?:\.0*+)?"], "real": [_REAL], "double": [_REAL]}
 _FORTRAN_EXPONENT = bytes.maketrans(b"dD", b"ee")
@@ -26,46 +25,54 @@ _MTX_HEADER = re.compile(rb"(?:\s|%.*+)*+.*+\n?")
 _METIS_HEADER = re.compile(r"(\d+)\s+(\d+)(?:\s+([01]{1,3})(?:\s+(\d{1,4}))?)?")
 
 
-def read_matrix_market(request: Request) -> GraphFile:
+def read_matrix_market(request: GraphSource) -> GraphFile:
     """The graph of a Matrix Market file, with its nodes numbered from 1 as they are there."""
-    content = request.utf8(_BYTES_PER_BYTE)
-    with _blaming(request.name):
+    content = request.utf8(_MEMORY_PER_BYTE)
+    with content_errors(request.name):
         n_rows, n_columns, n_entries, storage, field, symmetry = scipy.io.mminfo(
             io.BytesIO(content)
         )
     request.check_nodes(max(n_rows, n_columns))
     if (n_rows * n_columns if storage == "array" else n_entries) > 2 * len(content):
-        raise ValueError(f"{request.name} is too short for the entries that its header claims")
+        raise InputError(
+            f"{request.name} is too short for the entries that its header claims",
+            code="malformed_file",
+        )
     content = _checked_entries(request.name, content, storage, field)
-    with _blaming(request.name):
+    with content_errors(request.name):
         matrix = sparse.coo_array(scipy.io.mmread(io.BytesIO(content)))
     if symmetry != "general" and field != "pattern" and matrix.tocsr().nnz < matrix.nnz:
-        raise ValueError(
-            f"{request.name} is declared {symmetry}, but lists an edge twice; "
-            "if it holds both triangles, declare it general"
+        raise InputError(
+            f"{request.name} is declared {symmetry}, but lists an edge twice",
+            "if it holds both triangles, declare it general",
+            code="malformed_file",
         )
     return _build(request, matrix, 1, weighted=field != "pattern")
 
 
 def _checked_entries(file: str, content: bytes, storage: str, field: str) -> bytes:
-    """SciPy stops without a word where a number goes wrong: 0,5 would be 0, and 1D+02 be 1."""
+    """Check each entry, because SciPy silently reads 0,5 as 0 and 1D+02 as 1."""
     if (values := _VALUES.get(field.removeprefix("unsigned-"))) is None:
-        raise ValueError(f"{file} holds {field} numbers; weights must be real")
+        raise InputError(f"{file} holds {field} numbers", "weights must be real", code="bad_weight")
     entries = _MTX_HEADER.sub(b"", content, count=1)
     header, entries = content[: len(content) - len(entries)], entries.translate(_FORTRAN_EXPONENT)
     entry = rb"[ \t]++".join([rb"\d++"] * (2 if storage == "coordinate" else 0) + values)
     if wrong := re.search(rb"(?m)^(?![ \t]*+(?:%b)?[ \t]*+$).+" % entry, entries):
         line = header.count(b"\n") + entries.count(b"\n", 0, wrong.start()) + 1
         found = content[len(header) + wrong.start() : len(header) + wrong.end()].decode()
-        advice = "write decimal points for commas" if "," in found else "mend it or the first line"
-        raise ValueError(
+        advice = (
+            "write decimal points for commas" if "," in found else "correct it or the first line"
+        )
+        raise InputError(
             f"line {line} of {file}, {found[:80]!r}, is no entry of the {field} matrix that the "
-            f"file declares; {advice}"
+            "file declares",
+            advice,
+            code="malformed_file",
         )
     return header + entries
 
 
-def read_npz(request: Request) -> GraphFile:
+def read_npz(request: GraphSource) -> GraphFile:
     """The graph of a matrix that `scipy.sparse.save_npz` wrote."""
     advice = "if it is an archive, unpack it"
     matrix = read_sparse(request.name, request.content(2), advice)
@@ -73,39 +80,52 @@ def read_npz(request: Request) -> GraphFile:
     return _build(request, matrix, 0)
 
 
-def read_metis(request: Request) -> GraphFile:
+def read_metis(request: GraphSource) -> GraphFile:
     """The graph of a METIS file: a header, then a line of neighbours for each node from 1."""
-    text = pa.array([request.utf8(_BYTES_PER_BYTE)], pa.large_string())
+    text = pa.array([request.utf8(_MEMORY_PER_BYTE)], pa.large_string())
     lines = pc.ascii_trim_whitespace(pc.split_pattern(text, "\n").flatten())
     is_content = ~np.asarray(pc.match_substring_regex(lines, "^[%#]"))
     filled = np.flatnonzero(is_content & np.asarray(pc.not_equal(lines, "")))
     header = _METIS_HEADER.fullmatch(lines[filled[0]].as_py()) if len(filled) else None
     hint = 'if it is an edge list, give format="edges" (--format edges)'
     if header is None:
-        raise ValueError(f"{request.name} does not start with METIS's counts; {hint}")
+        raise InputError(
+            f"{request.name} does not start with METIS's counts", hint, code="malformed_file"
+        )
     n_nodes, n_edges = int(header[1]), int(header[2])
     request.check_nodes(n_nodes)
-    places = np.flatnonzero(is_content)
-    places = places[places > filled[0]]
-    if not (n_lines := int((places <= filled[-1]).sum())) <= n_nodes <= len(places):
-        raise ValueError(
-            f"{request.name} claims {count(n_nodes, 'node')}, but has lines for {n_lines:,}; {hint}"
+    line_indices = np.flatnonzero(is_content)
+    line_indices = line_indices[line_indices > filled[0]]
+    if not (n_lines := int((line_indices <= filled[-1]).sum())) <= n_nodes <= len(line_indices):
+        raise InputError(
+            f"{request.name} claims {count(n_nodes, 'node')}, but has lines for {n_lines:,}",
+            hint,
+            code="malformed_file",
         )
-    places = places[:n_nodes]
-    has_sizes, has_loads, has_weights = (digit == "1" for digit in (header[3] or "").zfill(3))
-    n_leading = has_sizes + has_loads * int(header[4] or 1)
-    matrix = _metis_matrix(request.name, lines.take(places), places + 1, n_leading, has_weights)
+    line_indices = line_indices[:n_nodes]
+    has_sizes, has_node_weights, has_weights = (
+        digit == "1" for digit in (header[3] or "").zfill(3)
+    )
+    n_leading = has_sizes + has_node_weights * int(header[4] or 1)
+    matrix = _metis_matrix(
+        request.name, lines.take(line_indices), line_indices + 1, n_leading, has_weights
+    )
 
     n_listed = matrix.nnz + int((matrix.row == matrix.col).sum())
     one_way = sparse.coo_array(matrix.tocsr() > matrix.T.tocsr())
     if one_way.nnz:
         row, column = one_way.row[0], one_way.col[0]
-        raise ValueError(
-            f"line {places[row] + 1} of {request.name} lists node {column + 1}, whose own line "
-            f"does not list node {row + 1} alike; {hint}"
+        raise InputError(
+            f"line {line_indices[row] + 1} of {request.name} lists node {column + 1}, whose "
+            f"own line does not list node {row + 1} with the same weight",
+            hint,
+            code="malformed_file",
         )
     if 2 * n_edges not in (n_listed, matrix.nnz):
-        raise ValueError(f"{request.name} claims {n_edges:,} edges, but has {n_listed // 2:,}")
+        raise InputError(
+            f"{request.name} claims {n_edges:,} edges, but has {n_listed // 2:,}",
+            code="malformed_file",
+        )
     return _build(request, matrix, 1, weighted=has_weights)
 
 
@@ -121,8 +141,9 @@ def _metis_matrix(
     def refuse(wrong: np.ndarray, row_of: np.ndarray, problem: str) -> None:
         if wrong.any():
             row = row_of[wrong.argmax()]
-            raise ValueError(
-                f"line {numbers[row]} of {file} {problem}: {lines[row].as_py()[:80]!r}"
+            raise InputError(
+                f"line {numbers[row]} of {file} {problem}: {lines[row].as_py()[:80]!r}",
+                code="malformed_file",
             )
 
     is_whole = pc.and_(pc.ascii_is_decimal(words), pc.less(pc.binary_length(words), 19))
@@ -137,22 +158,20 @@ def _metis_matrix(
     return sparse.coo_array((weights, (rows, columns)), shape=(n_nodes, n_nodes))
 
 
-def _build(request: Request, matrix: Any, first_node: int, weighted: bool = True) -> GraphFile:
+def _build(request: GraphSource, matrix: Any, first_node: int, weighted: bool = True) -> GraphFile:
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
-        raise ValueError(f"{request.name} has shape {matrix.shape}; a graph's matrix is square")
-    with _blaming(request.name):
+        raise InputError(
+            f"{request.name} has shape {matrix.shape}",
+            "a graph's matrix is square",
+            code="bad_shape",
+        )
+    with content_errors(request.name):
         if request.columns.weight is None or not weighted:
             matrix = matrix.astype(bool).tocsr()
         nodes = np.arange(matrix.shape[0]) + first_node
         if request.columns.signed:
             graph = SignedGraph.from_matrix(matrix, request.directed, nodes, request.n_threads)
-            return GraphFile(graph.positive, negative=graph.negative)
-        return GraphFile(Graph(matrix, request.directed, nodes=nodes, n_jobs=request.n_threads))
-
-
-@contextmanager
-def _blaming(file: str) -> Iterator[None]:
-    try:
-        yield
-    except (ValueError, TypeError, OverflowError) as error:
-        raise ValueError(f"cannot read {file}: {error}") from None
+            return GraphFile(graph)
+        return GraphFile(
+            SignedGraph(Graph(matrix, request.directed, nodes=nodes, n_jobs=request.n_threads))
+        )

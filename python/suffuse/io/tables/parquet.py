@@ -10,11 +10,12 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from suffuse._base.checks import check_memory
+from suffuse._base.errors import InputError
 from suffuse._base.wording import count
 from suffuse.io.sources import check_size
 
-# What follows the letters tells Parquet from text that starts with them.
-OPENING = rb"PAR1[\x00-\x08\x0e-\x1f]"
+# The control byte distinguishes Parquet from a text that starts with the same letters.
+PARQUET_SIGNATURE = rb"PAR1[\x00-\x08\x0e-\x1f]"
 _MAX_ROWS = 100_000_000
 
 
@@ -42,27 +43,32 @@ class ParquetRows:
         """Open the files in `path`. A folder such as `shop=001` gives a column of text."""
         import pyarrow.dataset as ds
 
-        files = sorted(ds.dataset(path, pa.schema([])).files, key=_by_number)
+        files = sorted(ds.dataset(path, pa.schema([])).files, key=_natural_order)
         if not any(pa.input_stream(file, None).read(4) == b"PAR1" for file in files):
-            raise ValueError(f"{path} is a folder with no Parquet files, PNG, JPEG or WebP images")
+            raise InputError(
+                f"{path} is a folder with no Parquet files, PNG, JPEG or WebP images",
+                code="unknown_format",
+            )
         folders = Path(files[0]).relative_to(path).parent.parts
         keys = [(folder.partition("=")[0], pa.string()) for folder in folders if "=" in folder]
         hive = ds.partitioning(pa.schema(keys), flavor="hive")
-        # Left alone, Arrow would drop the columns that the first file lacks.
+        # By default, Arrow would drop the columns that the first file lacks.
         schemas = [*map(pyarrow.parquet.read_schema, files), hive.schema]
         schema = pa.unify_schemas(schemas, promote_options="permissive")
         whole = ds.dataset(files, schema, partitioning=hive, partition_base_dir=path)
         return cls(schema, whole.count_rows(), len(schema), whole)
 
     def check_size(self, name: str) -> None:
-        """Refuse more rows than memory holds. A row costs some bytes, however narrow it is."""
+        """Refuse more rows than fit in memory. Even a narrow row has a fixed cost."""
         job = f"{name}, with {count(self.n_rows, 'row')},"
         if self.n_rows > _MAX_ROWS:
-            raise ValueError(f"{job} is past the limit of {_MAX_ROWS:,}; use a part of it")
+            raise InputError(
+                f"{job} is over the limit of {_MAX_ROWS:,}", "use a part of it", code="too_large"
+            )
         check_memory(job, self.n_rows * (64 + 8 * self.cells_per_row), "use a part of it")
 
     def batches(self, block_bytes: int) -> Iterator[pa.Table]:
-        """One or more tables. A narrow row counts as 64 cells, since they may be long."""
+        """Yield at least one table. A narrow row counts as 64 cells, because they may be long."""
         size = max(1, block_bytes // max(64, self.cells_per_row))
         is_file = isinstance(self.source, pyarrow.parquet.ParquetFile)
         if self.n_rows == 0:
@@ -74,7 +80,7 @@ class ParquetRows:
 
 
 def _cells_per_row(file: pyarrow.parquet.FileMetaData) -> int:
-    """Each element of a list counts."""
+    """The mean number of cells in a row, where each element of a list counts as one."""
     if file.num_row_groups == 0:
         return 0
     group = file.row_group(0)
@@ -82,6 +88,6 @@ def _cells_per_row(file: pyarrow.parquet.FileMetaData) -> int:
     return int(n_cells // max(group.num_rows, 1))
 
 
-def _by_number(path: str) -> str:
-    """A key that puts part.2 before part.10."""
+def _natural_order(path: str) -> str:
+    """A sort key that puts part.2 before part.10."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path)

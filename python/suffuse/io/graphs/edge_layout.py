@@ -1,16 +1,24 @@
-"""Tells comments, titles and a header from the edges in the first lines of an edge list.
+"""Detects the comments, titles and header in the first lines of an edge list.
 
-A line is passed over only on evidence that it is no edge. Any other is parsed, and may be refused.
+A line is skipped only on evidence that it is no edge. Any other line is parsed, and may be refused.
 """
 
 import re
 from dataclasses import dataclass
 from itertools import takewhile
 
+from suffuse._base.errors import InputError
 from suffuse._base.wording import fold
-from suffuse.io.edge_columns import Wanted, choose_columns, is_number, is_value, named_ends
-from suffuse.io.graph_files import Request
-from suffuse.io.layout import Row, find_decimal, find_separator, split_rows, usual_width
+from suffuse.io.graphs.edge_columns import Wanted, choose_columns, is_value, named_ends
+from suffuse.io.graphs.source import GraphSource
+from suffuse.io.tables.layout import (
+    Row,
+    find_decimal,
+    find_separator,
+    is_number,
+    modal_width,
+    split_rows,
+)
 
 SAMPLE_LINES = 1000
 _MAX_TITLES = 20
@@ -26,7 +34,7 @@ _DECIMAL_COMMA_LAST = re.compile(r"([^\s,]+ +){2,}\d+(,\d+)?\s*")
 
 @dataclass(frozen=True)
 class EdgeLayout:
-    """Where the edges are. A space as the separator stands for any run of spaces and tabs."""
+    """The detected structure of an edge list. A space as the separator matches any whitespace."""
 
     separator: str
     comment: re.Pattern[bytes]
@@ -41,15 +49,15 @@ class EdgeLayout:
     signed: bool = False
 
     @property
-    def unclear_marks(self) -> str:
-        """The marks that leave open whether a weight such as 1.200 is above a thousand."""
+    def ambiguous_marks(self) -> str:
+        """The marks that may separate either decimals or thousands in a weight such as 1.200."""
         return "" if self.decimal else {";": ".,", ",": ""}.get(self.separator, ",")
 
 
-def tidy(
+def normalise_block(
     block: bytes, separator: str | None, comment: re.Pattern[bytes], quotes: bool | None = None
 ) -> tuple[bytes, int]:
-    """The same lines with comments emptied and padding gone, and the number of comments."""
+    """Blank the comments and remove padding. Return the lines and the number of comments."""
     block, n_comments = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n"), 0
     if b"#" in block or b"%" in block:
         block, n_comments = comment.subn(b"", block)
@@ -71,9 +79,9 @@ def tidy(
     return block, n_comments
 
 
-def find_edge_layout(request: Request, head: bytes) -> EdgeLayout:
+def find_edge_layout(request: GraphSource, head: bytes) -> EdgeLayout:
     """The layout of the edge list that starts with `head`."""
-    file, text, header, wanted = request.name, request.text, request.header, request.columns
+    file, text, header, wanted = request.name, request.text, request.text.header, request.columns
     skipped = text.skip_rows or 0
     lines = head.split(b"\n")[skipped:]
     comment = _COMMENT if request.comments else _NO_COMMENT
@@ -89,25 +97,30 @@ def find_edge_layout(request: Request, head: bytes) -> EdgeLayout:
         for row in _split(sample, separator, text.quotes)
     ]
     if not rows:
-        raise ValueError(f"{file} has no edges")
+        raise InputError(f"{file} has no edges", code="no_edges")
     if all(len(row.cells) == 1 for row in rows):
-        raise ValueError(
+        raise InputError(
             f"line {rows[0].start + 1} of {file} has 1 cell, {rows[0].cells[0][:80]!r}, but an "
-            "edge has two ends; give the separator (--separator)"
+            "edge has two ends",
+            "give the separator (--separator)",
+            code="ragged_row",
+            line=rows[0].start + 1,
         )
 
     start, has_header = _find_start(rows, header, wanted, may_skip=text.skip_rows is None)
     top, body = rows[start], rows[start + has_header :]
     if not body:
-        raise ValueError(f"{file} has no edges under its header, line {top.start + 1}")
+        raise InputError(
+            f"{file} has no edges under its header, line {top.start + 1}", code="no_edges"
+        )
     width = _width(body)
     names = [str(i + 1) for i in range(width)]
     if has_header:
         # R quotes its header, and gives its column of row numbers no name.
-        numbers_rows = (
-            sample.startswith(b'"') and len(top.cells) == width - 1 and _counts_rows(body)
+        has_index = (
+            sample.startswith(b'"') and len(top.cells) == width - 1 and _has_row_numbers(body)
         )
-        names = [""] * numbers_rows + top.cells
+        names = [""] * has_index + top.cells
     cells = [(row.cells + [""] * len(names))[: len(names)] for row in body]
     used = choose_columns(file, names, cells, wanted, has_header)
     weights = [Row([row[i] for i in used[2:]], 0, 0) for row in cells]
@@ -126,14 +139,14 @@ def find_edge_layout(request: Request, head: bytes) -> EdgeLayout:
 
 
 def _split(sample: bytes, separator: str, quotes: bool | None) -> list[Row]:
-    lines = tidy(sample, separator, _NO_COMMENT, quotes)[0].decode().split("\n")
+    lines = normalise_block(sample, separator, _NO_COMMENT, quotes)[0].decode().split("\n")
     return split_rows(lines, separator, 0, quotes)
 
 
 def _find_comment(
     lines: list[bytes], separator: str | None, quotes: bool | None
 ) -> re.Pattern[bytes]:
-    """Among named nodes, a line that has a name such as #rust and an edge's cells is no comment."""
+    """The pattern of a comment. It spares a line that is shaped like an edge from #rust."""
     lines = [line for line in lines if line.strip() and not re.match(rb"\s*[#%][\s#%]", line)]
     plain = [line for line in lines if not _COMMENT.match(line)][:SAMPLE_LINES]
     if 2 * sum(bool(_TWO_NUMBERS.match(line.decode().strip())) for line in plain) > len(plain):
@@ -163,15 +176,15 @@ def _find_separator(sample: bytes, quotes: bool | None) -> str:
     ):
         return " "
     # A comma in a title or in a few names is no separator.
-    return " " if 2 * len(marked) <= len(lines) < 2 * usual_width(spaced)[1] else separator
+    return " " if 2 * len(marked) <= len(lines) < 2 * modal_width(spaced)[1] else separator
 
 
 def _width(rows: list[Row]) -> int:
-    """The usual number of cells. In a tie, the first row is right and a later one is broken."""
-    return max(2, usual_width(rows[::-1])[0])
+    """The most common number of cells. The earlier row wins a tie."""
+    return max(2, modal_width(rows[::-1])[0])
 
 
-def _counts_rows(rows: list[Row]) -> bool:
+def _has_row_numbers(rows: list[Row]) -> bool:
     return len({row.cells[0] for row in rows if row.cells[0].isdecimal()}) == len(rows)
 
 
@@ -183,7 +196,7 @@ def _find_start(
 
     def may_be_title(row: Row) -> bool:
         first = next(filter(None, row.cells))
-        return not (is_number(first) or _TWO_NUMBERS.match(first) or _recurs(row, rows))
+        return not (is_number(first) or _TWO_NUMBERS.match(first) or _names_a_node(row, rows))
 
     n_titles = len(list(takewhile(may_be_title, rows[:_MAX_TITLES]))) if may_skip else 0
     leading = rows[: n_titles + 1]
@@ -194,11 +207,11 @@ def _find_start(
             is_named = given <= set(map(fold, row.cells)) if given else named_ends(row.cells)
             fits = len(row.cells) >= width - 1
             is_first = not any(_is_full(above, width) for above in rows[:start])
-            if is_named and fits and (is_first or _heads_numbers(row, rows[start + 1 :])):
+            if is_named and fits and (is_first or _is_header_of_numbers(row, rows[start + 1 :])):
                 return start, True
     start = next((i for i, row in enumerate(leading) if _is_full(row, width)), 0)
     if header is None:
-        header = _heads_numbers(rows[start], rows[start + 1 :])
+        header = _is_header_of_numbers(rows[start], rows[start + 1 :])
     numbered = all(is_number(row.cells[0]) for row in rows[start:] if len(row.cells) == width)
     # Among names, a title cannot be told from a broken edge unless a header follows it.
     return (start if header or numbered else 0), header
@@ -209,19 +222,19 @@ def _is_full(row: Row, width: int) -> bool:
     return len(row.cells) == width and sum(map(bool, row.cells)) > 1
 
 
-def _recurs(row: Row, rows: list[Row]) -> bool:
+def _names_a_node(row: Row, rows: list[Row]) -> bool:
     """Whether one of the first two cells is a node elsewhere. A repeated header is not."""
     names = {cell for cell in row.cells[:2] if cell and not is_number(cell)}
     return any(names.intersection(other.cells[:2]) for other in rows if other.cells != row.cells)
 
 
-def _heads_numbers(top: Row, body: list[Row]) -> bool:
+def _is_header_of_numbers(top: Row, body: list[Row]) -> bool:
     """Whether `top` has words where the rows below have numbers."""
     if not body:
         return False
-    if not top.cells[0] and len(top.cells) > 2 and all(top.cells[1:]) and _counts_rows(body):
+    if not top.cells[0] and len(top.cells) > 2 and all(top.cells[1:]) and _has_row_numbers(body):
         return True
-    if any(map(is_value, top.cells[:2])) or _recurs(top, body):
+    if any(map(is_value, top.cells[:2])) or _names_a_node(top, body):
         return False
     columns = zip(
         *(row.cells for row in [top, *body] if len(row.cells) == len(top.cells)), strict=True

@@ -1,4 +1,4 @@
-"""Reads a graph from a file of any usual format."""
+"""Detects the format of a graph file and calls the reader for it."""
 
 import codecs
 import os
@@ -10,29 +10,35 @@ from pathlib import Path
 import pyarrow as pa
 
 from suffuse._base.checks import check_choice, check_integer
+from suffuse._base.errors import InputError, InputTypeError
 from suffuse._base.runtime import Runtime
 from suffuse.graph import Graph
-from suffuse.io import adjacency, edge_lists, gml, graphml, pajek, workbooks
-from suffuse.io.edge_columns import Wanted
-from suffuse.io.graph_files import GraphFile, Request
-from suffuse.io.sources import opener
-from suffuse.io.tables import OTHER_FORMATS, TextFormat
+from suffuse.io.graphs import edge_lists, gml, graphml, matrices, pajek
+from suffuse.io.graphs.edge_columns import Wanted
+from suffuse.io.graphs.source import GraphFile, GraphSource
+from suffuse.io.sources import opener, reading_errors, source_name
+from suffuse.io.tables import (
+    PARQUET_SIGNATURE,
+    UNSUPPORTED_SUFFIXES,
+    WORKBOOK_SIGNATURE,
+    TextFormat,
+)
 
 _READERS = {
     "edges": edge_lists.read_text,
     "parquet": edge_lists.read_parquet,
     "xlsx": edge_lists.read_workbook,
-    "npz": adjacency.read_npz,
-    "mtx": adjacency.read_matrix_market,
-    "metis": adjacency.read_metis,
+    "npz": matrices.read_npz,
+    "mtx": matrices.read_matrix_market,
+    "metis": matrices.read_metis,
     "gml": gml.read_gml,
     "graphml": graphml.read_graphml,
     "pajek": pajek.read_pajek,
 }
 _COMMENTS = rb"(?:\s|[#%][^\n]*\n)*+"
-_OPENINGS = {
-    "parquet": rb"PAR1[\x00-\x08\x0e-\x1f]",
-    "xlsx": workbooks.OPENING,
+_SIGNATURES = {
+    "parquet": PARQUET_SIGNATURE,
+    "xlsx": WORKBOOK_SIGNATURE,
     "npz": rb"PK\x03\x04",
     "mtx": rb"(?i)%%MatrixMarket",
     "graphml": rb"(?s)\s*<.*<graphml|\s*<graphml",
@@ -41,7 +47,7 @@ _OPENINGS = {
 }
 _SUFFIXES = {".graph": "metis", ".paj": "pajek"} | {f".{name}": name for name in _READERS}
 _COMPRESSED = (".gz", ".bz2", ".zst", ".lz4")
-_NOT_READ = (OTHER_FORMATS - {".npz"}) | {".xz", ".tar", ".tgz", ".gexf", ".dot", ".mat"}
+_UNSUPPORTED = (UNSUPPORTED_SUFFIXES - {".npz"}) | {".xz", ".tar", ".tgz", ".gexf", ".dot", ".mat"}
 
 
 def read_graph(
@@ -65,7 +71,7 @@ def read_graph(
     """Read a graph from an edge list, a matrix or a graph file.
 
     Node names are sorted, as numbers if all are plain integers. Repeated edges are treated as in
-    `Graph.from_edges`. A broken line is an error that names it.
+    `Graph.from_edges`. A malformed line raises an error that gives its number.
 
     Parameters
     ----------
@@ -73,19 +79,19 @@ def read_graph(
         The file, which may be compressed (.gz, .bz2, .zst), or a Parquet folder. "-" is
         standard input.
     directed : bool, optional
-        By default what the file says. A plain edge list does not say, and is undirected.
+        By default, the direction that the file declares. A plain edge list is undirected.
     format : {"edges", "parquet", "xlsx", "npz", "mtx", "metis", "gml", "graphml", "pajek"}
-        By default it is found from the file's start and name. "xlsx" needs openpyxl.
+        By default, it is detected from the file's first bytes and name. "xlsx" needs openpyxl.
     source, target : str, optional
-        The columns of an edge list that hold the ends: by default those so named, or the first
-        two. Without a header the columns are named "1", "2" and so on.
+        The columns of an edge list that hold the endpoints. By default, they are the columns with
+        such names, or the first two. Without a header, the columns are named "1", "2" and so on.
     weight : str or None, default "auto"
         The column or the edge attribute that holds the weights. None ignores weights.
     header : bool, optional
-        Whether an edge list's first row names its columns. By default it is found.
+        Whether an edge list's first row names its columns. By default, this is detected.
     comments : bool, optional
         Whether all lines of an edge list that start with # or % are comments, or none are. By
-        default those are edges that look like one, as ``#rust,#python`` does.
+        default, such a line is an edge if it looks like one, as ``#rust,#python`` does.
     quotes : bool, optional
         Whether quotes enclose cells, or are plain text. By default they do, but may not join lines
         that look like edges.
@@ -115,100 +121,113 @@ def read_graph(
     Graph(3 nodes, 2 edges, undirected)
     """
     if not isinstance(path, str | os.PathLike):
-        raise TypeError(f"path must be a file's path, not {type(path).__name__}")
+        raise InputTypeError(
+            f"path must be a file's path, not {type(path).__name__}", code="bad_type"
+        )
     flags = {"directed": directed, "header": header, "comments": comments, "quotes": quotes}
     for name, flag in flags.items():
         if flag not in (None, True, False):
-            raise TypeError(f"{name} must be True, False or None, not {flag!r}")
+            raise InputTypeError(
+                f"{name} must be True, False or None, not {flag!r}", code="bad_type"
+            )
     for name, column in (("source", source), ("target", target), ("weight", weight)):
         if not isinstance(column, str | None):
-            raise TypeError(f"{name} must be a column's name or None, not {column!r}")
-    text = _check_text(TextFormat(separator, skip_rows, decimal, encoding, sheet, quotes=quotes))
+            raise InputTypeError(
+                f"{name} must be a column's name or None, not {column!r}", code="bad_type"
+            )
+    text = _check_text_format(
+        TextFormat(separator, skip_rows, decimal, encoding, sheet, header, quotes)
+    )
     columns = Wanted(source, target, weight)
     return read_graph_file(
-        os.fspath(path), directed, format, columns, header, comments, text, n_jobs
-    ).graph
+        os.fspath(path), directed, format, columns, comments, text, n_jobs
+    ).graph.positive
 
 
 def read_graph_file(
     path: str,
     directed: bool | None,
-    form: str | None,
+    file_format: str | None,
     columns: Wanted,
-    header: bool | None,
     comments: bool | None,
     text: TextFormat,
     n_jobs: int | None,
     assume_directed: bool = False,
 ) -> GraphFile:
-    """The graph in `path`, with notes on how it was read."""
-    name, n_threads = "standard input" if path == "-" else path, Runtime(n_jobs).n_threads
+    """Read the graph in `path`, with notes on how it was read."""
+    name, n_threads = source_name(path), Runtime(n_jobs).n_threads
     suffixes = [s for s in Path(path.lower()).suffixes if s not in _COMPRESSED] or [""]
-    if form is not None:
-        check_choice("format", form, _READERS)
-    elif suffixes[-1] in _NOT_READ:
-        raise ValueError(f"cannot read {suffixes[-1]} files; unpack {name}, or save it as CSV")
+    if file_format is not None:
+        check_choice("format", file_format, _READERS)
+    elif suffixes[-1] in _UNSUPPORTED:
+        raise InputError(
+            f"cannot read {suffixes[-1]} files",
+            f"unpack {name}, or save it as CSV",
+            code="unknown_format",
+        )
     open_source: Callable[[], pa.NativeFile]
     if Path(path).is_dir():
-        form, open_source = "parquet", partial(pa.input_stream, path)
+        file_format, open_source = "parquet", partial(pa.input_stream, path)
     else:
         open_source = opener(path)
-    try:
-        form = form or _find_format(open_source().read(2**16), suffixes[-1])
-        request = Request(
-            name, open_source, directed, assume_directed, columns, header, comments, text, n_threads
+    with reading_errors(name, text.encoding):
+        file_format = file_format or _find_format(open_source().read(2**16), suffixes[-1])
+        request = GraphSource(
+            name, open_source, directed, assume_directed, columns, comments, text, n_threads
         )
-        _check_options_apply(request, form)
-        return _READERS[form](request)
-    except UnicodeError:
-        raise ValueError(
-            f"{name} is not {text.encoding} text; give its encoding (--encoding), "
-            "such as cp1252 or utf-16"
-        ) from None
-    except (pa.ArrowException, OSError) as error:
-        if isinstance(error, MemoryError | PermissionError):
-            raise
-        raise ValueError(f"cannot read {name}: {error}") from None
+        _check_options_apply(request, file_format)
+        return _READERS[file_format](request)
 
 
-def _check_text(text: TextFormat) -> TextFormat:
+def _check_text_format(text: TextFormat) -> TextFormat:
     if not isinstance(text.sheet, str | None):
-        raise TypeError(f"sheet must be a sheet's name or None, not {text.sheet!r}")
+        raise InputTypeError(
+            f"sheet must be a sheet's name or None, not {text.sheet!r}", code="bad_type"
+        )
     if text.skip_rows is not None:
         check_integer("skip_rows", text.skip_rows)
     if text.decimal is not None:
         check_choice("decimal", text.decimal, (".", ","))
     if text.separator is not None and not re.fullmatch(r'[^"\r\n\x80-\U0010ffff]', text.separator):
-        raise ValueError(f"separator is {text.separator!r}; it must be one ASCII character")
+        raise InputError(
+            f"separator is {text.separator!r}",
+            "it must be one ASCII character",
+            code="bad_argument",
+        )
     try:
         codecs.lookup(text.encoding)
     except LookupError:
-        raise ValueError(f"encoding is {text.encoding!r}, which is not known") from None
+        raise InputError(
+            f"encoding is {text.encoding!r}, which is not known", code="bad_argument"
+        ) from None
     return text
 
 
 def _find_format(start: bytes, suffix: str) -> str:
     start = start.removeprefix(codecs.BOM_UTF8)
-    found = (form for form, opening in _OPENINGS.items() if re.match(opening, start))
+    found = (
+        file_format for file_format, signature in _SIGNATURES.items() if re.match(signature, start)
+    )
     return next(found, _SUFFIXES.get(suffix, "edges"))
 
 
-def _check_options_apply(request: Request, form: str) -> None:
+def _check_options_apply(request: GraphSource, file_format: str) -> None:
     options: dict[str, object] = {}
-    if form != "xlsx":
+    if file_format != "xlsx":
         options["sheet"] = request.text.sheet
-    if form != "edges":
+    if file_format != "edges":
         options["separator"] = request.text.separator
-    if form not in ("edges", "xlsx"):
-        options |= {"header": request.header, "skip_rows": request.text.skip_rows}
+    if file_format not in ("edges", "xlsx"):
+        options |= {"header": request.text.header, "skip_rows": request.text.skip_rows}
         options["comments"] = request.comments
-    if form not in ("edges", "xlsx", "parquet"):
+    if file_format not in ("edges", "xlsx", "parquet"):
         options |= {"source": request.columns.source, "target": request.columns.target}
-    if form in ("npz", "mtx", "metis") and request.columns.weight != "auto":
+    if file_format in ("npz", "mtx", "metis") and request.columns.weight != "auto":
         options["weight"] = request.columns.weight
     for option, value in options.items():
         if value is not None:
-            raise ValueError(
-                f"{option} does not apply to {request.name}, which is read as {form}; "
-                'if it is an edge list in text, give format="edges" (--format edges)'
+            raise InputError(
+                f"{option} does not apply to {request.name}, which is read as {file_format}",
+                'if it is an edge list in text, give format="edges" (--format edges)',
+                code="bad_argument",
             )

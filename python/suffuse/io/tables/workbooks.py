@@ -1,4 +1,4 @@
-"""Turns a sheet of an .xlsx workbook into CSV, which is then read like any other."""
+"""Converts a sheet of an .xlsx workbook to CSV, which is then read like any other CSV file."""
 
 import csv
 import datetime
@@ -13,10 +13,11 @@ from pathlib import Path
 from typing import Any
 
 from suffuse._base.checks import require
+from suffuse._base.errors import InputError
 from suffuse._base.wording import count, fold, listing
 
 # A zip file whose first member is one of a workbook's.
-OPENING = rb"(?s)PK\x03\x04.{26}(?:\[Content_Types\]|_rels/|docProps/|xl/)"
+WORKBOOK_SIGNATURE = rb"(?s)PK\x03\x04.{26}(?:\[Content_Types\]|_rels/|docProps/|xl/)"
 _MAX_ROWS = 2**20
 _MAX_CELLS = 20_000_000
 _MAX_UNPACKED_BYTES = 2**29
@@ -26,7 +27,7 @@ _PADDED_NUMBER = re.compile("0{2,}")
 
 @dataclass(frozen=True)
 class Sheet:
-    """What messages call a sheet, its rows as CSV in UTF-8, and a note on the sheets not read."""
+    """A sheet's name in messages, its rows as UTF-8 CSV, and a note on the other sheets."""
 
     name: str
     csv: bytes
@@ -35,70 +36,79 @@ class Sheet:
 
 def is_workbook(path: str, start: bytes) -> bool:
     """Whether the name or the first bytes of a file are those of a workbook."""
-    return Path(path).suffix.lower() in (".xlsx", ".xlsm") or bool(re.match(OPENING, start))
+    return Path(path).suffix.lower() in (".xlsx", ".xlsm") or bool(
+        re.match(WORKBOOK_SIGNATURE, start)
+    )
 
 
 def read_sheet(name: str, content: bytes, sheet: str | None, decimal: str) -> Sheet:
-    """The sheet so named, or else the first visible one that has cells."""
+    """Read the named sheet, or else the first visible one that has cells."""
     require("openpyxl", f"reading {name}")
     import openpyxl
 
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="openpyxl")  # Of styles and extensions.
-        with _blaming(name):
+        warnings.filterwarnings("ignore", module="openpyxl")  # They concern only styles.
+        with _workbook_errors(name):
             size = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist())
         if size > _MAX_UNPACKED_BYTES:
-            raise ValueError(
+            raise InputError(
                 f"{name} unpacks to {size // 2**20:,} MiB, and the limit for a workbook is "
-                f"{_MAX_UNPACKED_BYTES // 2**20} MiB; save the sheet as CSV"
+                f"{_MAX_UNPACKED_BYTES // 2**20} MiB",
+                "save the sheet as CSV",
+                code="too_large",
             )
-        with _blaming(name):
+        with _workbook_errors(name):
             book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-        for page in _candidates(name, book.worksheets, sheet):
-            rows = _rows(name, page, decimal)
-            with _blaming(name):
-                _fill_merged(page, rows)
+        for worksheet in _candidate_sheets(name, book.worksheets, sheet):
+            rows = _rows(name, worksheet, decimal)
+            with _workbook_errors(name):
+                _fill_merged(worksheet, rows)
             if any(rows):
-                others = [repr(other.title) for other in book.worksheets if other is not page]
+                others = [repr(other.title) for other in book.worksheets if other is not worksheet]
                 if not others:
                     return Sheet(name, _as_csv(rows), [])
-                title = f"the sheet {page.title!r} (--sheet) of {name}"
+                title = f"the sheet {worksheet.title!r} (--sheet) of {name}"
                 note = f"{count(len(others), 'other sheet')}: {listing(others)}"
                 return Sheet(title, _as_csv(rows), [note])
-    raise ValueError(f"{name} has no rows" + (f" in the sheet {sheet!r}" if sheet else ""))
+    raise InputError(
+        f"{name} has no rows" + (f" in the sheet {sheet!r}" if sheet else ""), code="no_rows"
+    )
 
 
 @contextmanager
-def _blaming(name: str) -> Iterator[None]:
+def _workbook_errors(name: str) -> Iterator[None]:
     try:
         yield
     except MemoryError:
         raise
     except Exception as error:  # openpyxl has no error of its own for a damaged file.
-        raise ValueError(
-            f"cannot read {name} as an .xlsx workbook ({error}); "
-            "save it again without a password, or as CSV"
+        raise InputError(
+            f"cannot read {name} as an .xlsx workbook ({error})",
+            "save it again without a password, or as CSV",
+            code="malformed_file",
         ) from None
 
 
-def _candidates(name: str, pages: list[Any], sheet: str | None) -> list[Any]:
+def _candidate_sheets(name: str, worksheets: list[Any], sheet: str | None) -> list[Any]:
     if sheet is None:
-        return [page for page in pages if page.sheet_state == "visible"]
-    if not (found := [page for page in pages if fold(page.title) == fold(sheet)]):
-        titles = listing(repr(page.title) for page in pages)
-        raise ValueError(f"{name} has no sheet {sheet!r}; it has {titles}")
-    return sorted(found, key=lambda page: page.title != sheet)[:1]
+        return [worksheet for worksheet in worksheets if worksheet.sheet_state == "visible"]
+    if not (
+        found := [worksheet for worksheet in worksheets if fold(worksheet.title) == fold(sheet)]
+    ):
+        titles = listing(repr(worksheet.title) for worksheet in worksheets)
+        raise InputError(f"{name} has no sheet {sheet!r}", f"it has {titles}", code="unknown_sheet")
+    return sorted(found, key=lambda worksheet: worksheet.title != sheet)[:1]
 
 
-def _rows(name: str, page: Any, decimal: str) -> list[list[str]]:
-    page.reset_dimensions()  # Some programs state too small a size, which would cut rows off.
+def _rows(name: str, worksheet: Any, decimal: str) -> list[list[str]]:
+    worksheet.reset_dimensions()  # Some programs state too small a size, which would cut rows off.
     rows: list[list[str]] = []
     width = n_seen = 0
-    with _blaming(name):
-        for cells in page.iter_rows():
+    with _workbook_errors(name):
+        for cells in worksheet.iter_rows():
             if len(rows) == _MAX_ROWS:
                 raise ValueError(f"it goes past row {_MAX_ROWS:,}")
-            row = [_spell(cell, decimal) for cell in cells]
+            row = [_format_cell(cell, decimal) for cell in cells]
             while row and not row[-1]:
                 row.pop()
             rows.append(row)
@@ -109,17 +119,18 @@ def _rows(name: str, page: Any, decimal: str) -> list[list[str]]:
             while rows and not rows[-1]:
                 rows.pop()
             return rows
-    raise ValueError(
-        f"{name} spans over {_MAX_CELLS:,} cells by row {len(rows):,}, which is the limit; "
-        "delete any stray cells far to the right or below, or save the sheet as CSV"
+    raise InputError(
+        f"{name} spans over {_MAX_CELLS:,} cells by row {len(rows):,}, which is the limit",
+        "delete any stray cells far to the right or below, or save the sheet as CSV",
+        code="too_large",
     )
 
 
-def _fill_merged(page: Any, rows: list[list[str]]) -> None:
-    """Give a merged cell's value to each of its rows. Across columns it is a title, and stays."""
+def _fill_merged(worksheet: Any, rows: list[list[str]]) -> None:
+    """Copy the value of a merged cell down its rows. A merge across columns is only a title."""
     from openpyxl.utils import column_index_from_string
 
-    with page._get_source() as xml:  # In read-only mode, openpyxl passes over merged cells.
+    with worksheet._get_source() as xml:  # In read-only mode, openpyxl ignores merged cells.
         ranges = set(_MERGED.findall(xml.read()))
     for letters, top, bottom in sorted(ranges):
         column = column_index_from_string(letters.decode()) - 1
@@ -130,8 +141,8 @@ def _fill_merged(page: Any, rows: list[list[str]]) -> None:
                 row[column] = merged[0][column]
 
 
-def _spell(cell: Any, decimal: str) -> str:
-    """The whole value, not what a format rounds it to. Only leading zeros are kept."""
+def _format_cell(cell: Any, decimal: str) -> str:
+    """Format the full value. Of the cell's number format, only leading zeros are applied."""
     match value := cell.value:
         case None:
             return ""

@@ -1,8 +1,9 @@
-"""Which columns of an edge list hold the ends and the weight, and what their cells mean."""
+"""Chooses the source, target and weight columns of an edge list, and parses their cells."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -11,9 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from suffuse._base import cells
+from suffuse._base.errors import InputError
 from suffuse._base.wording import fold, listing
+from suffuse.encoding import find_column
 from suffuse.io.csv_text import unescape_formulas
-from suffuse.io.tables import Table
+from suffuse.io.tables.layout import NUMBER
 
 _NODE = "(?:node|vertex|id|name|label)*"
 _SOURCE = re.compile(f"{_NODE}(?:source|src|from|start|origin|sender){_NODE}")
@@ -25,8 +28,7 @@ _ROLES = {
 }
 _WEIGHT = re.compile(r"(edge)?weight.*|w|value|count|strength")
 _NO_WEIGHT = re.compile(r"time|date|year|dist|cost|length|index|unnamed|type|label|key|id$|^(ts)?$")
-_NUMBER = re.compile(r"[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?")
-_AMOUNT = re.compile(rf"[$€£¥]?\s*{_NUMBER.pattern}\s*[$€£¥%]?")
+_AMOUNT = re.compile(rf"[$€£¥]?\s*{NUMBER.pattern}\s*[$€£¥%]?")
 _DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4})([T ].*)?|\d\d?:\d\d(:\d\d)?"
 )
@@ -39,43 +41,46 @@ _ROW_ID = re.compile(r"(edge|row|record)?(id|no|number|index)|row|edge")
 
 @dataclass(frozen=True)
 class Wanted:
-    """The columns that the user named. A weight of "auto" is looked for, and None is none."""
+    """The columns that the user named. A weight of "auto" is detected, and None ignores weights."""
 
     source: str | None = None
     target: str | None = None
     weight: str | None = "auto"
-    signed: bool = False  # whether weights may be negative
+    signed: bool = False  # Whether weights may be negative.
 
 
 class Edges(NamedTuple):
-    """The ends as integers or as text, and the weights if there are any."""
+    """The endpoints as integers or strings, and the weights if there are any."""
 
     source: pa.ChunkedArray
     target: pa.ChunkedArray
     weight: np.ndarray | None
 
 
-class BadEdgeError(ValueError):
-    """The row or line at `place`, counted from 0, is no edge."""
+class BadEdgeError(InputError):
+    """A row or line is no valid edge. `row` counts from 0, and `problem` lacks its subject."""
 
-    def __init__(self, place: int, problem: str) -> None:
-        super().__init__(problem)
-        self.place = place
+    def __init__(
+        self, row: int, problem: str, remedy: str | None = None, code: str = "malformed_file"
+    ) -> None:
+        super().__init__(problem, remedy, code=code, row=row)
 
-
-def is_number(cell: str) -> bool:
-    """Whether `cell` is a number with either decimal mark."""
-    return bool(_NUMBER.fullmatch(cell))
+    def located(self, file: str, unit: str = "line", first: int = 1) -> InputError:
+        """The error for the user, where `first` is the number of row 0 in the file."""
+        number = first + self.row
+        fields = {"row": self.row} if unit == "row" else {"line": number}
+        problem = f"{unit} {number} of {file} {self.problem}"
+        return InputError(problem, self.remedy, code=self.code, **fields)
 
 
 def is_value(cell: str) -> bool:
-    """Whether `cell` is a number, an amount or a date, as no column's name is."""
+    """Whether `cell` is a number, an amount or a date, and therefore no column name."""
     return bool(_AMOUNT.fullmatch(cell) or _DATE.fullmatch(cell))
 
 
 def named_ends(names: Sequence[str]) -> list[int]:
-    """Where the source and the target are, if the names are usual for them. Otherwise empty."""
-    keys = [_key(name) for name in names]
+    """The positions of the source and the target if they have common names, or else nothing."""
+    keys = [_normalised(name) for name in names]
     found = [[i for i, key in enumerate(keys) if end.fullmatch(key)] for end in (_SOURCE, _TARGET)]
     if all(found):
         return [found[0][0], found[1][0]]
@@ -86,63 +91,73 @@ def named_ends(names: Sequence[str]) -> list[int]:
 def choose_columns(
     file: str, names: list[str], sample: list[list[str]], wanted: Wanted, has_header: bool
 ) -> list[int]:
-    """The positions of the source, the target and perhaps the weight. `sample` is some rows."""
-    position = Table(file, pa.table([pa.nulls(0)] * len(names), names=names)).position
+    """The positions of the source, the target and any weight, given a `sample` of the rows."""
+    position = partial(find_column, names, source=file)
     weight = [] if wanted.weight in ("auto", None) else [position(str(wanted.weight))]
     # A column without a name holds the row numbers that pandas and R write.
     filled = [i for i, name in enumerate(names) if name and any(row[i] for row in sample)]
     given = [None if name is None else position(name) for name in (wanted.source, wanted.target)]
-    weighty = [i for i in filled if _WEIGHT.fullmatch(_key(names[i]))] if len(filled) > 2 else []
-    usual = named_ends(names) or [i for i in filled if i not in weighty[:1]]
-    spare = (i for i in [*usual, *range(len(names))] if i not in given + weight)
-    ends = [next(spare, -1) if end is None else end for end in given]
-    weighs = any(end not in given and _key(names[end]) == "weight" for end in ends)
-    if weighs or -1 in ends or len({*ends, *weight}) < 2 + len(weight):
-        raise ValueError(f"{file} needs a column each for the source, the target and any weight")
+    weight_like = (
+        [i for i in filled if _WEIGHT.fullmatch(_normalised(names[i]))] if len(filled) > 2 else []
+    )
+    likely_ends = named_ends(names) or [i for i in filled if i not in weight_like[:1]]
+    unused = (i for i in [*likely_ends, *range(len(names))] if i not in given + weight)
+    ends = [next(unused, -1) if end is None else end for end in given]
+    takes_weight = any(end not in given and _normalised(names[end]) == "weight" for end in ends)
+    if takes_weight or -1 in ends or len({*ends, *weight}) < 2 + len(weight):
+        raise InputError(
+            f"{file} needs a column each for the source, the target and any weight",
+            code="missing_column",
+        )
     columns = [[row[i] for row in sample] for i in range(len(names))]
-    if given == [None, None] and len(choices := [i for i in usual if i not in weight]) > 2:
+    if given == [None, None] and len(choices := [i for i in likely_ends if i not in weight]) > 2:
         _check_ends(file, [names[i] for i in choices], [columns[i] for i in choices])
     if wanted.weight != "auto":
         return ends + weight
     others = [i for i in filled if i not in ends]
-    if weighty := [i for i in weighty if i in others]:
-        return [*ends, min(weighty, key=lambda i: "weight" not in _key(names[i]))]
+    if weight_like := [i for i in weight_like if i in others]:
+        return [*ends, min(weight_like, key=lambda i: "weight" not in _normalised(names[i]))]
     if has_header:
-        others = [i for i in others if not _NO_WEIGHT.search(_key(names[i]))]
-        weight = [i for i in others if _share(_AMOUNT, columns[i]) >= 0.5]
+        others = [i for i in others if not _NO_WEIGHT.search(_normalised(names[i]))]
+        weight = [i for i in others if _fraction_matching(_AMOUNT, columns[i]) >= 0.5]
     else:
         weight = [i for i in others if i > max(ends)][:1]
     if len(weight) != 1:
         return ends
-    if _share(_TIME, columns[weight[0]]) >= 0.9:
+    if _fraction_matching(_TIME, columns[weight[0]]) >= 0.9:
         name = names[weight[0]]
-        raise ValueError(
-            f"column {name!r} of {file} holds {columns[weight[0]][0]}, a time or a weight; "
-            f"give weight=None (--unweighted) or weight={name!r} (--weight)"
+        raise InputError(
+            f"column {name!r} of {file} holds {columns[weight[0]][0]}, a time or a weight",
+            f"give weight=None (--unweighted) or weight={name!r} (--weight)",
+            code="ambiguous_columns",
+            column=name,
         )
     return ends + weight
 
 
 def _check_ends(file: str, names: list[str], columns: list[list[str]]) -> None:
-    """The first two of several columns are the ends, unless their cells speak against it."""
+    """Refuse to take the first two columns as the endpoints if their cells suggest otherwise."""
     words = [{cell for cell in column if cell and not is_value(cell)} for column in columns]
-    is_dated = any(_share(_DATE, column) > 0.5 for column in columns[:2])
-    counts_rows = _ROW_ID.fullmatch(_key(names[0])) and len(set(columns[0])) == len(columns[0])
-    others_meet = any(one & other for one, other in pairwise(words[1:]))
-    if is_dated or counts_rows or (others_meet and set(columns[0]).isdisjoint(columns[1])):
-        raise ValueError(
+    is_dated = any(_fraction_matching(_DATE, column) > 0.5 for column in columns[:2])
+    counts_rows = _ROW_ID.fullmatch(_normalised(names[0])) and len(set(columns[0])) == len(
+        columns[0]
+    )
+    others_overlap = any(one & other for one, other in pairwise(words[1:]))
+    if is_dated or counts_rows or (others_overlap and set(columns[0]).isdisjoint(columns[1])):
+        raise InputError(
             f"the ends of the edges in {file} may be {names[0]!r} and {names[1]!r}, or others of "
-            f"{listing(map(repr, names))}; give source and target "
-            "(--source-column, --target-column)"
+            f"{listing(map(repr, names))}",
+            "give source and target (--source-column, --target-column)",
+            code="ambiguous_columns",
         )
 
 
-def _share(pattern: re.Pattern[str], column: list[str]) -> float:
+def _fraction_matching(pattern: re.Pattern[str], column: list[str]) -> float:
     return sum(bool(pattern.fullmatch(cell)) for cell in column) / len(column)
 
 
 def describe_columns(names: list[str], used: list[int]) -> list[tuple[str, str]]:
-    """The summary's lines on which columns were taken for what."""
+    """The lines of the summary that say how each column was used."""
     roles = zip(("source", "target", "weight"), used, strict=False)
     notes = [("Columns", ", ".join(f"{names[i]!r} as {role}" for role, i in roles))]
     if others := [repr(name) for i, name in enumerate(names) if i not in used]:
@@ -153,27 +168,29 @@ def describe_columns(names: list[str], used: list[int]) -> list[tuple[str, str]]
 def to_edges(
     columns: Sequence[pa.ChunkedArray], decimal: str | None, signed: bool, typed: bool = False
 ) -> Edges:
-    """The edges in a source, a target and perhaps a weight column. `typed` text stays as it is."""
+    """Parse a source, a target and an optional weight column. `typed` strings are not changed."""
     weight = _weights(cells.decoded(columns[2]), decimal, signed) if len(columns) > 2 else None
-    return Edges(_names(columns[0], "source", typed), _names(columns[1], "target", typed), weight)
+    return Edges(
+        _node_names(columns[0], "source", typed), _node_names(columns[1], "target", typed), weight
+    )
 
 
 def plain_integers(text: pa.ChunkedArray) -> pa.ChunkedArray:
-    """`text` as integers if they are spelt the same again, which 007 is not. Otherwise `text`."""
+    """Convert `text` to integers if no spelling is lost, as that of 007 would be."""
     numbers = cells.try_cast(text, pa.int64())
     return numbers if numbers is not None and numbers.cast(text.type).equals(text) else text
 
 
-def are_weights(values: np.ndarray, signed: bool = False) -> np.ndarray:
-    """Which of `values` an edge can weigh."""
+def is_valid_weight(values: np.ndarray, signed: bool = False) -> np.ndarray:
+    """Which of `values` are finite and, unless `signed`, not negative."""
     return np.isfinite(values) if signed else (values >= 0) & (values < np.inf)
 
 
-def _key(name: str) -> str:
+def _normalised(name: str) -> str:
     return re.sub(r"[\W_]", "", fold(name))
 
 
-def _names(column: pa.ChunkedArray, role: str, typed: bool) -> pa.ChunkedArray:
+def _node_names(column: pa.ChunkedArray, role: str, typed: bool) -> pa.ChunkedArray:
     column = cells.decoded(column)
     if pa.types.is_floating(column.type):
         column = pc.if_else(pc.is_nan(column), None, column)
@@ -183,7 +200,7 @@ def _names(column: pa.ChunkedArray, role: str, typed: bool) -> pa.ChunkedArray:
     column = column.cast(pa.string()).fill_null("")
     column = column if typed else unescape_formulas(pc.utf8_trim_whitespace(column))
     if (row := pc.index(column, "").as_py()) >= 0:
-        raise BadEdgeError(row, f"has no {role}")
+        raise BadEdgeError(row, f"has no {role}", code="missing_node_name")
     return column if typed else plain_integers(column)
 
 
@@ -191,13 +208,16 @@ def _weights(column: pa.ChunkedArray, decimal: str | None, signed: bool) -> np.n
     is_text = cells.is_text(column.type)
     numbers = cells.parse_numbers(column.cast(pa.string()), decimal) if is_text else column
     values = cells.as_floats(numbers)
-    if not (good := are_weights(values, signed)).all():
+    if not (good := is_valid_weight(values, signed)).all():
         row = int(good.argmin())
         rule = "finite numbers" if signed else "finite numbers and not negative"
         advice = "To ignore them, give weight=None (--unweighted)"
         if -np.inf < values[row] < 0:
             advice += ". Only `suffuse communities --objective cpm` reads negative ones"
         raise BadEdgeError(
-            row, f"has the weight {column[row].as_py()!r}; weights must be {rule}. {advice}"
+            row,
+            f"has the weight {column[row].as_py()!r}",
+            f"weights must be {rule}. {advice}",
+            "bad_weight",
         )
     return values

@@ -1,4 +1,4 @@
-"""Graphs from edge lists, in text, Parquet or a workbook."""
+"""Reads graphs from edge lists in text, Parquet or a workbook."""
 
 import re
 from dataclasses import replace
@@ -10,26 +10,29 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from suffuse._base import cells
-from suffuse._base.errors import warn
+from suffuse._base.errors import InputError, warn
 from suffuse._base.wording import count, listing
 from suffuse.graph import SignedGraph
-from suffuse.io.edge_columns import (
+from suffuse.io.graphs.edge_columns import (
     BadEdgeError,
     Edges,
     choose_columns,
     describe_columns,
-    is_number,
     plain_integers,
     to_edges,
 )
-from suffuse.io.edge_layout import SAMPLE_LINES, EdgeLayout, find_edge_layout, tidy
-from suffuse.io.edge_text import parse_blocks, split_blocks
-from suffuse.io.graph_files import GraphFile, Request
-from suffuse.io.parquet import ParquetRows
+from suffuse.io.graphs.edge_layout import (
+    SAMPLE_LINES,
+    EdgeLayout,
+    find_edge_layout,
+    normalise_block,
+)
+from suffuse.io.graphs.edge_parser import parse_blocks, split_blocks
+from suffuse.io.graphs.source import GraphFile, GraphSource, Notes
 from suffuse.io.sources import check_size
 from suffuse.io.tables import open_sheet
-
-Notes = list[tuple[str, str]]
+from suffuse.io.tables.layout import is_number
+from suffuse.io.tables.parquet import ParquetRows
 
 _KONECT = re.compile(rb"% *(sym|asym|bip)\s")
 _WHOLE_FLOAT = r"^(0|-?[1-9]\d{0,14})\.0+$|^-?\d(\.\d+)?[eE]\+(0?\d|1[0-4])$"
@@ -38,10 +41,10 @@ _R_INTEGER = r"^(0|-?[1-9]\d{0,14}|-?[1-9](\.\d+)?e\+(0\d|1[0-4]))$"
 # A spreadsheet keeps six digits of a longer id.
 _ROUNDED_ID = r"^\d[.,]\d{1,5}E\+[1-9]\d$"
 # With fewer edges, a pattern in the names may well be chance.
-_ENOUGH_EDGES = 50
+_MIN_EDGES_FOR_PATTERN = 50
 
 
-def read_parquet(request: Request) -> GraphFile:
+def read_parquet(request: GraphSource) -> GraphFile:
     """The graph of a Parquet file or folder with a row for each edge."""
     if Path(request.name).is_dir():
         rows = ParquetRows.of_folder(request.name)
@@ -50,7 +53,7 @@ def read_parquet(request: Request) -> GraphFile:
     rows.check_size(request.name)
     data = pa.concat_tables(rows.batches(2**26))
     if not len(data):
-        raise ValueError(f"{request.name} has no edges")
+        raise InputError(f"{request.name} has no edges", code="no_edges")
     columns = [column[:SAMPLE_LINES].to_pylist() for column in data.columns]
     sample = [["" if c is None else str(c) for c in row] for row in zip(*columns, strict=True)]
     used = choose_columns(request.name, data.column_names, sample, request.columns, True)
@@ -58,21 +61,21 @@ def read_parquet(request: Request) -> GraphFile:
         chosen = [data.column(i) for i in used]
         edges = to_edges(chosen, request.text.decimal, request.columns.signed, typed=True)
     except BadEdgeError as error:
-        raise ValueError(f"row {error.place + 1} of {request.name} {error}") from None
+        raise error.located(request.name, "row") from None
     if cells.is_text(edges.source.type) != cells.is_text(edges.target.type):
-        # A folder such as source=7 declares no type, so the other end tells.
+        # A folder such as source=7 declares no type, so the other endpoint decides it.
         edges = Edges(plain_integers(edges.source), plain_integers(edges.target), edges.weight)
     return _build(request, edges, describe_columns(data.column_names, used), None)
 
 
-def read_workbook(request: Request) -> GraphFile:
+def read_workbook(request: GraphSource) -> GraphFile:
     """The graph of a sheet with a row for each edge."""
     name, open_source, text, skipped = open_sheet(request.name, request.open, request.text)
     file = read_text(replace(request, name=name, open=open_source, text=text))
     return replace(file, notes=[("Skipped", note) for note in skipped] + file.notes)
 
 
-def read_text(request: Request) -> GraphFile:
+def read_text(request: GraphSource) -> GraphFile:
     """The graph of a text file with a line for each edge."""
     check_size(request.name, request.open())
     blocks = split_blocks(request.open(), request.text.encoding)
@@ -82,31 +85,36 @@ def read_text(request: Request) -> GraphFile:
         if head.count(b"\n") > (request.text.skip_rows or 0) + SAMPLE_LINES:
             break
     if b"\0" in head:
-        raise ValueError(
-            f"{request.name} holds NUL bytes, so it is no edge list in {request.text.encoding}; "
-            "if it is UTF-16, give its encoding (--encoding)"
+        raise InputError(
+            f"{request.name} holds NUL bytes, so it is no edge list in {request.text.encoding}",
+            "if it is UTF-16, give its encoding (--encoding)",
+            code="bad_encoding",
         )
     layout = replace(find_edge_layout(request, head), signed=request.columns.signed)
     *above, rest = head.split(b"\n", layout.lines_above)
 
-    parts, line, n_comments = [], len(above) + 1, tidy(b"\n".join(above), None, layout.comment)[1]
+    parts, line, n_comments = (
+        [],
+        len(above) + 1,
+        normalise_block(b"\n".join(above), None, layout.comment)[1],
+    )
     try:
         for part in parse_blocks(chain([rest], blocks), layout, request.n_threads):
             parts.append(part.edges)
             line, n_comments = line + part.n_lines, n_comments + part.n_comments
     except BadEdgeError as error:
-        raise ValueError(f"line {line + error.place} of {request.name} {error}") from None
+        raise error.located(request.name, first=line) from None
 
     notes = describe_columns(layout.names, layout.used) + _describe_skipped(layout, n_comments)
     edges = _join(parts)
     del parts
-    if not layout.has_header and request.header is None:
-        edges = _question_first_line(request, edges, layout, notes)
+    if not layout.has_header and request.text.header is None:
+        edges = _check_first_line(request, edges, layout, notes)
     if request.comments is None:
-        _question_marked_names(request.name, edges, layout)
+        _check_comment_like_names(request.name, edges, layout)
     edges = Edges(
-        _whole_floats(request.name, edges.source, notes),
-        _whole_floats(request.name, edges.target, notes),
+        _float_ids_as_integers(request.name, edges.source, notes),
+        _float_ids_as_integers(request.name, edges.target, notes),
         edges.weight,
     )
     konect = _KONECT.match(head)
@@ -134,36 +142,41 @@ def _concatenate(columns: tuple[pa.ChunkedArray, ...]) -> pa.ChunkedArray:
     return pa.chunked_array([chunk for c in columns for chunk in c.cast(kind).chunks], kind)
 
 
-def _question_first_line(request: Request, edges: Edges, layout: EdgeLayout, notes: Notes) -> Edges:
-    """Only the whole file can show that its first line holds counts, or perhaps a header."""
+def _check_first_line(
+    request: GraphSource, edges: Edges, layout: EdgeLayout, notes: Notes
+) -> Edges:
+    """Check against all edges whether the first line holds counts, or may be a header."""
     first = [column[0].as_py() for column in edges[:2]]
     rest = Edges(edges.source[1:], edges.target[1:], edges.weight)
     line, n_rest = f"line {layout.lines_above + 1}", len(rest.source)
-    settle = "give header=False (--no-header) or header=True (--header)"
-    if n_rest < _ENOUGH_EDGES // 10 or edges.weight is not None:
+    remedy = "give header=False (--no-header) or header=True (--header)"
+    if n_rest < _MIN_EDGES_FOR_PATTERN // 10 or edges.weight is not None:
         return edges
     if layout.numbered and first[1] == n_rest and request.text.skip_rows is None:
         n_nodes = len(_concatenate(rest[:2]).unique())
         if first[0] == n_nodes:
-            if n_rest < _ENOUGH_EDGES:
-                raise ValueError(
-                    f"{line} of {request.name} may be an edge or count the nodes and edges; "
-                    f"{settle}"
+            if n_rest < _MIN_EDGES_FOR_PATTERN:
+                raise InputError(
+                    f"{line} of {request.name} may be an edge or count the nodes and edges",
+                    remedy,
+                    code="ambiguous_header",
                 )
             notes.append(("Skipped", f"{line}, which counts the nodes and edges (--no-header)"))
             return rest
     if all(isinstance(name, str) and not is_number(name) for name in first):
         names = pa.array(first)
         if not any(pc.any(pc.is_in(column, names)).as_py() for column in rest[:2]):
-            raise ValueError(
+            raise InputError(
                 f"{line} of {request.name} may be an edge or a header, as {first[0]!r} and "
-                f"{first[1]!r} occur nowhere else; {settle}"
+                f"{first[1]!r} occur nowhere else",
+                remedy,
+                code="ambiguous_header",
             )
     return edges
 
 
-def _question_marked_names(file: str, edges: Edges, layout: EdgeLayout) -> None:
-    """A line that starts like #ann may be an edge, or one that was commented out."""
+def _check_comment_like_names(file: str, edges: Edges, layout: EdgeLayout) -> None:
+    """Refuse a line that starts like #ann if it may be an edge that was commented out."""
     if layout.used[0] != 0 or not cells.is_text(edges.source.type):
         return
     sources, targets = (column.unique().cast(pa.string()) for column in edges[:2])
@@ -172,13 +185,15 @@ def _question_marked_names(file: str, edges: Edges, layout: EdgeLayout) -> None:
         return
     unmarked = pc.is_in(pc.utf8_slice_codeunits(marked, 1), pa.concat_arrays([sources, targets]))
     if not layout.has_header or pc.any(unmarked).as_py():
-        raise ValueError(
+        raise InputError(
             f"the line of {file} that starts with {marked[0].as_py()!r} may be a comment or an "
-            "edge; give comments=True (--comments) or comments=False (--no-comments)"
+            "edge",
+            "give comments=True (--comments) or comments=False (--no-comments)",
+            code="ambiguous_comment",
         )
 
 
-def _build(request: Request, edges: Edges, notes: Notes, konect: bytes | None) -> GraphFile:
+def _build(request: GraphSource, edges: Edges, notes: Notes, konect: bytes | None) -> GraphFile:
     ends = [edges.source, edges.target]
     if konect == b"bip":
         notes.append(("Names", "L and R stand before the ids of the two sides, which overlap"))
@@ -197,22 +212,23 @@ def _build(request: Request, edges: Edges, notes: Notes, konect: bytes | None) -
     )
     if graph.positive.nodes.dtype == object:
         names = pa.array(graph.positive.nodes)
-        _warn_of_strays(request.name, names)
-        _warn_of_lookalikes(request.name, names)
+        _warn_of_mixed_types(request.name, names)
+        _warn_of_similar_names(request.name, names)
     assumed = request.directed is None and konect is None
     graph = graph.with_direction(True) if both_ways else graph
-    return GraphFile(graph.positive, notes, assumed, graph.negative)
+    return GraphFile(graph, notes, assumed)
 
 
-def _whole_floats(file: str, column: pa.ChunkedArray, notes: Notes) -> pa.ChunkedArray:
-    """NumPy and pandas write ids as floats; 7.0 in one column must be the 7 of the other."""
+def _float_ids_as_integers(file: str, column: pa.ChunkedArray, notes: Notes) -> pa.ChunkedArray:
+    """NumPy and pandas write ids as floats, but 7.0 in one column must match 7 in the other."""
     if not cells.is_text(column.type):
         return column
     names = column.unique()
     for name in names.filter(pc.match_substring_regex(names, _ROUNDED_ID))[:1].to_pylist():
-        raise ValueError(
-            f"{file} has the node {name!r}, an id that a spreadsheet has rounded; "
-            "format the ids as text, and save it again from the original"
+        raise InputError(
+            f"{file} has the node {name!r}, an id that a spreadsheet has rounded",
+            "format the ids as text, and save it again from the original",
+            code="rounded_ids",
         )
     forms = (pc.match_substring_regex(names, form) for form in (_WHOLE_FLOAT, _R_INTEGER))
     if not any(pc.all(matches).as_py() for matches in forms):
@@ -223,19 +239,19 @@ def _whole_floats(file: str, column: pa.ChunkedArray, notes: Notes) -> pa.Chunke
     return whole
 
 
-def _warn_of_strays(file: str, names: pa.Array) -> None:
+def _warn_of_mixed_types(file: str, names: pa.Array) -> None:
     """A few words among numbered nodes are more likely typing errors than names."""
-    strays = names.filter(pc.invert(pc.match_substring_regex(names, r"^-?\d+$")))
-    if 0 < 5 * len(strays) <= len(names):
+    words = names.filter(pc.invert(pc.match_substring_regex(names, r"^-?\d+$")))
+    if 0 < 5 * len(words) <= len(names):
         warn(
             f"the nodes of {file} are whole numbers, except "
-            f"{listing(map(repr, strays.to_pylist()), 4)}",
+            f"{listing(map(repr, words.to_pylist()), 4)}",
             "these count as nodes too",
             code="mixed_node_types",
         )
 
 
-def _warn_of_lookalikes(file: str, names: pa.Array) -> None:
+def _warn_of_similar_names(file: str, names: pa.Array) -> None:
     """Names that differ only by letter case, Unicode form or a small mark split a node in two."""
     keys = pc.utf8_lower(pc.utf8_normalize(names, "NFKD"))
     codes = np.asarray(
@@ -246,6 +262,6 @@ def _warn_of_lookalikes(file: str, names: pa.Array) -> None:
         more = f", and {count(len(shared) - 1, 'more such pair')}," if len(shared) > 1 else ""
         warn(
             f"{file}: {example}{more} count as different nodes",
-            "spell them alike if not",
+            "spell them the same if they are one node",
             code="similar_node_names",
         )

@@ -1,33 +1,38 @@
-"""Graphs from GraphML. The nodes and edges of nested graphs belong to the outer one."""
+"""Reads GraphML. The nodes and edges of nested graphs are added to the outer graph."""
 
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from suffuse.io.graph_files import GraphFile, Request
-from suffuse.io.networks import BYTES_PER_BYTE, Attributes, Link, build_network
+from suffuse._base.errors import InputError
+from suffuse.io.graphs.attributes import MEMORY_PER_BYTE, Attributes, Edge, build_graph
+from suffuse.io.graphs.source import GraphFile, GraphSource
 
-# In what Suffuse writes, the ids name the nodes, even beside a column called `name`.
+# In a file that Suffuse wrote, the ids are the node names, even if a column is called `name`.
 OWN_GRAPH_ID = "suffuse"
 
 
-def read_graphml(request: Request) -> GraphFile:
+def read_graphml(request: GraphSource) -> GraphFile:
     """The graph of a GraphML file, which names its own encoding."""
-    file, content = request.name, request.content(BYTES_PER_BYTE)
+    file, content = request.name, request.content(MEMORY_PER_BYTE)
     try:
-        # Expat fetches no outside entity, and refuses those that expand without bound.
+        # Expat fetches no external entity, and refuses those that expand without bound.
         root = ElementTree.fromstring(content)
     except (ElementTree.ParseError, LookupError, ValueError) as error:
-        raise ValueError(f"cannot read {file}: {error}") from None
+        raise InputError(f"cannot read {file}: {error}", code="malformed_file") from None
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2]
     if (n_graphs := len(root.findall("graph"))) != 1:
-        raise ValueError(f"{file} holds {n_graphs} graphs; it must hold one")
+        raise InputError(
+            f"{file} holds {n_graphs} graphs", "it must hold one", code="malformed_file"
+        )
     if root.find(".//hyperedge") is not None:
-        raise ValueError(f"{file} has a hyperedge; an edge must have two ends")
+        raise InputError(
+            f"{file} has a hyperedge", "an edge must have two ends", code="malformed_file"
+        )
 
     node_keys, edge_keys = _Keys(file, root, "node"), _Keys(file, root, "edge")
     nodes: dict[str, Attributes] = {}
-    links = []
+    edges = []
     for graph in root.iter("graph"):
         by_default = "false" if graph.get("edgedefault") == "undirected" else "true"
         for node in graph.findall("node"):
@@ -35,10 +40,10 @@ def read_graphml(request: Request) -> GraphFile:
         for edge in graph.findall("edge"):
             source, target = _required(file, edge, "source"), _required(file, edge, "target")
             directed = edge.get("directed", by_default) in ("true", "1")
-            links.append(Link(source, target, directed, edge_keys.read(edge)))
-    nodes |= {end: {} for link in links for end in link[:2] if end not in nodes}
+            edges.append(Edge(source, target, directed, edge_keys.read(edge)))
+    nodes |= {end: {} for edge in edges for end in edge[:2] if end not in nodes}
     is_own = root.find(f"graph[@id='{OWN_GRAPH_ID}']") is not None
-    return build_network(request, nodes, links, () if is_own else ("name",))
+    return build_graph(request, nodes, edges, () if is_own else ("name",))
 
 
 class _Keys:
@@ -65,5 +70,5 @@ class _Keys:
 
 def _required(file: str, element: Element, attribute: str) -> str:
     if (value := element.get(attribute)) is None:
-        raise ValueError(f"a <{element.tag}> of {file} has no {attribute}")
+        raise InputError(f"a <{element.tag}> of {file} has no {attribute}", code="malformed_file")
     return value

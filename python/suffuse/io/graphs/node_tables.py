@@ -8,15 +8,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from suffuse._base.errors import InputError
 from suffuse._base.keys import find_nodes, texts
 from suffuse.graph import Graph, with_isolated_nodes
-from suffuse.io.edge_columns import plain_integers
+from suffuse.io.graphs.edge_columns import plain_integers
 from suffuse.io.tables import Table
 
 
 @dataclass(frozen=True)
 class NodeTable:
-    """Row i of `table` describes the node at `places[i]` in `graph`, which has every one."""
+    """A table joined to a graph. Row i describes the node at position `places[i]`."""
 
     graph: Graph
     table: Table
@@ -24,29 +25,40 @@ class NodeTable:
 
     @classmethod
     def join(cls, graph: Graph, table: Table) -> Self:
-        """Match the names as they are written. Those that `graph` lacks become its last nodes."""
+        """Match the rows to nodes by name. Names that `graph` lacks are appended as new nodes."""
         table = _without_empty_rows(_without_margin(table))
         key, names = table.data.column_names[0], texts(table.data.column(0))
         if graph.nodes.dtype != object:  # pandas writes 7 as 7.0 in a column that has a gap.
-            spelt = pc.replace_substring_regex(
+            stripped = pc.replace_substring_regex(
                 pa.array(names, pa.string()), r"^(-?\d+)\.0+$", r"\1"
             )
-            names = spelt.to_pylist()
+            names = stripped.to_pylist()
         places = find_nodes(names, graph.nodes).astype(np.intp)
         is_new = places < 0
         if is_new.all():
-            raise ValueError(
+            raise InputError(
                 f"the first column of {table.name}, {key!r}, names no node of the graph: it has "
-                f"{names[:3]}, and the edges have {list(map(str, graph.nodes[:3]))}; "
-                "put the names first, written as in the edges"
+                f"{names[:3]}, and the edges have {list(map(str, graph.nodes[:3]))}",
+                "put the names first, written as in the edges",
+                code="unknown_node",
+                column=key,
             )
         if key not in names and find_nodes([key], graph.nodes)[0] >= 0:
-            raise ValueError(f"{table.name} starts with the node {key!r}; give it a header")
+            raise InputError(
+                f"{table.name} starts with the node {key!r}",
+                "give it a header",
+                code="missing_header",
+            )
         added = [names[row] for row in np.flatnonzero(is_new)]
         matched = graph.nodes[places[~is_new]].tolist()
         for name, times in (*Counter(matched).most_common(1), *Counter(added).most_common(1)):
             if times > 1:
-                raise ValueError(f"{table.name} has {times} rows for the node {name!r}; keep one")
+                raise InputError(
+                    f"{table.name} has {times} rows for the node {name!r}",
+                    "keep one",
+                    code="duplicate_names",
+                    column=key,
+                )
         places[is_new] = graph.n_nodes + np.arange(len(added))
         if added:
             graph = with_isolated_nodes(graph, _all_names(graph.nodes, added))
@@ -67,7 +79,7 @@ class NodeTable:
 
 
 def _without_margin(table: Table) -> Table:
-    """A sheet may start in column B."""
+    """Drop empty leading columns, because a sheet may start in column B."""
     data = table.data
     while data.num_columns > 1 and not data.column_names[0] and not any(texts(data.column(0))):
         data = data.remove_column(0)
@@ -81,13 +93,15 @@ def _without_empty_rows(table: Table) -> Table:
     nameless = np.flatnonzero(~is_named)
     for row, *cells in zip(nameless, *map(texts, table.data.take(nameless).columns), strict=True):
         if any(cells):
-            raise ValueError(
-                f"data row {row + 1} of {table.name} names no node in its first column"
+            raise InputError(
+                f"data row {row + 1} of {table.name} names no node in its first column",
+                code="missing_node_name",
+                row=int(row),
             )
     return replace(table, data=table.data.filter(is_named))
 
 
 def _all_names(nodes: np.ndarray, added: list[str]) -> np.ndarray:
-    """Numbers if all are plain integers, as in an edge list, and otherwise text."""
+    """Use integers if all names are plain integers, as in an edge list, and strings otherwise."""
     names = pa.chunked_array([pa.array(nodes).cast(pa.string()), pa.array(added, pa.string())])
     return plain_integers(names).to_numpy()
