@@ -24,10 +24,10 @@ STAGES = {
     "Graph": "suffuse.affinity.NeighborIndex._join_islands",
     "Copy and coordinates": "suffuse.labelling.data.inputs.neighbor_graph",
     "Groups": "suffuse.labelling.data.dataset.coarsen",
-    "Trials": "suffuse.labelling._learn.cross_validate",
-    "Fit": "suffuse.labelling._learn.fit_ensemble",
-    "Score": "suffuse.labelling._learn._score_all",
-    "Novelty": "suffuse.labelling._learn.fit_novelty",
+    "Cross-validation": "suffuse.labelling._pipeline.cross_validate",
+    "Fit": "suffuse.labelling.ensemble.logistic.LogisticStacker.assemble",
+    "Score": "suffuse.labelling.ensemble.ensemble.Ensemble.predict_nodes",
+    "Novelty": "suffuse.labelling._pipeline.fit_novelty",
     "Write": "suffuse.io.write_table",
 }
 

@@ -12,7 +12,7 @@ from sklearn.metrics import cohen_kappa_score
 import suffuse as sf
 from sample_files import write_images
 from suffuse.cli import main
-from suffuse.labelling._gain import _kappa
+from suffuse.labelling.active.gain import _kappa
 
 pytestmark = pytest.mark.filterwarnings("default::UserWarning")
 

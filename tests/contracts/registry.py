@@ -12,7 +12,7 @@ from scipy import sparse
 import suffuse as sf
 from contracts import entries
 
-KEPT_FOR_LATER = ("model", "_explainer", "_basis")
+KEPT_FOR_LATER = ("model", "_fit")
 N_ROWS = 1200
 ISLAND = slice(N_ROWS - 20, N_ROWS)
 

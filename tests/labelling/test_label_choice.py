@@ -102,7 +102,7 @@ def test_one_label_per_class_promises_nothing(digits):
 
 def test_shuffled_labels_get_a_warning(digits):
     _, truth, _, first = digits
-    with pytest.warns(sf.SuffuseWarning, match="does not carry the labels"):
+    with pytest.warns(sf.SuffuseWarning, match="no better than chance"):
         sf.label(first.graph, draw(np.random.default_rng(0).permutation(truth), 10))
 
 

@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import suffuse as sf
 from suffuse._base.runtime import Runtime, one_blas_thread
 from suffuse.affinity import NeighborIndex
-from suffuse.labelling import _learn
+from suffuse.labelling import _pipeline
 from suffuse.labelling.candidates import spreading
 from suffuse.labelling.data import coarsening
 from suffuse.labelling.data.backend import LocalBackend
@@ -40,7 +40,7 @@ def moons():
 
 def test_labels_follow_a_manifold_by_way_of_groups(moons):
     _, truth, _, result = moons
-    assert isinstance(result._explainer.problem.dataset.backend, coarsening.CoarsenedBackend)
+    assert isinstance(result._fit.problem.dataset.backend, coarsening.CoarsenedBackend)
     assert (result.labels == truth).mean() > 0.99
 
 
@@ -93,7 +93,7 @@ def test_many_classes_keep_few_scores_and_their_model_is_saved(monkeypatch, tmp_
     result = sf.label(X, y, scale="none")
     peer = NearestCentroid().fit(X[y >= 0], y[y >= 0]).predict(X)
     assert (result.labels == truth).mean() > max(0.97, (peer == truth).mean())
-    tables = [getattr(each, "table", None) for each in result.model.predictor.extensions]
+    tables = [getattr(each, "table", None) for each in result.model.predictor.transforms]
     assert [table.nnz <= 8 * len(X) for table in tables if sparse.issparse(table)] == [True]
     result.model.save(tmp_path / "model")
     again = sf.load_model(tmp_path / "model").predict(X[:500] + 0.01)
@@ -112,7 +112,7 @@ def test_few_scores_reach_far_rows_beside_a_label_without_edges(monkeypatch):
     result = sf.label(X, y, metric="cosine")
     (table,) = (
         each.table
-        for each in result.model.predictor.extensions
+        for each in result.model.predictor.transforms
         if sparse.issparse(getattr(each, "table", None))
     )
     np.testing.assert_array_equal(table.argmax(axis=1)[:-1], truth)
@@ -137,8 +137,8 @@ def digits():
 @pytest.fixture
 def trials(monkeypatch):
     """The calls of the cross-validation."""
-    calls, real = [], _learn.cross_validate
-    monkeypatch.setattr(_learn, "cross_validate", lambda *args: calls.append(1) or real(*args))
+    calls, real = [], _pipeline.cross_validate
+    monkeypatch.setattr(_pipeline, "cross_validate", lambda *args: calls.append(1) or real(*args))
     return calls
 
 
@@ -237,6 +237,6 @@ def test_blas_gets_its_threads_back_when_the_last_job_ends():
 
 def test_a_warning_from_the_trials_points_at_the_caller():
     rng = np.random.default_rng(0)
-    with pytest.warns(sf.SuffuseWarning, match="does not carry") as caught:
+    with pytest.warns(sf.SuffuseWarning, match="no better than chance") as caught:
         sf.label(rng.normal(size=(400, 3)), some_of(rng.integers(2, size=400), 100))
     assert caught[0].filename == __file__

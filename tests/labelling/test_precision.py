@@ -9,7 +9,7 @@ from scipy import stats
 
 import suffuse as sf
 from sample_rows import blobs, first_labels
-from suffuse.labelling._precision import Record
+from suffuse.labelling.trust.precision import CalibrationSet
 
 pytestmark = pytest.mark.filterwarnings("error::suffuse.SuffuseWarning")
 
@@ -22,7 +22,7 @@ def test_equal_confidences_get_the_binomial_test(precision, n_wrong):
     sizes = np.arange(n_wrong + 1, 2000)
     fewest = sizes[stats.binom.cdf(n_wrong, sizes, 1 - precision) <= 0.1][0]
     for n, threshold in [(fewest - 1, np.inf), (fewest, 0)]:
-        record = Record.of(np.full(n, 0.9), 1.0 * (np.arange(n) < n_wrong))
+        record = CalibrationSet.of(np.full(n, 0.9), 1.0 * (np.arange(n) < n_wrong))
         assert record.threshold(precision) == threshold
 
 
@@ -32,12 +32,12 @@ def test_the_runs_end_at_the_first_that_fails():
     errors[[30, 44, 45]] = 1
     assert stats.binom.cdf(3, 300, 0.1) < 0.1
     confidences[22:] -= 0.5
-    assert Record.of(confidences, errors).threshold(0.9) == confidences[43]
+    assert CalibrationSet.of(confidences, errors).threshold(0.9) == confidences[43]
 
 
 def test_a_threshold_does_not_part_equal_confidences():
     confidences, errors = np.repeat([0.99, 0.6], 100), np.r_[np.zeros(100), np.arange(100) % 2]
-    assert Record.of(confidences, errors).threshold(0.9) == 0.99
+    assert CalibrationSet.of(confidences, errors).threshold(0.9) == 0.99
 
 
 CONFIDENCES = 1 - np.linspace(0, 0.7, 2000) ** 2
@@ -55,7 +55,7 @@ def simulate(world, n_labels, n_draws=500):
     """For each draw of labels: the share of the rows that is accepted at 90%, and its precision."""
     rng, (confidences, chances), found = np.random.default_rng(0), WORLDS[world], []
     for rows in rng.integers(len(chances), size=(n_draws, n_labels)):
-        record = Record.of(confidences[rows], 1.0 * (rng.random(n_labels) > chances[rows]))
+        record = CalibrationSet.of(confidences[rows], 1.0 * (rng.random(n_labels) > chances[rows]))
         taken = confidences >= record.threshold(0.9)
         found.append((taken.mean(), chances[taken].mean() if taken.any() else 1))
     return np.transpose(found)
@@ -102,7 +102,7 @@ def test_too_few_labels_accept_nothing_and_those_asked_for_are_enough():
 
 
 def test_more_labels_are_not_asked_for_if_they_cannot_help():
-    with pytest.warns(sf.SuffuseWarning, match="does not carry"):
+    with pytest.warns(sf.SuffuseWarning, match="no better than chance"):
         result = sf.label(X, first_labels(np.random.default_rng(0).permutation(TRUTH), 100))
     with pytest.warns(sf.SuffuseWarning, match="wrong too often"):
         assert not result.accepted(0.9).any()

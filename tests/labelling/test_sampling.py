@@ -81,7 +81,7 @@ def test_checks_make_chosen_labels_honest(graph):
     result = sf.label(graph, y, checks=checks)
     assert result.sampling == "random"
     assert holds(result, y)
-    assert 140 < len(result.model.assessment.record.errors) <= 150
+    assert 140 < len(result.model.assessment.calibration.errors) <= 150
     taken = result.accepted(0.85)
     assert taken.sum() > 300
     assert (result.labels == TRUTH)[taken].mean() >= 0.85

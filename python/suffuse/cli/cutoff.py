@@ -9,7 +9,7 @@ import numpy as np
 
 from suffuse._base.wording import count
 from suffuse.cli.summary import DRAW_CHECKS, Summary
-from suffuse.labelling import Record
+from suffuse.labelling import CalibrationSet
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Promise(Cutoff):
     """Lets through what `Prediction.accepted` does. `n_checks` is 0 if that is not known."""
 
     precision: float
-    record: Record | None
+    record: CalibrationSet | None
     n_checks: int
 
     def passes(self, confidence: Any) -> Any:
@@ -56,7 +56,7 @@ class Promise(Cutoff):
             summary.add("Accepted", f"{n_passed:,} of {rows}: {promise}{rest}")
 
     def _remedy(self, unit: str, summary: Summary) -> str:
-        nothing = Record(np.zeros(0), np.zeros(0))
+        nothing = CalibrationSet(np.zeros(0), np.zeros(0))
         if nothing.labels_needed(self.precision) is None:
             return "it would take too many labels to show; lower --precision"
         record = self.record or nothing
@@ -82,7 +82,9 @@ class Promise(Cutoff):
         )
 
 
-def cutoff_of(args: argparse.Namespace, record: Record | None = None, n_checks: int = 0) -> Cutoff:
+def cutoff_of(
+    args: argparse.Namespace, record: CalibrationSet | None = None, n_checks: int = 0
+) -> Cutoff:
     """What the options ask for. `record` is that of the model's random labels, if it has any."""
     if args.precision is None:
         return Cutoff(args.min_confidence)

@@ -21,7 +21,7 @@ _EXAMPLES = 3
 
 def given_origins(assessment: Assessment, origins: Origins) -> Assessment:
     """Labels that `suggest` chose are no random sample, however much they look like one."""
-    return replace(assessment, record=None) if origins.are_chosen else assessment
+    return replace(assessment, calibration=None) if origins.are_chosen else assessment
 
 
 def basis_of(origins: Origins) -> str:
@@ -80,9 +80,7 @@ def describe_gain(
     if len(origins.latest) == 0:
         summary.add("Gained", f"nothing from {args.labels[-1]}, which has no new label")
         return
-    gain = measure_gain(
-        result, origins.latest, suggested=origins.suggested, checks=origins.checks, **running(args)
-    )
+    gain = measure_gain(result, origins.latest, n_jobs=running(args)["n_jobs"])
     if gain is None:
         return
     labels = f"{count(gain.n_labels, 'label')} of {args.labels[-1]}"

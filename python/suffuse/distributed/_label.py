@@ -14,7 +14,7 @@ from suffuse.distributed._graph import check_layout
 from suffuse.distributed._inputs import read_data
 from suffuse.distributed._knn_graph import OVERLAP, Search
 from suffuse.distributed._result import name_result
-from suffuse.labelling import check_classifiers, learn
+from suffuse.labelling import Settings, check_estimators, run_pipeline, task_for
 from suffuse.propagate import MAX_ITER, Solver
 from suffuse.targets import Labels, as_labels
 
@@ -89,7 +89,7 @@ def label(
         raise no_distributed_form("features", "label by the edges or by the features alone")
     check_choice("neighbors", neighbors, METHODS)
     check_layout(directed, n_blocks, n_jobs)
-    runtime, classifiers = Runtime(n_jobs, progress), check_classifiers(candidates)
+    runtime, classifiers = Runtime(n_jobs, progress), check_estimators(candidates, "classes")
     solver = Solver("spreading", runtime, tol=tol, max_iter=max_iter)
     search = Search(metric, neighbors, overlap, cell_rows, seed, n_jobs, progress)
     options = Options(search, k, directed, n_blocks, runtime)
@@ -98,8 +98,9 @@ def label(
         known = as_labels(y, data.nodes, unlabeled=unlabeled)
         drawn = _rows_of_checks(checks, data.nodes, known)
         dataset, facts = data.dataset()
-        learned = learn(dataset, known, solver, seed, classifiers, checks=drawn)
-        return name_result(learned, data.nodes, known, proba, facts)
+        known = known if drawn is None else known.with_purpose(drawn, "check")
+        fit = run_pipeline(task_for(known), dataset, known, Settings(solver, seed, classifiers))
+        return name_result(fit, data.nodes, known, proba, facts)
 
 
 def _rows_of_checks(checks: Any, nodes: NDArray[Any], known: Labels) -> NDArray[np.intp] | None:

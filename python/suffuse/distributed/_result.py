@@ -10,28 +10,26 @@ from suffuse.distributed._backend import Cluster, Table
 from suffuse.distributed._propagate import labelling_frame
 from suffuse.distributed._solver import Field, Solved
 from suffuse.graph import Names
-from suffuse.labelling import Learned, Votes, temper
+from suffuse.labelling import Fit, NodeLabels, shrink_to_uniform
 from suffuse.targets import Labels
 
 
-def name_result(
-    learned: Learned, names: Names, known: Labels, proba: bool, facts: dict[str, Any]
-) -> Any:
+def name_result(fit: Fit, names: Names, known: Labels, proba: bool, facts: dict[str, Any]) -> Any:
     """The answer for each row, with `facts` and the ensemble's account in its `attrs`."""
-    dataset, solution = learned.problem.dataset, learned.solution
+    dataset = fit.problem.dataset
     assert isinstance(dataset.backend, Cluster)
     graph, node_of_row, votes = dataset.backend.graph, dataset.node_of_row, None
-    scores: Any = solution.scores
+    scores: Any = fit.predictions
     if len(names) > len(graph.nodes):
         # From here on the blocks only divide the rows.
         bounds = graph.bounds * len(names) // len(graph.nodes)
         graph = replace(graph, nodes=names, layout=replace(graph.layout, bounds=bounds))
-        scores, votes = Table(scores.array[np.maximum(node_of_row, 0)]), Votes.of(learned.labels)
+        scores, votes = Table(scores.array[np.maximum(node_of_row, 0)]), fit.by_node
     else:
         graph = replace(graph, nodes=names)
-    reached = solution.reached[node_of_row] & (node_of_row >= 0)
+    reached = fit.reached[node_of_row] & (node_of_row >= 0)
     reached[known.rows] = True
-    novelty = np.where(reached, learned.novel.of_nodes[node_of_row], 1)
+    novelty = np.where(reached, fit.novelty.values[node_of_row], 1)
     novelty[known.rows] = 0
     fields = graph.map(
         _field,
@@ -39,13 +37,13 @@ def name_result(
         graph.bounds[:-1].tolist(),
         graph.split(node_of_row),
         graph.split(reached),
-        graph.split(learned.novel.model.excess(learned.novel.of_nodes)[node_of_row]),
+        graph.split(fit.novelty.model.unseen_probability(fit.novelty.values)[node_of_row]),
         known=known,
         votes=votes,
     )
-    solved = Solved(fields, solution.n_iter, solution.converged)
-    frame, blend = labelling_frame(graph, solved, known, proba, novelty), learned.ensemble.blend()
-    assessment = learned.assessment
+    solved = Solved(fields, fit.n_iter, fit.converged)
+    frame, blend = labelling_frame(graph, solved, known, proba, novelty), fit.ensemble.blend
+    assessment = fit.task.model(fit).assessment  # type: ignore[attr-defined]
     frame.attrs.update(
         facts,
         method=" + ".join(blend),
@@ -65,12 +63,12 @@ def _field(
     reached: NDArray[np.bool_],
     excess: NDArray[np.float64],
     known: Labels,
-    votes: Votes | None,
+    votes: NodeLabels | None,
 ) -> Field:
     """One block of rows. A labelled row has its own shares, and a say on its copies."""
     scores, own = scores.copy(), (known.rows >= first) & (known.rows < first + len(scores))
-    temper(scores, excess)
+    shrink_to_uniform(scores, excess)
     if votes is not None:
-        votes.cast(scores, nodes)
+        votes.vote(scores, nodes)
     scores[known.rows[own] - first] = known.values[own]
     return Field(scores, np.zeros(len(scores)), reached)

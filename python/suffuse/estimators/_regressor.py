@@ -123,7 +123,10 @@ class GraphRegressor(RegressorMixin, FeatureEstimator):
     def _learn(self, encoded: Encoded, given: NDArray[np.float64]) -> LabelledValues | Values:
         running: dict[str, Any] = {"seed": seed_from(self.random_state), "n_jobs": self.n_jobs}
         graph = graph_of(encoded, metric=self.metric, k=neighbors_from(self.n_neighbors), **running)
-        results = [label_values(graph, y, **running) for y in given.reshape(len(given), -1).T]
+        results = [
+            label_values(graph, y, abstain=False, **running)
+            for y in given.reshape(len(given), -1).T
+        ]
         self.models_ = [result.model for result in results]
         return results[0] if given.ndim == 1 else _side_by_side(results)
 

@@ -1,59 +1,63 @@
 """The main job: label every row from a few labels, and keep what was learned."""
 
-from suffuse.labelling._assessment import Assessment
-from suffuse.labelling._classes_model import ClassesModel, Prediction
-from suffuse.labelling._explain import Explanation
-from suffuse.labelling._gain import Gain, measure_gain
-from suffuse.labelling._label import label
-from suffuse.labelling._label_errors import LabelErrors, find_label_errors
-from suffuse.labelling._learn import Learned, learn
-from suffuse.labelling._like_rows import LikeRows
-from suffuse.labelling._model import Model, load_model
-from suffuse.labelling._novelty import temper
-from suffuse.labelling._precision import Record
-from suffuse.labelling._predictor import Votes
-from suffuse.labelling._result import BlendedLabelling
-from suffuse.labelling._suggest import suggest
-from suffuse.labelling._tags import LabelledTags, TagsModel, label_tags
-from suffuse.labelling._values import LabelledValues, ValuesModel, label_values
-from suffuse.labelling.candidates import check_classifiers
-from suffuse.labelling.candidates._seeds import sum_by_node
+from suffuse.labelling._label import label, label_tags, label_values
+from suffuse.labelling._pipeline import Fit, Settings, run_pipeline
+from suffuse.labelling.active.gain import Gain, measure_gain
+from suffuse.labelling.active.label_errors import LabelErrors, find_label_errors
+from suffuse.labelling.active.similar_rows import SimilarRows
+from suffuse.labelling.active.suggest import suggest
+from suffuse.labelling.candidates import NodeLabels, check_estimators, sum_by_node
 from suffuse.labelling.data.backend import PROBE_TOLERANCE, SeedStatistics
 from suffuse.labelling.data.dataset import Dataset
 from suffuse.labelling.data.inputs import Encoded, encode, graph_of
+from suffuse.labelling.model.model import Model, load_model
+from suffuse.labelling.model.predictor import Answers
+from suffuse.labelling.tasks import task_for
+from suffuse.labelling.tasks.classes import BlendedLabelling, ClassesModel, Prediction
+from suffuse.labelling.tasks.result import FittedResult
+from suffuse.labelling.tasks.tags import LabelledTags, TagsModel
+from suffuse.labelling.tasks.values import LabelledValues, ValuesModel
+from suffuse.labelling.trust.accuracy import Assessment
+from suffuse.labelling.trust.explain import Explanation
+from suffuse.labelling.trust.novelty import shrink_to_uniform
+from suffuse.labelling.trust.precision import CalibrationSet
 
 __all__ = [
     "PROBE_TOLERANCE",
+    "Answers",
     "Assessment",
     "BlendedLabelling",
+    "CalibrationSet",
     "ClassesModel",
     "Dataset",
     "Encoded",
     "Explanation",
+    "Fit",
+    "FittedResult",
     "Gain",
     "LabelErrors",
     "LabelledTags",
     "LabelledValues",
-    "Learned",
-    "LikeRows",
     "Model",
+    "NodeLabels",
     "Prediction",
-    "Record",
     "SeedStatistics",
+    "Settings",
+    "SimilarRows",
     "TagsModel",
     "ValuesModel",
-    "Votes",
-    "check_classifiers",
+    "check_estimators",
     "encode",
     "find_label_errors",
     "graph_of",
     "label",
     "label_tags",
     "label_values",
-    "learn",
     "load_model",
     "measure_gain",
+    "run_pipeline",
+    "shrink_to_uniform",
     "suggest",
     "sum_by_node",
-    "temper",
+    "task_for",
 ]

@@ -1,16 +1,20 @@
-"""The main job: from features or a graph, and a few labels, to a label for every row."""
+"""The main job: from features or a graph, and a few labels, to an answer for every row."""
 
 from typing import Any
 
 from suffuse._base.runtime import Runtime
-from suffuse.labelling._learn import learn
-from suffuse.labelling._result import BlendedLabelling, earlier_of, name_result, nothing_learned
-from suffuse.labelling._sampling import standing_checks
-from suffuse.labelling.candidates import check_classifiers
+from suffuse.labelling._pipeline import Settings, run_pipeline
+from suffuse.labelling.candidates import check_estimators
 from suffuse.labelling.data.dataset import dataset_of
-from suffuse.labelling.data.inputs import GraphOptions, read_checks, read_data
-from suffuse.propagate import MAX_ITER, Solver, read_prior
-from suffuse.targets import as_labels
+from suffuse.labelling.data.inputs import GraphOptions, read_data
+from suffuse.labelling.tasks import task_for
+from suffuse.labelling.tasks.classes import BlendedLabelling, empty_result
+from suffuse.labelling.tasks.result import split_result
+from suffuse.labelling.tasks.tags import LabelledTags
+from suffuse.labelling.tasks.values import LabelledValues
+from suffuse.labelling.trust.sampling import drop_atypical_checks
+from suffuse.propagate import MAX_ITER, Solver
+from suffuse.targets import TaskName, as_labels
 
 
 def label(
@@ -20,6 +24,7 @@ def label(
     *,
     features: Any = None,
     checks: Any = None,
+    suggested: Any = None,
     abstain: bool = True,
     scale: str = "auto",
     embed: Any = None,
@@ -37,7 +42,7 @@ def label(
     """Label every row or node from a few labels.
 
     The columns are encoded, and the rows become a graph of nearest neighbours. Several classifiers
-    are tried on held-out labels and stacked by how they did. A labelled row keeps its label, and
+    are cross-validated and stacked into an ensemble. A labelled row keeps its label, and
     the result's `model` labels new rows.
 
     Parameters
@@ -46,9 +51,9 @@ def label(
         Features with one row or image per entry of `y`, or a `Graph`, networkx or igraph graph.
         A matrix always counts as features: wrap an adjacency matrix in `Graph`. Or an earlier
         result: its weights and estimates are kept while `y` only adds a quarter to its labels.
-    y : str, sequence, mapping, or matrix of shape (n, n_classes)
+    y : str, sequence, mapping, matrix of shape (n, n_classes), or Labels
         The name of a frame's column, a label for each row, a mapping from row or node to label,
-        or rows of class shares.
+        rows of class probabilities, or labels that were read from files.
     class_prior : sequence or mapping, optional
         The share of the rows that each class should get. By default it is estimated.
     features : array, data frame or sparse matrix, optional
@@ -57,9 +62,12 @@ def label(
     checks : sequence of int, optional
         The positions, or a mask, of the labelled rows that were drawn at random, such as those of
         `suggest(purpose="check")`. The expected accuracy and `accepted` then rest on these alone.
+    suggested : sequence of int, optional
+        The positions, or a mask, of the labelled rows that `suggest` chose to learn from. They are
+        no random sample, so without `checks` there is then no expected accuracy.
     abstain : bool
-        Whether rows that no label describes are left without one. If not, they get the likeliest
-        class, with a novelty of 1 and little confidence.
+        Whether rows that no label describes are left without one. If not, they get the most
+        probable class, with a novelty of 1 and a low confidence.
     scale : {"auto", "standard", "none"}
         Whether to standardise the columns; "auto" does so if they are in unlike units.
     embed : str, path or function, optional
@@ -93,28 +101,152 @@ def label(
     >>> sf.label([[0.0], [0.1], [1.0], [1.1]], ["cat", None, "dog", None]).labels.tolist()
     ['cat', 'cat', 'dog', 'dog']
     """
-    runtime, classifiers = Runtime(n_jobs, progress), check_classifiers(candidates)
-    solver = Solver("spreading", runtime, tol=tol, max_iter=max_iter)
-    data, earlier = earlier_of(data, features)
-    data, y = read_data(
-        data, y, features, GraphOptions(scale, metric, k, neighbors, seed, runtime, embed)
+    options = GraphOptions(scale, metric, k, neighbors, seed, Runtime(n_jobs, progress), embed)
+    return _label(
+        "classes",
+        data,
+        y,
+        features,
+        options,
+        checks,
+        suggested,
+        candidates,
+        abstain,
+        class_prior=class_prior,
+        unlabeled=unlabeled,
+        tol=tol,
+        max_iter=max_iter,
     )
-    known = as_labels(y, data.nodes, unlabeled=unlabeled)
-    prior, checks = read_prior(class_prior, known), read_checks(checks, known, len(data.nodes))
+
+
+def label_values(
+    data: Any,
+    y: Any,
+    *,
+    features: Any = None,
+    checks: Any = None,
+    suggested: Any = None,
+    abstain: bool = True,
+    scale: str = "auto",
+    embed: Any = None,
+    candidates: Any = None,
+    metric: str = "euclidean",
+    k: int | None = None,
+    neighbors: str = "auto",
+    seed: int = 0,
+    n_jobs: int | None = None,
+    progress: bool = False,
+) -> LabelledValues:
+    """Fill in a numeric target from a few known values, as `label` does for classes.
+
+    Parameters
+    ----------
+    data : array, data frame, sparse matrix, graph or earlier result
+        As in `label`.
+    y : str, sequence or mapping
+        A column's name, or a number for each row. NaN, None and NA are unknown; -1 is a value.
+    checks, suggested : sequence of int, optional
+        As in `label`. The expected R^2 and the intervals rest on the checks, if there are any.
+    candidates : list, optional
+        scikit-learn regressors, to try beside the built-in ones.
+    features, abstain, scale, embed, metric, k, neighbors, seed, n_jobs, progress
+        As in `label`.
+
+    Returns
+    -------
+    LabelledValues
+
+    Examples
+    --------
+    >>> import suffuse as sf
+    >>> sf.label_values([[0.0], [1.0], [2.0]], [10, None, 30]).values.round(2).tolist()
+    [10.0, 20.0, 30.0]
+    """
+    options = GraphOptions(scale, metric, k, neighbors, seed, Runtime(n_jobs, progress), embed)
+    return _label("values", data, y, features, options, checks, suggested, candidates, abstain)
+
+
+def label_tags(
+    data: Any,
+    y: Any,
+    *,
+    features: Any = None,
+    checks: Any = None,
+    suggested: Any = None,
+    abstain: bool = True,
+    scale: str = "auto",
+    embed: Any = None,
+    candidates: Any = None,
+    metric: str = "euclidean",
+    k: int | None = None,
+    neighbors: str = "auto",
+    seed: int = 0,
+    n_jobs: int | None = None,
+    progress: bool = False,
+) -> LabelledTags:
+    """Give every row its tags, from a few rows whose tags are known.
+
+    Parameters
+    ----------
+    data : array, data frame, sparse matrix, graph or earlier result
+        As in `label`.
+    y : str, sequence, mapping, or matrix of shape (n, n_tags)
+        A column's name, or for each row a list of tags, a text such as "beach;sunset", or None if
+        it is unlabelled. An empty list says that the row has no tag. In an array or frame of 0 and
+        1, a row of NaN is unlabelled.
+    checks, suggested : sequence of int, optional
+        As in `label`. The expected F1 rests on the checks, if there are any.
+    candidates : list, optional
+        scikit-learn classifiers with `predict_proba`, or regressors, to try beside the built-in
+        ones. A clone is fitted for each tag.
+    features, abstain, scale, embed, metric, k, neighbors, seed, n_jobs, progress
+        As in `label`.
+
+    Returns
+    -------
+    LabelledTags
+
+    Examples
+    --------
+    >>> import suffuse as sf
+    >>> y = [["sea", "sun"], None, ["town"], None]
+    >>> sf.label_tags([[0.0], [0.1], [1.0], [1.1]], y).tags.tolist()
+    [['sea', 'sun'], ['sea', 'sun'], ['town'], ['town']]
+    """
+    options = GraphOptions(scale, metric, k, neighbors, seed, Runtime(n_jobs, progress), embed)
+    return _label("tags", data, y, features, options, checks, suggested, candidates, abstain)
+
+
+def _label(
+    task_name: TaskName,
+    data: Any,
+    y: Any,
+    features: Any,
+    options: GraphOptions,
+    checks: Any,
+    suggested: Any,
+    candidates: Any,
+    abstain: bool,
+    *,
+    class_prior: Any = None,
+    unlabeled: Any = "auto",
+    tol: float = 1e-4,
+    max_iter: int = MAX_ITER,
+) -> Any:
+    """Validate all arguments, then build the graph and run the pipeline."""
+    solver = Solver("spreading", options.runtime, tol=tol, max_iter=max_iter)
+    settings = Settings(
+        solver, options.seed, check_estimators(candidates, task_name), bool(abstain)
+    )
+    data, previous = split_result(data, features)
+    data, y = read_data(data, y, features, options)
+    labels = as_labels(
+        y, data.nodes, task_name, unlabeled=unlabeled, checks=checks, suggested=suggested
+    )
+    task = task_for(labels, class_prior)
     graph = data.graph()
     if graph.n_nodes == 0:
-        return nothing_learned(graph, known)
-    dataset = dataset_of(graph, runtime)
-    checks = None if checks is None else standing_checks(graph, known.rows, checks)
-    learned = learn(
-        dataset,
-        known,
-        solver,
-        seed,
-        classifiers,
-        prior,
-        checks,
-        abstain=bool(abstain),
-        earlier=earlier,
-    )
-    return name_result(learned, graph, known, prior)
+        return empty_result(graph, labels)
+    labels = drop_atypical_checks(labels, graph)
+    fit = run_pipeline(task, dataset_of(graph, options.runtime), labels, settings, previous)
+    return task.result(fit, graph)

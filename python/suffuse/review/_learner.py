@@ -14,7 +14,7 @@ from suffuse.labelling import (
     Encoded,
     Gain,
     LabelErrors,
-    LikeRows,
+    SimilarRows,
     find_label_errors,
     graph_of,
     label,
@@ -47,8 +47,8 @@ class Fit:
     result: BlendedLabelling
 
     @cached_property
-    def like_rows(self) -> LikeRows:
-        return LikeRows(self.result)
+    def like_rows(self) -> SimilarRows:
+        return SimilarRows(self.result)
 
     @cached_property
     def groups(self) -> list[np.ndarray]:
@@ -147,7 +147,7 @@ class Learner:
         if (known.y[~is_blank] >= 0).any():
             data = result = label(data, known.y, **options)
             if known.are_chosen:  # They are no random sample, however much they look like one.
-                unknown = {"accuracy": None, "interval": None, "record": None}
+                unknown = {"accuracy": None, "interval": None, "calibration": None}
                 assessment = replace(result.model.assessment, **unknown)  # type: ignore[arg-type]
                 result = replace(result, model=replace(result.model, assessment=assessment))
             on_fit(fit := Fit(known, result))
@@ -172,7 +172,5 @@ class Learner:
         if (fit := self.fit) is None or len(fit.known.asked) < GAIN_STEP:
             self.gain, self._n_judged = None, 0
         elif abs(len(asked := fit.known.asked) - self._n_judged) >= GAIN_STEP:
-            self._n_judged, last, checks = len(asked), np.sort(asked[-GAIN_STEP:]), fit.known.checks
-            self.gain = measure_gain(
-                fit.result, last, suggested=last, checks=checks, **self._running
-            )
+            self._n_judged, last = len(asked), np.sort(asked[-GAIN_STEP:])
+            self.gain = measure_gain(fit.result, last, n_jobs=self._running["n_jobs"])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from suffuse._base.wording import count
-from suffuse.labelling import Gain, Record
+from suffuse.labelling import CalibrationSet, Gain
 from suffuse.review._learner import GAIN_STEP, Fit
 from suffuse.review._session import Session
 
@@ -77,7 +77,9 @@ def _accuracy(fit: Fit, n_skipped: int) -> dict[str, Any] | None:
 
 
 def _accepted(fit: Fit | None, free: np.ndarray, precision: float) -> dict[str, Any]:
-    record = (fit and fit.result.model.assessment.record) or Record(np.zeros(0), np.zeros(0))
+    record = (fit and fit.result.model.assessment.calibration) or CalibrationSet(
+        np.zeros(0), np.zeros(0)
+    )
     n, advice = 0, None
     if fit is not None and record.threshold(precision) < np.inf:
         n = int((fit.result.accepted(precision) & free).sum())

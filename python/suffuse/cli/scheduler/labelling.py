@@ -79,7 +79,7 @@ def label(args: argparse.Namespace, summary: Summary) -> None:
         if facts.recall is not None:
             summary.add("Searched", f"with a recall of {facts.recall:.1%}")
         describe_method(facts, summary, trust.basis_of(origins))
-        record = trust.given_origins(facts.assessment, origins).record
+        record = trust.given_origins(facts.assessment, origins).calibration
         cutoff = cutoff_of(args, record, len(origins.checks))
         is_sure = cutoff.passes(result["confidence"]) | result["node"].isin(list(y))
         result = result.assign(shown=result["reached"] & is_sure)

@@ -34,7 +34,7 @@ class Classes(Task):
         self, model: ClassesModel, args: argparse.Namespace, classes: pa.Array, origins: Origins
     ) -> None:
         super().__init__(model, args)
-        self.tally = Tally(cutoff_of(args, model.assessment.record, len(origins.checks)))
+        self.tally = Tally(cutoff_of(args, model.assessment.calibration, len(origins.checks)))
         self._basis = trust.basis_of(origins)
         self._classes = classes
         self._names = [str(name) for name in classes.take(model.classes).to_pylist()]

@@ -1,14 +1,38 @@
-"""The classifiers that are tried on held-out labels. Each module has a function `propose`."""
+"""The base models of the ensemble. Each module has a function `propose` that returns some."""
 
 from collections.abc import Iterable
 from importlib import import_module
 from typing import Any
 
-from suffuse.labelling.candidates._base import Candidate, Fitted, Prior, Scorer
-from suffuse.labelling.candidates._problem import Problem
-from suffuse.labelling.candidates.classifier import Classifier, check_classifiers
+from suffuse.labelling.candidates._base import Candidate, Fitted, Scorer
+from suffuse.labelling.candidates._priors import Prior
+from suffuse.labelling.candidates._problem import N_FOLDS, Fold, Problem, make_folds
+from suffuse.labelling.candidates._seeds import (
+    ENSEMBLE_VOTE,
+    EVERYWHERE,
+    NOWHERE,
+    NodeLabels,
+    sum_by_node,
+)
+from suffuse.labelling.candidates.user import check_estimators, wrap_estimators
 
-__all__ = ["Candidate", "Fitted", "Prior", "Scorer", "candidates_for", "check_classifiers"]
+__all__ = [
+    "ENSEMBLE_VOTE",
+    "EVERYWHERE",
+    "NOWHERE",
+    "N_FOLDS",
+    "Candidate",
+    "Fitted",
+    "Fold",
+    "NodeLabels",
+    "Prior",
+    "Problem",
+    "Scorer",
+    "candidates_for",
+    "check_estimators",
+    "make_folds",
+    "sum_by_node",
+]
 
 BUILT_IN = (
     "spreading",
@@ -23,13 +47,13 @@ BUILT_IN = (
     "logistic",
     "kernel_ridge",
     "weighted_spreading",
-    "other_views",
+    "extra_views",
 )
 
 _MODULES = [import_module(f"{__name__}.{name}") for name in BUILT_IN]
 
 
-def candidates_for(problem: Problem, classifiers: Iterable[Any] = ()) -> list[Candidate]:
-    """The built-in candidates that suit the data, and then the user's own classifiers."""
+def candidates_for(problem: Problem, estimators: Iterable[Any] = ()) -> list[Candidate]:
+    """The built-in candidates that suit the data, followed by the user's own estimators."""
     found = [candidate for module in _MODULES for candidate in module.propose(problem)]
-    return found + Classifier.wrap(classifiers, problem, taken={each.name for each in found})
+    return found + wrap_estimators(estimators, problem, taken={each.name for each in found})

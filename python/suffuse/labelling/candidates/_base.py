@@ -1,4 +1,4 @@
-"""What a candidate is."""
+"""The interface of a candidate, and of the scorer that it fits."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -13,10 +13,6 @@ from suffuse.labelling.candidates._priors import Prior, prior_of
 from suffuse.labelling.candidates._problem import Fold, Problem
 from suffuse.labelling.data.backend import LocalBackend, Matrix, Positions
 from suffuse.labelling.data.views import View
-from suffuse.propagate import softmax
-
-# Of all classes together: a probability of 0 is taken for its part of this.
-_TRACE = 0.04
 
 
 class Scorer(Stored, ABC):
@@ -24,29 +20,11 @@ class Scorer(Stored, ABC):
 
     @abstractmethod
     def __call__(self, rows: Any) -> Matrix:
-        """A new array with a score for each row and class, in any unit. Higher is likelier."""
+        """A new array with a score for each row and target.
 
-
-@dataclass(frozen=True, eq=False)
-class Softmax(Scorer, kind="softmax", keys="logits"):
-    """Probabilities, from a scorer of logits."""
-
-    logits: Scorer
-
-    def __call__(self, rows: Any) -> Matrix:
-        return softmax(self.logits(rows))
-
-
-@dataclass(frozen=True, eq=False)
-class LogRatios(Scorer, kind="log ratios", keys="proba counts"):
-    """Log probabilities, less the log shares of the classes, which the ensemble adds by itself."""
-
-    proba: Scorer
-    counts: Matrix
-
-    def __call__(self, rows: Any) -> Matrix:
-        proba = np.maximum(self.proba(rows), 0) + _TRACE / len(self.counts)
-        return np.log(proba / (self.counts + 0.5))
+        For classes the scores may have any scale, and a higher one means more probable. For values
+        and tags they are the predicted targets.
+        """
 
 
 class Fitted(NamedTuple):
@@ -61,8 +39,8 @@ class Fitted(NamedTuple):
         return self.scorer(self.view.table[nodes])
 
 
-class Scout(NamedTuple):
-    """A candidate that is tried first, and the share of the best other skill that it must pass."""
+class Screening(NamedTuple):
+    """A cheap candidate that is tried first. Its skill must exceed `share` of the best other's."""
 
     name: str
     share: float = 1.0
@@ -70,14 +48,16 @@ class Scout(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Candidate(ABC):
-    """A way to score rows from labels. Only `fit` has to be written."""
+    """A base model of the ensemble. A subclass has to implement only `fit`."""
 
     name: str
     prior: Prior
-    # The unit of its scores. By default it is measured, as the usual lead of the best class.
-    gap: ClassVar[float | None] = None
+    # The scale of its class scores. By default it is measured, as the median margin.
+    score_scale: ClassVar[float | None] = None
     # Whether several folds may be fitted at once.
     allows_threads: ClassVar[bool] = True
+    # Whether it keeps a score for every node and class.
+    is_costly: ClassVar[bool] = False
 
     @classmethod
     def named(cls, name: str, problem: Problem, *fields: Any) -> Self:
@@ -86,45 +66,34 @@ class Candidate(ABC):
 
     @abstractmethod
     def fit(self, problem: Problem) -> Fitted:
-        """Learn from `problem.seeds`, which never hold a label that will be scored."""
+        """Learn from `problem.seeds`, which never include a label that will be scored."""
 
     @classmethod
     def score_folds(cls, group: Sequence[Self], folds: Sequence[Fold]) -> Iterator[list[Matrix]]:
-        """For each fold, each candidate's scores at its probes. A kind may share work here."""
+        """For each fold, the scores of each candidate of this type. A type may share work here."""
 
         def score(fold: Fold) -> list[Matrix]:
-            return [candidate.fit(fold.training).scores(fold.probes) for candidate in group]
+            return [each.fit(fold.training).scores(fold.scored_nodes) for each in group]
 
         problem = folds[0].training
-        # The tables of a cluster keep the rows that they fetch, which one thread must do.
+        # The tables of a cluster cache the rows that they fetch, which is not thread-safe.
         is_local = isinstance(problem.dataset.backend, LocalBackend)
         if len(folds) == 1 or not (is_local and cls.allows_threads):
             return map(score, folds)
-        # All are done before the next kind starts, which may share their work.
+        # All folds finish before the next type starts, which may reuse their cached work.
         return iter(list(map_in_threads(score, folds, problem.solver.runtime.n_threads)))
 
     def log_influence(self, problem: Problem, node: int) -> Matrix:
-        """How much each seed has to do with the answer for `node`; by default, how near it is."""
+        """How much each seed influences the answer for `node`; by default, its similarity."""
         assert problem.dataset.coordinates is not None
-        return log_nearness(problem.dataset.coordinates, problem.seeds.nodes, node)
+        return log_similarity(problem.dataset.coordinates, problem.seeds.nodes, node)
 
-    def scout(self, problem: Problem) -> Scout | None:
-        """What must do well on held-out labels for this candidate to be worth its time."""
+    def screening(self, problem: Problem) -> Screening | None:
+        """The candidate that must do well in cross-validation for this one to be tried."""
         return None
 
-    @property
-    def is_costly(self) -> bool:
-        """Whether it keeps a score for every node and class."""
-        return False
 
-
-class Calibrated(Candidate):
-    """A candidate whose scores are log odds, so that a weak lead counts for little."""
-
-    gap = 2.0
-
-
-def log_nearness(view: View, nodes: Positions, node: int) -> Matrix:
-    """A Gaussian of the distances from `node` to `nodes`, as wide as the shortest."""
+def log_similarity(view: View, nodes: Positions, node: int) -> Matrix:
+    """A Gaussian kernel from `node` to `nodes`, whose width is the shortest distance."""
     squares = ((view.table[nodes] - view.table[[node]]).astype(np.float64) ** 2).sum(axis=1)
     return -2 * squares / max(squares.min(), 1e-12)

@@ -1,51 +1,39 @@
-"""The features on one scale, each weighted by how much the seeds show that it matters."""
+"""What the candidates that read single columns share: a robust scaler and the training set."""
 
+from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
 from suffuse._base.stored import Stored
-from suffuse.labelling.candidates._base import Scout
+from suffuse.labelling.candidates._base import Candidate, Fitted, Scorer, Screening
 from suffuse.labelling.candidates._problem import Problem
 from suffuse.labelling.data.backend import Matrix
+from suffuse.propagate import softmax
 
 Floats = NDArray[np.float32]
 
-# Wider rows are words or pixels, of which no one column says much.
-_WIDEST = 4096
-_MANY = 64
-_MOST_SEEDS = 20_000
-# The least telling columns are left out beyond these, and sooner if labels are many.
-_MOST_COLUMNS, _MOST_CELLS, _FEWEST_COLUMNS = 320, 2**18, 64
-_MOST_TARGETS = 2**21
-_LARGEST_TABLE = 2**23
-_SAMPLE = 1000
-_OTHERS = 1500
-# In units of its column's spread: a cell beyond this is wild.
-_LARGEST = 1e30
-
-
-def has_columns(problem: Problem) -> bool:
-    """Whether candidates that look at single columns can work on this data."""
-    dataset = problem.dataset
-    if dataset.features is None or dataset.is_embedding:
-        return False
-    return dataset.features.table.shape[1] <= _WIDEST
-
-
-def scout_of_columns(problem: Problem) -> Scout | None:
-    """The forest goes ahead if the data is large, or of many columns in one unit, like pixels."""
-    dataset = problem.dataset
-    is_table = dataset.has_mixed_columns or dataset.columns.table.shape[1] < _MANY
-    return Scout("forest") if dataset.is_large or not is_table else None
+# Wider rows are words or pixels, in which no single column says much.
+_MAX_WIDTH = 4096
+_MANY_COLUMNS = 64
+# The cost of a tree's split grows with the number of classes.
+_MAX_CLASSES = 128
+_MIN_SEEDS, _MAX_SEEDS = 8, 20_000
+# The least relevant columns are dropped beyond these limits, and sooner if there are many labels.
+_MIN_COLUMNS, _MAX_COLUMNS, _MAX_SELECTED_CELLS = 64, 320, 2**18
+_MAX_TARGET_CELLS, _MAX_TABLE_CELLS = 2**21, 2**23
+_N_ROWS_FOR_SCALER, _N_UNLABELLED = 1000, 1500
+_MAX_SCALED = 1e30
+# Additive smoothing of probabilities, in total over all classes.
+_SMOOTHING = 0.04
 
 
 @dataclass(frozen=True, eq=False)
-class Scale(Stored, kind="scale", keys="columns centres spreads weights"):
-    """Some columns, centred, with long tails drawn in, and each times its weight."""
+class ColumnScaler(Stored, kind="column_scaler", keys="columns centres spreads weights"):
+    """Selects and centres columns, compresses their tails with arcsinh, and weights them."""
 
     columns: NDArray[np.intp]
     centres: NDArray[Any]
@@ -53,52 +41,114 @@ class Scale(Stored, kind="scale", keys="columns centres spreads weights"):
     weights: Floats
 
     def __call__(self, rows: Any) -> Floats:
+        is_sparse = sparse.issparse(rows)
+        rows = rows[:, self.columns].toarray() if is_sparse else rows.take(self.columns, axis=1)
         with np.errstate(over="ignore"):
-            scaled = (_take(rows, self.columns) - self.centres) / self.spreads
-        scaled = np.clip(scaled, -_LARGEST, _LARGEST).astype(np.float32, order="C", copy=False)
+            scaled = (rows - self.centres) / self.spreads
+        scaled = scaled.clip(-_MAX_SCALED, _MAX_SCALED).astype(np.float32, order="C", copy=False)
         return np.multiply(np.arcsinh(scaled, out=scaled), self.weights, out=scaled)
 
-    def reweighted(self, kept: NDArray[np.intp], factors: Matrix) -> "Scale":
-        """Only the columns at the places `kept`, each times a factor."""
+    def select(self, kept: NDArray[np.intp], factors: Matrix | float = 1.0) -> "ColumnScaler":
+        """The scaler of the columns at the positions `kept`, each multiplied by a factor."""
         weights = (self.weights[kept] * factors).astype(np.float32)
-        return Scale(self.columns[kept], self.centres[kept], self.spreads[kept], weights)
+        return ColumnScaler(self.columns[kept], self.centres[kept], self.spreads[kept], weights)
 
 
 @dataclass(frozen=True, eq=False)
-class Examples:
-    """The seeds' rows with their targets, and unlabelled rows, on one scale."""
+class Scaled(Scorer, kind="scaled", keys="scaler scorer"):
+    """A scorer of scaled columns."""
 
-    scale: Scale
+    scaler: ColumnScaler
+    scorer: Scorer
+
+    def __call__(self, rows: Any) -> Matrix:
+        return self.scorer(self.scaler(rows))
+
+
+@dataclass(frozen=True, eq=False)
+class Softmax(Scorer, kind="softmax", keys="logits"):
+    """Turns a scorer's logits into probabilities."""
+
+    logits: Scorer
+
+    def __call__(self, rows: Any) -> Matrix:
+        return softmax(self.logits(rows))
+
+
+@dataclass(frozen=True, eq=False)
+class LogRatios(Scorer, kind="log_ratios", keys="proba counts"):
+    """Log probabilities minus the log class prior, which the ensemble adds itself."""
+
+    proba: Scorer
+    counts: Matrix
+
+    def __call__(self, rows: Any) -> Matrix:
+        proba = np.maximum(self.proba(rows), 0) + _SMOOTHING / len(self.counts)
+        return np.log(proba / (self.counts + 0.5))
+
+
+class ColumnCandidate(Candidate):
+    """A model of the targets' conditional means, which for classes are their probabilities."""
+
+    # The scores are log odds already, so a small margin counts for little.
+    score_scale = 2.0
+
+    @abstractmethod
+    def fit_regression(self, problem: Problem) -> Scorer:
+        """A scorer from encoded rows to the mean of each target."""
+
+    def fit(self, problem: Problem) -> Fitted:
+        scorer = self.fit_regression(problem)
+        if problem.task == "classes":
+            scorer = LogRatios(scorer, problem.seeds.counts)
+        return Fitted(problem.dataset.columns, scorer)
+
+    def screening(self, problem: Problem) -> Screening | None:
+        return forest_screening(problem)
+
+
+class TrainingSet(NamedTuple):
+    """The seeds' scaled rows with their targets, and a sample of unlabelled rows."""
+
+    scaler: ColumnScaler
     rows: Floats
     targets: Floats
-    others: Floats
-    # For each feature: the input column that it came from, and its part of that column.
+    unlabelled: Floats
+    # For each feature: the input column that it came from, and its share of that column.
     sources: NDArray[np.intp]
-    parts: Matrix
+    shares: Matrix
 
 
-def examples_of(problem: Problem) -> Examples:
-    """At most `_MOST_SEEDS` of the seeds, and fewer with very many classes."""
+def suits_column_models(problem: Problem) -> bool:
     dataset, seeds = problem.dataset, problem.seeds
-    most = min(
-        _MOST_SEEDS,
-        _MOST_TARGETS // seeds.n_classes,
-        _LARGEST_TABLE // dataset.columns.table.shape[1],
+    if dataset.features is None or dataset.is_embedding:
+        return False
+    is_narrow = dataset.features.table.shape[1] <= _MAX_WIDTH
+    return is_narrow and seeds.n_classes <= _MAX_CLASSES and len(seeds.nodes) >= _MIN_SEEDS
+
+
+def forest_screening(problem: Problem) -> Screening | None:
+    """The forest is tried first on large data, and on many columns of one unit, such as pixels."""
+    dataset = problem.dataset
+    is_table = dataset.has_mixed_columns or dataset.columns.table.shape[1] < _MANY_COLUMNS
+    return Screening("forest") if dataset.is_large or not is_table else None
+
+
+def training_set(problem: Problem) -> TrainingSet:
+    """A bounded sample of the seeds, in their most relevant columns."""
+    table, seeds = problem.dataset.columns.table, problem.seeds
+    n_rows = min(
+        _MAX_SEEDS, _MAX_TARGET_CELLS // seeds.n_classes, _MAX_TABLE_CELLS // table.shape[1]
     )
-    kept = np.sort(np.random.default_rng(problem.seed).permutation(len(seeds.nodes))[:most])
-    scale, sources, parts, others = problem.label_free(_fit_scale)
-    rows = scale(dataset.columns.table[seeds.nodes[kept]])
-    targets = seeds.shares[kept].toarray().astype(np.float32)
-    most = np.clip(_MOST_CELLS // len(rows), _FEWEST_COLUMNS, _MOST_COLUMNS)
-    used = np.sort(np.argsort(-_relevance(rows, targets), kind="stable")[:most])
-    return Examples(
-        scale.reweighted(used, np.ones(len(used))),
-        rows.take(used, axis=1),
-        targets,
-        others.take(used, axis=1),
-        sources[used],
-        parts[used],
-    )
+    rng = np.random.default_rng(problem.random_seed)
+    kept = np.sort(rng.permutation(len(seeds.nodes))[:n_rows])
+    scaler, sources, shares, unlabelled = problem.cached_across_folds(_fit_scaler)
+    rows = scaler(table[seeds.nodes[kept]])
+    targets = seeds.targets[kept].toarray().astype(np.float32)
+    n_columns = np.clip(_MAX_SELECTED_CELLS // len(rows), _MIN_COLUMNS, _MAX_COLUMNS)
+    used = np.sort(np.argsort(-_relevance(rows, targets), kind="stable")[:n_columns])
+    rows, unlabelled = rows.take(used, axis=1), unlabelled.take(used, axis=1)
+    return TrainingSet(scaler.select(used), rows, targets, unlabelled, sources[used], shares[used])
 
 
 def _relevance(rows: Floats, targets: Floats) -> Floats:
@@ -107,31 +157,23 @@ def _relevance(rows: Floats, targets: Floats) -> Floats:
     return (covariances**2).sum(axis=1) / (rows.var(axis=0) + 1e-6)
 
 
-def _take(rows: Any, columns: NDArray[np.intp]) -> NDArray[Any]:
-    return rows[:, columns].toarray() if sparse.issparse(rows) else rows.take(columns, axis=1)
-
-
-def dense(rows: Any) -> NDArray[Any]:
-    return rows.toarray() if sparse.issparse(rows) else rows
-
-
-def _fit_scale(problem: Problem) -> tuple[Scale, NDArray[np.intp], Matrix, Floats]:
-    dataset = problem.dataset
-    nodes = np.concatenate([problem.unlabelled[:_SAMPLE], problem.seeds.nodes[:_SAMPLE]])
-    # One precision for any input, or rounding would settle the ties between a tree's splits.
-    sample = dense(dataset.columns.table[nodes]).astype(float, copy=False)
-    centres = np.sort(sample, axis=0)[(len(sample) - 1) // 2]  # Quicker than a quantile.
-    offsets = np.abs(sample / 2 - centres / 2)
-    # A mean in which the largest hundredth of the cells count no more than the next.
-    cap = np.quantile(offsets, 0.99, axis=0)
-    spreads = np.minimum(offsets, np.where(cap > 0, cap, np.inf)).mean(axis=0) * 2
+def _fit_scaler(problem: Problem) -> tuple[ColumnScaler, NDArray[np.intp], Matrix, Floats]:
+    dataset, size = problem.dataset, _N_ROWS_FOR_SCALER
+    sample = dataset.columns.table[np.append(problem.unlabelled[:size], problem.seeds.nodes[:size])]
+    # With the input's own precision, rounding would decide the ties between a tree's splits.
+    sample = (sample.toarray() if sparse.issparse(sample) else sample).astype(float, copy=False)
+    centres = np.sort(sample, axis=0)[(len(sample) - 1) // 2]  # This is quicker than a quantile.
+    deviations = np.abs(sample / 2 - centres / 2)
+    # The spread is the mean absolute deviation, winsorised at the 99th percentile.
+    cap = np.quantile(deviations, 0.99, axis=0)
+    spreads = np.minimum(deviations, np.where(cap > 0, cap, np.inf)).mean(axis=0) * 2
     columns = np.flatnonzero(spreads > 0) if spreads.any() else np.zeros(1, np.intp)
     spreads = np.where(spreads > 0, spreads, 1)[columns]
-    scale = Scale(columns, centres[columns], spreads, np.ones(len(columns), np.float32))
-    scaled, sources = scale(sample), np.unique(dataset.sources[columns], return_inverse=True)[1]
-    # A rare category or a column that seldom leaves one value must not be blown up.
-    unusual = np.minimum((scaled != 0).mean(axis=0), 0.5) + 1e-3
-    factors = np.sqrt(np.minimum(unusual * 4, 1)) / np.maximum(scaled.std(axis=0), 1e-6)
-    scale = scale.reweighted(np.arange(len(columns)), factors)
-    parts = unusual / np.bincount(sources, unusual)[sources]
-    return scale, sources, parts, scale(dataset.columns.table[problem.unlabelled[:_OTHERS]])
+    scaler = ColumnScaler(columns, centres[columns], spreads, np.ones(len(columns), np.float32))
+    scaled, sources = scaler(sample), np.unique(dataset.sources[columns], return_inverse=True)[1]
+    # Standardising would inflate a rare category, or a column that is nearly constant.
+    density = np.minimum((scaled != 0).mean(axis=0), 0.5) + 1e-3
+    factors = np.sqrt(np.minimum(density * 4, 1)) / np.maximum(scaled.std(axis=0), 1e-6)
+    scaler = scaler.select(np.arange(len(columns)), factors)
+    unlabelled = scaler(dataset.columns.table[problem.unlabelled[:_N_UNLABELLED]])
+    return scaler, sources, density / np.bincount(sources, density)[sources], unlabelled

@@ -1,4 +1,4 @@
-"""What the linear candidates share. They help where classes overlap and neighbours say little."""
+"""What the linear candidates share. They help where classes overlap."""
 
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from suffuse.labelling.candidates._base import Candidate, Fitted, Prior, Scorer, log_nearness
-from suffuse.labelling.candidates._priors import prior_of
+from suffuse.labelling.candidates._base import Candidate, Fitted, Scorer, log_similarity
+from suffuse.labelling.candidates._priors import Prior, prior_of
 from suffuse.labelling.candidates._problem import Problem
 from suffuse.labelling.data.backend import Matrix
 from suffuse.labelling.data.views import View
@@ -28,32 +28,32 @@ class Linear(Scorer, kind="linear", keys="slopes intercepts"):
 
 
 @dataclass(frozen=True, eq=False)
-class OnCoordinates(Candidate):
+class LinearCandidate(Candidate):
     """A linear classifier on a few dense columns."""
 
     view: View
 
     @classmethod
     def on_each_view(cls, name: str, problem: Problem) -> list[Self]:
-        """One on the coordinates, and one on their smoothed form, as far as the data has them."""
+        """One candidate on the coordinates and one on the smoothed ones, if the data has them."""
         dataset, usual = problem.dataset, prior_of(name, problem)
         if dataset.coordinates is None or problem.task != "classes":
             return []
         if dataset.smoothed is not None:
             smoothed = cls.named(f"smoothed {name}", problem, dataset.smoothed)
             return [smoothed, cls(name, usual, dataset.coordinates)]
-        # Most neighbours are mutual on a manifold of few dimensions, where planes do badly.
-        doubt = 1 if dataset.is_embedding else 0.5 / (1.001 - dataset.reciprocity)
-        return [cls(name, Prior(usual.shape / doubt, usual.rate * doubt), dataset.coordinates)]
+        # Mostly mutual neighbours indicate a curved manifold, on which linear models do badly.
+        penalty = 1 if dataset.is_embedding else 0.5 / (1.001 - dataset.reciprocity)
+        return [cls(name, Prior(usual.shape / penalty, usual.rate * penalty), dataset.coordinates)]
 
     def fit(self, problem: Problem) -> Fitted:
         table, seeds = self.view.table, problem.seeds
-        labelled, others = (table[n].astype(float) for n in (seeds.nodes, problem.unlabelled))
-        return Fitted(self.view, self.solve(labelled, seeds.shares, others))
+        labelled, unlabelled = (table[n].astype(float) for n in (seeds.nodes, problem.unlabelled))
+        return Fitted(self.view, self.solve(labelled, seeds.targets, unlabelled))
 
     def log_influence(self, problem: Problem, node: int) -> Matrix:
-        return log_nearness(self.view, problem.seeds.nodes, node)
+        return log_similarity(self.view, problem.seeds.nodes, node)
 
     @abstractmethod
-    def solve(self, labelled: Matrix, shares: sparse.csr_array, others: Matrix) -> Linear:
-        """The classifier for `labelled` rows with these class shares, given unlabelled `others`."""
+    def solve(self, labelled: Matrix, targets: sparse.csr_array, unlabelled: Matrix) -> Linear:
+        """Fit the classifier to `labelled` rows and their class probabilities."""

@@ -1,4 +1,4 @@
-"""What is expected of each candidate before any label is held out."""
+"""The prior on each candidate's stacking weight, which decides while labels are few."""
 
 from typing import NamedTuple
 
@@ -7,7 +7,7 @@ from suffuse.labelling.data.dataset import Dataset
 
 
 class Prior(NamedTuple):
-    """A gamma prior on a weight: `shape` / `rate` without evidence, and firmer at a high rate."""
+    """A gamma prior. Without evidence the weight is `shape` / `rate`, and a high rate is firm."""
 
     shape: float
     rate: float = 0.8
@@ -15,7 +15,7 @@ class Prior(NamedTuple):
 
 # The shapes for each kind of data. `python benches/priors.py` fits all but those for a given graph.
 SHAPES = {
-    "one unit": {
+    "homogeneous": {
         "near spreading": 0.2,
         "spreading": 0.6,
         "far spreading": 5.4,
@@ -52,7 +52,7 @@ SHAPES = {
         "wide ridge": 0.6,
         "self-training": 0.2,
     },
-    "beside": {"wide ridge": 0.3, "spreading": 0.3, "k-means": 0.2, "ridge": 0.2},
+    "extra view": {"wide ridge": 0.3, "spreading": 0.3, "k-means": 0.2, "ridge": 0.2},
     "graph": {
         "near spreading": 0.02,
         "spreading": 0.26,
@@ -64,19 +64,20 @@ SHAPES = {
         "smoothed ridge": 1.0,
     },
 }
-# A candidate that is not listed must earn its weight.
+# The shape for a candidate that is not listed, which gets weight only on good evidence.
 _UNLISTED = 0.02
-# Features of one unit may be a table too. With this many labels per class, both count alike.
-_LABELS_TO_TELL = 10
+# Homogeneous features may also be a table. With this many labels per class, both priors count
+# equally.
+_LABELS_FOR_EQUAL_MIX = 10
 
 
 def kind_of_data(dataset: Dataset) -> str:
-    """Its key in `SHAPES`."""
+    """The dataset's key in `SHAPES`."""
     if dataset.has_given_edges:
         return "graph"
     if dataset.has_mixed_columns:
         return "table"
-    return "text" if dataset.is_embedding else "one unit"
+    return "text" if dataset.is_embedding else "homogeneous"
 
 
 def prior_for(name: str, kind: str) -> Prior:
@@ -88,8 +89,8 @@ def prior_of(name: str, problem: Problem) -> Prior:
     """The prior of a built-in candidate on the problem's features or graph."""
     kind, seeds = kind_of_data(problem.dataset), problem.seeds
     own = prior_for(name, kind)
-    if kind != "one unit":
+    if kind != "homogeneous":
         return own
     spare = max(len(seeds.nodes) / seeds.n_classes - 1, 0)
-    share = spare / (spare + _LABELS_TO_TELL)
+    share = spare / (spare + _LABELS_FOR_EQUAL_MIX)
     return Prior(own.shape ** (1 - share) * prior_for(name, "table").shape ** share)

@@ -1,99 +1,100 @@
-"""What a candidate is fitted on, and the folds into which that is cut."""
+"""What a candidate is fitted on, and how that is split into folds."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from suffuse._base.errors import InputError
 from suffuse._base.runtime import Runtime
+from suffuse.graph import Graph
 from suffuse.labelling.candidates._seeds import NodeLabels, Seeds
 from suffuse.labelling.data.backend import Positions
 from suffuse.labelling.data.dataset import Dataset
 from suffuse.propagate import Solver
-from suffuse.targets import TaskName
+from suffuse.targets import NO_GROUP, Labels, TaskName
 
 T = TypeVar("T")
 
 N_FOLDS = 5
-_SAMPLE_PER_CLASS, _SMALLEST_SAMPLE, _LARGEST_SAMPLE = 10, 3000, 20_000
-# Enough rows to fit a few weights on, and fewer if each has very many classes.
-_ENOUGH_ROWS = 2000
-_ENOUGH_CELLS = 2**19
+_SAMPLE_PER_CLASS, _MIN_SAMPLE, _MAX_SAMPLE = 10, 3000, 20_000
+# This many rows are enough to fit a few weights. With very many classes, fewer are used.
+_ENOUGH_ROWS, _ENOUGH_CELLS = 2000, 2**19
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """The data, its seeds, and a sample of the other nodes that they reach, in random order."""
+    """A dataset with its seeds, and a shuffled sample of the unlabelled nodes that they reach."""
 
     dataset: Dataset
     seeds: Seeds
     unlabelled: Positions
     solver: Solver
-    seed: int
+    random_seed: int
     task: TaskName
-    # The problem of which this one is a fold, and how many folds may be fitted at once.
-    whole: "Problem | None" = None
+    # For a fold: the whole problem, and how many folds may be fitted at once.
+    parent: "Problem | None" = None
     n_folds: int = 1
-    _kept: dict[Any, Any] = field(default_factory=dict, init=False)
-
-    def shared(self, compute: Callable[["Problem"], T]) -> T:
-        """`compute(self)`, worked out once for all the candidates that need it."""
-        if compute not in self._kept:
-            self._kept[compute] = compute(self)
-        return self._kept[compute]
-
-    def label_free(self, compute: Callable[["Problem"], T]) -> T:
-        """As `shared`, for what reads no label and so serves all folds."""
-        return (self.whole or self).shared(compute)
+    _cache: dict[Any, Any] = field(default_factory=dict, init=False)
 
     @classmethod
-    def pose(
+    def create(
         cls,
         dataset: Dataset,
-        labels: NodeLabels,
+        labels: Labels,
+        by_node: NodeLabels,
         solver: Solver,
         rng: np.random.Generator,
-        task: TaskName = "classes",
     ) -> "Problem":
-        if len(labels.nodes) == 0:
+        if len(by_node.nodes) == 0:
             raise InputError(
                 "y labels only rows whose cells are all empty",
                 "label some others",
                 code="only_empty_rows_labelled",
             )
-        dataset = dataset.for_labels(len(labels.nodes))
-        seeds = Seeds.place(dataset.backend, labels.nodes, labels.means, dataset.has_features)
+        dataset = dataset.for_labels(len(by_node.nodes))
+        groups = _fold_groups(dataset, labels, by_node.nodes)
+        seeds = Seeds.on_graph(
+            dataset.backend, by_node.nodes, by_node.means, groups, dataset.has_features
+        )
         free = seeds.reached()
         free[seeds.nodes] = False
-        size = np.clip(_SAMPLE_PER_CLASS * seeds.n_classes, _SMALLEST_SAMPLE, _LARGEST_SAMPLE)
+        size = np.clip(_SAMPLE_PER_CLASS * seeds.n_classes, _MIN_SAMPLE, _MAX_SAMPLE)
         sample = rng.choice(np.flatnonzero(free), min(free.sum(), size), False)
-        return cls(dataset, seeds, sample, solver, int(rng.spawn(1)[0].integers(2**31)), task)
+        random_seed = int(rng.spawn(1)[0].integers(2**31))
+        return cls(dataset, seeds, sample, solver, random_seed, labels.task)
+
+    def cached(self, compute: Callable[["Problem"], T]) -> T:
+        """`compute(self)`, which is called once for all the candidates that need it."""
+        if compute not in self._cache:
+            self._cache[compute] = compute(self)
+        return self._cache[compute]
+
+    def cached_across_folds(self, compute: Callable[["Problem"], T]) -> T:
+        """As `cached`, for a function that reads no targets and can therefore serve all folds."""
+        return (self.parent or self).cached(compute)
 
     @property
     def enough_rows(self) -> int:
-        """How many rows a fit of a few weights, or an estimate, needs at most."""
+        """The most rows that an estimate, or a fit of a few weights, needs."""
         return min(_ENOUGH_ROWS, max(_ENOUGH_CELLS // self.seeds.n_classes, 300))
 
     @property
-    def own_runtime(self) -> Runtime:
+    def fold_runtime(self) -> Runtime:
         """This fold's share of the threads, without a progress bar."""
         return Runtime(max(self.solver.runtime.n_threads // self.n_folds, 1))
 
-    def holding_out(self, held: Positions, n_folds: int = 1) -> "Fold":
+    def hold_out(self, held: Positions, n_folds: int = 1) -> "Fold":
         """The fold that hides the seeds at these positions."""
+        training = replace(self, seeds=self.seeds.without(held), parent=self, n_folds=n_folds)
         sample = self.unlabelled[: self.enough_rows // 4 if self.task == "classes" else 0]
-        return Fold(
-            replace(self, seeds=self.seeds.without(held), whole=self, n_folds=n_folds),
-            held,
-            self.seeds.nodes[held],
-            sample,
-        )
+        return Fold(training, held, self.seeds.nodes[held], sample)
 
 
 class Fold(NamedTuple):
-    """A problem without the seeds `held`. Their nodes are scored, and an unlabelled sample."""
+    """A problem without the seeds `held`. Their nodes are scored, and so is a `sample`."""
 
     training: Problem
     held: Positions
@@ -101,27 +102,44 @@ class Fold(NamedTuple):
     sample: Positions
 
     @property
-    def probes(self) -> Positions:
+    def scored_nodes(self) -> Positions:
         return np.concatenate([self.held_nodes, self.sample])
 
 
-def draw_folds(problem: Problem, rng: np.random.Generator, every: bool = False) -> list[Fold]:
-    """Stratified folds: of `every` seed, or of enough that are not their class's only one.
+def make_folds(problem: Problem, rng: np.random.Generator, hold_all: bool = False) -> list[Fold]:
+    """Grouped folds, stratified by class.
 
-    Near copies share a fold, or each would give the others away.
+    Unless `hold_all`, only enough seeds are held out, and none that is the only one of its class.
     """
     seeds = problem.seeds
-    _, leaders, group = np.unique(problem.dataset.groups(seeds.nodes), True, True)
-    # Each class is called after its first seed, so that the folds do not depend on its name.
+    _, leaders, group = np.unique(seeds.groups, True, True)
+    # Each class is numbered by its first seed, so that the folds do not depend on its name.
     _, firsts, codes = np.unique(seeds.classes[leaders], True, True)
     classes, order = firsts[codes], rng.permutation(len(leaders))
     if problem.task != "classes":
         classes = np.zeros_like(classes)
-    elif not every:
+    elif not hold_all:
         order = order[(np.bincount(classes)[classes[order]] > 1) & (seeds.n_classes > 1)]
     order = order[np.argsort(classes[order], kind="stable")]
-    parts = [order[fold::N_FOLDS] for fold in range(min(N_FOLDS, len(order)) * (len(leaders) > 1))]
-    if parts and not every:
+    n_folds = min(N_FOLDS, len(order)) if len(leaders) > 1 else 0
+    parts = [order[fold::N_FOLDS] for fold in range(n_folds)]
+    if parts and not hold_all:
         enough = problem.enough_rows
         parts = [rng.permutation(part)[:enough] for part in parts[: -(-enough // len(parts[0]))]]
-    return [problem.holding_out(np.flatnonzero(np.isin(group, part)), len(parts)) for part in parts]
+    return [problem.hold_out(np.flatnonzero(np.isin(group, part)), len(parts)) for part in parts]
+
+
+def _fold_groups(dataset: Dataset, labels: Labels, nodes: Positions) -> NDArray[Any]:
+    """A number for each of `nodes`, shared by near duplicates and by labels of one group.
+
+    In different folds, such rows would give one another's labels away.
+    """
+    duplicates, of_labels = dataset.groups(nodes), dataset.node_of_row[labels.rows]
+    grouped = (labels.groups != NO_GROUP) & (of_labels >= 0)
+    if not grouped.any():
+        return duplicates
+    codes = np.unique(duplicates, return_inverse=True)[1]
+    sources = codes[np.searchsorted(nodes, of_labels[grouped])]
+    targets = len(nodes) + np.unique(labels.groups[grouped], return_inverse=True)[1]
+    links = Graph.from_edges(sources, targets, nodes=range(targets.max() + 1))
+    return links.components()[codes]

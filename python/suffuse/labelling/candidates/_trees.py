@@ -1,7 +1,7 @@
-"""What forests and boosting share: the fitted trees, and which features a split tries."""
+"""Decision trees, and the training set with its columns weighted by the trees' importances."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,63 +9,92 @@ from numpy.typing import NDArray
 from suffuse import _core
 from suffuse._base.runtime import Runtime
 from suffuse.labelling.candidates._base import Scorer
-from suffuse.labelling.candidates._columns import Examples, Floats, examples_of, has_columns
+from suffuse.labelling.candidates._columns import ColumnScaler, Floats, TrainingSet, training_set
 from suffuse.labelling.candidates._problem import Problem
 from suffuse.labelling.data.backend import Matrix
 
-# A split costs as much more as there are classes.
-_MOST_CLASSES = 128
-_FEWEST_SEEDS = 8
+_N_TREES, _N_EXTRA_TREES = 64, 32
 # With more labels than this, fewer trees with larger leaves do as well.
 _MANY_SEEDS = 1000
-# A column of categories is tried at most as often as this many columns of numbers.
-_MOST_TURNS = 2
+# A categorical column is tried at most as often as this many numeric columns.
+_MAX_CATEGORY_WEIGHT = 2
+_IMPORTANCE_POWER = 0.75
+_MAX_WEIGHTED_COLUMNS = 256
 
 
 @dataclass(frozen=True, eq=False)
-class Trees(Scorer, kind="trees", keys="integers floats start"):
-    """`start` plus the leaves that a row reaches. The arrays are the kernel's."""
+class Trees(Scorer, kind="trees", keys="integers floats intercepts"):
+    """`intercepts` plus the leaves that a row reaches. The arrays have the kernel's layout."""
 
     integers: list[NDArray[np.int32]]
     floats: list[Floats]
-    start: Matrix
+    intercepts: Matrix
 
     def __call__(self, rows: Any) -> Matrix:
-        sums = _core.trees.predict(self.integers, self.floats, rows, len(self.start), Runtime(1))
-        return np.add(sums, self.start, out=sums)
+        n_targets = len(self.intercepts)
+        sums = _core.trees.predict(self.integers, self.floats, rows, n_targets, Runtime(1))
+        return np.add(sums, self.intercepts, out=sums)
 
 
-def suits_trees(problem: Problem) -> bool:
-    seeds = problem.seeds
-    return (
-        has_columns(problem)
-        and seeds.n_classes <= _MOST_CLASSES
-        and len(seeds.nodes) >= _FEWEST_SEEDS
-    )
+class WeightedSet(NamedTuple):
+    """The training set with a total variance of 1, and the most important column first."""
+
+    scaler: ColumnScaler
+    rows: Floats
+    targets: Floats
+    unlabelled: Floats
+    importances: Matrix
 
 
-def chances_of(examples: Examples) -> Matrix:
-    """How likely a split is to try each feature. Their sum counts the columns."""
-    sizes = np.bincount(examples.sources)[examples.sources]
-    return examples.parts * np.minimum(np.sqrt(sizes), _MOST_TURNS)
+def feature_weights(training: TrainingSet) -> Matrix:
+    """How likely a split is to try each feature. Their sum is about the number of columns."""
+    sizes = np.bincount(training.sources)[training.sources]
+    return training.shares * np.minimum(np.sqrt(sizes), _MAX_CATEGORY_WEIGHT)
 
 
 def grow_forest(
-    problem: Problem, rows: Floats, chances: Matrix, n_trees: int, n_tries: float, extra: bool
+    problem: Problem, rows: Floats, weights: Matrix, n_trees: int, n_tries: float, extra: bool
 ) -> tuple[Trees, Matrix]:
-    """The trees for the problem's examples as `rows`, and each feature's share of their gain."""
-    targets = problem.shared(examples_of).targets
-    plenty = max(len(rows) / _MANY_SEEDS, 1)
+    """A forest on `rows`, one for each of the training set, and its feature importances."""
+    targets = problem.cached(training_set).targets
+    shrinkage = max(len(rows) / _MANY_SEEDS, 1) ** 0.5
     integers, floats, gains = _core.trees.forest(
         rows,
         targets,
-        chances,
-        n_trees=round(n_trees / plenty**0.5),
+        weights,
+        n_trees=round(n_trees / shrinkage),
         n_tries=max(round(n_tries), 1),
-        min_rows=round(plenty**0.5),
+        min_rows=round(shrinkage),
         extra=extra,
-        seed=problem.seed,
-        runtime=problem.own_runtime,
+        seed=problem.random_seed,
+        runtime=problem.fold_runtime,
     )
     gains = np.maximum(gains, 0) + 1e-12
     return Trees(integers, floats, np.zeros(targets.shape[1])), gains / gains.sum()
+
+
+def random_forest(problem: Problem) -> tuple[Trees, Matrix]:
+    """A split tries a third of the columns, so that a few decisive ones are found among many."""
+    training = problem.cached(training_set)
+    weights = feature_weights(training)
+    n_tries = max(min(weights.sum() / 3, 3 * weights.sum() ** 0.5), 2)
+    return grow_forest(problem, training.rows, weights, _N_TREES, n_tries, extra=False)
+
+
+def weighted_set(problem: Problem) -> WeightedSet:
+    training = problem.cached(training_set)
+    weights = feature_weights(training)
+    # A random forest's importances favour columns with many values, and those of extra trees don't.
+    n_tries = 2 * weights.sum() ** 0.5
+    _, unbiased = grow_forest(problem, training.rows, weights, _N_EXTRA_TREES, n_tries, extra=True)
+    own = (problem.cached(random_forest)[1] + unbiased) / 2
+    pooled = np.bincount(training.sources, own)[training.sources] * training.shares
+    # The two features of a binary column get equal weights, or a third category would resemble one.
+    importances = np.where(training.shares == 0.5, pooled, (own + pooled) / 2)
+    kept = np.argsort(-importances, kind="stable")[:_MAX_WEIGHTED_COLUMNS]
+    parts = training.rows[:, kept], training.unlabelled[:, kept]
+    factors = importances[kept] ** _IMPORTANCE_POWER
+    factors /= (np.concatenate(parts).var(axis=0) @ factors**2) ** 0.5 or 1
+    rows, unlabelled = (np.multiply(part, factors, dtype=np.float32, order="C") for part in parts)
+    scaler = training.scaler.select(kept, factors)
+    return WeightedSet(scaler, rows, training.targets, unlabelled, importances[kept])

@@ -1,37 +1,37 @@
-"""The nearest centre, with centres that start at the labels and follow the unlabelled rows."""
+"""Seeded k-means: the centroids start at the labels and then follow the unlabelled rows."""
 
 import numpy as np
 from scipy import sparse
 
-from suffuse.labelling.candidates._linear import Linear, OnCoordinates
+from suffuse.labelling.candidates._linear import Linear, LinearCandidate
 from suffuse.labelling.candidates._problem import Problem
 from suffuse.labelling.data.backend import Matrix, Positions
 
-_STEPS = 12
+_MAX_STEPS = 12
 _SCORES_IN_CACHE = 2**17
-# Together, the labelled rows weigh at least this share of the others.
+# Together, the labelled rows weigh at least this share of the unlabelled ones.
 _LABELS_WEIGHT = 0.1
 
 
-class KMeans(OnCoordinates):
-    def solve(self, labelled: Matrix, shares: sparse.csr_array, others: Matrix) -> Linear:
-        weight = max(1, _LABELS_WEIGHT * len(others) / len(labelled))
-        sums, counts = weight * (shares.T @ labelled), weight * shares.sum(axis=0)
+class KMeans(LinearCandidate):
+    def solve(self, labelled: Matrix, targets: sparse.csr_array, unlabelled: Matrix) -> Linear:
+        weight = max(1, _LABELS_WEIGHT * len(unlabelled) / len(labelled))
+        sums, counts = weight * (targets.T @ labelled), weight * targets.sum(axis=0)
         absent = counts == 0
         on_sphere = np.allclose(np.linalg.norm(labelled, axis=1), 1, atol=1e-3)
         to_model = _nearest_direction if on_sphere else _nearest_centre
         model = to_model(sums, counts + absent)
-        nearest, rows = np.full(len(others), -1), np.arange(len(others) + 1)
-        for _ in range(_STEPS if len(others) else 0):
+        nearest, rows = np.full(len(unlabelled), -1), np.arange(len(unlabelled) + 1)
+        for _ in range(_MAX_STEPS if len(unlabelled) else 0):
             present = Linear(model.slopes, np.where(absent, -np.inf, model.intercepts))
-            previous, nearest = nearest, _best_classes(present, others)
+            previous, nearest = nearest, _best_classes(present, unlabelled)
             if np.array_equal(previous, nearest):
                 break
             members = sparse.csc_array(
-                (np.ones(len(others)), nearest, rows), (len(counts), len(others))
+                (np.ones(len(unlabelled)), nearest, rows), (len(counts), len(unlabelled))
             )
             sizes = np.bincount(nearest, minlength=len(counts))
-            model = to_model(sums + members @ others, counts + absent + sizes)
+            model = to_model(sums + members @ unlabelled, counts + absent + sizes)
         return model
 
 
@@ -50,6 +50,6 @@ def _nearest_centre(sums: Matrix, counts: Matrix) -> Linear:
 
 
 def _nearest_direction(sums: Matrix, counts: Matrix) -> Linear:
-    """On a sphere, the centre of a loose class lies deep inside, and would be near to all rows."""
+    """Spherical k-means. The plain centroid of a diffuse class would be near to all rows."""
     directions = sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-12)
     return Linear(np.ascontiguousarray(directions.T), np.zeros(len(counts)))

@@ -5,32 +5,31 @@ from dataclasses import dataclass
 import numpy as np
 
 from suffuse.labelling.candidates._base import Candidate, Fitted, Scorer
-from suffuse.labelling.candidates._by_column import ByColumn, Scaled
+from suffuse.labelling.candidates._columns import ColumnCandidate, Scaled, suits_column_models
 from suffuse.labelling.candidates._linear import Linear
 from suffuse.labelling.candidates._problem import Problem
-from suffuse.labelling.candidates._trees import suits_trees
-from suffuse.labelling.candidates._weighted import weighted_examples
+from suffuse.labelling.candidates._trees import weighted_set
 from suffuse.labelling.data.backend import Matrix
 from suffuse.labelling.data.views import View
 
 _PENALTIES = np.logspace(-4, 2, 13)
-_FEWEST_SEEDS = 5
+_MIN_SEEDS = 5
 
 
 @dataclass(frozen=True, eq=False)
-class OnView(Candidate):
+class ViewRidge(Candidate):
     view: View
 
     def fit(self, problem: Problem) -> Fitted:
-        rows, targets = self.view.table[problem.seeds.nodes], problem.seeds.shares.toarray()
+        rows, targets = self.view.table[problem.seeds.nodes], problem.seeds.targets.toarray()
         return Fitted(self.view, fit_ridge(rows.astype(float), targets))
 
 
-class OnWeighted(ByColumn):
-    def fit_means(self, problem: Problem) -> Scorer:
-        weighted = problem.shared(weighted_examples)
+class WeightedRidge(ColumnCandidate):
+    def fit_regression(self, problem: Problem) -> Scorer:
+        weighted = problem.cached(weighted_set)
         return Scaled(
-            weighted.scale, fit_ridge(weighted.rows.astype(float), weighted.targets.astype(float))
+            weighted.scaler, fit_ridge(weighted.rows.astype(float), weighted.targets.astype(float))
         )
 
 
@@ -38,27 +37,27 @@ def propose(problem: Problem) -> list[Candidate]:
     dataset = problem.dataset
     views = {"ridge": dataset.coordinates, "smoothed ridge": dataset.smoothed}
     if problem.task == "classes" or (
-        len(problem.seeds.nodes) < _FEWEST_SEEDS and dataset.smoothed is None
+        len(problem.seeds.nodes) < _MIN_SEEDS and dataset.smoothed is None
     ):
         return []
     found: list[Candidate] = [
-        OnView.named(n, problem, view) for n, view in views.items() if view is not None
+        ViewRidge.named(n, problem, view) for n, view in views.items() if view is not None
     ]
-    return found + [OnWeighted.named("weighted ridge", problem)] * suits_trees(problem)
+    return found + [WeightedRidge.named("weighted ridge", problem)] * suits_column_models(problem)
 
 
 def fit_ridge(rows: Matrix, targets: Matrix) -> Linear:
-    """The errors of leaving each row out have a closed form, so all penalties share one SVD."""
+    """Leave-one-out errors have a closed form, so all penalties share one SVD."""
     centre, mean = rows.mean(axis=0), targets.mean(axis=0)
-    left, sizes, right = np.linalg.svd(rows - centre, full_matrices=False)
+    left, singular, right = np.linalg.svd(rows - centre, full_matrices=False)
     along = left.T @ (targets - mean)
 
     def error(penalty: float) -> float:
-        kept = sizes**2 / (sizes**2 + penalty)
+        kept = singular**2 / (singular**2 + penalty)
         leverages = np.minimum(left**2 @ kept + 1 / len(rows), 1 - 1e-9)
         return float(
             (((targets - mean - left * kept @ along) / (1 - leverages)[:, None]) ** 2).sum()
         )
 
-    slopes = right.T * (sizes / (sizes**2 + min(_PENALTIES, key=error))) @ along
+    slopes = right.T * (singular / (singular**2 + min(_PENALTIES, key=error))) @ along
     return Linear(slopes, mean - centre @ slopes)

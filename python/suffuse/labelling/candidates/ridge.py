@@ -1,25 +1,25 @@
-"""Least squares in which every class weighs the same."""
+"""A ridge classifier with balanced class weights."""
 
 import numpy as np
 from scipy import sparse
 
-from suffuse.labelling.candidates._linear import Linear, OnCoordinates
+from suffuse.labelling.candidates._linear import Linear, LinearCandidate
 from suffuse.labelling.candidates._problem import Problem
 from suffuse.labelling.data.backend import Matrix
 
 _PENALTY = 1.0
 
 
-class Ridge(OnCoordinates):
-    def solve(self, labelled: Matrix, shares: sparse.csr_array, others: Matrix) -> Linear:
-        counts = shares.sum(axis=0)
-        weights = shares @ np.divide(1, counts, out=np.zeros_like(counts), where=counts > 0)
+class Ridge(LinearCandidate):
+    def solve(self, labelled: Matrix, targets: sparse.csr_array, unlabelled: Matrix) -> Linear:
+        counts = targets.sum(axis=0)
+        weights = targets @ np.divide(1, counts, out=np.zeros_like(counts), where=counts > 0)
         weights *= len(weights) / weights.sum()
         mean = weights @ labelled / len(weights)
         weighted = (labelled - mean) * weights[:, None]
         gram = weighted.T @ (labelled - mean) + _PENALTY * np.eye(len(mean))
-        slopes = np.linalg.solve(gram, (shares.T @ weighted).T)
-        return Linear(slopes, shares.T @ weights / len(weights) - mean @ slopes)
+        slopes = np.linalg.solve(gram, (targets.T @ weighted).T)
+        return Linear(slopes, targets.T @ weights / len(weights) - mean @ slopes)
 
 
 def propose(problem: Problem) -> list[Ridge]:

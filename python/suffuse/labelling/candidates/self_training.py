@@ -1,32 +1,34 @@
-"""One round of self-training: a plane through many coordinates, fitted to guessed labels too.
+"""One round of self-training: a ridge classifier that is fitted again with pseudo-labels.
 
-Words that go with a class's labelled ones then count for it, though no label has them.
+A word then counts for a class if it occurs with that class's words, even in no labelled row.
 """
 
 import numpy as np
 from scipy import sparse
 
-from suffuse.labelling.candidates._linear import Linear, OnCoordinates
+from suffuse.labelling.candidates._linear import Linear, LinearCandidate
 from suffuse.labelling.candidates._problem import Problem
 from suffuse.labelling.candidates.ridge import Ridge
 from suffuse.labelling.data.backend import Matrix
 
-# The surer share of each class's guesses is kept.
+# The most confident share of each class's pseudo-labels is kept.
 _KEPT = 0.5
 
 
-class SelfTraining(OnCoordinates):
-    def solve(self, labelled: Matrix, shares: sparse.csr_array, others: Matrix) -> Linear:
+class SelfTraining(LinearCandidate):
+    def solve(self, labelled: Matrix, targets: sparse.csr_array, unlabelled: Matrix) -> Linear:
         ridge = Ridge(self.name, self.prior, self.view)
-        first = ridge.solve(labelled, shares, others)
-        scores = first(others)
-        guesses, leads = scores.argmax(axis=1), scores.max(axis=1)
-        order = np.lexsort((-leads, guesses))
-        ranks = np.arange(len(order)) - np.searchsorted(guesses[order], guesses[order])
-        kept = order[ranks < _KEPT * np.bincount(guesses)[guesses[order]]]
-        guessed = sparse.eye_array(shares.shape[1], format="csr")[guesses[kept]]
+        first = ridge.solve(labelled, targets, unlabelled)
+        scores = first(unlabelled)
+        predicted, best = scores.argmax(axis=1), scores.max(axis=1)
+        order = np.lexsort((-best, predicted))
+        ranks = np.arange(len(order)) - np.searchsorted(predicted[order], predicted[order])
+        kept = order[ranks < _KEPT * np.bincount(predicted)[predicted[order]]]
+        pseudo = sparse.eye_array(targets.shape[1], format="csr")[predicted[kept]]
         return ridge.solve(
-            np.vstack([labelled, others[kept]]), sparse.vstack([shares, guessed], "csr"), others
+            np.vstack([labelled, unlabelled[kept]]),
+            sparse.vstack([targets, pseudo], "csr"),
+            unlabelled,
         )
 
 

@@ -15,35 +15,35 @@ from suffuse.labelling.candidates._seeds import Seeds
 from suffuse.labelling.data.backend import LocalBackend, Matrix, Positions
 from suffuse.labelling.data.views import NeighborMean, Transform, View, Zeros
 
-# Shares below this are all alike: no more than a trace.
-_TRACE = 1e-4
-# Folds share a pass over the graph, unless reading each at all the others' nodes costs more.
+# This is added before the logarithm, so that differences among tiny shares do not count.
+_SMOOTHING = 1e-4
+# Folds share a pass over the graph, unless they have so many columns that it costs more.
 _COLUMNS_PER_PASS = 80
 _LARGE_FOLD = 2000
 _MANY_CLASSES, _MANY_SCORES = 64, 2**23
 # Sparse walks take this many steps for each that a typical node lies from a label.
-_STEPS_PER_HOP, _FEWEST_STEPS, _MOST_STEPS = 4, 12, 32
+_STEPS_PER_HOP, _MIN_STEPS, _MAX_STEPS = 4, 12, 32
 
 
 @dataclass(frozen=True)
-class LogShares(Scorer, kind="log shares"):
+class LogShares(Scorer, kind="log_shares"):
     """The logarithm of each score's share of its row."""
 
     def __call__(self, rows: Any) -> Matrix:
         if sparse.issparse(rows):  # Its rows are shares already.
-            entries, scores = rows.tocoo(), np.full(rows.shape, np.log(_TRACE))
-            scores[entries.coords] = np.log(entries.data.astype(float) + _TRACE)
+            entries, scores = rows.tocoo(), np.full(rows.shape, np.log(_SMOOTHING))
+            scores[entries.coords] = np.log(entries.data.astype(float) + _SMOOTHING)
             return scores
         scores = np.maximum(rows, 0, dtype=np.float64)
         totals = np.einsum("...c->...", scores)[..., None]
         scores /= np.where(totals > 0, totals, 1)
-        scores += _TRACE
+        scores += _SMOOTHING
         return np.log(scores, out=scores)
 
 
 @dataclass(frozen=True, eq=False)
-class Means(Scorer, kind="means", keys="mean"):
-    """Spread targets over the last column, which is the spread of ones; `mean` where that is 0."""
+class WeightedMeans(Scorer, kind="weighted_means", keys="mean"):
+    """Divides the spread targets by the last column, the spread of ones; `mean` if that is 0."""
 
     mean: Matrix
 
@@ -56,8 +56,9 @@ class Means(Scorer, kind="means", keys="mean"):
 @dataclass(frozen=True, eq=False)
 class Spreading(Candidate):
     alpha: float
-    # Only walks of even length count, which suits edges that join unlike nodes.
+    # Only walks of even length count, which suits heterophilous graphs.
     two_hop: bool = False
+    is_costly = True
 
     @property
     def alphas(self) -> list[float]:
@@ -68,10 +69,10 @@ class Spreading(Candidate):
         dataset, seeds = problem.dataset, problem.seeds
         if self.two_hop:
             every = np.arange(dataset.backend.n_nodes)
-            scores = probe([problem], every, self.alphas)[:, :, 0].mean(axis=1)
+            scores = spread_approximately([problem], every, self.alphas)[:, :, 0].mean(axis=1)
             return Fitted(View(scores, Zeros(scores.shape[1])), scorer_for(problem))
         solver, backend = replace(problem.solver, alpha=self.alpha), dataset.backend
-        solution = backend.solve(solver, seeds.nodes, spread_from(seeds, problem).toarray())
+        solution = backend.solve(solver, seeds.nodes, seed_masses(seeds, problem).toarray())
         shares = backend.map(partial(np.asarray, dtype=np.float32), solution.scores)
         transform: Transform = Zeros(shares.shape[1])
         if dataset.lookup is not None and isinstance(backend, LocalBackend):
@@ -85,37 +86,34 @@ class Spreading(Candidate):
 
     @classmethod
     def score_folds(cls, group: Sequence[Self], folds: Sequence[Fold]) -> Iterator[list[Matrix]]:
-        """One series of Chebyshev polynomials serves all ranges, and is read only at the probes."""
+        """One series of Chebyshev polynomials serves all ranges, and is read only where needed."""
         alphas = sorted(alpha for candidate in group for alpha in candidate.alphas)
-        for fold, readings in zip(folds, _probe_folds(folds, alphas), strict=True):
+        for fold, spread in zip(folds, _spread_folds(folds, alphas), strict=True):
             scorer = scorer_for(fold.training)
             places = (np.searchsorted(alphas, candidate.alphas) for candidate in group)
-            yield [scorer(readings[:, own].mean(axis=1)) for own in places]
+            yield [scorer(spread[:, own].mean(axis=1)) for own in places]
 
     def log_influence(self, problem: Problem, node: int) -> Matrix:
         """Influence is symmetric, so one solve from the node gives that of every seed on it."""
         solver, seeds = replace(problem.solver, alpha=self.alpha), problem.seeds
         found = solver.solve(problem.dataset.graph, np.array([node]), np.ones((1, 1)), scores=False)
         levels = np.where(found.reached, found.levels, -np.inf)[seeds.nodes]
-        return levels + np.log(seeds.degrees) / 2 + np.log(balanced(seeds).sum(axis=1))
-
-    @property
-    def is_costly(self) -> bool:
-        return True
+        masses = balanced_targets(seeds).sum(axis=1) if problem.task == "classes" else 1
+        return levels + np.log(seeds.degrees) / 2 + np.log(masses)
 
 
 class SparseSpreading(Spreading):
-    """For many classes on a large neighbour graph: each node keeps only its best few."""
+    """For many classes on a large neighbour graph: each node keeps only its top scores."""
 
     def fit(self, problem: Problem) -> Fitted:
         backend, lookup, seeds = problem.dataset.local, problem.dataset.lookup, problem.seeds
         assert lookup is not None
-        given = balanced(seeds).tocsr().tocoo()  # In the order of the nodes.
+        given = balanced_targets(seeds).tocsr().tocoo()  # In the order of the nodes.
         # Without a floor, a seed that has no edges would round all others to 0.
         degrees = np.maximum(seeds.degrees, 1e-6 * seeds.degrees.max())
         values = given.data / np.sqrt(degrees[given.row])
         sources = zip(seeds.nodes[given.row], given.col, values / values.max(), strict=True)
-        steps = min(max(_STEPS_PER_HOP * seeds.hops, _FEWEST_STEPS), _MOST_STEPS)
+        steps = min(max(_STEPS_PER_HOP * seeds.hops, _MIN_STEPS), _MAX_STEPS)
         classes, scores = _core.propagate.spread_few(
             backend.graph.csr, list(sources), self.alpha, steps, backend.runtime
         )
@@ -128,7 +126,9 @@ class SparseSpreading(Spreading):
 
     @classmethod
     def score_folds(cls, group: Sequence[Self], folds: Sequence[Fold]) -> Iterator[list[Matrix]]:
-        return ([each.fit(fold.training).scores(fold.probes) for each in group] for fold in folds)
+        return (
+            [each.fit(fold.training).scores(fold.scored_nodes) for each in group] for fold in folds
+        )
 
 
 def propose(problem: Problem) -> list[Spreading]:
@@ -136,60 +136,66 @@ def propose(problem: Problem) -> list[Spreading]:
     dataset, n_classes = problem.dataset, problem.seeds.n_classes
     is_wide = n_classes > _MANY_CLASSES and n_classes * dataset.backend.n_nodes > _MANY_SCORES
     if is_wide and problem.task == "classes" and dataset.is_local_knn_graph:
-        return [SparseSpreading.named("far spreading", problem, 1 - problem.seeds.fading)]
+        return [
+            SparseSpreading.named("far spreading", problem, 1 - problem.seeds.restart_probability)
+        ]
     found = [
         Spreading.named("near spreading", problem, 0.5),
         Spreading.named("spreading", problem, 0.9),
-        Spreading.named("far spreading", problem, 1 - problem.seeds.fading),
+        Spreading.named("far spreading", problem, 1 - problem.seeds.restart_probability),
     ]
     if problem.dataset.has_given_edges:
         found.append(Spreading.named("two-hop spreading", problem, 0.95, True))
     return found
 
 
-def probe(problems: Sequence[Problem], nodes: Positions, alphas: list[float]) -> Matrix:
-    """Rough spreadings of several sets of seeds on one graph, by node, alpha, problem and class."""
+def spread_approximately(
+    problems: Sequence[Problem], nodes: Positions, alphas: list[float]
+) -> Matrix:
+    """Approximate spreading of several problems on one graph, by node, alpha, problem, class."""
     backend = problems[0].dataset.backend
-    entries = sparse.block_diag([spread_from(each.seeds, each) for each in problems], format="coo")
+    entries = sparse.block_diag([seed_masses(each.seeds, each) for each in problems], format="coo")
     sources = np.concatenate([each.seeds.nodes for each in problems])[entries.row]
     given = sparse.coo_array(
         (entries.data, (sources, entries.col)), (backend.n_nodes, entries.shape[1])
     )
     width = entries.shape[1] // len(problems)
-    readings = backend.probe(given, width, nodes, alphas)
-    return readings.reshape(len(nodes), len(alphas), len(problems), width)
+    spread = backend.probe(given, width, nodes, alphas)
+    return spread.reshape(len(nodes), len(alphas), len(problems), width)
 
 
-def _probe_folds(folds: Sequence[Fold], alphas: list[float]) -> Iterator[Matrix]:
-    """For each fold, the readings by probe, alpha and class."""
+def _spread_folds(folds: Sequence[Fold], alphas: list[float]) -> Iterator[Matrix]:
+    """For each fold, the spread scores by node, alpha and class."""
     step = max(1, _COLUMNS_PER_PASS // folds[0].training.seeds.n_classes)
     step = step if len(folds[0].held) < _LARGE_FOLD else 1
     for batch in (folds[start : start + step] for start in range(0, len(folds), step)):
         nodes = np.concatenate([*(fold.held_nodes for fold in batch), batch[0].sample])
-        readings = probe([fold.training for fold in batch], nodes, alphas)
+        spread = spread_approximately([fold.training for fold in batch], nodes, alphas)
         ends = np.cumsum([0, *(len(fold.held) for fold in batch)])
         for number in range(len(batch)):
-            yield readings[np.r_[ends[number] : ends[number + 1], ends[-1] : len(nodes)], :, number]
+            yield spread[np.r_[ends[number] : ends[number + 1], ends[-1] : len(nodes)], :, number]
 
 
-def spread_from(seeds: Seeds, problem: Problem) -> sparse.coo_array:
-    """What each seed sends out, in the columns that `scorer_for` reads."""
+def seed_masses(seeds: Seeds, problem: Problem) -> sparse.coo_array:
+    """What each seed spreads, in the columns that `scorer_for` reads."""
     if problem.task == "classes":
-        return balanced(seeds)
-    return sparse.hstack([seeds.shares, np.ones((len(seeds.nodes), 1))], format="coo")
+        return balanced_targets(seeds)
+    return sparse.hstack([seeds.targets, np.ones((len(seeds.nodes), 1))], format="coo")
 
 
 def scorer_for(problem: Problem) -> Scorer:
     seeds = problem.seeds
-    return LogShares() if problem.task == "classes" else Means(seeds.counts / len(seeds.nodes))
+    return (
+        LogShares() if problem.task == "classes" else WeightedMeans(seeds.counts / len(seeds.nodes))
+    )
 
 
-def balanced(seeds: Seeds) -> sparse.coo_array:
-    """The seeds' shares, scaled so that in each component every class spreads the same mass.
+def balanced_targets(seeds: Seeds) -> sparse.coo_array:
+    """The seeds' targets, scaled so that in each component every class spreads the same mass.
 
-    Otherwise the class with the most or the best connected labels floods all far nodes.
+    Otherwise the class with the most or the best connected labels would win all distant nodes.
     """
-    entries = seeds.shares.tocoo()
+    entries = seeds.targets.tocoo()
     component = np.unique(seeds.components[seeds.nodes], return_inverse=True)[1][entries.row]
     roots, largest = np.sqrt(seeds.degrees[entries.row]), np.zeros(len(seeds.nodes))
     np.maximum.at(largest, component, roots)

@@ -1,4 +1,4 @@
-"""Ridge regression on all of many features, such as words, which the coordinates only sum up."""
+"""Ridge regression on all of many features, such as words, without reducing them first."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,21 +9,21 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from suffuse._base.projection import in_columns
-from suffuse.labelling.candidates._base import Candidate, Fitted, Scorer, Scout
+from suffuse.labelling.candidates._base import Candidate, Fitted, Scorer, Screening
 from suffuse.labelling.candidates._linear import Linear
 from suffuse.labelling.candidates._problem import Problem
 from suffuse.labelling.data.backend import Matrix
 from suffuse.labelling.data.coordinates import N_COORDINATES
 from suffuse.labelling.data.views import View
 
-# As a share of the rows' variance.
+# The penalty is this share of the rows' variance.
 _PENALTY = 0.5
-_MOST_SEEDS_TO_FACTOR = 2000
+_MAX_SEEDS_TO_FACTOR = 2000
 _N_STEPS = 25
 
 
 @dataclass(frozen=True, eq=False)
-class OnSomeColumns(Scorer, kind="on some columns", keys="columns scorer"):
+class ColumnSubset(Scorer, kind="column_subset", keys="columns scorer"):
     """A scorer of sparse rows that reads only the columns that the labelled rows had."""
 
     columns: NDArray[np.int64]
@@ -38,17 +38,15 @@ class WideRidge(Candidate):
     view: View
 
     def fit(self, problem: Problem) -> Fitted:
-        rows, targets = self.view.table[problem.seeds.nodes], problem.seeds.shares.toarray()
+        rows, targets = self.view.table[problem.seeds.nodes], problem.seeds.targets.toarray()
         if not sparse.issparse(rows):
             return Fitted(self.view, _fit(rows.astype(float), targets))
         columns = np.union1d(rows.indices, [0]).astype(np.int64)
-        return Fitted(
-            self.view, OnSomeColumns(columns, _fit(in_columns(rows, columns, 1), targets))
-        )
+        return Fitted(self.view, ColumnSubset(columns, _fit(in_columns(rows, columns, 1), targets)))
 
-    def scout(self, problem: Problem) -> Scout | None:
+    def screening(self, problem: Problem) -> Screening | None:
         is_dense = not sparse.issparse(self.view.table)
-        return Scout(self.name) if is_dense and problem.dataset.is_large else None
+        return Screening(self.name) if is_dense and problem.dataset.is_large else None
 
 
 def propose(problem: Problem) -> list[WideRidge]:
@@ -61,12 +59,12 @@ def propose(problem: Problem) -> list[WideRidge]:
 
 
 def _fit(rows: Any, targets: Matrix) -> Linear:
-    """In the dual, which has one unknown for each row."""
+    """Solve the dual problem, which has one unknown for each row."""
     unit = abs(rows).max() or 1.0
     rows = rows / unit
     centre, mean = rows.mean(axis=0), targets.mean(axis=0)
     penalty = _PENALTY * max((rows * rows).sum() / len(targets) - centre @ centre, 1e-12)
-    if len(targets) <= _MOST_SEEDS_TO_FACTOR:
+    if len(targets) <= _MAX_SEEDS_TO_FACTOR:
         gram = rows @ rows.T
         gram = _centred(_centred(gram.toarray() if sparse.issparse(gram) else gram).T)
         dual = np.linalg.solve(gram + penalty * np.eye(len(gram)), targets - mean)
@@ -83,7 +81,7 @@ def _centred(values: Matrix) -> Matrix:
 
 
 def _conjugate_gradients(multiply: Callable[[Matrix], Matrix], right: Matrix) -> Matrix:
-    """For all columns at once, which SciPy's does not offer."""
+    """Solve for all columns at once, which SciPy's solver cannot."""
     solution, residual, direction = np.zeros_like(right), right.copy(), right.copy()
     squares = (residual**2).sum(axis=0) + 1e-300
     for _ in range(_N_STEPS):

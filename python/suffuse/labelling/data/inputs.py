@@ -16,7 +16,6 @@ from suffuse.encoding import Encoder, Rows, is_frame, split_target
 from suffuse.graph import Graph, as_graph, counts_up, for_nodes_of, is_graph, without_index
 from suffuse.labelling.data.dataset import FeatureGraph, neighbor_graph, with_node_features
 from suffuse.labelling.data.join import column_by_node, join_rows
-from suffuse.targets import Labels
 
 # Which of many nearly tied rows is nearest rests on the arbitrary weight of a category.
 _RECALL_WITH_CATEGORIES = 0.4
@@ -156,24 +155,6 @@ def read_data(
     if not has_neighbors:
         data = encode(data, "data", options.encoder(target), options.runtime)
     return ValidatedInput(data, features, options), y
-
-
-def read_checks(checks: Any, known: Labels, n_rows: int) -> NDArray[np.intp] | None:
-    """The positions of the labelled rows that were drawn at random, if any were."""
-    if checks is None or np.size(checks) == 0:
-        return None
-    rows = np.asarray(checks)
-    if rows.dtype == bool:
-        if rows.shape != (n_rows,):
-            raise ValueError(
-                f"checks is a mask of shape {rows.shape}, but there are {n_rows:,} rows"
-            )
-        rows = np.flatnonzero(rows)
-    if rows.ndim != 1 or rows.dtype.kind not in "iu":
-        raise TypeError(f"checks must be the positions of rows, not {checks!r:.60}")
-    for row in np.setdiff1d(rows, known.rows)[:1]:
-        raise ValueError(f"checks names the row {row}, which has no label; label every one of them")
-    return np.unique(rows).astype(np.intp) if len(rows) else None
 
 
 def graph_of(

@@ -1,7 +1,8 @@
-"""A model's file: one zip of `manifest.json` and `.npy` arrays.
+"""The model file: one zip of `manifest.json` and `.npy` arrays.
 
 The manifest lists `parts`, each with a `kind`. A part refers to earlier ones by their numbers, so
-what several share is stored once, and the last part is the model.
+what several share is stored once, and the last part is the model. The names of kinds and of their
+fields are declared apart from the Python names, as `Stored` describes.
 """
 
 import json
@@ -27,13 +28,15 @@ T = TypeVar("T", bound=Stored)
 
 
 def write_model(model: Stored, path: str) -> None:
-    """Write the file whole, or leave what was there."""
-    packer = _Packer()
-    packer.pack(model)
+    """Write the file atomically."""
+    serializer = _Serializer()
+    serializer.pack(model)
     manifest = {"format": FORMAT, "version": VERSION, "written_by": _core.__version__}
     with replacing(path, private=True) as file, zipfile.ZipFile(file, "w") as archive:
-        archive.writestr(zipfile.ZipInfo(_MANIFEST), json.dumps(manifest | {"parts": packer.parts}))
-        for name, array in packer.arrays.items():
+        archive.writestr(
+            zipfile.ZipInfo(_MANIFEST), json.dumps(manifest | {"parts": serializer.parts})
+        )
+        for name, array in serializer.arrays.items():
             with archive.open(name, "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
 
@@ -63,13 +66,13 @@ def read_model(path: str, expected: type[T]) -> T:
     )
 
 
-class _Packer:
+class _Serializer:
     """Turns objects into JSON values, and sets their arrays aside."""
 
     def __init__(self) -> None:
         self.parts: list[dict[str, Any]] = []
         self.arrays: dict[str, np.ndarray] = {}
-        # The objects are kept, so that no other can get the id of one.
+        # The objects are kept alive, so that their ids cannot be reused.
         self._seen: dict[int, tuple[int, Any]] = {}
 
     def pack(self, value: Any) -> Any:

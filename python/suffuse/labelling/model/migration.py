@@ -3,10 +3,52 @@
 from typing import Any
 
 from suffuse.encoding import upgrade_encoder_part
+from suffuse.labelling.ensemble.ensemble import Member
 
 State = dict[str, Any]
+
+# Version 1 names that changed in more than spaces becoming underscores.
+_KINDS = {
+    "as encoded": "identity",
+    "by neighbors": "neighbor_scorer",
+    "means": "weighted_means",
+    "model of classes": "classes_model",
+    "model of tags": "tags_model",
+    "model of values": "values_model",
+    "of other": "view_transform",
+    "on some columns": "column_subset",
+    "record": "calibration_set",
+    "scale": "column_scaler",
+    "to coordinates": "coordinates",
+    "to remoteness": "remoteness",
+    "votes": "node_labels",
+}
+_KEYS = {
+    "assessment": {"record": "calibration"},
+    "ensemble": {"offsets": "intercepts"},
+    "member": {"gap": "score_scale"},
+    "novelty": {"excesses": "unseen", "reach": "max_distance", "apart": "outliers"},
+    "of other": {"extension": "transform"},
+    "predictor": {"extensions": "transforms", "votes": "labels"},
+    "scaled": {"scale": "scaler"},
+    "to coordinates": {"directions": "normalize"},
+    "trees": {"start": "intercepts"},
+}
 
 
 def upgrade_part(kind: str, state: State) -> tuple[str, State]:
     """The kind and state that the current format has for a part of a version 1 file."""
-    return upgrade_encoder_part(kind, state)
+    kind, state = upgrade_encoder_part(kind, state)
+    if kind in ("of other", "without neighbors", "as encoded", "neighbor mean", "to coordinates"):
+        return kind, state
+    if kind == "mean ensemble":
+        pairs = zip(state["scorers"], state["weights"].tolist(), strict=True)
+        members = tuple(Member("", scorer, weight) for scorer, weight in pairs)
+        state = {"members": members, "intercepts": state["offsets"], "classes_by_region": None}
+        return "ensemble", state
+    if kind in ("model of values", "model of tags"):
+        # Their estimates were made as if the labels were random.
+        state = state | {"sampling": "random"}
+    renamed = _KEYS.get(kind, {})
+    state = {renamed.get(key, key): value for key, value in state.items()}
+    return _KINDS.get(kind, kind.replace(" ", "_")), state

@@ -1,0 +1,226 @@
+"""The one pipeline for classes, values and tags, on any back end."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffuse._base.runtime import Runtime, one_blas_thread
+from suffuse.graph import Graph
+from suffuse.labelling.candidates import (
+    Fitted,
+    NodeLabels,
+    Problem,
+    candidates_for,
+    make_folds,
+    sum_by_node,
+)
+from suffuse.labelling.data.backend import Matrix, Positions, Table
+from suffuse.labelling.data.dataset import Dataset
+from suffuse.labelling.ensemble.cross_validation import CVReport, Stacker, cross_validate
+from suffuse.labelling.ensemble.ensemble import Ensemble
+from suffuse.labelling.model.model import Model
+from suffuse.labelling.model.predictor import Answers, Predictor
+from suffuse.labelling.trust.novelty import (
+    NodeNovelty,
+    fit_novelty,
+    shrink_to_uniform,
+    update_novelty,
+)
+from suffuse.labelling.trust.validation import Validation, validate, warn_if_uncovered
+from suffuse.propagate import Solver
+from suffuse.targets import Labels
+
+# A warm start ends once the labels have grown by this factor since they were cross-validated.
+_MAX_GROWTH = 1.25
+
+
+class Task(ABC):
+    """What differs between classes, values and tags: the stacker, the metric and the decoder."""
+
+    @property
+    @abstractmethod
+    def stacker(self) -> Stacker:
+        """What minimises the task's loss."""
+
+    def encode(self, labels: Labels) -> Labels:
+        """The labels as the targets that candidates learn, which lie from 0 to 1."""
+        return labels
+
+    def warn_of_poor_fit(self, fit: "Fit", report: CVReport) -> None:
+        """Warn if the held-out labels of the stacker's `report` show that nothing was learned."""
+        return
+
+    @abstractmethod
+    def model(self, fit: "Fit") -> Model[Any]:
+        """The model, which holds the task's metric and decodes predictions."""
+
+    @abstractmethod
+    def result(self, fit: "Fit", graph: Graph) -> Any:
+        """What the user gets for the rows of `graph`."""
+
+    @abstractmethod
+    def uncertainty(self, fit: "Fit") -> Matrix:
+        """For each node, from 0 to 1, how much its label would teach the ensemble."""
+
+
+class Settings(NamedTuple):
+    """The options of the pipeline."""
+
+    solver: Solver
+    seed: int
+    # The user's own candidates.
+    estimators: Sequence[Any] = ()
+    # Whether rows that no label describes are left without an answer.
+    abstain: bool = True
+    # Whether poor labels get a warning.
+    warn: bool = True
+
+    @classmethod
+    def quiet(cls, seed: int, runtime: Runtime) -> "Settings":
+        """The defaults of `label`, for a fit that the user does not see."""
+        return cls(Solver("spreading", runtime, tol=1e-3), seed, warn=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """The outcome of the pipeline, for the nodes of the dataset."""
+
+    task: Task
+    settings: Settings
+    labels: Labels
+    by_node: NodeLabels
+    problem: Problem
+    ensemble: Ensemble
+    fitted: list[Fitted]
+    predictions: Table
+    novelty: NodeNovelty
+    validation: Validation
+
+    @property
+    def reached(self) -> NDArray[np.bool_]:
+        """Whether each node gets an answer."""
+        return self.problem.seeds.reached() & ~(self.novelty.is_outlier & self.settings.abstain)
+
+    @property
+    def n_iter(self) -> int:
+        return max(each.n_iter for each in self.fitted)
+
+    @property
+    def converged(self) -> bool:
+        return all(each.converged for each in self.fitted)
+
+    def predictor(self) -> Predictor | None:
+        """The predictor for new rows. A bare graph has none."""
+        dataset = self.problem.dataset
+        if dataset.encoder is None or dataset.metric is None:
+            return None
+        return Predictor(
+            dataset.encoder,
+            dataset.metric,
+            self.ensemble,
+            tuple(each.view.transform for each in self.fitted),
+            dataset.lookup,
+            self.problem.seeds.regions(),
+            self.by_node,
+            self.novelty.model,
+        )
+
+    def answers(self, rows: Positions | None = None) -> Answers:
+        """The answers for some rows or, by default, for all, which uses up `predictions`.
+
+        A labelled row counts as reached, but its prediction is not yet replaced by its label.
+        """
+        nodes = self.problem.dataset.node_of_row
+        is_labelled = np.isin(np.arange(len(nodes)), self.labels.rows, kind="table")
+        if rows is None and len(nodes) == self.problem.dataset.backend.n_nodes:
+            predictions, duplicated = self.predictions, nodes[:0]
+        else:
+            chosen = slice(None) if rows is None else rows
+            nodes, is_labelled = nodes[chosen], is_labelled[chosen]
+            predictions, duplicated = self.predictions[np.maximum(nodes, 0)], nodes
+        novelty, reached = self.novelty.values[nodes], self.reached[nodes] & (nodes >= 0)
+        if self.ensemble.is_classifier:
+            shrink_to_uniform(predictions, self.novelty.model.unseen_probability(novelty))
+        self.by_node.vote(predictions, duplicated)
+        novelty = np.where(is_labelled, 0, np.where(reached, novelty, 1))
+        return Answers(predictions, reached | is_labelled, novelty)
+
+    def compact(self) -> "Fit":
+        """Without the large tables, for a result that only explains and warm-starts from it."""
+        return replace(self, problem=replace(self.problem), fitted=[], predictions=None)
+
+
+@one_blas_thread
+def run_pipeline(
+    task: Task, dataset: Dataset, labels: Labels, settings: Settings, previous: Fit | None = None
+) -> Fit:
+    """Cross-validate the candidates, stack them, predict all nodes, and validate the result.
+
+    If the labels are those of a `previous` fit with a few more, its weights are reused.
+    """
+    rng, targets, stacker = np.random.default_rng(settings.seed), task.encode(labels), task.stacker
+    by_node = sum_by_node(dataset.node_of_row, targets.rows, targets.values)
+    problem = Problem.create(dataset, labels, by_node, settings.solver, rng)
+    if previous is not None and _allows_warm_start(previous, task, labels, by_node, settings):
+        return _warm_start(previous, task, settings, labels, by_node, problem)
+
+    folds = make_folds(problem, rng, hold_all=labels.has_checks)
+    candidates = candidates_for(problem, settings.estimators)
+    report = stacker.fit(problem, cross_validate(problem, candidates, folds, stacker))
+    fitted = [candidate.fit(problem) for candidate in report.chosen]
+    ensemble = stacker.assemble(problem, report, fitted)
+    predictions = ensemble.predict_nodes(problem, fitted)
+
+    adjusted = stacker.adjust(problem, report, ensemble)
+    novelty = fit_novelty(problem, folds, adjusted, predictions, settings.abstain)
+    validation = validate(problem, targets, by_node, adjusted, novelty, predictions)
+    fit = Fit(
+        task, settings, labels, by_node, problem, ensemble, fitted, predictions, novelty, validation
+    )
+    if settings.warn:
+        task.warn_of_poor_fit(fit, report)
+        warn_if_uncovered(labels, novelty)
+    return fit
+
+
+def _allows_warm_start(
+    previous: Fit, task: Task, labels: Labels, by_node: NodeLabels, settings: Settings
+) -> bool:
+    """Whether the labels are the cross-validated ones, but for a few more of the same classes."""
+    old, validated = previous.labels, previous.validation.labels
+    has_options = settings.estimators or previous.settings.estimators
+    if has_options or task != previous.task or previous.novelty.is_outlier.any():
+        return False
+    kept = np.flatnonzero(np.isin(by_node.nodes, validated.nodes))
+    return bool(
+        by_node.counts.sum() <= _MAX_GROWTH * validated.counts.sum()
+        and np.array_equal(labels.classes, old.classes)
+        and np.array_equal(labels.rows_with("check"), old.rows_with("check"))
+        and len(kept) == len(validated.nodes)
+        and (by_node.sums[kept] != validated.sums).nnz == 0
+    )
+
+
+def _warm_start(
+    previous: Fit,
+    task: Task,
+    settings: Settings,
+    labels: Labels,
+    by_node: NodeLabels,
+    problem: Problem,
+) -> Fit:
+    """Fit the same candidates on the new labels, and keep their weights and the validation."""
+    validation = previous.validation
+    fitted = [candidate.fit(problem) for candidate in validation.report.chosen]
+    ensemble = previous.ensemble.refitted(problem, fitted)
+    predictions = ensemble.predict_nodes(problem, fitted)
+    novelty = update_novelty(problem, previous.novelty.model, predictions, settings.abstain)
+    if len(labels.validation_rows) == 0:
+        validation = validation.withheld()
+    return Fit(
+        task, settings, labels, by_node, problem, ensemble, fitted, predictions, novelty, validation
+    )

@@ -1,0 +1,1 @@
+"""Helps with the labels themselves: which rows to label next, and which labels are wrong."""

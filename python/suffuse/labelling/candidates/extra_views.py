@@ -1,0 +1,96 @@
+"""Candidates on the extra views, which are representations of texts and images.
+
+Ridge regression screens each view, so that little time goes to a column of names or ids.
+"""
+
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from suffuse.encoding import MOST_FOR_WORDS
+from suffuse.labelling.candidates._base import Candidate, Fitted, Screening, log_similarity
+from suffuse.labelling.candidates._priors import prior_for
+from suffuse.labelling.candidates._problem import Fold, Problem
+from suffuse.labelling.candidates._seeds import Seeds
+from suffuse.labelling.candidates.kmeans import KMeans
+from suffuse.labelling.candidates.ridge import Ridge
+from suffuse.labelling.candidates.spreading import Spreading, scorer_for, spread_approximately
+from suffuse.labelling.candidates.wide_ridge import WideRidge
+from suffuse.labelling.data.backend import LocalBackend, Matrix
+from suffuse.labelling.data.other_views import ExtraView, ViewTransform
+from suffuse.labelling.data.views import NeighborMean, View
+
+_SHARE_OF_BEST = 0.4
+_ALPHAS = {"classes": 0.98, "tags": 0.9, "values": 0.5}
+# Folds on other threads wait for the first, instead of projecting the same table.
+_PROJECTING = threading.Lock()
+
+
+@dataclass(frozen=True, eq=False)
+class ExtraViewCandidate(Candidate):
+    """A built-in `method` on the extra view `other`."""
+
+    other: ExtraView
+    method: str
+
+    def fit(self, problem: Problem) -> Fitted:
+        if self.method == "wide ridge":
+            return WideRidge(self.name, self.prior, self.other.view).fit(problem)
+        kind = KMeans if self.method == "k-means" else Ridge
+        with _PROJECTING:
+            coordinates = self.other.coordinates
+        return kind(self.name, self.prior, coordinates).fit(problem)
+
+    def screening(self, problem: Problem) -> Screening:
+        return Screening(f"wide ridge on {self.other.name}", _SHARE_OF_BEST)
+
+    def log_influence(self, problem: Problem, node: int) -> Matrix:
+        return log_similarity(self.other.coordinates, problem.seeds.nodes, node)
+
+
+class ExtraViewSpreading(ExtraViewCandidate):
+    def fit(self, problem: Problem) -> Fitted:
+        moved, (_, lookup, distinct) = self._on_own_graph(problem), self.other.neighbors
+        every = np.arange(problem.dataset.backend.n_nodes)
+        scores = (
+            spread_approximately([moved], every, [_ALPHAS[problem.task]])[:, 0, 0]
+            .clip(min=0)
+            .astype("f4")
+        )
+        mean = NeighborMean(lookup, scores[distinct], np.zeros(len(distinct), np.float32))
+        view = View(scores, ViewTransform(self.other.name, mean, lookup.metric))
+        return Fitted(view, scorer_for(problem))
+
+    @classmethod
+    def score_folds(cls, group: Sequence[Self], folds: Sequence[Fold]) -> Iterator[list[Matrix]]:
+        by_candidate = []
+        for each in group:
+            moved = [fold._replace(training=each._on_own_graph(fold.training)) for fold in folds]
+            spreading = Spreading(each.name, each.prior, _ALPHAS[folds[0].training.task])
+            by_candidate.append(Spreading.score_folds([spreading], moved))
+        return ([scores for (scores,) in parts] for parts in zip(*by_candidate, strict=True))
+
+    def _on_own_graph(self, problem: Problem) -> Problem:
+        """The same labels on the neighbour graph of the extra view."""
+        backend = LocalBackend(self.other.neighbors[0], problem.solver.runtime)
+        seeds = Seeds.on_graph(backend, problem.seeds.nodes, problem.seeds.targets)
+        return replace(problem, dataset=replace(problem.dataset, backend=backend), seeds=seeds)
+
+
+def propose(problem: Problem) -> list[ExtraViewCandidate]:
+    linear = ["wide ridge", "k-means", "ridge"] if problem.task == "classes" else ["wide ridge"]
+    others = problem.dataset.others
+    found = [_named(ExtraViewCandidate, method, other) for other in others for method in linear]
+    return found + [
+        _named(ExtraViewSpreading, "spreading", other)
+        for other in others
+        if not sparse.issparse(other.table) or other.table.shape[0] <= MOST_FOR_WORDS
+    ]
+
+
+def _named(kind: type[ExtraViewCandidate], method: str, other: ExtraView) -> ExtraViewCandidate:
+    return kind(f"{method} on {other.name}", prior_for(method, "extra view"), other, method)

@@ -1,0 +1,1 @@
+"""Cross-validates the candidates, and stacks them into an ensemble."""

@@ -1,0 +1,260 @@
+"""The task of giving each row one class."""
+
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffuse._base.errors import InputError, warn
+from suffuse.graph import Graph
+from suffuse.labelling._pipeline import Fit, Task
+from suffuse.labelling.data.backend import Matrix, map_blocks
+from suffuse.labelling.ensemble.cross_validation import CVReport
+from suffuse.labelling.ensemble.logistic import LogisticStacker
+from suffuse.labelling.model.model import Model
+from suffuse.labelling.model.predictor import Answers
+from suffuse.labelling.tasks.result import FittedResult, fitted_fields
+from suffuse.labelling.trust.accuracy import Assessment, assess, warn_if_at_chance
+from suffuse.labelling.trust.precision import accepted
+from suffuse.labelling.trust.sampling import Sampling
+from suffuse.labelling.trust.validation import MAX_DIFFICULTY
+from suffuse.propagate import Labelling, Solution, decide, make_labelling, shift_odds
+from suffuse.targets import Labels
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Prediction(Labelling):
+    """A `Labelling` by a model, which knows how far each answer can be trusted.
+
+    Attributes
+    ----------
+    novelty : ndarray of shape (n,)
+        From 0 to 1: how unlike every labelled class the row is. It is 1 for a row without a label.
+    model : ClassesModel
+        What was learned, for new rows.
+    labelled : ndarray
+        The positions of the rows whose labels were given.
+    """
+
+    novelty: Matrix
+    model: "ClassesModel"
+    labelled: NDArray[np.intp]
+
+    def accepted(self, precision: float = 0.95) -> NDArray[np.bool_]:
+        """A mask of the unlabelled rows whose answers can be used without checking them.
+
+        It takes as many rows as it can, such that with 90% confidence at least the share
+        `precision` of them is right. That rests on labels drawn at random. If those are too few,
+        no row is accepted, and a warning says how many more are needed.
+
+        Examples
+        --------
+        >>> import numpy as np, suffuse as sf
+        >>> side = np.arange(400) % 2
+        >>> X = np.random.default_rng(0).normal(size=(400, 2)) + 10 * side[:, None]
+        >>> int(sf.label(X, dict(enumerate(side[:100]))).accepted(0.95).sum())
+        300
+        """
+        if not isinstance(precision, Real) or not 0 < precision < 1:
+            raise InputError(
+                f"precision is {precision!r}",
+                "it must lie between 0 and 1, as 0.95 does",
+                code="bad_argument",
+                argument="precision",
+            )
+        eligible = self.novelty < 1
+        eligible[self.labelled] = False
+        if not eligible.any():
+            return eligible
+        if len(self.labelled) == 0 and self.model.needs_edges:
+            warn(
+                "no row is accepted: the labels were judged with their edges, which new nodes lack",
+                "add them to the graph and label it again",
+                code="no_promise_for_new_nodes",
+            )
+            return np.zeros_like(eligible)
+        return accepted(self.model.assessment.calibration, self.confidence, eligible, precision)
+
+    def _columns(self) -> dict[str, NDArray[Any]]:
+        return super()._columns() | {"novelty": self.novelty}
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class BlendedLabelling(Prediction, FittedResult):
+    """A `Prediction` for the fitted rows, with an account of how it was made.
+
+    Attributes
+    ----------
+    columns : dict
+        What each column of a frame became.
+    graph : Graph
+        One node per row. `label(result, y)` labels again without another search.
+    blend : dict
+        The candidates that were chosen, the largest weight first, with weights that sum to 1.
+    expected_accuracy : float or None
+        The share of the unlabelled rows that should be right, according to held-out labels. Rows
+        that no path links to a label are left out, and others without a label count as wrong. It
+        is None if no class has two labels, or if `sampling` is "biased".
+    accuracy_interval : (float, float) or None
+        Its 95% interval.
+    expected_recall : ndarray of shape (n_classes,)
+        The share of each class's held-out labels that were predicted; NaN if it has none.
+    sampling : {"random", "by class", "biased"}
+        Whether the labelled rows look like all rows, like those of their classes, or like neither.
+    """
+
+    graph: Graph
+
+    @property
+    def expected_accuracy(self) -> float | None:
+        return self.model.expected_accuracy
+
+    @property
+    def accuracy_interval(self) -> tuple[float, float] | None:
+        return self.model.accuracy_interval
+
+    @property
+    def expected_recall(self) -> Matrix:
+        return self.model.expected_recall
+
+    def _answer_and_agreement(self, row: int) -> tuple[Any, Matrix]:
+        return self.labels.item(row), self.proba[self.labelled, self.proba[row].argmax()]
+
+    def _summary(self) -> dict[str, object]:
+        expected = self.expected_accuracy
+        return super()._summary() | {"expected_accuracy": expected and round(expected, 3)}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ClassesModel(
+    Model[Prediction],
+    kind="classes_model",
+    keys="predictor blend classes prior marker assessment log_odds",
+):
+    """What `label` has learned.
+
+    Attributes
+    ----------
+    classes, prior, marker, expected_accuracy, accuracy_interval, expected_recall, sampling
+        As in the result of `label`.
+    needs_edges : bool
+        Whether it was fitted on a given graph. Its estimates then do not hold for new nodes.
+    """
+
+    classes: NDArray[Any]
+    prior: Matrix
+    marker: Any
+    assessment: Assessment
+    # The shift of the odds that gave the fitted rows the shares of `class_prior`.
+    log_odds: Matrix | None = None
+
+    @property
+    def expected_accuracy(self) -> float | None:
+        return self.assessment.accuracy
+
+    @property
+    def accuracy_interval(self) -> tuple[float, float] | None:
+        return self.assessment.interval
+
+    @property
+    def expected_recall(self) -> Matrix:
+        return self.assessment.recall
+
+    @property
+    def sampling(self) -> Sampling:
+        return self.assessment.sampling
+
+    @property
+    def needs_edges(self) -> bool:
+        return self.predictor is None or self.predictor.lookup is None
+
+    def decode(self, answers: Answers, nodes: NDArray[Any]) -> Prediction:
+        proba, reached, novelty = answers
+        if self.log_odds is not None:
+            shift_odds(proba, reached, self.log_odds)
+        return Prediction(
+            nodes=nodes,
+            classes=self.classes,
+            prior=self.prior,
+            marker=self.marker,
+            method=" + ".join(self.blend),
+            n_iter=0,
+            converged=True,
+            novelty=novelty,
+            model=self,
+            labelled=np.zeros(0, np.intp),
+            **decide(proba, reached, self.prior, self.classes, self.marker),
+        )
+
+
+@dataclass(frozen=True)
+class ClassesTask(Task):
+    """Log loss and a logistic stacker, with accuracy as the metric."""
+
+    class_prior: tuple[float, ...] | None = None
+
+    @property
+    def stacker(self) -> LogisticStacker:
+        return LogisticStacker(self._prior)
+
+    def warn_of_poor_fit(self, fit: Fit, report: CVReport) -> None:
+        if fit.labels.has_checks and fit.validation.sample is not None:
+            warn_if_at_chance(*fit.validation.sample)
+        # Labels that were chosen near the decision boundaries are bound to be hard to predict.
+        elif report.bias_test.difficulty <= MAX_DIFFICULTY:
+            warn_if_at_chance(report.predictions, report.truth)
+
+    def model(self, fit: Fit, log_odds: Matrix | None = None) -> ClassesModel:
+        labels = fit.labels
+        validation = fit.validation if log_odds is None else fit.validation.shifted(log_odds)
+        return ClassesModel(
+            fit.predictor(),
+            fit.ensemble.blend,
+            labels.classes,
+            labels.class_shares if self._prior is None else self._prior,
+            labels.marker,
+            assess(validation, fit.problem.dataset.n_rows),
+            log_odds,
+        )
+
+    def result(self, fit: Fit, graph: Graph) -> BlendedLabelling:
+        proba, reached, novelty = fit.answers()
+        solution, method = (
+            Solution(proba, reached, fit.n_iter, fit.converged),
+            " + ".join(fit.ensemble.blend),
+        )
+        labelling, log_odds = make_labelling(
+            solution, fit.labels, graph.nodes, method, self._prior, held=True
+        )
+        model = self.model(fit, log_odds)
+        return BlendedLabelling(
+            **vars(labelling), novelty=novelty, model=model, **fitted_fields(fit, graph)
+        )
+
+    def uncertainty(self, fit: Fit) -> Matrix:
+        """One minus the margin between the two most probable classes. Rare classes count more."""
+        factors = (fit.predictions.sum(axis=0) + 1) ** -0.5
+
+        def of_block(proba: Matrix) -> Matrix:
+            proba = proba * factors
+            second, best = np.partition(proba, -2, axis=1)[:, -2:].T
+            return 1 - (best - second) / np.maximum(proba.sum(axis=1), 1e-300)
+
+        return map_blocks(of_block, fit.predictions)
+
+    @property
+    def _prior(self) -> Matrix | None:
+        return None if self.class_prior is None else np.array(self.class_prior)
+
+
+def empty_result(graph: Graph, labels: Labels) -> BlendedLabelling:
+    """The result for data without rows."""
+    nothing = Solution(labels.values, np.zeros(0, dtype=bool), 0, True)
+    labelling, _ = make_labelling(nothing, labels, graph.nodes, "", None, held=True)
+    assessment = Assessment("random", None, None, np.zeros(0), None)
+    model = ClassesModel(None, {}, labels.classes, labelling.prior, labels.marker, assessment)
+    return BlendedLabelling(
+        **vars(labelling), novelty=np.zeros(0), model=model, graph=graph, labelled=labels.rows
+    )

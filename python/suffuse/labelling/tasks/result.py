@@ -1,0 +1,127 @@
+"""What the results of `label`, `label_values` and `label_tags` share."""
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffuse._base.checks import check_integer
+from suffuse._base.errors import InputError
+from suffuse._base.results import Result
+from suffuse.encoding import ColumnUse
+from suffuse.graph import Graph
+from suffuse.labelling._pipeline import Fit
+from suffuse.labelling.data.backend import Matrix, Positions
+from suffuse.labelling.trust.explain import Explanation, contributions
+from suffuse.labelling.trust.sampling import Sampling
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class FittedResult(Result):
+    """Answers for the fitted rows, which can be explained and serve as a warm start."""
+
+    reached: NDArray[np.bool_]
+    novelty: Matrix
+    model: Any
+    labelled: Positions
+    # Both are None for new rows.
+    graph: Graph | None = None
+    _fit: Fit | None = None
+
+    @property
+    def columns(self) -> dict[str, ColumnUse]:
+        return self.model.columns
+
+    @property
+    def blend(self) -> dict[str, float]:
+        return dict(self.model.blend)
+
+    @property
+    def sampling(self) -> Sampling:
+        return self.model.sampling
+
+    def unlabelled_groups(self) -> list[NDArray[np.intp]]:
+        """The groups of rows that no label describes, the largest first.
+
+        Each is an array of positions with its most typical rows first, which are the ones to label.
+
+        Examples
+        --------
+        >>> import suffuse as sf
+        >>> two_paths = sf.Graph.from_edges([0, 2, 3], [1, 3, 4])
+        >>> sf.label(two_paths, {0: "a"}).unlabelled_groups()
+        [array([3, 2, 4])]
+        """
+        rows = np.flatnonzero(~self.reached)
+        among = self._graph().to_scipy()[rows][:, rows].sign()
+        groups = Graph(among, directed=False).components()
+        # Typical rows start many walks. With edge weights, any close pair would come first.
+        walks = among @ (among @ among.sum(axis=1))
+        order = np.lexsort((-walks, groups))
+        parts = np.split(rows[order], np.flatnonzero(np.diff(groups[order])) + 1)
+        return sorted(filter(len, parts), key=len, reverse=True)
+
+    def explain(self, row: Any, n: int = 5) -> Explanation:
+        """The `n` labelled rows that contributed most to the answer for `row`.
+
+        Parameters
+        ----------
+        row : node name or int
+            An integer is a position, unless the nodes are named by integers.
+        n : int
+            The most rows to give.
+
+        Examples
+        --------
+        >>> import suffuse as sf
+        >>> path = sf.Graph.from_edges(range(8), range(1, 9))
+        >>> sf.label(path, {0: "a", 3: "a", 8: "b"}).explain(4).rows.tolist()
+        [3, 0]
+        """
+        n, graph, fit = check_integer("n", n, 1), self._graph(), self._fit
+        if isinstance(row, Integral) and self.nodes.dtype.kind not in "iu":
+            position = check_integer("row", row, 0, len(self.nodes) - 1)
+        else:
+            position = int(graph.positions([row], "row")[0])
+        assert fit is not None  # Only data without rows has a graph but no fit.
+        answer, agreement = self._answer_and_agreement(position)
+        shares = 1.0 * (self.labelled == position)
+        if self.reached[position] and not shares.any():
+            members = [(each, self.blend[each.name]) for each in fit.validation.report.chosen]
+            shares = contributions(fit.problem, members, position, self.labelled, agreement)
+        best = np.argsort(-shares, kind="stable")[: min(n, np.count_nonzero(shares))]
+        rows = self.labelled[best]
+        return Explanation(
+            label=answer,
+            rows=rows,
+            nodes=self.nodes[rows],
+            contributions=shares[best],
+            cells={name: own[rows].tolist() for name, own in fit.problem.dataset.cells.items()},
+        )
+
+    def _answer_and_agreement(self, row: int) -> tuple[Any, Matrix]:
+        """The answer for `row`, and how far each given label agrees with it, from 0 to 1."""
+        raise NotImplementedError
+
+    def _graph(self) -> Graph:
+        if self.graph is None:
+            raise InputError(
+                "this result is of new rows, which are not in the graph",
+                "label them together with the fitted rows",
+                code="result_of_new_rows",
+            )
+        return self.graph
+
+
+def fitted_fields(fit: Fit, graph: Graph) -> dict[str, Any]:
+    """The fields by which a result of the fitted rows differs from one of new rows."""
+    return {"labelled": fit.labels.rows, "graph": graph, "_fit": fit.compact()}
+
+
+def split_result(data: Any, features: Any) -> tuple[Any, Fit | None]:
+    """If `data` is a result: its graph, and its fit as a warm start unless `features` are new."""
+    if not isinstance(data, FittedResult):
+        return data, None
+    return data._graph(), data._fit if features is None else None

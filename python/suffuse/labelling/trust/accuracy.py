@@ -1,0 +1,134 @@
+"""The accuracy that a classifier can be expected to have on the unlabelled rows."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffuse._base.errors import warn
+from suffuse._base.stored import Stored
+from suffuse.labelling.candidates import N_FOLDS
+from suffuse.labelling.data.backend import Matrix
+from suffuse.labelling.trust.precision import CalibrationSet
+from suffuse.labelling.trust.sampling import Sampling
+from suffuse.labelling.trust.validation import Validation
+
+_Z_95 = 1.96
+# The folds share training labels, so their errors are not quite independent.
+_EFFECTIVE_SHARE = 0.85
+# Fewer held-out labels than this cannot show that the features are useless.
+_MIN_LABELS_TO_WARN = 10
+# An ensemble that avoids this share of the baseline's errors is useful, even on few labels.
+_USEFUL_GAIN = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment(Stored, kind="assessment", keys="sampling accuracy interval recall calibration"):
+    """The accuracy with its interval, each class's recall, and the data behind `accepted`."""
+
+    sampling: Sampling
+    accuracy: float | None
+    interval: tuple[float, float] | None
+    recall: Matrix
+    calibration: CalibrationSet | None
+
+
+class Estimate(NamedTuple):
+    """An accuracy, and the effective number of labels behind it."""
+
+    accuracy: float
+    n_labels: float
+
+    def interval(self) -> tuple[float, float]:
+        """Wilson's 95% interval, widened because cross-validation is no test set."""
+        n = self.n_labels * _EFFECTIVE_SHARE
+        # The folds had fewer labels than the ensemble, whose errors may be fewer in proportion.
+        optimistic = 1 - (1 - self.accuracy) * (1 - 1 / N_FOLDS)
+        return max(_wilson(self.accuracy, n, -_Z_95), 0), min(_wilson(optimistic, n, _Z_95), 1)
+
+
+def assess(validation: Validation, n_rows: NDArray[np.int64]) -> Assessment:
+    """The assessment of a classifier whose nodes stand for `n_rows` rows each."""
+    report, sample, estimate = validation.report, validation.sample, None
+    recall = _recall(report.predictions, report.truth)
+    calibration = sample and CalibrationSet.of(sample[0].max(axis=1), 1 - _correct(*sample))
+    if validation.weights is not None:
+        estimate = _estimate_accuracy(validation, validation.weights, n_rows)
+    elif sample is not None and len(sample.truth):
+        estimate = Estimate(float(_correct(*sample).mean()), len(sample.truth))
+    if estimate is None:
+        return Assessment(validation.sampling, None, None, recall, calibration)
+    accuracy = estimate.accuracy * max(1 - validation.missed, 0)
+    interval = Estimate(accuracy, estimate.n_labels).interval()
+    return Assessment(validation.sampling, accuracy, interval, recall, calibration)
+
+
+def warn_if_at_chance(proba: Matrix, truth: Matrix) -> None:
+    """Warn if the held-out labels are predicted no better than by their most common class."""
+    correct, baseline = _correct(proba, truth), truth[:, truth.sum(axis=0).argmax()]
+    gains, n_errors = correct - baseline, len(correct) - baseline.sum()
+    if len(gains) < _MIN_LABELS_TO_WARN or n_errors == 0:
+        return
+    if gains.sum() <= min(_USEFUL_GAIN * n_errors, 3 * np.linalg.norm(gains)):
+        warn(
+            f"cross-validated accuracy is no better than chance: {correct.mean():.0%}, where "
+            f"guessing the most common class gives {baseline.mean():.0%}",
+            "check that the labels line up with the rows, and that similar rows have similar "
+            "features",
+            code="no_better_than_chance",
+        )
+
+
+def _correct(proba: Matrix, truth: Matrix) -> Matrix:
+    """For each row, the share of its labels that the most probable class agrees with."""
+    return truth[np.arange(len(truth)), proba.argmax(axis=1)]
+
+
+def _recall(proba: Matrix, truth: Matrix) -> Matrix:
+    found = np.bincount(proba.argmax(axis=1), _correct(proba, truth), truth.shape[1])
+    totals = truth.sum(axis=0)
+    return np.divide(found, totals, out=np.full(len(totals), np.nan), where=totals > 0)
+
+
+def _wilson(share: float, n: float, z: float) -> float:
+    spread = (max(share * (1 - share), 0) * n + z**2 / 4) ** 0.5
+    return float((share * n + z**2 / 2 + z * spread) / (n + z**2))
+
+
+def _estimate_accuracy(
+    validation: Validation, weights: Matrix, n_rows: NDArray[np.int64]
+) -> Estimate | None:
+    """Mix the accuracy on duplicates of labelled rows with that on all other rows.
+
+    The held-out seeds stand for the other rows, and each of their groups counts once.
+    """
+    labels, correct = (
+        validation.labels,
+        _correct(validation.report.predictions, validation.report.truth),
+    )
+    _, group, sizes = np.unique(validation.groups, return_inverse=True, return_counts=True)
+    correct, weights = (np.bincount(group, each) / sizes for each in (correct, weights))
+    on_others = None
+    if total := weights.sum():
+        on_others = Estimate(float(correct @ weights / total), total**2 / (weights @ weights))
+    n_duplicates = n_rows[labels.nodes] - labels.counts
+    votes = labels.sums[np.flatnonzero((labels.counts > 1) & (n_duplicates > 0))].toarray()
+    if len(votes) == 0:
+        return on_others
+    on_duplicates = _leave_one_out(votes)
+    if on_others is None:
+        return on_duplicates
+    share = n_duplicates.sum() / (n_rows.sum() - labels.counts.sum())
+    shares, (accuracies, sizes) = (
+        np.array([share, 1 - share]),
+        np.array([on_duplicates, on_others]).T,
+    )
+    return Estimate(float(shares @ accuracies), float(1 / (shares**2 / sizes).sum()))
+
+
+def _leave_one_out(votes: Matrix) -> Estimate:
+    """Hold out each label, and let the others of its node vote. A tie is half right."""
+    ranked = np.sort(np.pad(votes, [(0, 0), (1, 0)]), axis=1)
+    most, lead = ranked[:, -1], ranked[:, -1] - ranked[:, -2]
+    return Estimate(float(most @ np.clip(lead / 2, 0, 1) / votes.sum()), float(votes.sum()))

@@ -1,0 +1,112 @@
+"""Which answers can be taken unchecked, by Learn then Test (Angelopoulos et al. 2021).
+
+Held-out random labels are ranked by confidence. Ever longer prefixes are tested against the
+binomial distribution, until one fails. The order is fixed, so multiple testing needs no correction.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suffuse._base.errors import warn
+from suffuse._base.stored import Stored
+from suffuse.labelling.data.backend import Matrix
+
+# The chance that the promise is broken.
+_RISK = 0.1
+_MAX_LABELS = 100_000
+_ADVICE = 'label the rows of suggest(purpose="check")'
+
+
+@dataclass(frozen=True, eq=False)
+class CalibrationSet(Stored, kind="calibration_set", keys="confidences errors"):
+    """The held-out confidence and error of each random label, the most confident first."""
+
+    confidences: Matrix
+    errors: Matrix
+
+    @classmethod
+    def of(cls, confidences: Matrix, errors: Matrix) -> "CalibrationSet":
+        # The labels may be sorted by class, so ties are broken at random.
+        shuffled = np.random.default_rng(0).permutation(len(errors))
+        order = shuffled[np.argsort(-confidences[shuffled], kind="stable")]
+        return cls(confidences[order], errors[order])
+
+    def threshold(self, precision: float) -> float:
+        """The lowest confidence that is shown to keep `precision`, or else infinity."""
+        sizes = _sample_sizes(precision, len(self.errors))
+        if len(sizes) == 0:
+            return np.inf
+        # A threshold cannot separate equal confidences, so no prefix may.
+        ascending = -self.confidences
+        ends = np.searchsorted(ascending, ascending[sizes - 1], "right")
+        allowed = np.searchsorted(sizes, ends, "right") - 1
+        # Testing starts at the prefix that is likeliest to pass, judged by the confidences alone.
+        expected = np.cumsum(1 - self.confidences)[ends - 1]
+        first = int(np.argmax((allowed + 0.5 - expected) / np.sqrt(expected + 1)))
+        errors = np.cumsum(self.errors) - 1e-9
+        passed = errors[ends - 1] <= allowed
+        last = first + int(np.append(passed[first:], False).argmin()) - 1
+        if last < first:
+            return np.inf
+        # The right answers that follow the last prefix belong to it.
+        size = np.count_nonzero(errors <= allowed[last])
+        if size == len(errors):
+            return 0.0
+        return float(self.confidences[np.searchsorted(ascending, ascending[size]) - 1])
+
+    def labels_needed(self, precision: float) -> int | None:
+        """About how many more random labels would show `precision`; None if more will not help."""
+        n, half = len(self.errors), self.errors[: (len(self.errors) + 1) // 2]
+        # The more confident half has to pass. Its prior error rate is a third of that allowed.
+        rate = (half.sum() + 10 * (1 - precision) / 3) / (len(half) + 10)
+        if rate >= 1 - precision:
+            return None
+        sizes = _sample_sizes(precision, _MAX_LABELS)
+        enough = sizes[np.arange(len(sizes)) >= rate * sizes]
+        # After fewer than a third more, `label(result, y)` might reuse this set.
+        return max(2 * int(enough[0]) - n, n // 3, 10) if len(enough) else None
+
+
+def accepted(
+    calibration: CalibrationSet | None,
+    confidence: Matrix,
+    eligible: NDArray[np.bool_],
+    precision: float,
+) -> NDArray[np.bool_]:
+    """The `eligible` rows that keep `precision`. If there are none, a warning says what to do."""
+    threshold = np.inf if calibration is None else calibration.threshold(precision)
+    if threshold == np.inf:
+        cause, remedy = _why_not(calibration, precision)
+        problem = f"no row is accepted at a precision of {precision:g}: {cause}"
+        warn(problem, remedy, code="nothing_accepted")
+    return eligible & (confidence >= threshold)
+
+
+def _why_not(calibration: CalibrationSet | None, precision: float) -> tuple[str, str]:
+    empty = CalibrationSet(np.zeros(0), np.zeros(0))
+    needed = (calibration or empty).labels_needed(precision)
+    if empty.labels_needed(precision) is None:
+        return f"it would take over {_MAX_LABELS:,} random labels to show", "ask for less"
+    if calibration is None:
+        return "the labels do not look like a random sample", f"{_ADVICE}, about {needed} of them"
+    if needed is None:
+        return (
+            "even the most confident answers are wrong too often",
+            "ask for less, or give more labels",
+        )
+    in_all = len(calibration.errors) + needed
+    return (
+        "the random labels are too few to show it",
+        f"{_ADVICE}, about {needed:,} more "
+        f"(if you give checks, only those count: {in_all:,} in all)",
+    )
+
+
+def _sample_sizes(precision: float, most: int) -> NDArray[np.intp]:
+    """For 0, 1, 2... errors, the fewest labels among which they show `precision`."""
+    from scipy.special import bdtrin
+
+    sizes = np.ceil(bdtrin(np.arange(int(most * (1 - precision)) + 1), _RISK, 1 - precision))
+    return sizes[sizes <= most].astype(np.intp)
