@@ -96,7 +96,7 @@ def test_names_and_ticket_numbers_do_not_spoil_a_table():
 
 @pytest.mark.parametrize("most", [10_000, 50])
 def test_empty_lone_and_long_texts(monkeypatch, most):
-    monkeypatch.setattr(text_columns, "MOST_FOR_WORDS", most)
+    monkeypatch.setattr(text_columns, "MAX_SPARSE_SEARCH_ROWS", most)
     found = sf.label([*TEXTS, "", None, "  ", "жук", "ωψξ", "refund invoice " * 100_000], KNOWN)
     assert found.labels[150:].tolist() == [None] * 5 + ["billing"]
     assert (found.labels[:150] == TRUTH).mean() > 0.9

@@ -12,7 +12,7 @@ from suffuse._base.stored import Stored
 Coordinates = NDArray[np.float32]
 
 # A row is an outlier at this multiple of the median distance from the centre.
-WILD = 5
+OUTLIER_FACTOR = 5
 _OVERSAMPLING = 10
 _POWER_ITERATIONS = 2
 _TOLERANCE = 1e-7
@@ -31,7 +31,7 @@ class Projection(Stored, kind="projection", keys="columns centre unit axes"):
     def __call__(self, rows: Any, precision: type = np.float32) -> Coordinates:
         with np.errstate(over="ignore", invalid="ignore"):
             if self.columns is not None:
-                rows = in_columns(sparse.csr_array(rows), self.columns, self.unit)
+                rows = select_columns(sparse.csr_array(rows), self.columns, self.unit)
             else:
                 rows = (rows.toarray() if sparse.issparse(rows) else rows) - self.centre
                 rows /= self.unit
@@ -53,9 +53,9 @@ def _fit_dense(sample: Any, n_axes: int, rng: np.random.Generator) -> Projection
     centre = subsample[len(subsample) // 2]
     sample = sample / 2 - centre / 2
     sizes = np.maximum(sample.max(axis=1), -sample.min(axis=1))
-    unit, axes = typical(sizes), None
+    unit, axes = positive_median(sizes), None
     if sample.shape[1] > n_axes:
-        sample /= np.maximum(unit, sizes / WILD)[:, None]
+        sample /= np.maximum(unit, sizes / OUTLIER_FACTOR)[:, None]
         axes = _principal_axes(sample.astype(np.float32, copy=False), n_axes, rng)
     return Projection(None, centre, unit, axes)
 
@@ -64,11 +64,11 @@ def _fit_sparse(sample: sparse.csr_array, n_axes: int, rng: np.random.Generator)
     # Columns that are empty in the sample are dropped, because there may be a billion of them.
     columns = np.union1d(sample.indices, [0]).astype(np.int64)
     unit = float(np.abs(sample.data).max(initial=0)) or 1.0
-    axes = _principal_axes(in_columns(sample, columns, unit).astype(np.float32), n_axes, rng)
+    axes = _principal_axes(select_columns(sample, columns, unit).astype(np.float32), n_axes, rng)
     return Projection(columns, None, unit, axes)
 
 
-def in_columns(rows: sparse.csr_array, columns: NDArray[np.int64], unit: float) -> Any:
+def select_columns(rows: sparse.csr_array, columns: NDArray[np.int64], unit: float) -> Any:
     """Select the sorted `columns` of sparse rows, and divide them by `unit`."""
     positions = np.minimum(np.searchsorted(columns, rows.indices), len(columns) - 1)
     kept = columns[positions] == rows.indices
@@ -102,6 +102,6 @@ def _orthonormal(columns: Coordinates, tolerance: float) -> Coordinates:
     return columns @ rotation.astype(np.float32)
 
 
-def typical(sizes: NDArray[Any]) -> float:
+def positive_median(sizes: NDArray[Any]) -> float:
     """Return the median of the positive `sizes`, or 1 if there are none."""
     return float(np.median(sizes[sizes > 0])) if sizes.any() else 1.0

@@ -88,8 +88,8 @@ class NeighborIndex:
         if isinstance(rough, bool | np.bool_):
             rough = _ROUGH_RECALL if rough else 0
         self._rough = check_number("rough", rough, 0, 1)
-        self.measure = make_metric(metric)
-        features = self.measure.read(X)
+        self.metric_space = make_metric(metric)
+        features = self.metric_space.read(X)
         k = choose_k(k, len(features.nodes) - 1)
         self._values, self._n_jobs, self.nodes = features.values, n_jobs, features.nodes
         self._row_of_node = self.node_of_row = np.arange(len(self.nodes), dtype=np.int32)
@@ -104,11 +104,11 @@ class NeighborIndex:
         self.neighbors = Neighbors(
             nodes=self.nodes[self._row_of_node],
             indices=indices,
-            distances=self.measure.distances(lengths),
+            distances=self.metric_space.distances(lengths),
             exact=self._search.exact,
             metric=metric,
         )
-        self.far = max_edge_length(float(lengths.max(initial=0)), self.measure)
+        self.far = max_edge_length(float(lengths.max(initial=0)), self.metric_space)
         self.bridges, self.islands = np.zeros(0, np.int32), np.zeros(len(indices), np.int32)
         self._graph: Graph | None = None
         self.mutual_graph = self._join_islands(runtime) if merge else None
@@ -119,7 +119,7 @@ class NeighborIndex:
     @property
     def metric(self) -> str:
         """The name of the distance."""
-        return self.measure.name
+        return self.metric_space.name
 
     @property
     def features(self) -> Any:
@@ -152,10 +152,10 @@ class NeighborIndex:
         Each row sums to 1, except that a new row that is far from all of X has none.
         """
         runtime, sigma = Runtime(self._n_jobs), check_sigma(sigma)
-        new = self.measure.read_queries(X_new, "X").values
+        new = self.metric_space.read_queries(X_new, "X").values
         k = max(self.neighbors.indices.shape[1], 1)
         indices, lengths = self._search.neighbors(new, k, runtime)
-        lengths = self.measure.edge_lengths(self.measure.distances(lengths, new))
+        lengths = self.metric_space.edge_lengths(self.metric_space.distances(lengths, new))
         near = lengths[:, 0] <= self.far
         indices, lengths = indices[near], lengths[near]
         if sigma is not None:
@@ -174,7 +174,7 @@ class NeighborIndex:
         self, k: int, method: str, seed: int, runtime: Runtime, rows: Positions
     ) -> LocalLists:
         self._search = choose_search(
-            self._values, rows, self.measure.unit_rows, method, seed, self._rough
+            self._values, rows, self.metric_space.unit_rows, method, seed, self._rough
         )
         lists = self._search.neighbors(None, min(k, max(len(rows) - 1, 0)), runtime)
         return LocalLists(self._values, rows, *lists, runtime)

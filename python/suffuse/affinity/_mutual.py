@@ -25,7 +25,7 @@ def mutual_graph(index: NeighborIndex, runtime: Runtime) -> tuple[Graph, float]:
     if graph is None:
         graph = graph_from_neighbors(found, runtime, factors=MUTUAL_FACTORS)
     # Each listed neighbour makes two entries, unless the two list each other.
-    n_listed = np.count_nonzero(np.isfinite(index.measure.edge_lengths(found.distances)))
+    n_listed = np.count_nonzero(np.isfinite(index.metric_space.edge_lengths(found.distances)))
     n_mutual = 2 * n_listed - (graph.csr.n_entries - len(index.bridges))
     return graph, n_mutual / max(found.indices.size, 1)
 
@@ -79,10 +79,12 @@ class Lookup(Stored, kind="neighbor_lookup", keys="rows metric k radii max_lengt
     def of(cls, index: NeighborIndex, rows: Any, graph: Graph) -> "Lookup":
         """Build the lookup for the nodes of `index`, whose features are `rows`."""
         found = index.neighbors
-        lengths = index.measure.edge_lengths(found.distances)
+        lengths = index.metric_space.edge_lengths(found.distances)
         radii = lengths.max(axis=1, initial=0, where=np.isfinite(lengths))
         links = None if found.exact or found.indices.shape[1] < SEARCH_GRAPH_K else graph
-        return cls(rows, index.measure, max(found.indices.shape[1], 1), radii, index.far, links)
+        return cls(
+            rows, index.metric_space, max(found.indices.shape[1], 1), radii, index.far, links
+        )
 
     def edges(self, new: Any, runtime: Runtime) -> Edges:
         """Return the edges of rows that `metric` has transformed. A far row has zero weights."""

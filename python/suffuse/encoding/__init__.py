@@ -9,7 +9,7 @@ from suffuse.encoding._image_files import is_image_name, open_image
 from suffuse.encoding._migration import upgrade_encoder_part
 from suffuse.encoding._names import find_column, is_earlier_result, is_id_name, is_row_counter
 from suffuse.encoding._rows import (
-    MOST_FOR_WORDS,
+    MAX_SPARSE_SEARCH_ROWS,
     ColumnUse,
     NoFeaturesError,
     Representation,
@@ -27,7 +27,7 @@ __getattr__ = lazy_loader.attach(
 )[0]
 
 __all__ = [
-    "MOST_FOR_WORDS",
+    "MAX_SPARSE_SEARCH_ROWS",
     "ColumnUse",
     "Encoder",
     "NoFeaturesError",

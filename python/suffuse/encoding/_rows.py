@@ -12,7 +12,7 @@ from suffuse._base.features import Features, as_features
 from suffuse._base.wording import count
 
 # The search among sparse rows is quadratic, so a larger corpus is searched by its LSA topics.
-MOST_FOR_WORDS = 25_000
+MAX_SPARSE_SEARCH_ROWS = 25_000
 
 
 class Representation(NamedTuple):

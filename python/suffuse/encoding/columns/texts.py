@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from suffuse._base.projection import Projection, fit_projection
-from suffuse.encoding._rows import MOST_FOR_WORDS, Representation
+from suffuse.encoding._rows import MAX_SPARSE_SEARCH_ROWS, Representation
 from suffuse.encoding._tfidf import Vocabulary
 from suffuse.encoding.columns.base import ID, Column, EncodedColumn, FitResult, LeftOut
 from suffuse.encoding.columns.content import ContentEncoder, UniqueCells
@@ -50,7 +50,7 @@ class TextEncoder(
         texts, embedder = UniqueCells.of(column), column.settings.embed
         vocabulary, tfidf = Vocabulary.fit(texts.items)
         is_embedded = embedder is not None and embedder.supports(cls.modality)
-        needs_topics = len(texts.items) > MOST_FOR_WORDS and not is_embedded
+        needs_topics = len(texts.items) > MAX_SPARSE_SEARCH_ROWS and not is_embedded
         encoder = cls(vocabulary, _fit_topics(tfidf) if needs_topics else None)
         return encoder, encoder._encode(texts, tfidf)
 

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from suffuse.encoding import MOST_FOR_WORDS
+from suffuse.encoding import MAX_SPARSE_SEARCH_ROWS
 from suffuse.labelling.candidates._base import Candidate, Fitted, Screening, log_similarity
 from suffuse.labelling.candidates._priors import prior_for
 from suffuse.labelling.candidates._problem import Fold, Problem
@@ -88,7 +88,7 @@ def propose(problem: Problem) -> list[ExtraViewCandidate]:
     return found + [
         _named(ExtraViewSpreading, "spreading", other)
         for other in others
-        if not sparse.issparse(other.table) or other.table.shape[0] <= MOST_FOR_WORDS
+        if not sparse.issparse(other.table) or other.table.shape[0] <= MAX_SPARSE_SEARCH_ROWS
     ]
 
 

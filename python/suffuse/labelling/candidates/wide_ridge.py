@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from suffuse._base.projection import in_columns
+from suffuse._base.projection import select_columns
 from suffuse.labelling.candidates._base import Candidate, Fitted, Scorer, Screening
 from suffuse.labelling.candidates._linear import Linear
 from suffuse.labelling.candidates._problem import Problem
@@ -30,7 +30,7 @@ class ColumnSubset(Scorer, kind="column_subset", keys="columns scorer"):
     scorer: Scorer
 
     def __call__(self, rows: Any) -> Matrix:
-        return self.scorer(in_columns(sparse.csr_array(rows), self.columns, 1))
+        return self.scorer(select_columns(sparse.csr_array(rows), self.columns, 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,9 @@ class WideRidge(Candidate):
         if not sparse.issparse(rows):
             return Fitted(self.view, _fit(rows.astype(float), targets))
         columns = np.union1d(rows.indices, [0]).astype(np.int64)
-        return Fitted(self.view, ColumnSubset(columns, _fit(in_columns(rows, columns, 1), targets)))
+        return Fitted(
+            self.view, ColumnSubset(columns, _fit(select_columns(rows, columns, 1), targets))
+        )
 
     def screening(self, problem: Problem) -> Screening | None:
         is_dense = not sparse.issparse(self.view.table)

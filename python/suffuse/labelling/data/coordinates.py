@@ -7,7 +7,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from suffuse._base.projection import WILD, Coordinates, Projection, fit_projection, typical
+from suffuse._base.projection import (
+    OUTLIER_FACTOR,
+    Coordinates,
+    Projection,
+    fit_projection,
+    positive_median,
+)
 from suffuse._base.runtime import one_blas_thread
 from suffuse._base.stored import Stored
 from suffuse.labelling.data.backend import Table
@@ -34,7 +40,7 @@ class Standardizer(Stored, kind="standardizer", keys="median limit mean unit"):
     def fit(cls, sample: Coordinates) -> "Standardizer":
         spread = np.nan_to_num(sample).astype(np.float64)
         median = np.median(spread, axis=0)
-        limit = WILD * typical(np.abs(spread - median).max(axis=1))
+        limit = OUTLIER_FACTOR * positive_median(np.abs(spread - median).max(axis=1))
         spread = np.clip(spread - median, -limit, limit)
         mean, unit = spread.mean(axis=0), float(spread.var(axis=0).sum()) ** 0.5 or 1.0
         return cls(median.astype(np.float32), limit, mean.astype(np.float32), unit)

@@ -212,7 +212,7 @@ def neighbor_graph(
         values,
         seed,
         encoder=encoder,
-        metric=index.measure,
+        metric=index.metric_space,
         cells=rows.cells,
         reciprocity=reciprocity,
         copy_groups=index.copy_groups,

@@ -84,7 +84,7 @@ class ValidatedInput:
             return neighbor_graph(index, rows, filled, encoder, borrowed, seed, runtime)
         if isinstance(source, NeighborIndex):
             every = np.arange(len(source.nodes))
-            encoder = Encoder("none").fit(source.features[:1, : source.measure.n_columns])
+            encoder = Encoder("none").fit(source.features[:1, : source.metric_space.n_columns])
             rows = Rows(source.features, source.nodes, np.zeros(len(every), bool))
             return neighbor_graph(source, rows, every, encoder, True, seed, runtime)
         graph = source.to_undirected(n_jobs=runtime.n_threads)
