@@ -1,6 +1,6 @@
 """Fuzzes the graph readers: `python fuzz/graphs.py edges|formats [libFuzzer's flags]`.
 
-Anything but a graph, or a ValueError or TypeError that names the file, is a finding.
+Any exception but one of Suffuse's own errors that names the file is a finding.
 """
 
 import sys
@@ -11,6 +11,7 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["suffuse.io"]):
+    from suffuse._base.errors import SuffuseError
     from suffuse.io import read_graph
     from suffuse.io.graphs import source
 
@@ -49,7 +50,7 @@ def read(target: str, path: Path, data: bytes) -> None:
     path.write_bytes(sample[:place] + data[3:] + sample[place + n_cut :])
     try:
         read_graph(path, format=form, n_jobs=1)
-    except (ValueError, TypeError) as error:
+    except SuffuseError as error:
         if path.name not in str(error):
             raise
 

@@ -1,4 +1,4 @@
-"""Fuzzes the readers of tables. Anything but a clear ValueError or TypeError is a finding.
+"""Fuzzes the readers of tables. Any exception but Suffuse's own errors is a finding.
 
 Usage: python fuzz/tables.py text|labels|arff [libFuzzer's flags, such as -max_total_time=600]
 """
@@ -7,7 +7,7 @@ import sys
 import tempfile
 import warnings
 from collections.abc import Callable
-from dis import opname
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +17,7 @@ import pyarrow as pa
 
 with atheris.instrument_imports(include=["suffuse"]):
     from suffuse import io as files
+    from suffuse._base.errors import SuffuseError
     from suffuse.encoding import Encoder
 
 TABLES = [
@@ -64,17 +65,9 @@ def arff(path: str) -> None:
 
 
 def attempt(read: Callable[[], object]) -> None:
-    """Let through all but the errors that Suffuse itself words."""
-    try:
+    """Ignore Suffuse's own errors, which are the right answer to a damaged file."""
+    with suppress(SuffuseError):
         read()
-    except (ValueError, TypeError) as error:
-        last = error.__traceback__
-        while last.tb_next:
-            last = last.tb_next
-        code = last.tb_frame.f_code
-        was_raised = opname[code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
-        if not (was_raised and last.tb_frame.f_globals["__name__"].startswith("suffuse")):
-            raise
 
 
 def main() -> None:

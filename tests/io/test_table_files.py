@@ -245,3 +245,13 @@ def test_arff_as_weka_reads_it():
     file = read_arff("t.arff")
     assert file.names == ["Ross's Gull", "n", "k"]
     assert file.cells.toarray().tolist() == [[1, 1.7, 0], [0, 2, 1]]
+
+
+@pytest.mark.parametrize(
+    ("text", "code", "line"),
+    [("x,y\n1,a\n2,b\n3,c,d\n", "ragged_row", 4), ('x,y\n1,a\n2,"b\n3,c\n', "unclosed_quote", 3)],
+)
+def test_an_error_has_a_code_and_the_line(text, code, line):
+    with pytest.raises(ValueError, match=f" {line} of") as caught:
+        read(text)
+    assert (caught.value.code, caught.value.details["line"]) == (code, line)

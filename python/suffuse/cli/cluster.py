@@ -1,9 +1,10 @@
-"""`suffuse cluster`: group the rows of a table or an array, with no labels or with hints."""
+"""`suffuse cluster`: group the rows of a table or an array, optionally with constraints."""
 
 import argparse
 from typing import TYPE_CHECKING, Any
 
 import suffuse
+from suffuse._base.errors import InputError
 from suffuse._base.wording import count, listing
 from suffuse.cli import labelled_options, options, pictures
 from suffuse.cli.summary import Summary
@@ -19,12 +20,11 @@ _EXAMPLES = """examples:
   suffuse cluster plants.csv --method sap-md --constraints pairs.csv
   suffuse cluster images.npy --method leiden -o groups.parquet"""
 
-_BY_EXEMPLARS = ("ap", "sap-md")
-_MOST_DESCRIBED = 30
-_HINTS = ("constraints", "target", "labels")
-# The methods that take each option.
-_TAKEN_BY = {
-    **dict.fromkeys((*_HINTS, "preference", "damping"), _BY_EXEMPLARS),
+_AFFINITY_PROPAGATION = ("ap", "sap-md")
+_MAX_DESCRIBED = 30
+_CONSTRAINT_OPTIONS = ("constraints", "target", "labels")
+_METHODS_BY_OPTION = {
+    **dict.fromkeys((*_CONSTRAINT_OPTIONS, "preference", "damping"), _AFFINITY_PROPAGATION),
     **dict.fromkeys(("metric", "exact"), ("auto", "spectral", "leiden")),
     "objective": ("spectral",),
     "resolution": ("leiden",),
@@ -35,17 +35,16 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
     parser = options.add_command(
         commands,
         "cluster",
-        summary="group the rows, with no labels or with hints about pairs",
+        summary="group the rows, with no labels or with pairwise constraints",
         description="Group the rows. Writes the input's columns, then `cluster`.",
         examples=_EXAMPLES,
     )
     parser.add_argument("data", metavar="DATA", help=labelled_options.DATA_HELP)
     parser.add_argument(
         "--method",
-        choices=("auto", "spectral", *_BY_EXEMPLARS, "leiden"),
-        help="auto finds gaps, ap is affinity propagation, "
-        "and sap-md that along the data's shape "
-        "(default: auto)",
+        choices=("auto", "spectral", *_AFFINITY_PROPAGATION, "leiden"),
+        help="auto cuts the neighbour graph at its gaps, ap is affinity propagation, "
+        "and sap-md is ap with manifold distances (default: auto)",
     )
     amount = parser.add_mutually_exclusive_group()
     amount.add_argument(
@@ -68,7 +67,7 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
         help="leiden: higher gives more clusters (default: 1)",
     )
     _add_tuning(parser)
-    _add_hints(parser)
+    _add_constraints(parser)
     pictures.add_plot(parser, "the clusters")
     options.add_output(parser)
     options.add_running(parser)
@@ -92,7 +91,7 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     given = load_rows(args, {}, summary)
     _check_sizes(len(given.filled), args)
     method = {"auto": _auto, "spectral": _spectral, "leiden": _leiden}.get(
-        args.method, _by_exemplars
+        args.method, _affinity_propagation
     )
     labels = np.full(given.table.num_rows, -1)
     found = method(given, args, summary)
@@ -128,8 +127,8 @@ def _add_tuning(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _add_hints(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("hints", "For ap and sap-md.")
+def _add_constraints(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("constraints", "For ap and sap-md.")
     group.add_argument(
         "--constraints",
         metavar="FILE",
@@ -139,14 +138,16 @@ def _add_hints(parser: argparse.ArgumentParser) -> None:
 
 
 def _check_usage(args: argparse.Namespace) -> None:
-    for name, methods in _TAKEN_BY.items():
+    for name, methods in _METHODS_BY_OPTION.items():
         value = getattr(args, name)
         if value is not None and value is not False and args.method not in methods:
-            lack = "cannot use constraints" if name in _HINTS else "has no such option"
+            reason = (
+                "cannot use constraints" if name in _CONSTRAINT_OPTIONS else "has no such option"
+            )
             advice = "; to leave a column out, use --exclude" if name == "target" else ""
             args.usage_error(
                 f"{options.flag(name)} is for --method {' or '.join(methods)}, "
-                f"and {args.method} {lack}{advice}"
+                f"and {args.method} {reason}{advice}"
             )
     names_no_column = args.target and not args.labels
     if labelled_options.is_array(args) and (names_no_column or args.columns or args.exclude):
@@ -154,12 +155,12 @@ def _check_usage(args: argparse.Namespace) -> None:
 
 
 def _check_sizes(n_rows: int, args: argparse.Namespace) -> None:
-    there = f"the data has {count(n_rows, 'row')} with features"
+    size = f"the data has {count(n_rows, 'row')} with features"
     if n_rows < 2:
-        raise ValueError(f"{there}; clustering needs at least 2")
-    for name, most in (("clusters", n_rows), ("n_neighbors", n_rows - 1)):
-        if (value := getattr(args, name) or 0) > most:
-            raise ValueError(f"{options.flag(name)} is {value}, but {there}")
+        raise InputError(f"{size}", "clustering needs at least 2", code="too_few_rows")
+    for name, limit in (("clusters", n_rows), ("n_neighbors", n_rows - 1)):
+        if (value := getattr(args, name) or 0) > limit:
+            raise InputError(f"{options.flag(name)} is {value}, but {size}", code="too_few_rows")
 
 
 def _auto(given: "Labelled", args: argparse.Namespace, summary: Summary) -> Any:
@@ -170,10 +171,10 @@ def _auto(given: "Labelled", args: argparse.Namespace, summary: Summary) -> Any:
         args.clusters, k=args.n_neighbors, neighbors=neighbors, seed=args.seed, n_jobs=args.jobs
     )
     result = cluster_encoded(given.data.encoder, given.data.rows, given.table, search)
-    summary.add("Method", "auto, by cuts of the graph of neighbours")
+    summary.add("Method", "auto, by cuts of the neighbour graph")
     summary.record(has_clusters=result.has_clusters, typical=result.typical, traits=result.traits)
     if result.has_clusters:
-        for cluster in sorted((-result.sizes).argsort(kind="stable")[:_MOST_DESCRIBED]):
+        for cluster in sorted((-result.sizes).argsort(kind="stable")[:_MAX_DESCRIBED]):
             summary.add("Cluster", f"{cluster}: {result.describe(cluster)}")
     elif args.clusters is None:
         summary.add("Result", "the data has no clusters; -k splits it all the same")
@@ -202,12 +203,12 @@ def _leiden(given: "Labelled", args: argparse.Namespace, summary: Summary) -> An
     )
     resolution = 1.0 if args.resolution is None else args.resolution
     result = suffuse.leiden(graph, resolution, n_communities=args.clusters, **running)
-    summary.add("Method", f"leiden on the graph of neighbours, modularity {result.modularity:.4f}")
+    summary.add("Method", f"leiden on the neighbour graph, modularity {result.modularity:.4f}")
     return result.labels
 
 
-def _by_exemplars(given: "Labelled", args: argparse.Namespace, summary: Summary) -> Any:
-    must, cannot = _load_links(given, args, summary)
+def _affinity_propagation(given: "Labelled", args: argparse.Namespace, summary: Summary) -> Any:
+    must, cannot = _load_constraints(given, args, summary)
     model = suffuse.AffinityPropagation(
         args.clusters,
         "manifold" if args.method == "sap-md" else "euclidean",
@@ -228,7 +229,7 @@ def _by_exemplars(given: "Labelled", args: argparse.Namespace, summary: Summary)
     return model
 
 
-def _load_links(
+def _load_constraints(
     given: "Labelled", args: argparse.Namespace, summary: Summary
 ) -> tuple["np.ndarray", "np.ndarray"]:
     """The pairs of --constraints and of the partial labels, as rows of `given.matrix`."""
@@ -249,9 +250,13 @@ def _load_links(
         describe_labels(given.labels, summary)
         y = dict(zip(given.filled.tolist(), given.y[given.filled].tolist(), strict=True))
         y = {row: code for row, code in y.items() if code >= 0} or None
-    # Closed in the input's numbering, so that a contradiction names the rows as the user does.
+    # The closure uses the input's row numbers, so that an error names the rows as the user does.
     links = read_constraints(n_rows, must, cannot, y, -1)
     for row in np.setdiff1d(links.rows, given.filled)[:1]:
-        raise ValueError(f"{args.constraints} names row {row}, which has no features")
+        raise InputError(
+            f"{args.constraints} names row {row}, which has no features",
+            code="bad_constraints",
+            row=int(row),
+        )
     links = links.among(given.filled)
     return links.must, links.cannot

@@ -1,37 +1,34 @@
 """`suffuse communities`: groups of nodes that are densely linked."""
 
 import argparse
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import suffuse
 from suffuse._base.wording import count
 from suffuse.cli import options, pictures
 from suffuse.cli.summary import Summary
 
-if TYPE_CHECKING:
-    import numpy as np
-
 _EXAMPLES = """examples:
   suffuse communities friends.csv -o groups.csv
   suffuse communities friends.csv --method slpa --threshold 0.2"""
 
 _METHODS = ("leiden", "louvain", "lpa", "slpa")
-_BY_QUALITY = ("leiden", "louvain")
-_POSITIVE = options.number(lambda value: value >= 0, "of at least 0")
-_SHARE = options.number(lambda value: 0 <= value <= 1, "from 0 to 1")
+_OPTIMISERS = ("leiden", "louvain")
+_NON_NEGATIVE = options.number(lambda value: value >= 0, "of at least 0")
+_FRACTION = options.number(lambda value: 0 <= value <= 1, "from 0 to 1")
 _COUNT = options.integer(1)
 # Each keyword of the library: the methods that take it, its type and its help.
 _SETTINGS = {
     "resolution": (
-        _BY_QUALITY,
-        _POSITIVE,
+        _OPTIMISERS,
+        _NON_NEGATIVE,
         "larger gives smaller communities (default: 1; for cpm the density)",
     ),
-    "n_communities": (_BY_QUALITY, _COUNT, "search for the resolution that gives this many"),
-    "max_size": (_BY_QUALITY, _COUNT, "the most nodes in a community"),
+    "n_communities": (_OPTIMISERS, _COUNT, "search for the resolution that gives this many"),
+    "max_size": (_OPTIMISERS, _COUNT, "the maximum size of a community"),
     "ensemble": (("leiden",), _COUNT, "combine this many runs, and write `stability` too"),
-    "threshold": (("slpa",), _SHARE, "the least strength of a membership (default: 0.1)"),
-    "iterations": (("slpa",), _COUNT, "rounds of listening (default: 100)"),
+    "threshold": (("slpa",), _FRACTION, "the minimum strength of a membership (default: 0.1)"),
+    "iterations": (("slpa",), _COUNT, "rounds of label propagation (default: 100)"),
 }
 
 
@@ -57,10 +54,10 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
         metavar="FILE",
         help="leiden, louvain: nodes and the communities they start in, such as an earlier output",
     )
-    for name, (methods, kind, purpose) in _SETTINGS.items():
+    for name, (methods, kind, help_text) in _SETTINGS.items():
         metavar = "N" if kind is _COUNT else "X"
-        purpose = f"{', '.join(methods)}: {purpose}"
-        parser.add_argument(options.flag(name), type=kind, metavar=metavar, help=purpose)
+        help_text = f"{', '.join(methods)}: {help_text}"
+        parser.add_argument(options.flag(name), type=kind, metavar=metavar, help=help_text)
     pictures.add_plot(parser, "the communities")
     options.add_nodes(parser)
     options.add_output(parser, graphml=True)
@@ -98,10 +95,11 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     edges = graph if signed.negative is None else signed
     result = getattr(suffuse, args.method)(edges, **settings, **options.running(args))
     if args.method == "slpa":
-        places, communities = _memberships(result.communities)
-        quality = f"{count(int((np.bincount(places) > 1).sum()), 'node')} in several"
+        positions, communities = result.memberships.sorted_indices().nonzero()
+        communities = communities.astype(np.int64)
+        quality = f"{count(int((np.bincount(positions) > 1).sum()), 'node')} in several"
     else:
-        places, communities = np.arange(graph.n_nodes), result.labels
+        positions, communities = np.arange(graph.n_nodes), result.labels
         summary.record(modularity=result.modularity)
         quality = f"modularity {result.modularity:.4f}"
     if args.objective == "cpm":
@@ -115,32 +113,24 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     largest = count(int(sizes.max(initial=0)), "node")
     summary.add("Found", f"{found} by {args.method}, the largest of {largest}; {quality}")
 
-    columns = {"node": node_column(graph.nodes[places]), "community": communities}
+    columns = {"node": node_column(graph.nodes[positions]), "community": communities}
     if settings.get("ensemble", 1) > 1:
         columns["stability"] = result.stability.round(4)
-    write_nodes(pa.table(columns), places, signed, nodes, args.output)
+    write_nodes(pa.table(columns), positions, signed, nodes, args.output)
     if args.plot:
         pictures.save(suffuse.plot.communities(result, graph, seed=args.seed), args, summary)
     summary.finish(" and ".join(columns), args.output)
 
 
 def _settings(args: argparse.Namespace) -> dict[str, Any]:
-    takers = {name: methods for name, (methods, _, _) in _SETTINGS.items()}
-    takers |= {"objective": _BY_QUALITY, "initial": _BY_QUALITY}
-    given = {name: value for name in takers if (value := getattr(args, name)) is not None}
+    methods_by_option = {name: methods for name, (methods, _, _) in _SETTINGS.items()}
+    methods_by_option |= {"objective": _OPTIMISERS, "initial": _OPTIMISERS}
+    given = {
+        name: value for name in methods_by_option if (value := getattr(args, name)) is not None
+    }
     for name in given:
-        if args.method not in (methods := takers[name]):
+        if args.method not in (methods := methods_by_option[name]):
             args.usage_error(f"{options.flag(name)} is for --method {' or '.join(methods)}")
     if {"resolution", "n_communities"} <= given.keys():
         args.usage_error("--n-communities chooses the resolution; give only one of the two")
     return given
-
-
-def _memberships(communities: list["np.ndarray"]) -> tuple["np.ndarray", "np.ndarray"]:
-    """The node and the community of each membership, in the order of the nodes."""
-    import numpy as np
-
-    places = np.concatenate([np.empty(0, np.intp), *communities])
-    numbers = np.repeat(np.arange(len(communities)), np.fromiter(map(len, communities), np.intp))
-    order = np.argsort(places, kind="stable")
-    return places[order], numbers[order]

@@ -5,7 +5,7 @@ import glob
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from itertools import combinations, product
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 # The arguments of every command that name files.
 _INPUTS = ("data", "graph", "nodes", "labels", "features", "constraints", "model", "initial")
 _OUTPUTS = ("output", "plot", "save_model")
-_TAKE_FOLDERS = ("label", "predict", "suggest", "audit", "review", "cluster")
+_IMAGE_COMMANDS = ("label", "predict", "suggest", "audit", "review", "cluster")
 _STDIN, _STDOUT = "/dev/stdin", "/dev/stdout"
 
 
@@ -28,44 +28,43 @@ _STDIN, _STDOUT = "/dev/stdin", "/dev/stdout"
 def protecting_files(args: argparse.Namespace) -> Iterator[None]:
     """Check the outputs before any work, and restrict their permissions to those of the inputs."""
     _check_overlap(args)
-    inputs = (
-        path
-        for _, name in _given(args, _INPUTS)
-        for path in _paths(_STDIN if name == "-" else name)
-    )
-
-    @cache
-    def source() -> "SuggestionSource":
-        from suffuse.io import SuggestionSource, TextFormat
-
-        target, markers = getattr(args, "target", None), getattr(args, "unlabeled", None) or ()
-        if getattr(args, "nodes", None):
-            return SuggestionSource(args.nodes, TextFormat(encoding=args.encoding), target, markers)
-        tables = [path for _, path in _given(args, ("data",)) if descriptor_of(path) is None]
-        return SuggestionSource(next(iter(tables), None), text_format(args), target, markers)
+    outputs = [path for _, path in _path_arguments(args, _OUTPUTS) if descriptor_of(path) is None]
+    source = cache(partial(_suggestion_source, args))
 
     def is_copied(columns: Columns, name: str) -> bool:
         return source().is_copied(columns, name)
 
-    with derived_from(inputs, is_copied):
-        for _, output in _given(args, _OUTPUTS) if args.command != "review" else ():
-            if descriptor_of(output) is None:
-                check_holds_no_labels(output, is_copied)
+    if args.command != "review":
+        for output in outputs:
+            check_holds_no_labels(output, is_copied)
+    inputs = (path for _, name in _path_arguments(args, _INPUTS) for path in _expand(name))
+    with derived_from(inputs if outputs else (), is_copied):
         yield
 
 
+def _suggestion_source(args: argparse.Namespace) -> "SuggestionSource":
+    """The table with which an existing output of `suggest` is compared."""
+    from suffuse.io import SuggestionSource, TextFormat
+
+    target, markers = getattr(args, "target", None), getattr(args, "unlabeled", None) or ()
+    if getattr(args, "nodes", None):
+        return SuggestionSource(args.nodes, TextFormat(encoding=args.encoding), target, markers)
+    tables = (path for _, path in _path_arguments(args, ("data",)) if descriptor_of(path) is None)
+    return SuggestionSource(next(tables, None), text_format(args), target, markers)
+
+
 def _check_overlap(args: argparse.Namespace) -> None:
-    """Stop, before any work, at an output that would destroy an input or another output."""
-    inputs, outputs = _given(args, _INPUTS), _given(args, _OUTPUTS)
+    """Refuse an output that would overwrite an input or another output."""
+    inputs, outputs = _path_arguments(args, _INPUTS), _path_arguments(args, _OUTPUTS)
     if "output" in args and args.output is None:
         outputs.append(("output", _STDOUT))
     for (_, first), (_, second) in combinations(outputs, 2):
         if _is_same_file(first, second):
             args.usage_error(f"{first} and {second} are one file; give each output its own")
-    if args.command in _TAKE_FOLDERS:
-        inputs = [each for each in inputs if each[0] != "data" or not _protect_folder(args)]
+    if args.command in _IMAGE_COMMANDS:
+        inputs = [each for each in inputs if each[0] != "data" or not _check_image_folder(args)]
     for (read_as, source), (written_as, output) in product(inputs, outputs):
-        if not _is_part_of(output, _STDIN if source == "-" else source):
+        if not _is_part_of(output, source):
             continue
         if (args.command, read_as, written_as) != ("label", "data", "output"):
             args.usage_error(f"writing {output} would alter the input {source}; name another file")
@@ -77,17 +76,17 @@ def _check_overlap(args: argparse.Namespace) -> None:
 
 
 def protect_images(args: argparse.Namespace, folder: str, images: Iterable[str | None]) -> None:
-    """Stop at an output that is one of `images`, whose paths start from `folder`."""
+    """Treat `images`, whose paths are relative to `folder`, as inputs of the command."""
     paths = [os.path.join(folder, image) for image in images if image]
     add_inputs(paths)
-    outputs = [path for _, path in _given(args, _OUTPUTS) if os.path.isfile(path)]
+    outputs = [path for _, path in _path_arguments(args, _OUTPUTS) if os.path.isfile(path)]
     for output, path in product(outputs, paths):
         if os.path.isfile(path) and os.path.samefile(output, path):
             args.usage_error(f"writing {output} would alter the input {path}; name another file")
 
 
-def _protect_folder(args: argparse.Namespace) -> bool:
-    """Whether DATA is a folder of images. It may take any output that is no image."""
+def _check_image_folder(args: argparse.Namespace) -> bool:
+    """Whether DATA is a folder of images. If so, refuse an output that is an image in it."""
     if not os.path.isdir(args.data):
         return False
     from suffuse.encoding import is_image_name
@@ -96,14 +95,16 @@ def _protect_folder(args: argparse.Namespace) -> bool:
     if not (images := images_in(args.data)):
         return False
     protect_images(args, args.data, images)
-    for _, output in _given(args, _OUTPUTS):
+    for _, output in _path_arguments(args, _OUTPUTS):
         if is_image_name(output) and Path(args.data).resolve() in Path(output).resolve().parents:
-            args.usage_error(f"{output} would join the images of {args.data}; put it elsewhere")
+            args.usage_error(
+                f"{output} would be added to the images of {args.data}; put it elsewhere"
+            )
     return True
 
 
-def _given(args: argparse.Namespace, names: tuple[str, ...]) -> list[tuple[str, str]]:
-    """Each path among these arguments, after the name of its argument."""
+def _path_arguments(args: argparse.Namespace, names: tuple[str, ...]) -> list[tuple[str, str]]:
+    """The name and the path of each of these arguments that was given."""
     values = {name: getattr(args, name, None) or [] for name in names}
     return [
         (name, path)
@@ -120,27 +121,30 @@ def _is_same_file(first: str | Path, second: str | Path) -> bool:
 
 
 def _is_part_of(output: str, source: str) -> bool:
-    """Whether `output` is a file that `source` names, or would join its folder of Parquet."""
-    paths, folders = list(_paths(source)), Path(os.path.realpath(output)).parents
+    """Whether `output` is a file that `source` names, or would be added to its Parquet folder."""
+    paths = [Path(path) for path in _expand(source) if os.path.exists(path)]
+    folders = Path(os.path.realpath(output)).parents
     if any(_is_same_file(output, path) for path in paths):
         return True
     return any(path.resolve() in folders for path in paths) and any(map(_is_parquet, paths))
 
 
 def _is_parquet(path: Path) -> bool:
-    """By its content, as Hive gives its files no suffix."""
+    """Test the content, because Hive gives its files no suffix."""
     if not path.is_file():
         return False
     with path.open("rb") as file:
         return file.read(4) == b"PAR1"
 
 
-def _paths(source: str) -> Iterator[Path]:
-    """What `source` names and all below it. Dask also takes a pattern or a file:// address."""
+def _expand(source: str) -> Iterator[str]:
+    """The paths that `source` names and all below them. Dask also takes patterns and file://."""
+    source = _STDIN if source == "-" else source
     pattern = os.path.expanduser(source.removeprefix("file://"))
     for match in filter(os.path.exists, {source, pattern, *glob.glob(pattern, recursive=True)}):
-        yield Path(match)
-        yield from filter(Path.exists, Path(match).rglob("*"))
+        yield match
+        for folder, folders, files in os.walk(match):
+            yield from (os.path.join(folder, name) for name in folders + files)
 
 
 def _can_rewrite(args: argparse.Namespace) -> bool:

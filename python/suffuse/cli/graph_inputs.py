@@ -1,4 +1,4 @@
-"""Reads a command's graph as its options say, and tells the summary what was found."""
+"""Reads a command's graph, and reports it in the summary."""
 
 import argparse
 
@@ -16,7 +16,7 @@ from suffuse.io import Wanted, read_graph_file, source_name
 def load_graph(
     path: str, args: argparse.Namespace, summary: Summary, *, assume_directed: bool = False
 ) -> SignedGraph:
-    """The graph in `path`. `assume_directed` holds where neither the file nor an option says."""
+    """Read a graph. `assume_directed` applies if neither the file nor an option decides."""
     pa.set_cpu_count(Runtime(args.jobs).n_threads)
     weight = None if args.unweighted else args.weight or "auto"
     signed = getattr(args, "objective", None) == "cpm"

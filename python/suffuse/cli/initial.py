@@ -1,10 +1,11 @@
-"""`suffuse communities --initial`: the communities in which nodes start, joined by name."""
+"""`suffuse communities --initial`: reads the initial community of each node."""
 
 import argparse
 import re
 
 import numpy as np
 
+from suffuse._base.errors import InputError
 from suffuse._base.wording import count
 from suffuse.cli.inputs import load_side_table
 from suffuse.cli.summary import Summary
@@ -14,7 +15,7 @@ _INTEGER = re.compile(r"(0|-?[1-9]\d{0,17})(\.0+)?")
 
 
 def load_initial(nodes: np.ndarray, args: argparse.Namespace, summary: Summary) -> np.ndarray:
-    """Each node's community in the file, or None. The graph may have changed since."""
+    """Each node's community in the file, or None. Lines for unknown nodes are skipped."""
     entries = node_entries(load_side_table(args.initial, args, summary), nodes)
     initial = np.full(len(nodes), None, object)
     for line, (row, text) in enumerate(zip(entries.rows, texts(entries.cells), strict=True)):
@@ -22,19 +23,25 @@ def load_initial(nodes: np.ndarray, args: argparse.Namespace, summary: Summary) 
             continue
         community = int(number[1]) if (number := _INTEGER.fullmatch(text)) else text
         if initial[row] not in (None, community):
-            raise ValueError(
+            raise InputError(
                 f"{entries.place} puts {entries.name(line)} into both {initial[row]!r} and "
-                f"{community!r}; a node can start in only one community"
+                f"{community!r}",
+                "a node can start in only one community",
+                code="conflicting_labels",
             )
         initial[row] = community
     n_given = sum(community is not None for community in initial)
     if not n_given:
-        raise ValueError(f"{entries.place} gives no node of the graph a community")
+        raise InputError(
+            f"{entries.place} gives no node of the graph a community", code="no_labels"
+        )
     note = f"{count(n_given, 'node')} as in {entries.place}"
     if n_given < len(nodes):
         note += f", and {len(nodes) - n_given:,} alone"
     summary.add("Started", note)
-    if len(strays := np.flatnonzero(entries.rows < 0)):
-        lines = f"{count(len(strays), 'line')} of {entries.place}"
-        summary.add("Skipped", f"{lines} for no node of the graph: {entries.name(strays[0])} first")
+    if len(unmatched := np.flatnonzero(entries.rows < 0)):
+        lines = f"{count(len(unmatched), 'line')} of {entries.place}"
+        summary.add(
+            "Skipped", f"{lines} for no node of the graph: {entries.name(unmatched[0])} first"
+        )
     return initial

@@ -1,4 +1,4 @@
-"""Reads a command's input as its options say, and tells the summary what was found."""
+"""Reads a command's tables and arrays, and reports them in the summary."""
 
 import argparse
 import math
@@ -27,7 +27,7 @@ def load_table(
     header: bool = True,
     known_name: str | None = None,
 ) -> Table:
-    """The table in `path`."""
+    """Read the table in `path` with the command's format options."""
     pa.set_cpu_count(Runtime(args.jobs).n_threads)
     table = read_table(path, text_format(args), header=header, known_name=known_name)
     if header:
@@ -40,7 +40,7 @@ def load_table(
 
 
 def load_side_table(path: str, args: argparse.Namespace, summary: Summary) -> Table:
-    """Labels or pairs that go with the main file. Of its options, they share only the encoding."""
+    """Read a file of labels or pairs. Of the format options, only --encoding applies to it."""
     table = read_table(path, TextFormat(encoding=args.encoding, has_options=False), header=False)
     for note in table.notes:
         summary.add("Skipped", f"{note} in {table.name}")
@@ -48,7 +48,7 @@ def load_side_table(path: str, args: argparse.Namespace, summary: Summary) -> Ta
 
 
 def load_array(path: str, summary: Summary) -> Any:
-    """The rows in a .npy or .npz file."""
+    """Read the rows of a .npy or .npz file."""
     array = read_matrix(path)
     n_rows, width = array.shape[0], math.prod(array.shape[1:])
     summary.record(n_rows=n_rows, n_columns=width)
@@ -80,7 +80,7 @@ def make_encoder(
 def encode(
     encoder: Encoder, data: Any, name: str, args: argparse.Namespace, summary: Summary
 ) -> Encoded:
-    """Fit `encoder` to the table or array `data` of the file `name`, and give its rows."""
+    """Fit `encoder` to the table or array `data` of the file `name`, and encode its rows."""
     rows = encoder.fit_transform(data, name, Runtime(args.jobs, running(args)["progress"]))
     pa.default_memory_pool().release_unused()
     for column, use in encoder.columns.items():
@@ -91,7 +91,7 @@ def encode(
 
 
 def describe_encoder(encoder: Encoder, summary: Summary) -> None:
-    """Say what became of each column, and whether they were standardised."""
+    """Report how each column was used, and whether the columns were standardised."""
     used, left_out, empty = defaultdict(list), defaultdict(list), []
     for name, use in encoder.columns.items():
         if use.kind != "left out":

@@ -4,6 +4,7 @@ import argparse
 from typing import TYPE_CHECKING, Any
 
 import suffuse
+from suffuse._base.errors import InputError
 from suffuse._base.wording import count, listing
 from suffuse.cli import options, pictures
 from suffuse.cli.summary import Summary
@@ -17,7 +18,7 @@ _EXAMPLES = """examples:
   suffuse label-communities photos.csv --tags keywords -k auto --plot tags.png
   suffuse label-communities mails.csv --label-columns 'topic_*' -k 4 --method cooccurrence"""
 
-_PICTURES = {
+_PLOTS = {
     "both": "label_communities",
     "heatmap": "relation_heatmap",
     "network": "community_network",
@@ -29,7 +30,7 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
         commands,
         "label-communities",
         summary="group the labels of multi-label data",
-        description="Group the labels of multi-label data by the help that they give each other.\n"
+        description="Group the labels of multi-label data by how well they predict each other.\n"
         "Writes `label`, `community`, `role`, `contribution`, `importance` and `repelled_by`.",
         examples=_EXAMPLES,
     )
@@ -37,12 +38,15 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
         "data", nargs="+", metavar="DATA", help="a CSV, Parquet or .xlsx table, or ARFF files"
     )
     parser.add_argument(
-        "-k", type=_rank, required=True, help="the number of communities, or auto: the most stable"
+        "-k",
+        type=_n_communities,
+        required=True,
+        help="the number of communities, or auto: the most stable",
     )
     _add_labels(parser)
     _add_method(parser)
     pictures.add_plot(parser, "the communities")
-    parser.add_argument("--picture", choices=_PICTURES, help="what --plot draws (default: both)")
+    parser.add_argument("--picture", choices=_PLOTS, help="what --plot draws (default: both)")
     options.add_output(parser)
     options.add_running(parser)
     options.add_features(parser)
@@ -51,7 +55,6 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
 
 
 def run(args: argparse.Namespace, summary: Summary) -> None:
-
     from suffuse import plot
     from suffuse.io import check_writable, is_arff, write_table
     from suffuse.plot import check_drawable
@@ -79,11 +82,11 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     _describe(result, args, summary)
     write_table(_table(result), args.output)
     if args.plot:
-        pictures.save(getattr(plot, _PICTURES[args.picture or "both"])(result), args, summary)
+        pictures.save(getattr(plot, _PLOTS[args.picture or "both"])(result), args, summary)
     summary.finish("the labels", args.output)
 
 
-def _rank(text: str) -> int | str:
+def _n_communities(text: str) -> int | str:
     return text if text == "auto" else options.integer(1)(text)
 
 
@@ -118,11 +121,11 @@ def _add_method(parser: argparse.ArgumentParser) -> None:
         default="positive",
         help="the scores to factorise (default: positive)",
     )
-    for flag, purpose in (
+    for flag, help_text in (
         ("--splits", "random splits to average (default: 30, and down to 2 on large data)"),
         ("--rounds", "rounds of boosting (default: twice the features)"),
     ):
-        group.add_argument(flag, type=options.integer(1), metavar="N", help=purpose)
+        group.add_argument(flag, type=options.integer(1), metavar="N", help=help_text)
 
 
 def _check_usage(args: argparse.Namespace, from_arff: bool) -> None:
@@ -170,8 +173,15 @@ def _load_table(args: argparse.Namespace, summary: Summary) -> "MultilabelData":
     try:
         rows = encode(make_encoder(args, rest), rest.data, rest.name, args, summary)
         return MultilabelData(rows.rows.values, Y, names)
-    except ValueError as error:
-        raise ValueError(f"{error}; --method cooccurrence needs no features") from None
+    except InputError as error:
+        remedy = "--method cooccurrence needs no features"
+        raise InputError(
+            error.problem,
+            f"{error.remedy}; {remedy}" if error.remedy else remedy,
+            code=error.code,
+            column=error.column,
+            row=error.row,
+        ) from None
 
 
 def _describe(result: "LabelCommunities", args: argparse.Namespace, summary: Summary) -> None:

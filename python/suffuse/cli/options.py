@@ -20,7 +20,7 @@ GRAPH_FORMATS = ("edges", "parquet", "xlsx", "npz", "mtx", "metis", "gml", "grap
 def add_command(
     commands: Commands, name: str, *, summary: str, description: str, examples: str
 ) -> argparse.ArgumentParser:
-    """A command whose help keeps the line breaks of its description and examples."""
+    """Add a command whose help keeps the line breaks of its description and examples."""
     return commands.add_parser(
         name,
         help=summary,
@@ -31,7 +31,7 @@ def add_command(
 
 
 def integer(low: int) -> Callable[[str], int]:
-    """An argument type for whole numbers from `low`."""
+    """An argument type for integers of at least `low`."""
 
     def parse(text: str) -> int:
         if not text.removeprefix("-").isdecimal() or int(text) < low:
@@ -96,10 +96,12 @@ def add_scheduler(parser: argparse.ArgumentParser) -> None:
 
 
 def refuse_with_scheduler(args: argparse.Namespace, *names: str) -> None:
-    """Stop at these options, and at those for edge lists in text, if they are given."""
+    """Refuse these options, and those that no distributed command supports, if they are given."""
     for name in (*names, "header", "plot", "nodes"):
         if getattr(args, name, None) is not None:
-            args.usage_error(f"{flag(name)} has no distributed form; leave out it or --scheduler")
+            args.usage_error(
+                f"{flag(name)} has no distributed form; leave out either it or --scheduler"
+            )
     if args.format not in (None, "parquet"):
         args.usage_error(f"--scheduler reads Parquet, not --format {args.format}")
 
@@ -107,19 +109,19 @@ def refuse_with_scheduler(args: argparse.Namespace, *names: str) -> None:
 def add_features(parser: argparse.ArgumentParser) -> None:
     """Add the options that choose and scale a table's columns."""
     group = parser.add_argument_group("features")
-    for flag, purpose in (
+    for flag, help_text in (
         ("--columns", "use only these columns, even if they look like ids"),
         ("--exclude", "leave these columns out"),
     ):
-        group.add_argument(flag, action="append", default=[], metavar="A,B", help=purpose)
+        group.add_argument(flag, action="append", default=[], metavar="A,B", help=help_text)
     order = group.add_mutually_exclusive_group()
     for flag, day_first, month in (
         ("--day-first", True, "February"),
         ("--month-first", False, "January"),
     ):
-        purpose = f"01/02/2024 is in {month}"
+        help_text = f"01/02/2024 is in {month}"
         order.add_argument(
-            flag, dest="day_first", action="store_const", const=day_first, help=purpose
+            flag, dest="day_first", action="store_const", const=day_first, help=help_text
         )
     group.add_argument(
         "--scale",
@@ -133,11 +135,13 @@ def add_features(parser: argparse.ArgumentParser) -> None:
 
 def add_graph_format(parser: argparse.ArgumentParser) -> None:
     """Add the options that say how a graph's file is to be read."""
-    group = parser.add_argument_group("graph files", "By default, what the file says.")
+    group = parser.add_argument_group(
+        "graph files", "By default, these are detected from the file."
+    )
     direction = group.add_mutually_exclusive_group()
     for name, value, way in (("--directed", True, "one way"), ("--undirected", False, "both ways")):
         direction.add_argument(
-            name, dest="directed", action="store_const", const=value, help=f"edges lead {way}"
+            name, dest="directed", action="store_const", const=value, help=f"edges go {way}"
         )
     group.add_argument(
         "--format", choices=GRAPH_FORMATS, metavar="NAME", help=", ".join(GRAPH_FORMATS)
@@ -164,7 +168,7 @@ def add_nodes(parser: argparse._ActionsContainer) -> None:
 def add_text_format(parser: argparse.ArgumentParser) -> None:
     """Add the options that say how a text file is written."""
     group = parser.add_argument_group(
-        "text files and workbooks", "All but the encoding is found from the file."
+        "text files and workbooks", "All but the encoding is detected from the file."
     )
     group.add_argument("--separator", type=_separator, metavar="CHAR", help="a character, or tab")
     group.add_argument("--skip-rows", type=integer(0), metavar="N", help="lines above the header")
@@ -186,7 +190,7 @@ def add_text_format(parser: argparse.ArgumentParser) -> None:
 
 
 def running(args: argparse.Namespace) -> dict[str, Any]:
-    """The keywords that tell a library function how to run."""
+    """The keywords `seed`, `n_jobs` and `progress` for a library function."""
     quiet = args.json or getattr(args, "quiet", False)
     progress = not quiet and sys.stderr is not None and sys.stderr.isatty()
     seed = {"seed": args.seed} if "seed" in args else {}
@@ -194,7 +198,7 @@ def running(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def text_format(args: argparse.Namespace) -> "TextFormat":
-    """What the options say of the main file."""
+    """The format of the main file, as the options give it."""
     from suffuse.io import TextFormat
 
     return TextFormat(

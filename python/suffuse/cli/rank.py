@@ -1,11 +1,16 @@
 """`suffuse rank`: the nodes of a graph by PageRank."""
 
 import argparse
+from typing import TYPE_CHECKING, Any
 
 import suffuse
+from suffuse._base.errors import InputError
 from suffuse._base.wording import count
 from suffuse.cli import options, pictures
 from suffuse.cli.summary import Summary
+
+if TYPE_CHECKING:
+    from suffuse.graph import Graph
 
 _EXAMPLES = """examples:
   suffuse rank links.txt.gz --top 10
@@ -27,14 +32,14 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
         type=options.number(lambda value: 0 <= value < 1, "from 0 to below 1"),
         default=0.85,
         metavar="P",
-        help="the chance of following an edge rather than starting again (default: 0.85)",
+        help="the probability of following an edge instead of restarting (default: 0.85)",
     )
     parser.add_argument("--top", type=options.integer(1), metavar="N", help="only the N best nodes")
     parser.add_argument(
         "--personalize",
         action="append",
         metavar="NODE",
-        help="start again only at this node; may be repeated",
+        help="restart only at this node; may be repeated",
     )
     parser.add_argument(
         "--related",
@@ -70,7 +75,6 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
 
     from suffuse.cli.graph_inputs import node_column
     from suffuse.cli.node_tables import check_output, load_network, write_nodes
-    from suffuse.cli.related import write_related
     from suffuse.io import find_nodes, is_graphml
 
     if args.related is not None and is_graphml(args.output):
@@ -80,13 +84,15 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     graph, nodes = load_network(args, summary, assume_directed=True)
     restarts = None
     if args.personalize:
-        places = find_nodes(args.personalize, graph.nodes)
-        if places.min() < 0:
-            name = args.personalize[places.argmin()]
-            raise ValueError(f"--personalize names {name!r}, which is not a node")
-        restarts = dict.fromkeys(graph.nodes[places].tolist(), 1.0)
+        positions = find_nodes(args.personalize, graph.nodes)
+        if positions.min() < 0:
+            name = args.personalize[positions.argmin()]
+            raise InputError(
+                f"--personalize names {name!r}, which is not a node", code="unknown_node"
+            )
+        restarts = dict.fromkeys(graph.nodes[positions].tolist(), 1.0)
     if args.related is not None:
-        write_related(graph, None if restarts is None else list(restarts), args, summary)
+        _write_related(graph, None if restarts is None else list(restarts), args, summary)
         return
     result = suffuse.pagerank(
         graph, damping=args.damping, personalization=restarts, **options.running(args)
@@ -99,3 +105,37 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     if args.plot:
         pictures.save(pictures.ranks(result, args), args, summary)
     summary.finish("node and score", args.output)
+
+
+def _write_related(
+    graph: "Graph", sources: list[Any] | None, args: argparse.Namespace, summary: Summary
+) -> None:
+    """Write the nodes related to each of `sources`, or to every node."""
+    import numpy as np
+    import pyarrow as pa
+
+    from suffuse.cli.graph_inputs import node_column
+    from suffuse.io import write_table
+
+    k = min(args.related, max(graph.n_nodes - 1, 1))
+    result = suffuse.personalized_pagerank(
+        graph, sources, k, damping=args.damping, **options.running(args)
+    )
+    found = result.indices >= 0
+    lengths = found.sum(axis=1)
+    each = f"up to {count(k, 'node')} for each of {count(len(lengths), 'node')}"
+    summary.add("Related", f"{each}, with damping {args.damping:g}")
+    if n_alone := int(np.count_nonzero(lengths == 0)):
+        summary.add(
+            "Alone", f"{count(n_alone, 'node')} with no path to another: `related` is empty"
+        )
+    summary.record(n_sources=len(lengths), n_alone=n_alone)
+    written = found | (np.arange(k) == 0)
+    names, empty = node_column(graph.nodes), ~found[written]
+    pairs = {
+        "node": names.take(result.sources.repeat(written.sum(axis=1))),
+        "related": names.take(pa.array(result.indices[written], mask=empty)),
+        "score": pa.array(result.scores[written], mask=empty),
+    }
+    write_table(pa.table(pairs), args.output)
+    summary.finish("node, related and score", args.output)

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import takewhile, zip_longest
+from itertools import zip_longest
 from pathlib import Path
 
 import pyarrow as pa
@@ -59,13 +59,15 @@ class SuggestionSource:
         # If the column of labels is known, the table's other columns may have changed since.
         is_feature = target in columns and name != target
         if self._data is None:
-            return is_feature and not any(map(_is_purpose, takewhile(name.__ne__, columns)))
+            # `suggest` writes the purpose last, so a column after it is the user's.
+            earlier = list(columns)[: list(columns).index(name)]
+            return is_feature and not any(other.startswith("purpose") for other in earlier)
         names = list(map(fold, self._data.column_names))
         if name not in names or is_feature:
             return name in names
         if (rows := self._rows_of(columns, self._data)) is None:
             return False
-        found = iter(_spelt(self._data.take([row for row in rows if row is not None]), name))
+        found = iter(_csv_cells(self._data.take([row for row in rows if row is not None]), name))
         originals = ["" if row is None else next(found) for row in rows]
         return all(map(_is_unchanged, columns[name], originals))
 
@@ -85,29 +87,24 @@ class SuggestionSource:
         if numbers:
             keys, known = columns[numbers[-1]], list(map(str, range(len(data))))
         elif names[0] in columns:
-            keys, known = columns[names[0]], _spelt(data, names[0])
+            keys, known = columns[names[0]], _csv_cells(data, names[0])
         else:
             return None
         rows = list(map({key: row for row, key in enumerate(known)}.get, keys))
         return rows if any(row is not None for row in rows) else None
 
 
-def _is_purpose(name: str) -> bool:
-    return name.startswith("purpose")
-
-
-def _spelt(data: pa.Table, name: str) -> list[str]:
+def _csv_cells(data: pa.Table, name: str) -> list[str]:
     """The cells of a column as a CSV output has them."""
     column = data.select([list(map(fold, data.column_names)).index(name)])
     return ["".join(row).strip() for row in _rows(b"".join(csv_bytes(column)).decode())][1:]
 
 
 def _is_unchanged(cell: str, original: str) -> bool:
-    """A spreadsheet may have respelt a number, and a Parquet output does not escape formulas."""
+    """A spreadsheet may reformat a number, and a Parquet output does not escape formulas."""
     with suppress(ValueError):
-        if math.isclose(
-            float(cell.replace(",", ".")), float(original.replace(",", ".")), rel_tol=1e-6
-        ):
+        new, old = (float(text.replace(",", ".")) for text in (cell, original))
+        if math.isclose(new, old, rel_tol=1e-6):
             return True
     return not cell or fold(cell).lstrip("'") == fold(original).lstrip("'")
 
