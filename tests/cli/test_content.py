@@ -90,7 +90,7 @@ def test_paths_start_from_the_folder_of_their_table(run):
     ):
         assert "would alter the input" in run(command, 2)[1]
     assert Path("scans/001.png").read_bytes() == before
-    assert "would join" in run("cluster scans --plot scans/p.png", 2)[1]
+    assert "would be added to" in run("cluster scans --plot scans/p.png", 2)[1]
     for _ in range(2):
         run("label scans --labels scans.csv -o scans/out.parquet")
 
