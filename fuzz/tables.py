@@ -19,6 +19,7 @@ with atheris.instrument_imports(include=["suffuse"]):
     from suffuse import io as files
     from suffuse._base.errors import SuffuseError
     from suffuse.encoding import Encoder
+    from suffuse.targets import LabelOptions
 
 TABLES = [
     b'x,day,note,y\n1.5,2024-01-31,"a, ""b""\nc",u\n,,,\n-2e3,2024-02-01,\'=1,\n',
@@ -51,12 +52,12 @@ def labels(path: str) -> None:
 
 def label_rows(file: files.Table, target: str | None) -> None:
     """Join the file to a table with ids."""
-    files.read_labels([files.row_entries(file, ROWS, 5, target)], 5, files.Reading())
+    files.labels_of_rows([file], ROWS, 5, LabelOptions(target=target))
 
 
 def label_nodes(file: files.Table, target: str | None) -> None:
     """Join the file to the nodes of a graph."""
-    files.read_labels([files.node_entries(file, NODES, target)], len(NODES), files.Reading())
+    files.labels_of_nodes([file], NODES, LabelOptions(target=target))
 
 
 def arff(path: str) -> None:

@@ -47,6 +47,7 @@ from .graph import incidence_matrix as incidence_matrix
 from .graph import laplacian as laplacian
 from .graph import rayleigh_quotient as rayleigh_quotient
 from .io import read_graph as read_graph
+from .io import read_labels as read_labels
 from .labelling import BlendedLabelling as BlendedLabelling
 from .labelling import ClassesModel as ClassesModel
 from .labelling import Explanation as Explanation
@@ -76,3 +77,4 @@ from .rank import Ranking as Ranking
 from .rank import Related as Related
 from .rank import pagerank as pagerank
 from .rank import personalized_pagerank as personalized_pagerank
+from .targets import Labels as Labels

@@ -7,9 +7,10 @@ import pyarrow as pa
 import pytest
 
 from suffuse.encoding import Encoder
-from suffuse.io import Reading, Table, column_entries, read_labels, row_entries
+from suffuse.io import Table, labels_of_rows
 from suffuse.io.arrays import read_array
 from suffuse.io.tables import TextFormat, read_table
+from suffuse.targets import LabelOptions
 
 CLEAN = "a,b,kind\n1.5,2,x\n2.5,7,\n4,3,y\n"
 
@@ -38,15 +39,10 @@ def read(tmp_path, content, name="t.csv", header=True, **text):
 )
 def test_spellings_of_a_file_give_the_same_features_and_labels(tmp_path, content):
     table = read(tmp_path, content)
-    target = table.position("KIND")
     rows = Encoder(target="KIND", decimal=table.decimal).fit_transform(table.data)
     assert rows.values.tolist() == [[1.5, 2], [2.5, 7], [4, 3]]
-    labels = read_labels(
-        [column_entries(table.data, table.data.column_names[target])],
-        3,
-        Reading(),
-    )
-    assert labels.codes.tolist() == [0, -1, 1]
+    labels = labels_of_rows([], table, 3, LabelOptions(target="KIND"))
+    assert labels.texts() == {0: "x", 2: "y"}
 
 
 def test_gzip_and_other_encodings(tmp_path):
@@ -80,12 +76,12 @@ def test_an_array_is_mapped(tmp_path):
 
 
 def row_labels(file, n_rows):
-    return read_labels([row_entries(file, Table("t", pa.table({})), n_rows)], n_rows, Reading())
+    return labels_of_rows([file], Table("t", pa.table({})), n_rows, LabelOptions())
 
 
 @pytest.mark.parametrize("content", ["2,b\n0,a\n", "row;label\n2;b\n0;a\n0;a\n", "2 b\n0 a\n"])
 def test_a_labels_file_needs_no_header(tmp_path, content):
-    assert row_labels(read(tmp_path, content, header=False), 3).codes.tolist() == [0, -1, 1]
+    assert row_labels(read(tmp_path, content, header=False), 3).texts() == {0: "a", 2: "b"}
 
 
 @pytest.mark.parametrize(

@@ -87,7 +87,13 @@ def test_tags_are_written_as_they_came(run, separator):
     truth = [separator.join(sorted(tags)) for tags in TAGS]
     for name in ("out.csv", "new.csv"):
         assert (pd.read_csv(name)["predicted"] == truth).mean() > 0.9
-    assert list(pd.read_csv("new.csv"))[4:] == ["confidence", "proba_fog", "proba_sea", "proba_sun"]
+    assert list(pd.read_csv("new.csv"))[4:] == [
+        "confidence",
+        "proba_fog",
+        "proba_sea",
+        "proba_sun",
+        "novelty",
+    ]
 
 
 def test_lists_stay_lists(run):
@@ -97,7 +103,10 @@ def test_lists_stay_lists(run):
     predicted = pq.read_table("out.parquet")["predicted"].to_pylist()
     assert predicted[:N_KNOWN] == y[:N_KNOWN]
     assert None in predicted
-    assert "needs classes" in run("audit t.parquet -t y")
+    assert "needs classes" in run("review t.parquet -t y")
+    assert run("audit t.parquet -t y", "out.parquet")["n_checked"] == N_KNOWN
+    audit = pq.read_table("out.parquet").to_pydict()
+    assert audit["given"] == [y[row] for row in audit["row"]]
     write(TAGS)
     run("label t.csv -t y")
     assert json.loads(pd.read_csv("out.csv")["predicted"][0]) == sorted(TAGS[0])
@@ -140,10 +149,55 @@ def test_results_are_no_features_but_their_namesakes_are(run, labels, options):
         ("label --min-confidence 0.5", "--min-confidence does not apply to values"),
         ("label --task tags --class-prior a=1", "--class-prior does not apply to tags"),
         ("label --task classes --tag-separator ;", "--tag-separator does not apply to classes"),
-        ("audit", "suffuse audit needs classes"),
-        ("suggest --task values", "suffuse suggest needs classes"),
+        ("review", "suffuse review needs classes"),
+        ("review --task values", "suffuse review needs classes"),
     ],
 )
 def test_what_is_for_another_task_is_refused(run, line, message):
     write(AMOUNTS)
     assert message in run(f"{line} t.csv -t y")
+
+
+def test_audit_finds_a_wrong_value(run):
+    write([*AMOUNTS[:7], 900, *AMOUNTS[8:]])
+    run("audit t.csv -t y --top 1")
+    [suspect] = pd.read_csv("out.csv").itertuples()
+    assert (suspect.row, suspect.given) == (7, 900)
+    assert suspect.suggested == pytest.approx(AMOUNTS[7], abs=5)
+
+
+def test_audit_finds_a_wrong_tag_and_writes_tags_as_they_came(run):
+    row = int(X[:N_KNOWN].min(axis=1).argmax())
+    texts = ["|".join(tags) for tags in TAGS]
+    write([*texts[:row], "fog", *texts[row + 1 :]])
+    run("audit t.csv -t y --top 1")
+    [suspect] = pd.read_csv("out.csv").itertuples()
+    assert (suspect.row, suspect.given, suspect.suggested) == (row, "fog", "sea|sun")
+
+
+@pytest.mark.parametrize(
+    ("labels", "metric"), [(AMOUNTS, "expected_r2"), ([";".join(t) for t in TAGS], "expected_f1")]
+)
+def test_after_suggested_values_or_tags_only_checks_give_an_estimate(run, labels, metric):
+    def suggest_and_fill_in(options, name):
+        run(f"suggest t.csv -t y {options}", name)
+        todo = pd.read_csv(name)
+        assert todo["row"].min() >= N_KNOWN
+        todo.assign(y=[labels[row] for row in todo["row"]]).to_csv(name, index=False)
+
+    write(labels)
+    suggest_and_fill_in("-n 5", "learn.csv")
+    facts = run("label t.csv -t y --labels learn.csv")
+    assert (facts["sampling"], facts[metric]) == ("biased", None)
+    suggest_and_fill_in("--labels learn.csv --purpose check -n 20", "check.csv")
+    facts = run("label t.csv -t y --labels learn.csv --labels check.csv")
+    assert (facts["sampling"], facts["n_checks"]) == ("random", 20)
+    assert facts[metric] > 0.8
+    assert pd.read_csv("out.csv")["novelty"].between(0, 1).all()
+
+
+def test_json_has_the_fields_of_an_error_and_the_commands_remedy(run):
+    write([*AMOUNTS[:4], "soon", *AMOUNTS[5:]])
+    error = json.loads(run("label t.csv -t y").splitlines()[0])["error_details"]
+    assert (error["code"], error["details"]) == ("unparsable_label", {"value": "soon"})
+    assert "--unlabeled 'soon'" in error["remedy"]

@@ -102,6 +102,9 @@ def test_suggested_labels_promise_nothing(run):
     fill_in("s.csv")
     for line in ("label t.csv --labels s.csv --save-model m", "predict m t.csv"):
         found = run(f"{line} --precision 0.9")
+        assert (found["sampling"], found["expected_accuracy"]) == ("biased", None)
+        assert "label those of `suffuse suggest --purpose check`" in found["text"]
+        assert found["warning_details"][0]["code"] == "nothing_accepted"
         assert found["n_accepted"] == 0
         assert "no random sample" in found["warnings"][0]
 
@@ -252,7 +255,7 @@ def test_only_enough_suggested_labels_show_that_more_will_not_help(run, options,
 
 
 def test_nothing_is_learned_twice_for_one_source_or_no_summary(run, monkeypatch):
-    monkeypatch.delattr("suffuse.cli.trust.measure_gain")
+    monkeypatch.delattr("suffuse.cli.advice.measure_gain")
     Path("k.csv").write_text("30,a\n31,b\n")
     write_table([])
     assert "gain" not in run("label t.csv -t kind --labels k.csv")

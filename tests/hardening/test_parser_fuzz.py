@@ -16,12 +16,13 @@ from scipy import sparse
 import suffuse as sf
 from suffuse._base.errors import InputError
 from suffuse.encoding import Encoder
-from suffuse.io import Reading, Table, column_entries, node_entries, read_labels, row_entries
+from suffuse.io import Table, labels_of_nodes, labels_of_rows
 from suffuse.io.arrays import read_array, read_node_features
 from suffuse.io.csv_text import csv_bytes
 from suffuse.io.multilabel import read_multilabel_arff, table_labels
 from suffuse.io.pairs import row_pairs
 from suffuse.io.tables import TextFormat, read_table
+from suffuse.targets import LabelOptions
 
 PIECES = [
     *(bytes([byte]) for byte in b",;\t |\n\r\"'#%{}[]*@?-.0\0\xff\x0c"),
@@ -57,7 +58,7 @@ def labelled_table(path):
     table = read_table(path, TextFormat())
     b"".join(csv_bytes(table.data))
     last = table.data.select([table.data.num_columns - 1])
-    read_labels([column_entries(last, last.column_names[0])], len(last), Reading())
+    labels_of_rows([], Table("t", last), len(last), LabelOptions(target=last.column_names[0]))
     Encoder(decimal=table.decimal).fit(table.data)
 
 
@@ -75,13 +76,13 @@ FILES = {
     ),
     "rows.csv": (
         b"row,label\n0,a\n2,b\n",
-        lambda path: read_labels(
-            [row_entries(headless(path), Table("t", pa.table({"id": [7, 8, 9]})), 3)], 3, Reading()
+        lambda path: labels_of_rows(
+            [headless(path)], Table("t", pa.table({"id": [7, 8, 9]})), 3, LabelOptions()
         ),
     ),
     "nodes.csv": (
         b"node,label\n0,a\n2,b\n",
-        lambda path: read_labels([node_entries(headless(path), np.arange(3))], 3, Reading()),
+        lambda path: labels_of_nodes([headless(path)], np.arange(3), LabelOptions()),
     ),
     "pairs.csv": (b"a,b,kind\n0,1,must\n1,2,cannot\n", lambda path: row_pairs(headless(path), 3)),
     "plain.txt": (b"# links\n1 2\n2 3\n3 1\n", sf.read_graph),

@@ -134,8 +134,8 @@ class ApproximateSearch(DenseSearch):
             enough if self._is_rough else target
         ):
             warn(
-                f"the approximate search found about {recall:.0%} of the nearest neighbours, as X "
-                "has little structure",
+                f"the approximate search found about {recall:.0%} of the nearest neighbours, as "
+                "the data has little structure",
                 "reduce its columns, or ask for the slower 'exact' search",
                 code="low_recall",
             )

@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import suffuse
+from suffuse._base.errors import SuffuseError
 from suffuse.cli import (
     audit,
     cluster,
@@ -29,7 +30,6 @@ from suffuse.cli import (
 )
 from suffuse.cli.files import protecting_files
 from suffuse.cli.summary import Summary
-from suffuse.cli.wording import reworded
 
 _COMMANDS = (
     label,
@@ -52,13 +52,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     if sys.stderr is None:  # It was closed, and NumPy 2.0 cannot be imported without one.
         sys.stderr = io.StringIO()
     if argv is None:
-        _collect_seldom()
+        _reduce_garbage_collection()
     args = _parser().parse_args(argv)
     summary = Summary(getattr(args, "quiet", False), args.json, _stdout_is_free(args))
     summary.record(command=args.command, version=suffuse.__version__)
     try:
         with _stopping_cleanly(), warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: summary.warn(reworded(message))
+            warnings.showwarning = lambda message, *_, **__: summary.warn(message)
             code = _attempt(lambda: _run(args, summary), summary)
             return _attempt(summary.close, summary) or code
     except KeyboardInterrupt:
@@ -67,7 +67,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _PIPE_CLOSED
 
 
-def _collect_seldom() -> None:
+def _reduce_garbage_collection() -> None:
     """Searching the imported modules for cycles, during the run and at exit, is wasted time."""
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
@@ -116,15 +116,16 @@ def _stopping_cleanly() -> Iterator[None]:
 
 
 def _attempt(step: Callable[[], None], summary: Summary) -> int:
-    """Run `step`, and turn what a user can mend into a message and the exit code 1."""
+    """Run `step`, and turn an error that a user can correct into a message and the exit code 1."""
     try:
         step()
     except BrokenPipeError:
         raise
     except OSError as error:
-        summary.fail(f"{error.filename}: {error.strerror}" if error.filename else error)
+        problem = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        summary.fail(SuffuseError(problem, code="os_error", path=error.filename))
     except MemoryError:
-        summary.fail("out of memory; use fewer rows or columns")
+        summary.fail(SuffuseError("out of memory", "use fewer rows or columns", code="too_large"))
     except (ValueError, TypeError, ImportError) as error:
         summary.fail(error)
     else:

@@ -34,24 +34,25 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
 def run(args: argparse.Namespace, summary: Summary) -> None:
     labelled_options.check_usage(args)
 
-    import numpy as np
     import pyarrow as pa
 
     from suffuse.cli.labelled_inputs import load_labelled
+    from suffuse.cli.predictions import check_task_options, label_column
     from suffuse.io import check_writable, with_columns, write_table
 
     check_writable(args.output)
     given = load_labelled(args, summary)
-    found = suffuse.find_label_errors(given.data, given.y, unlabeled=-1, **given.keywords)
-    codes, suggested = given.y[found.rows], np.asarray(found.suggested)
-    disputed = int(((suggested >= 0) & (suggested != codes)).sum())
-    summary.add("Checked", f"{count(len(codes), 'label')}; another is suggested for {disputed:,}")
-    summary.record(n_checked=len(codes), n_disputed=disputed)
+    labels = given.labels
+    check_task_options(labels.task, args)
+    found = suffuse.find_label_errors(given.data, labels, task=labels.task, **given.keywords)
+    n_disputed = int((found.score > 0.5).sum())
+    text = f"{count(len(labels), 'label')}; another is suggested for {n_disputed:,}"
+    summary.add("Checked", text, n_checked=len(labels), n_disputed=n_disputed)
 
     top = slice(args.top)
     verdicts = {
-        "given": given.labels.decode(codes[top]),
-        "suggested": given.labels.decode(suggested[top]),
+        "given": label_column(found.given[top], labels),
+        "suggested": label_column(found.suggested[top], labels),
         "score": pa.array(found.score[top].round(4)),
     }
     table = with_columns(given.excerpt(found.rows[top]), verdicts)

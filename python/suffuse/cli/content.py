@@ -11,7 +11,7 @@ from suffuse.cli.summary import Summary
 from suffuse.encoding import Encoder
 from suffuse.io import Table, images_in
 
-_GAINS = {
+_HINTS = {
     "text": "--embed Xenova/all-MiniLM-L6-v2 would compare the texts by meaning, not only by words",
     "images": "--embed timm/resnet18.a1_in1k would compare what the images show, not only pixels",
 }
@@ -36,7 +36,7 @@ def table_of_images(images: list[str], args: argparse.Namespace, summary: Summar
 
 
 def point_to_embed(encoder: Encoder, blend: Mapping[str, float], summary: Summary) -> None:
-    """Name a model for texts or images that are all there is, or have weight in `blend`."""
+    """Suggest --embed if texts or images are the only features, or have weight in `blend`."""
     if encoder.settings.embed is not None:
         return
     kinds = {
@@ -44,8 +44,8 @@ def point_to_embed(encoder: Encoder, blend: Mapping[str, float], summary: Summar
         for name, use in encoder.columns.items()
         if encoder.has_only_content or _share(name, blend) >= _NOTABLE_SHARE
     }
-    if gains := [gain for kind, gain in _GAINS.items() if kind in kinds]:
-        summary.add("Hint", f"{'; '.join(gains)}: usually more accurate, after one download")
+    if hints := [hint for kind, hint in _HINTS.items() if kind in kinds]:
+        summary.add("Hint", f"{'; '.join(hints)}: usually more accurate, after one download")
 
 
 def _share(column: str, blend: Mapping[str, float]) -> float:

@@ -5,7 +5,6 @@ import math
 from collections import defaultdict
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from suffuse._base.runtime import Runtime
@@ -15,8 +14,9 @@ from suffuse.cli.files import protect_images
 from suffuse.cli.options import running, text_format
 from suffuse.cli.summary import Summary
 from suffuse.encoding import Encoder
-from suffuse.io import Labels, Table, TextFormat, read_matrix, read_table
+from suffuse.io import Table, TextFormat, read_matrix, read_table
 from suffuse.labelling import Encoded
+from suffuse.targets import Labels
 
 
 def load_table(
@@ -118,25 +118,25 @@ def describe_encoder(encoder: Encoder, summary: Summary) -> None:
 
 def describe_labels(labels: Labels, summary: Summary, unit: str = "row") -> None:
     """Say how many labels there are, and which cells were taken for none."""
-    n_labels = int((labels.codes >= 0).sum())
+    n_labels = len(labels)
     known = count(n_labels, unit)
     summary.record(n_labels=n_labels, task=labels.task)
     if not n_labels:
         summary.add("Labels", "none yet", classes=[])
         return
     if labels.task == "values":
-        low, high = np.asarray(labels.classes)[[0, -1]]
+        low, high = labels.values.min(), labels.values.max()
         summary.add("Labels", f"{known} with values from {low:g} to {high:g} (--task values)")
     elif labels.task == "tags":
-        names = sorted(map(str, labels.classes.flatten().unique().to_pylist()))
+        names = sorted(labels.class_names)
         tags = f"{count(len(names), 'tag')}: {listing(names)}"
         summary.add("Labels", f"{known} with {tags} (--task tags)", tags=names)
     else:
-        names = labels.classes.cast(pa.string()).to_pylist()
+        names = labels.class_names
         classes = count(len(names), "class", "classes")
         summary.add("Labels", f"{known} in {classes}: {listing(names)}", classes=names)
-    if labels.markers:
-        summary.add("No label", f"{listing(map(repr, labels.markers))} (--unlabeled)")
+    if labels.markers_found:
+        summary.add("No label", f"{listing(map(repr, labels.markers_found))} (--unlabeled)")
 
 
 def column_names(given: list[str], table: Table) -> list[str]:

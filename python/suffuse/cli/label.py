@@ -1,14 +1,17 @@
 """`suffuse label`: fill in the missing labels of a table, images, an array or a graph."""
 
 import argparse
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import suffuse
+from suffuse._base.errors import InputError
+from suffuse._base.wording import listing
 from suffuse.cli import labelled_options, options, pictures
 from suffuse.cli.summary import Summary
 
 if TYPE_CHECKING:
     from suffuse.cli.labelled_inputs import Labelled
-    from suffuse.cli.predictions import Tally
+    from suffuse.cli.predictions import Reporter
 
 _EXAMPLES = """examples:
   suffuse label plants.csv --target species -o labelled.csv
@@ -26,14 +29,11 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
         summary="label every row from the few that have a label",
         description="Label every row from the few that have a label.\n"
         "Writes the input's columns, then `predicted`, `confidence` and `novelty`;\n"
-        "for values, `predicted`, `low` and `high`.",
+        "for values, `predicted`, `low`, `high` and `novelty`.",
         examples=_EXAMPLES,
     )
     labelled_options.add_input(parser)
     labelled_options.add_node_features(parser)
-    parser.add_argument(
-        "--tag-separator", metavar="TEXT", help="what stands between tags (default: ; | or ,)"
-    )
     labelled_options.add_confidence(parser)
     parser.add_argument(
         "--class-prior",
@@ -70,35 +70,47 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
         label(args, summary)
         return
 
+    _label(args, summary)
+
+
+def _label(args: argparse.Namespace, summary: Summary) -> None:
     import numpy as np
 
     from suffuse._base.files import check_replaceable
+    from suffuse.cli import advice
     from suffuse.cli.content import point_to_embed
     from suffuse.cli.known_labels import check_rows_are_left
     from suffuse.cli.labelled_inputs import load_labelled
     from suffuse.cli.node_tables import check_output
-    from suffuse.cli.tasks import TASKS, written_columns
+    from suffuse.cli.predictions import check_task_options, reporter_for, written_columns
     from suffuse.io import is_graphml, write_graphml, write_table
 
     if args.task is not None:
-        TASKS[args.task].check_options(args)
+        check_task_options(args.task, args)
     check_output(args)
     if args.save_model is not None:
         check_replaceable(args.save_model)
     pictures.check(args)
     given = load_labelled(args, summary)
-    TASKS[given.labels.task].check_options(args)
-    check_rows_are_left(given.labels, args)
-    task, result = TASKS[given.labels.task].learn(given, args)
-    table = task.answered(given.table, result, given.y >= 0)
-    task.describe_model(summary)
+    labels = given.labels
+    check_task_options(labels.task, args)
+    check_rows_are_left(labels, len(given.table), args)
+
+    result = _fit(given, args)
+    reporter = reporter_for(result.model, args, labels)
+    table = reporter.with_answers(given.table, result)
+    reporter.describe_model(summary)
     if given.unit == "row" and not given.data.encoder.has_only_content:
-        point_to_embed(given.data.encoder, task.model.blend, summary)
-    task.describe_answers(summary, given.unit, "more")
-    task.advise(result, given, args, summary)
-    _warn_of_unreached(task.tally, given, summary)
+        point_to_embed(given.data.encoder, result.blend, summary)
+    reporter.describe_answers(summary, given.unit, "more")
+    advice.describe_checks(labels, given.unit, args, summary)
+    advice.describe_groups(result, given, summary)
+    if labels.task == "classes":
+        advice.describe_gain(result, labels, args, summary)
+    _warn_of_unreached(reporter, given, summary)
+
     if args.save_model is not None:
-        task.save(args.save_model)
+        result.model.save(args.save_model)
         summary.add("Saved", f"the model to {args.save_model}", model=args.save_model)
     if is_graphml(args.output):
         write_graphml(given.data, table.remove_column(0), np.arange(len(table)), args.output)
@@ -107,6 +119,23 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     if args.plot:
         pictures.save(pictures.labels(result, given, args), args, summary)
     summary.finish(written_columns(table.column_names[given.table.num_columns :]), args.output)
+
+
+def _fit(given: "Labelled", args: argparse.Namespace) -> Any:
+    labels, prior = given.labels, args.class_prior
+    if labels.task != "classes":
+        function = suffuse.label_values if labels.task == "values" else suffuse.label_tags
+        return function(given.data, labels, **given.keywords)
+    if prior is not None:
+        if set(prior) != set(names := labels.class_names):
+            raise InputError(
+                f"--class-prior names {listing(map(repr, prior))}, "
+                f"but the classes are {listing(map(repr, names))}",
+                "give a share for each",
+                code="bad_argument",
+            )
+        prior = [prior[name] for name in names]
+    return suffuse.label(given.data, labels, prior, **given.keywords)
 
 
 def _shares(text: str) -> dict[str, float]:
@@ -125,14 +154,14 @@ def _shares(text: str) -> dict[str, float]:
     return shares
 
 
-def _warn_of_unreached(tally: "Tally", given: "Labelled", summary: Summary) -> None:
-    row = tally.first_unreached
+def _warn_of_unreached(reporter: "Reporter", given: "Labelled", summary: Summary) -> None:
+    row = reporter.first_unreached
     if given.unit == "node":
-        first, advice = repr(given.data.nodes.item(row)), "label a node of each component"
+        first, remedy = repr(given.data.nodes.item(row)), "label a node of each component"
     elif given.data.encoder.has_only_content:
         cell = next(iter(given.data.rows.cells.values()))[row] or ""
         first = f"data row {row + 1}, {cell[:60]!r}"
-        advice = "such rows are empty, unreadable or like no labelled one"
+        remedy = "such rows are empty, unreadable or unlike every labelled one"
     else:
-        first, advice = f"data row {row + 1}", "label one of them, fill empty rows or raise -k"
-    tally.warn_of_unreached(summary, given.unit, first, advice)
+        first, remedy = f"data row {row + 1}", "label one of them, fill empty rows or raise -k"
+    reporter.warn_of_unreached(summary, given.unit, first, remedy)

@@ -21,31 +21,32 @@ from suffuse.cli.inputs import (
     make_encoder,
 )
 from suffuse.cli.known_labels import (
-    labels_of_images,
+    label_options,
     labels_of_node_table,
-    labels_of_nodes,
     labels_of_rows,
     load_label_files,
-    place_of_labels,
+    no_labels_error,
 )
 from suffuse.cli.labelled_options import is_array
 from suffuse.cli.node_tables import load_network
 from suffuse.cli.summary import Summary
 from suffuse.encoding import NoFeaturesError
 from suffuse.io import (
-    Labels,
     NodeTable,
     Table,
     images_in,
+    labels_of_images,
+    labels_of_nodes,
     read_node_features,
     with_columns,
 )
 from suffuse.labelling import Encoded
+from suffuse.targets import Labels
 
 
 @dataclass(frozen=True)
 class Labelled:
-    """A command's input, ready for a call like `label(data, y, **keywords)`.
+    """A command's input, ready for a call like `label(data, labels, **keywords)`.
 
     `table` has a row for each row or node of the input.
     """
@@ -62,21 +63,25 @@ class Labelled:
 
     @property
     def y(self) -> np.ndarray:
-        """The class number of each row."""
-        return self.labels.codes
+        """The index of each row's class, or -1."""
+        codes = np.full(len(self.table), -1)
+        codes[self.labels.rows] = self.labels.codes
+        return codes
 
     @cached_property
     def filled(self) -> np.ndarray:
         """The nodes, or the rows that have features."""
         return (
-            np.arange(len(self.y)) if self.unit == "node" else np.flatnonzero(~self.data.rows.blank)
+            np.arange(len(self.table))
+            if self.unit == "node"
+            else np.flatnonzero(~self.data.rows.blank)
         )
 
     @cached_property
     def matrix(self) -> Any:
         """The features of the `filled` rows."""
         values = self.data.rows.values
-        return values if len(self.filled) == len(self.y) else values[self.filled]
+        return values if len(self.filled) == len(self.table) else values[self.filled]
 
     def as_listed(self, table: pa.Table) -> pa.Table:
         """`table` in the order of --nodes, with the nodes that have no row there last."""
@@ -102,14 +107,8 @@ def load_labelled(args: argparse.Namespace, summary: Summary) -> Labelled:
         found = load_rows(args, keywords, summary)
     else:
         found = _load_nodes(args, keywords, summary)
-    if args.needs_labels and not (found.y[found.filled] >= 0).any():
-        where = " on rows with features" if len(found.labels.classes) else ""
-        some = f"at least one {found.unit} of each class"
-        some = some if found.labels.task == "classes" else f"some {found.unit}s"
-        raise ValueError(
-            f"{place_of_labels(args)} has no labels{where}; "
-            f"label {some} (suffuse suggest says which)"
-        )
+    if args.needs_labels and not np.isin(found.labels.rows, found.filled).any():
+        raise no_labels_error(found.labels, found.unit, args)
     describe_labels(found.labels, summary, found.unit)
     return found
 
@@ -119,7 +118,7 @@ def _load_nodes(args: argparse.Namespace, keywords: dict[str, Any], summary: Sum
     graph, nodes = load_network(args, summary)
     if nodes is not None:
         return _with_node_table(nodes, files, args, keywords, summary)
-    labels = labels_of_nodes(files, graph.nodes, args)
+    labels = labels_of_nodes(files, graph.nodes, label_options(args))
     if (path := args.features) is not None:
         matrix = read_node_features(path, graph.n_nodes)
         numbers = count(int(np.prod(matrix.shape[1:])), "feature")
@@ -138,14 +137,14 @@ def _with_node_table(
     summary: Summary,
 ) -> Labelled:
     graph, table = nodes.graph, nodes.table
-    labels, target = labels_of_node_table(files, nodes, args)
-    # The names are no feature, even if they are numbers.
+    labels = labels_of_node_table(files, nodes, args)
+    # The nodes' names are not a feature, even if they are numbers.
     choice = argparse.Namespace(
         **vars(args) | {"exclude": [*args.exclude, table.data.column_names[0]]}
     )
     try:
         encoder, rows, _ = encode(
-            make_encoder(choice, table, target), table.data, table.name, args, summary
+            make_encoder(choice, table, labels.column), table.data, table.name, args, summary
         )
     except NoFeaturesError:
         if args.columns or args.embed or getattr(args, "save_model", None):
@@ -162,13 +161,16 @@ def load_rows(args: argparse.Namespace, keywords: dict[str, Any], summary: Summa
     if is_array(args):
         return _load_array(args, keywords, summary)
     if images := images_in(args.data):
-        table, target = table_of_images(images, args, summary), None
-        labels = labels_of_images(load_label_files(args, summary, of_images=True), images, args)
+        table = table_of_images(images, args, summary)
+        files = load_label_files(args, summary, of_images=True)
+        labels = labels_of_images(files, args.data, images, label_options(args))
     else:
         table = load_table(args.data, args, summary, known_name=args.target)
         files = load_label_files(args, summary)
-        labels, target = labels_of_rows(files, table, len(table.data), args)
-    features = encode(make_encoder(args, table, target), table.data, table.name, args, summary)
+        labels = labels_of_rows(files, table, len(table.data), args)
+    features = encode(
+        make_encoder(args, table, labels.column), table.data, table.name, args, summary
+    )
     if features.encoder.has_only_content:
         point_to_embed(features.encoder, {}, summary)
     return Labelled(
@@ -180,5 +182,5 @@ def _load_array(args: argparse.Namespace, keywords: dict[str, Any], summary: Sum
     array = load_array(args.data, summary)
     features, n_rows = encode(make_encoder(args), array, args.data, args, summary), array.shape[0]
     files = load_label_files(args, summary)
-    labels, _ = labels_of_rows(files, Table(args.data, pa.table({})), n_rows, args)
+    labels = labels_of_rows(files, Table(args.data, pa.table({})), n_rows, args)
     return Labelled(pa.table({"row": np.arange(n_rows)}), labels, features, keywords, "row")

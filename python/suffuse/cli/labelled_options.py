@@ -29,6 +29,9 @@ def add_input(parser: argparse.ArgumentParser, *, needs_labels: bool = True) -> 
     )
     data.add_argument("--graph", metavar="EDGES", help=options.GRAPH_HELP)
     add_labels(parser)
+    parser.add_argument(
+        "--tag-separator", metavar="TEXT", help="what stands between tags (default: ; | or ,)"
+    )
     parser.set_defaults(needs_labels=needs_labels)
     parser.add_argument("-k", type=options.integer(1), help="neighbours of each row in the graph")
     add_search(parser)
@@ -63,7 +66,7 @@ def add_labels(parser: argparse._ActionsContainer) -> None:
     parser.add_argument(
         "--task",
         choices=("classes", "values", "tags"),
-        help="what the labels are (default: what they look like); only label takes all three",
+        help="what the labels are (default: what they look like); review and cluster need classes",
     )
 
 

@@ -67,30 +67,30 @@ def load_signed_network(
 
 def write_nodes(
     result: pa.Table,
-    places: np.ndarray,
+    positions: np.ndarray,
     graph: Graph | SignedGraph,
     nodes: NodeTable | None,
     path: str | None,
 ) -> None:
-    """Write `result`, whose first column names the nodes at `places`, beside their columns."""
-    if is_graphml(path) and len(np.unique(places)) < len(places):
-        result, places = _one_row_each(result, places)
+    """Write `result`, whose first column names the nodes at `positions`, beside their columns."""
+    if is_graphml(path) and len(np.unique(positions)) < len(positions):
+        result, positions = _one_row_each(result, positions)
     if nodes is not None:
-        own = nodes.columns().take(places)
+        own = nodes.columns().take(positions)
         if (key := result.column_names[0]) not in own.column_names:
             own = own.rename_columns([key, *own.column_names[1:]])
         added = zip(result.column_names[1:], result.columns[1:], strict=True)
         result = with_columns(own, dict(added))
     if path is not None and is_graphml(path):
-        write_graphml(graph, result.remove_column(0), places, path)
+        write_graphml(graph, result.remove_column(0), positions, path)
     else:
         write_table(result, path)
 
 
-def _one_row_each(result: pa.Table, places: np.ndarray) -> tuple[pa.Table, np.ndarray]:
+def _one_row_each(result: pa.Table, positions: np.ndarray) -> tuple[pa.Table, np.ndarray]:
     """A node's several rows as one, whose cells are lists."""
-    order = np.argsort(places, kind="stable")
-    distinct, starts = np.unique(places[order], return_index=True)
+    order = np.argsort(positions, kind="stable")
+    distinct, starts = np.unique(positions[order], return_index=True)
     offsets, result = pa.array(np.append(starts, len(order)), pa.int32()), result.take(order)
     lists = [pa.ListArray.from_arrays(offsets, c.combine_chunks()) for c in result.columns[1:]]
     return pa.table([result.column(0).take(starts), *lists], result.column_names), distinct

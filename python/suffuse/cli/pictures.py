@@ -29,19 +29,16 @@ def check(args: argparse.Namespace) -> None:
 
 
 def save(figure: Any, args: argparse.Namespace, summary: Summary) -> None:
-    """Write the picture. Commands do so after the table, which a failure here must not cost."""
+    """Write the picture. Commands write the table first, so that a failure here cannot lose it."""
     suffuse.plot.save(figure, args.plot)
     summary.add("Drew", args.plot)
 
 
 def labels(result: "BlendedLabelling", given: "Labelled", args: argparse.Namespace) -> Any:
-    """The labels under the names that the input gave them, on its two columns if it has two."""
-    import numpy as np
-
-    names = np.array(given.labels.decode(result.classes).to_pylist(), object)
+    """The picture of the labels, on the input's own columns if it has exactly two."""
     is_flat = given.unit == "row" and given.data.rows.values.shape[1] == 2
     coordinates = given.data.rows.values if is_flat else None
-    return suffuse.plot.labels(replace(result, classes=names), coordinates, seed=args.seed)
+    return suffuse.plot.labels(result, coordinates, seed=args.seed)
 
 
 def clusters(found: Any, given: "Labelled", args: argparse.Namespace) -> Any:
@@ -55,7 +52,7 @@ def clusters(found: Any, given: "Labelled", args: argparse.Namespace) -> Any:
 
 
 def ranks(result: Any, args: argparse.Namespace) -> Any:
-    """The nodes of --top, as far as a picture holds them."""
+    """The nodes of --top, or as many as fit in a picture."""
     from suffuse.plot import MAX_BARS, N_BARS
 
     return suffuse.plot.top_ranks(result, min(args.top or N_BARS, MAX_BARS))

@@ -1,54 +1,376 @@
-"""Keeps count of the rows that `label` and `predict` answer for, and tells the summary."""
+"""Turns the results of `label` and `predict` into output columns and lines of the summary."""
 
+import argparse
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from math import floor, inf, log10
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from suffuse._base.wording import count
-from suffuse.cli.cutoff import Cutoff
-from suffuse.cli.summary import Summary
+from suffuse._base.errors import InputError, SuffuseWarning
+from suffuse._base.wording import count, listing
+from suffuse.cli.options import flag
+from suffuse.cli.remedies import DRAW_CHECKS
+from suffuse.cli.summary import Summary, describe_blend, describe_method, no_estimate
+from suffuse.io import with_columns
+from suffuse.labelling import (
+    CalibrationSet,
+    ClassesModel,
+    LabelledTags,
+    LabelledValues,
+    Model,
+    Prediction,
+    TagsModel,
+    ValuesModel,
+    find_shortfall,
+)
+from suffuse.targets import Labels, class_codes
+
+# The options that have no meaning for each task.
+_REFUSED_OPTIONS = {
+    "classes": ("tag_separator",),
+    "values": ("precision", "min_confidence", "proba", "class_prior", "plot", "tag_separator"),
+    "tags": ("precision", "class_prior", "plot"),
+}
+# With more classes than this, the summary lists only those with the worst recall.
+_MAX_CLASS_LINES, _N_WORST = 12, 5
+# Values are written to this many digits of the known values' range.
+_DIGITS = 5
 
 
-@dataclass
-class Tally:
-    """How many rows got an answer, were too doubtful for one, or were not reached."""
+def check_task_options(task: str, args: argparse.Namespace) -> None:
+    """Stop at an option that is for another task."""
+    for name in _REFUSED_OPTIONS[task]:
+        if getattr(args, name, None) is not None:
+            args.usage_error(f"{flag(name)} does not apply to {task}; leave it out")
 
-    cutoff: Cutoff
-    n_rows: int = 0
-    n_predicted: int = 0
-    n_doubtful: int = 0
-    n_unreached: int = 0
-    first_unreached: int = 0
-    total_confidence: float = 0.0
 
-    def add(
-        self, reached: np.ndarray, given: np.ndarray, confidence: np.ndarray | None = None
-    ) -> np.ndarray:
-        """Count the next rows, but not those `given` a label. Gives those that show an answer."""
-        guessed = new = reached & ~given
-        if confidence is not None:
-            new = guessed & self.cutoff.passes(confidence)
-            self.total_confidence += confidence[new].sum()
-        if not (reached.all() or self.n_unreached):
+@dataclass(frozen=True)
+class Cutoff:
+    """Which answers are written, according to --min-confidence or --precision."""
+
+    min_confidence: float | None = None
+    precision: float | None = None
+    calibration: CalibrationSet | None = None
+    # It is 0 if that is not known.
+    n_checks: int = 0
+
+    @property
+    def threshold(self) -> float:
+        """The lowest confidence that is written."""
+        if self.precision is None:
+            return self.min_confidence or 0
+        return inf if self.calibration is None else self.calibration.threshold(self.precision)
+
+    def passes(self, confidence: Any) -> Any:
+        """A mask of the array or series `confidence`."""
+        # --min-confidence must agree with the rounded numbers that are written.
+        return (confidence if self.precision else confidence.round(4)) >= self.threshold
+
+    def describe(self, n_passed: int, n_left: int, unit: str, summary: Summary) -> None:
+        """Say how many answers were left out."""
+        if self.min_confidence is not None:
+            below = f"below {self.min_confidence:g}"
+            summary.add("Doubtful", f"{count(n_left, unit)} {below}, left empty")
+        if self.precision is None:
+            return
+        summary.record(precision=self.precision, n_accepted=n_passed)
+        share, rows = f"{100 * self.precision:g}%", count(n_passed + n_left, unit)
+        if self.threshold == inf:
+            summary.add("Accepted", f"none of {rows}, so all are left empty")
+            reason, remedy = self._shortfall(self.precision, unit, summary)
+            problem = f"no {unit} is accepted at {share}: {reason}"
+            summary.warn(SuffuseWarning(problem, remedy, code="nothing_accepted"))
+        elif n_passed == 0:
+            needed = f"a confidence of {self.threshold:.4g}"
+            summary.add("Accepted", f"none of {rows}, as {share} takes {needed}")
+        else:
+            promise = f"with 90% confidence, at least {share} of them are right"
+            rest = "; the others are left empty" if n_left else ""
+            summary.add("Accepted", f"{n_passed:,} of {rows}: {promise}{rest}")
+
+    def _shortfall(self, precision: float, unit: str, summary: Summary) -> tuple[str, str]:
+        """Why `precision` cannot be shown, and the remedy."""
+        reason, n_random, n_more = find_shortfall(self.calibration, precision)
+        if reason == "precision_too_high":
+            return "it would take too many labels to show", "lower --precision"
+        if reason == "too_many_errors":
+            remedy = "lower --precision, or label the rows of `suffuse suggest`"
+            return "even the most confident answers are wrong too often", remedy
+        # Once there are checks, the other labels no longer count.
+        needed = n_more if self.n_checks else n_random + n_more
+        summary.record(n_checks_needed=needed)
+        if reason == "not_random":
+            remedy = f"label about {needed:,} {unit}s of {DRAW_CHECKS}"
+            return "the labels are no random sample", remedy
+        if self.n_checks:
+            remedy = f"label about {needed:,} more of {DRAW_CHECKS}"
+            return f"{count(self.n_checks, 'check')} cannot show it", remedy
+        return f"{count(n_random, 'random label')} cannot show it", (
+            f"that takes about {n_more:,} more, or {needed:,} checks in all, which are the "
+            f"labelled rows of {DRAW_CHECKS}"
+        )
+
+
+class Reporter(ABC):
+    """Formats the results of one model, batch by batch, and counts the rows for the summary."""
+
+    task: str
+
+    def __init__(self, model: Any, args: argparse.Namespace, labels: Labels) -> None:
+        self.model, self._with_proba = model, args.proba
+        self.cutoff = Cutoff(args.min_confidence)
+        self.basis = basis_of(labels)
+        self.n_rows = self.first_unreached = 0
+        self._n_predicted = self._n_doubtful = self._n_unreached = 0
+        self._total_confidence = 0.0
+
+    def with_answers(self, rows: pa.Table, result: Any) -> pa.Table:
+        """The next `rows`, with the columns for their `result`."""
+        is_given = np.zeros(len(result.reached), bool)
+        is_given[result.labelled] = True
+        rows = with_columns(rows, self._columns(result, is_given))
+        # It is added separately, so that a table's own `novelty` does not rename `predicted`.
+        return with_columns(rows, {"novelty": pa.array(result.novelty.round(4))})
+
+    @abstractmethod
+    def describe_targets(self, path: str, summary: Summary) -> None:
+        """Say what the model from `path` predicts."""
+
+    @abstractmethod
+    def describe_model(self, summary: Summary) -> None:
+        """Report the ensemble, and how well it is expected to do."""
+
+    def describe_answers(self, summary: Summary, unit: str, adjective: str) -> None:
+        """Say how many rows or nodes got an answer, and how many were too doubtful."""
+        n, total = self._n_predicted, self._total_confidence
+        summary.record(n_predicted=n, n_doubtful=self._n_doubtful, n_unreached=self._n_unreached)
+        confidence = f", mean confidence {total / n:.2f}" if total else ""
+        summary.add("Labelled", count(n, f"{adjective} {unit}") + confidence)
+        self.cutoff.describe(n, self._n_doubtful, unit, summary)
+
+    def warn_of_unreached(self, summary: Summary, unit: str, first: str, remedy: str) -> None:
+        """Warn if no label reached some rows or nodes. `first` names the first of them."""
+        if n := self._n_unreached:
+            problem = f"no label reached {count(n, unit)} (the first is {first}), left empty"
+            row = self.first_unreached
+            summary.warn(SuffuseWarning(problem, remedy, code="unreached_rows", row=row, count=n))
+
+    @abstractmethod
+    def _columns(self, result: Any, is_given: np.ndarray) -> dict[str, pa.Array]:
+        """The task's own columns. Each implementation calls `_count` once."""
+
+    def _count(self, result: Any, is_given: np.ndarray, passes: np.ndarray) -> np.ndarray:
+        """Count the next rows, and return the mask of those whose answer is written."""
+        reached = result.reached
+        predicted = reached & ~is_given & passes
+        if hasattr(result, "confidence"):
+            self._total_confidence += result.confidence[predicted].sum()
+        if not (reached.all() or self._n_unreached):
             self.first_unreached = self.n_rows + int(reached.argmin())
         self.n_rows += len(reached)
-        self.n_predicted += int(new.sum())
-        self.n_doubtful += int((guessed & ~new).sum())
-        self.n_unreached += int((~reached).sum())
-        return np.logical_or(new, reached & given)
+        self._n_predicted += int(predicted.sum())
+        self._n_doubtful += int((reached & ~is_given & ~passes).sum())
+        self._n_unreached += int((~reached).sum())
+        return np.logical_or(predicted, reached & is_given)
 
-    def describe(self, summary: Summary, unit: str, adjective: str) -> None:
-        """Say how many rows or nodes got a label, and how many were too doubtful."""
-        n, total = self.n_predicted, self.total_confidence
-        summary.record(n_predicted=n, n_doubtful=self.n_doubtful, n_unreached=self.n_unreached)
-        sureness = f", mean confidence {total / n:.2f}" if total else ""
-        summary.add("Labelled", count(n, f"{adjective} {unit}") + sureness)
-        self.cutoff.describe(n, self.n_doubtful, unit, summary)
+    def _confidence_columns(self, names: Iterable[Any], result: Any) -> dict[str, pa.Array]:
+        columns = {"confidence": result.confidence}
+        if self._with_proba:
+            columns |= {f"proba_{n}": p for n, p in zip(names, result.proba.T, strict=True)}
+        return {name: pa.array(p.round(4), mask=~result.reached) for name, p in columns.items()}
 
-    def warn_of_unreached(self, summary: Summary, unit: str, first: str, advice: str) -> None:
-        """Point out the rows or nodes that no label reached, if there are any."""
-        if self.n_unreached:
-            summary.warn(
-                f"no label reached {count(self.n_unreached, unit)} (the first is {first}), "
-                f"left empty; {advice}"
+    def _describe_metric(self, name: str, value: float | None, summary: Summary) -> None:
+        describe_blend(self.model, summary)
+        text = no_estimate(name, self.model.sampling)
+        if value is not None:
+            text = f"{name} {value:.2f}, by cross-validation{self.basis}"
+        facts = {f"expected_{name.lower()}": value, "sampling": self.model.sampling}
+        summary.add("Expected", text, **facts)
+
+
+class ClassesReporter(Reporter):
+    """Writes `predicted` and `confidence`."""
+
+    task = "classes"
+    model: ClassesModel
+
+    def __init__(self, model: ClassesModel, args: argparse.Namespace, labels: Labels) -> None:
+        super().__init__(model, args, labels)
+        n_checks, calibration = len(labels.rows_with("check")), model.assessment.calibration
+        self.cutoff = Cutoff(args.min_confidence, args.precision, calibration, n_checks)
+        self._classes = labels.arrow_classes if len(labels) else _as_arrow(model.classes)
+        self._names = [str(name) for name in self._classes.to_pylist()]
+        self._n_labels = np.zeros(len(self._names), int)
+        self._n_by_class = np.zeros(len(self._names), int)
+
+    def describe_targets(self, path: str, summary: Summary) -> None:
+        classes = count(len(self._names), "class", "classes")
+        summary.add("Model", f"{path}, with {classes}: {listing(self._names)}", classes=self._names)
+
+    def describe_model(self, summary: Summary) -> None:
+        describe_method(self.model, summary, self.basis)
+
+    def describe_answers(self, summary: Summary, unit: str, adjective: str) -> None:
+        super().describe_answers(summary, unit, adjective)
+        recalls = self.model.expected_recall
+        per_class: list[dict[str, Any]] = [
+            {
+                "class": name,
+                # `predict` is given no labels.
+                "n_labels": int(self._n_labels[code]) if self._n_labels.any() else None,
+                "n_predicted": int(self._n_by_class[code]),
+                "expected_recall": None if np.isnan(recalls[code]) else float(recalls[code]),
+            }
+            for code, name in enumerate(self._names)
+        ]
+        summary.record(per_class=per_class)
+        if (n := len(per_class)) > _MAX_CLASS_LINES:
+            summary.add("Classes", f"the {_N_WORST} of {n:,} that do worst; --json has all")
+            per_class = [per_class[code] for code in np.argsort(recalls, kind="stable")[:_N_WORST]]
+        for name, n_labels, n_predicted, recall in (facts.values() for facts in per_class):
+            labels = "" if n_labels is None else f"{count(n_labels, 'label')}, "
+            recall = "unknown" if recall is None else f"{recall:.0%}"
+            text = f"{labels}{n_predicted:,} predicted, held-out recall {recall}"
+            summary.add("Class", f"{name}: {text}")
+
+    def _columns(self, result: Prediction, is_given: np.ndarray) -> dict[str, pa.Array]:
+        cutoff = self.cutoff
+        # If nothing is accepted, `accepted` would warn for each batch; `Cutoff` does so once.
+        if cutoff.precision is not None and cutoff.threshold < inf:
+            passes = result.accepted(cutoff.precision)
+        else:
+            passes = cutoff.passes(result.confidence)
+        shown = self._count(result, is_given, passes)
+        codes = class_codes(result.labels, result.classes)
+        self._n_labels += np.bincount(codes[shown & is_given], minlength=len(self._names))
+        self._n_by_class += np.bincount(codes[shown & ~is_given], minlength=len(self._names))
+        predicted = self._classes.take(pa.array(codes, mask=~shown))
+        return {"predicted": predicted, **self._confidence_columns(self._names, result)}
+
+
+class ValuesReporter(Reporter):
+    """Writes `predicted`, and the bounds `low` and `high` of its interval."""
+
+    task = "values"
+    model: ValuesModel
+
+    def describe_targets(self, path: str, summary: Summary) -> None:
+        low, high = self.model.span
+        summary.add("Model", f"{path}, of values from {low:g} to {high:g}")
+
+    def describe_model(self, summary: Summary) -> None:
+        self._describe_metric("R2", self.model.expected_r2, summary)
+        if np.isfinite(self.model.widths).all():
+            summary.add("Interval", "low to high should hold the true value in 90% of the rows")
+        else:
+            summary.add("Interval", "too few values to tell, so low and high are left empty")
+
+    def _columns(self, result: LabelledValues, is_given: np.ndarray) -> dict[str, pa.Array]:
+        self._count(result, is_given, result.reached)
+        numbers = np.column_stack([result.values, result.interval])
+        numbers[~is_given] = _rounded(numbers[~is_given], *self.model.span)
+        return {
+            name: pa.array(column, mask=~np.isfinite(column))
+            for name, column in zip(("predicted", "low", "high"), numbers.T, strict=True)
+        }
+
+
+class TagsReporter(Reporter):
+    """Writes `predicted` in the form that the labels had, and `confidence`."""
+
+    task = "tags"
+    model: TagsModel
+
+    def describe_targets(self, path: str, summary: Summary) -> None:
+        names = [str(tag) for tag in self.model.classes]
+        tags = count(len(names), "tag")
+        summary.add("Model", f"{path}, with {tags}: {listing(names)}", tags=names)
+
+    def describe_model(self, summary: Summary) -> None:
+        self._describe_metric("F1", self.model.expected_f1, summary)
+
+    def _columns(self, result: LabelledTags, is_given: np.ndarray) -> dict[str, pa.Array]:
+        shown = self._count(result, is_given, self.cutoff.passes(result.confidence))
+        predicted = _tag_column(result.has_tag, shown, result.classes, self.model.separator)
+        return {"predicted": predicted, **self._confidence_columns(result.classes, result)}
+
+
+_REPORTERS: dict[type, type[Reporter]] = {
+    ClassesModel: ClassesReporter,
+    ValuesModel: ValuesReporter,
+    TagsModel: TagsReporter,
+}
+
+
+def reporter_for(
+    model: Model[Any], args: argparse.Namespace, labels: Labels | None = None
+) -> Reporter:
+    """The reporter for a model that was fitted on `labels` just now, or else loaded from a file."""
+    reporter_type = _REPORTERS[type(model)]
+    check_task_options(reporter_type.task, args)
+    reporter = reporter_type(model, args, labels or Labels.empty())
+    if labels is None and isinstance(model, ClassesModel) and model.needs_edges:
+        if args.precision is not None:
+            raise InputError(
+                f"--precision cannot be kept: the labels of {args.model} were judged with their "
+                "edges, which new nodes lack",
+                "add them to the graph and label it again",
+                code="no_promise_for_new_nodes",
             )
+        reporter.basis = " on nodes with edges, which new ones lack"
+    return reporter
+
+
+def basis_of(labels: Labels) -> str:
+    """Words for the labels that an estimate rests on, unless those are all of them."""
+    return f" on {count(len(labels.validation_rows), 'check')}" if labels.has_checks else ""
+
+
+def label_column(answers: np.ndarray, labels: Labels) -> pa.Array:
+    """Classes, values or lists of tags as a column, in the form that `labels` had in the input."""
+    if labels.task == "values":
+        return pa.array(answers, from_pandas=True)
+    if labels.task == "tags":
+        has_tag = np.zeros((len(answers), len(labels.classes)), bool)
+        columns = {tag: column for column, tag in enumerate(labels.classes.tolist())}
+        for row, tags in zip(has_tag, answers, strict=True):
+            row[[columns[tag] for tag in tags]] = True
+        return _tag_column(has_tag, np.ones(len(answers), bool), labels.classes, labels.separator)
+    codes = class_codes(answers, labels.classes)
+    return labels.arrow_classes.take(pa.array(codes, mask=codes < 0))
+
+
+def written_columns(names: Sequence[str]) -> str:
+    """The added columns, in words."""
+    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) <= 5 else listing(names, 4)
+
+
+def _rounded(values: np.ndarray, low: float, high: float) -> np.ndarray:
+    return values.round(_DIGITS - floor(log10(high / 2 - low / 2))) if high > low else values
+
+
+def _as_arrow(classes: np.ndarray) -> pa.Array:
+    try:
+        return pa.array(classes)
+    except (pa.ArrowException, OverflowError):  # Python allows classes of mixed types.
+        return pa.array(map(str, classes))
+
+
+def _tag_column(
+    has_tag: np.ndarray, shown: np.ndarray, classes: np.ndarray, separator: str | None
+) -> pa.Array:
+    """Each row's tags as a list, or joined by `separator`. Rows that are not `shown` are null."""
+    tags = classes.tolist()
+    # Python allows tags of mixed types.
+    keeps_type = separator is None and len(set(map(type, tags))) == 1
+    names = pa.array(tags if keeps_type else map(str, tags))
+    has_tag = has_tag & shown[:, None]
+    offsets = pa.array(np.append(0, has_tag.sum(axis=1).cumsum()), pa.int32())
+    chosen = names.take(has_tag.nonzero()[1])
+    lists = pa.ListArray.from_arrays(offsets, chosen, mask=pa.array(~shown))
+    return lists if separator is None else pc.binary_join(lists, separator)

@@ -46,23 +46,24 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
 
     from suffuse import review
     from suffuse._base.files import check_replaceable
+    from suffuse.cli.known_labels import label_options
     from suffuse.cli.labelled_inputs import load_labelled
-    from suffuse.io import Identities, Reading, Table
+    from suffuse.io import Table, row_keys
+    from suffuse.targets import RowKeys
 
     check_replaceable(args.output, holds_labels=True)
     with review.listen(args.port) as listener:
         given, target = load_labelled(args, summary), (args.target or "label").strip()
         if given.is_table:
-            identities = Identities.of_table(Table(args.data, given.table), len(given.y), target)
+            keys = row_keys(Table(args.data, given.table), len(given.table), target)
         else:
-            identities = Identities.of_images(args.data, given.table.column(0).to_pylist())
+            keys = RowKeys.of_images(args.data, given.table.column(0).to_pylist())
         items = review.Items(args.data, given.table, given.data, not given.is_table)
-        reading = Reading(args.unlabeled, args.spelling)
-        with review.Book(args.output, target, identities) as book:
+        with review.LabelFile(args.output, target, keys) as file:
             learner = review.Learner(given.data, given.keywords)
-            session = review.Session(items, given.labels, reading, book, learner)
-            kept = count(sum(bool(line.label) for line in book.lines.values()), "label")
-            summary.add("Review", f"{kept} in {args.output}; open this address, stop with Ctrl-C")
+            session = review.Session(items, given.labels, label_options(args), file, learner)
+            saved = count(sum(bool(entry.label) for entry in file.entries.values()), "label")
+            summary.add("Review", f"{saved} in {args.output}; open this address, stop with Ctrl-C")
             review.serve(session, listener, show)
 
 

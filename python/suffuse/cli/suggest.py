@@ -49,15 +49,8 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
 
     check_writable(args.output)
     given = load_labelled(args, summary)
-    rows = suffuse.suggest(
-        given.data,
-        given.y,
-        args.n,
-        purpose=args.purpose,
-        checks=given.labels.origins.checks,
-        unlabeled=-1,
-        **given.keywords,
-    )
+    y, task = given.labels, given.labels.task
+    rows = suffuse.suggest(given.data, y, args.n, purpose=args.purpose, task=task, **given.keywords)
     summary.record(n_suggested=len(rows), purpose=args.purpose)
     purposes = {"purpose": pa.repeat(args.purpose, len(rows))}
     write_table(with_columns(given.excerpt(rows), purposes), args.output)

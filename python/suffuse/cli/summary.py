@@ -1,4 +1,4 @@
-"""The account that a command gives: lines on standard error, or one JSON object for scripts."""
+"""A command's summary: lines on standard error, or one JSON object for scripts."""
 
 import json
 import math
@@ -7,14 +7,15 @@ import time
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from suffuse._base.errors import SuffuseError
+from suffuse.cli.remedies import DRAW_CHECKS, for_command
+
 if TYPE_CHECKING:
     from suffuse.labelling import BlendedLabelling, ClassesModel, Model
 
-DRAW_CHECKS = "`suffuse suggest --purpose check`"
-
 
 class Summary:
-    """Prints each fact as soon as it is known, so that a wrong reading can be stopped early.
+    """Prints each fact as soon as it is known, so that a user can stop a misread input early.
 
     With `as_json` it keeps them for `close`, which prints to standard output if `stdout_is_free`.
     """
@@ -26,59 +27,82 @@ class Summary:
         self._start = time.perf_counter()
         self._facts: dict[str, Any] = {}
         self._lines: list[dict[str, str]] = []
-        self._warnings: list[str] = []
-        self._error: str | None = None
+        self._warnings: list[SuffuseError] = []
+        self._error: SuffuseError | None = None
 
     def add(self, topic: str, text: str, **facts: Any) -> None:
-        """Give one line for people, and any `facts` in it for scripts."""
+        """Add one line for people, and any `facts` in it for scripts."""
         self.record(**facts)
         self._lines.append({"topic": topic.strip(), "text": text.strip()})
         if not self._quiet:
-            _tell(f"{topic:<10}{text}")
+            _print_error(f"{topic:<10}{text}")
 
     def record(self, **facts: Any) -> None:
-        """Give values to scripts alone."""
-        for name, value in facts.items():
-            is_undefined = isinstance(value, float) and not math.isfinite(value)
-            self._facts[name] = None if is_undefined else value
+        """Add values for scripts only."""
+        self._facts |= _finite(facts)
 
-    def warn(self, message: object) -> None:
-        """Give a warning, even when quiet."""
-        self._warnings.append(str(message))
-        if not self._json_on_stderr:
-            _tell(f"suffuse: warning: {message}")
+    def warn(self, warning: object) -> None:
+        """Report a warning, even when quiet."""
+        self._warnings.append(self._report("warning", warning))
 
-    def fail(self, message: object) -> None:
-        """Say why the command stops."""
-        self._error = str(message)
-        if not self._json_on_stderr:
-            _tell(f"suffuse: error: {message}")
+    def fail(self, error: object) -> None:
+        """Report why the command stops."""
+        self._error = self._report("error", error)
 
     def finish(self, what: str, path: str | None) -> None:
         """Say what was written where, and how long the command took."""
         seconds = time.perf_counter() - self._start
-        place = path or "standard output"
-        self.add("Wrote", f"{what} to {place}, {seconds:.1f} s in all", output=path)
+        destination = path or "standard output"
+        self.add("Wrote", f"{what} to {destination}, {seconds:.1f} s in all", output=path)
 
     def close(self) -> None:
         """Print the JSON object, if one was asked for."""
         if not self._as_json:
             return
-        account = {"seconds": round(time.perf_counter() - self._start, 3), "summary": self._lines}
-        account |= {"warnings": self._warnings, "error": self._error}
-        text = json.dumps(self._facts | account, default=lambda array: array.tolist())
-        (_tell if self._json_on_stderr else show)(text)
+        report = {
+            "seconds": round(time.perf_counter() - self._start, 3),
+            "summary": self._lines,
+            "warnings": list(map(str, self._warnings)),
+            "warning_details": list(map(_fields, self._warnings)),
+            "error": self._error and str(self._error),
+            "error_details": self._error and _fields(self._error),
+        }
+        text = json.dumps(self._facts | report, default=_as_json)
+        (_print_error if self._json_on_stderr else show)(text)
+
+    def _report(self, severity: str, cause: object) -> SuffuseError:
+        error = for_command(cause) if isinstance(cause, SuffuseError) else SuffuseError(str(cause))
+        if not self._json_on_stderr:
+            _print_error(f"suffuse: {severity}: {error}")
+        return error
+
+
+def _fields(error: SuffuseError) -> dict[str, Any]:
+    names = ("code", "problem", "remedy", "column", "row")
+    return {name: getattr(error, name) for name in names} | {"details": _finite(error.details)}
+
+
+def _finite(values: dict[str, Any]) -> dict[str, Any]:
+    """JSON has no NaN or infinity."""
+    return {
+        name: None if isinstance(value, float) and not math.isfinite(value) else value
+        for name, value in values.items()
+    }
+
+
+def _as_json(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
 def show(text: str) -> None:
-    """Print to standard output, with the errors of any other output."""
+    """Print to standard output, with the same error handling as any other output."""
     from suffuse._base.files import replacing
 
     with replacing(None) as file:
         file.write(f"{text}\n".encode())
 
 
-def _tell(text: str) -> None:
+def _print_error(text: str) -> None:
     """Print to standard error. Control characters from a file must not reach the terminal."""
     text = "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
     if sys.stderr is not None:
@@ -89,7 +113,7 @@ def _tell(text: str) -> None:
 def describe_method(
     result: "BlendedLabelling | ClassesModel", summary: Summary, basis: str = ""
 ) -> None:
-    """Say what `result` blends, and the accuracy that it expects. `basis` ends that line."""
+    """Report the ensemble and its expected accuracy. `basis` says which labels that rests on."""
     describe_blend(result, summary)
     summary.add(
         "Expected",
@@ -101,26 +125,32 @@ def describe_method(
 
 
 def describe_blend(result: "BlendedLabelling | Model[Any]", summary: Summary) -> None:
-    """Say what `result` blends."""
+    """Report the members of the ensemble."""
     summary.add(
         "Method", chosen_blend(result), method=" + ".join(result.blend), blend=dict(result.blend)
     )
 
 
 def chosen_blend(result: "BlendedLabelling | Model[Any]") -> str:
-    """The methods that `result` blends, with their shares."""
+    """The members of the ensemble with their weights, in words."""
     shares = [f"{share:.0%} {name}" for name, share in result.blend.items() if share >= 0.005]
     return " + ".join(shares) if len(shares) > 1 else next(iter(result.blend), "")
 
 
 def expected_accuracy(result: "BlendedLabelling | ClassesModel", basis: str = "") -> str:
-    """The accuracy that `result` expects of itself, in words."""
-    if result.sampling == "biased":
-        return (
-            f"accuracy unknown: the labelled rows are unlike the rest; label those of {DRAW_CHECKS}"
-        )
+    """The expected accuracy, in words."""
     if result.expected_accuracy is None or result.accuracy_interval is None:
-        return "accuracy unknown: too few labels to cross-validate"
+        return no_estimate("accuracy", result.sampling)
     low, high = result.accuracy_interval
     right = f"{result.expected_accuracy:.1%} right ({low:.1%} to {high:.1%})"
     return f"{right}, by cross-validation{basis}"
+
+
+def no_estimate(metric: str, sampling: str) -> str:
+    """Why `metric` could not be estimated, and the remedy."""
+    if sampling == "biased":
+        return (
+            f"{metric} unknown: the labelled rows were suggested or are unlike the rest; "
+            f"label those of {DRAW_CHECKS}"
+        )
+    return f"{metric} unknown: too few labels to cross-validate"

@@ -1,125 +1,261 @@
-"""Merges the labels of a table's column and of files into one for each row."""
+"""Reads label files, and hands them to `suffuse.targets` with the rows that they refer to."""
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from suffuse._base import cells
-from suffuse._base.wording import listing
-from suffuse.io.label_cells import LabelCells, Labels, Reading, distinct_lists
-from suffuse.io.label_files import Entries
-from suffuse.io.origins import Origins
-from suffuse.targets import TaskName
+from suffuse import encoding
+from suffuse._base.checks import check_choice
+from suffuse._base.errors import InputError, warn
+from suffuse._base.keys import texts
+from suffuse._base.wording import fold, listing
+from suffuse.graph import as_graph, is_graph
+from suffuse.io.folders import ImageFinder, images_in
+from suffuse.io.graphs.node_tables import NodeTable
+from suffuse.io.tables import Table, TextFormat, read_table
+from suffuse.targets import (
+    REVIEW_COLUMNS,
+    LabelColumn,
+    LabelOptions,
+    Labels,
+    NumberParser,
+    RowKeys,
+    join_images,
+    join_nodes,
+    join_review,
+    join_rows,
+    merge_labels,
+    own_column,
+    read_markers,
+    review_target,
+)
+
+PathLike = str | os.PathLike[str]
 
 
-def read_labels(sources: Sequence[Entries], n_rows: int, reading: Reading) -> Labels:
-    """The labels that `sources` give `n_rows` rows. They may repeat, but not contradict."""
-    if not sources:
-        return Labels(np.full(n_rows, -1), pa.array([], pa.string()), [])
-    if any(source.overruled is not None for source in sources):
-        sources, reading = _as_reviewed(sources), replace(reading, task=reading.task or "classes")
-    rows = np.concatenate([source.rows for source in sources])
-    has_gaps = not np.bincount(rows[rows >= 0], minlength=n_rows).all()
-    given, entry = _read_cells(sources, reading, has_gaps), partial(_entry, sources)
-    labelled = np.flatnonzero(given.codes >= 0)
-    for stray in labelled[rows[labelled] < 0][:1]:
-        source, line = entry(stray)
-        raise ValueError(f"{source.place} labels {source.name(line)}, which is {source.stray}")
-    codes = np.full(n_rows, -1)
-    codes[rows[labelled]] = given.codes[labelled]
-    for first in labelled[codes[rows[labelled]] != given.codes[labelled]][:1]:
-        last = labelled[rows[labelled] == rows[first]][-1]
-        (source, _), (other, line) = entry(first), entry(last)
-        one, two = given.decode(given.codes[[first, last]]).to_pylist()
-        who = (
-            f"{other.place} labels"
-            if source is other
-            else f"{source.place} and {other.place} label"
+def read_labels(
+    paths: PathLike | Sequence[PathLike],
+    data: Any,
+    *,
+    target: str | None = None,
+    task: str = "auto",
+    unlabeled: Any = "auto",
+    spelling: str = "auto",
+    tag_separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str = "utf-8",
+) -> Labels:
+    """Read label files, join them to the rows of `data`, and merge them with its own labels.
+
+    A file names its rows by number (from 0), by a column that it shares with the table, by image
+    file or by node. A column `purpose` marks the rows that were suggested ("learn") or drawn at
+    random ("check"). Sources may repeat a label but not contradict it, except that a file of the
+    review page overrides the others.
+
+    Parameters
+    ----------
+    paths : path or list of paths
+        CSV, Parquet or .xlsx files. The list may be empty.
+    data : data frame, array, sparse matrix, graph or path
+        What is labelled. A path names a table or a folder of images. For a file of the review
+        page give the path, because that file identifies each row by the text of its cells.
+    target : str, optional
+        The column of labels, in `data` or in the files. By default it is the column of `data`
+        that the files fill in, if there is one.
+    task : {"auto", "classes", "values", "tags"}
+        What the labels are. By default that is inferred from them.
+    unlabeled : value or list of values
+        What marks an unlabelled row besides an empty cell. By default -1, NA and the like.
+    spelling : {"auto", "exact", "loose"}
+        "auto" merges Cat and cat, "exact" keeps them apart, and "loose" merges even a and A.
+    tag_separator : str, optional
+        What stands between tags. By default it is ";", "|" or ",".
+    decimal : {".", ","}, optional
+        The decimal mark of values.
+    encoding : str
+        The encoding of the text files.
+
+    Returns
+    -------
+    Labels
+        Pass it as `y` to `label`, `label_values`, `label_tags`, `suggest` or `find_label_errors`.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> import suffuse as sf
+    >>> X = [[0.0], [0.1], [1.0], [1.1]]
+    >>> _ = Path("known.csv").write_text("row,purpose,label\\n0,learn,cat\\n2,check,dog\\n")
+    >>> y = sf.read_labels("known.csv", X)
+    >>> y.rows.tolist(), y.purposes.tolist()
+    ([0, 2], ['learn', 'check'])
+    >>> sf.label(X, y).labels.tolist()
+    ['cat', 'cat', 'dog', 'dog']
+    """
+    check_choice("task", task, ("auto", "classes", "values", "tags"))
+    check_choice("spelling", spelling, ("auto", "exact", "loose"))
+    if decimal is not None:
+        check_choice("decimal", decimal, (".", ","))
+    markers = read_markers(unlabeled).named
+    known_task: Any = ("tags" if tag_separator else None) if task == "auto" else task
+    options = LabelOptions(
+        target=target,
+        unlabeled=None if markers is None else list(map(str, markers)),
+        spelling=spelling,
+        task=known_task,
+        decimal=decimal,
+        tag_separator=tag_separator,
+    )
+    text = TextFormat(encoding=encoding, has_options=False)
+    names = [os.fspath(p) for p in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    files = [read_review_file(name) or read_table(name, text, header=False) for name in names]
+    return _labels_of(files, data, options, text)
+
+
+def _labels_of(files: list[Table], data: Any, options: LabelOptions, text: TextFormat) -> Labels:
+    if isinstance(data, str | os.PathLike):
+        if images := images_in(path := os.fspath(data)):
+            return labels_of_images(files, path, images, options)
+        table = read_table(path, text, known_name=options.target)
+    elif is_graph(data):
+        return labels_of_nodes(files, as_graph(data).nodes, options)
+    elif (frame := encoding.as_table(data)) is not None:
+        table = Table("data", frame)
+    else:
+        n_rows = data.shape[0] if hasattr(data, "shape") else len(data)
+        return labels_of_rows(files, Table("data", pa.table({})), n_rows, options)
+    return labels_of_rows(files, table, len(table.data), options)
+
+
+def read_review_file(path: str) -> Table | None:
+    """The file if it is as the review page wrote it, which is in UTF-8 whatever the data is in."""
+    if os.path.isfile(path):
+        with suppress(ValueError), open(path, "rb") as file:
+            if file.readline(2**16).rstrip().endswith(",".join(REVIEW_COLUMNS).encode()):
+                return read_table(path, TextFormat(), header=False)
+    return None
+
+
+def row_keys(table: Table, n_rows: int, target: str) -> RowKeys:
+    """How a review file identifies the rows: by all cells but labels and earlier predictions."""
+    names = table.data.column_names
+    kept = [
+        position
+        for position, name in enumerate(names)
+        if fold(name) != fold(target) and not encoding.is_earlier_result(name, names)
+    ]
+    return RowKeys.of_table(table.name, table.data.select(kept), n_rows)
+
+
+def labels_of_rows(
+    files: Sequence[Table],
+    table: Table,
+    n_rows: int,
+    options: LabelOptions,
+    unused: Collection[str] = (),
+    may_lack_target: bool = False,
+) -> Labels:
+    """The labels in `files` and in the table's own column. See `_own_target` for the rest."""
+    columns = [
+        join_rows(file, table, n_rows, options.target, encoding.is_id_name)
+        if (header := review_target(file)) is None
+        else join_review(file, row_keys(table, n_rows, header))
+        for file in files
+    ]
+    if (target := _own_target(columns, table, options.target, unused, may_lack_target)) is not None:
+        columns.insert(0, own_column(table.data, target))
+    return replace(_merge(columns, n_rows, options, [table, *files]), column=target)
+
+
+def labels_of_images(
+    files: Sequence[Table], folder: str, images: list[str], options: LabelOptions
+) -> Labels:
+    """The labels that `files` give the `images` of `folder`."""
+
+    def join(file: Table) -> LabelColumn:
+        if review_target(file) is not None:
+            return join_review(file, RowKeys.of_images(folder, images))
+        finder = ImageFinder(folder, images, file.name)
+        return join_images(file, folder, finder, options.target, encoding.is_image_name)
+
+    return _merge(list(map(join, files)), len(images), options, files)
+
+
+def labels_of_nodes(files: Sequence[Table], nodes: np.ndarray, options: LabelOptions) -> Labels:
+    """The labels that `files` give `nodes`."""
+    columns = [join_nodes(file, nodes, options.target) for file in files]
+    return _merge(columns, len(nodes), options, files)
+
+
+def labels_of_node_table(
+    files: Sequence[Table],
+    nodes: NodeTable,
+    options: LabelOptions,
+    unused: Collection[str] = (),
+    may_lack_target: bool = False,
+) -> Labels:
+    """As `labels_of_rows`, for a table whose first column names the nodes of a graph."""
+    table, names = nodes.table, nodes.graph.nodes
+    key, *others = table.data.column_names
+
+    def target_in(file: Table) -> str | None:
+        """A file need not repeat the name of the table's own column."""
+        wanted = fold(options.target or "")
+        top = [text for column in file.data.columns for text in texts(column[:1])]
+        is_named = wanted in map(fold, [*file.data.column_names, *top])
+        return options.target if is_named or wanted not in map(fold, others) else None
+
+    columns = [join_nodes(file, names, target_in(file), key) for file in files]
+    if (target := _own_target(columns, table, options.target, unused, may_lack_target)) == key:
+        raise InputError(
+            f"the first column of {table.name}, {key!r}, must name nodes, not labels",
+            code="bad_node_table",
+            column=key,
         )
-        raise ValueError(f"{who} {other.name(line)} both {one!r} and {two!r}; keep one")
-    return replace(given, codes=codes, origins=Origins.of(sources, given.codes >= 0))
+    if target is not None:
+        columns.insert(0, replace(own_column(table.data, target), rows=nodes.places))
+    return replace(_merge(columns, len(names), options, [table, *files]), column=target)
 
 
-def class_shares(given: Mapping[str, float], labels: Labels) -> list[float]:
-    """The shares of --class-prior, in the order of the classes."""
-    classes = labels.classes.cast(pa.string()).to_pylist()
-    if set(given) != set(classes):
-        raise ValueError(
-            f"--class-prior names {listing(map(repr, given))}, "
-            f"but the classes are {listing(map(repr, classes))}; give a share for each"
-        )
-    return [given[name] for name in classes]
+def _own_target(
+    columns: list[LabelColumn],
+    table: Table,
+    target: str | None,
+    unused: Collection[str],
+    may_lack_target: bool,
+) -> str | None:
+    """The name of the table's own column of labels, if it has one.
+
+    Without a `target`, it is the column that the files fill in, which would otherwise be a
+    feature; so it is none of the `unused` columns, which are not features anyway.
+    """
+    headers = [column.header for column in columns if column.header]
+    own = set(map(fold, table.data.column_names))
+    if target is None:
+        features = own - set(map(fold, unused))
+        target = next((name for name in headers if fold(name) in features), None)
+    elif fold(target) not in own:
+        if fold(target) in map(fold, headers):
+            return None
+        if may_lack_target:
+            warn(
+                f"{table.name} has no column {target!r} yet",
+                f"it has {listing(map(repr, table.data.column_names))}",
+                code="no_target_column",
+                column=target,
+            )
+            return None
+    return None if target is None else table.data.column_names[table.position(target)]
 
 
-def _as_reviewed(sources: Sequence[Entries]) -> list[Entries]:
-    """Empty the cells that a file of `review` overrules: those of every other kind of source."""
-    rows = np.concatenate([each.overruled for each in sources if each.overruled is not None])
-
-    def emptied(source: Entries) -> Entries:
-        lines = pa.array(np.arange(len(source.rows)), mask=np.isin(source.rows, rows))
-        return replace(source, cells=cells.decoded(source.cells).take(lines))
-
-    return [emptied(source) if source.overruled is None else source for source in sources]
-
-
-def _entry(sources: Sequence[Entries], number: int) -> tuple[Entries, int]:
-    """The source of a cell among those of all, and its line there."""
-    for source in sources:
-        if number < len(source.rows):
-            break
-        number -= len(source.rows)
-    return source, number
-
-
-def _read_cells(sources: Sequence[Entries], reading: Reading, has_gaps: bool) -> Labels:
-    """The label in each cell of all the sources."""
-    place = " with ".join(source.place for source in sources)
-    columns = [cells.decoded(source.cells) for source in sources]
-    if any(pa.types.is_nested(column.type) for column in columns):
-        return _read_lists(columns, place, reading)
-    found = LabelCells(_one_column(columns), place, reading)
-    task = reading.task or found.find_task()
-    if task == "classes":
-        return found.as_classes(has_gaps)
-    advice = f": {found.examples()}; to take each as a class, pass --task classes"
-    _check_task(task, place, reading, advice)
-
-    def name_cell(number: int) -> str:
-        source, line = _entry(sources, number)
-        return f"{source.place} gives {source.name(line)}"
-
-    return found.as_values(name_cell) if task == "values" else found.as_tags()
-
-
-def _read_lists(columns: list[pa.ChunkedArray], place: str, reading: Reading) -> Labels:
-    kinds = {column.type for column in columns}
-    items = {getattr(kind, "value_type", None) for kind in kinds}
-    if len(items) > 1 or None in items or any(map(pa.types.is_nested, items)):
-        raise ValueError(
-            f"{place} holds {listing(sorted(map(str, kinds)))}; give one label a row, "
-            "or lists of tags of one type"
-        )
-    if reading.task not in (None, "tags"):
-        raise ValueError(f"{place} holds lists of tags, not {reading.task}; leave out --task")
-    _check_task("tags", place, reading, "; give one label a row")
-    codes, lists = distinct_lists([tags for column in columns for tags in column.to_pylist()])
-    return Labels(codes, lists, [], "tags", reading.separator)
-
-
-def _check_task(task: TaskName, place: str, reading: Reading, advice: str) -> None:
-    if reading.needs_classes is not None:
-        what = "measured values" if task == "values" else "lists of tags"
-        raise ValueError(
-            f"{reading.needs_classes} needs classes, but {place} seems to hold {what}{advice}"
-        )
-
-
-def _one_column(columns: list[pa.ChunkedArray]) -> pa.ChunkedArray:
-    """All the cells, in their own type if they share one, and otherwise as text."""
-    kind = columns[0].type
-    if cells.is_text(kind) or pa.types.is_null(kind) or any(c.type != kind for c in columns):
-        kind = pa.string()
-    return pa.chunked_array([chunk for c in columns for chunk in c.cast(kind).chunks], kind)
+def _merge(
+    columns: list[LabelColumn], n_rows: int, options: LabelOptions, tables: Sequence[Table]
+) -> Labels:
+    decimal = options.decimal or next((table.decimal for table in tables if table.decimal), None)
+    numbers = NumberParser(encoding.try_parse_amounts, encoding.parse_amounts)
+    return merge_labels(columns, n_rows, replace(options, decimal=decimal), numbers)

@@ -20,7 +20,7 @@ from suffuse.labelling.tasks.values import LabelledValues, ValuesModel
 from suffuse.labelling.trust.accuracy import Assessment
 from suffuse.labelling.trust.explain import Explanation
 from suffuse.labelling.trust.novelty import shrink_to_uniform
-from suffuse.labelling.trust.precision import CalibrationSet
+from suffuse.labelling.trust.precision import CalibrationSet, find_shortfall
 
 __all__ = [
     "PROBE_TOLERANCE",
@@ -49,6 +49,7 @@ __all__ = [
     "check_estimators",
     "encode",
     "find_label_errors",
+    "find_shortfall",
     "graph_of",
     "label",
     "label_tags",

@@ -14,25 +14,25 @@ from starlette.routing import Mount, Route
 from starlette.types import ASGIApp
 
 from suffuse._base.checks import check_choice, check_integer
+from suffuse._base.errors import InputError, InputTypeError
 from suffuse.review import _views as views
-from suffuse.review._book import Conflict
-from suffuse.review._downloads import labelled_table, saved_model
 from suffuse.review._guard import Guard
+from suffuse.review._label_file import ConflictError
 from suffuse.review._session import Session
 from suffuse.review._status import status
 
 _STATIC = Path(__file__).with_name("static")
-# Not the system's table of types, which on Windows may call a script plain text.
+# The system's table of MIME types is not used, because on Windows it may call a script plain text.
 _TYPES = {
     ".html": "text/html",
     ".css": "text/css",
     ".js": "text/javascript",
     ".svg": "image/svg+xml",
 }
-_MOST_ITEMS = 500
+_MAX_ITEMS = 500
 
 
-class Asked:
+class Parameters:
     """The values in a request's path, query and body."""
 
     def __init__(self, values: dict[str, Any], n_rows: int) -> None:
@@ -42,79 +42,81 @@ class Asked:
         self, name: str, default: int | None = None, low: int = 0, high: int = 2**53
     ) -> int:
         value: Any = self.values.get(name, default)
-        is_spelt = isinstance(value, str) and value.isdecimal()
-        return check_integer(name, int(value) if is_spelt else value, low, high)
+        is_digits = isinstance(value, str) and value.isdecimal()
+        return check_integer(name, int(value) if is_digits else value, low, high)
 
     def row(self) -> int:
         return self.integer("row", high=self._last)
 
     def rows(self, name: str, default: list[int] | None = None) -> list[int]:
         if not isinstance(rows := self.values.get(name, default), list):
-            raise TypeError(f"{name} must be a list of rows")
+            raise InputTypeError(f"{name} must be a list of rows", code="bad_type")
         return [check_integer("row", row, 0, self._last) for row in rows]
 
     def precision(self) -> float | None:
         if "precision" not in self.values:
             return None
         if not 0 < (precision := float(self.values["precision"])) < 1:
-            raise ValueError("the precision must lie between 0 and 1, as 0.95 does")
+            raise InputError(
+                "the precision must lie between 0 and 1, as 0.95 does", code="bad_argument"
+            )
         return precision
 
 
 def make_app(session: Session, token: str, port: int) -> ASGIApp:
     """The page and its requests, all under /`token`/."""
 
-    def route(method: str, path: str, answer: Callable[[Asked], Any]) -> Route:
+    def route(method: str, path: str, answer: Callable[[Parameters], Any]) -> Route:
         async def endpoint(request: Request) -> Response:
             values = json.loads(await request.body()) if method == "POST" else request.query_params
-            asked = Asked({**values, **request.path_params}, len(session.items))
-            reply = await run_in_threadpool(answer, asked)
+            params = Parameters({**values, **request.path_params}, len(session.items))
+            reply = await run_in_threadpool(answer, params)
             return reply if isinstance(reply, Response) else JSONResponse(reply)
 
         return Route(path, endpoint, methods=[method])
 
-    def label(asked: Asked) -> dict[str, Any]:
-        via = check_choice("via", asked.values.get("via", "one"), ("one", "bulk", "fix"))
-        if not isinstance(text := asked.values.get("label"), str):
-            raise TypeError("label must be text")
-        action, name = session.label(asked.rows("rows"), text, via, asked.rows("rejected", []))
+    def label(params: Parameters) -> dict[str, Any]:
+        via = check_choice("via", params.values.get("via", "one"), ("one", "bulk", "fix"))
+        if not isinstance(text := params.values.get("label"), str):
+            raise InputTypeError("label must be text", code="bad_type")
+        action, name = session.label(params.rows("rows"), text, via, params.rows("rejected", []))
         return {"action": action, "label": name}
 
-    reads: dict[str, Callable[[Asked], Any]] = {
+    reads: dict[str, Callable[[Parameters], Any]] = {
         "/": lambda _: _static("index.html"),
-        "/static/{name:path}": lambda asked: _static(asked.values["name"]),
-        "/image/{row:int}/{field:int}": lambda asked: Response(
-            session.items.image(asked.row(), asked.integer("field")), media_type="image/jpeg"
+        "/static/{name:path}": lambda params: _static(params.values["name"]),
+        "/image/{row:int}/{field:int}": lambda params: Response(
+            session.items.image(params.row(), params.integer("field")), media_type="image/jpeg"
         ),
         "/api/ping": lambda _: {},
-        "/api/status": lambda asked: status(session, asked.precision() or 0.95),
-        "/api/next": lambda asked: views.question(
-            session, asked.row() if "row" in asked.values else None
+        "/api/status": lambda params: status(session, params.precision() or 0.95),
+        "/api/next": lambda params: views.question(
+            session, params.row() if "row" in params.values else None
         ),
-        "/api/evidence": lambda asked: views.evidence(session, asked.row()),
-        "/api/bulk": lambda asked: views.bulk(
-            session, asked.integer("n", 24, 1, _MOST_ITEMS), asked.integer("offset", 0)
+        "/api/evidence": lambda params: views.evidence(session, params.row()),
+        "/api/bulk": lambda params: views.bulk(
+            session, params.integer("n", 24, 1, _MAX_ITEMS), params.integer("offset", 0)
         ),
         "/api/suspects": lambda _: views.suspects(session),
-        "/api/history": lambda asked: views.history(
-            session, asked.integer("offset", 0), asked.integer("limit", 50, 0, _MOST_ITEMS)
+        "/api/history": lambda params: views.history(
+            session, params.integer("offset", 0), params.integer("limit", 50, 0, _MAX_ITEMS)
         ),
-        "/download/table": lambda asked: _attachment(
-            labelled_table(session, asked.precision()), "labelled.csv", "text/csv"
+        "/download/table": lambda params: _attachment(
+            views.labelled_table(session, params.precision()), "labelled.csv", "text/csv"
         ),
         "/download/model": lambda _: _attachment(
-            saved_model(session), "model.suffuse", "application/octet-stream"
+            views.saved_model(session), "model.suffuse", "application/octet-stream"
         ),
     }
-    writes: dict[str, Callable[[Asked], Any]] = {
+    writes: dict[str, Callable[[Parameters], Any]] = {
         "/api/label": label,
-        "/api/skip": lambda asked: {"action": session.skip(asked.row())},
-        "/api/undo": lambda asked: {"rows": session.undo(asked.integer("action"))},
-        "/api/unlabel": lambda asked: {"action": session.unlabel(asked.rows("rows"))},
+        "/api/skip": lambda params: {"action": session.skip(params.row())},
+        "/api/undo": lambda params: {"rows": session.undo(params.integer("action"))},
+        "/api/unlabel": lambda params: {"action": session.unlabel(params.rows("rows"))},
     }
     routes = [route("GET", *each) for each in reads.items()]
     routes += [route("POST", *each) for each in writes.items()]
-    errors = (HTTPException, Conflict, ValueError, TypeError, RecursionError, OSError)
+    errors = (HTTPException, ConflictError, ValueError, TypeError, RecursionError, OSError)
     handlers = dict.fromkeys(errors, _error)
     app = Starlette(routes=[Mount(f"/{token}", routes=routes)], exception_handlers=handlers)
     return Guard(app, token, port)
@@ -137,4 +139,4 @@ def _error(_: Request, error: Exception) -> Response:
         return JSONResponse({"error": error.detail}, error.status_code)
     if isinstance(error, OSError):
         return JSONResponse({"error": f"not saved: {error.filename}: {error.strerror}"}, 500)
-    return JSONResponse({"error": str(error)}, 409 if isinstance(error, Conflict) else 400)
+    return JSONResponse({"error": str(error)}, 409 if isinstance(error, ConflictError) else 400)

@@ -1,4 +1,4 @@
-"""Lets through only the requests of the person's own page, and tells the browser to trust none."""
+"""Middleware that refuses requests from other origins, and adds security headers."""
 
 import secrets
 
@@ -6,7 +6,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-_MOST_BYTES = 2**20
+_MAX_BYTES = 2**20
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
@@ -19,11 +19,11 @@ _HEADERS = {
 
 
 class Guard:
-    """Stands before `app`, all of whose paths start with `token`."""
+    """Wraps `app`, all of whose paths start with `token`."""
 
     def __init__(self, app: ASGIApp, token: str, port: int) -> None:
         self._app, self._token = app, token.encode()
-        # Any other name may be a stranger's, made to resolve to this machine.
+        # Any other host name could be a DNS rebinding attack.
         ends = [f":{port}", ""] if port == 80 else [f":{port}"]
         self._hosts = [name + end for name in ("127.0.0.1", "localhost") for end in ends]
 
@@ -52,4 +52,4 @@ class Guard:
         length = headers.get("content-length", "")
         if not length.isdecimal() or "transfer-encoding" in headers:
             return 411, "the body must have a Content-Length"
-        return (413, "the body is too large") if int(length) > _MOST_BYTES else None
+        return (413, "the body is too large") if int(length) > _MAX_BYTES else None

@@ -1,13 +1,18 @@
-"""Refits in a thread of its own. Labels that come meanwhile wait for the next fit, all together."""
+"""Refits the model in a background thread. Labels that arrive meanwhile go into the next fit."""
 
+import json
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from suffuse._base.errors import InputError
+from suffuse._base.files import replacing
 from suffuse.graph import Graph
 from suffuse.labelling import (
     BlendedLabelling,
@@ -21,33 +26,40 @@ from suffuse.labelling import (
     measure_gain,
     suggest,
 )
+from suffuse.targets import Labels, class_codes
 
-_QUEUE = 50
-# So many suggested labels are judged together, to tell whether more would help.
+_QUEUE_LENGTH = 50
+# The gain is measured over this many suggested labels, to tell whether more would help.
 GAIN_STEP = 30
+_CURVE_FIELDS = ("n_labels", "value", "low", "high")
+_MAX_POINTS = 400
+
+
+class Progress(NamedTuple):
+    """The state of the labelling at one moment."""
+
+    labels: Labels
+    # The suggested rows that were labelled one at a time, in the order of labelling.
+    answered: np.ndarray
+    # The number of rows that were skipped or rejected.
+    n_declined: int
 
 
 @dataclass(frozen=True, eq=False)
-class Known:
-    """The labels at one moment. `y` indexes `classes`, and `asked` is in the order of labelling."""
+class Snapshot:
+    """A result, and the labels that it was fitted on."""
 
-    classes: list[str]
-    y: np.ndarray
-    checks: np.ndarray
-    asked: np.ndarray
-    n_passed: int
-    are_chosen: bool
-
-
-@dataclass(frozen=True, eq=False)
-class Fit:
-    """What was learned from `known`."""
-
-    known: Known
+    labels: Labels
+    answered: np.ndarray
     result: BlendedLabelling
 
     @cached_property
-    def like_rows(self) -> SimilarRows:
+    def codes(self) -> np.ndarray:
+        """The index of each row's predicted class, or -1."""
+        return class_codes(self.result.labels, self.result.classes)
+
+    @cached_property
+    def similar_rows(self) -> SimilarRows:
         return SimilarRows(self.result)
 
     @cached_property
@@ -57,22 +69,22 @@ class Fit:
 
 
 class Learner:
-    """Its `fit`, `queue`, `gain` and `error` are the latest, and reading them never waits."""
+    """Its `snapshot`, `queue`, `gain` and `error` are the latest, and reading them never blocks."""
 
     def __init__(self, encoded: Encoded, keywords: dict[str, Any]) -> None:
         self._encoded = encoded
         self._keywords: dict[str, Any] = keywords | {"progress": False}
         self._running = {"seed": keywords["seed"], "n_jobs": keywords["n_jobs"]}
-        self.fit: Fit | None = None
+        self.snapshot: Snapshot | None = None
         self.queue: list[int] = []
         self.gain: Gain | None = None
         self.error: str | None = None
         self._changed = threading.Condition()
-        # Each counts the changes of the labels: all, those in `fit`, and those in `queue`.
+        # The number of changes to the labels: in all, in `snapshot`, and in `queue`.
         self._version, self._fitted, self._queued = 1, 0, 0
-        self._suspects: tuple[Fit, LabelErrors] | None = None
+        self._suspects: tuple[Snapshot, LabelErrors] | None = None
         self._wants_suspects = self._is_stopped = False
-        self._n_judged = 0
+        self._n_at_gain = 0
 
     @property
     def is_fitting(self) -> bool:
@@ -84,9 +96,9 @@ class Learner:
         n = np.count_nonzero(~self._encoded.rows.blank)
         return suggest(self._encoded, None, int(n), purpose="check", **self._running).tolist()
 
-    def start(self, known: Callable[[], Known], on_fit: Callable[[Fit], None]) -> None:
-        """Learn from `known()`, now and after each `notify`."""
-        threading.Thread(target=self._run, args=(known, on_fit), daemon=True).start()
+    def start(self, progress: Callable[[], Progress], on_fit: Callable[[Snapshot], None]) -> None:
+        """Learn from `progress()`, now and after each `notify`."""
+        threading.Thread(target=self._run, args=(progress, on_fit), daemon=True).start()
 
     def stop(self) -> None:
         with self._changed:
@@ -94,30 +106,36 @@ class Learner:
             self._changed.notify_all()
 
     def notify(self) -> None:
-        """The labels have changed."""
+        """Tell the thread that the labels have changed."""
         with self._changed:
             self._version += 1
             self._changed.notify_all()
 
-    def latest(self) -> Fit | None:
-        """Wait for a fit of every label so far."""
+    def latest(self) -> Snapshot | None:
+        """Wait until every label so far has been fitted."""
         with self._changed:
             version = self._version
             self._changed.wait_for(lambda: self._fitted >= version or self._is_stopped)
             if self.error is not None or self._fitted < version:
-                raise ValueError(f"the model could not be fitted: {self.error or 'stopped'}")
-            return self.fit
+                raise InputError(
+                    f"the model could not be fitted: {self.error or 'stopped'}", code="no_model"
+                )
+            return self.snapshot
 
-    def suspects(self) -> tuple[Fit, LabelErrors] | None:
+    def suspects(self) -> tuple[Snapshot, LabelErrors] | None:
         """The suspects among all labels so far, or None while they are being worked out."""
         with self._changed:
-            if self._suspects and self._suspects[0] is self.fit and self._fitted == self._version:
+            if (
+                self._suspects
+                and self._suspects[0] is self.snapshot
+                and self._fitted == self._version
+            ):
                 return self._suspects
             self._wants_suspects = True
             self._changed.notify_all()
             return None
 
-    def _run(self, known: Callable[[], Known], on_fit: Callable[[Fit], None]) -> None:
+    def _run(self, progress: Callable[[], Progress], on_fit: Callable[[Snapshot], None]) -> None:
         while True:
             with self._changed:
                 self._changed.wait_for(
@@ -128,9 +146,9 @@ class Learner:
                 version = self._version
             try:
                 if self._queued < version:
-                    self._refit(known(), version, on_fit)
-                self._audit()
-                self._judge()
+                    self._refit(progress(), version, on_fit)
+                self._find_suspects()
+                self._measure_gain()
             except Exception as error:  # Labelling goes on without a model, and the page says why.
                 self.error, self._wants_suspects = str(error) or type(error).__name__, False
                 self._queued = version
@@ -140,21 +158,18 @@ class Learner:
     def _graph(self) -> Graph:
         return graph_of(self._encoded, **self._keywords)
 
-    def _refit(self, known: Known, version: int, on_fit: Callable[[Fit], None]) -> None:
-        options = {"checks": known.checks, "unlabeled": -1, **self._running}
-        is_blank, fit = self._encoded.rows.blank, None
-        data: Any = self._graph if self.fit is None else self.fit.result
-        if (known.y[~is_blank] >= 0).any():
-            data = result = label(data, known.y, **options)
-            if known.are_chosen:  # They are no random sample, however much they look like one.
-                unknown = {"accuracy": None, "interval": None, "calibration": None}
-                assessment = replace(result.model.assessment, **unknown)  # type: ignore[arg-type]
-                result = replace(result, model=replace(result.model, assessment=assessment))
-            on_fit(fit := Fit(known, result))
-        self.fit, self.error = fit, None
+    def _refit(self, progress: Progress, version: int, on_fit: Callable[[Snapshot], None]) -> None:
+        labels, snapshot = progress.labels, None
+        has_features = ~self._encoded.rows.blank
+        n_usable = int(has_features[labels.rows].sum())
+        data: Any = self._graph if self.snapshot is None else self.snapshot.result
+        if n_usable:
+            data = label(data, labels, **self._running)
+            on_fit(snapshot := Snapshot(labels, progress.answered, data))
+        self.snapshot, self.error = snapshot, None
         self._announce(version)
-        n = min(_QUEUE + known.n_passed, int(np.count_nonzero(known.y[~is_blank] < 0)))
-        self.queue = suggest(data, known.y, n, **options).tolist() if n else []
+        n = min(_QUEUE_LENGTH + progress.n_declined, int(has_features.sum()) - n_usable)
+        self.queue = suggest(data, labels, n, **self._running).tolist() if n else []
         self._queued = version
 
     def _announce(self, version: int) -> None:
@@ -162,15 +177,39 @@ class Learner:
             self._fitted = version
             self._changed.notify_all()
 
-    def _audit(self) -> None:
-        if self._wants_suspects and (fit := self.fit) is not None:
-            found = find_label_errors(self._graph, fit.known.y, unlabeled=-1, **self._running)
-            self._suspects = fit, found
+    def _find_suspects(self) -> None:
+        if self._wants_suspects and (snapshot := self.snapshot) is not None:
+            found = find_label_errors(self._graph, snapshot.labels, **self._running)
+            self._suspects = snapshot, found
         self._wants_suspects = False
 
-    def _judge(self) -> None:
-        if (fit := self.fit) is None or len(fit.known.asked) < GAIN_STEP:
-            self.gain, self._n_judged = None, 0
-        elif abs(len(asked := fit.known.asked) - self._n_judged) >= GAIN_STEP:
-            self._n_judged, last = len(asked), np.sort(asked[-GAIN_STEP:])
-            self.gain = measure_gain(fit.result, last, n_jobs=self._running["n_jobs"])
+    def _measure_gain(self) -> None:
+        if (snapshot := self.snapshot) is None or len(snapshot.answered) < GAIN_STEP:
+            self.gain, self._n_at_gain = None, 0
+        elif abs(len(snapshot.answered) - self._n_at_gain) >= GAIN_STEP:
+            self._n_at_gain = len(snapshot.answered)
+            latest = np.sort(snapshot.answered[-GAIN_STEP:])
+            self.gain = measure_gain(snapshot.result, latest, n_jobs=self._running["n_jobs"])
+
+
+class Curve:
+    """The learning curve, which is kept in a sidecar file. `points` ascend by number of labels."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self.points: list[dict[str, float]] = []
+        with suppress(OSError, ValueError, TypeError, KeyError):
+            kept = json.loads(path.read_bytes())
+            self.points = [{name: point[name] + 0 for name in _CURVE_FIELDS} for point in kept]
+
+    def add(self, snapshot: Snapshot) -> None:
+        """Add a point, which replaces any with as many labels or more."""
+        result, n = snapshot.result, len(snapshot.result.labelled)
+        points = [point for point in self.points if point["n_labels"] < n]
+        points = points[:: 1 + (len(points) >= _MAX_POINTS)]
+        if result.expected_accuracy is not None and result.accuracy_interval is not None:
+            figures = (n, result.expected_accuracy, *result.accuracy_interval)
+            points.append(dict(zip(_CURVE_FIELDS, figures, strict=True)))
+        self.points = points
+        with suppress(OSError), replacing(str(self._path)) as file:
+            file.write(json.dumps(points).encode())

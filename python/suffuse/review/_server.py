@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import uvicorn
 
-from suffuse._base.errors import SuffuseWarning
+from suffuse._base.errors import InputError, SuffuseWarning
 from suffuse.review._app import make_app
 from suffuse.review._session import Session
 
@@ -23,7 +23,11 @@ def listen(port: int) -> socket.socket:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
         reason = os.strerror(error.errno or 0)
-        raise ValueError(f"cannot listen on port {port}: {reason}; choose another --port") from None
+        raise InputError(
+            f"cannot listen on port {port}: {reason}",
+            "choose another --port",
+            code="port_unavailable",
+        ) from None
     # Otherwise the body of each reply waits 40 ms for its headers to be acknowledged.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
@@ -43,7 +47,7 @@ def serve(session: Session, listener: socket.socket, announce: Callable[[str], N
         timeout_graceful_shutdown=2,
     )
     sys.setswitchinterval(_SWITCH_SECONDS)
-    # They would come again with each refit, and the page shows what they say.
+    # The warnings would repeat with each refit, and the page shows the same information.
     warnings.simplefilter("ignore", SuffuseWarning)
     session.start()
     try:

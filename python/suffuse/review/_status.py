@@ -1,56 +1,57 @@
 """Where the labelling stands: counts, accuracy, what can be accepted, and whether to stop."""
 
 import os
-from collections import Counter
 from typing import Any
 
 import numpy as np
 
 from suffuse._base.wording import count
-from suffuse.labelling import CalibrationSet, Gain
-from suffuse.review._learner import GAIN_STEP, Fit
+from suffuse.labelling import Gain, find_shortfall
+from suffuse.review._learner import GAIN_STEP, Snapshot
 from suffuse.review._session import Session
+from suffuse.targets import Labels
 
-_MOST_GROUPS = 5
-_EXAMPLES = 3
+_MAX_GROUPS = 5
+_N_EXAMPLES = 3
 
 
 def status(session: Session, precision: float) -> dict[str, Any]:
-    """The counts are of this moment, and the rest is of the last fit."""
+    """The counts are current, and the rest comes from the last fit."""
     learner = session.learner
-    # In this order, so that a fit which ends meanwhile cannot pass for the latest.
-    is_fitting, fit, known = learner.is_fitting, learner.fit, session.known()
-    skipped = Counter(line.purpose for line in session.book.lines.values() if line.via == "skip")
-    free = known.y < 0
-    groups = [rows[free[rows]] for rows in fit.groups] if fit else []
+    # They are read in this order, so that a fit which ends meanwhile cannot pass for the latest.
+    is_fitting, snapshot, labels = learner.is_fitting, learner.snapshot, session.progress().labels
+    free = np.ones(len(session.items), bool)
+    free[labels.rows] = False
+    groups = [rows[free[rows]] for rows in snapshot.groups] if snapshot else []
     return {
         "source": os.path.basename(os.path.normpath(session.items.source)),
-        "target": session.book.target,
-        "output": os.path.basename(session.book.name),
+        "target": session.file.target,
+        "output": os.path.basename(session.file.name),
         "n_rows": len(free),
-        "n_labelled": int((~free).sum()),
-        "n_checks": len(known.checks),
-        "n_skipped": skipped.total(),
+        "n_labelled": len(labels),
+        "n_checks": len(labels.rows_with("check")),
+        "n_skipped": sum(entry.via == "skip" for entry in session.file.entries.values()),
         "fitting": is_fitting,
         "error": learner.error,
-        "has_model": fit is not None,
-        "classes": _classes(known.classes, known.y, fit),
-        "accuracy": fit and _accuracy(fit, skipped["check"] + session.origins.n_skipped_checks),
-        "curve": session.curve.points if fit else [],
-        "accepted": _accepted(fit, free, precision),
+        "has_model": snapshot is not None,
+        "classes": _classes(labels, free, snapshot),
+        "accuracy": snapshot and _accuracy(snapshot, len(labels.skipped_checks)),
+        "sampling": snapshot and snapshot.result.sampling,
+        "curve": session.curve.points if snapshot else [],
+        "accepted": _accepted(snapshot, free, precision),
         "groups": [
-            {"size": len(rows), "items": [session.items[row] for row in rows[:_EXAMPLES]]}
-            for rows in list(filter(len, groups))[:_MOST_GROUPS]
+            {"size": len(rows), "items": [session.items[row] for row in rows[:_N_EXAMPLES]]}
+            for rows in list(filter(len, groups))[:_MAX_GROUPS]
         ],
         "stop": _stop(learner.gain, free, any(map(len, groups))),
     }
 
 
-def _classes(names: list[str], y: np.ndarray, fit: Fit | None) -> list[dict[str, Any]]:
+def _classes(labels: Labels, free: np.ndarray, snapshot: Snapshot | None) -> list[dict[str, Any]]:
     predicted, recalls = {}, {}
-    if fit is not None:
-        result, fitted = fit.result, fit.known.classes
-        counts = np.bincount(result.labels[result.reached & (y < 0)], minlength=len(fitted))
+    if snapshot is not None:
+        result, fitted = snapshot.result, snapshot.labels.class_names
+        counts = np.bincount(snapshot.codes[result.reached & free], minlength=len(fitted))
         predicted = dict(zip(fitted, counts.tolist(), strict=True))
         pairs = zip(fitted, result.expected_recall.tolist(), strict=True)
         recalls = {name: recall for name, recall in pairs if np.isfinite(recall)}
@@ -61,29 +62,27 @@ def _classes(names: list[str], y: np.ndarray, fit: Fit | None) -> list[dict[str,
             "predicted": predicted.get(name, 0),
             "recall": recalls.get(name),
         }
-        for name, n in zip(names, np.bincount(y[y >= 0]).tolist(), strict=True)
+        for name, n in zip(labels.class_names, np.bincount(labels.codes).tolist(), strict=True)
     ]
 
 
-def _accuracy(fit: Fit, n_skipped: int) -> dict[str, Any] | None:
-    value, interval = fit.result.expected_accuracy, fit.result.accuracy_interval
+def _accuracy(snapshot: Snapshot, n_skipped: int) -> dict[str, Any] | None:
+    value, interval = snapshot.result.expected_accuracy, snapshot.result.accuracy_interval
     if value is None or interval is None:
         return None
-    n_checks = len(fit.known.checks)
+    n_checks = len(snapshot.labels.rows_with("check"))
     basis = count(n_checks, "random check") if n_checks else "the labels that came with the data"
     if n_checks and n_skipped:
         basis += f" ({n_skipped:,} more skipped: if those were hard, the figure is too high)"
     return {"value": value, "low": interval[0], "high": interval[1], "basis": basis}
 
 
-def _accepted(fit: Fit | None, free: np.ndarray, precision: float) -> dict[str, Any]:
-    record = (fit and fit.result.model.assessment.calibration) or CalibrationSet(
-        np.zeros(0), np.zeros(0)
-    )
+def _accepted(snapshot: Snapshot | None, free: np.ndarray, precision: float) -> dict[str, Any]:
+    calibration = snapshot.result.model.assessment.calibration if snapshot else None
     n, advice = 0, None
-    if fit is not None and record.threshold(precision) < np.inf:
-        n = int((fit.result.accepted(precision) & free).sum())
-    elif (more := record.labels_needed(precision)) is not None:
+    if snapshot and calibration and calibration.threshold(precision) < np.inf:
+        n = int((snapshot.result.accepted(precision) & free).sum())
+    elif more := find_shortfall(calibration, precision).n_more:
         advice = f"It takes about {count(more, 'more random check')} to show this precision."
     else:
         advice = "The checks cannot show this precision. Ask for less, or label more."

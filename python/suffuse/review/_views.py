@@ -1,14 +1,21 @@
-"""What the page's views show: a question, its evidence, a group, the suspects and the history."""
+"""The content of the page's views and of its two downloads."""
 
+import tempfile
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
+from suffuse._base.errors import InputError
+from suffuse._base.wording import fold
+from suffuse.encoding import find_column
+from suffuse.io import csv_bytes, with_columns
 from suffuse.review._session import Question, Session
 
-_MOST_GUESSES = 9
-_MOST_SUSPECTS = 50
+_MAX_GUESSES = 9
+_MAX_SUSPECTS = 50
 
 
 def question(session: Session, row: int | None) -> dict[str, Any]:
@@ -19,19 +26,21 @@ def question(session: Session, row: int | None) -> dict[str, Any]:
         asked = Question(row, "check" if session.is_pending_check(row) else "learn")
     if asked is None:
         return {"item": None, "purpose": "learn", "guesses": []}
-    guesses, fit = [], session.learner.fit
-    if fit is not None and asked.purpose != "check":
-        proba = fit.result.proba[asked.row]
-        best = np.argsort(-proba, kind="stable")[: min(_MOST_GUESSES, np.count_nonzero(proba))]
-        guesses = [{"label": fit.known.classes[code], "p": float(proba[code])} for code in best]
+    guesses, snapshot = [], session.learner.snapshot
+    if snapshot is not None and asked.purpose != "check":
+        proba = snapshot.result.proba[asked.row]
+        best = np.argsort(-proba, kind="stable")[: min(_MAX_GUESSES, np.count_nonzero(proba))]
+        guesses = [
+            {"label": snapshot.labels.classes[code], "p": float(proba[code])} for code in best
+        ]
     return {"item": session.items[asked.row], "purpose": asked.purpose, "guesses": guesses}
 
 
 def evidence(session: Session, row: int) -> dict[str, Any]:
     """The labelled items behind the guess for `row`."""
-    if (fit := session.learner.fit) is None or session.is_pending_check(row):
+    if (snapshot := session.learner.snapshot) is None or session.is_pending_check(row):
         return {"items": []}
-    found = fit.result.explain(row)
+    found = snapshot.result.explain(row)
     pairs = zip(found.rows.tolist(), found.contributions.tolist(), strict=True)
     return {
         "items": [
@@ -43,46 +52,48 @@ def evidence(session: Session, row: int) -> dict[str, Any]:
 
 
 def bulk(session: Session, n: int, offset: int) -> dict[str, Any]:
-    """Like items with one proposed class. While there is only one class, that says nothing."""
-    if (fit := session.learner.fit) is None or len(fit.known.classes) < 2:
+    """Similar items with one proposed class. There are none until two classes have labels."""
+    if (snapshot := session.learner.snapshot) is None or len(snapshot.labels.classes) < 2:
         return {"label": None, "items": []}
-    code, rows = fit.like_rows.group(session.untouched(), n, offset)
-    name = fit.known.classes[code] if len(rows) else None
+    code, rows = snapshot.similar_rows.group(session.untouched(), n, offset)
+    name = snapshot.labels.classes[code] if len(rows) else None
     return {"label": name, "items": [session.items[row] for row in rows]}
 
 
 def suspects(session: Session) -> dict[str, Any]:
-    """The labels that the others speak against, less those that the person has looked at again.
+    """The suspect labels, without those that the person has already looked at again.
 
-    Checks are left out: mending only those that the model disputes would flatter it.
+    Checks are left out, because correcting only the disputed ones would inflate the accuracy.
     """
     learner = session.learner
-    if learner.error is not None or (learner.fit is None and not learner.is_fitting):
+    if learner.error is not None or (learner.snapshot is None and not learner.is_fitting):
         return {"ready": True, "items": []}
     if (latest := learner.suspects()) is None:
         return {"ready": False, "items": []}
-    fit, found = latest
-    fixed = [row for row, line in session.book.lines.items() if line.via == "fix"]
-    is_open = (found.score > 0.5) & ~np.isin(found.rows, [*fixed, *fit.known.checks])
+    snapshot, found = latest
+    fixed = [row for row, entry in session.file.entries.items() if entry.via == "fix"]
+    is_open = (found.score > 0.5) & ~np.isin(
+        found.rows, [*fixed, *snapshot.labels.rows_with("check")]
+    )
     return {
         "ready": True,
         "items": [
             {
-                "item": session.items[found.rows[place]],
-                "label": fit.known.classes[found.given[place]],
-                "suggested": fit.known.classes[found.suggested[place]],
-                "score": float(found.score[place]),
+                "item": session.items[found.rows[position]],
+                "label": found.given[position],
+                "suggested": found.suggested[position],
+                "score": float(found.score[position]),
             }
-            for place in np.flatnonzero(is_open)[:_MOST_SUSPECTS]
+            for position in np.flatnonzero(is_open)[:_MAX_SUSPECTS]
         ],
     }
 
 
 def history(session: Session, offset: int, limit: int) -> dict[str, Any]:
     """The labels, the newest first, and then those that came with the data."""
-    lines = session.book.lines
-    labels = session.labels(lines)
-    own = {row: line for row, line in reversed(lines.items()) if line.label}
+    entries = session.file.entries
+    labels = session.labels(entries)
+    own = {row: entry for row, entry in reversed(entries.items()) if entry.label}
     rows = chain(own, (row for row in labels if row not in own))
     return {
         "total": len(labels),
@@ -96,3 +107,38 @@ def history(session: Session, offset: int, limit: int) -> dict[str, Any]:
             for row in islice(rows, offset, offset + limit)
         ],
     }
+
+
+def labelled_table(session: Session, precision: float | None) -> bytes:
+    """The data with the person's labels as its target, then every row's label and who gave it."""
+    snapshot, data, target = session.learner.latest(), session.items.table, session.file.target
+    labels = session.progress().labels if snapshot is None else snapshot.labels
+    codes, confidence = np.full(len(data), -1), np.ones(len(data))
+    codes[labels.rows] = labels.codes
+    classes, by_person = pa.array(labels.class_names, pa.string()), codes >= 0
+    if snapshot is not None:
+        result = snapshot.result
+        by_model = result.reached & ~by_person if precision is None else result.accepted(precision)
+        codes, confidence = np.where(by_model, snapshot.codes, codes), result.confidence.round(4)
+    own = classes.take(pa.array(codes, mask=~by_person))
+    if fold(target) in map(fold, data.column_names):
+        position = find_column(data.column_names, target, session.items.source)
+        data = data.set_column(position, data.column_names[position], own)
+    else:
+        data = data.append_column(target, own)
+    added = {
+        "predicted": classes.take(pa.array(codes, mask=codes < 0)),
+        "confidence": pa.array(confidence, mask=codes < 0),
+        "labelled_by": pa.array(np.where(by_person, "person", "model"), mask=codes < 0),
+    }
+    return b"".join(csv_bytes(with_columns(data, added)))
+
+
+def saved_model(session: Session) -> bytes:
+    """The file that `suffuse predict` reads."""
+    if (snapshot := session.learner.latest()) is None:
+        raise InputError("there is no model yet", "label some items first", code="no_model")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "model.suffuse")
+        snapshot.result.model.save(path)
+        return path.read_bytes()

@@ -1,5 +1,7 @@
-"""Turn labels of any type into rows of class shares, and class numbers back into labels."""
+"""Turns labels of any type into class probabilities, and class indices back into labels."""
 
+from dataclasses import replace
+from itertools import repeat
 from numbers import Real
 from typing import Any
 
@@ -14,7 +16,7 @@ from suffuse.targets._labels import Labels, NoLabelsError, TaskName
 from suffuse.targets._markers import factorize_labels, plain_values, read_markers
 from suffuse.targets._tasks import find_task
 
-# Arrays of one score per node and class that are alive at once: the solver's and the result's.
+# The solver and the result hold this many arrays of shape (n_nodes, n_classes) at once.
 _SCORE_ARRAYS = 3
 
 
@@ -30,12 +32,12 @@ def parse_classes(y: Any, nodes: NDArray[Any], unlabeled: Any = "auto") -> Label
     """Validate `y` and pick out the labelled nodes."""
     targets = read_node_values(y, nodes, "y")
     if targets.cells.ndim == 2:
-        return _encode_rows(targets, len(nodes))
+        return _parse_probabilities(targets, len(nodes))
     markers = read_markers(unlabeled)
-    distinct, codes, blank = factorize_labels(targets, markers)
-    kept = _sorted_positions(distinct, np.flatnonzero(~blank))
-    classes = _typed(distinct[kept])
-    labelled = np.flatnonzero(~blank[codes])
+    distinct, codes, is_marker = factorize_labels(targets, markers)
+    kept = _sorted_positions(distinct, np.flatnonzero(~is_marker))
+    classes = _as_numeric(distinct[kept])
+    labelled = np.flatnonzero(~is_marker[codes])
     _check_size(len(labelled), len(nodes), len(classes))
     _refuse_other_tasks(classes, len(labelled))
     counts = dict(zip(plain_values(distinct), np.bincount(codes).tolist(), strict=True))
@@ -43,21 +45,37 @@ def parse_classes(y: Any, nodes: NDArray[Any], unlabeled: Any = "auto") -> Label
 
     class_of_code = np.zeros(len(distinct), dtype=np.intp)
     class_of_code[kept] = np.arange(len(kept))
-    shares = np.zeros((len(labelled), len(classes)))
-    shares[np.arange(len(labelled)), class_of_code[codes[labelled]]] = 1
-    if blank.any():
-        marker = distinct[codes[blank[codes].argmax()]]
+    if is_marker.any():
+        marker = distinct[codes[is_marker[codes].argmax()]]
     elif markers.named is None:
         marker = default_marker(classes)
     else:
         marker = [*np.array(unlabeled, dtype=object).ravel(), default_marker(classes)][0]
-    return Labels.of("classes", targets.rows[labelled], shares, classes, marker=marker)
+    rows = targets.rows[labelled]
+    labels = class_labels(rows, class_of_code[codes[labelled]], classes, len(nodes))
+    return replace(labels, marker=marker)
+
+
+def class_labels(
+    rows: NDArray[np.intp], codes: NDArray[np.intp], classes: NDArray[Any], n_rows: int
+) -> Labels:
+    """The labels in which row `rows[i]`, of `n_rows`, has the class `classes[codes[i]]`."""
+    _check_memory(n_rows, len(classes))
+    one_hot = np.zeros((len(rows), len(classes)))
+    one_hot[np.arange(len(rows)), codes] = 1
+    return Labels.of("classes", rows, one_hot, classes, marker=default_marker(classes))
+
+
+def class_codes(labels: NDArray[Any], classes: NDArray[Any]) -> NDArray[np.intp]:
+    """The position of each label in `classes`, or -1 if it is none of them."""
+    codes = {name: code for code, name in enumerate(classes.tolist())}
+    return np.fromiter(map(codes.get, labels.tolist(), repeat(-1)), np.intp, len(labels))
 
 
 def decode_labels(
     codes: NDArray[np.intp], reached: NDArray[np.bool_], classes: NDArray[Any], marker: Any
 ) -> NDArray[Any]:
-    """The label of each class number, in a type that is widened only if the marker needs it."""
+    """The label of each class index, in a type that is widened only if the marker needs it."""
     if reached.all():
         return classes[codes]
     labels = classes.astype(_type_with_marker(classes, marker))[codes]
@@ -82,21 +100,21 @@ def _type_with_marker(classes: NDArray[Any], marker: Any) -> np.dtype[Any]:
 
 
 def default_marker(classes: NDArray[Any]) -> Any:
-    """What stands for no label beside these classes, if `y` did not say."""
+    """The value that means "no label" beside these classes, if `y` had none."""
     if classes.dtype.kind in "iu" and -1 not in classes.tolist():
         return -1
     return np.nan if classes.dtype.kind == "f" else None
 
 
 def _sorted_positions(values: NDArray[Any], positions: NDArray[np.intp]) -> NDArray[np.intp]:
-    """`positions` in the order of their values; of their texts, if those cannot be compared."""
+    """`positions` sorted by their values, or by their texts if the values cannot be compared."""
     try:
         return positions[np.argsort(values[positions])]
     except TypeError:
         return positions[np.argsort([str(value) for value in values[positions]], kind="stable")]
 
 
-def _typed(classes: NDArray[Any]) -> NDArray[Any]:
+def _as_numeric(classes: NDArray[Any]) -> NDArray[Any]:
     """Numbers that came as objects get a numeric type, if that changes none of them."""
     if classes.dtype == object and all(isinstance(c, Real | np.bool_) for c in classes):
         typed = np.array(classes.tolist())
@@ -105,7 +123,7 @@ def _typed(classes: NDArray[Any]) -> NDArray[Any]:
     return classes
 
 
-def _encode_rows(targets: NodeValues, n_nodes: int) -> Labels:
+def _parse_probabilities(targets: NodeValues, n_nodes: int) -> Labels:
     cells = targets.cells
     if not sparse.issparse(cells) and cells.dtype.kind not in "biuf":
         cells = as_numbers(targets, "y")
@@ -126,7 +144,9 @@ def _encode_rows(targets: NodeValues, n_nodes: int) -> Labels:
     shares = shares[labelled] / shares[labelled].max(axis=1, keepdims=True)
     shares /= shares.sum(axis=1, keepdims=True)
     header = targets.columns
-    classes = np.arange(cells.shape[1]) if header is None else _typed(np.fromiter(header, object))
+    classes = (
+        np.arange(cells.shape[1]) if header is None else _as_numeric(np.fromiter(header, object))
+    )
     rows = targets.rows[entries[labelled]]
     return Labels.of("classes", rows, shares, classes, marker=default_marker(classes))
 
@@ -138,6 +158,10 @@ def _check_size(n_labelled: int, n_nodes: int, n_classes: int) -> None:
             "give at least one label, or say with unlabeled= which value marks the unlabelled rows",
             code="no_labels",
         )
+    _check_memory(n_nodes, n_classes)
+
+
+def _check_memory(n_nodes: int, n_classes: int) -> None:
     check_memory(
         f"scoring {n_nodes:,} rows for the {n_classes:,} classes of y",
         8 * _SCORE_ARRAYS * n_nodes * n_classes,

@@ -1,6 +1,6 @@
 """`Labels`: the given labels, each with its source, purpose and group."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -25,9 +25,11 @@ class Source(NamedTuple):
     trusted: bool = True
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Labels:
-    """The labelled rows. Every array but `classes` has one entry for each of them.
+    """The labelled rows. Each label has a value, a source, a purpose and a group.
+
+    `read_labels` returns one, and every function that takes labels accepts it as `y`.
 
     Attributes
     ----------
@@ -50,6 +52,14 @@ class Labels:
         The value that stands for "no label" in a result.
     separator : str or None
         What stood between the tags, if they came as texts.
+    column : str or None
+        The column of the data that held labels. It is not used as a feature.
+    skipped_checks : ndarray
+        The rows that were drawn as checks, but have no label.
+    markers_found : tuple of str
+        The cells of a file that were read as "no label".
+    arrow_classes : pyarrow.Array or None
+        The classes in the type that they had in a file.
     """
 
     task: TaskName
@@ -62,6 +72,10 @@ class Labels:
     groups: NDArray[np.intp]
     marker: Any = None
     separator: str | None = None
+    column: str | None = None
+    skipped_checks: NDArray[np.intp] = field(default_factory=lambda: np.empty(0, np.intp))
+    markers_found: tuple[str, ...] = ()
+    arrow_classes: Any = None
 
     @classmethod
     def of(
@@ -87,6 +101,33 @@ class Labels:
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def __repr__(self) -> str:
+        sources = [source.name for source in self.sources]
+        return f"Labels(task={self.task!r}, n_labels={len(self)}, sources={sources})"
+
+    @property
+    def codes(self) -> NDArray[np.intp]:
+        """The position in `classes` of each label's most probable class."""
+        return self.values.argmax(axis=1) if len(self) else np.empty(0, np.intp)
+
+    @property
+    def class_names(self) -> list[str]:
+        """The classes or tags as text."""
+        if self.arrow_classes is None:
+            return list(map(str, self.classes))
+        return [name.strip() for name in self.arrow_classes.cast("string").to_pylist()]
+
+    def texts(self) -> dict[int, str]:
+        """The name of the class of each labelled row."""
+        names = self.class_names
+        return {int(row): names[code] for row, code in zip(self.rows, self.codes, strict=True)}
+
+    @property
+    def latest_rows(self) -> NDArray[np.intp] | None:
+        """The rows that only the last source labels, or None if no earlier source labels any."""
+        is_latest = self.source_ids == len(self.sources) - 1
+        return None if is_latest.all() else self.rows[is_latest]
 
     @property
     def class_shares(self) -> NDArray[np.float64]:
@@ -115,6 +156,7 @@ class Labels:
             source_ids=self.source_ids[kept],
             purposes=self.purposes[kept],
             groups=self.groups[kept],
+            arrow_classes=self.arrow_classes if len(classes) == len(self.classes) else None,
         )
 
     @property

@@ -10,7 +10,7 @@ from suffuse._base.checks import check_choice
 from suffuse._base.errors import InputError, InputTypeError
 from suffuse.targets._classes import OtherTaskError, parse_classes
 from suffuse.targets._labels import Labels, NoLabelsError, Purpose, TaskName
-from suffuse.targets._tags import parse_tags
+from suffuse.targets._tags import check_tags, parse_tags
 from suffuse.targets._values import parse_values
 
 
@@ -65,6 +65,8 @@ def _checked(labels: Labels, n_rows: int, task: str | TaskName) -> Labels:
             code="unknown_row",
             row=int(last),
         )
+    if labels.task == "tags":
+        check_tags(labels, n_rows)
     return labels
 
 

@@ -1,6 +1,7 @@
-"""Turn the tags that were given, in any of their forms, into rows of 0 and 1."""
+"""Turns tags into an indicator matrix. They may be lists, texts like `sea; sunset`, or 0 and 1."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,48 +9,95 @@ from numpy.typing import NDArray
 
 from suffuse._base.checks import check_memory
 from suffuse._base.errors import InputError
+from suffuse._base.wording import listing
 from suffuse.graph import NodeValues, as_numbers, is_missing, read_node_values
 from suffuse.targets._labels import Labels, NoLabelsError
-from suffuse.targets._tag_texts import find_separator, split_tags
+
+SEPARATORS = ";|,"
+_LIST = re.compile(r"\s*\[.*\]\s*", re.DOTALL)
+_ITEM = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,\[\]'"][^,\[\]]*)""")
 
 
 def parse_tags(y: Any, nodes: NDArray[Any]) -> Labels:
     """Validate `y` and pick out the labelled nodes."""
     is_matrix = len(getattr(y, "shape", ())) == 2 and y.shape[1] > 1
-    if is_matrix and _are_flags(targets := read_node_values(y, nodes, "y")):
-        known = _from_flags(targets)
+    if is_matrix and _is_indicator_matrix(targets := read_node_values(y, nodes, "y")):
+        labels = _from_indicators(targets)
     else:
-        known = _from_lists(read_node_values(_as_sets(y), nodes, "y"))
-    if not known.values.any():
+        labels = _from_lists(read_node_values(_as_sets(y), nodes, "y"))
+    check_tags(labels, len(nodes))
+    return labels
+
+
+def check_tags(labels: Labels, n_rows: int) -> None:
+    """Refuse labels without any tag, or with too many to score `n_rows` rows for."""
+    if not labels.values.any():
         raise NoLabelsError("y has no tags", "give at least one row a tag", code="no_labels")
-    check_memory(
-        "a score for each row and tag", 24 * len(nodes) * len(known.classes), "use fewer tags"
-    )
-    return known
+    size = 24 * n_rows * len(labels.classes)
+    check_memory("a score for each row and tag", size, "use fewer tags")
 
 
-def _are_flags(targets: NodeValues) -> bool:
+def tag_labels(rows: NDArray[np.intp], lists: list[list[Any]], separator: str | None) -> Labels:
+    """The labels in which row `rows[i]` has the tags `lists[i]`."""
+    names = sorted(set().union(*lists), key=lambda tag: (isinstance(tag, str), tag))
+    columns = {name: column for column, name in enumerate(names)}
+    check_memory("a mark for each label and tag", 8 * len(lists) * len(names), "use fewer tags")
+    indicators = np.zeros((len(lists), len(names)))
+    for row, tags in zip(indicators, lists, strict=True):
+        row[[columns[tag] for tag in tags]] = 1
+    return Labels.of("tags", rows, indicators, np.fromiter(names, object), separator=separator)
+
+
+def is_printed_list(text: str) -> bool:
+    """Whether `text` is like `['sea', 'sunset']`, as pandas writes a list to CSV."""
+    return bool(_LIST.fullmatch(text))
+
+
+def find_separator(texts: Collection[str], source: str) -> str | None:
+    """The one character that separates the tags of `texts`, or None if all are printed lists."""
+    joined = [text for text in texts if text.strip() and not is_printed_list(text)]
+    found = [mark for mark in SEPARATORS if any(mark in text for text in joined)]
+    if len(found) > 1:
+        raise InputError(
+            f"the tags in {source} hold {listing(map(repr, found))}",
+            "give lists of tags, or tell read_labels the tag_separator",
+            code="ambiguous_tag_separator",
+            separators=found,
+        )
+    return (found or SEPARATORS)[0] if joined else None
+
+
+def split_tags(text: str, separator: str | None) -> list[str]:
+    """The tags of one text, without surrounding spaces."""
+    if separator is None or is_printed_list(text):
+        parts = ["".join(item) for item in _ITEM.findall(text)]
+    else:
+        parts = text.split(separator)
+    return [part.strip() for part in parts if part.strip()]
+
+
+def _is_indicator_matrix(targets: NodeValues) -> bool:
     cells = targets.cells
     return bool(cells.dtype.kind in "biuf" or not any(isinstance(c, str) for c in cells.flat))
 
 
-def _from_flags(targets: NodeValues) -> Labels:
-    marks = as_numbers(targets, "y")
-    labelled = (~np.isnan(marks)).sum(axis=1) > 0
-    for row, column in np.argwhere((marks != 0) & (marks != 1) & labelled[:, None])[:1]:
+def _from_indicators(targets: NodeValues) -> Labels:
+    matrix = as_numbers(targets, "y")
+    labelled = (~np.isnan(matrix)).sum(axis=1) > 0
+    for row, column in np.argwhere((matrix != 0) & (matrix != 1) & labelled[:, None])[:1]:
         raise InputError(
-            f"{targets.place('y', row)} has {marks[row, column]} in column {column}",
+            f"{targets.place('y', row)} has {matrix[row, column]} in column {column}",
             "a matrix of tags holds 0 and 1, and a row of NaN is unlabelled",
             code="bad_tag_matrix",
             row=int(targets.rows[row]),
         )
     header = targets.columns
-    classes = np.arange(marks.shape[1]) if header is None else np.fromiter(header, object)
-    return Labels.of("tags", targets.rows[labelled], marks[labelled], classes)
+    classes = np.arange(matrix.shape[1]) if header is None else np.fromiter(header, object)
+    return Labels.of("tags", targets.rows[labelled], matrix[labelled], classes)
 
 
 def _as_sets(y: Any) -> Any:
-    """Each row's list as one value, or lists of one length would pass for a matrix."""
+    """Turn each row's list into a set, because lists of equal length would be read as a matrix."""
     if isinstance(y, Mapping):
         return {key: _as_set(cell) for key, cell in y.items()}
     if hasattr(y, "iloc"):
@@ -70,22 +118,14 @@ def _as_set(cell: Any) -> Any:
 def _from_lists(targets: NodeValues) -> Labels:
     cells = targets.cells.tolist()
     separator = find_separator({cell for cell in cells if isinstance(cell, str)}, "y")
-    of_cells = [_tags_of(cell, separator) for cell in cells]
-    labelled = [row for row, tags in enumerate(of_cells) if tags is not None]
-    lists = [tags for tags in of_cells if tags is not None]
-    names = sorted(set().union(*lists), key=lambda tag: (isinstance(tag, str), tag))
-    places = {name: place for place, name in enumerate(names)}
-    check_memory("a mark for each label and tag", 8 * len(lists) * len(names), "use fewer tags")
-    marks = np.zeros((len(lists), len(names)))
-    for own, tags in zip(marks, lists, strict=True):
-        own[[places[tag] for tag in tags]] = 1
-    return Labels.of(
-        "tags", targets.rows[labelled], marks, np.fromiter(names, object), separator=separator
-    )
+    parsed = [_tags_of(cell, separator) for cell in cells]
+    labelled = [row for row, tags in enumerate(parsed) if tags is not None]
+    lists = [tags for tags in parsed if tags is not None]
+    return tag_labels(targets.rows[labelled], lists, separator)
 
 
 def _tags_of(cell: Any, separator: str | None) -> list[Any] | None:
-    """None if the cell is unlabelled."""
+    """The tags of a cell, or None if it is unlabelled."""
     if isinstance(cell, str):
         return split_tags(cell, separator) if cell.strip() else None
     if isinstance(cell, frozenset):

@@ -1,4 +1,4 @@
-"""Recognises targets that are no classes: measurements, and lists of tags."""
+"""Infers the task from the labels: classes, continuous values, or lists of tags."""
 
 import re
 from collections import Counter
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffuse.targets._labels import TaskName
-from suffuse.targets._tag_texts import SEPARATORS, is_printed_list
+from suffuse.targets._tags import SEPARATORS, is_printed_list
 
 _MANY_CLASSES = 20
 _FEW_CLASSES = 5
@@ -17,23 +17,23 @@ _DIGITS = 10
 
 
 def find_task(labels: NDArray[Any], n_labelled: int) -> TaskName:
-    """What the distinct `labels` of `n_labelled` rows look like. They may be rows of shares."""
+    """The task for the distinct `labels` of `n_labelled` rows, or for a matrix with a row each."""
     if labels.ndim == 2:
-        are_flags = np.isin(labels, (0, 1)).all()
-        return "tags" if are_flags and (labels.sum(axis=1) > 1).any() else "classes"
+        is_binary = np.isin(labels, (0, 1)).all()
+        return "tags" if is_binary and (labels.sum(axis=1) > 1).any() else "classes"
     if labels.dtype.kind in "iuf":
-        return "values" if _are_measured(labels.astype(float), n_labelled) else "classes"
+        return "values" if _are_continuous(labels.astype(float), n_labelled) else "classes"
     texts = [label for label in labels.tolist() if isinstance(label, str)]
     has_lists = any(isinstance(label, list | frozenset) for label in labels.tolist())
     if texts and all(map(is_printed_list, texts)):
-        # Intervals are printed so too, but only with two ends.
+        # An interval such as [0, 5] looks the same, but has exactly two unquoted items.
         has_lists = has_lists or any(re.search("['\"]", t) or t.count(",") != 1 for t in texts)
         return "tags" if has_lists else "classes"
     return "tags" if has_lists or any(_are_lists(texts, mark) for mark in SEPARATORS) else "classes"
 
 
-def may_be_counts(numbers: NDArray[np.float64], times: NDArray[Any]) -> bool:
-    """Whether sorted `numbers` that pass for classes, each seen `times`, may as well be amounts.
+def may_be_counts(numbers: NDArray[np.float64], counts: NDArray[Any]) -> bool:
+    """Whether sorted `numbers` that look like classes, with these frequencies, may be counts.
 
     Classes are numbered from 0 or 1 with few gaps, while counts are rare at their ends.
     """
@@ -42,10 +42,10 @@ def may_be_counts(numbers: NDArray[np.float64], times: NDArray[Any]) -> bool:
     are_whole = (numbers == numbers.round()).all()
     are_numbered = are_whole and numbers[0] in (0, 1) and numbers[-1] <= 1.25 * len(numbers)
     # Labels drawn from even classes have a variance near their mean.
-    return not (are_numbered and times.var() <= 3 * times.mean())
+    return not (are_numbered and counts.var() <= 3 * counts.mean())
 
 
-def _are_measured(numbers: NDArray[np.float64], n_labelled: int) -> bool:
+def _are_continuous(numbers: NDArray[np.float64], n_labelled: int) -> bool:
     n = len(numbers)
     if (numbers != numbers.round()).any():
         return n > _MANY_CLASSES or n > max(_FEW_CLASSES, 0.75 * n_labelled)
@@ -54,12 +54,12 @@ def _are_measured(numbers: NDArray[np.float64], n_labelled: int) -> bool:
 
 
 def _are_lists(texts: Sequence[str], mark: str) -> bool:
-    """Whether the parts of some label come again in others."""
+    """Whether `mark` separates tags, which shows as parts of one label recurring in others."""
     lists = [{re.sub(r"^\W+|\W+$", "", part) for part in text.split(mark)} - {""} for text in texts]
-    times = Counter(part for parts in lists for part in parts)
+    counts = Counter(part for parts in lists for part in parts)
     several = [parts for parts in lists if len(parts) > 1]
     if mark != ",":
-        return any(times[part] > 1 for parts in several for part in parts)
+        return any(counts[part] > 1 for parts in several for part in parts)
     # Commas also stand in names, such as "Paris, Texas".
     alone = {part for parts in lists if len(parts) == 1 for part in parts}
-    return any(parts & alone and all(times[part] > 1 for part in parts) for parts in several)
+    return any(parts & alone and all(counts[part] > 1 for part in parts) for parts in several)

@@ -18,7 +18,12 @@ def parse_values(y: Any, nodes: NDArray[Any]) -> Labels:
             f"y has shape {given.shape}", "it must have one number for each row", code="bad_shape"
         )
     rows = np.flatnonzero(~np.isnan(given))
-    return Labels.of("values", rows, given[rows, None], np.empty(0), marker=np.nan)
+    return value_labels(rows, given[rows])
+
+
+def value_labels(rows: NDArray[np.intp], values: NDArray[np.float64]) -> Labels:
+    """The labels in which row `rows[i]` has the number `values[i]`."""
+    return Labels.of("values", rows, values[:, None], np.empty(0), marker=np.nan)
 
 
 def read_values(values: Any, nodes: NDArray[Any], argument: str = "values") -> NDArray[np.float64]:

@@ -4,7 +4,7 @@ from pathlib import Path
 from scipy import sparse
 
 import suffuse as sf
-from contracts.registry import Entry
+from contracts.registry import Entry, few_labels
 
 
 def saved_and_read(matrix, **options):
@@ -16,4 +16,15 @@ def saved_and_read(matrix, **options):
         return sf.read_graph(path, **options)
 
 
-ENTRIES = [Entry("read_graph", "graph", saved_and_read)]
+def labelled_from_a_file(data, **options):
+    lines = [f"{row},{label}\n" for row, label in enumerate(few_labels(data)) if label >= 0]
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "labels.csv"
+        path.write_text("".join(lines))
+        return sf.label(data, sf.read_labels(path, data), **options).proba
+
+
+ENTRIES = [
+    Entry("read_graph", "graph", saved_and_read),
+    Entry("read_labels", "features", labelled_from_a_file),
+]

@@ -13,24 +13,25 @@ import pyarrow as pa
 from suffuse import distributed
 from suffuse._base.errors import warn
 from suffuse._base.wording import count, fold
-from suffuse.cli import trust
-from suffuse.cli.cutoff import Cutoff, cutoff_of
+from suffuse.cli.advice import describe_checks
 from suffuse.cli.inputs import describe_encoder, describe_labels, make_encoder
 from suffuse.cli.known_labels import (
     check_rows_are_left,
-    labels_of_nodes,
+    label_options,
     labels_of_rows,
     load_label_files,
-    place_of_labels,
+    no_labels_error,
 )
 from suffuse.cli.labelled_options import is_array
 from suffuse.cli.options import running
+from suffuse.cli.predictions import Cutoff, basis_of
 from suffuse.cli.scheduler.features import load_array
 from suffuse.cli.scheduler.graphs import load_edges, nodes_among
 from suffuse.cli.scheduler.session import connected, header_of, read_parquet, tables_of
 from suffuse.cli.summary import Summary, describe_method
 from suffuse.encoding import Encoder, is_id_name
-from suffuse.io import Labels, Table, images_in, reviewed_column, texts, with_columns, write_tables
+from suffuse.io import Table, images_in, labels_of_nodes, texts, with_columns, write_tables
+from suffuse.targets import Labels, review_target
 
 
 class _Known(NamedTuple):
@@ -40,8 +41,8 @@ class _Known(NamedTuple):
     labels: Labels
 
     def y(self) -> dict[Any, int]:
-        given = self.labels.codes >= 0
-        return dict(zip(self.nodes[given].tolist(), self.labels.codes[given].tolist(), strict=True))
+        nodes = self.nodes[self.labels.rows].tolist()
+        return dict(zip(nodes, self.labels.codes.tolist(), strict=True))
 
 
 def label(args: argparse.Namespace, summary: Summary) -> None:
@@ -58,7 +59,7 @@ def label(args: argparse.Namespace, summary: Summary) -> None:
             known, keywords = _of_nodes(files, data, args), {"directed": directed}
         elif is_array(args):
             data = _encode(make_encoder(args), load_array(args, summary), args.data, summary)
-            labels, _ = labels_of_rows(files, Table(args.data, pa.table({})), data.n_rows, args)
+            labels = labels_of_rows(files, Table(args.data, pa.table({})), data.n_rows, args)
             known = _Known(np.arange(data.n_rows), labels)
         elif images_in(args.data):
             args.usage_error("a folder of images has no distributed form; leave out --scheduler")
@@ -68,23 +69,22 @@ def label(args: argparse.Namespace, summary: Summary) -> None:
             known, target = _of_rows(files, table, header, args)
             data = _encode(make_encoder(args, header, target), table, args.data, summary)
         if not (y := known.y()):
-            place = place_of_labels(args)
-            raise ValueError(f"{place} has no labels; label at least one {unit} of each class")
-        check_rows_are_left(known.labels, args)
+            raise no_labels_error(known.labels, unit, args)
+        check_rows_are_left(known.labels, len(known.nodes), args)
         describe_labels(known.labels, summary, unit)
-        origins = known.labels.origins
-        keywords |= {"checks": known.nodes[origins.checks].tolist(), **running(args)}
+        checks, suggested = (known.nodes[known.labels.rows_with(p)] for p in ("check", "learn"))
+        keywords |= {"checks": checks.tolist(), "suggested": suggested.tolist(), **running(args)}
         result = distributed.label(data, y, kind=kind, unlabeled=-1, **keywords)
         facts: Any = SimpleNamespace(**result.attrs)
         if facts.recall is not None:
             summary.add("Searched", f"with a recall of {facts.recall:.1%}")
-        describe_method(facts, summary, trust.basis_of(origins))
-        record = trust.given_origins(facts.assessment, origins).calibration
-        cutoff = cutoff_of(args, record, len(origins.checks))
+        describe_method(facts, summary, basis_of(known.labels))
+        calibration = facts.assessment.calibration
+        cutoff = Cutoff(args.min_confidence, args.precision, calibration, len(checks))
         is_sure = cutoff.passes(result["confidence"]) | result["node"].isin(list(y))
         result = result.assign(shown=result["reached"] & is_sure)
         _describe(result, len(y), unit, cutoff, summary)
-        trust.describe_checks(origins, unit, args, summary)
+        describe_checks(known.labels, unit, args, summary)
         parts = (_predicted(part, unit, known.labels) for part in tables_of(result))
         write_tables(parts if table is None else _beside(tables_of(table), parts), args.output)
     summary.finish("predicted, confidence and novelty", args.output)
@@ -99,7 +99,7 @@ def _encode(encoder: Encoder, data: Any, name: str, summary: Summary) -> Any:
 def _of_nodes(files: list[Table], edges: dd.DataFrame, args: argparse.Namespace) -> _Known:
     names = {text for file in files for column in file.data.columns for text in texts(column)}
     nodes = nodes_among(edges, names)
-    return _Known(nodes, labels_of_nodes(files, nodes, args))
+    return _Known(nodes, labels_of_nodes(files, nodes, label_options(args)))
 
 
 def _of_rows(
@@ -110,15 +110,15 @@ def _of_rows(
     for file in files:
         tops = [text for column in file.data.columns for text in texts(column[:1])]
         named |= set(map(fold, [*file.data.column_names, *tops]))
-        if reviewed_column(file) is not None:  # Its fingerprints are of whole rows.
+        if review_target(file) is not None:  # Its fingerprints are of whole rows.
             named |= set(map(fold, header.data.column_names))
     n_rows, columns = len(table), []
     for name in header.data.column_names:
         is_needed = fold(name) in named or (files and is_id_name(name))
         columns.append(pa.array(table[name].compute()) if is_needed else pa.nulls(n_rows))
     part = Table(header.name, pa.table(columns, header.data.column_names))
-    labels, target = labels_of_rows(files, part, n_rows, args)
-    return _Known(np.arange(n_rows), labels), target
+    labels = labels_of_rows(files, part, n_rows, args)
+    return _Known(np.arange(n_rows), labels), labels.column
 
 
 def _describe(
@@ -146,7 +146,7 @@ def _predicted(part: pa.Table, unit: str, labels: Labels) -> pa.Table:
     return pa.table(
         {
             unit: part["node"],
-            "predicted": labels.decode(codes),
+            "predicted": labels.arrow_classes.take(pa.array(codes, mask=codes < 0)),
             "confidence": pa.array(confidence, mask=~np.asarray(part["reached"])),
             "novelty": novelty,
         }

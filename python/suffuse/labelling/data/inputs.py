@@ -16,6 +16,7 @@ from suffuse.encoding import Encoder, Rows, is_frame, split_target
 from suffuse.graph import Graph, as_graph, counts_up, for_nodes_of, is_graph, without_index
 from suffuse.labelling.data.dataset import FeatureGraph, neighbor_graph, with_node_features
 from suffuse.labelling.data.join import column_by_node, join_rows
+from suffuse.targets import Labels
 
 # Which of many nearly tied rows is nearest rests on the arbitrary weight of a category.
 _RECALL_WITH_CATEGORIES = 0.4
@@ -139,6 +140,8 @@ def read_data(
     target = y if isinstance(y, str) else None
     if target is not None:
         y = _column(features if has_neighbors else data, target)
+    elif isinstance(y, Labels) and _has_column(data, y.column):
+        target = y.column  # The labels were read from that column, so it is not a feature.
     if is_graph(data):
         data = as_graph(data, options.runtime)
         # Beside a graph without names, a frame of features has the only index to go by.
@@ -185,6 +188,12 @@ def encode(data: Any, argument: str, encoder: Encoder, runtime: Runtime | None =
     if argument == "data":
         _warn_if_adjacency(data if sparse.issparse(data) else np.asarray(data))
     return Encoded(encoder, rows, _is_borrowed(rows.values, data))
+
+
+def _has_column(data: Any, name: str | None) -> bool:
+    if name is None or not is_frame(data):
+        return False
+    return name in map(str, getattr(data, "column_names", data.columns))
 
 
 def _has_index(data: Any) -> bool:

@@ -58,16 +58,16 @@ class Model(Stored, ABC, Generic[R]):
         progress : bool
             Whether to show progress bars.
         """
-        return self.decode(*self._predictor()(data, Runtime(n_jobs, progress)))
+        return self.decode(*self.checked_predictor()(data, Runtime(n_jobs, progress)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, which holds the encoded rows that it was fitted on."""
-        self._predictor()
+        self.checked_predictor()
         write_model(self, os.fspath(path))
 
     def with_folder(self, folder: str | os.PathLike[str]) -> Self:
         """The same model, for relative paths of images that start from `folder`."""
-        predictor = self._predictor()
+        predictor = self.checked_predictor()
         encoder = predictor.encoder.with_folder(os.fspath(folder))
         return replace(self, predictor=replace(predictor, encoder=encoder))
 
@@ -78,7 +78,8 @@ class Model(Stored, ABC, Generic[R]):
     def decode(self, answers: Answers, nodes: NDArray[Any]) -> R:
         """The result for the ensemble's `answers`. Users call `predict` instead."""
 
-    def _predictor(self) -> Predictor:
+    def checked_predictor(self) -> Predictor:
+        """The predictor, or an error for a bare graph. Users call `predict` instead."""
         if self.predictor is None:
             raise InputError(
                 "this model is of a bare graph, so it cannot predict: a new row has neither edges "

@@ -47,10 +47,12 @@ class Predictor(
     # A version 1 file of values or tags has no novelty.
     novelty: NoveltyModel | None
 
-    def __call__(self, data: Any, runtime: Runtime) -> tuple[Answers, NDArray[Any]]:
-        """The answers, and the names of the rows."""
-        rows = self.encoder.transform(data, runtime=runtime)
-        values = self.metric.read_queries(rows, "data").values
+    def __call__(
+        self, data: Any, runtime: Runtime, name: str = "data"
+    ) -> tuple[Answers, NDArray[Any]]:
+        """The answers, and the names of the rows. Messages call the data `name`."""
+        rows = self.encoder.transform(data, name, runtime)
+        values = self.metric.read_queries(rows, name).values
         predictions = np.zeros((len(rows.nodes), len(self.ensemble.intercepts)))
         reached, novelty = ~rows.blank, np.ones(len(predictions))
         for start in range(0, len(predictions), _ROWS_PER_BATCH):

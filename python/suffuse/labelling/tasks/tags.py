@@ -30,6 +30,8 @@ class LabelledTags(FittedResult):
         The probability of each tag on its own. An unreached row has the rates among the labels.
     has_tag : ndarray of shape (n, n_tags)
         `tags` as a mask.
+    confidence : ndarray of shape (n,)
+        The probability of the least certain of a row's decisions for or against a tag.
     classes : ndarray of shape (n_tags,)
         The distinct tags, sorted.
     reached : ndarray of shape (n,)
@@ -49,6 +51,10 @@ class LabelledTags(FittedResult):
     has_tag: NDArray[np.bool_]
     classes: NDArray[Any]
     model: "TagsModel"
+
+    @property
+    def confidence(self) -> Matrix:
+        return np.where(self.has_tag, self.proba, 1 - self.proba).min(axis=1)
 
     def _answer_and_agreement(self, row: int) -> tuple[Any, Matrix]:
         given, own = self.has_tag[self.labelled], self.has_tag[row]

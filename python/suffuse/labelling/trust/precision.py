@@ -5,6 +5,7 @@ binomial distribution, until one fails. The order is fixed, so multiple testing 
 """
 
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -78,29 +79,47 @@ def accepted(
     """The `eligible` rows that keep `precision`. If there are none, a warning says what to do."""
     threshold = np.inf if calibration is None else calibration.threshold(precision)
     if threshold == np.inf:
-        cause, remedy = _why_not(calibration, precision)
+        shortfall = find_shortfall(calibration, precision)
+        cause, remedy = _in_words(shortfall)
         problem = f"no row is accepted at a precision of {precision:g}: {cause}"
-        warn(problem, remedy, code="nothing_accepted")
+        warn(problem, remedy, code="nothing_accepted", **shortfall._asdict())
     return eligible & (confidence >= threshold)
 
 
-def _why_not(calibration: CalibrationSet | None, precision: float) -> tuple[str, str]:
+class Shortfall(NamedTuple):
+    """Why a precision cannot be shown. `n_more` random labels would show it; 0 if none would."""
+
+    reason: Literal["precision_too_high", "not_random", "too_many_errors", "too_few_labels"]
+    n_random: int
+    n_more: int
+
+
+def find_shortfall(calibration: CalibrationSet | None, precision: float) -> Shortfall:
+    """What is missing, given that `calibration` does not show `precision`."""
     empty = CalibrationSet(np.zeros(0), np.zeros(0))
-    needed = (calibration or empty).labels_needed(precision)
+    n_random = len((calibration or empty).errors)
     if empty.labels_needed(precision) is None:
+        return Shortfall("precision_too_high", n_random, 0)
+    if (n_more := (calibration or empty).labels_needed(precision)) is None:
+        return Shortfall("too_many_errors", n_random, 0)
+    return Shortfall("not_random" if calibration is None else "too_few_labels", n_random, n_more)
+
+
+def _in_words(shortfall: Shortfall) -> tuple[str, str]:
+    reason, n_random, n_more = shortfall
+    if reason == "precision_too_high":
         return f"it would take over {_MAX_LABELS:,} random labels to show", "ask for less"
-    if calibration is None:
-        return "the labels do not look like a random sample", f"{_ADVICE}, about {needed} of them"
-    if needed is None:
+    if reason == "not_random":
+        return "the labels do not look like a random sample", f"{_ADVICE}, about {n_more} of them"
+    if reason == "too_many_errors":
         return (
             "even the most confident answers are wrong too often",
             "ask for less, or give more labels",
         )
-    in_all = len(calibration.errors) + needed
     return (
         "the random labels are too few to show it",
-        f"{_ADVICE}, about {needed:,} more "
-        f"(if you give checks, only those count: {in_all:,} in all)",
+        f"{_ADVICE}, about {n_more:,} more "
+        f"(if you give checks, only those count: {n_random + n_more:,} in all)",
     )
 
 

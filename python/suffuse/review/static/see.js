@@ -15,7 +15,10 @@ const stopping = ({ stop, n_labelled, n_checks, n_skipped }) => [
   el("p.note", `${count(n_labelled, "label")} · ${count(n_checks, "check")} · ${number(n_skipped)} skipped`),
 ];
 
-function accuracyOf({ accuracy, curve: points }) {
+function accuracyOf({ accuracy, sampling, curve: points }) {
+  if (!accuracy && sampling === "biased") {
+    return [el("p.note", "There is no estimate yet, because these labels are not a random sample. Answer the random checks: every fifth item is one.")];
+  }
   if (!accuracy) return [el("p.note", "There is no estimate yet. Label a few items of each class.")];
   const { value, low, high, basis } = accuracy;
   return [
@@ -57,7 +60,7 @@ export function open(root, signal) {
     root,
     panel("stop", "Whether to stop", (now) => [now.stop, now.n_labelled, now.n_checks, now.n_skipped], stopping),
     el("div.card", el("h2", "Rows that can be taken at a precision"), precisionPanel(signal)),
-    panel("accuracy", "Accuracy", (now) => [now.accuracy, now.curve], accuracyOf),
+    panel("accuracy", "Accuracy", (now) => [now.accuracy, now.sampling, now.curve], accuracyOf),
     panel("classes", "Classes", (now) => now.classes, classTable),
     panel("groups", "Groups that no label describes", (now) => [now.groups, now.has_model], undescribed),
   );

@@ -1,0 +1,180 @@
+"""Merges the labels of a table's column and of label files into one `Labels`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from suffuse._base import cells
+from suffuse._base.errors import InputError
+from suffuse._base.wording import listing
+from suffuse.targets._cells import (
+    CellParser,
+    LabelOptions,
+    NumberParser,
+    ParsedCells,
+    factorize_lists,
+)
+from suffuse.targets._classes import class_labels
+from suffuse.targets._join import LabelColumn
+from suffuse.targets._labels import Labels, Source, TaskName
+from suffuse.targets._tags import tag_labels
+from suffuse.targets._values import value_labels
+
+
+def merge_labels(
+    columns: Sequence[LabelColumn], n_rows: int, options: LabelOptions, numbers: NumberParser
+) -> Labels:
+    """The labels that `columns` give `n_rows` rows. They may repeat a label, but not contradict it.
+
+    A label that is repeated counts as coming from the first of its sources.
+    """
+    if not columns:
+        return Labels.empty()
+    if any(column.overridden is not None for column in columns):
+        columns = _without_overridden(columns)
+        options = replace(options, task=options.task or "classes")
+    rows = np.concatenate([column.rows for column in columns])
+    has_gaps = not np.bincount(rows[rows >= 0], minlength=n_rows).all()
+    parsed = _parse(columns, options, numbers, has_gaps)
+    filled = np.flatnonzero(parsed.codes >= 0)
+    _check_rows(columns, rows, filled, parsed, n_rows)
+
+    labelled, first = np.unique(rows[filled], return_index=True)
+    purposes = np.concatenate([column.purposes for column in columns])
+    drawn = rows[(purposes == "check") & (rows >= 0)]
+    ends = np.cumsum([len(column.rows) for column in columns])
+    labels = replace(
+        _as_labels(parsed, labelled, parsed.codes[filled[first]], n_rows),
+        sources=tuple(Source(column.source) for column in columns),
+        source_ids=np.searchsorted(ends, filled[first], "right"),
+        skipped_checks=np.setdiff1d(drawn, labelled),
+        markers_found=parsed.markers_found,
+    )
+    suggested = rows[filled[purposes[filled] == "learn"]]
+    return labels.with_purpose(suggested, "learn").with_purpose(drawn, "check")
+
+
+def _without_overridden(columns: Sequence[LabelColumn]) -> list[LabelColumn]:
+    """Empty the cells of other sources for the rows that a review file corrects or withdraws."""
+    rows = np.concatenate([each.overridden for each in columns if each.overridden is not None])
+
+    def emptied(column: LabelColumn) -> LabelColumn:
+        lines = pa.array(np.arange(len(column.rows)), mask=np.isin(column.rows, rows))
+        return replace(column, cells=cells.decoded(column.cells).take(lines))
+
+    return [emptied(column) if column.overridden is None else column for column in columns]
+
+
+def _parse(
+    columns: Sequence[LabelColumn], options: LabelOptions, numbers: NumberParser, has_gaps: bool
+) -> ParsedCells:
+    """Parse the cells of all columns together, so that they agree on the task and the classes."""
+    sources = " with ".join(column.source for column in columns)
+    arrays = [cells.decoded(column.cells) for column in columns]
+    if any(pa.types.is_nested(array.type) for array in arrays):
+        return _parse_lists(arrays, sources, options)
+    parser = CellParser(_concatenate(arrays), sources, options, numbers)
+    task = options.task or parser.infer_task()
+    if task == "classes":
+        return parser.as_classes(has_gaps)
+    _check_task(task, sources, options, listing(map(repr, parser.label_counts), 4))
+
+    def describe_cell(number: int) -> str:
+        column, line = _locate(columns, number)
+        return f"{column.source} gives {column.describe_row(line)}"
+
+    return parser.as_values(describe_cell) if task == "values" else parser.as_tags()
+
+
+def _parse_lists(arrays: list[pa.ChunkedArray], sources: str, options: LabelOptions) -> ParsedCells:
+    types = {array.type for array in arrays}
+    item_types = {getattr(kind, "value_type", None) for kind in types}
+    if len(item_types) > 1 or None in item_types or any(map(pa.types.is_nested, item_types)):
+        raise InputError(
+            f"{sources} holds {listing(sorted(map(str, types)))}",
+            "give one label a row, or lists of tags of one type",
+            code="bad_type",
+        )
+    if options.task not in (None, "tags"):
+        raise InputError(
+            f"{sources} holds lists of tags, not {options.task}",
+            "leave out task=",
+            code="task_contradicts_lists",
+        )
+    _check_task("tags", sources, options, None)
+    codes, distinct = factorize_lists([tags for array in arrays for tags in array.to_pylist()])
+    return ParsedCells("tags", codes, distinct, separator=options.tag_separator)
+
+
+def _check_task(task: TaskName, sources: str, options: LabelOptions, examples: str | None) -> None:
+    """Refuse values and tags if the caller needs classes. Lists come without `examples`."""
+    if options.needs_classes is None:
+        return
+    what = "measured values" if task == "values" else "lists of tags"
+    problem = f"{options.needs_classes} needs classes, but {sources} seems to hold {what}"
+    if examples is None:
+        raise InputError(problem, "give one label a row", code="wrong_task", task=task)
+    remedy = 'to take each as a class, pass task="classes"'
+    raise InputError(f"{problem}: {examples}", remedy, code="needs_classes", task=task)
+
+
+def _concatenate(arrays: list[pa.ChunkedArray]) -> pa.ChunkedArray:
+    """All the cells, in their own type if they share one, and otherwise as text."""
+    kind = arrays[0].type
+    if cells.is_text(kind) or pa.types.is_null(kind) or any(a.type != kind for a in arrays):
+        kind = pa.string()
+    return pa.chunked_array([chunk for a in arrays for chunk in a.cast(kind).chunks], kind)
+
+
+def _check_rows(
+    columns: Sequence[LabelColumn],
+    rows: np.ndarray,
+    filled: np.ndarray,
+    parsed: ParsedCells,
+    n_rows: int,
+) -> None:
+    """Refuse a label for a row that does not exist, and two different labels for one row."""
+    for cell in filled[rows[filled] < 0][:1]:
+        column, line = _locate(columns, cell)
+        what, remedy, code = column.mismatch
+        problem = f"{column.source} labels {column.describe_row(line)}, which is {what}"
+        raise InputError(problem, remedy, code=code)
+    codes = np.full(n_rows, -1)
+    codes[rows[filled]] = parsed.codes[filled]
+    for first in filled[codes[rows[filled]] != parsed.codes[filled]][:1]:
+        last = filled[rows[filled] == rows[first]][-1]
+        (column, _), (other, line) = _locate(columns, first), _locate(columns, last)
+        one, two = parsed.distinct.take(parsed.codes[[first, last]]).to_pylist()
+        subject = f"{column.source} and {other.source} label"
+        if column is other:
+            subject = f"{other.source} labels"
+        raise InputError(
+            f"{subject} {other.describe_row(line)} both {one!r} and {two!r}",
+            "keep one",
+            code="conflicting_labels",
+            row=int(rows[first]),
+        )
+
+
+def _locate(columns: Sequence[LabelColumn], number: int) -> tuple[LabelColumn, int]:
+    """The column and the line of a cell, from its position among the cells of all columns."""
+    for column in columns:
+        if number < len(column.rows):
+            break
+        number -= len(column.rows)
+    return column, number
+
+
+def _as_labels(parsed: ParsedCells, rows: np.ndarray, codes: np.ndarray, n_rows: int) -> Labels:
+    """Row `rows[i]` has the label `parsed.distinct[codes[i]]`."""
+    distinct = parsed.distinct
+    if parsed.task == "values":
+        return value_labels(rows, np.asarray(distinct)[codes])
+    if parsed.task == "tags":
+        return tag_labels(rows, distinct.take(codes).to_pylist(), parsed.separator)
+    lacks_numpy_type = pa.types.is_decimal(distinct.type) or pa.types.is_time(distinct.type)
+    classes = distinct.cast(pa.string()) if lacks_numpy_type else distinct
+    labels = class_labels(rows, codes, classes.to_numpy(zero_copy_only=False), n_rows)
+    return replace(labels, arrow_classes=distinct)
