@@ -213,7 +213,8 @@ def test_labels_unlike_the_rest_give_no_estimate_and_advice_for_the_command(run)
     assert "unlike the rest; label those of `suffuse suggest --purpose check`" in found["text"]
     (warning,) = found["warnings"]
     assert warning.endswith("a random sample from `suffuse suggest --purpose check`")
-    assert run("suggest t.csv -t kind --purpose check -n 999")["warnings"][0].startswith("-n is")
+    (warning,) = run("suggest t.csv -t kind --purpose check -n 999")["warning_details"]
+    assert warning["code"] == "too_few_rows_left"
 
 
 def test_the_gain_is_the_difference_between_two_runs(run):
@@ -229,7 +230,9 @@ def test_the_gain_is_the_difference_between_two_runs(run):
     gain = after["gain"]
     assert gain["n_changed"] == changed.drop([*range(10), *checks, *rows]).sum() > 0
     assert gain["n_surprises"] == changed[rows].sum()
-    assert gain["accuracies"] == [before["expected_accuracy"], after["expected_accuracy"]]
+    # The new labels surround one check, which is dropped from both accuracies.
+    assert gain["accuracies"][0] == pytest.approx(before["expected_accuracy"], abs=1 / 39)
+    assert gain["accuracies"][1] == after["expected_accuracy"]
     assert "Settled" not in after["text"]
     assert "no new label" in run("label t.csv --labels s.csv --labels s.csv")["text"]
 
