@@ -22,21 +22,22 @@ from sklearn.datasets import load_breast_cancer, load_wine
 import suffuse as sf
 from suffuse._base.runtime import Runtime
 from suffuse.io import read_multilabel_arff
-from suffuse.labelling import _priors, graph_of, sum_by_node
-from suffuse.labelling._cross_validation import OutOfFold, cross_validate
-from suffuse.labelling._ensemble import fit_ensemble
-from suffuse.labelling._stacking import fit_stack
-from suffuse.labelling.candidates import Candidate, Fitted, Scorer, candidates_for
-from suffuse.labelling.candidates._problem import Problem, draw_folds
+from suffuse.labelling import graph_of, sum_by_node
+from suffuse.labelling.candidates import Candidate, Fitted, Scorer, _priors, candidates_for
+from suffuse.labelling.candidates._problem import Problem, make_folds
 from suffuse.labelling.data.views import Identity, View
+from suffuse.labelling.ensemble.cross_validation import OutOfFold, cross_validate
+from suffuse.labelling.ensemble.logistic import LogisticStacker
 from suffuse.propagate import Solver
+from suffuse.targets import as_labels
 
 Shapes = dict[str, dict[str, float]]
 
+STACKER = LogisticStacker()
 NEUTRAL = 0.2
 STEP = 3.0
-# Features of one unit lean on the shapes for tables, so those come first.
-N_ROUNDS = {"table": 2, "one unit": 3, "text": 2}
+# The priors for homogeneous features depend on the shapes for tables, so those come first.
+N_ROUNDS = {"table": 2, "homogeneous": 3, "text": 2}
 N_GROUPS = 3
 N_SCORED = 600
 MOST_DRAWS = 3
@@ -59,8 +60,8 @@ class Recorded(Candidate):
     scores: np.ndarray
 
     @property
-    def gap(self) -> float | None:
-        return self.original.gap
+    def score_scale(self) -> float | None:
+        return self.original.score_scale
 
     @property
     def is_costly(self) -> bool:
@@ -86,8 +87,9 @@ class Draw:
         """Percent right under today's priors, and the merit that the search raises."""
         problem, priors = self.problem, {c.name: c.prior for c in candidates_for(self.problem)}
         candidates = [replace(each, prior=priors[each.name]) for each in self.recorded]
-        stacked = fit_stack(problem, self.held_out._replace(candidates=candidates))
-        ensemble, fits = fit_ensemble(problem, candidates, stacked, None)
+        report = STACKER.fit(problem, self.held_out._replace(candidates=candidates))
+        fits = [candidate.fit(problem) for candidate in report.chosen]
+        ensemble = STACKER.assemble(problem, report, fits)
         proba = ensemble(
             problem.seeds.regions(self.nodes), *(f.view.table[self.nodes] for f in fits)
         )
@@ -121,18 +123,19 @@ def record(task: tasks.Task) -> Iterator[Draw]:
     )
     for setting, draws in task.draws.items():
         for y in draws[:MOST_DRAWS]:
-            rows, rng = np.flatnonzero(y >= 0), np.random.default_rng(0)
-            classes, codes = np.unique(y[rows], return_inverse=True)
-            labels = sum_by_node(dataset.node_of_row, rows, np.eye(len(classes))[codes])
-            problem = Problem.pose(dataset, labels, solver, rng)
-            held_out = cross_validate(problem, candidates_for(problem), draw_folds(problem, rng))
+            labels, rng = as_labels(y, np.arange(len(y))), np.random.default_rng(0)
+            by_node = sum_by_node(dataset.node_of_row, labels.rows, labels.values)
+            problem = Problem.create(dataset, labels, by_node, solver, rng)
+            held_out = cross_validate(
+                problem, candidates_for(problem), make_folds(problem, rng), STACKER
+            )
             every = np.arange(dataset.backend.n_nodes)
             recorded = [
                 Recorded(c.name, c.prior, c, c.fit(problem).scores(every).astype("f4"))
                 for c in held_out.candidates
             ]
             scored = rng.permutation(np.flatnonzero(y < 0))[:N_SCORED]
-            is_class = task.truth[scored, None] == classes
+            is_class = task.truth[scored, None] == labels.classes
             truth = np.where(is_class.any(axis=1), is_class.argmax(axis=1), -1)
             problem = replace(problem, unlabelled=problem.unlabelled[:N_SCORED])
             yield Draw(

@@ -1,4 +1,4 @@
-"""The guide in CONTRIBUTING.md works when it is followed on a copy of the package."""
+"""The guide in docs/architecture.md works when it is followed on a copy of the package."""
 
 import os
 import re
@@ -22,8 +22,8 @@ assert (sf.load_model("model").predict(X[600:]).labels == truth[600:]).mean() > 
 
 
 def test_one_file_and_one_line_add_a_candidate(tmp_path):
-    guide = (Path(__file__).parents[2] / "CONTRIBUTING.md").read_text("utf-8")
-    example = re.search(r"## Adding a candidate.*?```python\n(.*?)```", guide, re.DOTALL)[1]
+    guide = (Path(__file__).parents[2] / "docs/architecture.md").read_text("utf-8")
+    example = re.search(r"## Adding a candidate.*?```py\n(.*?)```", guide, re.DOTALL)[1]
     package = shutil.copytree(Path(suffuse.__file__).parent, tmp_path / "suffuse")
     folder = package / "labelling" / "candidates"
     (folder / "bayes.py").write_text(example)

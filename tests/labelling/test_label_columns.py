@@ -7,11 +7,14 @@ from numpy.testing import assert_allclose
 
 import suffuse as sf
 from suffuse._base.runtime import Runtime
-from suffuse.labelling import _cross_validation, sum_by_node
+from suffuse.labelling import sum_by_node
 from suffuse.labelling.candidates import candidates_for
-from suffuse.labelling.candidates._problem import Problem, draw_folds
+from suffuse.labelling.candidates._problem import Problem, make_folds
 from suffuse.labelling.data.dataset import dataset_of
+from suffuse.labelling.ensemble.cross_validation import cross_validate
+from suffuse.labelling.ensemble.logistic import LogisticStacker
 from suffuse.propagate import Solver
+from suffuse.targets import as_labels
 
 
 def first(truth, n):
@@ -22,8 +25,11 @@ def problem_of(data, truth, n):
     runtime = Runtime(1)
     graph = data if isinstance(data, sf.Graph) else sf.label(data, {0: 0, 1: 2}).graph
     dataset = dataset_of(graph, runtime)
-    labels = sum_by_node(dataset.node_of_row, np.arange(n), np.eye(2)[truth[:n]])
-    return Problem.pose(dataset, labels, Solver("spreading", runtime), np.random.default_rng(0))
+    labels = as_labels(first(truth, n), graph.nodes)
+    by_node = sum_by_node(dataset.node_of_row, labels.rows, labels.values)
+    return Problem.create(
+        dataset, labels, by_node, Solver("spreading", runtime), np.random.default_rng(0)
+    )
 
 
 def two_sided(n, rng):
@@ -85,7 +91,7 @@ def test_a_category_with_hundreds_of_values_is_used():
 
 
 @pytest.mark.parametrize("one_column_decides", [True, False])
-def test_on_large_data_the_forest_scouts_for_its_family(monkeypatch, one_column_decides):
+def test_on_large_data_the_forest_screens_the_other_column_models(monkeypatch, one_column_decides):
     rng = np.random.default_rng(0)
     X, truth = rng.normal(size=(400, 60)), np.arange(400) % 2
     if one_column_decides:
@@ -93,9 +99,11 @@ def test_on_large_data_the_forest_scouts_for_its_family(monkeypatch, one_column_
     else:
         X += 0.45 * truth[:, None]
     problem = problem_of(X, truth, 100)
-    candidates, folds = candidates_for(problem), draw_folds(problem, rng)
+    candidates, folds = candidates_for(problem), make_folds(problem, rng)
     monkeypatch.setattr("suffuse.labelling.data.dataset._LARGE", 0)
-    tried = _cross_validation.cross_validate(problem, candidates, folds)
-    expected = {each.name for each in candidates if one_column_decides or not each.scout(problem)}
+    tried = cross_validate(problem, candidates, folds, LogisticStacker())
+    expected = {
+        each.name for each in candidates if one_column_decides or not each.screening(problem)
+    }
     assert {each.name for each in tried.candidates} == expected
-    assert len(tried.on_held.values) == len(tried.gaps) == len(expected)
+    assert len(tried.on_held.values) == len(tried.score_scales) == len(expected)

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+import suffuse as sf
 from sample_files import messages
 
 KEPT = Path(__file__).parent
@@ -33,6 +34,8 @@ def new_rows():
 def answers(model):
     """The numbers that a model of any task gives for the new rows."""
     result = model.predict(new_rows())
-    if hasattr(result, "novelty"):
-        return np.column_stack([result.proba, result.novelty])
-    return result.interval if hasattr(result, "interval") else result.proba
+    if isinstance(result, sf.LabelledValues):
+        return result.interval
+    if isinstance(result, sf.LabelledTags):
+        return result.proba
+    return np.column_stack([result.proba, result.novelty])
