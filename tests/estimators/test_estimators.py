@@ -8,7 +8,10 @@ from scipy import sparse
 from sklearn import semi_supervised
 from sklearn.base import clone
 from sklearn.datasets import load_digits, make_blobs
+from sklearn.linear_model import LinearRegression
 from sklearn.metrics.pairwise import laplacian_kernel
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import PolynomialFeatures
 
 import suffuse as sf
 
@@ -90,6 +93,18 @@ def test_containers_and_offsets_change_nothing(model, convert):
 def test_duplicates_do_not_cut_the_graph(kind):
     rows = np.random.default_rng(0).integers(3, size=(2000, 3))
     assert kind().fit(rows, {0: 2, 1: 3}).result_.reached.all()
+
+
+def test_the_regressor_uses_a_candidate_that_can_fit_the_target_exactly():
+    rows = np.random.default_rng(0).uniform(-1, 1, size=(400, 8))
+    truth = rows[:, 0] * rows[:, 1]
+    y = np.where(np.arange(300) < 100, truth[:300], np.nan)
+    quadratic = make_pipeline(PolynomialFeatures(2), LinearRegression())
+    model = sf.GraphRegressor(candidates=[quadratic]).fit(rows[:300], y)
+    assert model.score(rows[300:], truth[300:]) > 0.98
+    assert sf.GraphRegressor().fit(rows[:300], y).score(rows[300:], truth[300:]) < 0.95
+    with pytest.raises(ValueError, match="candidates apply to method='auto'"):
+        model.set_params(method="clamp").fit(rows[:300], y)
 
 
 def test_the_regressor_interpolates_and_invents_nothing():

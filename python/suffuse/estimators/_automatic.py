@@ -1,20 +1,97 @@
-"""The classifier that takes any frame, and needs no tuning."""
+"""`GraphClassifier` and `GraphRegressor`: the labelling pipeline as scikit-learn estimators."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, Self
 
+import narwhals as nw
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from suffuse._base.checks import check_choice
+from suffuse._base.errors import InputError
+from suffuse._base.runtime import Runtime
+from suffuse.affinity import NeighborIndex
+from suffuse.encoding import Encoder, as_strings, is_frame, split_target
 from suffuse.estimators._base import (
     Classifier,
+    FeatureEstimator,
     neighbors_from,
+    row_names,
     seed_from,
 )
-from suffuse.labelling import BlendedLabelling, label
-from suffuse.propagate import Labelling
+from suffuse.graph import without_index
+from suffuse.labelling import (
+    BlendedLabelling,
+    Encoded,
+    LabelledValues,
+    encode,
+    graph_of,
+    label,
+    label_values,
+)
+from suffuse.propagate import (
+    MAX_ITER,
+    TOL,
+    Labelling,
+    Solver,
+    Values,
+    propagate_values,
+    weighted_means,
+)
+from suffuse.targets import read_values
 
 
-class GraphClassifier(Classifier):
+class _PipelineEstimator(FeatureEstimator):
+    """An estimator that encodes X and searches its neighbours as `label` does."""
+
+    n_neighbors: int | None
+    metric: str
+    scale: str
+    embed: Any
+    random_state: Any
+    n_jobs: int | None
+
+    def _encode(self, X: Any, y: Any) -> tuple[Encoded, Any]:
+        """Encode a frame, an array or texts. Also return `y`, or the column that it names."""
+        target = y if isinstance(y, str) else None
+        if is_frame(X):
+            columns = nw.from_native(X).drop(target or [], strict=False).head(1).to_native()
+            validate_data(self, columns, skip_check_array=True)
+        elif as_strings(X) is not None:
+            # As in scikit-learn's vectorizers, texts have no features to count or to name.
+            for name in ("n_features_in_", "feature_names_in_"):
+                self.__dict__.pop(name, None)
+        else:
+            X = self._read_features(X, reset=True)
+        encoder = Encoder(target=target, scale=self.scale, metric=self.metric, embed=self.embed)
+        encoded = encode(X, "X", encoder, Runtime(self.n_jobs))
+        self.X_ = encoded.rows.values if encoder.columns else X
+        return encoded, without_index(y if target is None else split_target(X, target))
+
+    def _new_rows(self, X: Any) -> Any:
+        """Validate arrays. Frames and texts pass unchanged: the encoder finds columns by name."""
+        has_cells = is_frame(X) or as_strings(X, not hasattr(self, "n_features_in_")) is not None
+        return X if has_cells else self._read_features(X, reset=False)
+
+    def _graph_options(self) -> dict[str, Any]:
+        """The parameters of the neighbour search, under the library's names."""
+        return {
+            "metric": self.metric,
+            "k": neighbors_from(self.n_neighbors),
+            "seed": seed_from(self.random_state),
+            "n_jobs": self.n_jobs,
+        }
+
+
+class GraphClassifier(Classifier, _PipelineEstimator):
     """`label` as a scikit-learn classifier, which also predicts new rows.
 
-    It does not abstain: a row that is unlike every labelled one gets the likeliest class.
+    It does not abstain: a row that is unlike every labelled one gets the most probable class.
 
     Parameters
     ----------
@@ -25,7 +102,7 @@ class GraphClassifier(Classifier):
     scale, embed, candidates, class_prior, unlabeled, n_jobs
         As in `label`.
     random_state : int, RandomState or None
-        Fixes any random choice.
+        The seed of all random choices.
 
     Attributes
     ----------
@@ -66,9 +143,7 @@ class GraphClassifier(Classifier):
         self.n_jobs = n_jobs
 
     def _label(self, X: Any, y: Any) -> Labelling:
-        encoded, y = self._encode(
-            X, y, self.n_jobs, scale=self.scale, metric=self.metric, embed=self.embed
-        )
+        encoded, y = self._encode(X, y)
         self._read_labels(y, encoded.rows.nodes)
         return label(
             encoded,
@@ -76,12 +151,157 @@ class GraphClassifier(Classifier):
             self.class_prior,
             abstain=False,
             candidates=self.candidates,
-            metric=self.metric,
-            k=neighbors_from(self.n_neighbors),
             unlabeled=self.unlabeled,
-            seed=seed_from(self.random_state),
-            n_jobs=self.n_jobs,
+            **self._graph_options(),
         )
 
     def _predict(self, X: Any) -> list[Labelling]:
         return [self.result_.model.predict(self._new_rows(X), n_jobs=self.n_jobs)]
+
+
+class GraphRegressor(RegressorMixin, _PipelineEstimator):
+    """`label_values` as a scikit-learn regressor, for one target or several.
+
+    Parameters
+    ----------
+    n_neighbors, metric, scale, embed, random_state, n_jobs
+        As in `GraphClassifier`.
+    candidates : list, optional
+        scikit-learn regressors to add to the ensemble, as in `label_values`.
+    method : {"auto", "clamp", "spreading"}
+        "auto" fits the whole ensemble. The others run only `propagate_values` on the graph of
+        neighbours, and a new row gets the weighted mean of its neighbours.
+    alpha, max_iter, tol
+        As in `propagate_values`. They apply only to "clamp" and "spreading".
+
+    Attributes
+    ----------
+    transduction_ : ndarray of shape (n,) or (n, n_targets)
+        The value of each training row; NaN where no known value reaches.
+    result_ : LabelledValues, or Values for several targets
+        The full result for the training rows, with `reached` and `converged`.
+    models_ : list of ValuesModel
+        The model of each target, if `method` is "auto".
+    X_, n_iter_, n_features_in_
+        The training rows, the number of solver iterations and the number of features.
+
+    Examples
+    --------
+    >>> import suffuse as sf
+    >>> model = sf.GraphRegressor().fit([[0.0], [1.0], [2.0]], [10, None, 30])
+    >>> model.transduction_.round(3).tolist()
+    [10.0, 20.0, 30.0]
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int | None = None,
+        *,
+        metric: str = "euclidean",
+        scale: str = "auto",
+        embed: Any = None,
+        candidates: Any = None,
+        method: Any = "auto",
+        alpha: float = 0.9,
+        max_iter: int = MAX_ITER,
+        tol: float = TOL,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.metric = metric
+        self.scale = scale
+        self.embed = embed
+        self.candidates = candidates
+        self.method = method
+        self.alpha = alpha
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Predict a value for all rows of `X`. In `y`, NaN, None and NA mark the unknown ones."""
+        self._require_target(y)
+        encoded, y = self._encode(X, y)
+        given = read_values(y, encoded.rows.nodes, "y")
+        is_auto = check_choice("method", self.method, ("auto", "clamp", "spreading")) == "auto"
+        self.result_ = (
+            self._fit_ensemble(encoded, given) if is_auto else self._propagate(encoded, given)
+        )
+        self.transduction_ = self.result_.values
+        self.n_iter_ = max(self.result_.n_iter, 1)
+        return self
+
+    def predict(self, X: Any) -> NDArray[np.float64]:
+        """Predict the value of each new row, or NaN where no known value reaches."""
+        check_is_fitted(self, "result_")
+        rows = self._new_rows(X)
+        if isinstance(self.result_, Values) and self.method != "auto":
+            weights = self._index.weights_to(self._encoder.transform(rows, "X"))
+            return self.result_.extend(weights).values
+        columns = [model.predict(rows, n_jobs=self.n_jobs).values for model in self.models_]
+        return columns[0] if self.transduction_.ndim == 1 else np.column_stack(columns)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R^2 on the rows that have all targets. An unreached row gets the training mean."""
+        predicted = self.predict(X)
+        predicted = np.where(np.isnan(predicted), np.nanmean(self.transduction_, axis=0), predicted)
+        truth = read_values(without_index(y), row_names(X, len(predicted)), "y")
+        complete = ~np.isnan(truth.reshape(len(truth), -1)).any(axis=1)
+        weights = None if sample_weight is None else np.asarray(sample_weight)[complete]
+        return float(r2_score(truth[complete], predicted[complete], sample_weight=weights))
+
+    def _fit_ensemble(
+        self, encoded: Encoded, given: NDArray[np.float64]
+    ) -> LabelledValues | Values:
+        search = self._graph_options()
+        graph = graph_of(encoded, **search)
+        columns = given.reshape(len(given), -1).T
+        options = {"candidates": self.candidates, "seed": search["seed"], "n_jobs": self.n_jobs}
+        results = [label_values(graph, column, abstain=False, **options) for column in columns]
+        self.models_ = [result.model for result in results]
+        return results[0] if given.ndim == 1 else _stack_targets(results)
+
+    def _propagate(self, encoded: Encoded, given: NDArray[np.float64]) -> Values:
+        """Propagate on the kNN graph, where duplicate rows are one node with their mean target."""
+        if self.candidates:
+            raise InputError(
+                f"candidates apply to method='auto', not to method={self.method!r}",
+                code="bad_argument",
+                argument="candidates",
+            )
+        options: dict[str, Any] = {"alpha": self.alpha, "tol": self.tol, "max_iter": self.max_iter}
+        Solver(self.method, Runtime(self.n_jobs), **options)  # Validate before the search.
+        self._encoder = encoded.encoder
+        self._index = index = NeighborIndex(
+            encoded.rows,
+            neighbors_from(self.n_neighbors),
+            metric=encoded.encoder.distance,
+            merge=True,
+            seed=seed_from(self.random_state),
+            n_jobs=self.n_jobs,
+        )
+        rows, columns = np.arange(len(given)), given.reshape(len(given), -1)
+        members = sparse.csr_array((np.ones(len(rows)), (rows, index.node_of_row)))
+        means = weighted_means(members.T, columns, ~np.isnan(columns)).reshape(-1, *given.shape[1:])
+        by_node = propagate_values(
+            index.graph(), means, method=self.method, n_jobs=self.n_jobs, **options
+        )
+        return replace(by_node.extend(members), nodes=encoded.rows.nodes)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+
+def _stack_targets(results: list[LabelledValues]) -> Values:
+    return Values(
+        nodes=results[0].nodes,
+        values=np.column_stack([result.values for result in results]),
+        reached=np.logical_and.reduce([result.reached for result in results]),
+        method="ensemble",
+        n_iter=max(result.n_iter for result in results),
+        converged=all(result.converged for result in results),
+    )

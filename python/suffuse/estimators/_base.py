@@ -16,10 +16,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from suffuse._base.checks import check_integer
 from suffuse._base.errors import InputError
 from suffuse._base.features import Features, as_features
-from suffuse._base.runtime import Runtime
-from suffuse.encoding import Encoder, as_strings, is_frame, split_target
+from suffuse.encoding import split_target
 from suffuse.graph import without_index
-from suffuse.labelling import Encoded, encode
 from suffuse.propagate import Labelling
 from suffuse.targets import Labels, as_labels
 
@@ -37,28 +35,6 @@ class FeatureEstimator(BaseEstimator):
     def _read_rows(self, X: Any, *, reset: bool) -> Features:
         values = self._read_features(X, reset=reset)
         return Features(values, row_names(X, values.shape[0]))
-
-    def _encode(self, X: Any, y: Any, n_jobs: int | None, **settings: Any) -> tuple[Encoded, Any]:
-        """A frame, array or texts as `label` encodes them, and `y`, or the column that it names."""
-        target = y if isinstance(y, str) else None
-        if is_frame(X):
-            columns = nw.from_native(X).drop(target or [], strict=False).head(1).to_native()
-            validate_data(self, columns, skip_check_array=True)
-        elif as_strings(X) is not None:
-            # As in scikit-learn's vectorizers, texts have no features to count or to name.
-            for name in ("n_features_in_", "feature_names_in_"):
-                self.__dict__.pop(name, None)
-        else:
-            X = self._read_features(X, reset=True)
-        encoder = Encoder(target=target, **settings)
-        encoded = encode(X, "X", encoder, Runtime(n_jobs))
-        self.X_ = encoded.rows.values if encoder.columns else X
-        return encoded, without_index(y if target is None else split_target(X, target))
-
-    def _new_rows(self, X: Any) -> Any:
-        """Frames and strings go to the encoder as they are; it finds columns by name."""
-        has_cells = is_frame(X) or as_strings(X, not hasattr(self, "n_features_in_")) is not None
-        return X if has_cells else self._read_features(X, reset=False)
 
     def _require_target(self, y: Any) -> None:
         if y is None:
@@ -131,11 +107,6 @@ class Classifier(ClassifierMixin, FeatureEstimator, ABC):
 def row_names(X: Any, n_rows: int) -> NDArray[Any]:
     """The index of a pandas frame, or otherwise the row positions."""
     return np.array(X.index) if nw.dependencies.is_pandas_dataframe(X) else np.arange(n_rows)
-
-
-def by_position(y: Any) -> Any:
-    """`y` without a pandas index, which scikit-learn never aligns with that of X."""
-    return without_index(y)
 
 
 def neighbors_from(n_neighbors: Any) -> int | None:
