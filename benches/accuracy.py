@@ -23,8 +23,8 @@ def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float:
     return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(right))
 
 
-def judge(result: "sf.BlendedLabelling", truth: np.ndarray, y: np.ndarray) -> list[float]:
-    """Percent right of all unlabelled rows and of the reached, as expected, and the calibration."""
+def evaluate(result: "sf.BlendedLabelling", truth: np.ndarray, y: np.ndarray) -> list[float]:
+    """Accuracy on all unlabelled rows and on reached ones, its estimate, and calibration error."""
     scored, right = (y < 0) & (truth >= 0), result.labels == truth
     reached = scored & result.reached
     expected = np.nan if result.expected_accuracy is None else result.expected_accuracy
@@ -38,7 +38,7 @@ def print_rows(suite: Iterable[tasks.Task]) -> list[float]:
     for task in suite:
         graph = sf.label(task.data, task.truth, features=task.features).graph
         for setting, draws in task.draws.items():
-            figures = [judge(sf.label(graph, y), task.truth, y) for y in draws]
+            figures = [evaluate(sf.label(graph, y), task.truth, y) for y in draws]
             right, reached, expected, error = np.mean(figures, axis=0)
             cells = [f"{right:.1f}", f"{reached:.1f}", f"{expected:.1f}".replace("nan", "none")]
             print("|", " | ".join([task.name, setting, *cells, f"{error:.3f}"]), "|", flush=True)

@@ -1,4 +1,4 @@
-"""Times Suffuse beside the fastest peer: in turns, with the same threads, best of several runs."""
+"""Time Suffuse against the fastest peer: alternating runs, the same threads, best of several."""
 
 import argparse
 import json
@@ -15,7 +15,7 @@ from suffuse._base.runtime import Runtime
 
 
 def describe(row: dict[str, Any]) -> str:
-    """A row as a few lines of text."""
+    """Format a row of results as a few lines of text."""
 
     def side(seconds: float, scores: list[float]) -> str:
         draws = f" (mean of {len(scores)} draws)" if len(scores) > 1 else ""
@@ -33,9 +33,13 @@ def describe(row: dict[str, Any]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"by default all: {', '.join(JOBS)}")
-    parser.add_argument("--repeats", type=int, default=3, help="runs of each side (default: 3)")
-    parser.add_argument("--threads", type=int, default=Runtime().n_threads, help="for each side")
-    parser.add_argument("--scale", type=float, default=1, help="the share of the rows to take")
+    parser.add_argument(
+        "--repeats", type=int, default=3, help="runs of each implementation (default: 3)"
+    )
+    parser.add_argument(
+        "--threads", type=int, default=Runtime().n_threads, help="for each implementation"
+    )
+    parser.add_argument("--scale", type=float, default=1, help="the fraction of the rows to use")
     parser.add_argument("--ours-only", action="store_true", help="skip the peers")
     parser.add_argument("--json", type=Path, metavar="FILE", help="save the rows")
     args = parser.parse_args()

@@ -21,7 +21,7 @@ OTHERS = ("aggregation", "compound", "wine", "wdbc", "seeds", "glass", "iono")
 
 
 def load(name: str) -> tuple[np.ndarray, np.ndarray]:
-    """Features and classes. Columns in unlike units are standardised."""
+    """Features and classes. Columns in different units are standardised."""
     if name == "circles":
         return make_circles(300, factor=0.5, noise=0.05, random_state=0)
     if name == "iris":

@@ -1,9 +1,10 @@
-"""What a benchmark job is, and how it is measured."""
+"""The types that describe a benchmark job, and the measurement of time and memory."""
 
 import ctypes
 import gc
 import re
 import time
+import timeit
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,23 +13,23 @@ from typing import Any
 # A run this long varies little, and repeating it would make the suite take an hour.
 LONG_RUN = 20.0
 M_ARENA_MAX = -8
-RESET = Path("/proc/self/clear_refs")
+CLEAR_REFS = Path("/proc/self/clear_refs")
 
 
 @dataclass(frozen=True)
 class Settings:
-    """The share of the input to take, and the threads that each side gets."""
+    """The fraction of the input to use, and the number of threads for each implementation."""
 
     scale: float
     threads: int
 
 
 @dataclass(frozen=True)
-class Side:
-    """One way to do a job. Both functions take the number of the draw; only `run` is timed.
+class Implementation:
+    """One way to do a job. `run` and `score` take the number of the draw; only `run` is timed.
 
-    A side that is only a yardstick of time has no `score`.
-    `prepare` does what a user would have done before: imports, and the side's own input objects.
+    An implementation that is only a baseline for time has no `score`. `prepare` does what a user
+    would have done beforehand, such as imports and building the input objects.
     """
 
     run: Callable[[int], Any]
@@ -37,11 +38,11 @@ class Side:
 
 
 @dataclass(frozen=True)
-class Contest:
-    """Our side and the peer's, on one input. `package` is the peer's distribution."""
+class Comparison:
+    """Our implementation and the peer's, on one input. `package` is the peer's distribution."""
 
-    ours: Side
-    peer: Side | None
+    ours: Implementation
+    peer: Implementation | None
     package: str
     peer_name: str
     metric: str
@@ -49,13 +50,13 @@ class Contest:
 
 
 @dataclass
-class Record:
-    """The time and the score of each run of one side."""
+class Runs:
+    """The time and the score of each run of one implementation."""
 
     seconds: list[float] = field(default_factory=list)
     scores: list[float] = field(default_factory=list)
 
-    def add_run(self, side: Side, draw: int, scored: bool = True) -> None:
+    def add_run(self, side: Implementation, draw: int, scored: bool = True) -> None:
         gc.collect()
         start = time.perf_counter()
         result = side.run(draw)
@@ -64,32 +65,37 @@ class Record:
             self.scores.append(float(side.score(result, draw)))
 
 
-def take_turns(contest: Contest, repeats: int, with_peer: bool) -> tuple[Record, Record]:
-    """Run each side `repeats` times in turn, or once if that is long.
+def run_interleaved(comparison: Comparison, repeats: int, with_peer: bool) -> tuple[Runs, Runs]:
+    """Run the implementations alternately `repeats` times, or once if a run is long.
 
-    Beside a peer, ours then runs on any further draws for their scores.
+    With a peer, ours then runs on the remaining draws to collect their scores.
     """
-    ours, peer = Record(), Record()
-    sides = [(contest.ours, ours)] + ([(contest.peer, peer)] if with_peer else [])
+    ours, peer = Runs(), Runs()
+    sides = [(comparison.ours, ours)] + ([(comparison.peer, peer)] if with_peer else [])
     for side, _ in sides:
         side.prepare()
     for turn in range(repeats):
-        for side, record in sides:
-            if turn == 0 or record.seconds[0] < LONG_RUN:
-                record.add_run(side, turn % contest.draws)
-    for draw in range(repeats, contest.draws if with_peer else 0):
-        ours.add_run(contest.ours, draw)
-    for _, record in sides:
-        del record.seconds[repeats:], record.scores[contest.draws :]
+        for side, runs in sides:
+            if turn == 0 or runs.seconds[0] < LONG_RUN:
+                runs.add_run(side, turn % comparison.draws)
+    for draw in range(repeats, comparison.draws if with_peer else 0):
+        ours.add_run(comparison.ours, draw)
+    for _, runs in sides:
+        del runs.seconds[repeats:], runs.scores[comparison.draws :]
     return ours, peer
 
 
-def peak_mib(job: Callable[[Settings], Contest], settings: Settings) -> float | None:
-    """The most memory that our run adds to its input, result included. Call in a fresh process.
+def best_time(function: Callable[[], object], repeats: int = 1) -> float:
+    """The shortest time of `repeats` calls, in seconds. The garbage collector stays on."""
+    return min(timeit.repeat(function, gc.enable, repeat=repeats, number=1))
 
-    Only Linux can forget the peak that loading the input caused; elsewhere this is None.
+
+def peak_mib(job: Callable[[Settings], Comparison], settings: Settings) -> float | None:
+    """The peak memory that our run adds to its input, result included. Call in a fresh process.
+
+    Only Linux can reset the peak that loading the input caused, so elsewhere this is None.
     """
-    if not RESET.exists():
+    if not CLEAR_REFS.exists():
         return None
     libc = ctypes.CDLL(None)
     libc.mallopt(M_ARENA_MAX, 1)  # Only the first arena can be trimmed in full.
@@ -104,7 +110,7 @@ def peak_mib(job: Callable[[Settings], Contest], settings: Settings) -> float | 
 
 
 def forget_peak() -> None:
-    RESET.write_text("5")
+    CLEAR_REFS.write_text("5")
 
 
 def status_mib(key: str) -> float:

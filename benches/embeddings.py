@@ -6,7 +6,6 @@
 import os
 import tarfile
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 from unittest import mock
@@ -15,6 +14,7 @@ import inputs
 import numpy as np
 import pandas as pd
 import tables
+from contest import best_time
 from sklearn.linear_model import LogisticRegression
 
 import suffuse as sf
@@ -33,15 +33,15 @@ def times() -> pd.DataFrame:
     model, turns = model_alone(texts), []
     for _ in range(3):
         with tempfile.TemporaryDirectory() as new, mock.patch.dict(os.environ, SUFFUSE_CACHE=new):
-            ours = [seconds(lambda: sf.label(texts, y, embed=TEXT_MODEL)) for _ in range(2)]
-        turns.append([*ours, seconds(model)])
+            ours = [best_time(lambda: sf.label(texts, y, embed=TEXT_MODEL)) for _ in range(2)]
+        turns.append([*ours, best_time(model)])
     first, second, alone = np.min(turns, axis=0)
     runs = {"Data": "trec", "Model": alone, "First": first, "Second": second}
     return pd.DataFrame([runs | {"First x": first / alone, "Second x": second / alone}])
 
 
 def photos() -> pd.DataFrame:
-    """Percent right on cifar10 with 100 labels, beside logistic regression on the same vectors."""
+    """Accuracy on cifar10 with 100 labels, against logistic regression on the same vectors."""
     with tempfile.TemporaryDirectory() as unpacked:
         with tarfile.open(inputs.DATA / "images" / "cifar10.tar.xz") as archive:
             archive.extractall(unpacked, filter="data")
@@ -57,7 +57,7 @@ def photos() -> pd.DataFrame:
                 "Logistic": logistic(X, y),
                 "Logistic, length 1": logistic(unit, y),
             }
-            right = {name: 100 * (a == task.truth)[y < 0].mean() for name, a in answers.items()}
+            right = {name: inputs.percent_right(a, task.truth, y) for name, a in answers.items()}
             rows.append({"Seed": str(seed), **right})
     return pd.DataFrame(rows)
 
@@ -67,7 +67,7 @@ def logistic(X: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 
 def model_alone(texts: list[str]) -> Callable[[], object]:
-    """What runs the same file on the same threads. Loading and tokenising are done beforehand."""
+    """Return a call of only the model, on the same threads, with the texts already tokenised."""
     import onnxruntime
     from tokenizers import Tokenizer, Truncation
 
@@ -84,12 +84,6 @@ def model_alone(texts: list[str]) -> Callable[[], object]:
 def padded(batch: list[list[int]]) -> dict[str, np.ndarray]:
     ids = np.array([row + [0] * (len(batch[-1]) - len(row)) for row in batch])
     return {"input_ids": ids, "attention_mask": np.sign(ids), "token_type_ids": 0 * ids}
-
-
-def seconds(function: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    function()
-    return time.perf_counter() - start
 
 
 if __name__ == "__main__":

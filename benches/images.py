@@ -1,5 +1,6 @@
-"""Fashion-MNIST as PNG files, beside the same pixels as an array: 3,000 images, 100 labels."""
+"""Fashion-MNIST as PNG files, against the same pixels as an array: 3,000 images, 100 labels."""
 
+import argparse
 import tempfile
 import time
 from pathlib import Path
@@ -23,6 +24,7 @@ def measure(data: Any, truth: np.ndarray, seed: int) -> tuple[float, float]:
 
 
 def main() -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args()
     pixels = fashion()[:N_IMAGES].astype(np.uint8).reshape(-1, 28, 28)
     truth = fashion_classes()[:N_IMAGES]
     with tempfile.TemporaryDirectory() as folder:

@@ -1,7 +1,7 @@
-"""The benchmarks' inputs. `scale` is the share of the rows to take.
+"""The benchmarks' inputs. `scale` is the fraction of the rows to use.
 
 FASHION_MNIST names the folder of the four gzipped IDX files, by default that of Debian's
-dataset-fashion-mnist. What is slow to make is kept in $XDG_CACHE_HOME/suffuse-benches.
+dataset-fashion-mnist. Inputs that are slow to make are cached in $XDG_CACHE_HOME/suffuse-benches.
 """
 
 import gzip
@@ -65,7 +65,7 @@ def mixture(n_rows: int, n_classes: int = 10) -> tuple[np.ndarray, np.ndarray]:
 
 
 def mixed_table(n_rows: int) -> tuple[pd.DataFrame, np.ndarray]:
-    """Eight normal columns and four of categories, and two classes that some of them decide."""
+    """Eight normal and four categorical columns, and two classes that depend on some of them."""
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.normal(size=(n_rows, 8)).round(6)).add_prefix("x")
     for size in (2, 5, 12, 40):
@@ -81,7 +81,7 @@ def clouds(scale: float = 1) -> tuple[np.ndarray, np.ndarray]:
     """
     rng, draws = np.random.default_rng(0), np.random.default_rng(1)
     n_classes, n_clouds, n_columns = 10, 80, 64
-    middles = rng.normal(0, 0.4, (n_classes, n_columns))
+    centres = rng.normal(0, 0.4, (n_classes, n_columns))
     cloud_of = draws.choice(n_clouds, round(1_000_000 * scale), p=rng.dirichlet([2] * n_clouds))
     X = draws.standard_normal((len(cloud_of), n_columns), np.float32)
     X *= 0.2
@@ -89,7 +89,7 @@ def clouds(scale: float = 1) -> tuple[np.ndarray, np.ndarray]:
         rows, rank = np.flatnonzero(cloud_of == cloud), rng.integers(8, 33)
         lengths = rng.uniform(0.25, 0.5) / np.sqrt(np.arange(1, rank + 1))
         axes = lengths[:, None] * rng.normal(size=(rank, n_columns))
-        middle = middles[cloud % n_classes] + rng.normal(0, 0.3, n_columns)
+        middle = centres[cloud % n_classes] + rng.normal(0, 0.3, n_columns)
         X[rows] += middle + draws.standard_t(8, (len(rows), rank)) @ axes
     return X, cloud_of % n_classes
 
@@ -158,7 +158,7 @@ def rmat(scale: float = 1) -> tuple[np.ndarray, np.ndarray]:
         rng = np.random.default_rng(0)
         source, target = np.zeros((2, 16 << levels), np.int32)
         for _ in range(levels):
-            # The four quadrants have the chances 0.57, 0.19, 0.19 and 0.05.
+            # The four quadrants have the probabilities 0.57, 0.19, 0.19 and 0.05.
             draw = rng.random(len(source), np.float32)
             source <<= 1
             target <<= 1
@@ -182,9 +182,19 @@ def draw_labels(truth: np.ndarray, seed: int, per_class: int = 10) -> np.ndarray
 
 def draw_at_random(truth: np.ndarray, size: int, seed: int = 0) -> np.ndarray:
     """`truth` with all but `size` random rows set to -1."""
-    y, rows = np.full(len(truth), -1), np.random.default_rng(seed).choice(len(truth), size, False)
+    return only(truth, np.random.default_rng(seed).choice(len(truth), size, False))
+
+
+def only(truth: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """`truth` with all but `rows` set to -1."""
+    y = np.full(len(truth), -1)
     y[rows] = truth[rows]
     return y
+
+
+def percent_right(labels: np.ndarray, truth: np.ndarray, y: np.ndarray) -> float:
+    """The accuracy of `labels` on the rows that `y` leaves unlabelled, in percent."""
+    return 100 * (labels == truth)[y < 0].mean()
 
 
 def _read_idx(kind: str, header_bytes: int) -> np.ndarray:

@@ -41,7 +41,7 @@ def network(folder: str, classes: str) -> Task:
     return sf.Graph.from_edges(*read("edges.csv").T), read(classes)[:, 1]
 
 
-# Each with its n.
+# Each data set's loader, and its n.
 TASKS: dict[str, tuple[Callable[[], Task], int]] = {
     "digits": (digits, 30),
     "fashion": (fashion, 100),
@@ -54,23 +54,18 @@ TASKS: dict[str, tuple[Callable[[], Task], int]] = {
 def suggestion_accuracies(data: Any, truth: np.ndarray, n: int, seed: int) -> list[float]:
     """With n random rows, n suggested, 2n random, and n random then n suggested."""
 
-    def labels_of(rows: np.ndarray) -> np.ndarray:
-        y = np.full(len(truth), -1)
-        y[rows] = truth[rows]
-        return y
-
     def accuracy(rows: np.ndarray) -> float:
-        y = labels_of(rows)
+        y = inputs.only(truth, rows)
         return float((sf.label(data, y, unlabeled=-1).labels == truth)[y < 0].mean())
 
     drawn = np.random.default_rng(seed).permutation(len(truth))
     first = sf.suggest(data, None, n, seed=seed)
-    second = sf.suggest(data, labels_of(drawn[:n]), n, unlabeled=-1, seed=seed)
+    second = sf.suggest(data, inputs.only(truth, drawn[:n]), n, unlabeled=-1, seed=seed)
     return [accuracy(rows) for rows in (drawn[:n], first, drawn[: 2 * n], np.r_[drawn[:n], second])]
 
 
-def share_of_flips_found(data: Any, truth: np.ndarray, seed: int) -> float:
-    """Flip a tenth of the labels; the share of them among that many top suspects."""
+def recall_of_flips(data: Any, truth: np.ndarray, seed: int) -> float:
+    """Flip a tenth of the labels, and return their recall among as many top suspects."""
     rng = np.random.default_rng(seed)
     flipped = rng.choice(len(truth), len(truth) // 10, replace=False)
     y, n_classes = truth.copy(), truth.max() + 1
@@ -94,7 +89,7 @@ def main() -> None:
         data, truth = load()
         data = sf.label(data, {0: 0}).graph  # One search for neighbours serves every draw.
         draws = [
-            [*suggestion_accuracies(data, truth, n, seed), share_of_flips_found(data, truth, seed)]
+            [*suggestion_accuracies(data, truth, n, seed), recall_of_flips(data, truth, seed)]
             for seed in range(args.draws)
         ]
         means = " | ".join(f"{mean:.1%}" for mean in np.mean(draws, axis=0))

@@ -1,4 +1,4 @@
-"""Names the machine on which a job is measured."""
+"""Describes the machine on which a job is measured."""
 
 import re
 from pathlib import Path
@@ -10,7 +10,7 @@ _VECTORS = {"AVX512_SKX": "AVX-512", "AVX2": "AVX2", "NEON": "NEON"}
 
 
 def describe() -> str:
-    """The processor and its widest vectors."""
+    """The processor and its widest SIMD instructions."""
     features = np._core._multiarray_umath.__cpu_features__
     vectors = next((name for key, name in _VECTORS.items() if features.get(key)), "no vectors")
     return f"{_processor()} with {vectors}"

@@ -22,10 +22,10 @@ import pandas as pd
 import suffuse as sf
 from suffuse.labelling import graph_of
 
-MARKS = (200, 400, 800)
+CHECKPOINTS = (200, 400, 800)
 # The script is far quicker than a person, so it waits for the model after this many actions.
 PAUSE_EVERY = 40
-# With groups, one is taken after each so many single items.
+# In bulk mode, one group is reviewed after each run of this many single items.
 GROUP_EVERY = 10
 
 
@@ -58,7 +58,7 @@ def fashion() -> tuple[pd.DataFrame, np.ndarray]:
 
 
 def answer(page: httpx.Client, truth: np.ndarray) -> float:
-    """Label the next item. Gives the milliseconds that it took to come."""
+    """Label the next item, and return the milliseconds that it took to arrive."""
     start = time.perf_counter()
     row = page.get("api/next").json()["item"]["row"]
     waited = 1000 * (time.perf_counter() - start)
@@ -66,9 +66,9 @@ def answer(page: httpx.Client, truth: np.ndarray) -> float:
     return waited
 
 
-def answer_group(page: httpx.Client, truth: np.ndarray, most: int) -> tuple[int, int]:
-    """Untick the wrong items and accept the rest. Gives the actions, at `most`, and the items."""
-    group = page.get("api/bulk", params={"n": min(24, max(most - 1, 1))}).json()
+def answer_group(page: httpx.Client, truth: np.ndarray, max_actions: int) -> tuple[int, int]:
+    """Untick the wrong items and accept the rest. Return the numbers of actions and of items."""
+    group = page.get("api/bulk", params={"n": min(24, max(max_actions - 1, 1))}).json()
     rows = [item["row"] for item in group["items"]]
     wrong = [row for row in rows if truth[row] != group["label"]]
     if not rows:
@@ -102,22 +102,22 @@ def latency() -> None:
                 if is_fitting:
                     pings.append(ping)
                     nexts.append(waited)
-        item, nothing = np.percentile([nexts, pings], 95, axis=1)
-        verdict = "met" if item <= max(3 * nothing, 100) else "MISSED"
-        print(f"{name}, {len(frame):,} rows: next {item:.1f} ms, ping {nothing:.1f} ms: {verdict}")
+        item, ping = np.percentile([nexts, pings], 95, axis=1)
+        verdict = "met" if item <= max(3 * ping, 100) else "MISSED"
+        print(f"{name}, {len(frame):,} rows: next {item:.1f} ms, ping {ping:.1f} ms: {verdict}")
 
 
-def play(frame: pd.DataFrame, truth: np.ndarray, in_bulk: bool, seed: int) -> Iterator[dict]:
-    """A label, an untick and the accepting of a group are one action each."""
+def simulate(frame: pd.DataFrame, truth: np.ndarray, in_bulk: bool, seed: int) -> Iterator[dict]:
+    """Simulate an annotator. Labelling, unticking and accepting a group are one action each."""
     n_actions = n_seen = n_singles = paused = 0
     with serving(frame, seed) as page:
         wait_for_model(page)
-        for mark in MARKS:
-            while n_actions < mark:
+        for checkpoint in CHECKPOINTS:
+            while n_actions < checkpoint:
                 answer(page, truth)
                 n_actions, n_seen, n_singles = n_actions + 1, n_seen + 1, n_singles + 1
-                if in_bulk and n_singles % GROUP_EVERY == 0 and mark - n_actions > 1:
-                    actions, seen = answer_group(page, truth, mark - n_actions)
+                if in_bulk and n_singles % GROUP_EVERY == 0 and checkpoint - n_actions > 1:
+                    actions, seen = answer_group(page, truth, checkpoint - n_actions)
                     n_actions, n_seen = n_actions + actions, n_seen + seen
                 if n_actions - paused >= PAUSE_EVERY:
                     paused = n_actions
@@ -138,12 +138,14 @@ def scores(is_right: np.ndarray, is_given: np.ndarray, n_actions: int, n_seen: i
 
 
 def person(seed: int = 0) -> None:
-    """Percent right, beside the mean of three draws of as many random labels as actions."""
+    """Percent right, against the mean of three draws of as many random labels as actions."""
     frame, truth = banking77()
     for way, in_bulk in (("one at a time", False), ("with groups", True)):
-        print(way, pd.DataFrame(play(frame, truth, in_bulk, seed)).round(1), sep="\n", flush=True)
+        print(
+            way, pd.DataFrame(simulate(frame, truth, in_bulk, seed)).round(1), sep="\n", flush=True
+        )
     graph, rng, draws = graph_of(frame), np.random.default_rng(seed), []
-    for n in np.repeat(MARKS, 3):
+    for n in np.repeat(CHECKPOINTS, 3):
         is_given = rng.permutation(len(truth)) < n
         labels = sf.label(graph, np.where(is_given, truth, None)).labels
         draws.append(scores(labels == truth, is_given, n, n))

@@ -1,29 +1,18 @@
-"""Our time on awkward shapes and on tiny graphs, where a cliff would show: shapes.py [PART...]"""
+"""Time unusual shapes and tiny graphs, to catch performance cliffs: shapes.py [PART...]"""
 
 import argparse
-import time
 import warnings
-from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import networkx as nx
 import numpy as np
+from contest import best_time
 from scipy import sparse
 
 import suffuse as sf
 
 N_NODES = 200_000
 N_ROWS = 20_000
-
-
-def seconds(call: Callable[[], Any], repeats: int = 1) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return min(times)
 
 
 def embeddings(n_columns: int, n_classes: int = 10) -> tuple[np.ndarray, np.ndarray]:
@@ -47,8 +36,8 @@ def features() -> None:
     }
     print(f"| {N_ROWS:,} rows | exact neighbours | label |\n|---|---|---|")
     for name, (rows, labels, k) in cases.items():
-        exact = seconds(partial(sf.nearest_neighbors, rows, k, method="exact"))
-        whole = seconds(partial(sf.label, rows, labels, k=k))
+        exact = best_time(partial(sf.nearest_neighbors, rows, k, method="exact"))
+        whole = best_time(partial(sf.label, rows, labels, k=k))
         print(f"| {name} | {exact:.2f} s | {whole:.2f} s |", flush=True)
 
 
@@ -70,7 +59,7 @@ def graphs() -> None:
         calls[name] = partial(getattr(sf, name), y=y)
     print(f"| {N_NODES:,} nodes | {' | '.join(calls)} |\n{'|---' * (len(calls) + 1)}|")
     for name, graph in cases.items():
-        cells = [f"{seconds(partial(call, graph)):.2f} s" for call in calls.values()]
+        cells = [f"{best_time(partial(call, graph)):.2f} s" for call in calls.values()]
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
@@ -88,7 +77,7 @@ def tiny() -> None:
     for name, theirs in pairs.items():
         arguments = [{0: y[0], 33: y[1]}] if name == "label_propagation" else []
         calls = partial(getattr(sf, name), club, *arguments), partial(theirs, club)
-        print(f"| {name} |", *(f"{1e6 * seconds(call, 200):.0f} µs |" for call in calls))
+        print(f"| {name} |", *(f"{1e6 * best_time(call, 200):.0f} µs |" for call in calls))
 
 
 PARTS = {"features": features, "graphs": graphs, "tiny": tiny}

@@ -11,15 +11,15 @@ import pandas as pd
 from tasks import Task
 
 FOLDER = inputs.DATA / "tables"
-OF_VALUES = ("abalone", "cal-housing", "concrete", "insurance")
+REGRESSION_TABLES = ("abalone", "cal-housing", "concrete", "insurance")
 N_SEEDS = 3
 
 
-def read(path: Path, most_rows: int) -> tuple[pd.DataFrame, pd.Series]:
+def read(path: Path, max_rows: int) -> tuple[pd.DataFrame, pd.Series]:
     """The features and the column `target`. A larger table is cut to a random sample."""
     frame = pd.read_csv(path)
-    if len(frame) > most_rows:
-        frame = frame.iloc[draw(len(frame), most_rows, 0)].reset_index(drop=True)
+    if len(frame) > max_rows:
+        frame = frame.iloc[draw(len(frame), max_rows, 0)].reset_index(drop=True)
     return frame, frame.pop("target")
 
 
@@ -33,7 +33,7 @@ def masks(n_rows: int, size: int, n_seeds: int = N_SEEDS) -> list[np.ndarray]:
 
 
 def for_peers(frame: pd.DataFrame) -> np.ndarray:
-    """Standardised numbers with the mean in their gaps, and one-hot categories."""
+    """Standardised numbers with missing values imputed by the mean, and one-hot categories."""
     numbers = frame.select_dtypes("number")
     parts = [((numbers - numbers.mean()) / numbers.std()).fillna(0)]
     parts += [pd.get_dummies(frame[name]) for name in frame.columns.difference(numbers.columns)]
@@ -41,7 +41,9 @@ def for_peers(frame: pd.DataFrame) -> np.ndarray:
 
 
 def paths_with_classes() -> list[Path]:
-    return [path for path in sorted(FOLDER.glob("*.csv.gz")) if name_of(path) not in OF_VALUES]
+    return [
+        path for path in sorted(FOLDER.glob("*.csv.gz")) if name_of(path) not in REGRESSION_TABLES
+    ]
 
 
 def name_of(path: Path) -> str:
@@ -58,16 +60,14 @@ def as_task(name: str, data: object, target: object, sizes: tuple[int, ...]) -> 
     return Task(name, data, truth, draws)
 
 
-def tasks_of(paths: list[Path], sizes: tuple[int, ...], most_rows: int = 6000) -> Iterator[Task]:
-    return (as_task(name_of(path), *read(path, most_rows), sizes) for path in paths)
+def tasks_of(paths: list[Path], sizes: tuple[int, ...], max_rows: int = 6000) -> Iterator[Task]:
+    return (as_task(name_of(path), *read(path, max_rows), sizes) for path in paths)
 
 
 def run_parts(description: str, parts: list[Callable[[], pd.DataFrame]]) -> None:
     """Print the table of each part that the command line names, or of all, with its means."""
-    by_name, parser = (
-        {p.__name__: p for p in parts},
-        argparse.ArgumentParser(description=description),
-    )
+    by_name = {part.__name__: part for part in parts}
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(by_name)}")
     names = parser.parse_args().parts or list(by_name)
     if unknown := set(names) - set(by_name):

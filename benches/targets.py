@@ -11,11 +11,11 @@ class Target:
     aim: float | None = None
     # Whether the job can take a tenth of its input.
     scales: bool = True
-    # A job with the same slow peer on the same input, whose time is then not taken twice.
+    # Another job with the same slow peer on the same input, whose peer time is reused.
     same_peer_as: str = ""
     # Whether it runs in a process of its own, whose memory is not measured.
     is_command: bool = False
-    # Whether the other side is no rival but a unit of time. `aim` is then a multiple of that.
+    # Whether the peer is only a baseline for time. `aim` is then a multiple of its time.
     is_cost: bool = False
 
 

@@ -33,7 +33,9 @@ def small_tasks() -> Iterator[Task]:
     for name in ("usps", "coil", "digit1", "g241c"):
         saved = np.load(inputs.DATA / "points" / "ssl-book" / f"{name}.npz")
         truth = np.unique(saved["y"], return_inverse=True)[1]
-        draws = {str(n): [_only(truth, rows) for rows in saved[f"labeled{n}"]] for n in (10, 100)}
+        draws = {
+            str(n): [inputs.only(truth, rows) for rows in saved[f"labeled{n}"]] for n in (10, 100)
+        }
         yield Task(name, saved["X"], truth, draws)
     for name in ("cora", "citeseer", "pubmed"):
         yield citations(name)
@@ -47,7 +49,7 @@ def citations(name: str, with_features: bool = False) -> Task:
     """A citation graph with its usual training split."""
     nodes = pd.read_csv(GRAPHS / "planetoid" / name / "nodes.csv")
     truth, graph = nodes["label"].to_numpy(), _graph(f"planetoid/{name}/edges.csv", len(nodes))
-    draws = {"train split": [_only(truth, np.flatnonzero(nodes["split"] == "train"))]}
+    draws = {"train split": [inputs.only(truth, np.flatnonzero(nodes["split"] == "train"))]}
     if not with_features:
         return Task(name, graph, truth, draws)
     features = sparse.load_npz(GRAPHS / "planetoid" / name / "features.npz")
@@ -72,10 +74,4 @@ def _per_class(truth: np.ndarray, counts: tuple[int, ...], n_draws: int) -> dict
 
 def _percent(truth: np.ndarray, percent: int, seed: int) -> np.ndarray:
     rng = np.random.default_rng(seed)
-    return _only(truth, rng.choice(len(truth), len(truth) * percent // 100, replace=False))
-
-
-def _only(truth: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    y = np.full(len(truth), -1)
-    y[rows] = truth[rows]
-    return y
+    return inputs.only(truth, rng.choice(len(truth), len(truth) * percent // 100, replace=False))

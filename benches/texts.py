@@ -1,4 +1,4 @@
-"""Suffuse on texts, beside linear models: python benches/texts.py [PART...]"""
+"""Suffuse on texts, against linear models: python benches/texts.py [PART...]"""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -11,7 +11,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import scale
 from sklearn.svm import LinearSVC
-from supervised import beside_best, predicted
+from supervised import compare_with_best, fit_predict
 from tasks import Task
 
 import suffuse as sf
@@ -31,12 +31,12 @@ def all_tasks() -> Iterator[Task]:
 
 
 def words() -> pd.DataFrame:
-    """Percent right with no download, beside TF-IDF and a linear SVM."""
+    """Percent right with no download, against TF-IDF and a linear SVM."""
     return compare(None, TfidfVectorizer().fit_transform, LinearSVC())
 
 
 def embeddings() -> pd.DataFrame:
-    """Percent right with a pretrained model, beside logistic regression on its scaled vectors."""
+    """Percent right with a pretrained model, against logistic regression on its scaled vectors."""
 
     def embed(texts: list[str]) -> np.ndarray:
         return scale(Encoder(embed=MODEL).fit_transform(texts).values.astype(float))
@@ -50,9 +50,9 @@ def compare(embed: str | None, encode: Callable[[list[str]], Any], peer: Any) ->
         ((size, draws),) = task.draws.items()
         X, graph, scores = encode(task.data), graph_of(task.data, embed=embed), []
         for y in draws:
-            answers = [sf.label(graph, y).labels, predicted(peer, X, y, y >= 0)]
-            scores.append([100 * (each == task.truth)[y < 0].mean() for each in answers])
-        rows.append({"Data": task.name, "Labels": size, **beside_best(scores)})
+            answers = [sf.label(graph, y).labels, fit_predict(peer, X, y, y >= 0)]
+            scores.append([inputs.percent_right(each, task.truth, y) for each in answers])
+        rows.append({"Data": task.name, "Labels": size, **compare_with_best(scores)})
     return pd.DataFrame(rows)
 
 

@@ -1,4 +1,4 @@
-"""Whether Suffuse knows when it is wrong: python benches/trust.py [PART...]"""
+"""How well Suffuse knows when it is wrong: python benches/trust.py [PART...]"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -16,7 +16,7 @@ from supervised import FOREST
 import suffuse as sf
 from suffuse.labelling import graph_of
 
-SIX = ("adult", "hypothyroid", "kr-vs-kp", "phoneme", "segment", "spambase")
+TABLES = ("adult", "hypothyroid", "kr-vs-kp", "phoneme", "segment", "spambase")
 N_DRAWS = 6
 PRECISION = 0.9
 
@@ -29,7 +29,7 @@ def read(names: tuple[str, ...]) -> Iterator[tuple[str, pd.DataFrame, Any, np.nd
 
 
 def novelty() -> pd.DataFrame:
-    """100 labels, none of one class: the AUC of novelty, and what becomes of that class's rows."""
+    """With 100 labels but none of one class: the AUC of novelty, and how that class is labelled."""
     rows = []
     for name, _, graph, truth in read(("pendigits", "segment")):
         for missing in range(5):
@@ -49,23 +49,26 @@ def novelty() -> pd.DataFrame:
 
 def scope() -> pd.DataFrame:
     """The AUC of novelty for requests that are out of scope, mixed into embedded texts."""
-    strays = pd.read_csv(inputs.DATA / "texts" / "clinc-out-of-scope.csv.gz")["text"].tolist()
+    out_of_scope = pd.read_csv(inputs.DATA / "texts" / "clinc-out-of-scope.csv.gz")["text"].tolist()
     rows = []
     for task in texts.all_tasks():
         if task.name in ("banking77", "clinc150"):
-            y = np.append(next(iter(task.draws.values()))[0], np.full(len(strays), -1))
-            result = sf.label(task.data + strays, y, embed=texts.MODEL)
-            is_stray = np.arange(len(y)) >= len(task.truth)
+            y = np.append(next(iter(task.draws.values()))[0], np.full(len(out_of_scope), -1))
+            result = sf.label(task.data + out_of_scope, y, embed=texts.MODEL)
+            is_out_of_scope = np.arange(len(y)) >= len(task.truth)
             rows.append(
-                {"Data": task.name, "AUC": roc_auc_score(is_stray[y < 0], result.novelty[y < 0])}
+                {
+                    "Data": task.name,
+                    "AUC": roc_auc_score(is_out_of_scope[y < 0], result.novelty[y < 0]),
+                }
             )
     return pd.DataFrame(rows)
 
 
 def promises() -> pd.DataFrame:
-    """Random labels: the 95% interval, and with 200 of them `accepted(0.9)`."""
+    """With random labels: coverage of the 95% interval and, with 200 labels, `accepted(0.9)`."""
     rows = []
-    for name, _, graph, truth in read(SIX):
+    for name, _, graph, truth in read(TABLES):
         for size in (50, 200):
             draws = []
             for known in tables.masks(len(truth), size, N_DRAWS):
@@ -78,14 +81,14 @@ def promises() -> pd.DataFrame:
                     taken = result.accepted(PRECISION)
                     draws[-1]["Kept"] = right[taken].sum() >= PRECISION * taken.sum()
                     draws[-1]["Taken"] = taken.sum()
-                    draws[-1]["Best"] = most_acceptable(result.confidence[~known], right[~known])
+                    draws[-1]["Best"] = best_n_accepted(result.confidence[~known], right[~known])
             rows.append({"Data": name, "Labels": str(size), **pd.DataFrame(draws).mean()})
     table = pd.DataFrame(rows)
     return table.assign(Share=table["Taken"] / table["Best"])
 
 
-def most_acceptable(confidence: np.ndarray, right: np.ndarray) -> int:
-    """The rows that the best threshold in hindsight accepts."""
+def best_n_accepted(confidence: np.ndarray, right: np.ndarray) -> int:
+    """The number of rows that the best threshold in hindsight accepts."""
     counts = np.arange(1, len(right) + 1)
     return int(
         counts[np.cumsum(right[np.argsort(-confidence)]) >= PRECISION * counts].max(initial=0)
@@ -93,9 +96,9 @@ def most_acceptable(confidence: np.ndarray, right: np.ndarray) -> int:
 
 
 def biased() -> pd.DataFrame:
-    """The 100 rows lowest in one column are labelled: the interval is withheld, or not too high."""
+    """With the 100 lowest rows of a column labelled, the interval is absent or not too high."""
     rows = []
-    for name, frame, graph, truth in read(SIX):
+    for name, frame, graph, truth in read(TABLES):
         columns, draws = frame.nunique().sort_values(ascending=False, kind="stable").index[:4], []
         for column in columns:
             known = frame[column].rank(method="first").to_numpy() <= 100
@@ -110,12 +113,12 @@ def biased() -> pd.DataFrame:
 
 
 def asking() -> pd.DataFrame:
-    """Percent right after rounds of 20 suggestions, beside a forest that asks by its margins."""
+    """Accuracy after rounds of 20 suggestions, against a forest with margin sampling."""
     rows = []
-    for name, frame, graph, truth in read(SIX):
+    for name, frame, graph, truth in read(TABLES):
         X, seeds = tables.for_peers(frame), range(tables.N_SEEDS)
         ours = np.mean([suggested(graph, truth, seed) for seed in seeds], axis=0)
-        peer = np.mean([by_margins(X, truth, seed) for seed in seeds])
+        peer = np.mean([margin_sampling(X, truth, seed) for seed in seeds])
         rows.append(
             {"Data": name, "60 labels": ours[0], "100 labels": ours[1], "Forest, 100": peer}
         )
@@ -132,7 +135,7 @@ def suggested(graph: Any, truth: np.ndarray, seed: int) -> list[float]:
     return found
 
 
-def by_margins(X: np.ndarray, truth: np.ndarray, seed: int) -> float:
+def margin_sampling(X: np.ndarray, truth: np.ndarray, seed: int) -> float:
     known = tables.masks(len(X), 20, seed + 1)[seed]
     for _ in range(4):
         proba = np.sort(clone(FOREST).fit(X[known], truth[known]).predict_proba(X), axis=1)
@@ -142,9 +145,9 @@ def by_margins(X: np.ndarray, truth: np.ndarray, seed: int) -> float:
 
 
 def errors() -> pd.DataFrame:
-    """Average precision in finding the tenth of the labels that were flipped, beside a forest."""
+    """Average precision in finding the tenth of the labels that were flipped, against a forest."""
     rows = []
-    for name, frame, graph, truth in read(SIX):
+    for name, frame, graph, truth in read(TABLES):
         rng, n_classes = np.random.default_rng(0), truth.max() + 1
         flipped = tables.masks(len(truth), len(truth) // 10, 1)[0]
         y = (truth + flipped * rng.integers(1, n_classes, len(truth))) % n_classes

@@ -1,4 +1,4 @@
-"""One module per task. Its `JOBS` maps each name to a function from `Settings` to a `Contest`."""
+"""One module per task. Its `JOBS` maps names to functions from `Settings` to a `Comparison`."""
 
 from importlib import import_module
 from pkgutil import iter_modules

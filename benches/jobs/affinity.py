@@ -7,23 +7,28 @@ from types import ModuleType
 
 import inputs
 import numpy as np
-from contest import Contest, Settings, Side
+from contest import Comparison, Implementation, Settings
+from scipy import sparse
 from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist, pdist
-from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.metrics.pairwise import cosine_distances, rbf_kernel
+from sklearn.neighbors import NearestNeighbors
 
 import suffuse as sf
 
 K = 10
 # Results are checked on this many rows, against direct distances in float64.
 CHECKED_ROWS = 50
-# A recall near 0.99 takes more to measure.
+# Measuring a recall near 0.99 needs more rows.
 SAMPLED_ROWS = 500
 
 Load = Callable[[float], np.ndarray]
 
+N_TEXTS, N_WORDS, N_TOPICS = 20_000, 50_000, 20
 
-def gaussian(load: Load, settings: Settings) -> Contest:
+
+def gaussian(load: Load, settings: Settings) -> Comparison:
     X = load(1)[: round(10_000 * settings.scale)].copy()
     sigma = float(np.median(pdist(X[:200]))) / 2
     rows = _checked_rows(X)
@@ -33,32 +38,34 @@ def gaussian(load: Load, settings: Settings) -> Contest:
         error[np.arange(len(rows)), rows] = 0  # Our diagonal is 0, the peer's 1.
         return error.max()
 
-    return Contest(
-        Side(lambda _: sf.gaussian_affinity(X, sigma, n_jobs=settings.threads), largest_error),
-        Side(lambda _: rbf_kernel(X, gamma=1 / (2 * sigma**2)), largest_error),
+    return Comparison(
+        Implementation(
+            lambda _: sf.gaussian_affinity(X, sigma, n_jobs=settings.threads), largest_error
+        ),
+        Implementation(lambda _: rbf_kernel(X, gamma=1 / (2 * sigma**2)), largest_error),
         "scikit-learn",
         "rbf_kernel",
         "largest error",
     )
 
 
-def neighbors_fashion(settings: Settings) -> Contest:
+def neighbors_fashion(settings: Settings) -> Comparison:
     X = inputs.fashion(settings.scale)
     return _neighbors(X, settings, lambda: _by_products(X), "numpy", "product and argpartition")
 
 
-def neighbors_fashion_50(settings: Settings) -> Contest:
+def neighbors_fashion_50(settings: Settings) -> Comparison:
     X = inputs.fashion_50(settings.scale)
     faiss = partial(_faiss, settings.threads)
     return _neighbors(X, settings, lambda: faiss().knn(X, X, K + 1)[1], "faiss-cpu", "knn", faiss)
 
 
-def neighbors_3d(settings: Settings) -> Contest:
+def neighbors_3d(settings: Settings) -> Comparison:
     X = inputs.uniform_3d(settings.scale)
     return _neighbors(X, settings, lambda: _by_tree(X, settings.threads), "scipy", "cKDTree")
 
 
-def approximate_fashion(settings: Settings) -> Contest:
+def approximate_fashion(settings: Settings) -> Comparison:
     X = inputs.fashion(settings.scale)
 
     def peer(rows: np.ndarray = X) -> np.ndarray:
@@ -79,13 +86,13 @@ def _neighbors(
     peer_name: str,
     prepare_peer: Callable[[], object] = lambda: None,
     method: str = "exact",
-) -> Contest:
+) -> Comparison:
     """`peer` gives the K + 1 nearest rows, since it counts each row as its own neighbour."""
     rows = _checked_rows(X, CHECKED_ROWS if method == "exact" else SAMPLED_ROWS)
 
     @cache
     def kth_distances() -> np.ndarray:
-        # Products in float64 name the candidates, whose direct distances then decide.
+        # Products in float64 find the candidates, and direct distances then rank them.
         centred = X - X.mean(axis=0, dtype=np.float64)
         scores = np.einsum("ij,ij->i", centred, centred) / 2 - centred[rows] @ centred.T
         nearest = (np.argpartition(row, 2 * K)[: 2 * K] for row in scores)
@@ -102,8 +109,8 @@ def _neighbors(
     def ours(_: int) -> np.ndarray:
         return sf.nearest_neighbors(X, K, method=method, n_jobs=settings.threads).indices
 
-    theirs = Side(lambda _: peer(), recall, prepare_peer)
-    return Contest(Side(ours, recall), theirs, package, peer_name, "recall")
+    theirs = Implementation(lambda _: peer(), recall, prepare_peer)
+    return Comparison(Implementation(ours, recall), theirs, package, peer_name, "recall")
 
 
 def _checked_rows(X: np.ndarray, count: int = CHECKED_ROWS) -> np.ndarray:
@@ -134,13 +141,46 @@ def _by_tree(X: np.ndarray, threads: int) -> np.ndarray:
 
 @cache
 def _faiss(threads: int) -> ModuleType:
-    # The OpenBLAS inside faiss takes recent processors for old ones unless it is told.
+    # The OpenBLAS inside faiss mistakes recent processors for old ones unless this is set.
     if np._core._multiarray_umath.__cpu_features__.get("AVX512_SKX"):
         os.environ.setdefault("OPENBLAS_CORETYPE", "SkylakeX")
     import faiss
 
     faiss.omp_set_num_threads(threads)
     return faiss
+
+
+def zipf_texts(n_texts: int) -> sparse.csr_matrix:
+    """Texts of about 100 words under Zipf's law; a third come from their topic's own ranking."""
+    rng = np.random.default_rng(0)
+    text = np.repeat(np.arange(n_texts), rng.lognormal(4.4, 0.6, n_texts).astype(int) + 1)
+    odds = 1 / np.arange(1, N_WORDS + 1)
+    words = rng.choice(N_WORDS, len(text), p=odds / odds.sum())
+    rankings = np.array([rng.permutation(N_WORDS) for _ in range(N_TOPICS)])
+    words = np.where(rng.random(len(text)) < 1 / 3, rankings[text % N_TOPICS, words], words)
+    counts = sparse.csr_matrix((np.ones(len(text)), (text, words)), shape=(n_texts, N_WORDS))
+    return TfidfTransformer().fit_transform(counts)
+
+
+def neighbors_tfidf(settings: Settings) -> Comparison:
+    """Exact cosine neighbours among the TF-IDF rows of generated texts."""
+    X = zipf_texts(max(round(N_TEXTS * settings.scale), CHECKED_ROWS))
+
+    def recall(indices: np.ndarray, _: int) -> float:
+        table = cosine_distances(X[:CHECKED_ROWS], X)
+        np.fill_diagonal(table, np.inf)
+        found = np.take_along_axis(table, indices[:CHECKED_ROWS], axis=1)
+        return (found <= np.sort(table)[:, [K - 1]] + 1e-12).mean()
+
+    def ours(_: int) -> np.ndarray:
+        return sf.nearest_neighbors(X, K, "cosine", "exact", n_jobs=settings.threads).indices
+
+    def theirs(_: int) -> np.ndarray:
+        peer = NearestNeighbors(n_neighbors=K, metric="cosine", n_jobs=settings.threads)
+        return peer.fit(X).kneighbors(return_distance=False)
+
+    sides = Implementation(ours, recall), Implementation(theirs, recall)
+    return Comparison(*sides, "scikit-learn", "NearestNeighbors", "recall")
 
 
 JOBS = {
@@ -150,4 +190,5 @@ JOBS = {
     "neighbors-fashion-50": neighbors_fashion_50,
     "neighbors-3d": neighbors_3d,
     "approximate-fashion": approximate_fashion,
+    "neighbors-tfidf": neighbors_tfidf,
 }

@@ -1,14 +1,16 @@
-"""Louvain and Leiden beside NetworKit and igraph. Each side starts from its own graph object."""
+"""Community detection against NetworKit, igraph and CDlib, each from its own graph object."""
 
 import random
 from collections.abc import Callable
 from functools import cache, partial
+from importlib import import_module
 from typing import Any
 
 import inputs
 import numpy as np
-from contest import Contest, Settings, Side
+from contest import Comparison, Implementation, Settings
 from scipy import sparse
+from sklearn.metrics import normalized_mutual_info_score
 
 import suffuse as sf
 
@@ -16,8 +18,13 @@ PEERS = {"louvain": "PLM", "leiden": "ParallelLeiden"}
 DRAWS = 3
 RESOLUTION = 0.1
 
+SLPA_ROUNDS = 100
+SLPA_THRESHOLD = 0.1
 
-def contest(method: str, load: Callable[[float], sparse.csr_array], settings: Settings) -> Contest:
+
+def modularity_job(
+    method: str, load: Callable[[float], sparse.csr_array], settings: Settings
+) -> Comparison:
     matrix = load(settings.scale)
     graph, their_graph = sf.Graph(matrix), cache(lambda: inputs.to_networkit(matrix))
 
@@ -33,9 +40,9 @@ def contest(method: str, load: Callable[[float], sparse.csr_array], settings: Se
     def modularity(labels: Any, _: int) -> float:
         return sf.metrics.modularity(graph, np.asarray(labels))
 
-    return Contest(
-        Side(ours, modularity),
-        Side(peer, lambda found, draw: modularity(found.getVector(), draw), their_graph),
+    return Comparison(
+        Implementation(ours, modularity),
+        Implementation(peer, lambda found, draw: modularity(found.getVector(), draw), their_graph),
         "networkit",
         PEERS[method],
         "modularity",
@@ -43,7 +50,7 @@ def contest(method: str, load: Callable[[float], sparse.csr_array], settings: Se
     )
 
 
-def potts_dblp(settings: Settings) -> Contest:
+def potts_dblp(settings: Settings) -> Comparison:
     matrix = inputs.dblp()
     graph, their_graph = sf.Graph(matrix), cache(lambda: inputs.to_igraph(matrix))
     sources, targets = sparse.triu(matrix).coords
@@ -61,8 +68,8 @@ def potts_dblp(settings: Settings) -> Contest:
         sizes, inside = np.bincount(labels), np.sum(labels[sources] == labels[targets])
         return (inside - RESOLUTION * (sizes @ (sizes - 1)) / 2) / len(sources)
 
-    sides = Side(ours, quality), Side(peer, quality, their_graph)
-    return Contest(*sides, "igraph", "community_leiden", "quality per edge", DRAWS)
+    sides = Implementation(ours, quality), Implementation(peer, quality, their_graph)
+    return Comparison(*sides, "igraph", "community_leiden", "quality per edge", DRAWS)
 
 
 def _lfr(scale: float) -> sparse.csr_array:
@@ -73,9 +80,63 @@ def _dblp(_: float) -> sparse.csr_array:
     return inputs.dblp()
 
 
-GRAPHS = {"lfr": _lfr, "dblp": _dblp}
+def lpa_lfr(settings: Settings) -> Comparison:
+    matrix, truth = inputs.lfr(round(500_000 * settings.scale))
+    graph, peer_graph = sf.Graph(matrix), cache(lambda: inputs.to_networkit(matrix))
+
+    def peer(_: int) -> Any:
+        import networkit
+
+        networkit.setNumberOfThreads(settings.threads)
+        return networkit.community.PLP(peer_graph()).run()
+
+    def score(labels: Any, _: int) -> float:
+        return normalized_mutual_info_score(truth, labels)
+
+    return Comparison(
+        Implementation(
+            lambda seed: sf.lpa(graph, seed=seed, n_jobs=settings.threads).labels, score
+        ),
+        Implementation(
+            peer, lambda found, draw: score(found.getPartition().getVector(), draw), peer_graph
+        ),
+        "networkit",
+        "PLP",
+        "NMI",
+    )
+
+
+def slpa_lfr(settings: Settings) -> Comparison:
+    # The generator needs room for its largest community.
+    matrix, truth = inputs.lfr(max(2000, round(5000 * settings.scale)))
+    graph = sf.Graph(matrix)
+    peer_parts = cache(lambda: (import_module("cdlib.algorithms"), graph.to_networkx()))
+
+    def ours(seed: int) -> Any:
+        return sf.slpa(
+            graph, SLPA_ROUNDS, SLPA_THRESHOLD, seed=seed, n_jobs=settings.threads
+        ).communities
+
+    def peer(seed: int) -> Any:
+        algorithms, peer_graph = peer_parts()
+        np.random.seed(seed)
+        return algorithms.slpa(peer_graph, t=SLPA_ROUNDS, r=SLPA_THRESHOLD).communities
+
+    def score(communities: Any, _: int) -> float:
+        return sf.metrics.overlapping_nmi([set(nodes) for nodes in communities], truth)
+
+    return Comparison(
+        Implementation(ours, score),
+        Implementation(peer, score, peer_parts),
+        "cdlib",
+        "slpa",
+        "overlapping NMI",
+        draws=10,
+    )
+
+
 JOBS = {
-    f"{method}-{name}": partial(contest, method, load)
+    f"{method}-{name}": partial(modularity_job, method, load)
     for method in PEERS
-    for name, load in GRAPHS.items()
-} | {"potts-dblp": potts_dblp}
+    for name, load in (("lfr", _lfr), ("dblp", _dblp))
+} | {"potts-dblp": potts_dblp, "lpa-lfr": lpa_lfr, "slpa-lfr": slpa_lfr}

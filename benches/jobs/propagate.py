@@ -4,7 +4,7 @@ from functools import cache
 
 import inputs
 import numpy as np
-from contest import Contest, Settings, Side
+from contest import Comparison, Implementation, Settings
 from scipy import sparse
 
 import suffuse as sf
@@ -14,12 +14,12 @@ ALPHA = 0.99
 RESIDUAL = 1e-6
 
 
-def spreading_fashion(settings: Settings) -> Contest:
+def spreading_fashion(settings: Settings) -> Comparison:
     graph, truth = _fashion_graph(settings.scale), inputs.fashion_classes(settings.scale)
     y = inputs.draw_labels(truth, 0)
     weights = cache(lambda: sparse.csr_array(graph.to_scipy(), dtype=np.float64, copy=True))
 
-    # A graph keeps the order of its nodes from its first solve, so each run gets a new one.
+    # A graph caches a node ordering on its first solve, so each run gets a new graph.
     copies = [sf.Graph(graph.to_scipy()) for _ in range(COPIES)]
 
     def ours(_: int) -> np.ndarray:
@@ -27,11 +27,11 @@ def spreading_fashion(settings: Settings) -> Contest:
         return sf.label_spreading(fresh, y, ALPHA, tol=RESIDUAL, n_jobs=settings.threads).labels
 
     def percent_right(labels: np.ndarray, _: int) -> float:
-        return 100 * (labels == truth)[y < 0].mean()
+        return inputs.percent_right(labels, truth, y)
 
-    return Contest(
-        Side(ours, percent_right),
-        Side(lambda _: _spread_in_scipy(weights(), y), percent_right, weights),
+    return Comparison(
+        Implementation(ours, percent_right),
+        Implementation(lambda _: _spread_in_scipy(weights(), y), percent_right, weights),
         "scipy",
         "conjugate gradients on all classes at once",
         "% right",

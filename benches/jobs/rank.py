@@ -1,10 +1,10 @@
-"""PageRank, plain and personalised. Times include whatever a side prepares from its graph."""
+"""Plain and personalised PageRank. Times include any preprocessing of the graph."""
 
 from functools import cache
 
 import inputs
 import numpy as np
-from contest import Contest, Settings, Side
+from contest import Comparison, Implementation, Settings
 from scipy import sparse
 
 import suffuse as sf
@@ -15,7 +15,7 @@ N_SOURCES = 1000
 K = 10
 
 
-def pagerank_rmat(settings: Settings) -> Contest:
+def pagerank_rmat(settings: Settings) -> Comparison:
     source, target = inputs.rmat(settings.scale)
     graph = sf.Graph.from_edges(source, target, directed=True, nodes=np.arange(len(source) // 16))
     weights = cache(graph.to_scipy)
@@ -27,16 +27,16 @@ def pagerank_rmat(settings: Settings) -> Contest:
     def ours(_: int) -> np.ndarray:
         return sf.pagerank(graph, DAMPING, tol=L1_ERROR, n_jobs=settings.threads).scores
 
-    return Contest(
-        Side(ours, error),
-        Side(lambda _: _power_iteration(weights(), L1_ERROR), error, weights),
+    return Comparison(
+        Implementation(ours, error),
+        Implementation(lambda _: _power_iteration(weights(), L1_ERROR), error, weights),
         "scipy",
         "power iteration",
         "L1 error",
     )
 
 
-def related_facebook(settings: Settings) -> Contest:
+def related_facebook(settings: Settings) -> Comparison:
     matrix = inputs.facebook_pages()
     graph, their_graph = sf.Graph(matrix), cache(lambda: inputs.to_igraph(matrix))
     sources = np.random.default_rng(0).choice(graph.n_nodes, N_SOURCES, replace=False).tolist()
@@ -59,8 +59,8 @@ def related_facebook(settings: Settings) -> Contest:
         pairs = zip(rows, sources, strict=True)
         return np.mean([np.isin(row, right_nodes(source)) for row, source in pairs])
 
-    sides = Side(ours, recall), Side(peer, recall, their_graph)
-    return Contest(*sides, "igraph", "personalized_pagerank", "recall")
+    sides = Implementation(ours, recall), Implementation(peer, recall, their_graph)
+    return Comparison(*sides, "igraph", "personalized_pagerank", "recall")
 
 
 def _without(source: int, scores: np.ndarray | list[float]) -> np.ndarray:

@@ -6,13 +6,13 @@ import inputs
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
-from contest import Contest, Settings, Side
+from contest import Comparison, Implementation, Settings
 from scipy import sparse
 
 import suffuse as sf
 
 
-def read_edges(settings: Settings) -> Contest:
+def read_edges(settings: Settings) -> Comparison:
     path = inputs.cached(f"rmat-{settings.scale:g}.tsv", lambda draft: _save(draft, settings.scale))
 
     def ours(_: int) -> int:
@@ -31,9 +31,9 @@ def read_edges(settings: Settings) -> Contest:
     def millions(n_edges: int, _: int) -> float:
         return n_edges / 1e6
 
-    return Contest(
-        Side(ours, millions, lambda: sf.read_graph),
-        Side(peer, millions, lambda: pa.set_cpu_count(settings.threads)),
+    return Comparison(
+        Implementation(ours, millions, lambda: sf.read_graph),
+        Implementation(peer, millions, lambda: pa.set_cpu_count(settings.threads)),
         "pyarrow",
         "read_csv, then SciPy CSR",
         "million edges",
