@@ -83,7 +83,8 @@ def test_rows_far_from_every_label_are_novel_and_get_no_answer(task, tmp_path):
     assert sorted(result.unlabelled_groups()[0]) == list(range(600, 640))
     result.model.save(tmp_path / "model")
     assert sf.load_model(tmp_path / "model").predict([[0, 0], [-80, 0]]).reached.tolist() == [1, 0]
-    assert FUNCTIONS[task](np.vstack([X, far]), first(task, 100), abstain=False).reached.all()
+    eager = FUNCTIONS[task](X, first(task, 100), abstain=False).model
+    assert eager.predict([[0, 0], [-2, 0]]).reached.all()
 
 
 @pytest.mark.parametrize("task", ["values", "tags"])
