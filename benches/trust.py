@@ -9,7 +9,7 @@ import pandas as pd
 import tables
 import texts
 from sklearn.base import clone
-from sklearn.metrics import average_precision_score, roc_auc_score
+from sklearn.metrics import average_precision_score, r2_score, roc_auc_score
 from sklearn.model_selection import KFold, cross_val_predict
 from supervised import FOREST
 
@@ -161,5 +161,28 @@ def errors() -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
+def values() -> pd.DataFrame:
+    """For numeric targets: R^2 from 100 suggested or random labels, and finding swapped values."""
+    rows = []
+    for name in tables.REGRESSION_TABLES:
+        frame, target = tables.read(tables.FOLDER / f"{name}.csv.gz", 3000)
+        graph, truth = graph_of(frame), target.to_numpy(float)
+        for seed, known in enumerate(tables.masks(len(truth), 100)):
+            y = np.full(len(truth), np.nan)
+            for _ in range(5):
+                asked = sf.suggest(graph, y, 20, task="values", seed=seed)
+                y[asked] = truth[asked]
+            fits = (
+                sf.label_values(graph, each, abstain=False)
+                for each in (y, np.where(known, truth, np.nan))
+            )
+            r2 = [r2_score(truth[fit.reached], fit.values[fit.reached]) for fit in fits]
+            swapped = np.where(known, np.random.default_rng(seed).permutation(truth), truth)
+            found = sf.find_label_errors(graph, swapped, task="values")
+            precision = average_precision_score(known[found.rows], found.score)
+            rows.append({"Data": name, "Suggested": r2[0], "Random": r2[1], "Errors": precision})
+    return pd.DataFrame(rows).groupby("Data", as_index=False).mean()
+
+
 if __name__ == "__main__":
-    tables.run_parts(__doc__, [novelty, scope, promises, biased, asking, errors])
+    tables.run_parts(__doc__, [novelty, scope, promises, biased, asking, errors, values])

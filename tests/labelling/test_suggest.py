@@ -53,7 +53,7 @@ def test_no_labelled_row_and_no_copy_is_suggested(form):
     y = np.full(90, -1)
     y[[33, 64]] = 0, 1
     data = {"dense": X, "sparse": sparse.csr_array(X), "earlier graph": sf.label(X, y).graph}[form]
-    with pytest.warns(sf.SuffuseWarning, match="n is 50, but only 28"):
+    with pytest.warns(sf.SuffuseWarning, match="50 were asked for, but only 28"):
         rows = sf.suggest(data, y, 50)
     assert rows.dtype.kind == "i"
     assert sorted(rows % 30) == sorted(set(range(30)) - {3, 4})

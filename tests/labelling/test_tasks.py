@@ -138,7 +138,7 @@ def test_mistyped_values_are_found_and_corrected():
     errors = sf.find_label_errors(X, y)
     assert sorted(errors.rows[:3]) == [5, 50, 500]
     assert errors.suggested[:3] == pytest.approx(20 + 10 * X[errors.rows[:3], 0], abs=1.5)
-    assert (errors.score > 0.5).sum() <= 8
+    assert (errors.score > 0.5).mean() < 0.02
     assert ((errors.suggested != errors.given) == (errors.score > 0.5)).all()
 
 

@@ -12,20 +12,12 @@ from scipy import sparse
 from suffuse._base.checks import check_memory
 from suffuse._base.errors import InputError
 from suffuse.graph import NodeValues, as_numbers, read_node_values
-from suffuse.targets._labels import Labels, NoLabelsError, TaskName
+from suffuse.targets._labels import Labels, NoLabelsError
 from suffuse.targets._markers import factorize_labels, plain_values, read_markers
 from suffuse.targets._tasks import find_task
 
 # The solver and the result hold this many arrays of shape (n_nodes, n_classes) at once.
 _SCORE_ARRAYS = 3
-
-
-class OtherTaskError(InputError):
-    """The labels look like values or tags, not like classes."""
-
-    @property
-    def task(self) -> TaskName:
-        return self.details["task"]
 
 
 def parse_classes(y: Any, nodes: NDArray[Any], unlabeled: Any = "auto") -> Labels:
@@ -172,7 +164,7 @@ def _check_memory(n_nodes: int, n_classes: int) -> None:
 def _refuse_other_tasks(labels: NDArray[Any], n_labelled: int) -> None:
     task = find_task(labels, n_labelled)
     if task == "values":
-        raise OtherTaskError(
+        raise InputError(
             f"y has {len(labels):,} different numbers among {n_labelled:,} labels, like continuous "
             "values",
             "use label_values or propagate_values, or give them as text to mean classes",
@@ -181,7 +173,7 @@ def _refuse_other_tasks(labels: NDArray[Any], n_labelled: int) -> None:
         )
     if task == "tags":
         way = "make each row sum to 1" if labels.ndim == 2 else "number the classes"
-        raise OtherTaskError(
+        raise InputError(
             "y seems to give some rows several tags, but a row has one class",
             f"use label_tags, or if they are classes, {way}",
             code="wrong_task",

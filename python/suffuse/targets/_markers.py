@@ -134,7 +134,8 @@ def _factorize(targets: NodeValues) -> tuple[NDArray[Any], NDArray[np.intp]]:
             f"{targets.place('y', len(codes))} is {cell!r:.60}",
             "a label must be one value, not a list of tags (use label_tags), and rows of class "
             "shares must have one length",
-            code="bad_type",
+            code="wrong_task",
+            task="tags",
             row=int(targets.rows[len(codes)]),
         ) from None
     return np.fromiter(seen, dtype=object, count=len(seen)), np.array(codes, dtype=np.intp)

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffuse._base.checks import check_choice
-from suffuse._base.errors import InputError, InputTypeError
-from suffuse.targets._classes import OtherTaskError, parse_classes
+from suffuse._base.errors import InputError, InputTypeError, SuffuseError
+from suffuse.targets._classes import parse_classes
 from suffuse.targets._labels import Labels, NoLabelsError, Purpose, TaskName
 from suffuse.targets._tags import check_tags, parse_tags
 from suffuse.targets._values import parse_values
@@ -46,8 +46,10 @@ def _parse(y: Any, nodes: NDArray[Any], task: str, unlabeled: Any) -> Labels:
     if task == "auto":
         try:
             return parse_classes(y, nodes, unlabeled)
-        except OtherTaskError as error:
-            task = error.task
+        except SuffuseError as error:
+            if error.code != "wrong_task":
+                raise
+            task = error.details["task"]
     if task == "classes":
         return parse_classes(y, nodes, unlabeled)
     return parse_values(y, nodes) if task == "values" else parse_tags(y, nodes)
