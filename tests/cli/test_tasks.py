@@ -149,6 +149,7 @@ def test_results_are_no_features_but_their_namesakes_are(run, labels, options):
         ("label --min-confidence 0.5", "--min-confidence does not apply to values"),
         ("label --task tags --class-prior a=1", "--class-prior does not apply to tags"),
         ("label --task classes --tag-separator ;", "--tag-separator does not apply to classes"),
+        ("suggest --task values --tag-separator ;", "--tag-separator does not apply to values"),
         ("review", "suffuse review needs classes"),
         ("review --task values", "suffuse review needs classes"),
     ],
@@ -165,7 +166,7 @@ def test_audit_finds_a_wrong_value(run):
     assert (suspect.row, suspect.given) == (7, 900)
     assert AMOUNTS.min() < suspect.suggested < AMOUNTS.max()
     found = sf.find_label_errors(pd.read_csv("t.csv"), "y")
-    assert suspect.suggested == pytest.approx(found.suggested[0], abs=0.01)
+    assert suspect.suggested == found.suggested[0].round(3)
 
 
 def test_audit_finds_a_wrong_tag_and_writes_tags_as_they_came(run):

@@ -50,11 +50,11 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     summary.add("Checked", text, n_checked=len(labels), n_disputed=n_disputed)
 
     top = slice(args.top)
-    verdicts = {
+    columns = {
         "given": label_column(found.given[top], labels),
         "suggested": label_column(found.suggested[top], labels),
         "score": pa.array(found.score[top].round(4)),
     }
-    table = with_columns(given.excerpt(found.rows[top]), verdicts)
+    table = with_columns(given.excerpt(found.rows[top]), columns)
     write_table(table, args.output)
     summary.finish(f"{count(table.num_rows, given.unit)}, most suspect first,", args.output)

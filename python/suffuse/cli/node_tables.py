@@ -9,6 +9,7 @@ from suffuse._base.errors import InputError
 from suffuse._base.files import check_replaceable
 from suffuse._base.wording import count, listing
 from suffuse.cli.graph_inputs import load_graph
+from suffuse.cli.remedies import revised
 from suffuse.cli.summary import Summary
 from suffuse.graph import Graph, SignedGraph
 from suffuse.io import (
@@ -53,7 +54,7 @@ def load_signed_network(
         if "option" not in error.details:
             raise
         remedy = f"{error.remedy} (here such options reach only the edges, so correct this file)"
-        raise InputError(error.problem, remedy, code=error.code, **error.details) from None
+        raise revised(error, error.problem, remedy) from None
     rows, columns = table.data.shape
     summary.add("Read", f"{count(rows, 'row')} and {count(columns, 'column')} of {table.name}")
     for note in table.notes:

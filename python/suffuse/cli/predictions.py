@@ -334,7 +334,9 @@ def basis_of(labels: Labels) -> str:
 def label_column(answers: np.ndarray, labels: Labels) -> pa.Array:
     """Classes, values or lists of tags as a column, in the form that `labels` had in the input."""
     if labels.task == "values":
-        return pa.array(answers, from_pandas=True)
+        given = labels.values[:, 0]
+        rounded = _rounded(answers, given.min(), given.max())
+        return pa.array(np.where(np.isin(answers, given), answers, rounded))
     if labels.task == "tags":
         has_tag = np.zeros((len(answers), len(labels.classes)), bool)
         columns = {tag: column for column, tag in enumerate(labels.classes.tolist())}

@@ -1,4 +1,4 @@
-"""`suffuse suggest`: the rows that are best worth labelling next."""
+"""`suffuse suggest`: the rows that are most useful to label next."""
 
 import argparse
 
@@ -18,8 +18,8 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
     parser = options.add_command(
         commands,
         "suggest",
-        summary="choose the rows that are best worth labelling next",
-        description="Choose the rows that are best worth labelling next. Writes them, best first."
+        summary="choose the rows that are most useful to label next",
+        description="Choose the rows that are most useful to label next. Writes them, best first."
         "\nWith no labels yet, leave out --target and --labels."
         "\nFill in the output, and give it to any command as one more --labels.",
         examples=_EXAMPLES,
@@ -45,8 +45,11 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     import pyarrow as pa
 
     from suffuse.cli.labelled_inputs import load_labelled
+    from suffuse.cli.predictions import check_task_options
     from suffuse.io import check_writable, with_columns, write_table
 
+    if args.task is not None:
+        check_task_options(args.task, args)
     check_writable(args.output)
     given = load_labelled(args, summary)
     y, task = given.labels, given.labels.task

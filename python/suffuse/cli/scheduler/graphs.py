@@ -10,6 +10,7 @@ import dask.dataframe as dd
 import numpy as np
 
 from suffuse import distributed
+from suffuse._base.errors import InputError
 from suffuse._base.wording import count
 from suffuse.cli.options import running
 from suffuse.cli.scheduler.session import connected, read_parquet, tables_of
@@ -28,7 +29,9 @@ def rank(args: argparse.Namespace, summary: Summary) -> None:
             nodes = nodes_among(edges, args.personalize)
             if (places := find_nodes(args.personalize, nodes)).min() < 0:
                 name = args.personalize[places.argmin()]
-                raise ValueError(f"--personalize names {name!r}, which is not a node")
+                raise InputError(
+                    f"--personalize names {name!r}, which is not a node", code="unknown_node"
+                )
             restarts = dict.fromkeys(nodes.tolist(), 1.0)
         scores = distributed.pagerank(
             edges,
@@ -67,7 +70,7 @@ def load_edges(
     names, weight = list(frame.columns), None if args.unweighted else args.weight or "auto"
     top = next((rows for part in frame.partitions if len(rows := part.head(_SAMPLE_ROWS))), None)
     if top is None:
-        raise ValueError(f"{args.graph} has no rows")
+        raise InputError(f"{args.graph} has no rows", code="no_rows")
     sample = [list(map(str, row)) for row in top.itertuples(index=False)]
     wanted = Wanted(args.source_column, args.target_column, weight)
     used = choose_columns(args.graph, names, sample, wanted, has_header=True)

@@ -1,6 +1,8 @@
 """The connection to a cluster, and the way of tables to and from it."""
 
 import argparse
+import errno
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -9,6 +11,7 @@ import dask.dataframe as dd
 import pyarrow as pa
 from distributed import Client, KilledWorker
 
+from suffuse._base.errors import InputError
 from suffuse._base.wording import count
 from suffuse.cli.summary import Summary
 from suffuse.io import Table, check_writable
@@ -22,28 +25,40 @@ def connected(args: argparse.Namespace, summary: Summary) -> Iterator[None]:
         args.usage_error("--scheduler is empty; give an address such as tcp://HOST:8786")
     with Client(args.scheduler) as client:
         if not (n_workers := len(client.nthreads())):
-            raise ValueError(f"the scheduler at {args.scheduler} has no workers; start some first")
+            raise InputError(
+                f"the scheduler at {args.scheduler} has no workers",
+                "start some first",
+                code="no_workers",
+            )
         summary.add("Cluster", f"{count(n_workers, 'worker')} at {args.scheduler}")
         try:
             yield
         except KilledWorker as error:
-            raise ValueError(
-                f"workers died again and again; they may lack memory: {error}"
+            raise InputError(
+                "workers died repeatedly", f"they may lack memory: {error}", code="workers_died"
             ) from None
 
 
 def read_parquet(path: str, **keywords: Any) -> dd.DataFrame:
     """A Parquet file or a folder of them, in a place that the workers can read too."""
     if path == "-":
-        raise ValueError("workers cannot read standard input; with --scheduler, name Parquet files")
+        raise InputError(
+            "workers cannot read standard input",
+            "with --scheduler, name Parquet files",
+            code="bad_argument",
+        )
     try:
         frame = dd.read_parquet(path, **keywords)
     except FileNotFoundError:
-        raise ValueError(f"{path}: No such file or directory") from None
+        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path) from None
     except (pa.ArrowException, ValueError) as error:
-        raise ValueError(f"--scheduler needs Parquet, and cannot read {path}: {error}") from None
+        raise InputError(
+            f"--scheduler needs Parquet, and cannot read {path}: {error}", code="unreadable_file"
+        ) from None
     if frame.columns.empty:
-        raise ValueError(f"--scheduler needs Parquet, and {path} holds none")
+        raise InputError(
+            f"--scheduler needs Parquet, and {path} holds none", code="unreadable_file"
+        )
     return frame
 
 
