@@ -71,7 +71,7 @@ def test_a_call_works_after_fork(entry):
 
 
 @linux_only
-@each()
+@each(lambda entry: entry.name != "read_labels")  # Arrow reads tables on threads of its own.
 def test_a_call_works_when_no_thread_can_be_started(entry):
     import resource
 

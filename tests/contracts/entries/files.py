@@ -24,6 +24,8 @@ def labelled_from_a_file(data, **options):
         return sf.label(data, sf.read_labels(path, data), **options).proba
 
 
+TYPES = ["Labels"]
+
 ENTRIES = [
     Entry("read_graph", "graph", saved_and_read),
     Entry("read_labels", "features", labelled_from_a_file),
