@@ -10,7 +10,7 @@ from suffuse._base.wording import count
 from suffuse.cli.options import text_format
 from suffuse.cli.summary import Summary
 from suffuse.graph import SignedGraph
-from suffuse.io import Wanted, read_graph_file, source_name
+from suffuse.io import EdgeColumns, read_graph_file, source_name
 
 
 def load_graph(
@@ -20,7 +20,7 @@ def load_graph(
     pa.set_cpu_count(Runtime(args.jobs).n_threads)
     weight = None if args.unweighted else args.weight or "auto"
     signed = getattr(args, "objective", None) == "cpm"
-    columns = Wanted(args.source_column, args.target_column, weight, signed)
+    columns = EdgeColumns(args.source_column, args.target_column, weight, signed)
     file = read_graph_file(
         path,
         args.directed,

@@ -4,7 +4,7 @@ from suffuse._base.keys import find_nodes, texts
 from suffuse.io.arrays import array_batches, read_array, read_matrix, read_node_features
 from suffuse.io.csv_text import csv_bytes, csv_lines, unescape_formulas
 from suffuse.io.folders import images_in
-from suffuse.io.graphs.edge_columns import Wanted, choose_columns, describe_columns, named_ends
+from suffuse.io.graphs.edge_columns import EdgeColumns, choose_columns, describe_columns, named_ends
 from suffuse.io.graphs.graphml_writer import is_graphml, write_graphml
 from suffuse.io.graphs.node_tables import NodeTable
 from suffuse.io.graphs.reader import read_graph, read_graph_file
@@ -25,13 +25,13 @@ from suffuse.io.sources import source_name
 from suffuse.io.tables import OpenTable, Table, TextFormat, open_table, read_table
 
 __all__ = [
+    "EdgeColumns",
     "MultilabelData",
     "NodeTable",
     "OpenTable",
     "SuggestionSource",
     "Table",
     "TextFormat",
-    "Wanted",
     "array_batches",
     "check_writable",
     "choose_columns",

@@ -15,7 +15,7 @@ from suffuse._base.wording import count
 from suffuse.cli.options import running
 from suffuse.cli.scheduler.session import connected, read_parquet, tables_of
 from suffuse.cli.summary import Summary
-from suffuse.io import Wanted, choose_columns, describe_columns, find_nodes, write_tables
+from suffuse.io import EdgeColumns, choose_columns, describe_columns, find_nodes, write_tables
 
 _SAMPLE_ROWS = 20
 
@@ -72,7 +72,7 @@ def load_edges(
     if top is None:
         raise InputError(f"{args.graph} has no rows", code="no_rows")
     sample = [list(map(str, row)) for row in top.itertuples(index=False)]
-    wanted = Wanted(args.source_column, args.target_column, weight)
+    wanted = EdgeColumns(args.source_column, args.target_column, weight)
     used = choose_columns(args.graph, names, sample, wanted, has_header=True)
     for topic, note in describe_columns(names, used):
         summary.add(topic, note)

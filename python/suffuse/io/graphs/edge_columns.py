@@ -40,7 +40,7 @@ _ROW_ID = re.compile(r"(edge|row|record)?(id|no|number|index)|row|edge")
 
 
 @dataclass(frozen=True)
-class Wanted:
+class EdgeColumns:
     """The columns that the user named. A weight of "auto" is detected, and None ignores weights."""
 
     source: str | None = None
@@ -89,7 +89,7 @@ def named_ends(names: Sequence[str]) -> list[int]:
 
 
 def choose_columns(
-    file: str, names: list[str], sample: list[list[str]], wanted: Wanted, has_header: bool
+    file: str, names: list[str], sample: list[list[str]], wanted: EdgeColumns, has_header: bool
 ) -> list[int]:
     """The positions of the source, the target and any weight, given a `sample` of the rows."""
     position = partial(find_column, names, source=file)

@@ -9,7 +9,7 @@ from itertools import takewhile
 
 from suffuse._base.errors import InputError
 from suffuse._base.wording import fold
-from suffuse.io.graphs.edge_columns import Wanted, choose_columns, is_value, named_ends
+from suffuse.io.graphs.edge_columns import EdgeColumns, choose_columns, is_value, named_ends
 from suffuse.io.graphs.source import GraphSource
 from suffuse.io.tables.layout import (
     Row,
@@ -189,7 +189,7 @@ def _has_row_numbers(rows: list[Row]) -> bool:
 
 
 def _find_start(
-    rows: list[Row], header: bool | None, wanted: Wanted, may_skip: bool
+    rows: list[Row], header: bool | None, wanted: EdgeColumns, may_skip: bool
 ) -> tuple[int, bool]:
     """The first row that is no title, and whether it is a header."""
     width = _width(rows[len(rows) // 2 :])

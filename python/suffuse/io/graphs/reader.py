@@ -14,7 +14,7 @@ from suffuse._base.errors import InputError, InputTypeError
 from suffuse._base.runtime import Runtime
 from suffuse.graph import Graph
 from suffuse.io.graphs import edge_lists, gml, graphml, matrices, pajek
-from suffuse.io.graphs.edge_columns import Wanted
+from suffuse.io.graphs.edge_columns import EdgeColumns
 from suffuse.io.graphs.source import GraphFile, GraphSource
 from suffuse.io.sources import opener, reading_errors, source_name
 from suffuse.io.tables import (
@@ -138,7 +138,7 @@ def read_graph(
     text = _check_text_format(
         TextFormat(separator, skip_rows, decimal, encoding, sheet, header, quotes)
     )
-    columns = Wanted(source, target, weight)
+    columns = EdgeColumns(source, target, weight)
     return read_graph_file(
         os.fspath(path), directed, format, columns, comments, text, n_jobs
     ).graph.positive
@@ -148,7 +148,7 @@ def read_graph_file(
     path: str,
     directed: bool | None,
     file_format: str | None,
-    columns: Wanted,
+    columns: EdgeColumns,
     comments: bool | None,
     text: TextFormat,
     n_jobs: int | None,

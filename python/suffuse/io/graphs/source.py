@@ -9,7 +9,7 @@ import pyarrow as pa
 from suffuse._base.checks import check_memory
 from suffuse._base.errors import InputError
 from suffuse.graph import MAX_SIZE, SignedGraph
-from suffuse.io.graphs.edge_columns import Wanted
+from suffuse.io.graphs.edge_columns import EdgeColumns
 from suffuse.io.tables import TextFormat
 
 # A topic and a text for each line of the summary.
@@ -31,7 +31,7 @@ class GraphSource:
     open: Callable[[], pa.NativeFile]
     directed: bool | None
     assume_directed: bool
-    columns: Wanted
+    columns: EdgeColumns
     comments: bool | None
     text: TextFormat
     n_threads: int
