@@ -89,6 +89,26 @@ def test_checks_and_precision_give_the_local_answer(run, precision, accepts):
     pd.testing.assert_frame_equal(found, run(arguments, local=True), atol=5e-3)
 
 
+@pytest.mark.parametrize(
+    ("labels", "options"),
+    [
+        ((POINTS[:, 0] * 1.5).tolist(), "--task values"),
+        ([["sea;sun", "town"][group] for group in GROUPS], "--tag-separator ; --proba"),
+        ([[["sea", "sun"], ["town"]][group] for group in GROUPS], ""),
+        ([["near", "far"][group] for group in GROUPS], "--proba --min-confidence 0.6"),
+    ],
+    ids=["values", "joined tags", "lists of tags", "classes"],
+)
+def test_every_task_writes_the_local_columns(run, labels, options):
+    table = pd.DataFrame(POINTS, columns=["u", "v"]).assign(y=labels[:20] + [None] * 20)
+    table.to_parquet("rows.parquet")
+    arguments = f"label rows.parquet --target y {options} -o"
+    run(f"{arguments} cluster.parquet"), run(f"{arguments} local.parquet", local=True)
+    found, local = pd.read_parquet("cluster.parquet"), pd.read_parquet("local.parquet")
+    pd.testing.assert_frame_equal(found, local, atol=2e-2)
+    assert found.predicted.notna().all()
+
+
 def test_what_has_no_distributed_form_is_refused(run, capfd):
     Path("g.csv").write_text("a,b\nb,c\n")
     assert "needs Parquet" in run("rank g.csv", code=1)

@@ -16,7 +16,7 @@ import suffuse as sf
 from suffuse import distributed as sfd
 from suffuse._base.runtime import ProgressBar
 from suffuse.distributed import _graph
-from suffuse.distributed._edges import survey
+from suffuse.distributed._edges import check_edges
 
 
 def random_edges(weighted=True, named=False, n_nodes=40, n_edges=160):
@@ -147,10 +147,10 @@ def test_lpa_equals_the_local_one(client, weighted, directed, options):
 
 def test_a_block_receives_only_the_rows_that_it_needs(client):
     edges = pd.DataFrame({"source": range(99), "target": range(1, 100)})
-    graph = _graph.partition(survey(lazy(edges)), n_blocks=3)
+    graph = _graph.partition(check_edges(lazy(edges)), n_blocks=3)
     left, right = graph.bounds[1:3]
-    heard = [[graph.bounds[i] + rows.result() for i, rows in route] for route in graph.routes]
-    assert [np.concatenate(rows).tolist() for rows in heard] == [
+    received = [[graph.bounds[i] + rows.result() for i, rows in route] for route in graph.routes]
+    assert [np.concatenate(rows).tolist() for rows in received] == [
         [left],
         [left - 1, right],
         [right - 1],
@@ -159,7 +159,7 @@ def test_a_block_receives_only_the_rows_that_it_needs(client):
 
 def test_a_block_that_was_spilled_to_disk_can_be_multiplied(client):
     edges = pd.DataFrame({"source": [0, 1], "target": [1, 2], "weight": [1, 0.5]})
-    [block] = _graph.partition(survey(lazy(edges)), n_blocks=1).blocks
+    [block] = _graph.partition(check_edges(lazy(edges)), n_blocks=1).blocks
     buffers = []
     head = pickle.dumps(block.result(), 5, buffer_callback=buffers.append)
     misaligned = [memoryview(b"-" + bytes(buffer))[1:] for buffer in buffers]

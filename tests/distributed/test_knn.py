@@ -10,8 +10,8 @@ from scipy import sparse
 import suffuse as sf
 from suffuse._base.runtime import Runtime
 from suffuse.distributed import knn_graph
-from suffuse.distributed._search.cells import around_centroids
-from suffuse.distributed._search.rows import read_rows
+from suffuse.distributed._search import find_cells
+from suffuse.distributed._table import read_numbers
 
 pytestmark = pytest.mark.usefixtures("client")
 
@@ -66,9 +66,9 @@ def test_a_poor_recall_is_measured_and_warned_of():
     assert edges.attrs["recall"] == pytest.approx((true > 0).mean(), abs=0.04)
 
 
-def test_copies_of_one_row_do_not_crowd_a_cell():
+def test_duplicates_of_one_row_do_not_crowd_a_cell():
     X = np.zeros((4000, 2))
-    cells = around_centroids(read_rows(da.from_array(X), "euclidean"), 200, 3, seed=0)
+    cells = find_cells(read_numbers(da.from_array(X)), 200, 3, seed=0)
     assert np.bincount(cells.of(X, np.arange(4000), Runtime(1)).ravel()).max() <= 500
 
 

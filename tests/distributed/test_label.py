@@ -12,8 +12,7 @@ from sklearn.datasets import load_digits
 from sklearn.tree import DecisionTreeClassifier
 
 import suffuse as sf
-from suffuse.distributed import _backend, _chebyshev, label
-from suffuse.distributed._search import rows
+from suffuse.distributed import _backend, _table, label, label_tags, label_values
 
 pytestmark = pytest.mark.usefixtures("client")
 
@@ -42,7 +41,7 @@ def test_edges_get_the_local_answer(monkeypatch):
     weight = np.r_[rng.random(904), 0]
     edges = pd.DataFrame({"source": names[0], "target": names[1], "weight": weight})
     y = {f"n{node}": "abc"[node % 3] for node in [*range(25), 200]}
-    monkeypatch.setattr(_chebyshev, "_CELLS_PER_BLOCK", 800)  # The folds then take two passes.
+    monkeypatch.setattr(_backend, "_CELLS_PER_BLOCK", 800)  # The folds then take two passes.
     frame = label(dd.from_pandas(edges, npartitions=3), y, directed=True, proba=True)
     local = sf.label(sf.Graph.from_edges(*names, weight, directed=True), y)
     ours = assert_same_labelling(frame, local).set_index("node")
@@ -82,7 +81,7 @@ def test_accuracy_is_within_a_point_of_the_local_call(load):
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
-def test_a_frame_with_text_dates_gaps_and_copies_gets_the_local_answer(metric):
+def test_a_frame_with_text_dates_gaps_and_duplicates_gets_the_local_answer(metric):
     rng, group = np.random.default_rng(2), np.arange(60) % 2
     table = pd.DataFrame(
         {
@@ -103,12 +102,32 @@ def test_a_frame_with_text_dates_gaps_and_copies_gets_the_local_answer(metric):
     assert frame.attrs["columns"] == local.columns
 
 
+def test_wide_embeddings_get_the_local_answer_under_the_cosine_metric():
+    rng, truth = np.random.default_rng(6), np.arange(240) % 3
+    X = (0.3 * rng.normal(size=(3, 80))[truth] + rng.normal(size=(240, 80))).astype(np.float32)
+    X[100], X[101] = 0, 2 * X[50]
+    y = dict(enumerate(truth[:30]))
+    frame = label(da.from_array(X, chunks=(90, -1)), y, metric="cosine", proba=True, cell_rows=160)
+    assert_same_labelling(frame, sf.label(X, y, metric="cosine"))
+
+
+@pytest.mark.parametrize("repeats", [[2] * 8 + [1] * 112, [3] * 60, [12] * 25])
+def test_near_duplicates_are_grouped_or_merged_as_on_one_machine(repeats):
+    rng = np.random.default_rng(7)
+    truth = np.repeat(np.arange(len(repeats)) % 2, repeats)
+    X = np.repeat(rng.normal(size=(len(repeats), 6)), repeats, axis=0) + 2 * truth[:, None]
+    X += 1e-6 * rng.normal(size=X.shape)
+    y = dict(enumerate(truth[: sum(repeats[:12])]))
+    frame = label(da.from_array(X, chunks=(70, -1)), y, proba=True, n_blocks=1)
+    assert_same_labelling(frame, sf.label(X, y))
+
+
 def test_a_sample_finds_the_ids_and_bridges_the_near_islands(monkeypatch):
-    monkeypatch.setattr(rows, "_SAMPLE_ROWS", (60, 60))
+    monkeypatch.setattr(_table, "_SAMPLE_ROWS", (60, 60))
     island = np.arange(300) // 75
     x = np.random.default_rng(3).random(300) + np.array([0, 1.5, 3, 1000])[island]
     table = dd.from_dict({"n": np.arange(300), "x": x}, npartitions=3)
-    frame = label(table, {0: "a"}, scale="none")
+    frame = label(table, {0: "a"}, scale="none", abstain=False)
     assert frame.attrs["columns"]["n"].kind == "left out"
     assert frame.compute().reached.tolist() == (island < 3).tolist()
 
@@ -122,11 +141,53 @@ def test_a_classifier_of_the_user_is_mapped_over_the_blocks():
     assert next(iter(frame.attrs["blend"])) == "DecisionTreeClassifier"
 
 
+def test_values_of_a_column_get_the_local_answer():
+    rng = np.random.default_rng(8)
+    table = pd.DataFrame(rng.normal(size=(120, 3)), columns=["a", "b", "c"])
+    table["price"] = (10 * table.a + table.b**2).where(table.index < 40)
+    table.loc[100, ["a", "b", "c"]], table.loc[101] = table.loc[3, ["a", "b", "c"]], None
+    frame, local = label_values(dd.from_pandas(table, 3), "price"), sf.label_values(table, "price")
+    pd.testing.assert_frame_equal(frame.compute(), local.to_frame(), atol=0.02)
+    assert frame.attrs["expected_r2"] == pytest.approx(local.model.expected_r2, abs=1e-3)
+
+
+def test_tags_of_a_graph_get_the_local_answer():
+    source = np.r_[np.arange(39), 50]
+    edges = dd.from_dict({"source": source, "target": source + 1}, npartitions=2)
+    y = {0: ["sea", "sun"], 9: ["sea"], 28: [], 39: ["town"]}
+    frame = label_tags(edges, y, proba=True)
+    ours, local = frame.compute(), sf.label_tags(sf.Graph.from_edges(source, source + 1), y)
+    assert ours.tags.tolist() == local.tags.tolist()
+    assert ours.reached.tolist() == [True] * 40 + [False] * 2
+    np.testing.assert_allclose(
+        ours[["proba_sea", "proba_sun", "proba_town"]], local.proba, atol=5e-3
+    )
+
+
+def test_checks_amid_bulk_labels_are_dropped_as_on_one_machine():
+    x = np.sort(np.random.default_rng(9).normal(size=(200, 1)), axis=0)
+    checks, y = list(range(5, 200, 10)), (x[:, 0] > -0.5).astype(int)
+    suggested = sorted(set(range(80)) - set(checks))
+    y, options = {row: y[row] for row in checks + suggested}, {"suggested": suggested}
+    frame = label(da.from_array(x, chunks=70), y, checks=checks, proba=True, **options)
+    local = sf.label(x, y, checks=checks, **options)
+    assert_same_labelling(frame, local)
+    assert frame.attrs["accuracy_interval"] == pytest.approx(local.accuracy_interval)
+    assert len(local.model.assessment.calibration.errors) < len(checks)
+
+
+@pytest.mark.parametrize("function", [label_values, label_tags])
+@pytest.mark.parametrize("option", ["features", "class_prior", "unlabeled"])
+def test_values_and_tags_refuse_an_option_by_its_name(function, option):
+    with pytest.raises(ValueError, match=f"^{option} "):
+        function(da.eye(2), [1, None], **{option: [1]})
+
+
 def test_a_table_fetches_no_row_twice():
     values = np.arange(20.0).reshape(10, 2)
-    table = _backend.Table(da.from_array(values, chunks=(4, 2)))
+    table = _table.read_numbers(da.from_array(values, chunks=(4, 2)))
     table[np.array([7, 2])]
-    table.array = -table.array
+    table.blocks = [-block for block in table.blocks]
     assert table[np.array([7, 5, 2, 7])].tolist() == [[14, 15], [-10, -11], [4, 5], [14, 15]]
 
 

@@ -38,8 +38,6 @@ def label_options(args: argparse.Namespace) -> LabelOptions:
     separator, needs_classes = getattr(args, "tag_separator", None), None
     if args.command in ("review", "cluster"):
         needs_classes = f"suffuse {args.command}"
-    elif getattr(args, "scheduler", None) is not None:
-        needs_classes = "--scheduler"
     if needs_classes and args.task not in (None, "classes"):
         args.usage_error(f"{needs_classes} needs classes, not --task {args.task}")
     return LabelOptions(
@@ -49,7 +47,7 @@ def label_options(args: argparse.Namespace) -> LabelOptions:
         task=args.task or ("tags" if separator else None),
         decimal=args.decimal,
         tag_separator=separator,
-        prefers_classes=args.command != "label" or needs_classes is not None,
+        prefers_classes=args.command != "label",
         needs_classes=needs_classes,
     )
 

@@ -60,9 +60,7 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     if args.save_model in ("", "-"):
         args.usage_error("--save-model needs the name of a file")
     if args.scheduler is not None:
-        options.refuse_with_scheduler(
-            args, "save_model", "features", "class_prior", "proba", "tag_separator", "embed"
-        )
+        options.refuse_with_scheduler(args, "save_model", "features", "class_prior")
         if (args.data or "").lower().endswith(".npz"):
             args.usage_error("a sparse .npz file has no distributed form; leave out --scheduler")
         from suffuse.cli.scheduler.labelling import label

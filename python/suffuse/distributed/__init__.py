@@ -10,11 +10,22 @@ except ImportError as error:
         name=error.name,
     ) from error
 
-from suffuse.distributed._encoding import encode_blocks as encode_blocks
+from suffuse.distributed._edges import check_edges as check_edges
+from suffuse.distributed._inputs import encode_blocks as encode_blocks
 from suffuse.distributed._knn_graph import knn_graph
-from suffuse.distributed._label import label
+from suffuse.distributed._label import label, label_tags, label_values
+from suffuse.distributed._label import label_blocks as label_blocks
 from suffuse.distributed._lpa import lpa
 from suffuse.distributed._pagerank import pagerank
 from suffuse.distributed._propagate import label_propagation, label_spreading
 
-__all__ = ["knn_graph", "label", "label_propagation", "label_spreading", "lpa", "pagerank"]
+__all__ = [
+    "knn_graph",
+    "label",
+    "label_propagation",
+    "label_spreading",
+    "label_tags",
+    "label_values",
+    "lpa",
+    "pagerank",
+]

@@ -1,11 +1,12 @@
-"""What all tasks need of Dask: a client, and values whose size the scheduler can see."""
+"""Helpers for Dask: finding the client, waiting for tasks, and values with a known size."""
 
 from typing import Any
 
 import numpy as np
 from dask.sizeof import sizeof
-from distributed import Client, get_client, get_worker
+from distributed import Client, Future, as_completed, get_client, get_worker
 
+from suffuse._base.errors import InputError, InputTypeError
 from suffuse._base.runtime import Runtime
 
 
@@ -27,12 +28,16 @@ def find_client(client: Any) -> Client:
     if isinstance(client, Client):
         return client
     if client is not None:
-        raise TypeError(f"client must be a dask.distributed.Client, not {client!r:.60}")
+        raise InputTypeError(
+            f"client must be a dask.distributed.Client, not {client!r:.60}", code="bad_type"
+        )
     try:
         return get_client()
     except ValueError:
-        raise ValueError(
-            "no Dask client is running; connect with dask.distributed.Client(ADDRESS) first"
+        raise InputError(
+            "no Dask client is running",
+            "connect with dask.distributed.Client(ADDRESS) first",
+            code="no_cluster",
         ) from None
 
 
@@ -43,10 +48,24 @@ def workers_of(client: Client) -> dict[str, dict[str, Any]]:
 
 
 def task_runtime(n_jobs: int | None) -> Runtime:
-    """The threads of one task: by default its worker's, as a worker has one block at a time."""
+    """The threads of one task: by default all of its worker's, which runs one block at a time."""
     return Runtime(get_worker().state.nthreads if n_jobs is None else n_jobs)
 
 
-def no_distributed_form(option: str, advice: str) -> ValueError:
+def wait_for(futures: list[Future], stage: str, progress: bool) -> None:
+    """Return once all `futures` are done, or raise the first error among them."""
+    bar = Runtime(1, progress).bar
+    for n_done, future in enumerate(as_completed(futures), 1):
+        if future.status == "error":
+            future.result()
+        if bar is not None:
+            bar.show(stage, n_done, len(futures))
+    if bar is not None:
+        bar.close()
+
+
+def no_distributed_form(option: str, remedy: str) -> InputError:
     """The error for an option that only the local function has."""
-    return ValueError(f"{option} has no distributed form; {advice}")
+    return InputError(
+        f"{option} has no distributed form", remedy, code="no_distributed_form", argument=option
+    )

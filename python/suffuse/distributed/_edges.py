@@ -1,4 +1,4 @@
-"""The first pass over the edges: it names bad rows and finds the nodes."""
+"""The first pass over the edges: it checks every row and finds the nodes."""
 
 import os
 import re
@@ -14,12 +14,13 @@ from dask import delayed
 from distributed import Client
 from numpy.typing import NDArray
 
+from suffuse._base.errors import InputError, InputTypeError
 from suffuse.distributed._cluster import Sized, find_client
 from suffuse.graph import Names, as_names, distinct_names, factorize_edges, index_of, look_up
 
 _ENDS = ("source", "target")
 _PARTITION_BYTES = "32MiB"
-# The edges of each partition by which the blocks are balanced.
+# This many edges of each partition are sampled to balance the blocks.
 _SAMPLE = 512
 _FAN_IN = 8
 _SLOTS_PER_NODE = 8
@@ -27,28 +28,28 @@ _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}|__HIVE_DEFAULT_PARTITION__")
 
 
 @dataclass(frozen=True)
-class Summary:
-    """What is small about one partition of edges."""
+class PartitionSummary:
+    """The size of one partition of edges, a sample of its ends, and its first bad row."""
 
     n_rows: int
     largest_weight: float = 0.0
     sample: tuple[Names, Names] | None = None
-    fault: tuple[int, str] | None = None
+    error: InputError | None = None
 
 
 @dataclass(frozen=True)
-class Survey:
-    """Edges that were found sound. `partitions` are lazy, and are read again when needed."""
+class CheckedEdges:
+    """Edges that passed the checks. `partitions` are delayed, and are read again when needed."""
 
     client: Client
     partitions: list[Any]
-    summaries: list[Summary]
+    summaries: list[PartitionSummary]
     nodes: Names
     weighted: bool
 
 
 class Numbering(Sized):
-    """From names of nodes to their positions."""
+    """Maps the names of nodes to their positions."""
 
     def __init__(self, names: Names) -> None:
         self.names = names
@@ -88,8 +89,9 @@ def read_frame(argument: str, given: Any) -> Any:
             dataset=_partitioning(path),
         )
     if not isinstance(given, dd.DataFrame):
-        raise TypeError(
-            f"{argument} must be a Dask data frame or a Parquet path, not {type(given).__name__}"
+        raise InputTypeError(
+            f"{argument} must be a Dask data frame or a Parquet path, not {type(given).__name__}",
+            code="bad_type",
         )
     return given
 
@@ -107,46 +109,55 @@ def _partitioning(path: str) -> dict[str, Any]:
     return {"partitioning": {"flavor": "hive", "schema": pa.schema(types)}}
 
 
-def _with_alike_ends(frame: Any) -> Any:
-    """If one end in a file is text then both are, or 1 and "1" would be two nodes."""
+def _with_ends_of_one_type(frame: Any) -> Any:
+    """If one end is text, make both text. Otherwise 1 and "1" would be two nodes."""
     types = [getattr(frame[end].dtype, "categories", frame[end]).dtype for end in _ENDS]
     if sum(kind.kind in "iu" for kind in types) != 1 or any(kind.kind == "f" for kind in types):
         return frame
     return frame.astype(dict.fromkeys(_ENDS, "string"))
 
 
-def survey(edges: Any, client: Any = None, nodes: Any = None) -> Survey:
+def check_edges(edges: Any, client: Any = None, nodes: Any = None) -> CheckedEdges:
     """Check every edge, and name the nodes in the order of `Graph.from_edges`."""
     frame = read_frame("edges", edges)
     for end in _ENDS:
         if end not in frame.columns:
-            raise ValueError(
-                f"edges has no column {end!r}, only {list(frame.columns)}; "
-                "it needs source, target and perhaps weight"
+            raise InputError(
+                f"edges has no column {end!r}, only {list(frame.columns)}",
+                "it needs source, target and perhaps weight",
+                code="missing_column",
+                column=end,
             )
     if frame is not edges:
-        frame = _with_alike_ends(frame)
+        frame = _with_ends_of_one_type(frame)
     weighted = "weight" in frame.columns
     if weighted and frame["weight"].dtype.kind not in "biuf":
-        raise TypeError(f"the column weight holds {frame['weight'].dtype}; it must hold numbers")
+        raise InputTypeError(
+            f"the column weight holds {frame['weight'].dtype}",
+            "it must hold numbers",
+            code="not_numeric",
+        )
     nodes = None if nodes is None else distinct_names("nodes", nodes)
     client = find_client(client)
     partitions = frame[[*_ENDS, "weight"] if weighted else [*_ENDS]].to_delayed()
-    looks = [delayed(_look_at, nout=2)(partition) for partition in partitions]
-    names = [look[1] for look in looks]
+    results = [delayed(_summarize, nout=2)(partition) for partition in partitions]
+    names = [result[1] for result in results]
     while len(names) > 1:
         groups = range(0, len(names), _FAN_IN)
         names = [delayed(_merge)(names[first : first + _FAN_IN]) for first in groups]
-    *summaries, ends = client.compute([*(look[0] for look in looks), names[0]], sync=True)
+    *summaries, ends = client.compute([*(result[0] for result in results), names[0]], sync=True)
     first_row = 0
     for summary in summaries:
-        if summary.fault is not None:
-            raise ValueError(f"row {first_row + summary.fault[0]} of edges: {summary.fault[1]}")
+        if (error := summary.error) is not None:
+            row = first_row + error.row
+            raise InputError(
+                f"row {row} of edges: {error.problem}", error.remedy, code=error.code, row=row
+            )
         first_row += summary.n_rows
     found = _in_order(ends)
     if nodes is not None:
         _check_listed(found, nodes)
-    return Survey(client, partitions, summaries, found if nodes is None else nodes, weighted)
+    return CheckedEdges(client, partitions, summaries, found if nodes is None else nodes, weighted)
 
 
 def weights_of(partition: pd.DataFrame) -> NDArray[np.float64] | None:
@@ -156,14 +167,14 @@ def weights_of(partition: pd.DataFrame) -> NDArray[np.float64] | None:
     return partition["weight"].to_numpy(np.float64, na_value=np.nan)
 
 
-def _look_at(partition: pd.DataFrame) -> tuple[Summary, list[Names]]:
-    """The summary, and the distinct sources and targets if the partition has any to use."""
+def _summarize(partition: pd.DataFrame) -> tuple[PartitionSummary, list[Names]]:
+    """The summary, and the distinct sources and targets if the partition has valid edges."""
     weights = weights_of(partition)
-    fault = _first_fault(partition, weights)
-    if fault is not None or partition.empty:
-        return Summary(len(partition), fault=fault), []
+    error = _first_error(partition, weights)
+    if error is not None or partition.empty:
+        return PartitionSummary(len(partition), error=error), []
     sample = partition.iloc[:: -(-len(partition) // _SAMPLE)]
-    summary = Summary(
+    summary = PartitionSummary(
         len(partition),
         1.0 if weights is None else float(weights.max()),
         (np.array(sample["source"]), np.array(sample["target"])),
@@ -171,7 +182,7 @@ def _look_at(partition: pd.DataFrame) -> tuple[Summary, list[Names]]:
     return summary, [as_names(end, partition[end].unique()) for end in _ENDS]
 
 
-def _first_fault(partition: pd.DataFrame, weights: NDArray[Any] | None) -> tuple[int, str] | None:
+def _first_error(partition: pd.DataFrame, weights: NDArray[Any] | None) -> InputError | None:
     lacks_end = (partition["source"].isna() | partition["target"].isna()).to_numpy()
     is_bad = lacks_end if weights is None else lacks_end | ~(np.isfinite(weights) & (weights >= 0))
     if not is_bad.any():
@@ -179,8 +190,15 @@ def _first_fault(partition: pd.DataFrame, weights: NDArray[Any] | None) -> tuple
     row = int(is_bad.argmax())
     edge = tuple(partition[end].iloc[row : row + 1].tolist()[0] for end in _ENDS)
     if weights is None or lacks_end[row]:
-        return row, f"edge {edge} lacks an end; an edge needs both"
-    return row, f"edge {edge} has weight {weights[row]}; weights must be finite and not negative"
+        return InputError(
+            f"edge {edge} lacks an end", "an edge needs both", code="missing_node_name", row=row
+        )
+    return InputError(
+        f"edge {edge} has weight {weights[row]}",
+        "weights must be finite and not negative",
+        code="bad_weight",
+        row=row,
+    )
 
 
 def _merge(parts: list[list[Names]]) -> list[Names]:
@@ -197,4 +215,4 @@ def _in_order(ends: list[Names]) -> Names:
 
 def _check_listed(found: Names, nodes: Names) -> None:
     for name in found[~pd.Index(found).isin(nodes)][:1].tolist():
-        raise ValueError(f"an edge names {name!r}, which is not a node")
+        raise InputError(f"an edge names {name!r}, which is not a node", code="unknown_node")

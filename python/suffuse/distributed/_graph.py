@@ -17,9 +17,9 @@ from scipy.sparse.csgraph import connected_components
 
 from suffuse._base.checks import check_integer
 from suffuse._base.runtime import Runtime
-from suffuse.distributed._blocks import Block, Hears, Layout, build, split
+from suffuse.distributed._blocks import Block, Direction, Layout, build, split
 from suffuse.distributed._cluster import workers_of
-from suffuse.distributed._edges import Numbering, Survey
+from suffuse.distributed._edges import CheckedEdges, Numbering
 from suffuse.graph import Graph, Names, check_directed
 
 # Dask remembers the tasks of at most this many iterations.
@@ -38,9 +38,10 @@ class BlockGraph:
     client: Client
     nodes: Names
     layout: Layout
-    homes: list[str]
+    # The address of each block's worker.
+    addresses: list[str]
     blocks: list[Future]
-    # For each block, the blocks that it hears, each with the rows that it wants of them.
+    # For each block, the blocks that send it rows, each with the positions of those rows.
     routes: list[list[tuple[int, Future]]]
     halo_rows: int
     largest_weight: float
@@ -51,39 +52,41 @@ class BlockGraph:
 
     def map(self, task: Callable[..., Any], *arguments: Sequence[Any], **same: Any) -> list[Future]:
         """Run `task` for each block on the block's worker, with an entry of each argument."""
-        return _submit_all(self.client, self.homes, task, *arguments, **same)
+        return _submit_all(self.client, self.addresses, task, *arguments, **same)
 
     def split(self, values: NDArray[Any] | None) -> list[Any]:
         """Each block's part of an array that has a row for every node."""
         return [None if values is None else values[a:b] for a, b in pairwise(self.bounds)]
 
     def exchange(self, states: list[Future]) -> list[list[Future]]:
-        """For each block, the rows that it needs of the `offer` of the other blocks' states."""
-        speakers = [speaker for route in self.routes for speaker, _ in route]
-        homes, offers = [self.homes[i] for i in speakers], [states[i] for i in speakers]
+        """For each block, its halo: the rows that it needs of the other states' `outgoing`."""
+        senders = [sender for route in self.routes for sender, _ in route]
+        addresses, offers = [self.addresses[i] for i in senders], [states[i] for i in senders]
         wanted = [rows for route in self.routes for _, rows in route]
-        cuts = iter(_submit_all(self.client, homes, _cut, offers, wanted))
+        cuts = iter(_submit_all(self.client, addresses, _cut, offers, wanted))
         return [list(islice(cuts, len(route))) for route in self.routes]
 
     def read(self, states: list[Future], name: str) -> list[Any]:
-        """One small attribute of each state."""
+        """Bring one attribute of each state to the client."""
         return self.client.gather(self.map(_attribute, states, name=name))
 
     def checkpoint(self, states: list[Future], n_iter: int) -> list[Future]:
-        """The same states; now and then as new tasks, which lets Dask forget their past."""
+        """The same states, at intervals as new tasks, so that Dask can forget their history."""
         if n_iter == 0 or n_iter % CHECKPOINT_EVERY:
             return states
-        pairs = zip(self.homes, states, strict=True)
-        return [_submit(self.client, home, _identity, state.result()) for home, state in pairs]
+        pairs = zip(self.addresses, states, strict=True)
+        return [
+            _submit(self.client, address, _identity, state.result()) for address, state in pairs
+        ]
 
-    def frame(self, task: Callable[..., Any], *arguments: Any, meta: Any, **facts: Any) -> Any:
-        """The column `node`, then those that `task` gives for each block. `facts` go in `attrs`."""
+    def frame(self, task: Callable[..., Any], *arguments: Any, meta: Any, **attrs: Any) -> Any:
+        """The column `node`, then those that `task` gives for each block. `attrs` are added."""
         names = as_column(self.nodes)
         spans = list(pairwise(self.bounds))
         parts = self.map(_named, [names.iloc[a:b] for a, b in spans], self.map(task, *arguments))
         with dask.config.set({"dataframe.convert-string": False}):
             frame = dd.from_delayed(parts, meta=_named(names.iloc[:0], meta), verify_meta=False)
-        frame.attrs = {"n_nodes": len(self.nodes), "n_blocks": len(self.blocks), **facts}
+        frame.attrs = {"n_nodes": len(self.nodes), "n_blocks": len(self.blocks), **attrs}
         return frame
 
 
@@ -95,7 +98,7 @@ def as_column(values: NDArray[Any]) -> pd.Series:
 
 
 def edgeless(nodes: Names) -> Graph:
-    """The nodes alone, against which arguments are read as they are locally."""
+    """A graph without edges, so that arguments that name nodes are read by the local code."""
     graph = Graph(sparse.csr_array((len(nodes),) * 2), directed=True)
     return Graph._from_csr(graph.csr, directed=True, nodes=nodes)
 
@@ -115,77 +118,79 @@ def check_layout(directed: Any, n_blocks: Any, n_jobs: Any) -> None:
 
 
 def partition(
-    edges: Survey,
+    edges: CheckedEdges,
     *,
     directed: bool = False,
-    hears: Hears = "targets",
+    direction: Direction = "out",
     n_blocks: int | None = None,
     n_jobs: int | None = None,
 ) -> BlockGraph:
     """Build the blocks on the workers. The graph serves any number of solves."""
     client, workers = edges.client, workers_of(edges.client)
-    one_sided = directed and hears != "both"
+    one_sided = directed and direction != "both"
     n_blocks = n_blocks or _enough_blocks(edges, one_sided, workers)
-    homes = [list(workers)[number % len(workers)] for number in range(n_blocks)]
-    sides = [int(hears == "sources")] if one_sided else [0, 1]
+    addresses = [list(workers)[number % len(workers)] for number in range(n_blocks)]
+    sides = [int(direction == "in")] if one_sided else [0, 1]
     # A power of two divides exactly, so weights that were equal or unequal stay so.
     largest = max(summary.largest_weight for summary in edges.summaries)
     unit = math.ldexp(1, math.frexp(largest)[1] - 1)
-    layout = Layout(_balance(edges, sides, n_blocks), bool(directed), hears, unit, n_jobs)
+    layout = Layout(_balance(edges, sides, n_blocks), bool(directed), direction, unit, n_jobs)
 
-    numbering = _submit(client, homes[0], Numbering, edges.nodes)
-    deal = dask.delayed(split, nout=n_blocks)
+    numbering = _submit(client, addresses[0], Numbering, edges.nodes)
+    split_later = dask.delayed(split, nout=n_blocks)
     constant = dask.delayed(layout, traverse=False)
-    dealt = [deal(part, numbering, constant) for part in edges.partitions]
-    pieces = client.compute([piece for part in dealt for piece in part])
-    mirrored = True
+    by_partition = [split_later(part, numbering, constant) for part in edges.partitions]
+    pieces = client.compute([piece for part in by_partition for piece in part])
+    symmetric = True
     if edges.weighted and not directed:
         imbalances = client.gather(client.map(_attribute, pieces, name="imbalance"))
-        mirrored = sum(imbalances) % 2**64 == 0
+        symmetric = sum(imbalances) % 2**64 == 0
     waiting = {number: pieces[number::n_blocks] for number in range(n_blocks)}
     del pieces
     blocks: list[Future] = []
     outlines = []
-    # One block per worker at a time, or workers would fetch the pieces of all theirs at once.
+    # One block per worker at a time, or workers would fetch the pieces of all their blocks at once.
     for first in range(0, n_blocks, len(workers)):
         wave = range(first, min(first + len(workers), n_blocks))
         blocks += [
-            _submit(client, homes[i], build, i, waiting.pop(i), layout, mirrored) for i in wave
+            _submit(client, addresses[i], build, i, waiting.pop(i), layout, symmetric) for i in wave
         ]
-        outlines += client.gather([_submit(client, homes[i], _outline, blocks[i]) for i in wave])
+        outlines += client.gather(
+            [_submit(client, addresses[i], _outline, blocks[i]) for i in wave]
+        )
 
     counts = np.array([counts for counts, _ in outlines])
     np.fill_diagonal(counts, 0)
-    routes = _routes(client, homes, blocks, counts, layout)
+    routes = _routes(client, addresses, blocks, counts, layout)
     heaviest = max(weight for _, weight in outlines) or 1.0
     return BlockGraph(
-        client, edges.nodes, layout, homes, blocks, routes, int(counts.sum()), heaviest
+        client, edges.nodes, layout, addresses, blocks, routes, int(counts.sum()), heaviest
     )
 
 
 def _routes(
-    client: Client, homes: list[str], blocks: list[Future], counts: NDArray[Any], layout: Layout
+    client: Client, addresses: list[str], blocks: list[Future], counts: NDArray[Any], layout: Layout
 ) -> list[list[tuple[int, Future]]]:
     """Tell each block, once, which of its rows each other block wants."""
-    listeners, speakers = (side.tolist() for side in np.nonzero(counts))
-    asking = [blocks[i] for i in listeners], speakers, layout.bounds[speakers].tolist()
-    wanted = _submit_all(client, [homes[i] for i in listeners], _wanted, *asking)
-    wanted = _submit_all(client, [homes[i] for i in speakers], _identity, wanted)
+    receivers, senders = (side.tolist() for side in np.nonzero(counts))
+    asking = [blocks[i] for i in receivers], senders, layout.bounds[senders].tolist()
+    wanted = _submit_all(client, [addresses[i] for i in receivers], _wanted, *asking)
+    wanted = _submit_all(client, [addresses[i] for i in senders], _identity, wanted)
     routes: list[list[tuple[int, Future]]] = [[] for _ in blocks]
-    for listener, speaker, rows in zip(listeners, speakers, wanted, strict=True):
-        routes[listener].append((speaker, rows))
+    for receiver, sender, rows in zip(receivers, senders, wanted, strict=True):
+        routes[receiver].append((sender, rows))
     return routes
 
 
-def _enough_blocks(edges: Survey, one_sided: bool, workers: dict[str, dict[str, Any]]) -> int:
-    """The fewest that fit in memory, and as many for each worker."""
+def _enough_blocks(edges: CheckedEdges, one_sided: bool, workers: dict[str, dict[str, Any]]) -> int:
+    """The fewest blocks that fit in memory, with the same number on each worker."""
     n_entries = sum(summary.n_rows for summary in edges.summaries) * (1 if one_sided else 2)
     limits = [worker["memory_limit"] for worker in workers.values() if worker["memory_limit"]]
     most = min([_MOST_ENTRIES, *(limit // _BYTES_PER_EDGE[edges.weighted] for limit in limits)])
     return len(workers) * max(1, math.ceil(n_entries / most / len(workers)))
 
 
-def _balance(edges: Survey, sides: list[int], n_blocks: int) -> NDArray[np.intp]:
+def _balance(edges: CheckedEdges, sides: list[int], n_blocks: int) -> NDArray[np.intp]:
     """Bounds that give each block about as many nodes and edges, judged by the samples."""
     costs, numbering = np.ones(len(edges.nodes)), Numbering(edges.nodes)
     for summary in edges.summaries:
@@ -195,26 +200,26 @@ def _balance(edges: Survey, sides: list[int], n_blocks: int) -> NDArray[np.intp]
     return np.concatenate([[0], inner, [len(costs)]])
 
 
-def _submit(client: Client, home: str, task: Any, *arguments: Any) -> Future:
-    return _submit_all(client, [home], task, *([argument] for argument in arguments))[0]
+def _submit(client: Client, address: str, task: Any, *arguments: Any) -> Future:
+    return _submit_all(client, [address], task, *([argument] for argument in arguments))[0]
 
 
 def _submit_all(
-    client: Client, homes: list[str], task: Any, *arguments: Sequence[Any], **same: Any
+    client: Client, addresses: list[str], task: Any, *arguments: Sequence[Any], **same: Any
 ) -> list[Future]:
-    """One task for each home, in one message per worker. If a home is lost, any worker will do."""
+    """Submit one task for each entry of `addresses`. If that worker is lost, any other will do."""
     futures: dict[int, Future] = {}
     # Vectors over the nodes travel in tasks on purpose, so that Dask can send them again.
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1PB"}):
-        for home in dict.fromkeys(homes):
-            calls = [call for call, other in enumerate(homes) if other == home]
+        for address in dict.fromkeys(addresses):
+            calls = [call for call, other in enumerate(addresses) if other == address]
             own = ([argument[call] for call in calls] for argument in arguments)
-            # `pure=False` only spares hashing the arguments for a key.
+            # `pure=False` only avoids hashing the arguments for a key.
             sent = client.map(
-                task, *own, workers=[home], allow_other_workers=True, pure=False, **same
+                task, *own, workers=[address], allow_other_workers=True, pure=False, **same
             )
             futures.update(zip(calls, sent, strict=True))
-    return [futures[call] for call in range(len(homes))]
+    return [futures[call] for call in range(len(addresses))]
 
 
 def _identity(value: Any) -> Any:
@@ -231,12 +236,12 @@ def _outline(block: Block) -> tuple[NDArray[np.intp], float]:
     return np.diff(block.cuts), float(block.loops.max(initial=link))
 
 
-def _wanted(block: Block, speaker: int, start: int) -> NDArray[np.uint32]:
-    return block.columns[block.cuts[speaker] : block.cuts[speaker + 1]] - np.uint32(start)
+def _wanted(block: Block, sender: int, start: int) -> NDArray[np.uint32]:
+    return block.columns[block.cuts[sender] : block.cuts[sender + 1]] - np.uint32(start)
 
 
 def _cut(state: Any, rows: NDArray[np.uint32]) -> NDArray[Any]:
-    return state.offer.take(rows, axis=0)
+    return state.outgoing.take(rows, axis=0)
 
 
 def _named(names: pd.Series, columns: dict[str, Any]) -> pd.DataFrame:

@@ -1,22 +1,33 @@
-"""The main job on a cluster: from features or edges, and a few labels, to a label for each row."""
+"""The main job on a cluster: from features or edges, and a few labels, to every row's answer."""
 
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from suffuse._base.checks import check_choice
+from suffuse._base.errors import InputError
 from suffuse._base.runtime import Runtime
 from suffuse.affinity import METHODS
 from suffuse.distributed._cluster import find_client, no_distributed_form
-from suffuse.distributed._dataset import Options
+from suffuse.distributed._engine import ClusterEngine
 from suffuse.distributed._graph import check_layout
 from suffuse.distributed._inputs import read_data
-from suffuse.distributed._knn_graph import OVERLAP, Search
-from suffuse.distributed._result import name_result
-from suffuse.labelling import Settings, check_estimators, run_pipeline, task_for
+from suffuse.distributed._result import ResultBlocks
+from suffuse.distributed._search import OVERLAP, Search
+from suffuse.labelling import (
+    SearchOptions,
+    Settings,
+    check_estimators,
+    drop_atypical_checks,
+    run_pipeline,
+    task_for,
+)
 from suffuse.propagate import MAX_ITER, Solver
-from suffuse.targets import Labels, as_labels
+from suffuse.targets import Labels, TaskName, as_labels
+
+_TOL = 1e-5
 
 
 def label(
@@ -27,7 +38,10 @@ def label(
     kind: str = "auto",
     features: None = None,
     checks: Any = None,
+    suggested: Any = None,
+    abstain: bool = True,
     scale: str = "auto",
+    embed: Any = None,
     candidates: Any = None,
     metric: str = "euclidean",
     k: int | None = None,
@@ -38,7 +52,7 @@ def label(
     nodes: Any = None,
     proba: bool = False,
     unlabeled: Any = "auto",
-    tol: float = 1e-5,
+    tol: float = _TOL,
     max_iter: int = MAX_ITER,
     seed: int = 0,
     n_blocks: int | None = None,
@@ -61,17 +75,17 @@ def label(
         column of the features, if they have one of that name.
     class_prior, features
         Have no distributed form.
-    checks : sequence, optional
-        The labelled rows that were drawn at random, named as in the result's column `node`.
+    checks, suggested : sequence, optional
+        As for the local function, but the rows are named as in the result's column `node`.
     kind : {"auto", "features", "edges"}
         What `data` holds; by default edges, if it has the columns `source` and `target`.
-    scale, candidates
-        For features, as in the local function.
+    scale, embed, candidates
+        For features, as in the local function. Every worker must be able to load `embed`.
     metric, k, neighbors, overlap, cell_rows
         For features, as in `suffuse.distributed.knn_graph`, where `neighbors` is `method`.
     directed, nodes
         For edges, as in `Graph.from_edges`.
-    unlabeled, tol, max_iter, seed, progress
+    abstain, unlabeled, tol, max_iter, seed, progress
         As for the local function, whose solver ends nearer the solution at the same `tol`.
     proba, n_blocks, client, n_jobs
         As for `suffuse.distributed.label_spreading`.
@@ -85,29 +99,152 @@ def label(
     """
     if class_prior is not None:
         raise no_distributed_form("class_prior", "pass proba=True and weigh the classes' columns")
+    return label_blocks(
+        "classes",
+        data,
+        y,
+        kind=kind,
+        features=features,
+        checks=checks,
+        suggested=suggested,
+        abstain=abstain,
+        scale=scale,
+        embed=embed,
+        candidates=candidates,
+        metric=metric,
+        k=k,
+        neighbors=neighbors,
+        overlap=overlap,
+        cell_rows=cell_rows,
+        directed=directed,
+        nodes=nodes,
+        unlabeled=unlabeled,
+        tol=tol,
+        max_iter=max_iter,
+        seed=seed,
+        n_blocks=n_blocks,
+        client=client,
+        n_jobs=n_jobs,
+        progress=progress,
+    ).to_frame(proba)
+
+
+def label_values(data: Any, y: Any, **options: Any) -> Any:
+    """`suffuse.label_values` on a Dask cluster.
+
+    Parameters
+    ----------
+    data, y
+        As for `suffuse.distributed.label`, but the labels are numbers.
+    **options
+        Those of `suffuse.distributed.label`, except `class_prior`, `unlabeled` and `proba`.
+
+    Returns
+    -------
+    Dask data frame
+        The columns `node`, `value`, `low`, `high`, `reached` and `novelty`. Its `attrs` are those
+        of `label`, with `expected_r2` in place of the classes and the accuracy.
+    """
+    _refuse_options("values", options, "class_prior", "unlabeled", "proba")
+    return label_blocks("values", data, y, **options).to_frame(proba=False)
+
+
+def label_tags(data: Any, y: Any, *, proba: bool = False, **options: Any) -> Any:
+    """`suffuse.label_tags` on a Dask cluster.
+
+    Parameters
+    ----------
+    data, y
+        As for `suffuse.distributed.label`, but a label is a list of tags or a text such as "a;b".
+    proba : bool
+        Whether to add a column `proba_<tag>` for each tag.
+    **options
+        Those of `suffuse.distributed.label`, except `class_prior` and `unlabeled`.
+
+    Returns
+    -------
+    Dask data frame
+        The columns `node`, `tags`, `reached` and `novelty`. Its `attrs` are those of `label`, with
+        `expected_f1` in place of the accuracy.
+    """
+    _refuse_options("tags", options, "class_prior", "unlabeled")
+    return label_blocks("tags", data, y, **options).to_frame(proba)
+
+
+def label_blocks(
+    task: TaskName,
+    data: Any,
+    y: Any,
+    *,
+    kind: str = "auto",
+    features: None = None,
+    checks: Any = None,
+    suggested: Any = None,
+    abstain: bool = True,
+    scale: str = "auto",
+    embed: Any = None,
+    candidates: Any = None,
+    metric: str = "euclidean",
+    k: int | None = None,
+    neighbors: str = "auto",
+    overlap: int = OVERLAP,
+    cell_rows: int | None = None,
+    directed: bool = False,
+    nodes: Any = None,
+    unlabeled: Any = "auto",
+    tol: float = _TOL,
+    max_iter: int = MAX_ITER,
+    seed: int = 0,
+    n_blocks: int | None = None,
+    client: Any = None,
+    n_jobs: int | None = None,
+    progress: bool = False,
+) -> ResultBlocks:
+    """Validate all arguments, then build the dataset and run the pipeline."""
     if features is not None:
         raise no_distributed_form("features", "label by the edges or by the features alone")
     check_choice("neighbors", neighbors, METHODS)
     check_layout(directed, n_blocks, n_jobs)
-    runtime, classifiers = Runtime(n_jobs, progress), check_estimators(candidates, "classes")
+    runtime = Runtime(n_jobs, progress)
     solver = Solver("spreading", runtime, tol=tol, max_iter=max_iter)
+    settings = Settings(solver, seed, check_estimators(candidates, task), bool(abstain))
     search = Search(metric, neighbors, overlap, cell_rows, seed, n_jobs, progress)
-    options = Options(search, k, directed, n_blocks, runtime)
+    options = SearchOptions(metric, seed, k, neighbors, progress=progress)
     with find_client(client).as_current():
-        data, y = read_data(data, y, kind, nodes, scale, options)
-        known = as_labels(y, data.nodes, unlabeled=unlabeled)
-        drawn = _rows_of_checks(checks, data.nodes, known)
-        dataset, facts = data.dataset()
-        known = known if drawn is None else known.with_purpose(drawn, "check")
-        fit = run_pipeline(task_for(known), dataset, known, Settings(solver, seed, classifiers))
-        return name_result(fit, data.nodes, known, proba, facts)
+        data, y = read_data(
+            data,
+            y,
+            kind=kind,
+            directed=directed,
+            nodes=nodes,
+            scale=scale,
+            embed=embed,
+            options=options,
+        )
+        labels = as_labels(y, data.nodes, task, unlabeled=unlabeled)
+        labels = labels.with_purpose(_rows_of("suggested", suggested, data.nodes, labels), "learn")
+        labels = labels.with_purpose(_rows_of("checks", checks, data.nodes, labels), "check")
+        dataset = data.dataset(options, ClusterEngine(search, n_blocks, runtime))
+        labels = drop_atypical_checks(labels, dataset)
+        fit = run_pipeline(task_for(labels), dataset, labels, settings)
+        return ResultBlocks.of(fit, data.nodes)
 
 
-def _rows_of_checks(checks: Any, nodes: NDArray[Any], known: Labels) -> NDArray[np.intp] | None:
-    if checks is None or len(checks) == 0:
-        return None
-    rows = dict(zip(nodes[known.rows].tolist(), known.rows.tolist(), strict=True))
-    for node in checks:
-        if node not in rows:
-            raise ValueError(f"checks names {node}, which has no label; label every one of them")
-    return np.unique([rows[node] for node in checks])
+def _refuse_options(task: TaskName, options: dict[str, Any], *names: str) -> None:
+    for name in (name for name in names if name in options):
+        raise InputError(
+            f"{name} does not apply to {task}", "leave it out", code="bad_argument", argument=name
+        )
+
+
+def _rows_of(argument: str, names: Any, nodes: NDArray[Any], labels: Labels) -> NDArray[np.intp]:
+    """The positions of the labelled rows that are called `names`."""
+    names = [] if names is None else list(names)
+    places = pd.Index(nodes[labels.rows]).get_indexer(names)
+    for place in np.flatnonzero(places < 0)[:1]:
+        raise InputError(
+            f"{argument} names {names[place]}, which has no label",
+            "label every one of them",
+            code="row_without_label",
+        )
+    return labels.rows[places]

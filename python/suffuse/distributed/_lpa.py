@@ -14,18 +14,21 @@ from suffuse._base.runtime import Runtime
 from suffuse.community import SYNCHRONOUS_ROUNDS, community_ids, read_assignment, with_sorted_ids
 from suffuse.distributed._blocks import Block
 from suffuse.distributed._cluster import Sized, no_distributed_form, task_runtime
-from suffuse.distributed._edges import survey
+from suffuse.distributed._edges import check_edges
 from suffuse.distributed._graph import check_layout, edgeless, partition
 
-Labels = NDArray[np.uint32]
+Communities = NDArray[np.uint32]
 
 
 @dataclass(frozen=True)
 class Round(Sized):
-    """A block's labels now and a round ago. `repeats`: are they those of 1, of 2 rounds ago?"""
+    """A block's labels now and one round ago.
 
-    offer: Labels
-    earlier: Labels | None
+    `repeats` says whether they equal those of one round ago, and those of two rounds ago.
+    """
+
+    outgoing: Communities
+    earlier: Communities | None
     fixed: NDArray[np.bool_]
     repeats: tuple[bool, bool] = (False, False)
 
@@ -55,7 +58,7 @@ def lpa(
     schedule : {"synchronous"}
         The asynchronous schedule has no distributed form.
     ties, initial, fixed, max_iter, seed, progress
-        As for the local function, whose communities and numbers the result has.
+        As for the local function, which finds and numbers the same communities.
     directed, nodes
         As for `Graph.from_edges`.
     n_blocks, client, n_jobs
@@ -73,12 +76,12 @@ def lpa(
     max_iter = SYNCHRONOUS_ROUNDS if max_iter is None else check_integer("max_iter", max_iter, 1)
     check_layout(directed, n_blocks, n_jobs)
     seed, bar = check_seed(seed), Runtime(n_jobs, progress).bar
-    found = survey(edges, client, nodes)
+    found = check_edges(edges, client, nodes)
     start = with_sorted_ids(read_assignment(initial, fixed, edgeless(found.nodes)))
     own = len(start.ids) + np.arange(len(found.nodes))
     labels = np.where(start.codes < 0, own, start.codes).astype(np.uint32)
 
-    graph = partition(found, directed=directed, hears="both", n_blocks=n_blocks, n_jobs=n_jobs)
+    graph = partition(found, directed=directed, direction="both", n_blocks=n_blocks, n_jobs=n_jobs)
     states = graph.map(Round, graph.split(labels), graph.split(None), graph.split(start.fixed))
     n_iter, converged, oscillating = 0, False, False
     try:
@@ -105,7 +108,7 @@ def lpa(
         )
 
     # Stopping early must not change which of two alternating states comes out.
-    last = "earlier" if oscillating and (max_iter - n_iter) % 2 else "offer"
+    last = "earlier" if oscillating and (max_iter - n_iter) % 2 else "outgoing"
     codes, origins = pd.factorize(np.concatenate(graph.read(states, last)))
     communities = community_ids(origins, start.ids)[codes] if len(start.ids) else codes
     return graph.frame(
@@ -120,18 +123,20 @@ def lpa(
     )
 
 
-def _vote(block: Block, old: Round, halo: list[Labels], smallest: bool, seed: int) -> Round:
+def _vote(block: Block, old: Round, halo: list[Communities], smallest: bool, seed: int) -> Round:
     first, end = block.cuts[block.number : block.number + 2].tolist()
     runtime = task_runtime(block.n_jobs)
     # The kernel takes a square matrix, in which the other blocks' nodes get empty rows.
     indptr = np.pad(block.indptr, (first, len(block.columns) - end), "edge").view(np.uint32)
     data = np.ones(len(block.indices)) if block.data is None else block.data
     square = _core.graph.from_rows(indptr, block.indices.view(np.uint32), data, None, runtime)
-    heard = block.assemble(old.offer, halo)
-    new = _core.distributed.vote(square, (first, end), block.first, heard, smallest, seed, runtime)
-    new[old.fixed] = old.offer[old.fixed]
+    received = block.assemble(old.outgoing, halo)
+    new = _core.distributed.vote(
+        square, (first, end), block.first, received, smallest, seed, runtime
+    )
+    new[old.fixed] = old.outgoing[old.fixed]
     is_back = old.earlier is not None and np.array_equal(new, old.earlier)
-    return Round(new, old.offer, old.fixed, (np.array_equal(new, old.offer), is_back))
+    return Round(new, old.outgoing, old.fixed, (np.array_equal(new, old.outgoing), is_back))
 
 
 def _columns(communities: NDArray[Any]) -> dict[str, Any]:

@@ -12,27 +12,30 @@ from suffuse._base.results import warn_unless_converged
 from suffuse._base.runtime import Runtime
 from suffuse.distributed._blocks import Block, Floats
 from suffuse.distributed._cluster import Sized
-from suffuse.distributed._edges import survey
+from suffuse.distributed._edges import check_edges
 from suffuse.distributed._graph import BlockGraph, check_layout, edgeless, partition
 from suffuse.rank import default_max_iter, read_distribution
 
 
 @dataclass(frozen=True)
-class Walk(Sized):
-    """What stays the same for one block. A single number stands for equal shares."""
+class Transitions(Sized):
+    """One block's out-degrees, and its shares of the restarts and of the dangling nodes' score.
+
+    A single number stands for equal shares.
+    """
 
     degrees: Floats
-    jumps: Floats | float
+    restarts: Floats | float
     dangling: Floats | float
 
 
 @dataclass(frozen=True)
 class Scores(Sized):
-    """One block's scores, and what each of its nodes offers a link of weight 1."""
+    """One block's scores, and the same divided by the out-degrees."""
 
     values: Floats
-    offer: Floats
-    sums: tuple[float, float]  # the change in the last step, and the score on dead ends
+    outgoing: Floats
+    sums: tuple[float, float]  # The change in the last step, and the dangling nodes' score.
 
 
 def pagerank(
@@ -85,30 +88,30 @@ def pagerank(
     )
     check_layout(directed, n_blocks, n_jobs)
     bar = Runtime(n_jobs, progress).bar
-    found = survey(edges, client, nodes)
+    found = check_edges(edges, client, nodes)
     named = edgeless(found.nodes)
-    jumps = read_distribution("personalization", personalization, named)
+    restarts = read_distribution("personalization", personalization, named)
     dangling, start = (
         read_distribution("dangling", dangling, named),
         read_distribution("start", start, named),
     )
     if start is None and not power:
-        start = jumps  # The nodes that jumps cannot reach then stay at exactly 0.
+        start = restarts  # The nodes that no restart reaches then stay at exactly 0.
 
-    graph = partition(found, directed=directed, hears="sources", n_blocks=n_blocks, n_jobs=n_jobs)
+    graph = partition(found, directed=directed, direction="in", n_blocks=n_blocks, n_jobs=n_jobs)
     equal = 1 / max(len(found.nodes), 1)
-    walks = graph.map(
-        _walk, _out_degrees(graph), graph.split(jumps), graph.split(dangling), equal=equal
+    transitions = graph.map(
+        _transitions, _out_degrees(graph), graph.split(restarts), graph.split(dangling), equal=equal
     )
-    states = graph.map(_begin, walks, graph.split(start), equal=equal)
-    _, stranded = np.sum(graph.read(states, "sums"), axis=0)
+    states = graph.map(_begin, transitions, graph.split(start), equal=equal)
+    _, dangling_score = np.sum(graph.read(states, "sums"), axis=0)
     n_iter, converged = 0, len(found.nodes) == 0
     try:
         while n_iter < max_iter and not (converged and tol > 0):
             states = graph.checkpoint(states, n_iter)
-            inputs = graph.blocks, walks, states, graph.exchange(states)
-            states = graph.map(_step, *inputs, damping=damping, stranded=stranded)
-            change, stranded = np.sum(graph.read(states, "sums"), axis=0)
+            inputs = graph.blocks, transitions, states, graph.exchange(states)
+            states = graph.map(_step, *inputs, damping=damping, dangling_score=dangling_score)
+            change, dangling_score = np.sum(graph.read(states, "sums"), axis=0)
             n_iter, converged = n_iter + 1, bool(damping * change / (1 - damping) <= tol)
             if bar is not None:
                 bar.show("PageRank", n_iter, 0)
@@ -132,10 +135,10 @@ def _out_degrees(graph: BlockGraph) -> list[Future]:
     sums = graph.map(_column_sums, graph.blocks)
     shares: list[list[tuple[Future, Future]]] = [[] for _ in graph.blocks]
     for own, route in zip(sums, graph.routes, strict=True):
-        speakers = [speaker for speaker, _ in route]
-        parts = graph.client.map(_share, [own] * len(route), speakers, pure=False)
-        for (speaker, rows), share in zip(route, parts, strict=True):
-            shares[speaker].append((rows, share))
+        senders = [sender for sender, _ in route]
+        parts = graph.client.map(_share, [own] * len(route), senders, pure=False)
+        for (sender, rows), share in zip(route, parts, strict=True):
+            shares[sender].append((rows, share))
     return graph.map(_add_up, graph.blocks, sums, shares)
 
 
@@ -155,28 +158,39 @@ def _add_up(block: Block, sums: list[Floats], shares: list[tuple[NDArray[Any], F
     return degrees
 
 
-def _walk(degrees: Floats, jumps: Floats | None, dangling: Floats | None, equal: float) -> Walk:
-    landing = equal if jumps is None else jumps
-    return Walk(degrees, landing, landing if dangling is None else dangling)
+def _transitions(
+    degrees: Floats, restarts: Floats | None, dangling: Floats | None, equal: float
+) -> Transitions:
+    landing = equal if restarts is None else restarts
+    return Transitions(degrees, landing, landing if dangling is None else dangling)
 
 
-def _begin(walk: Walk, start: Floats | None, equal: float) -> Scores:
-    return _publish(walk, np.full(len(walk.degrees), equal) if start is None else start, np.inf)
+def _begin(transitions: Transitions, start: Floats | None, equal: float) -> Scores:
+    return _scores(
+        transitions, np.full(len(transitions.degrees), equal) if start is None else start, np.inf
+    )
 
 
 def _step(
-    block: Block, walk: Walk, old: Scores, halo: list[Floats], damping: float, stranded: float
+    block: Block,
+    transitions: Transitions,
+    old: Scores,
+    halo: list[Floats],
+    damping: float,
+    dangling_score: float,
 ) -> Scores:
-    inflow = block.multiply(block.assemble(old.offer, halo)[:, None])[:, 0]
-    inflow += block.loops * old.offer
-    new = damping * inflow + ((1 - damping) * walk.jumps + damping * stranded * walk.dangling)
-    return _publish(walk, new, np.abs(new - old.values).sum())
+    inflow = block.multiply(block.assemble(old.outgoing, halo)[:, None])[:, 0]
+    inflow += block.loops * old.outgoing
+    new = damping * inflow + (
+        (1 - damping) * transitions.restarts + damping * dangling_score * transitions.dangling
+    )
+    return _scores(transitions, new, np.abs(new - old.values).sum())
 
 
-def _publish(walk: Walk, values: Floats, change: float) -> Scores:
-    is_dead_end = walk.degrees == 0
-    offer = values / np.where(is_dead_end, np.inf, walk.degrees)
-    return Scores(values, offer, (change, (values * is_dead_end).sum()))
+def _scores(transitions: Transitions, values: Floats, change: float) -> Scores:
+    is_dangling = transitions.degrees == 0
+    outgoing = values / np.where(is_dangling, np.inf, transitions.degrees)
+    return Scores(values, outgoing, (change, (values * is_dangling).sum()))
 
 
 def _columns(scores: Scores) -> dict[str, Floats]:

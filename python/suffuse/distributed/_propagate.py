@@ -9,11 +9,12 @@ import dask.dataframe as dd
 import numpy as np
 from numpy.typing import NDArray
 
+from suffuse._base.errors import InputError
 from suffuse._base.runtime import Runtime
 from suffuse.distributed._cluster import no_distributed_form
-from suffuse.distributed._edges import Survey, read_frame, survey
+from suffuse.distributed._edges import CheckedEdges, check_edges, read_frame
 from suffuse.distributed._graph import BlockGraph, as_column, check_layout, partition
-from suffuse.distributed._solver import Field, Solved, solve
+from suffuse.distributed._solver import BlockScores, Solved, solve
 from suffuse.propagate import MAX_ITER, TOL, Solver, SolverName, level_ties, read_mu
 from suffuse.targets import Labels, as_labels, decode_labels
 
@@ -43,7 +44,7 @@ def label_propagation(
     """
     method = Solver("clamp", Runtime(n_jobs, progress), solver, tol, max_iter)
     _check_options(method, directed, class_prior, n_blocks, n_jobs)
-    found = survey(edges, client, nodes)
+    found = check_edges(edges, client, nodes)
     return _classify(method, found, y, unlabeled, mu, proba, directed, n_blocks, n_jobs)
 
 
@@ -94,44 +95,48 @@ def label_spreading(
     """
     method = Solver("spreading", Runtime(n_jobs, progress), solver, tol, max_iter, alpha)
     _check_options(method, directed, class_prior, n_blocks, n_jobs)
-    found = survey(edges, client, nodes)
+    found = check_edges(edges, client, nodes)
     return _classify(method, found, y, unlabeled, None, proba, directed, n_blocks, n_jobs)
 
 
-def labelling_frame(
-    graph: BlockGraph,
-    solved: Solved,
-    known: Labels,
-    proba: bool,
-    novelty: NDArray[np.float64] | None = None,
-) -> Any:
-    """The table of a solution whose columns are the classes of `known`."""
+def label_column(known: Labels, needs_marker: bool) -> Any:
+    """The classes and then the marker for no label, which is added only if it is needed.
+
+    All partitions take their labels from this, because the marker may widen the type.
+    """
     n_classes = len(known.classes)
-    # The marker follows the classes, and may widen their type, only if some node needs it.
-    needs_marker = not all(graph.client.gather(graph.map(_reaches_all, solved.fields)))
     codes = np.arange(n_classes + needs_marker)
     labels = decode_labels(
         codes % max(n_classes, 1), codes < n_classes, known.classes, known.marker
     )
     if labels.dtype == object:
         labels[n_classes:] = None
+    return as_column(labels).array
+
+
+def proba_headers(known: Labels) -> list[str]:
+    return [f"proba_{name}" for name in known.classes.tolist()]
+
+
+def solver_attrs(graph: BlockGraph, known: Labels, n_iter: int, converged: bool) -> dict[str, Any]:
+    """The `attrs` that every labelling has."""
+    halo_bytes = 8 * (known.values.shape[1] + (known.task != "classes")) * graph.halo_rows
+    attrs = {"n_iter": n_iter, "converged": converged, "halo_bytes": halo_bytes}
+    return attrs if known.task == "values" else attrs | {"classes": known.classes}
+
+
+def _frame(graph: BlockGraph, solved: Solved, known: Labels, proba: bool) -> Any:
+    """The result frame of a solution that has a column for each class of `known`."""
+    needs_marker = not all(graph.client.gather(graph.map(_reaches_all, solved.blocks)))
     columns = partial(
         _columns,
-        labels=as_column(labels).array,
+        labels=label_column(known, needs_marker),
         prior=known.class_shares,
-        headers=[f"proba_{name}" for name in known.classes.tolist()] if proba else [],
+        headers=proba_headers(known) if proba else [],
     )
-    nothing = Field(np.empty((0, n_classes)), np.empty(0), np.empty(0, bool))
-    return graph.frame(
-        columns,
-        solved.fields,
-        graph.split(novelty),
-        meta=columns(nothing, None if novelty is None else novelty[:0]),
-        n_iter=solved.n_iter,
-        converged=solved.converged,
-        classes=known.classes,
-        halo_bytes=8 * n_classes * graph.halo_rows,
-    )
+    nothing = BlockScores(np.empty((0, len(known.classes))), np.empty(0), np.empty(0, bool))
+    attrs = solver_attrs(graph, known, solved.n_iter, solved.converged)
+    return graph.frame(columns, solved.blocks, meta=columns(nothing), **attrs)
 
 
 def _check_options(
@@ -141,12 +146,14 @@ def _check_options(
     if class_prior is not None:
         raise no_distributed_form("class_prior", "pass proba=True and weigh the classes' columns")
     if directed and solver.name == "cg":
-        raise ValueError("solver is 'cg', which needs an undirected graph; use 'auto'")
+        raise InputError(
+            "solver is 'cg', which needs an undirected graph", "use 'auto'", code="bad_argument"
+        )
 
 
 def _classify(
     solver: Solver,
-    edges: Survey,
+    edges: CheckedEdges,
     y: Any,
     unlabeled: Any,
     mu: Any,
@@ -156,14 +163,16 @@ def _classify(
     n_jobs: int | None,
 ) -> Any:
     known = as_labels(read_labels(y, edges.client), edges.nodes, unlabeled=unlabeled)
-    rows, shares, firmness = known.rows, known.values, read_mu(mu, edges.nodes)
-    if firmness is not None:
-        held = firmness[rows] > 0
+    rows, shares, strengths = known.rows, known.values, read_mu(mu, edges.nodes)
+    if strengths is not None:
+        held = strengths[rows] > 0
         if len(rows) and not held.any():
-            raise ValueError("mu is 0 on every labelled node; one must be above 0")
-        rows, shares, firmness = rows[held], shares[held], firmness[rows[held]]
+            raise InputError(
+                "mu is 0 on every labelled node", "one must be above 0", code="bad_argument"
+            )
+        rows, shares, strengths = rows[held], shares[held], strengths[rows[held]]
     graph = partition(edges, directed=directed, n_blocks=n_blocks, n_jobs=n_jobs)
-    return labelling_frame(graph, solve(graph, solver, rows, shares, firmness), known, proba)
+    return _frame(graph, solve(graph, solver, rows, shares, strengths), known, proba)
 
 
 def read_labels(y: Any, client: Any) -> Any:
@@ -174,32 +183,32 @@ def read_labels(y: Any, client: Any) -> Any:
         return y
     frame = read_frame("y", y)
     if not {"node", "label"} <= set(frame.columns):
-        raise ValueError(f"y has the columns {list(frame.columns)}; it needs node and label")
+        raise InputError(
+            f"y has the columns {list(frame.columns)}",
+            "it needs node and label",
+            code="missing_column",
+        )
     labelled = frame[["node", "label"]].dropna(subset=["label"])
-    table = client.compute(labelled, sync=True).drop_duplicates()
+    table = client.compute(labelled, sync=True)
+    table = table[~table.astype({"label": str}).duplicated()]  # Lists of tags cannot be hashed.
     for node in table["node"][table["node"].duplicated()].tolist()[:1]:
-        raise ValueError(f"y gives node {node!r} more than one label")
+        raise InputError(f"y gives node {node!r} more than one label", code="conflicting_labels")
     return dict(zip(table["node"].tolist(), table["label"].tolist(), strict=True))
 
 
-def _reaches_all(field: Field) -> bool:
-    return bool(field.reached.all())
+def _reaches_all(solved: BlockScores) -> bool:
+    return bool(solved.reached.all())
 
 
 def _columns(
-    field: Field,
-    novelty: NDArray[np.float64] | None,
-    labels: Any,
-    prior: NDArray[np.float64],
-    headers: list[str],
+    solved: BlockScores, labels: Any, prior: NDArray[np.float64], headers: list[str]
 ) -> dict[str, Any]:
-    proba = np.where(field.reached[:, None], field.scores, prior)
+    proba = np.where(solved.reached[:, None], solved.scores, prior)
     level_ties(proba)
     best = proba.argmax(axis=1) if proba.size else np.zeros(len(proba), np.intp)
     return {
-        "label": labels.take(np.where(field.reached, best, len(prior))),
+        "label": labels.take(np.where(solved.reached, best, len(prior))),
         "confidence": proba.max(axis=1, initial=0),
-        "reached": field.reached,
+        "reached": solved.reached,
         **{header: proba[:, column] for column, header in enumerate(headers)},
-        **({} if novelty is None else {"novelty": novelty}),
     }

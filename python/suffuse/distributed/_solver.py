@@ -1,8 +1,9 @@
-"""The clamp and spreading on blocks of rows.
+"""The solver for label propagation and label spreading on blocks of rows.
 
-Both are t_i^2 x_i = gain * sum_j w_ij x_j + source_i, solved for z = t x as they are locally:
-z = C z + b. One solve leaves about the same absolute error everywhere, so it settles only the
-nodes whose scores stand well above that. They are the rescaled sources of a solve for the rest.
+Both methods solve t_i^2 x_i = gain * sum_j w_ij x_j + source_i. As on one machine, the unknown is
+z = t x, which gives z = C z + b. One solve leaves about the same absolute error everywhere, so it
+settles only the nodes whose scores are well above that error. Their scores, rescaled, are the
+sources of another solve for the nodes that are still open.
 
 Conjugate gradients take the form of Chronopoulos and Gear (1989), whose two inner products come
 from one pass, so that the client waits once per iteration.
@@ -28,8 +29,8 @@ _FINEST_RESIDUAL = 2e-13
 
 
 @dataclass(frozen=True)
-class Field(Sized):
-    """One block's solution: rows that sum to 1 or are 0, and the logarithm of their sums before."""
+class BlockScores(Sized):
+    """One block's solution: rows that sum to 1 or are 0, and their log sums before normalising."""
 
     scores: Floats
     levels: Floats
@@ -37,17 +38,19 @@ class Field(Sized):
 
 
 class Solved(NamedTuple):
-    fields: list[Future]
+    """The futures of each block's `BlockScores`, and how the iteration ended."""
+
+    blocks: list[Future]
     n_iter: int
     converged: bool
 
 
-class Measures(NamedTuple):
+class Statistics(NamedTuple):
     """What the client needs to know of a block after a product."""
 
     square: float  # r . r
     curvature: float  # r . (I - C) r
-    noise: float  # the largest residual
+    largest_residual: float  # the largest residual
     least: float  # the least and the largest row sum, among the rows that the solve has touched
     largest: float
 
@@ -56,19 +59,19 @@ class Measures(NamedTuple):
 class State(Sized):
     """One block's part of a solve. Settled rows are 0 in `solution` and `residual`."""
 
-    field: Field
+    settled: BlockScores
     scales: Floats  # 1 / t, as a column
     log_units: Floats  # from z to the method's own scores
     gain: float
     solution: Floats
     residual: Floats
-    # What the other blocks hear: the residual, or between solves the rows just settled, over t.
-    offer: Floats
+    # Sent to the other blocks, divided by t: the residual, or between solves the rows just settled.
+    outgoing: Floats
     sources: Floats | float = 0.0  # b
-    pull: Floats | float = 0.0  # C r
+    product: Floats | float = 0.0  # C r
     direction: Floats | float = 0.0
     image: Floats | float = 0.0  # (I - C) direction
-    measures: Measures | None = None
+    statistics: Statistics | None = None
 
 
 def solve(
@@ -78,15 +81,15 @@ def solve(
     targets: Floats,
     mu: Floats | None = None,
 ) -> Solved:
-    """Spread `targets`, which are not negative, from the distinct `rows`; `mu` has one for each."""
-    firmness = np.full(len(rows), np.inf) if mu is None else mu / graph.layout.unit
+    """Spread non-negative `targets` from the distinct `rows`. `mu` has an entry for each row."""
+    scaled_mu = np.full(len(rows), np.inf) if mu is None else mu / graph.layout.unit
     parts = [(rows >= first) & (rows < end) for first, end in pairwise(graph.bounds)]
     states = graph.map(
         _begin,
         graph.blocks,
-        *([values[part] for part in parts] for values in (rows, targets, firmness)),
+        *([values[part] for part in parts] for values in (rows, targets, scaled_mu)),
         alpha=solver.alpha if solver.method == "spreading" else None,
-        lone_degree=graph.largest_weight,
+        isolated_degree=graph.largest_weight,
     )
     run = _Run(graph, solver, states)
     try:
@@ -96,11 +99,11 @@ def solve(
         if solver.runtime.bar is not None:
             solver.runtime.bar.close()
     warn_unless_converged("propagation", run.converged, run.longest, solver.tol)
-    return Solved(graph.map(_field, run.states), run.longest, run.converged)
+    return Solved(graph.map(_settled, run.states), run.longest, run.converged)
 
 
 class _Run:
-    """The client's side: it holds handles and a few numbers."""
+    """The client's side of the solver. It holds only futures and a few numbers."""
 
     def __init__(self, graph: BlockGraph, solver: Solver, states: list[Future]) -> None:
         self.graph, self.solver, self.states = graph, solver, states
@@ -111,7 +114,7 @@ class _Run:
         """Turn the rows just settled into sources of size 1, if they have open neighbours."""
         graph = self.graph
         self.states = graph.map(_take_sources, graph.blocks, self.states, self._halos())
-        size = self._measure().noise
+        size = self._statistics().largest_residual
         if size > 0:
             self.states = graph.map(_rescale, self.states, size=size)
             self.level += np.log(size)
@@ -123,11 +126,11 @@ class _Run:
         threshold: float | None
         while True:
             self.states = graph.map(_multiply, graph.blocks, self.states, self._halos())
-            now = self._measure()
+            now = self._statistics()
             # The error exceeds the residual by a factor that grows as the iterations do.
             goal = max(min(solver.tol, 0.1) / (1 + n_iter / 16), _FINEST_RESIDUAL)
-            if now.noise <= max(goal * now.least, _ROUNDING * now.largest):
-                threshold = now.noise / goal
+            if now.largest_residual <= max(goal * now.least, _ROUNDING * now.largest):
+                threshold = now.largest_residual / goal
                 break
             keep = now.square / square
             curvature = now.curvature - keep * now.square / step
@@ -150,11 +153,13 @@ class _Run:
             self.solver.runtime.bar.show("propagating", self.n_steps, 0)
         return self.graph.exchange(self.states)
 
-    def _measure(self) -> Measures:
-        square, curvature, noise, least, largest = np.array(
-            self.graph.read(self.states, "measures")
+    def _statistics(self) -> Statistics:
+        square, curvature, largest_residual, least, largest = np.array(
+            self.graph.read(self.states, "statistics")
         ).T
-        return Measures(square.sum(), curvature.sum(), noise.max(), least.min(), largest.max())
+        return Statistics(
+            square.sum(), curvature.sum(), largest_residual.max(), least.min(), largest.max()
+        )
 
 
 def _begin(
@@ -163,7 +168,7 @@ def _begin(
     targets: Floats,
     mu: Floats,
     alpha: float | None,
-    lone_degree: float,
+    isolated_degree: float,
 ) -> State:
     rows, links = rows - block.first, block.row_sums()
     given = np.zeros((len(links), targets.shape[1]))
@@ -177,59 +182,65 @@ def _begin(
     else:
         degrees = links + block.loops
         pivots = links + (1 - alpha) * block.loops
-        strengths = units = np.sqrt(np.where(degrees > 0, degrees, lone_degree))
-    scales = 1 / np.sqrt(np.where(pivots > 0, pivots, lone_degree))[:, None]
+        strengths = units = np.sqrt(np.where(degrees > 0, degrees, isolated_degree))
+    scales = 1 / np.sqrt(np.where(pivots > 0, pivots, isolated_degree))[:, None]
     held, zeros = given * fixed[:, None], np.zeros_like(given)
-    field = _with_rows(Field(zeros, np.full(len(links), -np.inf), fixed), fixed, held, 0.0)
+    settled = _with_rows(BlockScores(zeros, np.full(len(links), -np.inf), fixed), fixed, held, 0.0)
     sources = given * (strengths[:, None] * scales)
     log_units = np.log(units * scales[:, 0])
-    return State(field, scales, log_units, alpha or 1.0, zeros, sources, held)
+    return State(settled, scales, log_units, alpha or 1.0, zeros, sources, held)
 
 
-def _pull(block: Block, state: State, halo: list[Floats]) -> Floats:
-    """C times what was offered, on the open rows."""
-    pull = block.multiply(block.assemble(state.offer, halo))
-    pull *= state.gain * state.scales * ~state.field.reached[:, None]
-    return pull
+def _product(block: Block, state: State, halo: list[Floats]) -> Floats:
+    """The product of C and the outgoing values, on the open rows."""
+    product = block.multiply(block.assemble(state.outgoing, halo))
+    product *= state.gain * state.scales * ~state.settled.reached[:, None]
+    return product
 
 
 def _take_sources(block: Block, state: State, halo: list[Floats]) -> State:
-    sources = state.residual + _pull(block, state, halo)
-    return replace(state, residual=sources, measures=Measures(0, 0, sources.max(initial=0), 0, 0))
+    sources = state.residual + _product(block, state, halo)
+    return replace(
+        state, residual=sources, statistics=Statistics(0, 0, sources.max(initial=0), 0, 0)
+    )
 
 
 def _rescale(state: State, size: float) -> State:
     sources = state.residual / size
-    return replace(state, sources=sources, residual=sources, offer=sources * state.scales)
+    return replace(state, sources=sources, residual=sources, outgoing=sources * state.scales)
 
 
 def _multiply(block: Block, state: State, halo: list[Floats]) -> State:
-    pull, residual, totals = _pull(block, state, halo), state.residual, state.solution.sum(axis=1)
+    product, residual, totals = (
+        _product(block, state, halo),
+        state.residual,
+        state.solution.sum(axis=1),
+    )
     touched = totals[(totals != 0) | residual.any(axis=1)]
-    measures = Measures(
+    statistics = Statistics(
         np.einsum("ij,ij", residual, residual),
-        np.einsum("ij,ij", residual, residual - pull),
+        np.einsum("ij,ij", residual, residual - product),
         np.abs(residual).max(initial=0),
         touched.min(initial=np.inf),
         touched.max(initial=0),
     )
-    return replace(state, pull=pull, measures=measures)
+    return replace(state, product=product, statistics=statistics)
 
 
 def _conjugate_step(state: State, step: float, keep: float) -> State:
     direction = state.residual + keep * state.direction
-    image = state.residual - state.pull + keep * state.image
+    image = state.residual - state.product + keep * state.image
     moved = _moved(state, state.solution + step * direction, state.residual - step * image)
     return replace(moved, direction=direction, image=image)
 
 
 def _plain_step(state: State) -> State:
-    return _moved(state, state.solution + state.residual, np.asarray(state.pull))
+    return _moved(state, state.solution + state.residual, np.asarray(state.product))
 
 
 def _moved(state: State, solution: Floats, residual: Floats) -> State:
-    offer = residual * state.scales
-    return replace(state, solution=solution, residual=residual, offer=offer, pull=0.0)
+    outgoing = residual * state.scales
+    return replace(state, solution=solution, residual=residual, outgoing=outgoing, product=0.0)
 
 
 def _settle(state: State, threshold: float | None, level: float) -> State:
@@ -241,24 +252,26 @@ def _settle(state: State, threshold: float | None, level: float) -> State:
     done = (totals > 0) & (totals >= (threshold or 0))
     solution *= done[:, None]
     return State(
-        _with_rows(state.field, done, solution, level + state.log_units[done]),
+        _with_rows(state.settled, done, solution, level + state.log_units[done]),
         state.scales,
         state.log_units,
         state.gain,
         solution=np.zeros_like(solution),
         residual=state.sources * ~done[:, None],
-        offer=solution * state.scales,
+        outgoing=solution * state.scales,
     )
 
 
-def _with_rows(field: Field, new: NDArray[np.bool_], rows: Floats, level: Floats | float) -> Field:
-    scores, levels = field.scores.copy(), field.levels.copy()
+def _with_rows(
+    settled: BlockScores, new: NDArray[np.bool_], rows: Floats, level: Floats | float
+) -> BlockScores:
+    scores, levels = settled.scores.copy(), settled.levels.copy()
     totals = rows[new].sum(axis=1)
     scores[new] = rows[new] / np.where(totals > 0, totals, 1)[:, None]
     with np.errstate(divide="ignore"):
         levels[new] = np.log(totals) + level
-    return Field(scores, levels, field.reached | new)
+    return BlockScores(scores, levels, settled.reached | new)
 
 
-def _field(state: State) -> Field:
-    return state.field
+def _settled(state: State) -> BlockScores:
+    return state.settled

@@ -8,7 +8,8 @@ from suffuse.labelling.active.similar_rows import SimilarRows
 from suffuse.labelling.active.suggest import suggest
 from suffuse.labelling.candidates import NodeLabels, check_estimators, sum_by_node
 from suffuse.labelling.data.backend import PROBE_TOLERANCE, SeedStatistics
-from suffuse.labelling.data.dataset import Dataset
+from suffuse.labelling.data.dataset import Dataset, build_dataset
+from suffuse.labelling.data.engine import NeighborGraph, SearchOptions
 from suffuse.labelling.data.inputs import Encoded, encode, graph_of
 from suffuse.labelling.model.model import Model, load_model
 from suffuse.labelling.model.predictor import Answers
@@ -19,8 +20,8 @@ from suffuse.labelling.tasks.tags import LabelledTags, TagsModel
 from suffuse.labelling.tasks.values import LabelledValues, ValuesModel
 from suffuse.labelling.trust.accuracy import Assessment
 from suffuse.labelling.trust.explain import Explanation
-from suffuse.labelling.trust.novelty import shrink_to_uniform
 from suffuse.labelling.trust.precision import CalibrationSet, find_shortfall
+from suffuse.labelling.trust.sampling import drop_atypical_checks
 
 __all__ = [
     "PROBE_TOLERANCE",
@@ -39,14 +40,18 @@ __all__ = [
     "LabelledTags",
     "LabelledValues",
     "Model",
+    "NeighborGraph",
     "NodeLabels",
     "Prediction",
+    "SearchOptions",
     "SeedStatistics",
     "Settings",
     "SimilarRows",
     "TagsModel",
     "ValuesModel",
+    "build_dataset",
     "check_estimators",
+    "drop_atypical_checks",
     "encode",
     "find_label_errors",
     "find_shortfall",
@@ -57,7 +62,6 @@ __all__ = [
     "load_model",
     "measure_gain",
     "run_pipeline",
-    "shrink_to_uniform",
     "suggest",
     "sum_by_node",
     "task_for",

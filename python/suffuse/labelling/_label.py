@@ -247,6 +247,6 @@ def _label(
     graph = data.graph()
     if graph.n_nodes == 0:
         return empty_result(graph, labels)
-    labels = drop_atypical_checks(labels, graph)
-    fit = run_pipeline(task, dataset_of(graph, options.runtime), labels, settings, previous)
+    dataset = dataset_of(graph, options.runtime)
+    fit = run_pipeline(task, dataset, drop_atypical_checks(labels, dataset), settings, previous)
     return task.result(fit, graph)

@@ -1,8 +1,9 @@
 """The one pipeline for classes, values and tags, on any back end."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -57,6 +58,13 @@ class Task(ABC):
     @abstractmethod
     def model(self, fit: "Fit") -> Model[Any]:
         """The model, which holds the task's metric and decodes predictions."""
+
+    def decode(
+        self, model: Any, answers: Answers, nodes: NDArray[Any], rows: Positions, given: Matrix
+    ) -> Any:
+        """The result for some fitted rows, of which `rows` keep their `given` labels."""
+        answers.predictions[rows] = given
+        return replace(model.decode(answers, nodes), labelled=rows)
 
     @abstractmethod
     def result(self, fit: "Fit", graph: Graph) -> Any:
@@ -135,19 +143,31 @@ class Fit:
         A labelled row counts as reached, but its prediction is not yet replaced by its label.
         """
         nodes = self.problem.dataset.node_of_row
-        is_labelled = np.isin(np.arange(len(nodes)), self.labels.rows, kind="table")
         if rows is None and len(nodes) == self.problem.dataset.backend.n_nodes:
-            predictions, duplicated = self.predictions, nodes[:0]
-        else:
-            chosen = slice(None) if rows is None else rows
-            nodes, is_labelled = nodes[chosen], is_labelled[chosen]
-            predictions, duplicated = self.predictions[np.maximum(nodes, 0)], nodes
+            return self.answer_function(slice(None), vote=False)(self.predictions)
+        chosen = slice(None) if rows is None else rows
+        return self.answer_function(chosen)(self.predictions[np.maximum(nodes[chosen], 0)])
+
+    def answer_function(
+        self, rows: Positions | slice, vote: bool = True
+    ) -> Callable[[Matrix], Answers]:
+        """Turns the predictions for the nodes of `rows` into their answers, in any process.
+
+        With `vote`, the labels of a row's duplicates are mixed into its prediction.
+        """
+        nodes = self.problem.dataset.node_of_row
+        is_labelled = np.isin(np.arange(len(nodes)), self.labels.rows, kind="table")[rows]
+        nodes = nodes[rows]
         novelty, reached = self.novelty.values[nodes], self.reached[nodes] & (nodes >= 0)
-        if self.ensemble.is_classifier:
-            shrink_to_uniform(predictions, self.novelty.model.unseen_probability(novelty))
-        self.by_node.vote(predictions, duplicated)
-        novelty = np.where(is_labelled, 0, np.where(reached, novelty, 1))
-        return Answers(predictions, reached | is_labelled, novelty)
+        is_classifier = self.ensemble.is_classifier
+        return partial(
+            _answers,
+            unseen=self.novelty.model.unseen_probability(novelty) if is_classifier else None,
+            labels=self.by_node,
+            nodes=nodes if vote else nodes[:0],
+            reached=reached | is_labelled,
+            novelty=np.where(is_labelled, 0, np.where(reached, novelty, 1)),
+        )
 
     def compact(self) -> "Fit":
         """Without the large tables, for a result that only explains and warm-starts from it."""
@@ -185,6 +205,20 @@ def run_pipeline(
         task.warn_of_poor_fit(fit, report)
         warn_if_uncovered(labels, novelty)
     return fit
+
+
+def _answers(
+    predictions: Matrix,
+    unseen: Matrix | None,
+    labels: NodeLabels,
+    nodes: NDArray[np.int32],
+    reached: NDArray[np.bool_],
+    novelty: Matrix,
+) -> Answers:
+    if unseen is not None:
+        shrink_to_uniform(predictions, unseen)
+    labels.vote(predictions, nodes)
+    return Answers(predictions, reached, novelty)
 
 
 def _allows_warm_start(

@@ -26,7 +26,7 @@ def rank(args: argparse.Namespace, summary: Summary) -> None:
         edges, directed = load_edges(args, summary, assume_directed=True)
         restarts = None
         if args.personalize:
-            nodes = nodes_among(edges, args.personalize)
+            nodes = _nodes_among(edges, args.personalize)
             if (places := find_nodes(args.personalize, nodes)).min() < 0:
                 name = args.personalize[places.argmin()]
                 raise InputError(
@@ -84,15 +84,15 @@ def load_edges(
     return frame[list(roles)].rename(columns=roles), directed
 
 
-def nodes_among(edges: dd.DataFrame, texts: Iterable[str]) -> np.ndarray:
+def _nodes_among(edges: dd.DataFrame, texts: Iterable[str]) -> np.ndarray:
     """The nodes that some of `texts` spell."""
     numbered = edges["source"].dtype.kind in "iuf"
-    names: list[Any] = whole_numbers(texts) if numbered else list(texts)
+    names: list[Any] = _whole_numbers(texts) if numbered else list(texts)
     ends = dask.compute(*(edges[e][edges[e].isin(names)].unique() for e in ("source", "target")))
     return np.array(sorted({*ends[0], *ends[1]}), np.int64 if numbered else object)
 
 
-def whole_numbers(texts: Iterable[str]) -> list[int]:
+def _whole_numbers(texts: Iterable[str]) -> list[int]:
     """The distinct integers that `texts` spell, with or without zeros after a point."""
     numbers = set()
     for whole, _, fraction in (text.partition(".") for text in texts):

@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy import sparse
 
 from suffuse.encoding import MAX_SPARSE_SEARCH_ROWS
 from suffuse.labelling.candidates._base import Candidate, Fitted, Screening, log_similarity
@@ -20,9 +19,9 @@ from suffuse.labelling.candidates.kmeans import KMeans
 from suffuse.labelling.candidates.ridge import Ridge
 from suffuse.labelling.candidates.spreading import Spreading, scorer_for, spread_approximately
 from suffuse.labelling.candidates.wide_ridge import WideRidge
-from suffuse.labelling.data.backend import LocalBackend, Matrix
-from suffuse.labelling.data.other_views import ExtraView, ViewTransform
-from suffuse.labelling.data.views import NeighborMean, View
+from suffuse.labelling.data.backend import Matrix, is_sparse
+from suffuse.labelling.data.extra_views import ExtraView, ViewTransform
+from suffuse.labelling.data.views import NeighborMean, View, Zeros
 
 _SHARE_OF_BEST = 0.4
 _ALPHAS = {"classes": 0.98, "tags": 0.9, "values": 0.5}
@@ -54,14 +53,14 @@ class ExtraViewCandidate(Candidate):
 
 class ExtraViewSpreading(ExtraViewCandidate):
     def fit(self, problem: Problem) -> Fitted:
-        moved, (_, lookup, distinct) = self._on_own_graph(problem), self.other.neighbors
+        moved, graph = self._on_own_graph(problem), self.other.neighbors
         every = np.arange(problem.dataset.backend.n_nodes)
-        scores = (
-            spread_approximately([moved], every, [_ALPHAS[problem.task]])[:, 0, 0]
-            .clip(min=0)
-            .astype("f4")
-        )
-        mean = NeighborMean(lookup, scores[distinct], np.zeros(len(distinct), np.float32))
+        spread = spread_approximately([moved], every, [_ALPHAS[problem.task]])
+        scores = spread[:, 0, 0].clip(min=0).astype("f4")
+        if (lookup := graph.lookup) is None:
+            return Fitted(View(scores, Zeros(scores.shape[1])), scorer_for(problem))
+        distinct = scores[graph.row_of_node]
+        mean = NeighborMean(lookup, distinct, np.zeros(len(distinct), np.float32))
         view = View(scores, ViewTransform(self.other.name, mean, lookup.metric))
         return Fitted(view, scorer_for(problem))
 
@@ -76,7 +75,7 @@ class ExtraViewSpreading(ExtraViewCandidate):
 
     def _on_own_graph(self, problem: Problem) -> Problem:
         """The same labels on the neighbour graph of the extra view."""
-        backend = LocalBackend(self.other.neighbors[0], problem.solver.runtime)
+        backend = self.other.backend.with_runtime(problem.solver.runtime)
         seeds = Seeds.on_graph(backend, problem.seeds.nodes, problem.seeds.targets)
         return replace(problem, dataset=replace(problem.dataset, backend=backend), seeds=seeds)
 
@@ -88,7 +87,7 @@ def propose(problem: Problem) -> list[ExtraViewCandidate]:
     return found + [
         _named(ExtraViewSpreading, "spreading", other)
         for other in others
-        if not sparse.issparse(other.table) or other.table.shape[0] <= MAX_SPARSE_SEARCH_ROWS
+        if not is_sparse(other.table) or other.table.shape[0] <= MAX_SPARSE_SEARCH_ROWS
     ]
 
 

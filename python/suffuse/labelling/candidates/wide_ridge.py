@@ -12,7 +12,7 @@ from suffuse._base.projection import select_columns
 from suffuse.labelling.candidates._base import Candidate, Fitted, Scorer, Screening
 from suffuse.labelling.candidates._linear import Linear
 from suffuse.labelling.candidates._problem import Problem
-from suffuse.labelling.data.backend import Matrix
+from suffuse.labelling.data.backend import Matrix, is_sparse
 from suffuse.labelling.data.coordinates import N_COORDINATES
 from suffuse.labelling.data.views import View
 
@@ -47,7 +47,7 @@ class WideRidge(Candidate):
         )
 
     def screening(self, problem: Problem) -> Screening | None:
-        is_dense = not sparse.issparse(self.view.table)
+        is_dense = not is_sparse(self.view.table)
         return Screening(self.name) if is_dense and problem.dataset.is_large else None
 
 

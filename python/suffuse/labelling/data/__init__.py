@@ -1,1 +1,1 @@
-"""The unlabelled side of the main job: the encoded rows, their graph and their views."""
+"""Everything that does not depend on the labels: the encoded rows, their graph and their views."""

@@ -1,7 +1,7 @@
-"""What the main job asks of a graph, and how one machine answers."""
+"""The operations that labelling needs of a graph, and their implementation on one machine."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -15,23 +15,26 @@ from suffuse.propagate import Solution, Solver
 
 Matrix = NDArray[np.float64]
 Positions = NDArray[np.intp]
-# A row for each node, kept wherever the back end likes. It has a `shape`, and `table[positions]`
-# gives those rows as an array or a sparse matrix.
+# A matrix with a row for each node, in this process or on a cluster. It has a `shape`, and
+# `table[positions]` gives those rows as an array or a sparse matrix.
 Table = Any
 T = TypeVar("T")
 
-# Blocks of this many numbers stay in the cache. Wide input is read once, so it may exceed that.
+# Blocks of this many numbers fit in the CPU cache. Input is read only once, so it may be larger.
 _BLOCK, _INPUT_BLOCK = 2**17, 2**20
-_NARROWEST = 32
+_SMALLEST_WIDTH = 32
 _BLOCKS_FOR_THREADS = 16
 
 
 class SeedStatistics(NamedTuple):
-    """How some labelled nodes lie in a graph."""
+    """Where the seeds, which are the labelled nodes, lie in a graph."""
 
-    components: NDArray[np.int32]  # of all nodes
-    degrees: Matrix  # of the labelled nodes, in any unit
-    hops: int  # from a typical node to the nearest of them
+    # The connected component of every node.
+    components: NDArray[np.int32]
+    # The weighted degree of each seed, in any unit.
+    degrees: Matrix
+    # The median number of edges from a node to its nearest seed.
+    hops: int
 
 
 class Backend(Protocol):
@@ -40,8 +43,14 @@ class Backend(Protocol):
     @property
     def n_nodes(self) -> int: ...
 
+    def with_runtime(self, runtime: Runtime) -> "Backend":
+        """The same graph, with other threads and another progress bar."""
+
+    def neighbors(self, nodes: Positions) -> sparse.csr_array:
+        """For each of `nodes`, a mask of the nodes that it has an edge to."""
+
     def seed_statistics(self, nodes: Positions) -> SeedStatistics:
-        """The components that hold none of `nodes` may be given as one."""
+        """The statistics of these seeds. Components without a seed may share one number."""
 
     def solve(self, solver: Solver, nodes: Positions, targets: Matrix) -> Solution:
         """Spread `targets` from `nodes`. The `scores` are a table."""
@@ -49,16 +58,17 @@ class Backend(Protocol):
     def probe(
         self, given: sparse.coo_array, n_classes: int, probes: Positions, alphas: list[float]
     ) -> Matrix:
-        """Rough spreadings of each `n_classes` columns of `given`, by probe, alpha and column.
+        """Approximate label spreading from `given`, read only at the nodes `probes`.
 
-        Each is divided by the root of its probe's degree, as a random walk would have it.
+        Every `n_classes` columns of `given` are one problem. The result is indexed by node, alpha
+        and column. It is divided by the root of the node's degree, as for a random walk.
         """
 
     def map(self, function: Callable[..., NDArray[Any]], *tables: Table) -> Table:
-        """The table that `function` gives for blocks of rows. An array counts as a table."""
+        """Apply `function` to blocks of rows. An array in memory also counts as a table."""
 
 
-# A probe is read once a few more steps move it by less than this share.
+# Approximate spreading stops once a few more steps change the scores by less than this share.
 PROBE_TOLERANCE = 0.15
 
 
@@ -68,18 +78,24 @@ class LocalBackend:
 
     graph: Graph
     runtime: Runtime
-    # What was worked out from the graph alone. Copies with another runtime share it.
-    _kept: dict[Any, Any] = field(default_factory=dict)
+    # Results that depend only on the graph. Copies with another runtime share them.
+    _cache: dict[Any, Any] = field(default_factory=dict)
 
-    def kept(self, key: Any, compute: Callable[[], T]) -> T:
-        """`compute()`, which is called once for each key."""
-        if key not in self._kept:
-            self._kept[key] = compute()
-        return self._kept[key]
+    def cached(self, key: Any, compute: Callable[[], T]) -> T:
+        """The result of `compute()`, which is called only once for each key."""
+        if key not in self._cache:
+            self._cache[key] = compute()
+        return self._cache[key]
 
     @property
     def n_nodes(self) -> int:
         return self.graph.n_nodes
+
+    def with_runtime(self, runtime: Runtime) -> "LocalBackend":
+        return replace(self, runtime=runtime)
+
+    def neighbors(self, nodes: Positions) -> sparse.csr_array:
+        return self.graph.to_scipy()[nodes] > 0
 
     def seed_statistics(self, nodes: Positions) -> SeedStatistics:
         hops = _core.graph.median_hops(self.graph.csr, nodes.astype(np.int32), Runtime(1))
@@ -110,27 +126,32 @@ class LocalBackend:
 
     @property
     def components(self) -> NDArray[np.int32]:
-        return self.kept("components", self.graph.components)
+        return self.cached("components", self.graph.components)
 
     @property
     def degrees(self) -> Matrix:
-        """Each node's weight, in units of the largest edge."""
+        """Each node's weighted degree, in units of the heaviest edge."""
 
         def compute() -> Matrix:
             degrees = _core.graph.relative_degrees(self.graph.csr, self.runtime)
             return np.maximum(degrees, np.finfo(float).tiny)
 
-        return self.kept("degrees", compute)
+        return self.cached("degrees", compute)
+
+
+def is_sparse(table: Table) -> bool:
+    """Whether the rows of a table are sparse matrices."""
+    return sparse.issparse(table) or getattr(table, "is_sparse", False)
 
 
 def map_blocks(
     function: Callable[..., NDArray[Any]], *tables: Any, n_threads: int = 1
 ) -> NDArray[Any]:
-    """`function` of the tables, a block of rows at a time, so that it needs little memory."""
+    """Apply `function` to the tables one block of rows at a time, which needs little memory."""
     n_rows = tables[0].shape[0]
     first = function(*(table[:1] for table in tables))
     widths = [t.nnz // max(n_rows, 1) if sparse.issparse(t) else t[:1].size for t in tables]
-    step = max(1, min(_BLOCK // max(first.size, _NARROWEST), _INPUT_BLOCK // max(*widths, 1)))
+    step = max(1, min(_BLOCK // max(first.size, _SMALLEST_WIDTH), _INPUT_BLOCK // max(*widths, 1)))
     result = np.empty((n_rows, *first.shape[1:]), first.dtype)
 
     def fill(start: int) -> None:

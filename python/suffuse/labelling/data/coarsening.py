@@ -1,7 +1,7 @@
-"""Spreading over a large neighbour graph by way of a small one, whose nodes are groups of its own.
+"""Label spreading on a large neighbour graph through a coarse graph, whose nodes are groups.
 
-Far from a few labels, neighbours get much the same scores. So the labels spread over the groups,
-and each node then takes the mean of its neighbours, which smooths the steps between groups.
+When labels are few, neighbours get nearly the same scores. The labels therefore spread over the
+groups, and each node then takes the mean of its neighbours, which smooths the groups' borders.
 """
 
 from dataclasses import dataclass, replace
@@ -16,21 +16,21 @@ from suffuse.graph import Graph
 from suffuse.labelling.data.backend import LocalBackend, Matrix, Positions
 from suffuse.propagate import Solution, Solver
 
-# The most nodes in a group: the first of these that leaves enough groups for each label, and for
-# the root of the number of nodes.
+# The size limit of a group is the first of these that leaves enough groups, both relative to the
+# number of labels and relative to the square root of the number of nodes.
 _SIZES = (256, 128, 64, 32, 16, 8)
 _GROUPS_PER_LABEL, _GROUPS_PER_ROOT = 8, 7
 _FEWEST_NODES = 2**15
-# A cluster that gives a group less than this share of its weight stays apart from it.
-_LEAST_TIE = 0.1
-# A walk that enters a group is at once everywhere in it, and so must be slowed by this factor.
+# A cluster does not join a group to which it has less than this share of its edge weight.
+_WEAKEST_LINK = 0.1
+# A random walk crosses a whole group in one step, so it is slowed by this factor.
 _PACE = 0.5
 _SMOOTHING_STEPS = 3
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class CoarsenedBackend(LocalBackend):
-    """It answers for the nodes of `graph`, but spreads over `coarse`."""
+    """A back end for the nodes of `graph` that spreads labels over `coarse`."""
 
     group_of_node: NDArray[np.int32]
     coarse: LocalBackend
@@ -41,8 +41,8 @@ class CoarsenedBackend(LocalBackend):
 
     def solve(self, solver: Solver, nodes: Positions, targets: Matrix) -> Solution:
         groups = np.unique(self.group_of_node[nodes]).astype(np.intp)
-        gathered = self._gathering(nodes)[groups] @ targets
-        found = self.coarse.solve(replace(solver, alpha=_slowed(solver.alpha)), groups, gathered)
+        aggregated = self._aggregation(nodes)[groups] @ targets
+        found = self.coarse.solve(replace(solver, alpha=_slowed(solver.alpha)), groups, aggregated)
         scores: Any = found.scores.astype(np.float32)[self.group_of_node]
         for _ in range(_SMOOTHING_STEPS):
             scores = _core.graph.neighbor_means(self.graph.csr, scores, self.runtime)
@@ -55,13 +55,13 @@ class CoarsenedBackend(LocalBackend):
         by_entry = sparse.csr_array(
             (given.data, given.col, np.arange(given.nnz + 1)), (given.nnz, given.shape[1])
         )
-        gathered = (self._gathering(given.row) @ by_entry).tocoo()
+        aggregated = (self._aggregation(given.row) @ by_entry).tocoo()
         is_read = np.bincount(self.group_of_node[probes]) > 0
         groups, places = np.flatnonzero(is_read), np.cumsum(is_read)[self.group_of_node[probes]] - 1
-        return self.coarse.probe(gathered, n_classes, groups, list(map(_slowed, alphas)))[places]
+        return self.coarse.probe(aggregated, n_classes, groups, list(map(_slowed, alphas)))[places]
 
-    def _gathering(self, nodes: Positions) -> sparse.csr_array:
-        """From what `nodes` send out to what their groups do. Each counts by its degree's root."""
+    def _aggregation(self, nodes: Positions) -> sparse.csr_array:
+        """The matrix that sums the labels of `nodes` by group, weighted by their degrees' roots."""
         groups = self.group_of_node[nodes]
         shares = np.sqrt(self.degrees[nodes] / self.coarse.degrees[groups])
         entries = (shares, (groups, np.arange(len(nodes))))
@@ -69,25 +69,25 @@ class CoarsenedBackend(LocalBackend):
 
 
 def coarsen(backend: LocalBackend, n_labels: int) -> LocalBackend:
-    """The back end that spreads so many labels quickest: with groups, unless they would be few."""
+    """A coarsened back end for this many labels, or `backend` if there would be too few groups."""
     fewest = max(_GROUPS_PER_ROOT * backend.n_nodes**0.5, _GROUPS_PER_LABEL * n_labels)
     size = next((size for size in _SIZES if backend.n_nodes >= size * fewest), None)
     if size is None or backend.n_nodes < _FEWEST_NODES:
         return backend
-    group_of_node, coarse = backend.kept(size, lambda: _find_groups(backend, size))
+    group_of_node, coarse = backend.cached(size, lambda: _find_groups(backend, size))
     coarse = replace(coarse, runtime=backend.runtime)
     return CoarsenedBackend(
-        backend.graph, backend.runtime, backend._kept, group_of_node=group_of_node, coarse=coarse
+        backend.graph, backend.runtime, backend._cache, group_of_node=group_of_node, coarse=coarse
     )
 
 
 def _find_groups(backend: LocalBackend, size: int) -> tuple[NDArray[np.int32], LocalBackend]:
     graph, runtime = backend.graph, backend.runtime
-    groups = _core.community.clumps(graph.csr, size, _LEAST_TIE, runtime)
+    groups = _core.community.clumps(graph.csr, size, _WEAKEST_LINK, runtime)
     coarse = Graph._from_csr(_core.graph.quotient(graph.csr, groups, runtime), directed=False)
     return groups, LocalBackend(coarse, runtime)
 
 
 def _slowed(alpha: float) -> float:
-    """The range of a walk that takes each step only with the chance `_PACE`."""
+    """The alpha of a lazy random walk, which moves with probability `_PACE`."""
     return _PACE * alpha / (1 - alpha + _PACE * alpha)

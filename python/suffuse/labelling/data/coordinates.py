@@ -1,4 +1,4 @@
-"""A few dense columns that stand for the features, small enough to fit a model on in each fold."""
+"""Coordinates: the principal components of the features, few enough to fit on in each fold."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -21,15 +21,15 @@ from suffuse.labelling.data.views import NewRows, Transform, View
 
 N_COORDINATES = 64
 _SAMPLE = 3000
-# Narrow features with more cells than this are not kept a second time.
+# The coordinates of narrow features with more cells than this are not stored, to save memory.
 _HUGE = 2**27
-# Texts have many topics, each of which few rows share.
-_N_DIRECTIONS, _SAMPLE_OF_DIRECTIONS = 160, 8000
+# Embeddings and words need more components, because texts have many rare topics.
+_N_EMBEDDING_COORDINATES, _EMBEDDING_SAMPLE = 160, 8000
 
 
 @dataclass(frozen=True, eq=False)
 class Standardizer(Stored, kind="standardizer", keys="median limit mean unit"):
-    """Centres rows, with a total variance of 1. A wild row is pulled in."""
+    """Clips outliers, centres the rows, and scales them to a total variance of 1."""
 
     median: Coordinates
     limit: float
@@ -53,14 +53,12 @@ class Standardizer(Stored, kind="standardizer", keys="median limit mean unit"):
 
 
 @dataclass(frozen=True, eq=False)
-class CoordinateTransform(
-    Transform, kind="to coordinates", keys="projection standardizers directions"
-):
-    """A projection, each standardizer in turn, and for `directions` a cut to length 1."""
+class CoordinateTransform(Transform, kind="coordinates", keys="projection standardizers normalize"):
+    """A projection, then each standardizer in turn, and then optionally scaling to length 1."""
 
     projection: Projection
     standardizers: tuple[Standardizer, ...]
-    directions: bool = False
+    normalize: bool = False
 
     def __call__(self, rows: Any, precision: type = np.float32) -> Coordinates:
         return self.finish(self.projection(rows, precision))
@@ -69,7 +67,7 @@ class CoordinateTransform(
         """The steps that follow the projection."""
         for standardize in self.standardizers:
             rows = standardize(rows)
-        if self.directions:
+        if self.normalize:
             rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-6)
         return rows
 
@@ -79,8 +77,8 @@ class CoordinateTransform(
 
 
 @dataclass(frozen=True, eq=False)
-class _WhenRead:
-    """A table of coordinates that takes no memory."""
+class _LazyCoordinates:
+    """A table of coordinates that are computed when they are read."""
 
     function: CoordinateTransform
     features: Any
@@ -95,19 +93,19 @@ class _WhenRead:
 
 @one_blas_thread
 def principal_coordinates(
-    map_rows: Callable[..., Table], features: Table, seed: int, directions: bool
+    map_rows: Callable[..., Table], features: Table, seed: int, is_embedding: bool
 ) -> View:
-    """The nodes on the principal axes of a sample. Rows that cosines compare are `directions`."""
+    """Project the nodes on the principal axes of a sample. An embedding's rows get length 1."""
     n_nodes, rng = features.shape[0], np.random.default_rng(seed)
     n_axes, size = (
-        (_N_DIRECTIONS, _SAMPLE_OF_DIRECTIONS) if directions else (N_COORDINATES, _SAMPLE)
+        (_N_EMBEDDING_COORDINATES, _EMBEDDING_SAMPLE) if is_embedding else (N_COORDINATES, _SAMPLE)
     )
     sample = features[np.sort(rng.choice(n_nodes, min(n_nodes, size), replace=False))]
     projection = fit_projection(sample, n_axes, rng)
     projected = projection(sample)
-    function = CoordinateTransform(projection, (Standardizer.fit(projected),), directions)
-    if n_nodes <= size and sparse.issparse(features):  # The sample is all of them.
+    function = CoordinateTransform(projection, (Standardizer.fit(projected),), is_embedding)
+    if n_nodes <= size and sparse.issparse(features):  # The sample has all nodes.
         return View(function.finish(projected), function)
     if isinstance(features, np.ndarray) and projection.axes is None and features.size > _HUGE:
-        return View(_WhenRead(function, features), function)
+        return View(_LazyCoordinates(function, features), function)
     return View(map_rows(function, features), function)

@@ -1,55 +1,78 @@
-"""All that labelling needs from the data, whatever the labels are."""
+"""The `Dataset`, which holds all that labelling needs of the data, and how it is built."""
 
 import math
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from suffuse._base.runtime import Runtime, map_in_threads
-from suffuse.affinity import Lookup, Metric, NeighborIndex, graph_of_rows, mutual_graph
+from suffuse._base.features import Features
+from suffuse._base.runtime import Runtime
+from suffuse.affinity import Lookup, Metric, graph_of_rows
 from suffuse.encoding import Encoder, Rows
 from suffuse.graph import Graph
 from suffuse.labelling.data.backend import Backend, LocalBackend, Table
 from suffuse.labelling.data.coarsening import coarsen
 from suffuse.labelling.data.coordinates import N_COORDINATES, principal_coordinates
+from suffuse.labelling.data.engine import Engine, LocalEngine, NeighborGraph, SearchOptions
+from suffuse.labelling.data.extra_views import ExtraView
 from suffuse.labelling.data.node_features import beside_neighbors, smoothed
-from suffuse.labelling.data.other_views import ExtraView, other_views
 from suffuse.labelling.data.views import Identity, View
 
 _LARGE = 2**23
-_UNMEASURED = ("categories", "text", "images")
+_NOT_NUMERIC = ("categories", "text", "images")
+# With categories, which of many nearly tied rows is the nearest depends on the arbitrary weight of
+# a category, so a low recall is enough.
+_RECALL_WITH_CATEGORIES = 0.4
+
+
+class Encoded(NamedTuple):
+    """Encoded rows and their encoder. Pass this as the data to set more options of the encoder."""
+
+    encoder: Encoder
+    rows: Rows
+    # Whether the rows are in the caller's memory, which the caller may change later.
+    borrowed: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """An undirected graph in which identical rows are one node, and views of the nodes' features.
+    """An undirected graph in which duplicate rows are one node, and views of the nodes' features.
 
-    A bare graph has only the first two fields.
+    A graph without features has only the first two fields.
     """
 
     backend: Backend
-    # -1 for a row whose cells are all empty. It is like no other row, so it has no node.
+    # A row whose cells are all empty is similar to no other row. It has no node, but -1.
     node_of_row: NDArray[np.int32]
     features: View | None = None
     coordinates: View | None = None
-    # How new rows are read.
+    # These encode and compare new rows.
     encoder: Encoder | None = None
     metric: Metric | None = None
-    # Of a graph that was built from the features: the share of mutual neighbours, its search, and
-    # for each node the first of its near copies.
+
+    # The next fields describe a nearest-neighbour graph. This is the share of mutual neighbours.
     reciprocity: float = 0.0
+    # Finds the neighbours of new rows. A cluster has none.
     lookup: Lookup | None = None
+    # For each node, the first of its near duplicates.
     copy_groups: NDArray[np.int32] | None = None
-    # The components of that graph without the bridges between them.
+    # The connected components, before the nearby ones were joined by weak edges.
     islands: NDArray[np.int32] | None = None
-    # Of a given graph with features: the coordinates smoothed over it, the features beside the
-    # neighbours' mean, and the nodes whose own features can give them a label without any edge.
+    # Each node's first row.
+    row_of_node: NDArray[np.intp] | None = None
+    # The share of the true neighbours that the search found, if it was measured.
+    recall: float | None = None
+
+    # The next fields describe a given graph with features. These are the coordinates, smoothed.
     smoothed: View | None = None
+    # The features next to the mean of the neighbours' coordinates.
     beside_neighbors: View | None = None
+    # The nodes whose own features can give them a label, even without an edge.
     has_features: NDArray[np.bool_] | None = None
+
     # The representations of texts and images that are not the features themselves.
     others: tuple[ExtraView, ...] = ()
     # Each row's texts and paths, by column. They are for `explain`, and no model keeps them.
@@ -57,7 +80,7 @@ class Dataset:
 
     @classmethod
     def of_edges(cls, backend: Backend) -> "Dataset":
-        """The dataset of a bare graph."""
+        """The dataset of a graph without features."""
         return cls(backend, np.arange(backend.n_nodes, dtype=np.int32))
 
     def with_features(self, features: Table, seed: int, **fields: Any) -> "Dataset":
@@ -70,13 +93,13 @@ class Dataset:
 
     @property
     def is_embedding(self) -> bool:
-        """Whether the features are like words or embeddings: many, and compared by cosines."""
+        """Whether the features are like words or embeddings: wide, with the cosine metric."""
         is_wide = self.features is not None and self.features.table.shape[1] > N_COORDINATES
         return is_wide and self.metric is not None and self.metric.unit_rows
 
     @property
     def has_given_edges(self) -> bool:
-        """Whether the graph is the user's, so that an edge need not join like nodes."""
+        """Whether the graph is the user's, so that an edge need not join similar nodes."""
         return self.features is None or self.smoothed is not None
 
     @property
@@ -86,12 +109,12 @@ class Dataset:
 
     @property
     def is_large(self) -> bool:
-        """Whether reading the features of all nodes costs more than the trials on a few."""
+        """Whether reading the features of all nodes costs more than cross-validation does."""
         return self.features is not None and math.prod(self.features.table.shape) >= _LARGE
 
     @property
     def columns(self) -> View:
-        """What the candidates that look at single columns read."""
+        """The view for candidates that look at single columns, such as trees."""
         assert self.features is not None
         return self.beside_neighbors or self.features
 
@@ -109,7 +132,7 @@ class Dataset:
         if encoder is None:
             return False
         return encoder.standardised or any(
-            use.kind in _UNMEASURED and use.n_features for use in encoder.columns.values()
+            use.kind in _NOT_NUMERIC and use.n_features for use in encoder.columns.values()
         )
 
     @property
@@ -118,8 +141,26 @@ class Dataset:
         return np.bincount(self.node_of_row + 1, minlength=self.backend.n_nodes + 1)[1:]
 
     def groups(self, nodes: NDArray[Any]) -> NDArray[np.int32]:
-        """A number for each of `nodes`, which near copies share."""
+        """A number for each of `nodes`, which near duplicates share."""
         return nodes if self.copy_groups is None else self.copy_groups[nodes]
+
+    def neighbors_of_rows(self, rows: NDArray[np.intp]) -> sparse.csr_array:
+        """For each of the distinct `rows`, a mask of the rows that it has an edge to.
+
+        A node's edges belong to its first row, and its other rows are joined to that one.
+        """
+        nodes, n_nodes = self.node_of_row, self.backend.n_nodes
+        firsts = np.arange(n_nodes) if self.row_of_node is None else self.row_of_node
+        first_of_row = np.append(firsts, -1)[nodes]
+        own = rows[first_of_row[rows] == rows]
+        edges = self.backend.neighbors(nodes[own].astype(np.intp)).tocoo()
+        copies = np.flatnonzero((nodes >= 0) & (first_of_row != np.arange(len(nodes))))
+        sources = np.concatenate([own[edges.row], copies, first_of_row[copies]])
+        targets = np.concatenate([firsts[edges.col], first_of_row[copies], copies])
+        mask = sparse.csr_array(
+            (np.ones(len(sources), bool), (sources, targets)), (len(nodes),) * 2
+        )
+        return mask[rows]
 
     @property
     def local(self) -> LocalBackend:
@@ -142,7 +183,7 @@ class FeatureGraph(Graph):
     """A graph with one node per row that also keeps the rows' features.
 
     `label` gives the same answer from it as from the features, without another search. To every
-    other function it is a plain `Graph`, in which a repeated row hangs on its first copy.
+    other function it is a plain `Graph`, in which a duplicate has one edge, to its first row.
     """
 
     dataset: Dataset
@@ -158,7 +199,7 @@ class FeatureGraph(Graph):
 def dataset_of(graph: Graph, runtime: Runtime) -> Dataset:
     """The dataset that an undirected graph carries, or else that of its edges alone."""
     if isinstance(graph, FeatureGraph):
-        return replace(graph.dataset, backend=replace(graph.dataset.local, runtime=runtime))
+        return replace(graph.dataset, backend=graph.dataset.backend.with_runtime(runtime))
     return Dataset.of_edges(LocalBackend(graph, runtime))
 
 
@@ -178,7 +219,10 @@ def with_node_features(
         metric=metric,
         cells=rows.cells,
         has_features=~rows.blank & has_nonzero_feature(rows.values),
-        others=other_views(rows, slice(None), seed, runtime.n_threads),
+        others=tuple(
+            ExtraView(name, values, SearchOptions(distance, seed), LocalEngine(runtime.n_threads))
+            for name, (values, distance) in rows.others.items()
+        ),
     )
     if dataset.coordinates is not None:
         dataset = replace(
@@ -186,42 +230,54 @@ def with_node_features(
             smoothed=smoothed(dataset.coordinates, graph),
             beside_neighbors=beside_neighbors(rows.values, dataset.coordinates, graph),
         )
-    return _carrying(graph, graph.nodes, dataset)
+    return _with_dataset(graph, graph.nodes, dataset)
 
 
-def neighbor_graph(
-    index: NeighborIndex,
-    rows: Rows,
-    filled: NDArray[np.intp],
-    encoder: Encoder,
-    borrowed: bool,
-    seed: int,
-    runtime: Runtime,
-) -> FeatureGraph:
-    """The graph of the `rows`, of which `index` has searched the `filled` ones.
+def build_dataset(
+    encoded: Encoded, options: SearchOptions, engine: Engine, graph: NeighborGraph | None = None
+) -> Dataset:
+    """The dataset of encoded rows, on one machine or on a cluster.
 
-    `borrowed` rows are the caller's, who may change them, so the model gets a copy.
+    `graph` is the neighbour graph of the rows, if the caller has one.
     """
-    graph, reciprocity = mutual_graph(index, runtime)
-    node_of_row = np.full(len(rows.nodes), -1, np.int32)
-    node_of_row[filled] = index.node_of_row
-    values = index.features
-    if borrowed or graph.n_nodes < len(filled):
-        values = _taken(values, index.row_of_node, runtime)
-    dataset = Dataset(LocalBackend(graph, Runtime(runtime.n_threads)), node_of_row).with_features(
-        values,
-        seed,
-        encoder=encoder,
-        metric=index.metric_space,
-        cells=rows.cells,
-        reciprocity=reciprocity,
-        copy_groups=index.copy_groups,
-        islands=index.islands,
-        lookup=Lookup.of(index, values, graph),
-        others=other_views(rows, filled[index.row_of_node], seed, runtime.n_threads),
+    encoder, rows, borrowed = encoded
+    filled = np.flatnonzero(~rows.blank)
+    if graph is None:
+        has_categories = any(use.kind == "categories" for use in encoder.columns.values())
+        options = options._replace(
+            metric=metric_for(encoder, options.metric),
+            rough=_RECALL_WITH_CATEGORIES if has_categories else True,
+        )
+        searched = Features(engine.take(rows.values, filled), filled) if rows.blank.any() else rows
+        graph = engine.search(searched, options, copy=borrowed)
+    node_of_row = np.full(len(rows.blank), -1, np.int32)
+    node_of_row[filled] = graph.node_of_row
+    first_rows = filled[graph.row_of_node]
+    others = tuple(
+        ExtraView(
+            name, engine.take(values, first_rows), SearchOptions(metric, options.seed), engine
+        )
+        for name, (values, metric) in rows.others.items()
     )
-    by_row = graph_of_rows(graph, filled[index.row_of_node], node_of_row, runtime)
-    return _carrying(by_row, rows.nodes, dataset)
+    return Dataset(graph.backend, node_of_row).with_features(
+        graph.features,
+        options.seed,
+        encoder=encoder,
+        metric=graph.metric,
+        cells=rows.cells,
+        reciprocity=graph.reciprocity,
+        copy_groups=graph.copy_groups,
+        islands=graph.islands,
+        lookup=graph.lookup,
+        row_of_node=first_rows,
+        recall=graph.recall,
+        others=others,
+    )
+
+
+def metric_for(encoder: Encoder, metric: str) -> str:
+    """The distance between rows. Texts or images without other columns have their own."""
+    return encoder.distance if encoder.has_only_content else metric
 
 
 def has_nonzero_feature(values: Any) -> NDArray[np.bool_]:
@@ -229,22 +285,14 @@ def has_nonzero_feature(values: Any) -> NDArray[np.bool_]:
     return np.diff(values.indptr) > 0 if sparse.issparse(values) else values.any(axis=1)
 
 
-def _taken(values: Any, rows: NDArray[np.int32], runtime: Runtime) -> Any:
-    """A copy of those rows. Threads share the faults of its fresh pages."""
-    if sparse.issparse(values):
-        return values[rows]
-    taken = np.empty((len(rows), values.shape[1]), values.dtype)
-    n_parts = runtime.n_threads
-    sources, goals = np.array_split(rows, n_parts), np.array_split(taken, n_parts)
-
-    def copy(part: int) -> None:
-        values.take(sources[part], axis=0, out=goals[part], mode="clip")  # "raise" would buffer.
-
-    list(map_in_threads(copy, range(n_parts), n_parts))
-    return taken
+def graph_by_row(dataset: Dataset, names: NDArray[Any], runtime: Runtime) -> FeatureGraph:
+    """The graph of a local dataset that was built from rows, with a node for every row."""
+    firsts = np.zeros(0, np.intp) if dataset.row_of_node is None else dataset.row_of_node
+    graph = graph_of_rows(dataset.graph, firsts, dataset.node_of_row, runtime)
+    return _with_dataset(graph, names, dataset)
 
 
-def _carrying(graph: Graph, nodes: NDArray[Any], dataset: Dataset) -> FeatureGraph:
+def _with_dataset(graph: Graph, nodes: NDArray[Any], dataset: Dataset) -> FeatureGraph:
     result = FeatureGraph._from_csr(graph.csr, directed=False, nodes=nodes)
     result.dataset = dataset
     return result

@@ -1,7 +1,7 @@
-"""What `label` and its relatives take as data: features, a graph, or a graph with features."""
+"""What `label` and its siblings take as data: features, a graph, or a graph with features."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,26 +9,21 @@ from scipy import sparse
 
 from suffuse._base.checks import check_choice
 from suffuse._base.errors import InputError, InputTypeError, warn
-from suffuse._base.features import Features
 from suffuse._base.runtime import Runtime
 from suffuse.affinity import METHODS, NeighborIndex, check_search, make_metric
 from suffuse.encoding import Encoder, Rows, is_frame, split_target
 from suffuse.graph import Graph, as_graph, counts_up, for_nodes_of, is_graph, without_index
-from suffuse.labelling.data.dataset import FeatureGraph, neighbor_graph, with_node_features
+from suffuse.labelling.data.dataset import Encoded as Encoded
+from suffuse.labelling.data.dataset import (
+    FeatureGraph,
+    build_dataset,
+    graph_by_row,
+    metric_for,
+    with_node_features,
+)
+from suffuse.labelling.data.engine import LocalEngine, SearchOptions
 from suffuse.labelling.data.join import column_by_node, join_rows
 from suffuse.targets import Labels
-
-# Which of many nearly tied rows is nearest rests on the arbitrary weight of a category.
-_RECALL_WITH_CATEGORIES = 0.4
-
-
-class Encoded(NamedTuple):
-    """Rows and the encoder that made them. Callers that set more of its options pass this."""
-
-    encoder: Encoder
-    rows: Rows
-    # Whether the rows lie in the caller's memory.
-    borrowed: bool = False
 
 
 @dataclass(frozen=True)
@@ -54,7 +49,7 @@ class GraphOptions:
 
 @dataclass(frozen=True, eq=False)
 class ValidatedInput:
-    """Validated data. Its graph is built apart, so that bad labels are refused before that."""
+    """Validated data. The graph is built later, so that bad labels are refused before that."""
 
     source: Graph | NeighborIndex | Encoded
     node_features: Encoded | None
@@ -75,46 +70,31 @@ class ValidatedInput:
         return np.arange(len(self.nodes))
 
     def graph(self) -> Graph:
-        """The undirected graph with one node per row; `dataset_of` gives the rest."""
-        source, seed, runtime = self.source, self.options.seed, self.options.runtime
+        """The undirected graph with one node per row. `dataset_of` gives its dataset."""
+        source, options = self.source, self.options
+        seed, runtime = options.seed, options.runtime
+        engine = LocalEngine(runtime.n_threads)
+        search = SearchOptions(
+            options.metric, seed, options.k, options.neighbors, progress=runtime.bar is not None
+        )
         if isinstance(source, Encoded):
-            encoder, rows, borrowed = source
-            filled = np.flatnonzero(~rows.blank)
-            index = self._search(rows, filled, encoder)
-            borrowed = borrowed and index.metric == "euclidean"
-            return neighbor_graph(index, rows, filled, encoder, borrowed, seed, runtime)
+            return graph_by_row(build_dataset(source, search, engine), source.rows.nodes, runtime)
         if isinstance(source, NeighborIndex):
-            every = np.arange(len(source.nodes))
             encoder = Encoder("none").fit(source.features[:1, : source.metric_space.n_columns])
-            rows = Rows(source.features, source.nodes, np.zeros(len(every), bool))
-            return neighbor_graph(source, rows, every, encoder, True, seed, runtime)
+            rows = Rows(source.features, source.nodes, np.zeros(len(source.nodes), bool))
+            found = engine.graph_of(source, copy=True)
+            dataset = build_dataset(Encoded(encoder, rows), search, engine, found)
+            return graph_by_row(dataset, source.nodes, runtime)
         graph = source.to_undirected(n_jobs=runtime.n_threads)
         if self.node_features is None:
             return graph
         encoder, rows, borrowed = self.node_features
-        metric = replace(make_metric(self._metric(encoder)), n_columns=rows.values.shape[1])
+        metric = replace(
+            make_metric(metric_for(encoder, options.metric)), n_columns=rows.values.shape[1]
+        )
         values = metric.read_queries(rows, "features").values
         rows = replace(rows, values=values.copy() if borrowed else values)
         return with_node_features(graph, rows, encoder, metric, seed, runtime)
-
-    def _metric(self, encoder: Encoder) -> str:
-        return encoder.distance if encoder.has_only_content else self.options.metric
-
-    def _search(self, rows: Rows, filled: NDArray[np.intp], encoder: Encoder) -> NeighborIndex:
-        options = self.options
-        has_categories = any(use.kind == "categories" for use in encoder.columns.values())
-        return NeighborIndex(
-            Features(rows.values[filled], filled) if rows.blank.any() else rows,
-            options.k,
-            metric=self._metric(encoder),
-            method=options.neighbors,
-            merge=True,
-            rough=_RECALL_WITH_CATEGORIES if has_categories else True,
-            expect_new_rows=False,
-            seed=options.seed,
-            n_jobs=options.runtime.n_threads,
-            progress=options.runtime.bar is not None,
-        )
 
 
 def read_data(
@@ -144,7 +124,7 @@ def read_data(
         target = y.column  # The labels were read from that column, so it is not a feature.
     if is_graph(data):
         data = as_graph(data, options.runtime)
-        # Beside a graph without names, a frame of features has the only index to go by.
+        # If the features have an index, the labels are aligned by it.
         y = y if _has_index(features) else for_nodes_of(data, y)
     elif not _has_index(data):
         y = without_index(y)
@@ -179,7 +159,7 @@ def graph_of(
 
 
 def encode(data: Any, argument: str, encoder: Encoder, runtime: Runtime | None = None) -> Encoded:
-    """The rows of `data`, to which `encoder` is fitted."""
+    """Fit `encoder` to `data` and encode it, unless it is encoded already."""
     if isinstance(data, Encoded):
         return data
     rows = encoder.fit_transform(data, argument, runtime)
@@ -219,7 +199,7 @@ def _is_borrowed(values: Any, data: Any) -> bool:
 
 
 def _can_change(array: Any) -> bool:
-    """A read-only array can, if it is a view of another: pandas hands out such."""
+    """A read-only array can change if it is a view of a writable one, as those of pandas are."""
     return isinstance(array, np.ndarray) and (array.flags.writeable or _can_change(array.base))
 
 

@@ -23,7 +23,7 @@ _INDEX = "the index of features"
 
 
 def join_rows(graph: Graph, names: Names, index: Any) -> tuple[Graph, NDArray[np.intp] | None]:
-    """The graph with a node for every row, and each node's row or -1. None means by position.
+    """The graph with a node for every row, and each node's row or -1; None if in the same order.
 
     `names` are the rows' names, and `index` is the pandas index that gave them, if one did.
     """
@@ -59,9 +59,10 @@ def join_rows(graph: Graph, names: Names, index: Any) -> tuple[Graph, NDArray[np
             "each is added as a node without edges",
             code="rows_without_nodes",
         )
-    if len(bare := graph.nodes[rows < 0]):
+    if len(without_row := graph.nodes[rows < 0]):
         warn(
-            f"features has no row for {count(len(bare), 'node')}, such as {bare.item(0)!r}",
+            f"features has no row for {count(len(without_row), 'node')}, "
+            f"such as {without_row.item(0)!r}",
             "each is kept, without features",
             code="nodes_without_rows",
         )
@@ -69,14 +70,14 @@ def join_rows(graph: Graph, names: Names, index: Any) -> tuple[Graph, NDArray[np
 
 
 def column_by_node(column: Any, rows: NDArray[np.intp]) -> Any:
-    """The cells of a pandas column at `rows`, and a missing value at -1."""
-    if (rows < 0).any():  # As objects, or a gap would make floats of whole numbers.
+    """The cells of a pandas column at `rows`, with a missing value at -1."""
+    if (rows < 0).any():  # A missing value would turn a column of integers into floats.
         return without_index(column.astype(object).reset_index(drop=True).reindex(rows))
     return without_index(column.iloc[rows])
 
 
 def _goes_by_position(graph: Graph, n_rows: int, index: Any) -> bool:
-    """For rows numbered from 0, as pandas numbers them by default."""
+    """Whether rows with pandas' default index match the nodes by position, not by name."""
     if n_rows == graph.n_nodes:
         are_names = index is not None and set(graph.nodes.tolist()) == set(range(n_rows))
         return not are_names or counts_up(graph.nodes)

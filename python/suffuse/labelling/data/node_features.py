@@ -14,7 +14,7 @@ from suffuse.labelling.data.views import NewRows, Transform, View
 
 _SAMPLE = 3000
 _SMOOTHING_STEPS = 6
-_OWN_SHARE = 0.15
+_RESTART_SHARE = 0.15
 
 
 def smoothed(coordinates: View, graph: Graph) -> View:
@@ -24,7 +24,7 @@ def smoothed(coordinates: View, graph: Graph) -> View:
     own = result = coordinates.table[:]
     for _ in range(_SMOOTHING_STEPS):
         result = step @ result
-        result += _OWN_SHARE * (own - result)
+        result += _RESTART_SHARE * (own - result)
     standardize = Standardizer.fit(result[:: max(1, len(result) // _SAMPLE)])
     before = coordinates.transform
     assert isinstance(before, CoordinateTransform)
@@ -34,25 +34,27 @@ def smoothed(coordinates: View, graph: Graph) -> View:
 
 
 def beside_neighbors(features: Any, coordinates: View, graph: Graph) -> View:
-    """Each node's features, the mean of its neighbours' coordinates, and how many they are."""
+    """Each node's features, then the mean of its neighbours' coordinates, and their number."""
     counts = np.diff(graph.to_scipy().indptr).astype(np.float32)
     around = np.column_stack([_mean_of_neighbors(graph) @ coordinates.table[:], counts])
-    return View(_Beside(features, around), WithoutNeighbors(around.shape[1]))
+    return View(_Concatenated(features, around), WithoutNeighbors(around.shape[1]))
 
 
 @dataclass(frozen=True)
-class WithoutNeighbors(Transform, kind="without neighbors", keys="n_columns"):
-    """A new node has no edges, so zeros stand beside its features."""
+class WithoutNeighbors(Transform, kind="without_neighbors", keys="n_columns"):
+    """A new node has no edges, so zeros take the place of its neighbours' columns."""
 
     n_columns: int
 
     def apply(self, new: NewRows) -> Any:
-        return _Beside(new.values, np.zeros((new.values.shape[0], self.n_columns), np.float32))
+        return _Concatenated(
+            new.values, np.zeros((new.values.shape[0], self.n_columns), np.float32)
+        )
 
 
 @dataclass(frozen=True, eq=False)
-class _Beside:
-    """Two tables as one, without a copy of either."""
+class _Concatenated:
+    """Two tables side by side, without a copy of either."""
 
     left: Any
     right: Coordinates

@@ -1,4 +1,4 @@
-"""What a candidate reads: a row of numbers for each node, and the way to get one for a new row."""
+"""Views, which candidates read: a table over the nodes, and its out-of-sample transform."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
@@ -17,7 +17,7 @@ from suffuse.labelling.data.backend import Table
 
 @dataclass(frozen=True, eq=False)
 class NewRows:
-    """Encoded rows that the model has not seen. Each lookup is searched once for them."""
+    """Encoded rows that the model has not seen. Their neighbours in each lookup are cached."""
 
     values: Any
     runtime: Runtime
@@ -31,11 +31,11 @@ class NewRows:
 
 
 class Transform(Stored, ABC):
-    """Gives new rows what a view's table holds for the nodes."""
+    """Computes for new rows what a view's table holds for the nodes."""
 
     @abstractmethod
     def apply(self, new: NewRows) -> Any:
-        """One row for each new row, which depends on no other."""
+        """One row for each new row. It must not depend on the other new rows."""
 
 
 class View(NamedTuple):
@@ -46,7 +46,7 @@ class View(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Identity(Transform, kind="as encoded"):
+class Identity(Transform, kind="identity"):
     """The features themselves."""
 
     def apply(self, new: NewRows) -> Any:
@@ -55,7 +55,7 @@ class Identity(Transform, kind="as encoded"):
 
 @dataclass(frozen=True)
 class Zeros(Transform, kind="zeros", keys="n_columns"):
-    """What a graph says of a new node, which has no edges."""
+    """All zeros, because a given graph has no edges to a new node."""
 
     n_columns: int
 
@@ -64,8 +64,8 @@ class Zeros(Transform, kind="zeros", keys="n_columns"):
 
 
 @dataclass(frozen=True, eq=False)
-class NeighborMean(Transform, kind="neighbor mean", keys="lookup table log_masses"):
-    """The mean of a table over a row's neighbours, of which some may count more than others."""
+class NeighborMean(Transform, kind="neighbor_mean", keys="lookup table log_masses"):
+    """The mean of a table over a row's neighbours, weighted by their edges and their masses."""
 
     lookup: Lookup
     # An array of float32, or a sparse matrix.

@@ -39,8 +39,6 @@ _KEYS = {
 def upgrade_part(kind: str, state: State) -> tuple[str, State]:
     """The kind and state that the current format has for a part of a version 1 file."""
     kind, state = upgrade_encoder_part(kind, state)
-    if kind in ("of other", "without neighbors", "as encoded", "neighbor mean", "to coordinates"):
-        return kind, state
     if kind == "mean ensemble":
         pairs = zip(state["scorers"], state["weights"].tolist(), strict=True)
         members = tuple(Member("", scorer, weight) for scorer, weight in pairs)

@@ -1,6 +1,6 @@
 """The task of giving each row one class."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from suffuse._base.errors import InputError, warn
 from suffuse.graph import Graph
 from suffuse.labelling._pipeline import Fit, Task
-from suffuse.labelling.data.backend import Matrix, map_blocks
+from suffuse.labelling.data.backend import Matrix, Positions, map_blocks
 from suffuse.labelling.ensemble.cross_validation import CVReport
 from suffuse.labelling.ensemble.logistic import LogisticStacker
 from suffuse.labelling.model.model import Model
@@ -41,6 +41,7 @@ class Prediction(Labelling):
     novelty: Matrix
     model: "ClassesModel"
     labelled: NDArray[np.intp]
+    _of_new_rows: bool = False
 
     def accepted(self, precision: float = 0.95) -> NDArray[np.bool_]:
         """A mask of the unlabelled rows whose answers can be used without checking them.
@@ -68,7 +69,7 @@ class Prediction(Labelling):
         eligible[self.labelled] = False
         if not eligible.any():
             return eligible
-        if len(self.labelled) == 0 and self.model.needs_edges:
+        if self._of_new_rows and self.model.needs_edges:
             warn(
                 "no row is accepted: the labels were judged with their edges, which new nodes lack",
                 "add them to the graph and label it again",
@@ -185,6 +186,7 @@ class ClassesModel(
             novelty=novelty,
             model=self,
             labelled=np.zeros(0, np.intp),
+            _of_new_rows=True,
             **decide(proba, reached, self.prior, self.classes, self.marker),
         )
 
@@ -218,6 +220,11 @@ class ClassesTask(Task):
             assess(validation, fit.problem.dataset.n_rows),
             log_odds,
         )
+
+    def decode(
+        self, model: Any, answers: Answers, nodes: NDArray[Any], rows: Positions, given: Matrix
+    ) -> Prediction:
+        return replace(super().decode(model, answers, nodes, rows, given), _of_new_rows=False)
 
     def result(self, fit: Fit, graph: Graph) -> BlendedLabelling:
         proba, reached, novelty = fit.answers()

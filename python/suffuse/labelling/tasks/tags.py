@@ -146,9 +146,9 @@ class TagsTask(Task):
         )
 
     def result(self, fit: Fit, graph: Graph) -> LabelledTags:
-        model, answers = self.model(fit), fit.answers()
-        answers.predictions[fit.labels.rows] = fit.labels.values
-        return replace(model.decode(answers, graph.nodes), **fitted_fields(fit, graph))
+        model, labels = self.model(fit), fit.labels
+        result = self.decode(model, fit.answers(), graph.nodes, labels.rows, labels.values)
+        return replace(result, **fitted_fields(fit, graph))
 
     def uncertainty(self, fit: Fit) -> Matrix:
         """The variance of the tags' indicators, relative to the largest of any node."""

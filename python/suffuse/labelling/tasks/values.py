@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from suffuse.graph import Graph
 from suffuse.labelling._pipeline import Fit, Task
-from suffuse.labelling.data.backend import Matrix, map_blocks
+from suffuse.labelling.data.backend import Matrix, Positions, map_blocks
 from suffuse.labelling.ensemble.least_squares import LeastSquaresStacker
 from suffuse.labelling.model.model import Model
 from suffuse.labelling.model.predictor import Answers
@@ -150,14 +150,19 @@ class ValuesTask(Task):
             widths=_widths(predictions.clip(0, 1), np.abs(predictions - truth)),
         )
 
-    def result(self, fit: Fit, graph: Graph) -> LabelledValues:
-        result, labels = self.model(fit).decode(fit.answers(), graph.nodes), fit.labels
+    def decode(
+        self, model: Any, answers: Answers, nodes: NDArray[Any], rows: Positions, given: Matrix
+    ) -> LabelledValues:
+        result = model.decode(answers, nodes)
         values, interval = result.values.copy(), result.interval.copy()
-        values[labels.rows], interval[labels.rows] = labels.values[:, 0], labels.values
+        values[rows], interval[rows] = given[:, 0], given
+        return replace(result, values=values, interval=interval, labelled=rows)
+
+    def result(self, fit: Fit, graph: Graph) -> LabelledValues:
+        model, labels = self.model(fit), fit.labels
+        result = self.decode(model, fit.answers(), graph.nodes, labels.rows, labels.values)
         solved: dict[str, Any] = {"n_iter": fit.n_iter, "converged": fit.converged}
-        return replace(
-            result, values=values, interval=interval, **solved, **fitted_fields(fit, graph)
-        )
+        return replace(result, **solved, **fitted_fields(fit, graph))
 
     def uncertainty(self, fit: Fit) -> Matrix:
         """How much the members of the ensemble disagree, as in query by committee."""

@@ -5,9 +5,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from suffuse.graph import Graph
 from suffuse.labelling.candidates import NodeLabels, Problem
 from suffuse.labelling.data.backend import Matrix, Positions, Table
+from suffuse.labelling.data.dataset import Dataset
 from suffuse.labelling.ensemble.class_prior import SamplingBiasTest
 from suffuse.targets import Labels
 
@@ -61,7 +61,7 @@ def find_sampling(
     return "by class" if is_by_class else "biased"
 
 
-def drop_atypical_checks(labels: Labels, graph: Graph) -> Labels:
+def drop_atypical_checks(labels: Labels, dataset: Dataset) -> Labels:
     """A check is dropped if most of its neighbours were labelled in bulk.
 
     It is then no longer typical of the unlabelled rows.
@@ -69,9 +69,9 @@ def drop_atypical_checks(labels: Labels, graph: Graph) -> Labels:
     checks = labels.rows_with("check")
     if len(checks) == 0:
         return labels
-    is_unlabelled = np.ones(graph.n_nodes)
+    is_unlabelled = np.ones(len(dataset.node_of_row))
     is_unlabelled[labels.rows] = 0
-    neighbors = graph.to_scipy()[checks] > 0
+    neighbors = dataset.neighbors_of_rows(checks)
     degrees = neighbors.sum(axis=1)
     is_atypical = neighbors @ is_unlabelled < degrees * is_unlabelled.mean() / 2
     return labels.with_purpose(checks[is_atypical & (degrees >= _MIN_NEIGHBORS)], "learn")

@@ -1,6 +1,6 @@
-"""Sends NumPy records to numbered partitions by Dask's shuffle.
+"""Sends NumPy records to numbered partitions through Dask's shuffle.
 
-A record is one binary cell, so that a row of a thousand features costs no thousand columns.
+A record travels as one binary cell, so a row of a thousand features needs no thousand columns.
 """
 
 from typing import Any
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 
 def pack(records: NDArray[Any], destinations: NDArray[Any]) -> pd.DataFrame:
-    """A frame that `deliver` takes."""
+    """A partition for `shuffle`, in which each record has the number of its destination."""
     offsets = np.arange(len(records) + 1, dtype=np.int64) * records.itemsize
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(records.view(np.uint8))]
     cells = pa.Array.from_buffers(pa.large_binary(), len(records), buffers)
@@ -21,21 +21,21 @@ def pack(records: NDArray[Any], destinations: NDArray[Any]) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def no_parcels() -> pd.DataFrame:
-    """An empty frame of the type that `pack` gives."""
+def no_records() -> pd.DataFrame:
+    """An empty frame of the type that `pack` returns."""
     return pack(np.zeros(0), np.zeros(0))
 
 
-def deliver(parcels: dd.DataFrame, n_partitions: int) -> dd.DataFrame:
-    """Partition i gets the records that are for i, in no fixed order."""
-    return parcels.set_index("to", divisions=[*range(n_partitions), n_partitions - 1])
+def shuffle(packed: dd.DataFrame, n_partitions: int) -> dd.DataFrame:
+    """Partition i gets the records whose destination is i, in no fixed order."""
+    return packed.set_index("to", divisions=[*range(n_partitions), n_partitions - 1])
 
 
-def unpack(parcels: pd.DataFrame, dtype: np.dtype[Any]) -> NDArray[Any]:
+def unpack(packed: pd.DataFrame, dtype: np.dtype[Any]) -> NDArray[Any]:
     """The records of one partition."""
-    if parcels.empty:
+    if packed.empty:
         return np.zeros(0, dtype)
-    cells = pa.chunked_array(pa.array(parcels["record"])).combine_chunks()
+    cells = pa.chunked_array(pa.array(packed["record"])).combine_chunks()
     _, offsets, data = cells.buffers()
     start = int(np.frombuffer(offsets, np.int64)[cells.offset])
     return np.frombuffer(data, dtype, len(cells), start)

@@ -1,1 +1,0 @@
-"""Neighbour search among rows that are spread over a cluster."""
