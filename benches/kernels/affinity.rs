@@ -1,11 +1,11 @@
-//! Neighbour search by tiles and by tree, and the dense Gaussian.
+//! Benchmarks the tiled and the kd-tree neighbour search, and the dense Gaussian kernel.
 
 use criterion::Criterion;
 use suffuse_core::Control;
 use suffuse_core::affinity::{Kernel, Points, dense_affinity, exact_neighbors};
 use suffuse_core::rng::Rng;
 
-/// Rows whose spread falls from column to column, as that of principal components does.
+/// Generates rows whose variance decreases from column to column, like principal components.
 fn cloud(n_rows: usize, dimension: usize) -> Vec<f32> {
     let mut rng = Rng::new(0);
     let entry = |place: usize| (rng.uniform() / (1 + place % dimension) as f64) as f32;

@@ -1,8 +1,9 @@
-//! LPA on both schedules, and the two halves of SLPA.
+//! LPA on both schedules, and the two stages of SLPA.
 
 use criterion::Criterion;
 use suffuse_core::Control;
-use suffuse_core::community::lpa::{self, FREE, Schedule, Start, Ties};
+use suffuse_core::community::Start;
+use suffuse_core::community::lpa::{self, FREE, Schedule, Ties};
 use suffuse_core::community::slpa::{self, Listener, Speaker};
 use suffuse_core::graph::{Csr, Edges, from_edges};
 use suffuse_core::rng::Rng;

@@ -1,4 +1,4 @@
-//! MAHR's rounds with few and with many labels, and their replay.
+//! MAHR training with few and with many labels, and its prediction.
 
 use criterion::Criterion;
 use suffuse_core::Control;

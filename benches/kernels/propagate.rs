@@ -9,7 +9,7 @@ use suffuse_core::rng::Rng;
 const NODES: usize = 50_000;
 const CLASSES: usize = 10;
 
-/// Like a graph of nearest neighbours: ten edges from each node, none very long.
+/// Imitates a nearest-neighbour graph, with ten short edges from each node.
 fn local_graph() -> Csr {
     let mut rng = Rng::new(0);
     let (mut offsets, mut targets) = (vec![0], Vec::new());

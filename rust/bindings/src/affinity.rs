@@ -10,8 +10,8 @@ pub enum Features<'py> {
     Double(PyReadonlyArray2<'py, f64>),
 }
 
-/// Evaluates `$body` for the features' own type, with `$points` a function that validates them
-/// and picks `$rows`. It is for the kernel to call, so that even that runs without the GIL.
+/// Evaluates `$body` for the float type of the features. `$points` is a closure that validates them
+/// and selects `$rows`. The kernel calls it, so validation also runs without the GIL.
 macro_rules! with_points {
     ($features:expr, $rows:expr, |$points:ident| $body:expr) => {
         match &$features {
@@ -33,18 +33,18 @@ pub(crate) use with_points;
 
 #[pymodule(submodule)]
 pub mod affinity {
-    use numpy::{IntoPyArray, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2};
+    use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2};
     use pyo3::prelude::*;
     use suffuse_core::Error;
     use suffuse_core::affinity::{self as kernels, GraphOptions, Grid, Kernel, Points};
 
     use super::Features;
-    use crate::arrays::{Matrix, Vector, as_positions, matrix, positions, rows_of};
+    use crate::arrays::{Lists, Matrix, Vector, as_positions, lists, matrix, positions, rows_of};
     use crate::errors::to_python;
     use crate::graph::PyCsr;
     use crate::run::Runtime;
 
-    /// For each row, the first row that equals it.
+    /// Returns, for each row, the index of the first identical row.
     #[pyfunction]
     fn first_copies<'py>(
         py: Python<'py>,
@@ -52,11 +52,12 @@ pub mod affinity {
         runtime: Runtime,
     ) -> PyResult<Vector<'py, i32>> {
         let firsts = with_points!(features, None, |points| runtime
-            .run(py, |_| Ok(kernels::first_copies(&points()?))))?;
+            .run(py, |_| Ok(kernels::first_duplicates(&points()?))))?;
         Ok(positions(py, firsts))
     }
 
-    /// Indices into `rows`, or into all rows, and distances. `queries` has the features' type.
+    /// Returns the neighbours' indices into `rows` (or into all rows) and their distances.
+    /// `queries` must have the same float type as the features.
     #[pyfunction]
     fn exact_neighbors<'py>(
         py: Python<'py>,
@@ -65,7 +66,7 @@ pub mod affinity {
         queries: Option<Bound<'py, PyAny>>,
         k: usize,
         runtime: Runtime,
-    ) -> PyResult<(Matrix<'py, i32>, Matrix<'py, f64>)> {
+    ) -> PyResult<Lists<'py>> {
         let found = with_points!(
             features,
             rows.as_ref().map(as_positions).transpose()?,
@@ -80,14 +81,10 @@ pub mod affinity {
                 })
             }
         )?;
-        let shape = [found.indices.len() / k, k];
-        Ok((
-            positions(py, found.indices).reshape(shape)?,
-            matrix(py, found.distances, shape)?,
-        ))
+        lists(py, found)
     }
 
-    /// The ends of the edges that join islands which are at most `far` apart, pair after pair.
+    /// Returns the flattened endpoints of edges that join connected components at most `far` apart.
     #[pyfunction]
     fn bridges<'py>(
         py: Python<'py>,
@@ -110,7 +107,7 @@ pub mod affinity {
         Ok(positions(py, pairs.into_flattened()))
     }
 
-    /// The undirected graph of neighbour lists and bridges.
+    /// Builds the undirected graph from neighbour lists and bridging edges.
     #[pyfunction]
     fn knn_graph(
         py: Python<'_>,
@@ -136,7 +133,7 @@ pub mod affinity {
         })
     }
 
-    /// The weights of neighbour lists, one list after another.
+    /// Returns the flattened weights of neighbour lists.
     #[pyfunction]
     fn neighbor_weights<'py>(
         py: Python<'py>,
@@ -151,7 +148,7 @@ pub mod affinity {
         Ok(weights.into_pyarray(py))
     }
 
-    /// The graph of the pairs that are at most `epsilon` apart.
+    /// Builds the graph that joins all pairs at most `epsilon` apart.
     #[pyfunction]
     fn epsilon_graph(
         py: Python<'_>,
@@ -165,7 +162,7 @@ pub mod affinity {
         }))
     }
 
-    /// The graph of an image whose pixels are the rows of `features`.
+    /// Builds the grid graph of an image whose pixels are the rows of `features`.
     #[pyfunction]
     fn grid_graph(
         py: Python<'_>,
@@ -185,7 +182,8 @@ pub mod affinity {
         }))
     }
 
-    /// exp(-distance) between each row and each centre. It is for small blocks, on any thread.
+    /// Returns exp(-distance) between each row and each centre. It is meant for small blocks, and
+    /// runs on the calling thread.
     #[pyfunction]
     fn exponential_affinity<'py>(
         py: Python<'py>,
@@ -198,7 +196,7 @@ pub mod affinity {
         matrix(py, found.map_err(to_python)?, [n_rows, n_centres])
     }
 
-    /// A full affinity matrix, row after row, in the features' type.
+    /// Returns a flattened dense affinity matrix in the float type of the features.
     #[pyfunction]
     fn dense_affinity<'py>(
         py: Python<'py>,

@@ -1,5 +1,5 @@
-//! Asks Linux for huge pages behind large arrays, as NumPy does for its own. Otherwise a kernel
-//! that fills a fresh array, or reads one at random, spends much of its time on the page tables.
+//! Asks Linux to back large arrays with huge pages, as NumPy does. Otherwise a kernel that fills a
+//! new array, or reads one at random, spends much of its time on page faults and TLB misses.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 

@@ -1,24 +1,11 @@
 //! Bindings of `suffuse_core::affinity::approximate`.
 
-use numpy::{PyArrayMethods, PyReadonlyArray1};
+use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
-use suffuse_core::affinity::Neighbors;
 
-use crate::arrays::{Matrix, matrix, positions};
 use crate::graph::PyCsr;
 
-pub type Lists<'py> = (Matrix<'py, i32>, Matrix<'py, f64>);
-
-/// The indices and the distances of neighbour lists.
-pub fn lists(py: Python<'_>, found: Neighbors) -> PyResult<Lists<'_>> {
-    let shape = [found.indices.len() / found.k, found.k];
-    Ok((
-        positions(py, found.indices).reshape(shape)?,
-        matrix(py, found.distances, shape)?,
-    ))
-}
-
-/// The fields of `suffuse.affinity._approximate.Finder`, but for its features.
+/// The attributes of the Python search index, except its features.
 #[derive(FromPyObject)]
 pub struct Finder<'py> {
     rows: PyReadonlyArray1<'py, i32>,
@@ -33,16 +20,17 @@ pub struct Finder<'py> {
 pub mod approximate {
     use numpy::{Element, PyReadonlyArray1, PyReadonlyArray2};
     use pyo3::prelude::*;
-    use suffuse_core::affinity::approximate::{self as kernels, Index, Search};
+    use suffuse_core::affinity::approximate::{self as kernels, Index, SearchOptions};
     use suffuse_core::linalg::Real;
 
-    use super::{Finder, Lists, lists};
+    use super::Finder;
     use crate::affinity::{Features, with_points};
-    use crate::arrays::{Vector, as_positions, positions, rows_of};
+    use crate::arrays::{Lists, Vector, as_positions, lists, positions, rows_of};
     use crate::graph::PyCsr;
     use crate::run::Runtime;
 
-    /// Lists within `rows`, or all rows, and their sampled recall unless they are exact.
+    /// Returns neighbour lists within `rows` (or all rows), and their estimated recall if they are
+    /// approximate.
     #[pyfunction]
     fn neighbors<'py>(
         py: Python<'py>,
@@ -55,7 +43,7 @@ pub mod approximate {
         let (seed, exact_if_hard, enough, target, is_rough) = search;
         let (rows, search) = (
             rows.as_ref().map(as_positions).transpose()?,
-            Search {
+            SearchOptions {
                 seed,
                 exact_if_hard,
                 enough,
@@ -69,7 +57,8 @@ pub mod approximate {
         Ok((lists(py, found.neighbors)?, found.recall))
     }
 
-    /// The branches, the order and the peak of a tree over `rows`.
+    /// Builds a routing tree over `rows`, and returns its branches, the row order and the largest
+    /// absolute feature value.
     #[pyfunction]
     fn signposts<'py>(
         py: Python<'py>,
@@ -79,13 +68,15 @@ pub mod approximate {
         runtime: Runtime,
     ) -> PyResult<(Vector<'py, i32>, Vector<'py, i32>, f64)> {
         let tree = with_points!(features, Some(as_positions(&rows)?), |points| {
-            runtime.run(py, |control| kernels::signposts(&points()?, seed, control))
+            runtime.run(py, |control| {
+                kernels::routing_tree(&points()?, seed, control)
+            })
         })?;
         let branches = positions(py, tree.branches.into_flattened());
-        Ok((branches, positions(py, tree.order), tree.peak))
+        Ok((branches, positions(py, tree.order), tree.max_abs))
     }
 
-    /// Nearly the `k` nearest rows of `features` to each of `queries`.
+    /// Returns the approximate `k` nearest rows of `features` to each of `queries`.
     #[pyfunction]
     fn find<'py>(
         py: Python<'py>,
@@ -118,7 +109,7 @@ pub mod approximate {
             links: &finder.csr.get().0,
             branches: as_positions(&finder.branches)?.as_chunks().0,
             order: as_positions(&finder.order)?,
-            peak: finder.peak,
+            max_abs: finder.peak,
         };
         let found = with_points!(queries, None, |points| {
             runtime.run(py, |control| index.search(&points()?, k, control))
@@ -126,7 +117,8 @@ pub mod approximate {
         lists(py, found)
     }
 
-    /// The ends of short edges that join the islands of `links`, pair after pair.
+    /// Returns the flattened endpoints of short edges that join the connected components of
+    /// `links`.
     #[pyfunction]
     fn bridges<'py>(
         features: Features<'py>,
@@ -140,7 +132,7 @@ pub mod approximate {
         let (py, links, islands) = (links.py(), &links.get().0, as_positions(&islands)?);
         let pairs = with_points!(features, Some(as_positions(&rows)?), |points| {
             runtime.run(py, |control| {
-                kernels::short_bridges(&points()?, links, islands, far, seed, control)
+                kernels::approximate_bridges(&points()?, links, islands, far, seed, control)
             })
         })?;
         Ok(positions(py, pairs.into_flattened()))

@@ -1,4 +1,4 @@
-//! Bindings of the sparse products that the search for eigenvectors needs.
+//! Bindings of the sparse products that the eigensolver needs.
 
 #[pyo3::pymodule(submodule)]
 pub mod cluster {
@@ -9,7 +9,7 @@ pub mod cluster {
     use crate::arrays::{Matrix, as_positions, matrix, rows_of};
     use crate::run::Runtime;
 
-    /// The Chebyshev polynomial of compressed rows, times `block`.
+    /// Multiplies `block` by a Chebyshev polynomial of a CSR matrix.
     #[pyfunction]
     fn chebyshev_filter<'py>(
         indptr: PyReadonlyArray1<'py, i32>,

@@ -3,17 +3,17 @@
 #[pyo3::pymodule(submodule)]
 pub mod community {
     use numpy::{IntoPyArray, PyReadonlyArray1};
-    use pyo3::exceptions::PyValueError;
     use pyo3::prelude::*;
     use suffuse_core::community::{self as kernels, Method, Objective, Options, Start};
 
     use crate::arrays::{Vector, as_positions, positions};
+    use crate::errors::bad_argument;
     use crate::graph::PyCsr;
     use crate::run::Runtime;
 
     type Found<'py> = (Vec<Vector<'py, i32>>, f64, Option<Vector<'py, f64>>);
 
-    /// Each node's small group of closely tied nodes.
+    /// Assigns each node to a small, densely connected cluster.
     #[pyfunction]
     fn clumps<'py>(
         py: Python<'py>,
@@ -23,7 +23,7 @@ pub mod community {
         runtime: Runtime,
     ) -> PyResult<Vector<'py, i32>> {
         let groups = runtime.run(py, |control| {
-            kernels::clumps(&csr.0, max_size, least_tie, control)
+            kernels::small_clusters(&csr.0, max_size, least_tie, control)
         })?;
         Ok(positions(py, groups))
     }
@@ -39,15 +39,16 @@ pub mod community {
         let (py, labels, n) = (labels.py(), as_positions(&labels)?, csr.0.n_nodes());
         if labels.len() != n || labels.iter().any(|&label| label as usize >= n) {
             let problem = "labels must give each node a community below the number of nodes";
-            return Err(PyValueError::new_err(problem));
+            return Err(bad_argument(problem));
         }
         runtime.run(py, |_| {
             Ok(kernels::modularity(&csr.0, directed, labels, 1.0))
         })
     }
 
-    /// The levels, the quality and the stability. `leiden` is its passes and ensemble. With `potts`
-    /// the null model is the constant one, and `negative` may hold the sizes of negative weights.
+    /// Returns the levels, the quality and the stability. `leiden` holds the number of passes and
+    /// the ensemble size. `potts` selects the constant Potts model, for which `negative` may hold
+    /// the absolute values of negative weights.
     #[pyfunction]
     #[pyo3(signature = (
         csr, directed, start, *, leiden, resolution, at_random, max_size, seed, runtime,

@@ -3,16 +3,16 @@
 #[pyo3::pymodule(submodule)]
 pub mod distributed {
     use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2};
-    use pyo3::exceptions::PyValueError;
     use pyo3::prelude::*;
     use suffuse_core::community::lpa::{FREE, Options, Schedule, Ties, synchronous_step};
     use suffuse_core::linalg::RowBlock;
 
     use crate::arrays::{Matrix, Vector, as_positions, matrix, rows_of};
+    use crate::errors::bad_argument;
     use crate::graph::PyCsr;
     use crate::run::Runtime;
 
-    /// The product of compressed rows and a dense matrix.
+    /// Multiplies a CSR matrix by a dense matrix.
     #[pyfunction]
     fn multiply<'py>(
         indptr: PyReadonlyArray1<'py, i32>,
@@ -44,7 +44,7 @@ pub mod distributed {
     ) -> PyResult<Vector<'py, u32>> {
         let (py, labels) = (labels.py(), labels.as_slice()?);
         if labels.len() != csr.0.n_nodes() || rows.1 > labels.len() || labels.contains(&FREE) {
-            return Err(PyValueError::new_err("every row needs a label"));
+            return Err(bad_argument("every row needs a label"));
         }
         let options = Options {
             schedule: Schedule::Synchronous,

@@ -2,13 +2,12 @@
 
 use numpy::ndarray::ArrayView1;
 use numpy::{Element, IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2};
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use suffuse_core::graph::{self as kernels, Csr, Edges};
 use suffuse_core::{Control, Error, Result};
 
 use crate::arrays::{Matrix, Vector, as_positions, matrix, positions, rows_of};
-use crate::errors::to_python;
+use crate::errors::{to_python, with_message};
 use crate::run::Runtime;
 
 /// A validated adjacency matrix. Rust owns its arrays, so Python cannot break its invariants.
@@ -61,7 +60,7 @@ fn view<'py, T: Element>(owner: &Bound<'py, PyCsr>, part: fn(&Csr) -> &[T]) -> V
     array
 }
 
-/// The graph, or its error with the ends of a bad edge looked up in the array `nodes`.
+/// Converts the result. An error about an edge names its endpoints by their entries in `nodes`.
 fn named(outcome: Result<Csr>, nodes: Option<&Bound<'_, PyAny>>) -> PyResult<PyCsr> {
     match (outcome, nodes) {
         (Err(error @ Error::InvalidWeight { from, to, .. }), Some(nodes)) => {
@@ -70,13 +69,13 @@ fn named(outcome: Result<Csr>, nodes: Option<&Bound<'_, PyAny>>) -> PyResult<PyC
             let message = error
                 .to_string()
                 .replacen(&format!("({from}, {to})"), &names, 1);
-            Err(PyValueError::new_err(message))
+            Err(with_message(&error, &message))
         }
         (outcome, _) => outcome.map(PyCsr).map_err(to_python),
     }
 }
 
-/// The graph of edges between node positions.
+/// Builds a graph from edges between node positions.
 #[pyfunction]
 fn from_edges(
     n_nodes: usize,
@@ -98,7 +97,7 @@ fn from_edges(
     named(runtime.run(sources.py(), build)?, nodes)
 }
 
-/// The graph of compressed rows in any state.
+/// Builds a graph from CSR arrays, which may be unsorted and may contain zeros and duplicates.
 #[pyfunction]
 fn from_rows(
     py: Python<'_>,
@@ -138,7 +137,7 @@ fn median_hops(csr: &PyCsr, sources: PyReadonlyArray1<i32>, runtime: Runtime) ->
     runtime.run(py, |_| kernels::median_hops(&csr.0, sources))
 }
 
-/// The graph with a node for each of `groups`.
+/// Builds the quotient graph, which has one node for each group.
 #[pyfunction]
 fn quotient(csr: &PyCsr, groups: PyReadonlyArray1<i32>, runtime: Runtime) -> PyResult<PyCsr> {
     let (py, groups) = (groups.py(), as_positions(&groups)?);
@@ -160,7 +159,7 @@ fn neighbor_means<'py>(
     matrix(py, means, shape)
 }
 
-/// The sum of each node's weights, in units of the largest.
+/// Returns each node's weighted degree, divided by the largest weight.
 #[pyfunction]
 fn relative_degrees<'py>(
     py: Python<'py>,

@@ -21,7 +21,7 @@ mod trees;
 #[pyo3::pymodule]
 mod _core {
     use pyo3::prelude::*;
-    use suffuse_core::linalg::InstructionSet;
+    use suffuse_core::simd::InstructionSet;
 
     #[pymodule_export]
     use crate::approximate::approximate;
@@ -57,9 +57,9 @@ mod _core {
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
-        // Chosen now, so that no fork can happen while another thread is half-way through it.
+        // Detect it now, so that a fork cannot happen while another thread is initialising it.
         InstructionSet::detect();
-        // PyO3 makes submodules attributes only; the stub check needs to import them.
+        // PyO3 adds submodules only as attributes, but the stub check needs to import them.
         let importable = module.py().import("sys")?.getattr("modules")?;
         for (name, value) in module.dict() {
             if value.is_instance_of::<PyModule>() {

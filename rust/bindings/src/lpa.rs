@@ -2,14 +2,16 @@
 
 use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::prelude::*;
-use suffuse_core::community::lpa::{self as labels, Schedule, Start, Ties};
+use suffuse_core::community::Start;
+use suffuse_core::community::lpa::{self as labels, Schedule, Ties};
 use suffuse_core::community::slpa::{self as speakers, Listener, Speaker};
 
 use crate::arrays::{Vector, as_positions, positions};
 use crate::graph::PyCsr;
 use crate::run::Runtime;
 
-/// The communities, their labels, modularity, rounds, and whether they converged or oscillate.
+/// The communities, their original labels, the modularity, the number of rounds, and whether the
+/// labels converged or oscillate.
 type Found<'py> = (Vector<'py, i32>, Vector<'py, u32>, f64, usize, bool, bool);
 
 /// Runs LPA from `initial`, in which -1 marks a node with a label of its own.
@@ -82,7 +84,7 @@ fn memories(
     Ok(PyCsr(found))
 }
 
-/// The memberships at a threshold, as SciPy's data, indices and indptr.
+/// Returns the memberships at a threshold, as SciPy's `data`, `indices` and `indptr`.
 #[pyfunction]
 fn cover<'py>(
     py: Python<'py>,

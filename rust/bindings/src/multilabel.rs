@@ -4,7 +4,7 @@ use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use suffuse_core::multilabel::{REUSED, Step};
 
-/// A step crosses the boundary as one row: feature, threshold, alpha, weights, sources.
+/// A step is passed to Python as one row: feature, threshold, alpha, weights and sources.
 const FIELDS: usize = SOURCES + REUSED;
 const WEIGHTS: usize = 3;
 const SOURCES: usize = WEIGHTS + REUSED + 1;
@@ -52,7 +52,8 @@ pub mod multilabel {
     #[pymodule_export]
     const REUSED: usize = kernels::REUSED;
 
-    /// One row for each round and label. `targets` has one row for each label.
+    /// Trains MAHR, and returns one row for each round and label. `targets` has one row for each
+    /// label.
     #[pyfunction]
     fn mahr<'py>(
         py: Python<'py>,

@@ -3,11 +3,11 @@
 #[pyo3::pymodule(submodule)]
 pub mod propagate {
     use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
-    use pyo3::exceptions::PyValueError;
     use pyo3::prelude::*;
     use suffuse_core::propagate::{self, Labels, Method, Operator, Options, Sampling, Solver};
 
     use crate::arrays::{Matrix, Vector, as_positions, matrix};
+    use crate::errors::bad_argument;
     use crate::graph::PyCsr;
     use crate::run::Runtime;
 
@@ -19,7 +19,8 @@ pub mod propagate {
         Vector<'py, f64>,
     );
 
-    /// Propagates `targets` from `rows`: the values, who was reached, how it ended, the levels.
+    /// Propagates `targets` from `rows`. Returns the values, the mask of reached nodes, the number
+    /// of iterations, whether they converged, and the logarithm of each node's total weight.
     #[pyfunction]
     #[pyo3(signature = (
         csr, directed, method, rows, targets, *, alpha, mu, scores, solver, tol, max_iter, runtime
@@ -86,7 +87,8 @@ pub mod propagate {
         ))
     }
 
-    /// Spreading from the entries (nodes, columns, values), read at `probes`; flat.
+    /// Runs label spreading from the entries (nodes, columns, values), and returns the flattened
+    /// scores at `probes`.
     #[pyfunction]
     #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
     fn sample<'py>(
@@ -117,7 +119,8 @@ pub mod propagate {
         Ok(readings.into_pyarray(py))
     }
 
-    /// Each node's best classes and their scores, from sources of a node, a class and a value.
+    /// Returns each node's top classes and their scores. Each source is a node, a class and a
+    /// value.
     #[pyfunction]
     fn spread_few<'py>(
         py: Python<'py>,
@@ -128,7 +131,7 @@ pub mod propagate {
         runtime: Runtime,
     ) -> PyResult<(Matrix<'py, u32>, Matrix<'py, f32>)> {
         let rows = runtime.run(py, |control| {
-            propagate::spread_few(&csr.0, &sources, alpha, steps, control)
+            propagate::spread_top_scores(&csr.0, &sources, alpha, steps, control)
         })?;
         let shape = [rows.len(), propagate::KEPT];
         Ok((
@@ -154,6 +157,6 @@ pub mod propagate {
     }
 
     fn unknown(name: &str, value: &str, choices: &str) -> PyErr {
-        PyValueError::new_err(format!("{name} is '{value}'; it must be {choices}"))
+        bad_argument(format!("{name} is '{value}'; it must be {choices}"))
     }
 }

@@ -52,7 +52,8 @@ pub mod rank {
         ))
     }
 
-    /// The `k` best nodes of each source, their scores, and bounds on the errors, row after row.
+    /// Returns the top `k` nodes of each source, their scores and their error bounds, all
+    /// flattened.
     #[pyfunction]
     #[pyo3(signature = (csr, directed, sources, *, k, damping, tol, relaxation, lingering, runtime))]
     #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
@@ -73,7 +74,7 @@ pub mod rank {
             damping,
             tolerance: tol,
             relaxation,
-            lingering,
+            incoming_share: lingering,
         };
         let found = runtime.run(py, |control| {
             related::related(&csr.0, directed, sources, &options, control)

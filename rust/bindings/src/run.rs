@@ -1,4 +1,4 @@
-//! Runs a kernel as a good guest: on our own threads, without the GIL, watched for Ctrl-C.
+//! Runs a kernel on a private thread pool without the GIL, and polls for Ctrl-C.
 
 use std::sync::Mutex;
 use std::sync::mpsc::{RecvTimeoutError, channel};
@@ -13,11 +13,12 @@ use crate::errors::to_python;
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 const MAX_IDLE_POOLS: usize = 4;
 
-/// Idle pools, with the process that started each. A call has its pool to itself, so it never
-/// waits behind another call's work. Locked only under the GIL, so never during a fork.
+/// The idle pools, each with the id of the process that started it. Every call gets its own pool,
+/// so it never waits for another call. The lock is taken only under the GIL, so a fork never finds
+/// it held.
 static IDLE_POOLS: Mutex<Vec<(u32, ThreadPool)>> = Mutex::new(Vec::new());
 
-/// The fields of `suffuse._runtime.Runtime`.
+/// The attributes of `suffuse._base.runtime.Runtime`.
 #[derive(FromPyObject)]
 pub struct Runtime {
     n_threads: usize,
@@ -84,13 +85,14 @@ fn run_on_pool<T: Send>(
     outcome.expect("the scope passes on the kernel's panic")
 }
 
-/// The last resort when the process may start no threads.
+/// The fallback for a process that is not allowed to start threads.
 fn run_on_this_thread<T>(
     kernel: impl FnOnce(&Control) -> Result<T>,
     poll: &(dyn Fn(&Control) + Sync),
 ) -> Result<T> {
     if rayon::current_thread_index().is_none() {
-        // The thread stays this pool's only worker for good, which keeps rayon's global pool unused.
+        // This thread permanently becomes the pool's only worker, so rayon's global pool stays
+        // unused.
         let builder = ThreadPoolBuilder::new().num_threads(1).use_current_thread();
         std::mem::forget(builder.build());
     }
@@ -108,7 +110,7 @@ fn run_on_this_thread<T>(
 fn take_pool(_gil: Python<'_>, n_threads: usize) -> Option<ThreadPool> {
     let n_threads = n_threads.max(1);
     let mut idle = IDLE_POOLS.lock().unwrap();
-    // A forked child inherits the pools without their threads: it may not even drop them.
+    // A forked child inherits the pools but not their threads, so it must not even drop them.
     let process = std::process::id();
     idle.extract_if(.., |(owner, _)| *owner != process)
         .for_each(std::mem::forget);

@@ -16,7 +16,7 @@ pub struct Features<'py>(
 );
 
 impl Features<'_> {
-    /// A function that validates the rows. It is for the kernel to call, without the GIL.
+    /// Returns a closure that validates the rows, so that the kernel can do so without the GIL.
     fn reader(&self) -> PyResult<impl FnOnce() -> Result<SparseRows> + Send> {
         let (offsets, columns) = (as_positions(&self.0)?, as_positions(&self.1)?);
         let values = self.2.as_slice()?;
@@ -26,16 +26,16 @@ impl Features<'_> {
 
 #[pymodule(submodule)]
 pub mod sparse {
-    use numpy::{PyArrayMethods, PyReadonlyArray1};
+    use numpy::PyReadonlyArray1;
     use pyo3::prelude::*;
     use suffuse_core::affinity::sparse as kernels;
 
     use super::Features;
-    use crate::arrays::{Matrix, Vector, as_positions, matrix, positions};
+    use crate::arrays::{Lists, Vector, as_positions, lists, positions};
     use crate::graph::PyCsr;
     use crate::run::Runtime;
 
-    /// For each row, the first row that equals it.
+    /// Returns, for each row, the index of the first identical row.
     #[pyfunction]
     fn first_copies<'py>(
         py: Python<'py>,
@@ -43,7 +43,7 @@ pub mod sparse {
         runtime: Runtime,
     ) -> PyResult<Vector<'py, i32>> {
         let points = features.reader()?;
-        let firsts = runtime.run(py, |_| Ok(points()?.first_copies()))?;
+        let firsts = runtime.run(py, |_| Ok(points()?.first_duplicates()))?;
         Ok(positions(py, firsts))
     }
 
@@ -51,7 +51,7 @@ pub mod sparse {
     #[pyclass(frozen, module = "suffuse._core.sparse")]
     struct InvertedIndex(kernels::InvertedIndex);
 
-    /// Indexes the rows. `normalized` promises that they, and all queries, have length 1.
+    /// Indexes the rows. `normalized` means that all rows and queries have unit length.
     #[pyfunction]
     fn invert(
         py: Python<'_>,
@@ -67,27 +67,25 @@ pub mod sparse {
 
     #[pymethods]
     impl InvertedIndex {
-        /// Indices and Euclidean distances, for `queries` or else for the indexed rows.
+        /// Returns the indices and Euclidean distances of the neighbours of `queries`, or by
+        /// default of the indexed rows.
         fn neighbors<'py>(
             &self,
             py: Python<'py>,
             queries: Option<Features<'py>>,
             k: usize,
             runtime: Runtime,
-        ) -> PyResult<(Matrix<'py, i32>, Matrix<'py, f64>)> {
+        ) -> PyResult<Lists<'py>> {
             let queries = queries.as_ref().map(Features::reader).transpose()?;
             let found = runtime.run(py, |control| {
                 let queries = queries.map(|read| read()).transpose()?;
                 kernels::exact_neighbors(&self.0, queries.as_ref(), k, control)
             })?;
-            let shape = [found.indices.len() / k, k];
-            Ok((
-                positions(py, found.indices).reshape(shape)?,
-                matrix(py, found.distances, shape)?,
-            ))
+            lists(py, found)
         }
 
-        /// The ends of the edges that join islands which are at most `far` apart, pair after pair.
+        /// Returns the flattened endpoints of edges that join connected components at most `far`
+        /// apart.
         fn bridges<'py>(
             &self,
             py: Python<'py>,
@@ -102,7 +100,7 @@ pub mod sparse {
             Ok(positions(py, pairs.into_flattened()))
         }
 
-        /// The graph of the pairs that are at most `epsilon` apart.
+        /// Builds the graph that joins all pairs at most `epsilon` apart.
         fn epsilon_graph(
             &self,
             py: Python<'_>,

@@ -3,18 +3,21 @@
 #[pyo3::pymodule(submodule)]
 pub mod trees {
     use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2};
-    use pyo3::exceptions::PyValueError;
     use pyo3::prelude::*;
-    use suffuse_core::trees::{self, Boosting, Examples, Fitted, Forest, Loss, TreesView};
+    use suffuse_core::trees::{
+        self, BoostingOptions, Fitted, ForestOptions, Loss, TrainingSet, TreesView,
+    };
 
     use crate::arrays::{Matrix, Vector, as_positions, matrix, positions, rows_of};
+    use crate::errors::bad_argument;
     use crate::run::Runtime;
 
     type Integers<'py> = Vector<'py, i32>;
-    /// Roots, features, children, ends and outputs; thresholds and values; and the gains.
+    /// The integer arrays (roots, features, children, ends, outputs), the float arrays (thresholds,
+    /// values) and the gains.
     type Arrays<'py> = ([Integers<'py>; 5], [Vector<'py, f32>; 2], Vector<'py, f64>);
 
-    /// A random forest, or extra trees.
+    /// Fits a random forest or extremely randomised trees.
     #[pyfunction]
     #[pyo3(signature = (features, targets, chances, *, n_trees, n_tries, min_rows, extra, seed, runtime))]
     #[allow(clippy::too_many_arguments)]
@@ -30,10 +33,10 @@ pub mod trees {
         runtime: Runtime,
     ) -> PyResult<Arrays<'py>> {
         let (py, examples) = (features.py(), examples(&features, &targets, &chances)?);
-        let options = Forest {
+        let options = ForestOptions {
             n_trees,
-            n_tries,
-            min_rows,
+            max_features: n_tries,
+            min_samples_leaf: min_rows,
             extra,
             seed,
         };
@@ -41,7 +44,7 @@ pub mod trees {
         Ok(arrays(py, fitted))
     }
 
-    /// Boosted trees, whose sum is added to `start`.
+    /// Fits boosted trees, whose predictions are added to `start`.
     #[pyfunction]
     #[pyo3(signature = (features, targets, chances, start, *, loss, n_rounds, rate, depth, n_tries, min_rows, penalty, seed, runtime))]
     #[allow(clippy::too_many_arguments)]
@@ -64,20 +67,20 @@ pub mod trees {
             "squared" => Loss::Squared,
             "softmax" => Loss::Softmax,
             "logistic" => Loss::Logistic,
-            _ => return Err(PyValueError::new_err(format!("there is no loss {loss:?}"))),
+            _ => return Err(bad_argument(format!("there is no loss {loss:?}"))),
         };
         let (py, examples, start) = (
             features.py(),
             examples(&features, &targets, &chances)?,
             start.as_slice()?,
         );
-        let options = Boosting {
+        let options = BoostingOptions {
             loss,
             n_rounds,
-            rate,
+            learning_rate: rate,
             depth,
-            n_tries,
-            min_rows,
+            max_features: n_tries,
+            min_samples_leaf: min_rows,
             penalty,
             seed,
         };
@@ -116,13 +119,13 @@ pub mod trees {
         features: &'a PyReadonlyArray2<f32>,
         targets: &'a PyReadonlyArray2<f32>,
         chances: &'a PyReadonlyArray1<f64>,
-    ) -> PyResult<Examples<'a>> {
+    ) -> PyResult<TrainingSet<'a>> {
         let (targets, [_, n_outputs]) = rows_of(targets)?;
-        Ok(Examples {
+        Ok(TrainingSet {
             features: rows_of(features)?.0,
             targets,
             n_outputs,
-            chances: chances.as_slice()?,
+            feature_weights: chances.as_slice()?,
         })
     }
 

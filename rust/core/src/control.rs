@@ -1,11 +1,11 @@
-//! How a running kernel is watched and stopped.
+//! Progress reporting and cancellation of a running kernel.
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use crate::{Error, Result};
 
-/// Shared between a kernel and whoever waits for it.
+/// The state that a kernel shares with its caller.
 #[derive(Default)]
 pub struct Control<'a> {
     cancelled: AtomicBool,
@@ -14,14 +14,14 @@ pub struct Control<'a> {
     watcher: Option<&'a (dyn Fn(&Control) + Sync)>,
 }
 
-/// How far a kernel has come.
+/// The progress of a kernel.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Progress {
-    /// What it is doing; empty before it has said so.
+    /// The name of the current stage, which is empty before the first.
     pub stage: &'static str,
     /// The steps of this stage that are finished.
     pub done: usize,
-    /// The steps of this stage in all, or 0 if that is not known.
+    /// The total number of steps in this stage, or 0 if it is unknown.
     pub total: usize,
 }
 
@@ -35,7 +35,8 @@ pub struct Convergence {
 }
 
 impl<'a> Control<'a> {
-    /// A control that calls `watcher` at every check, for callers with no thread to watch from.
+    /// Creates a control that calls `watcher` at every check, for callers that have no thread to
+    /// poll from.
     pub fn watched(watcher: &'a (dyn Fn(&Control) + Sync)) -> Self {
         Self {
             watcher: Some(watcher),

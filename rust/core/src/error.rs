@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-/// Why a kernel gave no result.
+/// The reason why a kernel failed.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 pub enum Error {
     /// An argument is outside what the kernel accepts.
@@ -23,7 +23,7 @@ pub enum Error {
         /// The offending weight.
         weight: f64,
     },
-    /// A count is past a stated limit.
+    /// A count exceeds a limit.
     #[error("{count} {what} are more than the limit of {limit}")]
     TooLarge {
         /// What was counted, in the plural.

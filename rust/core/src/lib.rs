@@ -1,7 +1,8 @@
-//! The kernels of Suffuse. This crate knows no Python.
+//! The kernels of Suffuse. This crate does not depend on Python.
 //!
-//! Kernels run on whichever rayon pool they are called from, and give the same bits on a pool of
-//! any size. Long ones take a [`Control`], through which they report progress and are stopped.
+//! Kernels run on whichever rayon pool calls them, and give bit-identical results on a pool of any
+//! size. Long-running kernels take a [`Control`], through which they report progress and can be
+//! cancelled.
 
 pub mod affinity;
 pub mod community;
@@ -13,6 +14,7 @@ pub mod multilabel;
 pub mod propagate;
 pub mod rank;
 pub mod rng;
+pub mod simd;
 pub mod trees;
 
 pub use control::{Control, Convergence, Progress};

@@ -1,4 +1,5 @@
-//! Seeded random numbers (SplitMix64), kept here so that no crate's version can change a stream.
+//! Seeded random numbers (SplitMix64). They are implemented here so that no dependency update can
+//! change a stream.
 //!
 //! Parallel kernels key a stream by (seed, round, item), so that a draw never depends on which
 //! thread makes it.
@@ -57,12 +58,12 @@ impl Rng {
     }
 }
 
-/// A stream that costs one product a draw (Lehmer's), for loops that do little else.
+/// A Lehmer generator, which costs one multiplication per draw, for loops that do little else.
 #[derive(Debug, Clone)]
-pub struct Draws(u64);
+pub struct FastRng(u64);
 
-impl Draws {
-    /// From Steele and Vigna's table of multipliers with good spectra.
+impl FastRng {
+    /// From Steele and Vigna's table of multipliers that do well in the spectral test.
     const MULTIPLIER: u64 = 0xf135_7aea_2e62_a9c5;
 
     /// A stream seeded from `rng`.
@@ -71,7 +72,7 @@ impl Draws {
         Self(rng.bits() | 1)
     }
 
-    /// An integer in `0..bound`, from the high bits, which are the good ones.
+    /// An integer in `0..bound`. It uses the high bits, which are the most random.
     #[inline(always)]
     pub fn below(&mut self, bound: usize) -> usize {
         self.0 = self.0.wrapping_mul(Self::MULTIPLIER);
@@ -92,7 +93,7 @@ mod tests {
 
     #[test]
     fn successive_cheap_draws_are_independent() {
-        let (mut counts, mut draws) = ([0_i32; 9], Draws::new(&mut Rng::new(0)));
+        let (mut counts, mut draws) = ([0_i32; 9], FastRng::new(&mut Rng::new(0)));
         for _ in 0..9000 {
             counts[3 * draws.below(3) + draws.below(3)] += 1;
         }

@@ -1,15 +1,18 @@
-//! Full affinity matrices. Each tile of products is finished while it is still in cache.
+//! Dense affinity matrices. The kernel is applied to each tile of dot products while it is still in
+//! cache.
 
 use rayon::prelude::*;
 
 use super::Points;
 use super::frame::Frame;
-use crate::linalg::{PANEL, Panels, Real, Slab, multiply, prefetch};
+use crate::linalg::{PANEL, PanelColumn, Panels, Real, multiply};
+use crate::simd::prefetch;
 use crate::{Control, Error, Result};
 
-/// The rows of one task: their panels stay in cache while all others pass by.
+/// The number of rows per task. Their panels stay in cache while the other panels stream past.
 const BAND: usize = 4 * PANEL;
-/// From rows of this many vectors on, copying a tile across the diagonal is cheaper than computing it.
+/// For rows of at least this many SIMD vectors, mirroring a tile across the diagonal is cheaper
+/// than computing it.
 const MIRROR_VECTORS: usize = 4;
 
 /// The affinity of two rows `x` and `y`.
@@ -73,8 +76,8 @@ struct Job<'a, T> {
     points: &'a Points<'a, T>,
     kernel: Kernel,
     packed: Panels<T>,
-    /// Each row's squared norm in the packed frame, and each panel's largest.
-    norms: Vec<(Slab<T>, f64)>,
+    /// For each panel, the squared norms of its centred and scaled rows, and the largest of them.
+    norms: Vec<(PanelColumn<T>, f64)>,
 }
 
 impl<'a, T: Real> Job<'a, T> {
@@ -109,10 +112,11 @@ impl<'a, T: Real> Job<'a, T> {
         }
     }
 
-    /// Writes the tile at (`row`, `column`) into `rows`, which are the matrix's from `row` on.
-    fn fill(&self, row: usize, column: usize, tile: &mut [Slab<T>; PANEL], rows: &mut [T]) {
+    /// Writes the tile at (`row`, `column`) into `rows`, the part of the matrix that starts at
+    /// `row`.
+    fn fill(&self, row: usize, column: usize, tile: &mut [PanelColumn<T>; PANEL], rows: &mut [T]) {
         let (n, set) = (self.points.len(), self.points.set);
-        // The lines that the tile goes to arrive while it is computed.
+        // Prefetch the output while the tile is computed.
         for start in (column..rows.len()).step_by(n) {
             prefetch(rows, start + PANEL / 2);
             prefetch(rows, start + PANEL - 1);
@@ -147,11 +151,17 @@ impl<'a, T: Real> Job<'a, T> {
         }
     }
 
-    fn finish_gaussian(&self, row: usize, column: usize, sigma: f64, tile: &mut [Slab<T>; PANEL]) {
+    fn finish_gaussian(
+        &self,
+        row: usize,
+        column: usize,
+        sigma: f64,
+        tile: &mut [PanelColumn<T>; PANEL],
+    ) {
         let ((ours, our_largest), (theirs, their_largest)) =
             (&self.norms[row / PANEL], &self.norms[column / PANEL]);
-        // Rounding moves an exponent by about this share of the two squared norms. Where that
-        // could cost a weight half of its digits, the distance is taken directly.
+        // Rounding changes an exponent by about this fraction of the two squared norms. Where a
+        // weight could lose half of its digits, the distance is computed from differences instead.
         let share = (2.0 + (self.points.dimension() as f64).sqrt() / 4.0) * T::ROUNDING;
         let tolerance = T::ROUNDING.sqrt() / 2.0;
         let is_safe = share * (our_largest + their_largest) < tolerance;
@@ -192,7 +202,7 @@ impl<'a, T: Real> Job<'a, T> {
     }
 }
 
-/// Copies what lies right of each band's start to the other side of the diagonal.
+/// Copies the computed upper part of the matrix to the lower part.
 fn mirror<T: Real>(matrix: &mut [T], n: usize, control: &Control) -> Result<()> {
     let start = |row: usize| row / BAND * BAND;
     let halves = matrix
@@ -218,10 +228,10 @@ fn mirror<T: Real>(matrix: &mut [T], n: usize, control: &Control) -> Result<()> 
 
 fn check_affinities<T: Real>(matrix: &[T], n: usize) -> Result<()> {
     let is_bad = |value: &T| !(0.0..f64::INFINITY).contains(&value.to_f64());
-    let Some(place) = matrix.par_iter().position_first(is_bad) else {
+    let Some(position) = matrix.par_iter().position_first(is_bad) else {
         return Ok(());
     };
-    let (row, column, value) = (place / n, place % n, matrix[place].to_f64());
+    let (row, column, value) = (position / n, position % n, matrix[position].to_f64());
     let problem = format!(
         "gives rows {row} and {column} the affinity {value}; affinities must be finite and not \
          negative, so change coef0 or gamma"
@@ -233,7 +243,7 @@ fn check_affinities<T: Real>(matrix: &[T], n: usize) -> Result<()> {
 mod tests {
     use super::*;
     use crate::affinity::testing::{low_rank, squared};
-    use crate::linalg::InstructionSet;
+    use crate::simd::InstructionSet;
 
     #[test]
     fn every_instruction_set_gives_the_gaussian_even_far_from_the_centre() {

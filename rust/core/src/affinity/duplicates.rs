@@ -8,26 +8,27 @@ use super::Points;
 use crate::linalg::Real;
 use crate::rng::Rng;
 
-/// So many columns from the middle of long rows tell most apart, and the rest need not be read.
+/// For long rows, hashing this many middle columns tells most rows apart without reading the rest.
 const WINDOW: usize = 32;
 const LONG_ROW: usize = 8 * WINDOW;
 
-/// For each row, the first row that equals it: itself, unless it is a copy.
-pub fn first_copies<T: Real>(points: &Points<T>) -> Vec<u32> {
+/// Returns, for each row, the index of the first identical row, which may be the row itself.
+pub fn first_duplicates<T: Real>(points: &Points<T>) -> Vec<u32> {
     let (width, mut rng) = (points.dimension(), Rng::new(0));
-    let salts: Vec<u64> = (0..width).map(|_| rng.bits()).collect();
+    let hash_keys: Vec<u64> = (0..width).map(|_| rng.bits()).collect();
     let hash_of = |row: usize, columns: Range<usize>| {
         points.set.vectorize(
             #[inline(always)]
-            || hash(&points.row(row)[columns], &salts),
+            || hash(&points.row(row)[columns], &hash_keys),
         )
     };
     let rows = || (0..points.len()).into_par_iter();
     let mut is_unique = vec![false; points.len()];
     if width >= LONG_ROW {
         let middles = rows().map(|row| hash_of(row, width / 2..width / 2 + WINDOW));
-        let firsts = confirm_copies(middles.collect(), &|_, _| true);
-        // A row marks itself, and any later one with the same middle takes that back.
+        let firsts = confirm_duplicates(middles.collect(), &|_, _| true);
+        // A row marks itself as unique, and any later row with the same middle columns clears the
+        // mark.
         for (row, first) in firsts.into_iter().enumerate() {
             is_unique[first as usize] = first as usize == row;
         }
@@ -36,13 +37,16 @@ pub fn first_copies<T: Real>(points: &Points<T>) -> Vec<u32> {
         true => row as u64,
         false => hash_of(row, 0..width),
     };
-    confirm_copies(rows().map(key).collect(), &|a, b| {
+    confirm_duplicates(rows().map(key).collect(), &|a, b| {
         points.row(a) == points.row(b)
     })
 }
 
-/// For each row, the first that has its hash and is `equal` to it.
-pub(super) fn confirm_copies(hashes: Vec<u64>, equal: &dyn Fn(usize, usize) -> bool) -> Vec<u32> {
+/// Returns, for each row, the first row that has the same hash and is `equal` to it.
+pub(super) fn confirm_duplicates(
+    hashes: Vec<u64>,
+    equal: &dyn Fn(usize, usize) -> bool,
+) -> Vec<u32> {
     let mut keys: Vec<(u64, u32)> = hashes.into_iter().zip(0..).collect();
     keys.par_sort_unstable();
 
@@ -60,12 +64,12 @@ pub(super) fn confirm_copies(hashes: Vec<u64>, equal: &dyn Fn(usize, usize) -> b
     firsts
 }
 
-/// The NH hash of UMAC: two rows collide with a chance of 2^-32, and it is one vector product.
+/// The NH hash of UMAC. It vectorises, and two rows collide with probability 2^-32.
 #[inline(always)]
-fn hash<T: Real>(row: &[T], salts: &[u64]) -> u64 {
+fn hash<T: Real>(row: &[T], hash_keys: &[u64]) -> u64 {
     let mut sum = 0_u64;
-    for (value, salt) in row.iter().zip(salts) {
-        // Adding 0 turns -0 into the 0 that it equals.
+    for (value, salt) in row.iter().zip(hash_keys) {
+        // Adding 0 turns -0 into 0, so that equal values get equal hashes.
         let bits = (value.to_f64() + 0.0).to_bits();
         let half =
             |shift: u32| u64::from(((bits >> shift) as u32).wrapping_add((salt >> shift) as u32));
@@ -79,10 +83,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn copies_point_to_the_first_of_their_kind() {
+    fn duplicates_point_to_their_first_occurrence() {
         let values = [1.0, 0.0, 0.0, 1.0, 1.0, -0.0, 0.0, 1.0, 1.0, 1.0];
         let points = Points::new(&values, 2).unwrap();
-        assert_eq!(first_copies(&points), [0, 1, 0, 1, 4]);
+        assert_eq!(first_duplicates(&points), [0, 1, 0, 1, 4]);
     }
 
     #[test]
@@ -92,6 +96,6 @@ mod tests {
             values[row * LONG_ROW + column] = 1.0;
         }
         let points = Points::new(&values, LONG_ROW).unwrap();
-        assert_eq!(first_copies(&points), [0, 1, 2, 0, 1, 5]);
+        assert_eq!(first_duplicates(&points), [0, 1, 2, 0, 1, 5]);
     }
 }

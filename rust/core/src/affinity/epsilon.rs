@@ -12,7 +12,7 @@ use crate::graph::{Csr, MAX_SIZE};
 use crate::linalg::Real;
 use crate::{Control, Error, Result};
 
-/// Gives up as soon as more than `max_entries` would have to be stored.
+/// Builds the epsilon graph, and fails as soon as it would need more than `max_entries` entries.
 pub fn epsilon_graph<T: Real>(
     points: &Points<T>,
     epsilon: f64,
@@ -36,7 +36,7 @@ pub fn epsilon_graph<T: Real>(
     Ok(graph_of_rows(&rows))
 }
 
-/// The unweighted graph of each node's rising targets.
+/// Builds an unweighted graph from each node's sorted targets.
 pub(super) fn graph_of_rows(rows: &[Vec<u32>]) -> Csr {
     let mut offsets = vec![0];
     for row in rows {
@@ -65,20 +65,20 @@ const COUNTING_STEP: usize = 16;
 impl<T: Real> Collector for Within<'_, T> {
     const STAGE: &'static str = "finding close pairs";
 
-    fn reach(&self) -> f64 {
+    fn max_squared(&self) -> f64 {
         (self.epsilon * self.points.unit()).powi(2)
     }
 
     fn offer(&self, row: u32, (squared, other): Candidate) -> f64 {
         if self.points.distance(squared) <= self.epsilon {
             let mut targets = self.rows[row as usize].lock().expect("never poisoned");
-            // Counted ahead in steps, so that threads seldom meet at the counter.
+            // Entries are counted in advance and in batches, to reduce contention on the counter.
             if targets.len().is_multiple_of(COUNTING_STEP) {
                 self.n_entries.fetch_add(COUNTING_STEP, Relaxed);
             }
             targets.push(other);
         }
-        self.reach()
+        self.max_squared()
     }
 
     fn check(&self) -> Result<()> {

@@ -1,14 +1,17 @@
 //! The kernel exp(-distance) between rows and a few centres.
 
-use crate::linalg::{InstructionSet, Real};
+use crate::linalg::Real;
+use crate::simd::InstructionSet;
 use crate::{Error, Result};
 
-/// So many centres are measured at once: their sums stay in registers, and their columns in cache.
+/// This many centres are processed at once, so that their sums stay in registers and their columns
+/// in cache.
 const LANES: usize = 64;
 /// Added to each squared distance, since the root would magnify rounding near 0.
 const FLOOR: f32 = 1e-9;
 
-/// exp(-|row - centre| / sqrt(2)) for each of `rows` and each of `centres`, both of `width` columns.
+/// exp(-|row - centre| / sqrt(2)) for each of `rows` and each of `centres`, both of `width`
+/// columns.
 pub fn exponential_affinity(rows: &[f32], centres: &[f32], width: usize) -> Result<Vec<f64>> {
     let is_whole = |values: &[f32]| width > 0 && values.len().is_multiple_of(width);
     if centres.is_empty() || !is_whole(rows) || !is_whole(centres) {
@@ -54,7 +57,7 @@ mod tests {
     use crate::affinity::testing::{low_rank, squared};
 
     #[test]
-    fn every_pair_gets_the_closed_form() {
+    fn affinities_match_the_closed_form() {
         let (rows, centres) = (low_rank(9, 5, 1), low_rank(LANES + 3, 5, 2));
         let found = exponential_affinity(&rows, &centres, 5).unwrap();
         let pairs = (rows.chunks(5)).flat_map(|row| centres.chunks(5).map(|to| squared(row, to)));

@@ -1,7 +1,7 @@
 //! Centring and scaling, which keep products of rows in range and their cancellation small.
 
 use super::Points;
-use crate::linalg::{PANEL, Real, Slab};
+use crate::linalg::{PANEL, PanelColumn, Real};
 
 const CENTRE_SAMPLE: usize = 1024;
 
@@ -12,7 +12,7 @@ pub struct Frame {
 }
 
 impl Frame {
-    /// A frame about the middle of `points`, as a sample shows it.
+    /// Centres on the mean of a sample of `points`.
     pub fn centred<T: Real>(points: &Points<T>, scale: f64) -> Self {
         let rows = evenly_spaced(points.len(), CENTRE_SAMPLE);
         let mut centre = vec![0.0; points.dimension()];
@@ -25,15 +25,20 @@ impl Frame {
         Self { centre, scale }
     }
 
-    /// One feature in this frame.
+    /// Centres and scales one feature value.
     #[inline(always)]
     pub fn map<T: Real, U: Real>(&self, value: T, column: usize) -> U {
         U::from_f64((value.to_f64() - self.centre[column]) * self.scale)
     }
 
-    /// Packs up to [`PANEL`] of the rows, in this frame, into `panel`.
-    pub fn pack<T: Real, U: Real>(&self, points: &Points<T>, rows: &[u32], panel: &mut [Slab<U>]) {
-        // A panel is filled in strips that fit the nearest cache, as it is written across its grain.
+    /// Centres and scales up to [`PANEL`] rows, and packs them into `panel`.
+    pub fn pack<T: Real, U: Real>(
+        &self,
+        points: &Points<T>,
+        rows: &[u32],
+        panel: &mut [PanelColumn<U>],
+    ) {
+        // Packing transposes the rows, so it works in strips that fit in the L1 cache.
         const STRIP: usize = 128;
         let mut mapped = [U::default(); STRIP];
         for (start, slabs) in (0..).step_by(STRIP).zip(panel.chunks_mut(STRIP)) {
@@ -52,7 +57,7 @@ impl Frame {
     }
 }
 
-/// Up to `most` of the numbers below `count`, spread over them.
+/// Returns up to `most` evenly spaced integers below `count`.
 pub fn evenly_spaced(count: usize, most: usize) -> Vec<u32> {
     let taken = most.min(count);
     (0..taken)

@@ -18,8 +18,8 @@ pub struct Grid {
     pub diagonals: bool,
 }
 
-/// Weights are the Gaussian of the difference between two of the `pixels`. Without a `sigma`, it
-/// is the root mean square of those differences; a flat image has weights of 1.
+/// Builds the grid graph, whose weights are a Gaussian of the difference between two `pixels`. The
+/// default `sigma` is the root mean square of those differences. A constant image has weights of 1.
 pub fn grid_graph<T: Real>(
     grid: Grid,
     pixels: &Points<T>,
@@ -53,7 +53,7 @@ pub fn grid_graph<T: Real>(
     let typical = || pixels.distance(weights.iter().sum::<f64>() / weights.len() as f64);
     let sigma = sigma.unwrap_or_else(typical).max(f64::MIN_POSITIVE);
     weights.par_iter_mut().for_each(|weight| {
-        // The floor keeps the grid in one piece across the sharpest contrast.
+        // The lower bound keeps the grid connected across the sharpest contrast.
         *weight = (-(pixels.distance(*weight) / sigma).powi(2) / 2.0)
             .exp()
             .max(f64::MIN_POSITIVE);
@@ -63,7 +63,8 @@ pub fn grid_graph<T: Real>(
 
 impl Grid {
     fn around(self, row: usize, column: usize) -> impl Iterator<Item = u32> {
-        let near = |place: usize, size: usize| place.saturating_sub(1)..size.min(place + 2);
+        let near =
+            |position: usize, size: usize| position.saturating_sub(1)..size.min(position + 2);
         near(row, self.height)
             .flat_map(move |r| near(column, self.width).map(move |c| (r, c)))
             .filter(move |&(r, c)| (r == row) != (c == column) || (self.diagonals && r != row))

@@ -3,32 +3,32 @@
 use rayon::prelude::*;
 
 use crate::graph::{Buckets, Csr, from_rows_of};
-use crate::linalg::prefetch;
+use crate::simd::prefetch;
 use crate::{Error, Result};
 
 /// Without a sigma, a row's last neighbour has the weight `exp(-DECAY)`.
 const DECAY: f64 = 4.0;
 const ROWS_PER_TASK: usize = 256;
-/// A neighbour's list is fetched this many entries before it is needed.
+/// A neighbour's list is prefetched this many entries before it is needed.
 const LOOK_AHEAD: usize = 16;
 
-/// How a graph weighs its edges.
+/// How the edges are weighted.
 #[derive(Debug, Clone, Copy)]
 pub struct GraphOptions<'a> {
     /// The factor on an edge whose ends list each other.
     pub mutual: f64,
-    /// That on an edge which only one end lists; 0 drops it.
+    /// The factor on an edge that only one end lists. A factor of 0 drops the edge.
     pub one_sided: f64,
-    /// That on a bridge.
+    /// The factor on a bridge.
     pub bridge: f64,
     /// One bandwidth for all edges, rather than one for each row.
     pub sigma: Option<f64>,
-    /// More pairs to join, each as if one end listed the other last.
+    /// Additional pairs to join, each weighted as if one end were the other's last neighbour.
     pub bridges: &'a [[u32; 2]],
 }
 
-/// The weight of each neighbour in lists of `k` rising distances. An infinite distance marks a
-/// place that holds no neighbour, and weighs 0.
+/// Computes the weights of neighbour lists of `k` ascending distances. An infinite distance marks
+/// an empty entry, which gets weight 0.
 pub fn neighbor_weights(distances: &[f64], k: usize, sigma: Option<f64>) -> Vec<f64> {
     let mut weights = vec![0.0; distances.len()];
     let lists = weights.par_chunks_mut(k).zip(distances.par_chunks(k));
@@ -51,7 +51,7 @@ pub fn neighbor_weights(distances: &[f64], k: usize, sigma: Option<f64>) -> Vec<
     weights
 }
 
-/// The graph of lists of `k` neighbours. An edge whose weight underflows is no edge.
+/// Builds the graph from lists of `k` neighbours. An edge whose weight underflows is dropped.
 pub fn knn_graph(
     indices: &[u32],
     distances: &[f64],
@@ -67,30 +67,30 @@ pub fn knn_graph(
     Csr::check_size("neighbours", indices.len())?;
     let n = indices.len() / k;
     let (weights, is_one_sided) = edge_weights(indices, distances, k, options);
-    let is_stray = |(&to, &weight): (&u32, &f64)| to as usize >= n && weight != 0.0;
+    let is_out_of_range = |(&to, &weight): (&u32, &f64)| to as usize >= n && weight != 0.0;
     let mut ends = options.bridges.as_flattened().iter();
-    if indices.par_iter().zip(&weights).any(is_stray) || ends.any(|&end| end as usize >= n) {
+    if indices.par_iter().zip(&weights).any(is_out_of_range) || ends.any(|&end| end as usize >= n) {
         return Err(Error::invalid("neighbours", "must be rows"));
     }
     let one_sided = || {
         let entries = (0..indices.len()).into_par_iter();
         (entries.filter(|&entry| is_one_sided[entry])).map(|entry| (indices[entry], entry as u32))
     };
-    let admirers = Buckets::deal(n, one_sided);
+    let reverse_neighbors = Buckets::group(n, one_sided);
     let both_ways = |&[a, b]: &[u32; 2]| [(a, b), (b, a)];
-    let bridges = Buckets::deal(n, || options.bridges.par_iter().flat_map_iter(both_ways));
+    let bridges = Buckets::group(n, || options.bridges.par_iter().flat_map_iter(both_ways));
     let own = |node: usize| (node * k..(node + 1) * k).filter(|&entry| weights[entry] != 0.0);
-    let degree = |node| own(node).count() + admirers.size(node) + bridges.size(node);
+    let degree = |node| own(node).count() + reverse_neighbors.size(node) + bridges.size(node);
     from_rows_of(n, degree, |node, items, edges| {
         edges.extend(own(node).map(|entry| (indices[entry], weights[entry])));
-        admirers.read(node, items);
+        reverse_neighbors.read(node, items);
         edges.extend((items.iter()).map(|&entry| (entry / k as u32, weights[entry as usize])));
         bridges.read(node, items);
         edges.extend((items.iter()).map(|&to| (to, options.bridge * (-DECAY).exp() / 2.0)));
     })
 }
 
-/// For each entry of the lists: its edge's weight, and whether the other end lacks that edge.
+/// Returns, for each list entry, the weight of its edge and whether the edge is one-sided.
 fn edge_weights(
     indices: &[u32],
     distances: &[f64],
@@ -107,10 +107,13 @@ fn edge_weights(
         let theirs = indices.get(first..first + k).unwrap_or_default();
         let back = theirs.iter().position(|&other| other == node);
         let factor = back.map_or(options.one_sided, |_| options.mutual);
-        let ends = [given[entry], back.map_or(0.0, |place| given[first + place])];
+        let ends = [
+            given[entry],
+            back.map_or(0.0, |position| given[first + position]),
+        ];
         match ends.map(|weight| factor * weight) {
             [0.0, 0.0] => (0.0, false),
-            // Half of the smallest float would round to no edge.
+            // Half of the smallest float would round to 0 and remove the edge.
             [out, home] => (out.midpoint(home).max(0f64.next_up()), back.is_none()),
         }
     };

@@ -1,6 +1,7 @@
 //! Graphs from features: kernels, neighbours and the graphs built on them.
 
 pub mod approximate;
+mod bridges;
 mod dense;
 mod duplicates;
 mod epsilon;
@@ -8,7 +9,6 @@ mod exact;
 mod exponential;
 mod frame;
 mod grid;
-mod islands;
 mod knn_graph;
 mod neighbors;
 mod points;
@@ -16,13 +16,13 @@ pub mod sparse;
 #[cfg(test)]
 mod testing;
 
+pub use bridges::bridges;
 pub use dense::{Kernel, dense_affinity};
-pub use duplicates::first_copies;
+pub use duplicates::first_duplicates;
 pub use epsilon::epsilon_graph;
 pub use exact::exact_neighbors;
 pub use exponential::exponential_affinity;
 pub use grid::{Grid, grid_graph};
-pub use islands::bridges;
 pub use knn_graph::{GraphOptions, knn_graph, neighbor_weights};
 pub use neighbors::Neighbors;
 pub use points::Points;

@@ -13,26 +13,32 @@ pub struct Neighbors {
     pub distances: Vec<f64>,
 }
 
-/// A scaled squared distance and a row. Tuples order as neighbours do.
+/// A scaled squared distance and a row. Candidates sort by distance and then by row.
 pub(super) type Candidate = (f64, u32);
 
-/// What an unfilled place in a list holds.
-pub(super) const NOBODY: Candidate = (f64::INFINITY, u32::MAX);
+/// Sorted lists of `k` candidates, one for each of `rows`.
+pub(super) struct Lists {
+    pub rows: Vec<u32>,
+    pub entries: Vec<Candidate>,
+}
 
-/// Puts `candidate` into a sorted list if it beats the last, which then drops out.
+/// Marks an empty entry of a list.
+pub(super) const NO_NEIGHBOR: Candidate = (f64::INFINITY, u32::MAX);
+
+/// Inserts `candidate` into a sorted list if it is better than the last entry, which is dropped.
 #[inline]
 pub(super) fn insert(list: &mut [Candidate], candidate: Candidate) {
-    let mut place = list.len() - 1;
-    if candidate < list[place] {
-        while place > 0 && candidate < list[place - 1] {
-            list[place] = list[place - 1];
-            place -= 1;
+    let mut position = list.len() - 1;
+    if candidate < list[position] {
+        while position > 0 && candidate < list[position - 1] {
+            list[position] = list[position - 1];
+            position -= 1;
         }
-        list[place] = candidate;
+        list[position] = candidate;
     }
 }
 
-/// Refuses a `k` that `available` other rows cannot fill.
+/// Checks that `k` is between 1 and the number of `available` rows.
 pub(super) fn check_k(k: usize, available: usize) -> Result<()> {
     if k == 0 || k > available {
         let problem = format!("is {k}; it must be from 1 to {available}, the rows to choose from");

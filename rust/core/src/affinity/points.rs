@@ -1,19 +1,21 @@
-//! Rows of finite features, and the direct distance that settles every question of rank.
+//! Rows of finite features, and the exact distance by which all searches rank neighbours.
 
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
 use crate::graph::Csr;
-use crate::linalg::{InstructionSet, Real, prefetch};
+use crate::linalg::Real;
+use crate::simd::{InstructionSet, prefetch};
 use crate::{Error, Result};
 
 /// Beyond this, the difference of two features could overflow.
 pub(super) const MAX_MAGNITUDE: f64 = 1e300;
 
-/// The power of two that brings features of up to `peak` to where their squares are safest.
-pub(super) fn unit_for(peak: f64) -> f64 {
-    2_f64.powi((400.0 - peak.log2()).clamp(-1000.0, 1000.0) as i32)
+/// Returns a power of two that scales features of up to `max_abs` so that their squares neither
+/// overflow nor underflow.
+pub(super) fn unit_for(max_abs: f64) -> f64 {
+    2_f64.powi((400.0 - max_abs.log2()).clamp(-1000.0, 1000.0) as i32)
 }
 
 /// A validated row-major matrix, or some of its rows.
@@ -22,9 +24,9 @@ pub struct Points<'a, T> {
     values: &'a [T],
     dimension: usize,
     selection: Option<Arc<[u32]>>,
-    peak: f64,
+    max_abs: f64,
     unit: f64,
-    /// The instructions that kernels use on these points.
+    /// The instruction set that kernels use on these points.
     pub set: InstructionSet,
 }
 
@@ -37,7 +39,7 @@ impl<'a, T: Real> Points<'a, T> {
         }
         Csr::check_size("rows", values.len() / dimension)?;
         let set = InstructionSet::detect();
-        // Magnitudes order as their bits do, with NaN above all others.
+        // Absolute values sort like their bit patterns, with NaN above all others.
         let magnitude = |value: &T| value.to_f64().abs().to_bits();
         let largest = |chunk: &[T]| {
             set.vectorize(
@@ -45,37 +47,38 @@ impl<'a, T: Real> Points<'a, T> {
                 || {
                     chunk
                         .iter()
-                        .fold(0, |peak, value| magnitude(value).max(peak))
+                        .fold(0, |max_abs, value| magnitude(value).max(max_abs))
                 },
             )
         };
-        let peak = values.par_chunks(1 << 16).map(largest).max().unwrap_or(0);
-        if peak > MAX_MAGNITUDE.to_bits() {
+        let max_abs = values.par_chunks(1 << 16).map(largest).max().unwrap_or(0);
+        if max_abs > MAX_MAGNITUDE.to_bits() {
             let is_bad = |value| magnitude(value) > MAX_MAGNITUDE.to_bits();
-            let place = values.iter().position(is_bad).unwrap_or(0);
-            let (row, column) = (place / dimension, place % dimension);
+            let position = values.iter().position(is_bad).unwrap_or(0);
+            let (row, column) = (position / dimension, position % dimension);
             let problem = format!(
                 "has {:e} at row {row}, column {column}; features must be finite, and at most \
                  {MAX_MAGNITUDE:e} in size",
-                values[place].to_f64()
+                values[position].to_f64()
             );
             return Err(Error::invalid("X", problem));
         }
-        Ok(Self::checked_before(
+        Ok(Self::from_validated(
             values,
             dimension,
-            f64::from_bits(peak),
+            f64::from_bits(max_abs),
         ))
     }
 
-    /// Rows that have passed [`Self::new`] and shown this `peak`, without reading them again.
-    pub(super) fn checked_before(values: &'a [T], dimension: usize, peak: f64) -> Self {
+    /// Wraps rows that [`Self::new`] has already validated and whose `max_abs` is known, without
+    /// reading them again.
+    pub(super) fn from_validated(values: &'a [T], dimension: usize, max_abs: f64) -> Self {
         Self {
             values,
             dimension,
             selection: None,
-            peak,
-            unit: unit_for(peak),
+            max_abs,
+            unit: unit_for(max_abs),
             set: InstructionSet::detect(),
         }
     }
@@ -115,43 +118,44 @@ impl<'a, T: Real> Points<'a, T> {
         &self.values[self.stored_row(row) * self.dimension..][..self.dimension]
     }
 
-    /// Starts to fetch a row's first cache lines.
+    /// Prefetches the first cache lines of a row.
     #[inline(always)]
     pub(super) fn prefetch(&self, row: usize) {
         let values = self.row(row);
-        for place in (0..values.len()).step_by(64 / size_of::<T>()).take(8) {
-            prefetch(values, place);
+        for position in (0..values.len()).step_by(64 / size_of::<T>()).take(8) {
+            prefetch(values, position);
         }
     }
 
-    /// These points, on a scale on which they can be compared with `queries`.
-    pub(super) fn beside<U>(&self, queries: &Points<U>) -> Result<Self> {
+    /// Returns these points with a scale factor that also suits `queries`.
+    pub(super) fn on_common_scale<U>(&self, queries: &Points<U>) -> Result<Self> {
         if queries.dimension != self.dimension {
             let (theirs, ours) = (queries.dimension, self.dimension);
             let problem = format!("have {theirs} columns, but X has {ours}");
             return Err(Error::invalid("the new rows", problem));
         }
-        Ok(self.clone().with_peak(self.peak.max(queries.peak)))
+        Ok(self.clone().with_max_abs(self.max_abs.max(queries.max_abs)))
     }
 
-    /// The largest magnitude of a feature.
-    pub(super) fn peak(&self) -> f64 {
-        self.peak
+    /// The largest absolute feature value.
+    pub(super) fn max_abs(&self) -> f64 {
+        self.max_abs
     }
 
-    /// The power of two by which differences are multiplied before they are squared, so that
-    /// squares neither overflow nor vanish. All squared distances in this module are on its scale.
+    /// The power of two by which differences are multiplied before squaring, so that squares
+    /// neither overflow nor underflow. A "scaled" squared distance in this module includes this
+    /// factor.
     pub(super) fn unit(&self) -> f64 {
         self.unit
     }
 
-    /// The distance, in the features' own units, that a scaled square stands for.
+    /// Converts a scaled squared distance to a distance in the original units.
     pub(super) fn distance(&self, squared: f64) -> f64 {
         squared.sqrt() / self.unit
     }
 
-    /// The scaled square of the distance from `row` to `other`. It sums differences, so nothing
-    /// cancels, and in one fixed order, so all instruction sets give the same bits.
+    /// The scaled squared distance from `row` to `other`. It sums squared differences to avoid
+    /// cancellation, in a fixed order so that all instruction sets give identical results.
     #[inline(always)]
     pub(super) fn squared_distance<U: Real>(&self, row: usize, other: &[U]) -> f64 {
         let square = |a: T, b: U| ((a.to_f64() - b.to_f64()) * self.unit).powi(2);
@@ -175,9 +179,13 @@ impl<'a, T: Real> Points<'a, T> {
             .map_or(row, |rows| rows[row] as usize)
     }
 
-    fn with_peak(self, peak: f64) -> Self {
-        let unit = unit_for(peak);
-        Self { peak, unit, ..self }
+    fn with_max_abs(self, max_abs: f64) -> Self {
+        let unit = unit_for(max_abs);
+        Self {
+            max_abs,
+            unit,
+            ..self
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! Inputs and slow answers for this module's tests.
+//! Test inputs and brute-force reference implementations.
 
 use proptest::test_runner::{Config, RngSeed};
 
@@ -14,13 +14,13 @@ pub fn config(cases: u32) -> Config {
     }
 }
 
-/// Small whole numbers, so that ties and copies are common and every sum is exact.
+/// Generates small integers, so that ties and duplicates are common and every sum is exact.
 pub fn lattice(n: usize, dimension: usize, seed: u64) -> Vec<f32> {
     let mut rng = Rng::new(seed);
     (0..n * dimension).map(|_| rng.below(4) as f32).collect()
 }
 
-/// Rows near a curved surface, with most of their spread in a few directions.
+/// Generates rows near a curved surface, with most of their variance in a few directions.
 pub fn low_rank(n: usize, dimension: usize, seed: u64) -> Vec<f32> {
     let mut rng = Rng::new(seed);
     let mut values = Vec::new();

@@ -4,18 +4,18 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use super::accumulator::Accumulator;
 use super::groups::Members;
 use super::network::{Network, Node, add};
-use super::tally::Tally;
 use crate::graph::Components;
 use crate::{Control, Result};
 
 /// The entries that one task reads.
 const TASK_ENTRIES: usize = 1 << 14;
-/// The tasks whose rows wait together to be copied into place, for each thread.
+/// The number of tasks per thread whose rows are buffered before they are copied to the output.
 const TASKS_PER_WAVE: usize = 16;
-/// Collected weights are added up before they outgrow the nearest cache.
-const MOST_COLLECTED: usize = 1024;
+/// Collected weights are summed before they outgrow the L1 cache.
+const MAX_COLLECTED: usize = 1024;
 
 /// Some rows of the next level.
 #[derive(Default)]
@@ -48,21 +48,21 @@ impl Rows {
 }
 
 impl Network<'_> {
-    /// The network with one node for each of `parts`.
+    /// Builds the aggregated network, which has one node for each of `parts`.
     pub fn aggregate(&self, parts: &Components, control: &Control) -> Result<Network<'static>> {
         let (members, (degrees, tasks)) = rayon::join(
             || Members::new(parts, 0..self.len() as u32),
-            || self.share_out(parts),
+            || self.split_into_tasks(parts),
         );
         let room = |degrees: &[u32]| degrees.iter().map(|&d| parts.count.min(d as usize)).sum();
-        let merge = |tally: &mut Tally, task: &Range<usize>| {
+        let merge = |accumulator: &mut Accumulator, task: &Range<usize>| {
             let mut rows = Rows::with_capacity(task.len(), room(&degrees[task.clone()]));
             for part in task.clone() {
                 let degree = degrees[part] as usize;
                 rows.nodes
-                    .push(self.merge(part, degree, &members, parts, tally));
+                    .push(self.merge(part, degree, &members, parts, accumulator));
                 let first = rows.targets.len();
-                let sums = tally.drain();
+                let sums = accumulator.drain();
                 rows.weights.resize(first + sums.len(), 0.0);
                 let edges = sums.zip(&mut rows.weights[first..]);
                 rows.targets.extend(edges.map(|((to, sum), weight)| {
@@ -76,11 +76,16 @@ impl Network<'_> {
         let (mut all, mut waiting) = (Rows::with_capacity(parts.count, 0), Vec::new());
         all.ends.push(0);
         for wave in tasks.chunks(TASKS_PER_WAVE * rayon::current_num_threads()) {
-            let next = || wave.par_iter().map_init(Tally::default, merge).collect();
+            let next = || {
+                wave.par_iter()
+                    .map_init(Accumulator::default, merge)
+                    .collect()
+            };
             let ((), next): (_, Result<_>) = rayon::join(|| all.append(waiting), next);
             waiting = next?;
             if all.targets.capacity() == 0 {
-                // A guess from the first wave can reuse freed memory, which the bound could not.
+                // An estimate from the first wave can reuse freed memory, for which the upper bound
+                // is too large.
                 let written: usize = waiting.iter().map(|rows: &Rows| rows.targets.len()).sum();
                 let guess = (written + written / 4) * tasks.len().div_ceil(wave.len());
                 let guess = guess.min(room(&degrees));
@@ -91,8 +96,8 @@ impl Network<'_> {
         Ok(self.next_level(all.nodes, all.ends, all.targets, all.weights))
     }
 
-    /// The entries of each part's nodes, and runs of parts that make a task.
-    fn share_out(&self, parts: &Components) -> (Vec<u32>, Vec<Range<usize>>) {
+    /// Returns the number of entries of each part, and the range of parts for each task.
+    fn split_into_tasks(&self, parts: &Components) -> (Vec<u32>, Vec<Range<usize>>) {
         let mut degrees = vec![0; parts.count];
         for (node, &part) in parts.labels.iter().enumerate() {
             degrees[part as usize] += self.degree(node) as u32;
@@ -108,7 +113,7 @@ impl Network<'_> {
         (degrees, tasks)
     }
 
-    /// The node that stands for `part`. Its weight to each other part is left in `tally`.
+    /// Builds the node for `part`, and leaves its weight to each other part in `accumulator`.
     #[inline(always)]
     fn merge(
         &self,
@@ -116,24 +121,24 @@ impl Network<'_> {
         degree: usize,
         members: &Members,
         parts: &Components,
-        tally: &mut Tally,
+        accumulator: &mut Accumulator,
     ) -> Node {
         let (mut merged, labels) = (Node::default(), &parts.labels[..]);
-        for place in members.offsets[part]..members.offsets[part + 1] {
-            let upcoming = &members.nodes[place as usize..];
+        for position in members.offsets[part]..members.offsets[part + 1] {
+            let upcoming = &members.nodes[position as usize..];
             self.look_ahead(upcoming, labels);
             let node = &self.nodes[upcoming[0] as usize];
             merged.volume = add(merged.volume, node.volume);
             merged.size += node.size;
             merged.is_fixed |= node.is_fixed;
-            tally.collect(self.edges(upcoming[0] as usize), part as u32, move |to| {
+            accumulator.collect(self.edges(upcoming[0] as usize), part as u32, move |to| {
                 labels[to]
             });
-            if tally.n_collected() > MOST_COLLECTED {
-                tally.add_up(degree, parts.count);
+            if accumulator.n_collected() > MAX_COLLECTED {
+                accumulator.add_up(degree, parts.count);
             }
         }
-        tally.add_up(degree, parts.count);
+        accumulator.add_up(degree, parts.count);
         merged
     }
 }

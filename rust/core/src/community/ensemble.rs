@@ -1,7 +1,7 @@
-//! Learns from several Leiden runs, by contracting the nodes on which they all agree.
+//! Combines several Leiden runs by contracting the nodes on which they all agree.
 //!
 //! The contracted network is clustered again. A new and better partition replaces the worst run;
-//! otherwise the worst is dropped. The runs thus agree on ever more, until one is left.
+//! otherwise the worst is dropped. This repeats until one run is left.
 
 use std::collections::HashMap;
 
@@ -15,7 +15,7 @@ use crate::rng::Rng;
 use crate::{Control, Result};
 
 const PASSES: usize = 4;
-/// Replacements per run. On a large graph something is nearly always left to gain.
+/// The limit on replacements per run. A large graph nearly always allows another small gain.
 const MAX_REPLACEMENTS: usize = 4;
 
 #[derive(Clone)]
@@ -24,7 +24,7 @@ struct Run {
     quality: f64,
 }
 
-/// The best partition found. `first_runs` receives the `size` runs that it started from.
+/// Returns the best partition found, and stores the `size` initial runs in `first_runs`.
 pub fn best_of_ensemble(
     first: &Network,
     start: &[u32],
@@ -71,7 +71,8 @@ pub fn best_of_ensemble(
     Ok(compose(&core_of_node, &runs[0].labels))
 }
 
-/// The mean over `runs` of the Jaccard index of each node's community there and in `labels`.
+/// For each node, the mean Jaccard index between its community in `labels` and its community in
+/// each of `runs`.
 pub fn stability(labels: &[u32], runs: &[Vec<u32>]) -> Vec<f64> {
     let sizes = |labels: &[u32]| {
         let mut sizes = vec![0.0; labels.len()];
@@ -113,7 +114,7 @@ fn run_many(
     if !network.is_large() {
         (0..count).into_par_iter().map(run).collect()
     } else {
-        // Each of these uses every thread, and one at a time needs least memory.
+        // Each run uses every thread, and running one at a time needs the least memory.
         (0..count).map(run).collect()
     }
 }

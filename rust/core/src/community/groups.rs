@@ -1,8 +1,8 @@
-//! Partitions with dense numbers, and the members of each part.
+//! Partitions with consecutive labels, and the members of each part.
 
 use crate::graph::Components;
 
-/// `labels`, which are below `bound`, numbered from 0 in the order in which they first occur.
+/// Renumbers `labels`, which must be below `bound`, from 0 in order of first occurrence.
 pub fn renumber(mut labels: Vec<u32>, bound: usize) -> Components {
     let (mut numbers, mut count) = (vec![u32::MAX; bound], 0);
     for label in &mut labels {
@@ -20,7 +20,7 @@ pub fn compose(inner: &[u32], outer: &[u32]) -> Vec<u32> {
     inner.iter().map(|&label| outer[label as usize]).collect()
 }
 
-/// The label of each of `parts`, whose nodes all have the same in `labels`.
+/// Returns the label of each of `parts`. All nodes of a part must have the same label.
 pub fn project(labels: &[u32], parts: &Components) -> Vec<u32> {
     let mut projected = vec![0; parts.count];
     for (&part, &label) in parts.labels.iter().zip(labels) {
@@ -29,7 +29,7 @@ pub fn project(labels: &[u32], parts: &Components) -> Vec<u32> {
     projected
 }
 
-/// The nodes, part after part.
+/// The nodes, grouped by part.
 pub struct Members {
     pub nodes: Vec<u32>,
     pub offsets: Vec<u32>,

@@ -8,158 +8,26 @@ use std::borrow::Cow;
 
 use rayon::prelude::*;
 
-use super::ensemble::{best_of_ensemble, stability};
 use super::groups::{compose, project, renumber};
-use super::modularity;
 use super::moving::move_nodes;
 use super::network::Network;
 use super::order::{hubs_first, shuffled};
-use super::potts::potts_quality;
 use super::refine::refine;
-use crate::graph::{Components, Csr, symmetrize};
+use super::{Method, Options};
+use crate::graph::Components;
 use crate::rng::Rng;
-use crate::{Control, Error, Result};
+use crate::{Control, Result};
 
-/// A smaller change of quality is rounding.
+/// A smaller change in quality is treated as rounding error.
 pub(super) const TIE: f64 = 1e-12;
-/// The most passes that polish the result of an ensemble.
-const FINAL_PASSES: usize = 8;
-/// With so few passes speed matters, and one is left out if fewer than one node in so many would
-/// move at its start.
+/// With at most this many passes speed matters, so a pass is skipped if its first sweep moves fewer
+/// than one node in `NODES_PER_MOVE`.
 const FEW_PASSES: usize = 2;
-const NODES_PER_STRAY: usize = 5000;
-
-/// Which algorithm to run.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Method {
-    /// Merge whole communities.
-    Louvain,
-    /// Refine before merging.
-    Leiden {
-        /// The most times to go through the hierarchy, each from the last one's result.
-        passes: usize,
-        /// The number of runs to learn from; 1 is a plain run.
-        ensemble: usize,
-    },
-}
-
-/// What to maximise.
-#[derive(Debug, Clone, Copy)]
-pub enum Objective<'a> {
-    /// The weight inside communities, less what the degrees lead one to expect.
-    Modularity,
-    /// The constant Potts model: the weight inside, less the resolution for each pair inside.
-    Potts {
-        /// The sizes of the negative weights, on the same nodes as the graph.
-        negative: Option<&'a Csr>,
-    },
-}
-
-/// How to search.
-#[derive(Debug, Clone, Copy)]
-pub struct Options {
-    /// The algorithm.
-    pub method: Method,
-    /// Larger values give smaller communities.
-    pub resolution: f64,
-    /// Take any move that gains, rather than the best.
-    pub moves_at_random: bool,
-    /// No move makes a community larger than this.
-    pub max_size: Option<u32>,
-    /// Fixes the order of the nodes.
-    pub seed: u64,
-}
-
-/// The partition to start from.
-#[derive(Debug, Clone, Copy)]
-pub struct Start<'a> {
-    /// Each node's community, below the number of nodes.
-    pub labels: &'a [u32],
-    /// The nodes that stay in it.
-    pub fixed: &'a [bool],
-}
-
-/// Nested partitions.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Hierarchy {
-    /// Each node's community, numbered by first node, from the finest level to the result.
-    pub levels: Vec<Vec<u32>>,
-    /// The objective's value at the last level.
-    pub quality: f64,
-    /// For an ensemble, the mean Jaccard index of each node's community with those of the runs.
-    pub stability: Option<Vec<f64>>,
-}
-
-/// Finds communities of high quality. The graphs must be symmetric unless `directed`.
-pub fn maximize(
-    objective: Objective,
-    graph: &Csr,
-    directed: bool,
-    start: Option<Start>,
-    options: &Options,
-    control: &Control,
-) -> Result<Hierarchy> {
-    let n = graph.n_nodes();
-    validate(n, start, options)?;
-    let (symmetric, fixed) = (both_ways(graph, directed)?, start.map(|start| start.fixed));
-    let network = match objective {
-        Objective::Modularity => Network::new(graph, &symmetric, directed, fixed),
-        Objective::Potts { negative } => {
-            if negative.is_some_and(|negative| negative.n_nodes() != n) {
-                return Err(Error::invalid(
-                    "negative",
-                    "must have the nodes of the graph",
-                ));
-            }
-            let negative = negative.map(|it| both_ways(it, directed)).transpose()?;
-            Network::potts(&symmetric, negative.as_deref(), options.resolution, fixed)
-        }
-    };
-    let labels = start.map_or_else(|| (0..n as u32).collect(), |start| start.labels.to_vec());
-    control.begin("finding communities", 0);
-    let (mut rng, mut runs) = (Rng::new(options.seed), Vec::new());
-    let levels = match options.method {
-        Method::Leiden {
-            ensemble: size @ 2..,
-            ..
-        } => {
-            let best = best_of_ensemble(&network, &labels, size, options, &mut runs, control)?;
-            improve(&network, best, FINAL_PASSES, options, &mut rng, control)?.levels()
-        }
-        Method::Leiden { passes, .. } => {
-            improve(&network, labels, passes, options, &mut rng, control)?.levels()
-        }
-        Method::Louvain => louvain(network, labels, options, &mut rng, control)?,
-    };
-    let mut levels: Vec<_> = levels
-        .into_par_iter()
-        .map(|level| renumber(level, n).labels)
-        .collect();
-    levels.dedup();
-    let labels = &levels[levels.len() - 1];
-    Ok(Hierarchy {
-        quality: match objective {
-            Objective::Modularity => modularity(graph, directed, labels, options.resolution),
-            Objective::Potts { negative } => {
-                potts_quality(graph, negative, directed, labels, options.resolution)
-            }
-        },
-        stability: (!runs.is_empty()).then(|| stability(labels, &runs)),
-        levels,
-    })
-}
-
-fn both_ways(graph: &Csr, directed: bool) -> Result<Cow<'_, Csr>> {
-    Ok(if directed {
-        Cow::Owned(symmetrize(graph)?)
-    } else {
-        Cow::Borrowed(graph)
-    })
-}
+const NODES_PER_MOVE: usize = 5000;
 
 /// The result of one run.
 pub(super) struct Outcome {
-    /// For each level, the node of the next that each node is part of.
+    /// For each level, the node of the next level that each node is merged into.
     merges: Vec<Vec<u32>>,
     pub labels: Vec<u32>,
     pub quality: f64,
@@ -167,7 +35,7 @@ pub(super) struct Outcome {
 
 impl Outcome {
     /// Each node's part at each level.
-    fn levels(&self) -> Vec<Vec<u32>> {
+    pub fn levels(&self) -> Vec<Vec<u32>> {
         let mut levels = vec![self.merges[0].clone()];
         for merge in &self.merges[1..] {
             levels.push(compose(&levels[levels.len() - 1], merge));
@@ -176,9 +44,9 @@ impl Outcome {
     }
 }
 
-/// In a large network, stale choices and sweeps left out cost some modularity. Moving the first
-/// level's communities once more at the end wins it back, at a fraction of the first level's time.
-fn louvain(
+/// In a large network, stale choices and skipped sweeps lose some modularity. Moving the first
+/// level's communities once more at the end recovers it, in a fraction of the first level's time.
+pub(super) fn louvain(
     first: Network,
     labels: Vec<u32>,
     options: &Options,
@@ -186,7 +54,7 @@ fn louvain(
     control: &Control,
 ) -> Result<Vec<Vec<u32>>> {
     if !first.is_large() {
-        return Ok(climb(&first, labels, options, rng, control)?.levels());
+        return Ok(run_levels(&first, labels, options, rng, control)?.levels());
     }
     let labels = move_nodes(
         &first,
@@ -199,7 +67,7 @@ fn louvain(
     let groups = renumber(labels, first.len());
     let second = first.aggregate(&groups, control)?;
     drop(first);
-    let draft = climb(
+    let draft = run_levels(
         &second,
         (0..groups.count as u32).collect(),
         options,
@@ -208,8 +76,9 @@ fn louvain(
     )?;
     let mut finer = draft.levels();
     finer.pop();
-    let last = climb(&second, draft.labels, options, rng, control)?.levels();
-    // The draft's levels are cut where the last moves cross them, so that all stay nested.
+    let last = run_levels(&second, draft.labels, options, rng, control)?.levels();
+    // The draft's levels are split wherever the final moves cross them, so that all levels stay
+    // nested.
     let cut = |level: Vec<u32>| {
         second
             .pieces(|a, b| level[a] == level[b] && last[0][a] == last[0][b])
@@ -223,7 +92,8 @@ fn louvain(
     Ok(levels)
 }
 
-/// Goes through the hierarchy up to `passes` times, while that gains.
+/// Runs up to `passes` passes over the hierarchy, and stops early once the quality no longer
+/// improves.
 pub(super) fn improve(
     network: &Network,
     labels: Vec<u32>,
@@ -232,9 +102,9 @@ pub(super) fn improve(
     rng: &mut Rng,
     control: &Control,
 ) -> Result<Outcome> {
-    let mut outcome = climb(network, labels, options, rng, control)?;
+    let mut outcome = run_levels(network, labels, options, rng, control)?;
     for _ in 1..passes {
-        let (before, order) = (outcome.quality, order_of_turns(network, options, rng));
+        let (before, order) = (outcome.quality, visit_order(network, options, rng));
         let labels = move_nodes(
             network,
             outcome.labels.clone(),
@@ -248,10 +118,10 @@ pub(super) fn improve(
             .zip(&outcome.labels)
             .filter(|(a, b)| a != b)
             .count();
-        if passes <= FEW_PASSES && network.is_large() && n_moved < network.len() / NODES_PER_STRAY {
+        if passes <= FEW_PASSES && network.is_large() && n_moved < network.len() / NODES_PER_MOVE {
             break;
         }
-        outcome = climb_from(network, (labels, order), options, rng, control)?;
+        outcome = run_levels_from(network, (labels, order), options, rng, control)?;
         if outcome.quality <= before + TIE {
             break;
         }
@@ -259,30 +129,31 @@ pub(super) fn improve(
     Ok(outcome)
 }
 
-fn order_of_turns(network: &Network, options: &Options, rng: &mut Rng) -> Vec<u32> {
+fn visit_order(network: &Network, options: &Options, rng: &mut Rng) -> Vec<u32> {
     let order = shuffled(network, rng);
     match options.method {
         Method::Louvain => order,
-        // This order is slower to follow, but finds more where degrees are very uneven.
+        // This order is less cache-friendly, but gives better quality when degrees are very uneven.
         Method::Leiden { .. } => hubs_first(network, &order),
     }
 }
 
-/// Goes through the hierarchy once.
-pub(super) fn climb(
+/// Runs one pass over the hierarchy.
+pub(super) fn run_levels(
     first: &Network,
     labels: Vec<u32>,
     options: &Options,
     rng: &mut Rng,
     control: &Control,
 ) -> Result<Outcome> {
-    let order = order_of_turns(first, options, rng);
+    let order = visit_order(first, options, rng);
     let labels = move_nodes(first, labels, &order, options, rng, control)?;
-    climb_from(first, (labels, order), options, rng, control)
+    run_levels_from(first, (labels, order), options, rng, control)
 }
 
-/// Goes on from the `labels` that the nodes of `first` have moved to, in this `order`.
-fn climb_from(
+/// Continues a pass after local moving on `first`, which visited the nodes in `order` and produced
+/// `labels`.
+fn run_levels_from(
     first: &Network,
     (mut labels, mut order): (Vec<u32>, Vec<u32>),
     options: &Options,
@@ -303,7 +174,7 @@ fn climb_from(
         labels = renumber(project(&communities.labels, &parts), n).labels;
         network = Cow::Owned(network.aggregate(&parts, control)?);
         merges.push(parts.labels);
-        order = order_of_turns(&network, options, rng);
+        order = visit_order(&network, options, rng);
         labels = move_nodes(&network, labels, &order, options, rng, control)?;
     }
     let last = (0..network.len() as u32).collect();
@@ -314,7 +185,8 @@ fn climb_from(
     })
 }
 
-/// What Leiden merges. Nothing, only if each community is one node or falls apart into them.
+/// Returns the parts that Leiden aggregates. They are all singletons only if every community is a
+/// single node or has no internal edges.
 fn parts_of(
     network: &Network,
     communities: &Components,
@@ -332,23 +204,4 @@ fn parts_of(
         parts = network.alone_unless_fixed(labels);
     }
     Ok(parts)
-}
-
-fn validate(n_nodes: usize, start: Option<Start>, options: &Options) -> Result<()> {
-    if !(0.0..f64::INFINITY).contains(&options.resolution) {
-        let problem = format!(
-            "is {}; it must be finite and not negative",
-            options.resolution
-        );
-        return Err(Error::invalid("resolution", problem));
-    }
-    let fits = |Start { labels, fixed }| {
-        [labels.len(), fixed.len()] == [n_nodes; 2]
-            && labels.iter().all(|&l| (l as usize) < n_nodes)
-    };
-    if !start.is_none_or(fits) {
-        let problem = "must give each node a community below the number of nodes";
-        return Err(Error::invalid("initial", problem));
-    }
-    Ok(())
 }

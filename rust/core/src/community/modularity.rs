@@ -4,11 +4,12 @@ use rayon::prelude::*;
 
 use crate::graph::Csr;
 
-/// The nodes of one task. Sums are taken task by task, so threads change no bit.
+/// The number of nodes per task. Sums are taken per task, so the result does not depend on the
+/// threads.
 const CHUNK: usize = 2048;
 
-/// Q of `labels`, which are below the number of nodes; Leicht and Newman's form if `directed`.
-/// It is 0 for a graph with no edges.
+/// The modularity of `labels`, which must be below the number of nodes. A `directed` graph uses
+/// Leicht and Newman's definition. A graph with no edges has modularity 0.
 pub fn modularity(graph: &Csr, directed: bool, labels: &[u32], resolution: f64) -> f64 {
     let largest = graph.max_weight();
     let loop_extra = if directed { 0 } else { 1 };

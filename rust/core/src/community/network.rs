@@ -1,7 +1,7 @@
-//! One level of the hierarchy: a symmetric graph whose nodes stand for groups of the first's.
+//! One level of the hierarchy: a symmetric graph whose nodes represent groups of original nodes.
 //!
 //! Weights are divided by the largest and rounded to single precision, which saves a third of the
-//! memory traffic and gives the same bits whatever their unit. Volumes are in double precision.
+//! memory traffic and makes the result independent of their unit. Volumes are in double precision.
 
 use std::borrow::Cow;
 
@@ -9,21 +9,21 @@ use rayon::prelude::*;
 
 use super::groups::renumber;
 use crate::graph::{Components, Csr, DisjointSets};
-use crate::linalg::prefetch;
+use crate::simd::prefetch;
 
-/// With fewer entries, nodes move one by one until none can.
+/// With fewer entries, nodes move sequentially until no move gains.
 const PARALLEL_ENTRIES: usize = 1 << 17;
 /// The arrays of a network with fewer nodes stay in cache.
 const CACHED_NODES: usize = 1 << 15;
-/// The next level wins what is left more cheaply.
+/// Smaller gains are cheaper to obtain at the next level.
 const MIN_GAIN: f64 = 1e-3;
-/// The Potts model's communities are often so small that the next level cannot mend them.
+/// The Potts model's communities are often so small that the next level cannot correct them.
 const MIN_POTTS_GAIN: f64 = 1e-4;
 
-/// The weight that leaves a group of nodes, and the weight that enters it; inner edges count too.
+/// The total out-degree and in-degree of a group of nodes, including its internal edges.
 pub type Volume = [f64; 2];
 
-/// What a node stands for.
+/// The group of original nodes that a node represents.
 #[derive(Clone, Copy, Default)]
 pub struct Node {
     pub volume: Volume,
@@ -37,18 +37,20 @@ pub struct Node {
 pub struct Network<'a> {
     pub nodes: Vec<Node>,
     pub directed: bool,
-    /// The sum of all nodes' outward weights, whatever their signs.
+    /// The sum of the absolute values of all nodes' outgoing weights.
     pub total: f64,
-    /// Whether a weight may be negative. Part of a sum then says nothing about the whole.
+    /// Whether weights may be negative, in which case a partial sum does not bound the total.
     pub is_signed: bool,
-    /// In the Potts model, what [`Self::chance`] is if a pair costs a weight of 1.
-    pub pair_price: Option<f64>,
-    /// A large level ends with a sweep that gains less than this share of the weight.
+    /// In the Potts model, the value of [`Self::null_scale`] when a pair of nodes costs a weight of
+    /// 1.
+    pub pair_cost: Option<f64>,
+    /// Local moving on a large level stops after a sweep that gains less than this fraction of the
+    /// weight.
     pub min_gain: f64,
     pub n_entries: usize,
     /// The weight that is stored as 1.
     unit: f64,
-    /// Loops count in the volumes, but have no entries.
+    /// Self-loops count towards the volumes, but have no entries.
     offsets: Cow<'a, [u32]>,
     targets: Cow<'a, [u32]>,
     weights: Option<Vec<f32>>,
@@ -88,7 +90,7 @@ impl<'a> Network<'a> {
         let mut network = Self {
             total: 0.0,
             is_signed: false,
-            pair_price: None,
+            pair_cost: None,
             min_gain: MIN_GAIN,
             n_entries: symmetric.n_entries(),
             unit: largest,
@@ -105,8 +107,8 @@ impl<'a> Network<'a> {
         network
     }
 
-    /// The network of the constant Potts model, in which all nodes have the same volume. Both
-    /// graphs are symmetric, and `negative` holds the sizes of the negative weights.
+    /// Builds the network for the constant Potts model, in which all nodes have the same volume.
+    /// Both graphs are symmetric, and `negative` holds the absolute values of the negative weights.
     pub fn potts(
         positive: &'a Csr,
         negative: Option<&Csr>,
@@ -119,13 +121,14 @@ impl<'a> Network<'a> {
             largest = largest.max(negative.max_weight());
             network.set_signed_rows(positive, negative, largest);
         }
-        // Ties are judged by volume, so it is near the cost of a pair. Powers of 2 add up exactly.
+        // The tolerance for ties scales with the volume, so the volume is set near the cost of a
+        // pair. It is a power of 2, so its sums are exact.
         let cost = (resolution / largest).clamp(1e-30, 1.0);
         let volume = f64::from_bits(cost.to_bits() >> 52 << 52);
         for node in &mut network.nodes {
             node.volume = [volume; 2];
         }
-        network.pair_price = Some(0.5 / (volume * volume));
+        network.pair_cost = Some(0.5 / (volume * volume));
         (network.unit, network.min_gain) = (largest, MIN_POTTS_GAIN);
         network
     }
@@ -148,7 +151,7 @@ impl<'a> Network<'a> {
             (offsets.into(), targets.into(), Some(weights));
     }
 
-    /// A level above this one, with the given rows.
+    /// Builds the next level from the given rows.
     pub fn next_level(
         &self,
         nodes: Vec<Node>,
@@ -161,7 +164,7 @@ impl<'a> Network<'a> {
             directed: self.directed,
             total: self.total,
             is_signed: self.is_signed,
-            pair_price: self.pair_price,
+            pair_cost: self.pair_cost,
             min_gain: self.min_gain,
             n_entries: targets.len(),
             unit: self.unit,
@@ -171,7 +174,8 @@ impl<'a> Network<'a> {
         }
     }
 
-    /// An undirected loop has two ends, of which the volumes have counted one.
+    /// Removes self-loops. An undirected loop has two ends, of which the volumes have so far
+    /// counted one.
     fn remove_loops(&mut self) {
         let (mut offsets, mut targets) = (vec![0], Vec::with_capacity(self.n_entries));
         for (index, node) in self.nodes.iter_mut().enumerate() {
@@ -196,7 +200,8 @@ impl<'a> Network<'a> {
         self.nodes.len()
     }
 
-    /// Whether it is worth threads, and worth leaving the last small gains to the next level.
+    /// Whether the network is large enough to use threads, and to leave small gains to the next
+    /// level.
     #[inline(always)]
     pub fn is_large(&self) -> bool {
         self.n_entries >= PARALLEL_ENTRIES
@@ -220,7 +225,7 @@ impl<'a> Network<'a> {
         (&self.targets[span], weights)
     }
 
-    /// The `N` weights from a node's first on, unless the last row ends before that.
+    /// The `N` weights that start at a node's first edge, or `None` if the array ends before that.
     #[inline(always)]
     pub fn weights_from<const N: usize>(&self, node: usize) -> Option<&[f32; N]> {
         match &self.weights {
@@ -234,8 +239,8 @@ impl<'a> Network<'a> {
         &self.targets[self.offsets[node] as usize..self.offsets[node + 1] as usize]
     }
 
-    /// Starts to fetch what the turns of `upcoming` nodes will read, each of which would otherwise
-    /// be a wait: a later one's row, and the way to the row of one later still.
+    /// Prefetches for the `upcoming` nodes in three stages: the row offsets furthest ahead, then
+    /// the rows, then the neighbours' `values`.
     #[inline(always)]
     pub fn look_ahead(&self, upcoming: &[u32], values: &[u32]) {
         if self.len() < CACHED_NODES {
@@ -256,7 +261,7 @@ impl<'a> Network<'a> {
         }
     }
 
-    /// Does for the first of `nodes` what [`Self::look_ahead`] does for the others.
+    /// Prefetches for the first few of `nodes`, which [`Self::look_ahead`] does not cover.
     pub fn warm_up(&self, nodes: &[u32], values: &[u32]) {
         for &node in nodes.iter().take(16) {
             prefetch(&self.nodes, node as usize);
@@ -265,7 +270,7 @@ impl<'a> Network<'a> {
         }
     }
 
-    /// Starts to fetch the first, middle and last edges of a node.
+    /// Prefetches the first, middle and last edges of a node.
     #[inline(always)]
     pub fn fetch_row(&self, node: usize) {
         let (start, end) = (self.offsets[node] as usize, self.offsets[node + 1] as usize);
@@ -288,23 +293,24 @@ impl<'a> Network<'a> {
         }
     }
 
-    /// What turns [`overlap`] into the weight that chance would put between two groups.
-    pub fn chance(&self, resolution: f64) -> f64 {
-        match self.pair_price {
+    /// The factor that converts [`overlap`] to the expected weight between two groups under the
+    /// null model.
+    pub fn null_scale(&self, resolution: f64) -> f64 {
+        match self.pair_cost {
             Some(price) => (resolution / self.unit).min(1e30) * price,
             None => resolution / (2.0 * self.total).max(f64::MIN_POSITIVE),
         }
     }
 
-    /// The modularity of the partition into single nodes, or its Potts quality on a like scale.
+    /// The modularity of the singleton partition, or its Potts quality on a similar scale.
     pub fn quality(&self, resolution: f64) -> f64 {
         let sum = |all: &Vec<f32>| all[..self.n_entries].iter().map(|&w| f64::from(w)).sum();
         let cut = self.weights.as_ref().map_or(self.n_entries as f64, sum);
         let overlaps: f64 = self.nodes.iter().map(|n| overlap(n.volume, n.volume)).sum();
-        1.0 - (cut + self.chance(resolution) * overlaps) / self.total.max(f64::MIN_POSITIVE)
+        1.0 - (cut + self.null_scale(resolution) * overlaps) / self.total.max(f64::MIN_POSITIVE)
     }
 
-    /// The sets of nodes that hang together by the positive edges whose ends `agree`.
+    /// The connected components formed by the positive edges whose endpoints `agree`.
     pub fn pieces(&self, agree: impl Fn(usize, usize) -> bool) -> Components {
         let mut sets = DisjointSets::new(self.len());
         for node in 0..self.len() {
@@ -320,7 +326,7 @@ impl<'a> Network<'a> {
         sets.components()
     }
 
-    /// Each node by itself, except that fixed ones with the same of `labels` are together.
+    /// The singleton partition, except that fixed nodes with the same label stay together.
     pub fn alone_unless_fixed(&self, labels: &[u32]) -> Components {
         let key = |node: usize| match self.nodes[node].is_fixed {
             true => labels[node],

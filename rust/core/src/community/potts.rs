@@ -4,11 +4,12 @@ use rayon::prelude::*;
 
 use crate::graph::Csr;
 
-/// The nodes of one task. Sums are taken task by task, so threads change no bit.
+/// The number of nodes per task. Sums are taken per task, so the result does not depend on the
+/// threads.
 const CHUNK: usize = 2048;
 
-/// The weight inside the communities, less `resolution` for each pair of nodes inside one. Pairs
-/// are ordered if `directed`. `labels` are below the number of nodes.
+/// The weight inside communities, minus `resolution` for each pair of nodes in the same community.
+/// Pairs are ordered if `directed`. `labels` must be below the number of nodes.
 pub fn potts_quality(
     graph: &Csr,
     negative: Option<&Csr>,
@@ -44,7 +45,7 @@ mod tests {
     use super::*;
     use crate::Control;
 
-    /// The graph on six nodes whose edges join the different nodes that are `linked`.
+    /// Builds a graph on six nodes, with an edge between distinct nodes that are `linked`.
     fn graph(linked: impl Fn(u32, u32) -> bool) -> Csr {
         let (mut offsets, mut targets) = (vec![0], Vec::new());
         for node in 0..6 {
@@ -55,7 +56,7 @@ mod tests {
     }
 
     #[test]
-    fn negative_edges_part_what_positive_ones_would_join() {
+    fn negative_edges_split_what_positive_ones_would_join() {
         let friends = graph(|a, b| a / 3 == b / 3 || a + b == 5);
         let foes = graph(|a, b| a / 3 != b / 3 && a + b != 5);
         let options = Options {

@@ -1,19 +1,21 @@
-//! Leiden's refinement: splits each community into connected parts, grown from single nodes.
+//! Leiden's refinement phase, which splits each community into connected parts grown from
+//! singletons.
 //!
-//! A node that is still alone joins the part of its community that gains most. Communities do not
-//! affect each other, so they are refined in parallel.
+//! A node that is still a singleton joins the part of its community with the largest gain.
+//! Communities do not affect each other, so they are refined in parallel.
 
 use pulp::{Simd, WithSimd};
 use rayon::prelude::*;
 
+use super::candidates::{CandidateLists, best};
 use super::groups::{Members, compose, renumber};
 use super::network::{Network, Volume, add, larger, overlap};
-use super::shortlist::{Shortlists, best};
 use crate::graph::Components;
-use crate::linalg::InstructionSet;
+use crate::simd::InstructionSet;
 use crate::{Control, Result};
 
-/// The parts, numbered community by community, which gives the next level its locality.
+/// Returns the refined parts. They are numbered community by community, which gives the next level
+/// good locality.
 pub fn refine(
     network: &Network,
     communities: &Components,
@@ -21,15 +23,15 @@ pub fn refine(
     resolution: f64,
     control: &Control,
 ) -> Result<Components> {
-    // Leaves go before hubs here, which gives parts that are more worth moving.
+    // Visiting low-degree nodes before hubs gives parts that are more useful to move.
     let members = Members::new(communities, order.iter().rev().copied());
-    let mut places = vec![0; network.len()];
-    for (place, &node) in members.nodes.iter().enumerate() {
-        places[node as usize] = place as u32;
+    let mut positions = vec![0; network.len()];
+    for (position, &node) in members.nodes.iter().enumerate() {
+        positions[node as usize] = position as u32;
     }
-    // The place of the founder of each place's part.
-    let mut founders: Vec<u32> = (0..network.len() as u32).collect();
-    let mut rest = &mut founders[..];
+    // For each position, the position of the node that represents its part.
+    let mut representatives: Vec<u32> = (0..network.len() as u32).collect();
+    let mut rest = &mut representatives[..];
     let tasks: Vec<_> = (0..communities.count)
         .map(|community| members.of(community))
         .filter_map(|nodes| Some((nodes, rest.split_off_mut(..nodes.len())?)))
@@ -38,9 +40,9 @@ pub fn refine(
     let new_refiner = || Refiner {
         network,
         members: &members.nodes,
-        places: &places,
-        chance: network.chance(resolution),
-        lists: Shortlists::default(),
+        positions: &positions,
+        null_scale: network.null_scale(resolution),
+        lists: CandidateLists::default(),
         parts: Vec::new(),
         part_of: Vec::new(),
     };
@@ -51,23 +53,23 @@ pub fn refine(
     };
     (tasks.into_par_iter().with_min_len(grain)).try_for_each_init(
         new_refiner,
-        |refiner, (nodes, founders)| {
-            InstructionSet::detect().dispatch(Split(refiner, nodes, founders, control))
+        |refiner, (nodes, representatives)| {
+            InstructionSet::detect().dispatch(Split(refiner, nodes, representatives, control))
         },
     )?;
-    let Components { labels, count } = renumber(founders, network.len());
-    let labels = compose(&places, &labels);
+    let Components { labels, count } = renumber(representatives, network.len());
+    let labels = compose(&positions, &labels);
     Ok(Components { labels, count })
 }
 
 struct Refiner<'a> {
     network: &'a Network<'a>,
-    /// The nodes of all communities, and each node's place among them.
+    /// The nodes of all communities, and each node's position among them.
     members: &'a [u32],
-    places: &'a [u32],
-    chance: f64,
-    lists: Shortlists,
-    /// The volume of the part that each member founded, and whether another has joined it.
+    positions: &'a [u32],
+    null_scale: f64,
+    lists: CandidateLists,
+    /// The volume of the part that each member represents, and whether another node has joined it.
     parts: Vec<(Volume, bool)>,
     part_of: Vec<u32>,
 }
@@ -94,10 +96,10 @@ impl Refiner<'_> {
         &mut self,
         simd: S,
         nodes: &[u32],
-        founders: &mut [u32],
+        representatives: &mut [u32],
         control: &Control,
     ) -> Result<()> {
-        let (first, outside) = (founders[0], nodes.len() as u32);
+        let (first, outside) = (representatives[0], nodes.len() as u32);
         let volume = |&node: &u32| self.network.nodes[node as usize].volume;
         self.parts.clear();
         self.parts
@@ -106,7 +108,7 @@ impl Refiner<'_> {
             .parts
             .iter()
             .fold([0.0; 2], |most, part| larger(most, part.0));
-        // A last entry for all other communities spares the loop over edges a branch.
+        // A sentinel entry for all other communities removes a branch from the loop over edges.
         self.part_of.clear();
         self.part_of.extend(0..=outside);
         let part_of = &mut self.part_of[..];
@@ -114,31 +116,32 @@ impl Refiner<'_> {
             if member % 4096 == 0 {
                 control.check()?;
             }
-            // Communities are often small, so this looks on into the next ones.
+            // Communities are often small, so the prefetching continues into the next ones.
             let upcoming = &self.members[first as usize + member..];
-            self.network.look_ahead(upcoming, self.places);
+            self.network.look_ahead(upcoming, self.positions);
             if self.parts[member].1 {
                 continue;
             }
             let (node, own) = (node as usize, self.network.nodes[node as usize]);
-            let (places, parts_so_far) = (self.places, &part_of[..]);
-            let part =
-                move |to: usize| parts_so_far[places[to].wrapping_sub(first).min(outside) as usize];
+            let (positions, parts_so_far) = (self.positions, &part_of[..]);
+            let part = move |to: usize| {
+                parts_so_far[positions[to].wrapping_sub(first).min(outside) as usize]
+            };
             self.lists.clear();
             self.lists.read(self.network, node, outside, part);
-            let dearest = self.chance * overlap(own.volume, largest) + own.slack();
-            let floor = |heaviest: f64| heaviest - dearest;
+            let max_penalty = self.null_scale * overlap(own.volume, largest) + own.slack();
+            let floor = |heaviest: f64| heaviest - max_penalty;
             let list = (self.lists).list(simd, self.network, node, (outside, nodes.len()), floor);
             let (parts, slack) = (&self.parts, own.slack());
             let gain = |part: u32, weight: f64| {
-                let expected = self.chance * overlap(own.volume, parts[part as usize].0);
+                let expected = self.null_scale * overlap(own.volume, parts[part as usize].0);
                 (weight + slack - expected).to_bits() as i64
             };
             if let Some((best, _)) = best(self.lists.get(list), 0, gain) {
                 let joined = &mut self.parts[best as usize];
                 *joined = (add(joined.0, own.volume), true);
                 largest = larger(largest, joined.0);
-                (part_of[member], founders[member]) = (best, first + best);
+                (part_of[member], representatives[member]) = (best, first + best);
             }
         }
         Ok(())

@@ -1,11 +1,11 @@
-//! The two facts that Louvain and Leiden rest on, checked against the plain modularity.
+//! Checks the two invariants of Louvain and Leiden against a direct computation of modularity.
 
 use proptest::prelude::*;
 
+use super::accumulator::Accumulator;
 use super::groups::renumber;
 use super::modularity;
 use super::network::{Network, overlap};
-use super::tally::Tally;
 use crate::Control;
 use crate::graph::{Csr, symmetrize};
 use crate::rng::Rng;
@@ -54,11 +54,11 @@ proptest! {
         let network = Network::new(&graph, &symmetric, directed, None);
         labels[0] = 5;
         let before = modularity(&graph, directed, &labels, resolution);
-        let mut tally = Tally::default();
-        let (link, _) = tally.collect(network.edges(0), 1, |to| labels[to]);
+        let mut accumulator = Accumulator::default();
+        let (link, _) = accumulator.collect(network.edges(0), 1, |to| labels[to]);
         let members = (0..N).filter(|&node| labels[node] == 1);
         let shared: f64 = members.map(|node| overlap(network.nodes[0].volume, network.nodes[node].volume)).sum();
-        let gain = (link - network.chance(resolution) * shared) * 2.0 / network.total;
+        let gain = (link - network.null_scale(resolution) * shared) * 2.0 / network.total;
         labels[0] = 1;
         prop_assert!((modularity(&graph, directed, &labels, resolution) - before - gain).abs() < 1e-6);
     }

@@ -1,4 +1,4 @@
-//! Numbers dealt into buckets by all threads at once.
+//! A parallel counting sort of integers into buckets.
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -11,8 +11,8 @@ pub(crate) struct Buckets {
 }
 
 impl Buckets {
-    /// `pairs` lists each bucket with an item for it. It is called twice.
-    pub fn deal<P: ParallelIterator<Item = (u32, u32)>>(
+    /// `pairs` yields (bucket, item) pairs. It is called twice.
+    pub fn group<P: ParallelIterator<Item = (u32, u32)>>(
         n_buckets: usize,
         pairs: impl Fn() -> P,
     ) -> Self {
@@ -37,7 +37,8 @@ impl Buckets {
         (self.starts[bucket + 1] - self.starts[bucket]) as usize
     }
 
-    /// Replaces `out` by a bucket's items. They are sorted, so the threads leave no trace.
+    /// Replaces `out` by a bucket's items. They are sorted, so the result does not depend on the
+    /// threads.
     pub fn read(&self, bucket: usize, out: &mut Vec<u32>) {
         let items = &self.items[self.starts[bucket] as usize..][..self.size(bucket)];
         out.clear();

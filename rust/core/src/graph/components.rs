@@ -22,7 +22,7 @@ pub fn components(graph: &Csr) -> Components {
     sets.components()
 }
 
-/// Sets that can be joined, each known by its lowest member.
+/// A union-find structure, in which each set is represented by its lowest member.
 #[derive(Debug, Clone)]
 pub struct DisjointSets {
     parents: Vec<u32>,
@@ -45,7 +45,7 @@ impl DisjointSets {
         item
     }
 
-    /// Joins two items' sets, and tells whether they were apart.
+    /// Merges the sets of two items, and returns whether they were different.
     #[inline]
     pub fn join(&mut self, first: usize, second: usize) -> bool {
         if self.parents[first] == self.parents[second] {
@@ -56,7 +56,7 @@ impl DisjointSets {
         first != second
     }
 
-    /// The sets as they stand.
+    /// The current sets as a partition.
     pub fn components(&self) -> Components {
         let mut labels: Vec<u32> = Vec::with_capacity(self.parents.len());
         let mut count = 0;
@@ -75,7 +75,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn components_ignore_direction_and_keep_lone_nodes() {
+    fn components_ignore_direction_and_keep_isolated_nodes() {
         let graph = Csr::new(vec![0, 0, 0, 1, 2, 2], vec![4, 0], None).unwrap();
         let found = components(&graph);
         assert_eq!((found.labels, found.count), (vec![0, 1, 2, 0, 2], 3));

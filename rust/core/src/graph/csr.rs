@@ -5,18 +5,20 @@ use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
-use crate::linalg::{Ordering, prefetch};
+use super::Ordering;
+use crate::simd::prefetch;
 use crate::{Control, Error, Result};
 
-/// The most nodes, and the most stored entries, that a graph may have: SciPy's 32-bit indices
-/// can then view its arrays.
+/// The maximum number of nodes, and of stored entries, so that SciPy can view the arrays with
+/// 32-bit indices.
 pub const MAX_SIZE: usize = i32::MAX as usize;
 
-/// A square matrix in compressed sparse rows. An undirected edge is stored in both directions.
+/// A square matrix in compressed sparse rows (CSR). An undirected edge is stored in both
+/// directions.
 ///
-/// Kernels rely on these invariants: the offsets start at 0, never fall, and end at the number
-/// of entries; each row's targets rise strictly and are below the number of nodes; weights are
-/// finite and positive, and absent if all are 1.
+/// Kernels rely on these invariants. The offsets start at 0, never decrease, and end at the number
+/// of entries. Each row's targets increase strictly and are below the number of nodes. Weights are
+/// finite and positive, and are absent if all are 1.
 #[derive(Debug, Clone)]
 pub struct Csr {
     offsets: Vec<u32>,
@@ -35,7 +37,7 @@ impl PartialEq for Csr {
 /// The edges that leave one node.
 #[derive(Debug, Clone, Copy)]
 pub struct Row<'a> {
-    /// Where they lead, in rising order.
+    /// Their targets, in ascending order.
     pub targets: &'a [u32],
     /// Their weights, unless all in the graph are 1.
     pub weights: Option<&'a [f64]>,
@@ -51,21 +53,21 @@ impl<'a> Row<'a> {
 }
 
 impl Csr {
-    /// Takes arrays from outside, and checks every invariant.
+    /// Builds a graph from untrusted arrays, and checks every invariant.
     pub fn new(offsets: Vec<u32>, targets: Vec<u32>, weights: Option<Vec<f64>>) -> Result<Self> {
         let graph = Self::assemble(offsets, targets, weights);
         graph.validate()?;
         Ok(graph)
     }
 
-    /// Takes arrays that a kernel built to hold the invariants.
+    /// Builds a graph from arrays that already satisfy the invariants.
     pub(crate) fn trusted(offsets: Vec<u32>, targets: Vec<u32>, weights: Option<Vec<f64>>) -> Self {
         let graph = Self::assemble(offsets, targets, weights);
         debug_assert_eq!(graph.validate(), Ok(()));
         graph
     }
 
-    /// Refuses a number of nodes or entries past [`MAX_SIZE`].
+    /// Checks that a number of nodes or entries is at most [`MAX_SIZE`].
     pub fn check_size(what: &'static str, count: usize) -> Result<()> {
         if count > MAX_SIZE {
             let limit = MAX_SIZE;
@@ -119,7 +121,7 @@ impl Csr {
         }
     }
 
-    /// Starts to fetch the rows of `upcoming` nodes, which the processor cannot foresee.
+    /// Prefetches the rows of the `upcoming` nodes, which the hardware cannot predict.
     #[inline(always)]
     pub fn look_ahead(&self, upcoming: &[u32]) {
         if let Some(&node) = upcoming.get(16) {
@@ -138,7 +140,7 @@ impl Csr {
 
     /// Whether any node has an edge to itself.
     pub fn has_loops(&self) -> bool {
-        // Without an early exit the row is compared a vector at a time.
+        // Without an early exit, this loop vectorises.
         let has_loop = |node: usize| {
             let targets = self.targets[self.span(node)].iter();
             targets.fold(false, |found, &to| found | (to == node as u32))
@@ -147,7 +149,8 @@ impl Csr {
         nodes.with_min_len(4096).any(has_loop)
     }
 
-    /// The largest weight, by which kernels divide so that units never matter; 1 without edges.
+    /// The largest weight, or 1 without edges. Kernels divide by it, so the unit of the weights
+    /// never matters.
     pub fn max_weight(&self) -> f64 {
         let largest = |weights: &[f64]| weights.iter().copied().fold(0.0, f64::max);
         self.weights().map_or(1.0, |weights| {
@@ -156,12 +159,12 @@ impl Csr {
         })
     }
 
-    /// The nodes in an order that suits the cache. It is kept, as finding it is serial work.
+    /// A cache-friendly order of the nodes. It is computed once, because that work is serial.
     pub(crate) fn ordering(&self, control: &Control) -> Result<&Ordering> {
         if let Some(ordering) = self.ordering.get() {
             return Ok(ordering);
         }
-        let found = Ordering::new(self, control)?;
+        let found = Ordering::new(&self.offsets, &self.targets, control)?;
         Ok(self.ordering.get_or_init(|| found))
     }
 

@@ -1,4 +1,4 @@
-//! Graphs from lists of edges, whose order never matters.
+//! Builds graphs from edge lists. The result never depends on the order of the edges.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -20,15 +20,15 @@ pub struct Edges<'a> {
     pub targets: &'a [u32],
     /// Each edge's weight, if they have any.
     pub weights: Option<&'a [f64]>,
-    /// Whether an edge leads one way only.
+    /// Whether the edges are directed.
     pub directed: bool,
 }
 
-/// The graph of `edges`.
+/// Builds the graph of `edges`.
 ///
-/// A repeated edge counts once without weights and adds up with them. Only if every undirected
-/// edge is also listed the other way, with the same weight, does each such pair count once.
-/// A weight of 0 is no edge. A self-loop is stored once.
+/// A repeated edge counts once without weights, and its weights are summed otherwise. If every
+/// undirected edge is also listed in reverse with the same weight, each such pair counts once.
+/// Edges of weight 0 are dropped. A self-loop is stored once.
 pub fn from_edges(edges: &Edges, control: &Control) -> Result<Csr> {
     edges.validate()?;
     let bands = match edges.weights {
@@ -42,7 +42,8 @@ pub fn from_edges(edges: &Edges, control: &Control) -> Result<Csr> {
     }
 }
 
-/// The graph of compressed rows that may be unsorted, and may hold zeros and repeats, which add up.
+/// Builds a graph from CSR arrays that may be unsorted and may contain zeros. Duplicates are
+/// summed.
 pub fn from_rows(
     offsets: &[u32],
     targets: &[u32],
@@ -58,7 +59,7 @@ pub fn from_rows(
         ) => {}
         outcome => return outcome,
     }
-    // The offsets are sound, as they are checked before the rows.
+    // The offsets are valid, because they are checked before the rows.
     let mut sources = Vec::with_capacity(targets.len());
     for (row, &end) in offsets[1..].iter().enumerate() {
         sources.resize(end as usize, row as u32);
@@ -108,14 +109,15 @@ impl Edges<'_> {
         }
     }
 
-    /// The rows of the summed weights.
+    /// Builds the rows, summing the weights of repeated edges.
     fn add_up(&self, weights: &[f64], control: &Control) -> Result<Vec<Band>> {
-        // The sign tells which way an edge was listed.
+        // The sign records the direction in which an edge was listed.
         let both_ways = |edge: usize| Some(weights[edge]).filter(|&w| w > 0.0).map(|w| [w, -w]);
         let all_mirrored = AtomicBool::new(true);
-        // What a mirrored edge weighs depends on all others. Until then it is marked by its sign.
+        // A mirrored edge's weight depends on whether all edges are mirrored. A negative sign marks
+        // it until that is known.
         let merge = |listings: &mut [Entry<f64>]| {
-            // Rounding must not depend on the order of the lines.
+            // Sorting makes the rounding independent of the input order.
             listings.sort_unstable_by(|a, b| a.value.abs().total_cmp(&b.value.abs()));
             let sizes = listings.iter().map(|listing| listing.value.abs());
             if is_mirrored(listings) {
@@ -140,7 +142,8 @@ impl Edges<'_> {
         Ok(bands)
     }
 
-    /// `values` gives an edge's value as listed and as mirrored, or nothing to leave it out.
+    /// `values` returns an edge's values for the listed and the reverse direction, or `None` to
+    /// drop it.
     fn sort<V: Value>(
         &self,
         values: impl Fn(usize) -> Option<[V; 2]> + Sync,
@@ -169,7 +172,8 @@ impl Edges<'_> {
     }
 }
 
-/// Whether an edge's listings, sorted by size, hold each weight as often one way as the other.
+/// Whether an edge's listings, sorted by absolute value, contain each weight equally often in both
+/// directions.
 fn is_mirrored(listings: &[Entry<f64>]) -> bool {
     listings
         .chunk_by(|a, b| a.value.abs() == b.value.abs())

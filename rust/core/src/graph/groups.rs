@@ -1,26 +1,28 @@
-//! The graph of groups of nodes, and the way back from it.
+//! The quotient graph of groups of nodes, and the neighbour averaging that maps results back to the
+//! nodes.
 
 use rayon::prelude::*;
 
 use super::sort::{Band, concatenate};
 use super::{Buckets, Csr};
-use crate::linalg::{InstructionSet, prefetch};
+use crate::simd::{InstructionSet, prefetch};
 use crate::{Control, Error, Result};
 
 const GROUPS_PER_TASK: usize = 64;
 const ROWS_PER_TASK: usize = 512;
-/// The rows of a table are fetched this many edges before they are needed.
+/// The rows of a table are prefetched this many edges before they are needed.
 const LOOK_AHEAD: usize = 32;
 const LANES: usize = 16;
 
-/// The graph with a node for each of `groups`. The edges within one add up to its loop.
+/// Builds the graph with one node for each group. Edges within a group are summed into its
+/// self-loop.
 pub fn quotient(graph: &Csr, groups: &[u32], control: &Control) -> Result<Csr> {
     if groups.len() != graph.n_nodes() || groups.iter().any(|&g| g as usize >= groups.len()) {
         return Err(Error::invalid("groups", "must give each node a position"));
     }
     let count = groups.iter().max().map_or(0, |&last| last as usize + 1);
     let pairs = || (groups.par_iter().enumerate()).map(|(node, &group)| (group, node as u32));
-    let members = Buckets::deal(count, pairs);
+    let members = Buckets::group(count, pairs);
     let band_from = |first: usize| {
         let (mut band, mut nodes, mut edges) = (Band::default(), Vec::new(), Vec::new());
         for group in first..count.min(first + GROUPS_PER_TASK) {
@@ -41,7 +43,7 @@ pub fn quotient(graph: &Csr, groups: &[u32], control: &Control) -> Result<Csr> {
     Csr::new(offsets, targets, weights)
 }
 
-/// Replaces `edges` by those of a group's `nodes`, in the order of the groups that they lead to.
+/// Replaces `edges` by the edges of a group's `nodes`, sorted by target group.
 fn edges_of_group(graph: &Csr, groups: &[u32], nodes: &[u32], edges: &mut Vec<(u32, f64)>) {
     edges.clear();
     let Some(own) = nodes.first().map(|&node| groups[node as usize]) else {
@@ -109,7 +111,7 @@ fn mean_of_neighbors(graph: &Csr, node: usize, table: &[f32], mean: &mut [f32]) 
     }
 }
 
-/// Reading on into the next row keeps the sums in one register, whatever the width.
+/// Reading past the end of a row keeps the sums in one register, whatever the width.
 #[inline(always)]
 fn vector_at(values: &[f32]) -> [f32; LANES] {
     match values.first_chunk() {
@@ -123,7 +125,7 @@ fn padded(values: &[f32]) -> [f32; LANES] {
     std::array::from_fn(|lane| values.get(lane).copied().unwrap_or(0.0))
 }
 
-/// The sum of each node's weights, in units of the largest, so that it cannot overflow.
+/// Returns each node's weighted degree, divided by the largest weight so that it cannot overflow.
 pub fn relative_degrees(graph: &Csr) -> Vec<f64> {
     let largest = graph.max_weight();
     let degree = |node| graph.row(node).iter().map(|edge| edge.1 / largest).sum();
@@ -149,7 +151,7 @@ mod tests {
     }
 
     #[test]
-    fn a_node_gets_its_neighbours_mean_or_keeps_its_own() {
+    fn a_node_gets_its_neighbours_mean_unless_it_is_isolated() {
         let means = neighbor_means(&path(), &[4.0, 1.0, 8.0, 5.0], &Control::default());
         assert_eq!(means, Ok(vec![1.0, 7.0, 1.0, 5.0]));
     }

@@ -1,4 +1,4 @@
-//! How far nodes are from a set of nodes.
+//! Breadth-first distances from a set of nodes.
 
 use super::Csr;
 use crate::{Error, Result};

@@ -6,6 +6,7 @@ mod csr;
 mod edges;
 mod groups;
 mod hops;
+mod ordering;
 mod rows;
 mod sort;
 mod symmetry;
@@ -16,6 +17,7 @@ pub use csr::{Csr, MAX_SIZE, Row};
 pub use edges::{Edges, from_edges, from_rows};
 pub use groups::{neighbor_means, quotient, relative_degrees};
 pub use hops::median_hops;
+pub(crate) use ordering::Ordering;
 pub(crate) use rows::from_rows_of;
 pub use symmetry::{symmetrize, transpose, undirected_form};
 

@@ -1,4 +1,4 @@
-//! A graph from its rows, which all threads write in place.
+//! Builds a graph from a function that lists each row, in parallel and in place.
 
 use rayon::prelude::*;
 

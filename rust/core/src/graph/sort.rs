@@ -1,8 +1,8 @@
-//! Sorts loose entries into compressed rows.
+//! Sorts unordered entries into compressed rows.
 //!
-//! Writing each entry straight to its row would miss the cache every time. So each piece of the
-//! input is first dealt into bands of rows, and then each band, which fits the cache, is
-//! radix-sorted by one thread. Both steps are stable, and no thread shares its output.
+//! Writing each entry straight to its row would miss the cache every time. Instead, each piece of
+//! the input is first bucketed into bands of rows, and one thread then radix-sorts each band, which
+//! fits in the cache. Both steps are stable, and no thread shares its output.
 
 use std::ops::Range;
 
@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::Csr;
 use crate::{Control, Result};
 
-/// The input items that one task deals into bands.
+/// The number of input items that one task buckets into bands.
 const PIECE: usize = 1 << 17;
 /// The input items per band, on average.
 const BAND: usize = 1 << 14;
@@ -44,7 +44,7 @@ pub(super) struct Entry<V> {
     pub value: V,
 }
 
-/// Finished consecutive rows.
+/// A band of finished, consecutive rows.
 #[derive(Default)]
 pub(super) struct Band {
     pub lengths: Vec<u32>,
@@ -56,12 +56,12 @@ pub(super) struct Band {
 pub(super) struct Source<List> {
     pub n_nodes: usize,
     pub n_items: usize,
-    /// Whether the targets of each row come in rising order already.
+    /// Whether the targets of each row are already in ascending order.
     pub targets_rise: bool,
     pub list: List,
 }
 
-/// The rows of `source`, with `merge` making one value of the entries that share a place.
+/// Sorts `source` into rows. `merge` combines the entries that have the same row and column.
 pub(super) fn sort_into_rows<V: Value>(
     source: Source<impl Fn(Range<usize>, &mut Vec<Entry<V>>) + Sync>,
     merge: impl Fn(&mut [Entry<V>]) -> V + Sync,
@@ -72,25 +72,27 @@ pub(super) fn sort_into_rows<V: Value>(
     let row_bits = node_bits.saturating_sub((n_items / BAND).clamp(1, MAX_BANDS).ilog2());
     let n_bands = n_nodes.div_ceil(1 << row_bits);
 
-    let deal_piece = |listed: &mut Vec<Entry<V>>, piece: usize| {
+    let bucket_piece = |listed: &mut Vec<Entry<V>>, piece: usize| {
         control.check()?;
         listed.clear();
         (source.list)(piece * PIECE..n_items.min((piece + 1) * PIECE), listed);
-        let mut dealt = Vec::new();
-        let ends = deal(listed, &mut dealt, n_bands, |entry| entry.row >> row_bits);
-        Ok((dealt, ends))
+        let mut bucketed = Vec::new();
+        let ends = counting_sort(listed, &mut bucketed, n_bands, |entry| {
+            entry.row >> row_bits
+        });
+        Ok((bucketed, ends))
     };
     let pieces = (0..n_items.div_ceil(PIECE)).into_par_iter();
     let pieces: Vec<_> = pieces
-        .map_init(Vec::new, deal_piece)
+        .map_init(Vec::new, bucket_piece)
         .collect::<Result<_>>()?;
 
     let sort_band = |(entries, spare): &mut (Vec<Entry<V>>, Vec<Entry<V>>), band: usize| {
         control.check()?;
         entries.clear();
-        for (dealt, ends) in &pieces {
+        for (bucketed, ends) in &pieces {
             let start = band.checked_sub(1).map_or(0, |before| ends[before]);
-            entries.extend_from_slice(&dealt[start..ends[band]]);
+            entries.extend_from_slice(&bucketed[start..ends[band]]);
         }
         if !source.targets_rise {
             radix_sort(entries, spare, node_bits, |entry| entry.target);
@@ -123,20 +125,21 @@ pub(super) fn concatenate(bands: &[Band]) -> Result<Arrays> {
     Ok((offsets, targets, (!weights.is_empty()).then_some(weights)))
 }
 
-/// `parts.concat()` in parallel, as first touching the pages is most of its cost.
+/// A parallel `parts.concat()`, because page faults are most of its cost.
 fn join<T: Copy + Default + Send + Sync>(parts: Vec<&[T]>) -> Vec<T> {
     let mut joined = vec![T::default(); parts.iter().map(|part| part.len()).sum()];
     let mut rest = &mut joined[..];
-    let places = parts.iter().map(|part| rest.split_off_mut(..part.len()));
-    let places: Vec<_> = places.flatten().collect();
-    (places.into_par_iter().zip(parts)).for_each(|(place, part)| place.copy_from_slice(part));
+    let positions = parts.iter().map(|part| rest.split_off_mut(..part.len()));
+    let positions: Vec<_> = positions.flatten().collect();
+    (positions.into_par_iter().zip(parts))
+        .for_each(|(position, part)| position.copy_from_slice(part));
     joined
 }
 
 /// A stable counting sort by a key below `n_keys`. Returns where each key's items end.
-fn deal<T: Copy + Default>(
+fn counting_sort<T: Copy + Default>(
     items: &[T],
-    dealt: &mut Vec<T>,
+    bucketed: &mut Vec<T>,
     n_keys: usize,
     key: impl Fn(&T) -> u32,
 ) -> Vec<usize> {
@@ -148,11 +151,11 @@ fn deal<T: Copy + Default>(
     for slot in &mut next {
         start += std::mem::replace(slot, start);
     }
-    dealt.resize(items.len(), T::default());
-    let dealt = &mut dealt[..];
+    bucketed.resize(items.len(), T::default());
+    let bucketed = &mut bucketed[..];
     for item in items {
         let slot = &mut next[key(item) as usize];
-        dealt[*slot] = *item;
+        bucketed[*slot] = *item;
         *slot += 1;
     }
     next
@@ -169,7 +172,7 @@ fn radix_sort<T: Copy + Default>(
     for pass in 0..passes {
         let width = bits.div_ceil(passes);
         let digit = |item: &T| (key(item) >> (pass * width)) & ((1 << width) - 1);
-        deal(items, spare, 1 << width, digit);
+        counting_sort(items, spare, 1 << width, digit);
         std::mem::swap(items, spare);
     }
 }

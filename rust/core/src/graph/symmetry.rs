@@ -1,4 +1,4 @@
-//! A graph and its reverse: the transpose, the mean of the two, and whether they agree.
+//! Transposes and symmetrises graphs, and tests them for symmetry.
 
 use std::ops::Range;
 
@@ -26,10 +26,11 @@ pub fn symmetrize(graph: &Csr) -> Result<Csr> {
     mean(graph, &transpose(graph))
 }
 
-/// (W + W^T) / 2, or nothing if `only_if_close` and the two differ by more than rounding.
+/// Returns (W + W^T) / 2, or `None` if `only_if_close` is set and the two differ by more than
+/// rounding.
 ///
-/// A difference is measured against the heaviest edge at the lighter of its two ends, so that
-/// neither noise in negligible entries nor one huge weight elsewhere decides.
+/// A difference is compared with the smaller of its two endpoints' maximum weights, so that neither
+/// noise in negligible entries nor one huge weight elsewhere decides the result.
 pub fn undirected_form(graph: &Csr, only_if_close: bool) -> Result<Option<Csr>> {
     let reverse = transpose(graph);
     if reverse == *graph {
@@ -74,7 +75,7 @@ fn mean(graph: &Csr, reverse: &Csr) -> Result<Csr> {
             let before = band.targets.len();
             for (target, out, back) in union(graph.row(node), reverse.row(node)) {
                 band.targets.push(target);
-                // Half of the smallest float would round to no edge.
+                // Half of the smallest float would round to 0 and remove the edge.
                 band.weights.push(out.midpoint(back).max(0f64.next_up()));
             }
             band.lengths.push((band.targets.len() - before) as u32);
@@ -104,7 +105,8 @@ fn are_close(graph: &Csr, reverse: &Csr) -> bool {
     })
 }
 
-/// Each target of either row, in rising order, with its weight in both; 0 where it is absent.
+/// Yields each target of either row in ascending order, with its weight in each row, or 0 where it
+/// is absent.
 fn union<'a>(left: Row<'a>, right: Row<'a>) -> impl Iterator<Item = (u32, f64, f64)> + 'a {
     let (mut left, mut right) = (left.iter().peekable(), right.iter().peekable());
     std::iter::from_fn(move || {

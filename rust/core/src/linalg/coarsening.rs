@@ -1,37 +1,40 @@
-//! Ever smaller copies of a system, in which strongly tied rows are one (Notay 2010).
+//! Builds the coarse levels of algebraic multigrid by aggregating strongly coupled rows (Notay
+//! 2010).
 //!
-//! The matrix is read as a network of conductances. A coarse pivot is then a sum, so no digits
-//! cancel however weak the ties between groups are.
+//! The matrix is treated as a network of conductances. A coarse pivot is then a sum of positive
+//! terms, so there is no cancellation however weak the links between groups are.
 
 use std::ops::RangeInclusive;
 
-use super::sparse::{ABSENT, Coupling};
+use super::sparse::{ABSENT, SparseMatrix};
 use crate::{Control, Result};
 
-/// Within this range of roots no conductance leaves the range of floats.
+/// If all roots are in this range, no conductance overflows or underflows.
 const SAFE: RangeInclusive<f64> = 1e-100..=1e100;
-/// The least share of a pivot that leads out, which keeps every coarse pivot positive.
-const LEAST_EXIT: f64 = 1e-14;
-/// A smaller share may be a rounding error.
-const NO_EXIT: f64 = 1e-12;
-/// A row whose links carry less than this share of its weight is left to itself.
-const LOOSE: f64 = 0.2;
+/// The minimum fraction of a pivot that is conductance to ground, which keeps every coarse pivot
+/// positive.
+const MIN_GROUNDING: f64 = 1e-14;
+/// A smaller fraction may be a rounding error.
+const NEGLIGIBLE_GROUNDING: f64 = 1e-12;
+/// A row whose links carry less than this fraction of its weight is not aggregated.
+const WEAK_COUPLING: f64 = 0.2;
 
-/// A coarser system, and the ways there and back.
-pub struct Coarser {
-    pub coupling: Coupling,
-    /// For each of its rows, the finer rows that it stands for, and their shares.
-    pub members: Coupling,
-    /// For each finer row, the row that stands for it, or [`ABSENT`], and its share.
+/// A coarse system, with its restriction and prolongation operators.
+pub struct CoarseLevel {
+    pub coupling: SparseMatrix,
+    /// The restriction: for each coarse row, its fine rows and their coefficients.
+    pub members: SparseMatrix,
+    /// The prolongation: for each fine row, its coarse row or [`ABSENT`], and its coefficient.
     pub parents: Vec<(u32, f64)>,
 }
 
-/// The levels below I - `coupling`, which nearly maps `roots` to zero. None if those are extreme.
+/// Builds the coarse levels of I - `coupling`, for which `roots` is a near-null vector. Returns
+/// `None` if the roots are too large or too small.
 pub fn coarsen(
-    coupling: &Coupling,
+    coupling: &SparseMatrix,
     roots: &[f64],
     control: &Control,
-) -> Result<Option<Vec<Coarser>>> {
+) -> Result<Option<Vec<CoarseLevel>>> {
     if !roots.iter().all(|root| SAFE.contains(root)) {
         return Ok(None);
     }
@@ -69,7 +72,7 @@ impl Groups {
             .map(|(row, &group)| (row, group as usize))
     }
 
-    /// The rows of each group in turn.
+    /// The (group, row) pairs, sorted by group.
     fn members(&self) -> Vec<(u32, u32)> {
         let mut members: Vec<_> = self
             .assigned()
@@ -81,61 +84,65 @@ impl Groups {
 }
 
 struct Network {
-    links: Coupling,
+    links: SparseMatrix,
     /// Each row's conductance to the ground.
-    exits: Vec<f64>,
+    grounding: Vec<f64>,
 }
 
 impl Network {
-    fn new(coupling: &Coupling, roots: &[f64]) -> Self {
-        let links = Coupling::from_rows((0..roots.len()).map(|row| {
+    fn new(coupling: &SparseMatrix, roots: &[f64]) -> Self {
+        let links = SparseMatrix::from_rows((0..roots.len()).map(|row| {
             let entries = coupling.entries(row);
             entries.map(move |(to, value)| (to as u32, value * roots[row] * roots[to]))
         }));
         let mut network = Self {
             links,
-            exits: Vec::new(),
+            grounding: Vec::new(),
         };
-        let exit = |(row, root): (usize, &f64)| {
-            (root * root - network.tied(row)).max(LEAST_EXIT * root * root)
+        let to_ground = |(row, root): (usize, &f64)| {
+            (root * root - network.link_sum(row)).max(MIN_GROUNDING * root * root)
         };
-        network.exits = roots.iter().enumerate().map(exit).collect();
-        // With no way out, rounding errors would blow up in the last level. Any ground will do.
-        let mut exits = network.exits.iter().zip(roots);
-        if exits.all(|(exit, root)| *exit <= NO_EXIT * root * root) {
+        network.grounding = roots.iter().enumerate().map(to_ground).collect();
+        // Without a path to ground, rounding errors would blow up at the last level. Any row can be
+        // grounded.
+        let mut grounding = network.grounding.iter().zip(roots);
+        if grounding.all(|(to_ground, root)| *to_ground <= NEGLIGIBLE_GROUNDING * root * root) {
             let heaviest = (0..roots.len()).max_by(|&a, &b| roots[a].total_cmp(&roots[b]));
             if let Some(row) = heaviest {
-                network.exits[row] = roots[row] * roots[row];
+                network.grounding[row] = roots[row] * roots[row];
             }
         }
         network
     }
 
-    fn tied(&self, row: usize) -> f64 {
+    fn link_sum(&self, row: usize) -> f64 {
         self.links.entries(row).map(|(_, link)| link).sum()
     }
 
     fn pivots(&self) -> Vec<f64> {
-        let exits = self.exits.iter().enumerate();
-        exits.map(|(row, exit)| exit + self.tied(row)).collect()
+        let grounding = self.grounding.iter().enumerate();
+        grounding
+            .map(|(row, to_ground)| to_ground + self.link_sum(row))
+            .collect()
     }
 
-    /// Pairs each row with a strongly tied one that is free, or else adds it to the group of its
-    /// strongest. Rows that are loose for their `weights` stay alone if `keeps_loose`, or get no group.
-    fn pair(&self, weights: &[f64], keeps_loose: bool) -> Groups {
-        let is_loose: Vec<bool> = (0..weights.len())
-            .map(|row| self.tied(row) < LOOSE * weights[row])
+    /// Pairs each row with a strongly coupled free row, or else adds it to the group of its
+    /// strongest neighbour. Rows whose links are weak relative to `weights` become singletons if
+    /// `keeps_weak`, and get no group otherwise.
+    fn pair(&self, weights: &[f64], keeps_weak: bool) -> Groups {
+        let is_weak: Vec<bool> = (0..weights.len())
+            .map(|row| self.link_sum(row) < WEAK_COUPLING * weights[row])
             .collect();
         let (mut labels, mut count) = (vec![ABSENT; weights.len()], 0);
         for row in 0..weights.len() {
-            if labels[row] != ABSENT || is_loose[row] && !keeps_loose {
+            if labels[row] != ABSENT || is_weak[row] && !keeps_weak {
                 continue;
             }
             let (mut strongest, mut partner) = ((row, 0.0), (row, 0.0));
             for (to, link) in self
                 .links
                 .entries(row)
-                .filter(|&(to, _)| !is_loose[row] && (keeps_loose || !is_loose[to]))
+                .filter(|&(to, _)| !is_weak[row] && (keeps_weak || !is_weak[to]))
             {
                 if link > strongest.1 {
                     strongest = (to, link);
@@ -146,7 +153,7 @@ impl Network {
             }
             if partner.1 < strongest.1 / 2.0 {
                 labels[row] = labels[strongest.0];
-            } else if partner.0 != row || keeps_loose {
+            } else if partner.0 != row || keeps_weak {
                 (labels[row], labels[partner.0]) = (count, count);
                 count += 1;
             }
@@ -157,16 +164,16 @@ impl Network {
         }
     }
 
-    /// The network with a row for each group. Rows without one become ground.
+    /// Builds the network with one row for each group. Rows without a group become ground.
     fn merge(&self, groups: &Groups) -> Self {
-        let (mut exits, mut sums) = (vec![0.0; groups.count], vec![0.0; groups.count]);
+        let (mut grounding, mut sums) = (vec![0.0; groups.count], vec![0.0; groups.count]);
         let (mut offsets, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
         for members in groups.members().chunk_by(|a, b| a.0 == b.0) {
             for &(group, row) in members {
-                exits[group as usize] += self.exits[row as usize];
+                grounding[group as usize] += self.grounding[row as usize];
                 for (to, link) in self.links.entries(row as usize) {
                     match groups.labels[to] {
-                        ABSENT => exits[group as usize] += link,
+                        ABSENT => grounding[group as usize] += link,
                         other if other != group && link > 0.0 => {
                             if sums[other as usize] == 0.0 {
                                 columns.push(other);
@@ -182,13 +189,14 @@ impl Network {
             offsets.push(columns.len() as u32);
         }
         Self {
-            links: Coupling::new(offsets, columns, values),
-            exits,
+            links: SparseMatrix::new(offsets, columns, values),
+            grounding,
         }
     }
 
-    /// This network scaled to a unit diagonal, as the level below rows with `finer` pivots.
-    fn level(&self, groups: &Groups, finer: &[f64]) -> Coarser {
+    /// Scales this network to a unit diagonal, as the coarse level for rows with the pivots
+    /// `finer`.
+    fn level(&self, groups: &Groups, finer: &[f64]) -> CoarseLevel {
         let roots: Vec<f64> = self.pivots().into_iter().map(f64::sqrt).collect();
         let scaled = |row: usize| {
             let (entries, roots) = (self.links.entries(row), &roots);
@@ -201,9 +209,9 @@ impl Network {
         let (members, share) = (groups.members(), |&(_, row): &(u32, u32)| {
             (row, parents[row as usize].1)
         });
-        Coarser {
-            coupling: Coupling::from_rows((0..roots.len()).map(scaled)),
-            members: Coupling::from_rows(
+        CoarseLevel {
+            coupling: SparseMatrix::from_rows((0..roots.len()).map(scaled)),
+            members: SparseMatrix::from_rows(
                 members
                     .chunk_by(|a, b| a.0 == b.0)
                     .map(|rows| rows.iter().map(share)),

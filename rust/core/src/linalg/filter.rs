@@ -2,16 +2,18 @@
 
 use rayon::prelude::*;
 
-use super::InstructionSet;
-use super::lanes::{Lanes, Real, each_lane};
+use super::Real;
+use super::lanes::{Lanes, each_lane};
 use super::row_block::RowBlock;
 use super::sparse::View;
+use crate::simd::InstructionSet;
 use crate::{Control, Error, Result};
 
 /// The entries that one task handles.
 const TASK_ENTRIES: usize = 1 << 15;
 
-/// T_degree(`matrix`) `dense`, both with rows of `width` values, in single precision if `single`.
+/// Computes T_degree(`matrix`) times `dense`, whose rows have `width` values. `single` selects
+/// single precision.
 pub fn chebyshev_filter(
     matrix: &RowBlock,
     (dense, width): (&[f64], usize),
@@ -37,8 +39,8 @@ fn by_lanes<T: Real, const W: usize>(
     degree: usize,
     control: &Control,
 ) -> Result<Vec<f64>> {
-    // Subnormal weights would slow every product down, and change none.
-    let narrow = |value: f64| T::narrow(if value.abs() < 1e-20 { 0.0 } else { value });
+    // Subnormal weights would slow down every product without changing its result.
+    let narrow = |value: f64| T::from_f64(if value.abs() < 1e-20 { 0.0 } else { value });
     let entries = 0..matrix.columns.len();
     let values: Vec<T> = entries
         .map(|entry| narrow(matrix.values.map_or(1.0, |all| all[entry])))
@@ -48,12 +50,12 @@ fn by_lanes<T: Real, const W: usize>(
     let rows = (TASK_ENTRIES / (values.len() / n_rows + 1)).max(1);
     for first in (0..width).step_by(W) {
         let used = first..width.min(first + W);
-        let [mut wave, mut older] = [(); 2].map(|()| Lanes::<T, W>::zeros(n_rows));
-        for (lanes, row) in wave.iter_mut().zip(dense.chunks(width)) {
-            *lanes = each_lane(|lane| T::narrow(row[used.clone()].get(lane).map_or(0.0, |&x| x)));
+        let [mut newer, mut older] = [(); 2].map(|()| Lanes::<T, W>::zeros(n_rows));
+        for (lanes, row) in newer.iter_mut().zip(dense.chunks(width)) {
+            *lanes = each_lane(|lane| T::from_f64(row[used.clone()].get(lane).map_or(0.0, |&x| x)));
         }
         for step in 0..degree {
-            let (factor, current) = (T::narrow(if step == 0 { 1.0 } else { 2.0 }), &*wave);
+            let (factor, current) = (T::from_f64(if step == 0 { 1.0 } else { 2.0 }), &*newer);
             older
                 .par_chunks_mut(rows)
                 .enumerate()
@@ -68,12 +70,12 @@ fn by_lanes<T: Real, const W: usize>(
                         },
                     )
                 });
-            std::mem::swap(&mut wave, &mut older);
+            std::mem::swap(&mut newer, &mut older);
             control.check()?;
         }
-        for (row, lanes) in filtered.chunks_mut(width).zip(&*wave) {
+        for (row, lanes) in filtered.chunks_mut(width).zip(&*newer) {
             for (value, lane) in row[used.clone()].iter_mut().zip(lanes) {
-                *value = lane.widen();
+                *value = lane.to_f64();
             }
         }
     }
@@ -95,9 +97,9 @@ mod tests {
         let dense = [[1.0; 20], std::array::from_fn(|lane| [1.0, -1.0][lane % 2])].concat();
         for single in [false, true] {
             let found = chebyshev_filter(&matrix, (&dense, 20), 5, single, &Control::default());
-            for (place, value) in found.unwrap().into_iter().enumerate() {
-                let factor = (5.0 * f64::acos([0.3, -0.3][place % 2])).cos();
-                assert!((value - factor * dense[place]).abs() < 1e-6);
+            for (position, value) in found.unwrap().into_iter().enumerate() {
+                let factor = (5.0 * f64::acos([0.3, -0.3][position % 2])).cos();
+                assert!((value - factor * dense[position]).abs() < 1e-6);
             }
         }
     }

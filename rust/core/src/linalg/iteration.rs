@@ -1,60 +1,38 @@
-//! Solves x = C x + b for a block of columns, until the caller's measure of the residual is met.
+//! Solves x = C x + b for a block of columns, until the caller's stopping criterion is met.
 //!
-//! Conjugate gradients on a large matrix start in single precision, which halves the memory
-//! traffic, and go on in double precision if that is slow or stalls: first with coarser levels, and
-//! plainly if even those fail. Only residuals computed in double precision are ever judged.
+//! On a large matrix, conjugate gradients start in single precision, which halves the memory
+//! traffic. If that is slow or stalls, they continue in double precision with multigrid, and
+//! without it if that fails too. Convergence is judged only by residuals computed in double
+//! precision.
 
 use rayon::prelude::*;
 
-use super::InstructionSet;
 use super::coarsening::coarsen;
 use super::lanes::{Lanes, magnitude};
 use super::multigrid::Multigrid;
-use super::recurrence::{Recurrence, Scheme};
-use super::sparse::Coupling;
+use super::recurrence::{Recurrence, Scheme, Stepper};
+use super::sparse::SparseMatrix;
+use crate::simd::InstructionSet;
 use crate::{Control, Result};
 
-/// Rounding hides residuals below this share of the largest entry of the solution.
+/// Residuals below this fraction of the solution's largest entry are lost in rounding.
 const ROUNDING: f64 = 1e-14;
-/// The most that the residual may fall before it is computed afresh.
-const LONGEST_LEG: f64 = 2e-4;
-/// A system that needs more plain steps for one leg is worth the making of coarser levels.
+/// The true residual is recomputed once the residual has fallen by this factor. The steps in
+/// between are one cycle.
+const MAX_CYCLE_REDUCTION: f64 = 2e-4;
+/// Multigrid is worth setting up if one cycle needs more unpreconditioned steps than this.
 const PLAIN_STEPS: usize = 160;
-/// Coarser levels that need more work than this for one leg do not suit the system.
+/// Multigrid is abandoned if one cycle needs more work than this.
 const COARSE_STEPS: usize = 1600;
-
-/// A running iteration on a block of `W` columns.
-pub(super) trait Steps<const W: usize> {
-    /// The plain steps that one of these counts as.
-    const COST: usize;
-
-    /// The squared norm of each column of the residual.
-    fn squares(&self) -> [f64; W];
-
-    /// Takes one step. Columns whose residual is below `negligible` rest, since going on with
-    /// rounding errors alone could make them diverge.
-    fn step(&mut self, negligible: f64);
-
-    /// Adds the steps since the last call to `solution`.
-    fn flush(&mut self, solution: &mut [[f64; W]]);
-
-    /// Takes the true residual of `solution`, and stores each row's largest value in `sizes`.
-    fn correct(&mut self, sources: &[[f64; W]], solution: &[[f64; W]], sizes: &mut [f64]);
-
-    /// The largest norm of a column of the residual.
-    fn norm(&self) -> f64 {
-        self.squares().into_iter().fold(0.0, f64::max).sqrt()
-    }
-}
 
 /// Why an iteration stopped.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Stop {
-    /// The caller's measure was met.
+    /// The caller's stopping criterion was met.
     Satisfied,
     /// The residual is down to rounding errors.
     Rounding,
-    /// The iterations ran out, or led nowhere.
+    /// The iteration limit was reached, or the iteration stalled.
     Exhausted,
 }
 
@@ -72,38 +50,38 @@ pub struct Iterate<const W: usize> {
 
 impl<const W: usize> Iterate<W> {
     /// The largest absolute residual.
-    pub fn noise(&self) -> f64 {
+    pub fn max_residual(&self) -> f64 {
         self.residuals.iter().copied().fold(0.0, f64::max)
     }
 
     fn distance_to_rounding(&self) -> f64 {
         let rows = self.solution.par_iter().with_min_len(1 << 13);
         let largest = rows.map(magnitude).reduce(|| 0.0, f64::max);
-        self.noise() / (ROUNDING * largest).max(f64::MIN_POSITIVE)
+        self.max_residual() / (ROUNDING * largest).max(f64::MIN_POSITIVE)
     }
 }
 
-/// A matrix and the way to iterate on it.
+/// A matrix and the settings of its solver.
 pub struct Iteration<'a> {
     /// The matrix C.
-    pub coupling: &'a Coupling,
-    /// The square roots of the pivots by which C was scaled; I - C nearly maps them to zero.
+    pub coupling: &'a SparseMatrix,
+    /// The square roots of the pivots by which C was scaled. They form a near-null vector of I - C.
     pub roots: Vec<f64>,
     /// The kind of step.
     pub scheme: Scheme,
-    /// The most steps to take.
+    /// The maximum number of steps.
     pub max_iterations: usize,
     /// The vector instructions to use.
     pub simd: InstructionSet,
 }
 
 impl Iteration<'_> {
-    /// Solves for `sources`, whose largest entry should be about 1. `excess` tells by what factor
-    /// an iterate's residual has yet to fall.
+    /// Solves for the right-hand side `sources`, whose largest entry should be about 1.
+    /// `error_ratio` returns the factor by which an iterate's residual still has to fall.
     pub fn solve<const W: usize>(
         &self,
         sources: &[[f64; W]],
-        excess: &dyn Fn(&Iterate<W>) -> f64,
+        error_ratio: &dyn Fn(&Iterate<W>) -> f64,
         control: &Control,
     ) -> Result<Iterate<W>> {
         let mut iterate = Iterate {
@@ -122,7 +100,7 @@ impl Iteration<'_> {
                 Some(PLAIN_STEPS),
                 sources,
                 &mut iterate,
-                excess,
+                error_ratio,
                 control,
             )?;
             if may_go_on(&iterate)
@@ -134,35 +112,36 @@ impl Iteration<'_> {
                     Some(COARSE_STEPS),
                     sources,
                     &mut iterate,
-                    excess,
+                    error_ratio,
                     control,
                 )?;
             }
         }
         if iterate.stop == Stop::Exhausted {
             let steps = Recurrence::new(coupling, coupling.exact(), scheme, simd);
-            self.run(steps, None, sources, &mut iterate, excess, control)?;
+            self.run(steps, None, sources, &mut iterate, error_ratio, control)?;
         }
         Ok(iterate)
     }
 
-    /// Improves `iterate` in legs, judging it after each. With a `patience`, another way is still
-    /// to come, so this one is given up after a leg that long, or sooner when it stalls.
-    fn run<R: Steps<W>, const W: usize>(
+    /// Improves `iterate` in cycles, and tests it after each. A `step_budget` means that a fallback
+    /// solver exists, so this one gives up after a cycle of that length, and tolerates fewer
+    /// stalls.
+    fn run<R: Stepper<W>, const W: usize>(
         &self,
         mut recurrence: R,
-        patience: Option<usize>,
+        step_budget: Option<usize>,
         sources: &[[f64; W]],
         iterate: &mut Iterate<W>,
-        excess: &dyn Fn(&Iterate<W>) -> f64,
+        error_ratio: &dyn Fn(&Iterate<W>) -> f64,
         control: &Control,
     ) -> Result<()> {
-        let (leg_steps, most_stalls) = patience.map_or((usize::MAX, 8), |steps| (steps, 1));
+        let (cycle_steps, most_stalls) = step_budget.map_or((usize::MAX, 8), |steps| (steps, 1));
         let mut is_slow = false;
         let (mut goal, mut stalls) = (f64::INFINITY, 0);
         loop {
             recurrence.correct(sources, &iterate.solution, &mut iterate.residuals);
-            let (wanted, possible) = (excess(iterate), iterate.distance_to_rounding());
+            let (wanted, possible) = (error_ratio(iterate), iterate.distance_to_rounding());
             if wanted <= 1.0 || possible <= 1.0 {
                 iterate.stop = if wanted <= 1.0 {
                     Stop::Satisfied
@@ -175,10 +154,10 @@ impl Iteration<'_> {
             if is_slow || stalls > most_stalls || iterate.iterations >= self.max_iterations {
                 return Ok(());
             }
-            goal = recurrence.norm() * (0.5 / wanted.min(possible)).clamp(LONGEST_LEG, 0.3);
+            goal = recurrence.norm() * (0.5 / wanted.min(possible)).clamp(MAX_CYCLE_REDUCTION, 0.3);
             let last = iterate
                 .iterations
-                .saturating_add(leg_steps)
+                .saturating_add(cycle_steps)
                 .min(self.max_iterations);
             let first = iterate.iterations;
             while recurrence.norm() > goal && iterate.iterations < last {

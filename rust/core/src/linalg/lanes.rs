@@ -1,42 +1,10 @@
 //! Blocks of columns stored by rows, each row as wide as a whole number of vector registers.
 
-use std::ops::{Add, Deref, DerefMut, Mul, Sub};
+use std::ops::{Deref, DerefMut};
 
-use bytemuck::Pod;
+use super::Real;
 
 pub const CACHE_LINE: usize = 64;
-
-/// A float type in which sparse products run.
-pub trait Real:
-    Pod + Send + Sync + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self>
-{
-    /// The nearest value to `value`.
-    fn narrow(value: f64) -> Self;
-    /// The same value as a double.
-    fn widen(self) -> f64;
-}
-
-impl Real for f32 {
-    #[inline(always)]
-    fn narrow(value: f64) -> Self {
-        value as f32
-    }
-    #[inline(always)]
-    fn widen(self) -> f64 {
-        self.into()
-    }
-}
-
-impl Real for f64 {
-    #[inline(always)]
-    fn narrow(value: f64) -> Self {
-        value
-    }
-    #[inline(always)]
-    fn widen(self) -> f64 {
-        self
-    }
-}
 
 /// Rows of `W` numbers, aligned so that reading one touches as few cache lines as possible.
 pub struct Lanes<T, const W: usize> {
@@ -83,7 +51,8 @@ pub fn add_product<T: Real, const W: usize>(base: [T; W], left: [T; W], right: [
     )
 }
 
-/// Like `std::array::from_fn`, but sure to be inlined into the kernel that chose the instructions.
+/// Like `std::array::from_fn`, but always inlined, so that it is compiled for the caller's
+/// instruction set.
 #[inline(always)]
 pub fn each_lane<T: Real, const W: usize>(value: impl Fn(usize) -> T) -> [T; W] {
     let (mut lanes, mut lane) = ([T::zeroed(); W], 0);

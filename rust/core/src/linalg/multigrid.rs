@@ -1,18 +1,18 @@
-//! Conjugate gradients that correct each step on coarser levels (Notay and Vassilevski's K-cycle).
+//! Flexible conjugate gradients with a multigrid preconditioner (Notay and Vassilevski's K-cycle).
 //!
-//! Plain steps carry a label one edge each, so a wide grid takes thousands. These take a few dozen
-//! at any width. Every level runs the same flexible steps; a coarse one takes only one or two.
+//! An unpreconditioned step carries a label across one edge, so a wide grid needs thousands of
+//! steps. This solver needs a few dozen at any width. Every level runs the same iteration, but a
+//! coarse level takes only one or two steps.
 
 use rayon::prelude::*;
 
-use super::InstructionSet;
-use super::coarsening::Coarser;
-use super::iteration::Steps;
+use super::coarsening::CoarseLevel;
 use super::lanes::{Lanes, add_product, each_lane, magnitude};
-use super::recurrence::total;
-use super::sparse::Coupling;
+use super::recurrence::{Stepper, total};
+use super::sparse::SparseMatrix;
+use crate::simd::InstructionSet;
 
-/// The step of the Jacobi iteration that smooths before and after a correction.
+/// The damping factor of the Jacobi smoother, which runs before and after the coarse correction.
 const DAMPING: f64 = 0.75;
 /// A level gets two steps only if it is this many times cheaper than the one above.
 const CHEAPER: f64 = 2.5;
@@ -20,24 +20,29 @@ const CHEAPER: f64 = 2.5;
 /// The vectors of a running iteration on one level, and the levels below.
 pub struct Multigrid<'a, const W: usize> {
     rows: Rows<'a>,
-    below: Option<(&'a Coarser, Box<Self>)>,
+    below: Option<(&'a CoarseLevel, Box<Self>)>,
     update: Lanes<f64, W>,
     residual: Lanes<f64, W>,
     direction: Lanes<f64, W>,
     product: Lanes<f64, W>,
-    /// A guess at the error, and room to work on it.
+    /// The preconditioned residual, and scratch space for computing it.
     guess: Lanes<f64, W>,
     scratch: Lanes<f64, W>,
-    /// Of each column: direction times product, and the squared norm of the residual.
+    /// For each column, the inner product of `direction` and `product`, and the squared norm of the
+    /// residual.
     curvature: [f64; W],
     squares: [f64; W],
 }
 
 impl<'a, const W: usize> Multigrid<'a, W> {
     /// An iteration on I - `coupling` with no residual yet.
-    pub fn new(coupling: &'a Coupling, levels: &'a [Coarser], simd: InstructionSet) -> Self {
+    pub fn new(
+        coupling: &'a SparseMatrix,
+        levels: &'a [CoarseLevel],
+        simd: InstructionSet,
+    ) -> Self {
         let zeros = || Lanes::zeros(coupling.n_rows());
-        let below = |(next, rest): (&'a Coarser, _)| {
+        let below = |(next, rest): (&'a CoarseLevel, _)| {
             (next, Box::new(Self::new(&next.coupling, rest, simd)))
         };
         Self {
@@ -54,8 +59,9 @@ impl<'a, const W: usize> Multigrid<'a, W> {
         }
     }
 
-    /// Smooths, corrects from below, and smooths again. Returns the guess times the last product.
-    fn guess_error(&mut self) -> [f64; W] {
+    /// Pre-smooths, applies the coarse correction, and post-smooths. Returns the inner product of
+    /// the result with the last `product`.
+    fn precondition(&mut self) -> [f64; W] {
         let (rows, matrix, residual) = (self.rows, self.rows.coupling.exact(), &*self.residual);
         let mut coarse: (&[(u32, f64)], &[[f64; W]]) = (&[], &[]);
         if let Some((level, below)) = &mut self.below {
@@ -105,7 +111,7 @@ impl<'a, const W: usize> Multigrid<'a, W> {
     }
 }
 
-impl<const W: usize> Steps<W> for Multigrid<'_, W> {
+impl<const W: usize> Stepper<W> for Multigrid<'_, W> {
     const COST: usize = 8;
 
     fn squares(&self) -> [f64; W] {
@@ -114,13 +120,13 @@ impl<const W: usize> Steps<W> for Multigrid<'_, W> {
 
     fn step(&mut self, negligible: f64) {
         let ratio = |above: f64, below: f64| if below > 0.0 { above / below } else { 0.0 };
-        let overlap = self.guess_error();
-        let memories = each_lane(|lane| -ratio(overlap[lane], self.curvature[lane]));
+        let overlap = self.precondition();
+        let betas = each_lane(|lane| -ratio(overlap[lane], self.curvature[lane]));
         let (rows, matrix, guess) = (self.rows, self.rows.coupling.exact(), &*self.guess);
         rows.set(
             &mut self.direction,
             #[inline(always)]
-            |row, old| add_product(guess[row], memories, old),
+            |row, old| add_product(guess[row], betas, old),
         );
         let (direction, residual) = (&*self.direction, &*self.residual);
         let [curvature, slope] = rows.pass(
@@ -175,15 +181,15 @@ impl<const W: usize> Steps<W> for Multigrid<'_, W> {
     }
 }
 
-/// Passes over the rows of one level.
+/// Runs parallel passes over the rows of one level.
 #[derive(Clone, Copy)]
 struct Rows<'a> {
-    coupling: &'a Coupling,
+    coupling: &'a SparseMatrix,
     simd: InstructionSet,
 }
 
 impl Rows<'_> {
-    /// Lets `visit` change each row of `block`, and sums the products of the pairs that it gives.
+    /// Calls `visit` on each row of `block`, and sums the products of the pairs that it returns.
     fn pass<const W: usize, const N: usize>(
         self,
         block: &mut [[f64; W]],
@@ -208,17 +214,17 @@ impl Rows<'_> {
         }))
     }
 
-    /// Replaces each row of `block` by its `renewed` value.
+    /// Replaces each row of `block` by its `updated` value.
     fn set<const W: usize>(
         self,
         block: &mut [[f64; W]],
-        renewed: impl Fn(usize, [f64; W]) -> [f64; W] + Sync,
+        updated: impl Fn(usize, [f64; W]) -> [f64; W] + Sync,
     ) {
         self.pass(
             block,
             #[inline(always)]
             |row, values| {
-                *values = renewed(row, *values);
+                *values = updated(row, *values);
                 []
             },
         );
@@ -228,13 +234,13 @@ impl Rows<'_> {
     fn set_and_square<const W: usize>(
         self,
         block: &mut [[f64; W]],
-        renewed: impl Fn(usize, [f64; W]) -> [f64; W] + Sync,
+        updated: impl Fn(usize, [f64; W]) -> [f64; W] + Sync,
     ) -> [f64; W] {
         let [squares] = self.pass(
             block,
             #[inline(always)]
             |row, values| {
-                *values = renewed(row, *values);
+                *values = updated(row, *values);
                 [(*values, *values)]
             },
         );

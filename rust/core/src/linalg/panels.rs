@@ -1,25 +1,26 @@
-//! Dense products on rows that are packed for the vector units.
+//! Dense matrix products on rows that are packed for SIMD.
 //!
-//! A library's product writes all its results to memory. Ours stay in registers, where the
-//! neighbour search can look at a partial sum and give up early.
+//! A BLAS product writes all its results to memory. These stay in registers, where the neighbour
+//! search can inspect a partial sum and stop early.
 
 use pulp::{Simd, WithSimd};
 use rayon::prelude::*;
 
-use super::{InstructionSet, Real, load};
+use super::lanes::CACHE_LINE;
+use super::{Real, load};
+use crate::simd::InstructionSet;
 
 /// The rows in a panel.
 pub const PANEL: usize = 32;
 
 /// One column of a panel's rows.
-pub type Slab<T> = [T; PANEL];
+pub type PanelColumn<T> = [T; PANEL];
 
-const CACHE_LINE: usize = 64;
-/// So much of each of two panels stays in the nearest cache while all their tiles are summed.
+/// This many bytes of each of two panels stay in the L1 cache while all their tiles are summed.
 const STRIP_BYTES: usize = 12 << 10;
 
-/// A matrix stored in panels of [`PANEL`] rows, each panel column by column. The last panel is
-/// filled up with zero rows.
+/// A matrix stored in panels of [`PANEL`] rows, each in column-major order. The last panel is
+/// padded with zero rows.
 pub struct Panels<T> {
     storage: Vec<T>,
     n_panels: usize,
@@ -64,9 +65,9 @@ impl<T: Real> Panels<T> {
         self.depth
     }
 
-    /// One panel: a slab for each column.
+    /// The columns of one panel.
     #[inline(always)]
-    pub fn panel(&self, index: usize) -> &[Slab<T>] {
+    pub fn panel(&self, index: usize) -> &[PanelColumn<T>] {
         let (slabs, _) = self.storage[self.start()..].as_chunks();
         &slabs[index * self.depth..][..self.depth]
     }
@@ -78,7 +79,7 @@ impl<T: Real> Panels<T> {
     }
 
     /// Every panel, for filling in parallel.
-    pub fn par_iter_mut(&mut self) -> impl IndexedParallelIterator<Item = &mut [Slab<T>]> {
+    pub fn par_iter_mut(&mut self) -> impl IndexedParallelIterator<Item = &mut [PanelColumn<T>]> {
         let start = self.start();
         let (slabs, _) = self.storage[start..].as_chunks_mut();
         slabs[..self.n_panels * self.depth].par_chunks_mut(self.depth)
@@ -86,7 +87,7 @@ impl<T: Real> Panels<T> {
 
     /// Sets `out[i][j]` to the product of this matrix's row `i` with row `j` of `panel`.
     /// `out` holds whole panels of rows, and may stop short of the last ones.
-    pub fn apply(&self, set: InstructionSet, panel: &[Slab<T>], out: &mut [Slab<T>]) {
+    pub fn apply(&self, set: InstructionSet, panel: &[PanelColumn<T>], out: &mut [PanelColumn<T>]) {
         for (index, out) in out.as_chunks_mut().0.iter_mut().enumerate() {
             multiply(set, self.panel(index), panel, out);
         }
@@ -100,28 +101,29 @@ impl<T: Real> Panels<T> {
         product
     }
 
-    /// Loads that cross cache lines cost double, so the slabs start on one.
+    /// Loads that cross a cache line cost twice as much, so the storage is aligned.
     #[inline(always)]
     fn start(&self) -> usize {
         (self.storage.as_ptr() as usize).wrapping_neg() % CACHE_LINE / size_of::<T>()
     }
 }
 
-/// Products of a few rows of one panel with a few of another: as many as the registers hold.
+/// The dot products of a few rows of one panel with a few rows of another, as many as fit in
+/// registers.
 pub struct Tile<T: Real, S: Simd> {
     /// For each left row, two vectors of sums with the right rows.
     pub sums: [[T::Vector<S>; 2]; 8],
 }
 
 impl<T: Real, S: Simd> Tile<T, S> {
-    /// The numbers in a vector.
+    /// The number of values in a SIMD vector.
     pub const LANES: usize = size_of::<T::Vector<S>>() / size_of::<T>();
-    /// The left rows in use.
+    /// The number of left rows in use.
     pub const HEIGHT: usize = if S::REGISTER_COUNT >= 32 { 8 } else { 4 };
-    /// The right rows.
+    /// The number of right rows.
     pub const WIDTH: usize = 2 * Self::LANES;
 
-    /// All sums 0.
+    /// Creates a tile of zeros.
     #[inline(always)]
     pub fn zero() -> Self {
         let sums = bytemuck::Zeroable::zeroed();
@@ -137,7 +139,14 @@ impl<T: Real, S: Simd> Tile<T, S> {
 
     /// Adds the products of `left`'s rows from `row` with `right`'s rows from `column`.
     #[inline(always)]
-    pub fn add(&mut self, simd: S, left: &[Slab<T>], row: usize, right: &[Slab<T>], column: usize) {
+    pub fn add(
+        &mut self,
+        simd: S,
+        left: &[PanelColumn<T>],
+        row: usize,
+        right: &[PanelColumn<T>],
+        column: usize,
+    ) {
         accumulate::<T, S>(
             simd,
             &mut self.sums[..Self::HEIGHT],
@@ -153,9 +162,9 @@ impl<T: Real, S: Simd> Tile<T, S> {
 fn accumulate<T: Real, S: Simd>(
     simd: S,
     sums: &mut [[T::Vector<S>; 2]],
-    left: &[Slab<T>],
+    left: &[PanelColumn<T>],
     row: usize,
-    right: &[Slab<T>],
+    right: &[PanelColumn<T>],
     column: usize,
 ) {
     assert!(row <= PANEL - sums.len() && column <= PANEL - Tile::<T, S>::WIDTH);
@@ -173,17 +182,17 @@ fn accumulate<T: Real, S: Simd>(
 /// Sets `out[i][j]` to the product of `left`'s row `i` and `right`'s row `j`.
 pub fn multiply<T: Real>(
     set: InstructionSet,
-    left: &[Slab<T>],
-    right: &[Slab<T>],
-    out: &mut [Slab<T>; PANEL],
+    left: &[PanelColumn<T>],
+    right: &[PanelColumn<T>],
+    out: &mut [PanelColumn<T>; PANEL],
 ) {
     set.dispatch(Multiply { left, right, out });
 }
 
 struct Multiply<'a, T> {
-    left: &'a [Slab<T>],
-    right: &'a [Slab<T>],
-    out: &'a mut [Slab<T>; PANEL],
+    left: &'a [PanelColumn<T>],
+    right: &'a [PanelColumn<T>],
+    out: &'a mut [PanelColumn<T>; PANEL],
 }
 
 impl<T: Real> WithSimd for Multiply<'_, T> {
@@ -192,7 +201,7 @@ impl<T: Real> WithSimd for Multiply<'_, T> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
         let Self { left, right, out } = self;
-        let strip = STRIP_BYTES / size_of::<Slab<T>>();
+        let strip = STRIP_BYTES / size_of::<PanelColumn<T>>();
         for (index, (left, right)) in left.chunks(strip).zip(right.chunks(strip)).enumerate() {
             let strip = Strip {
                 left,
@@ -220,8 +229,8 @@ impl<T: Real> WithSimd for Multiply<'_, T> {
 
 /// The same few columns of two panels.
 struct Strip<'a, T> {
-    left: &'a [Slab<T>],
-    right: &'a [Slab<T>],
+    left: &'a [PanelColumn<T>],
+    right: &'a [PanelColumn<T>],
     is_first: bool,
 }
 
@@ -233,7 +242,7 @@ impl<T: Real> Strip<'_, T> {
         simd: S,
         row: usize,
         column: usize,
-        out: &mut [Slab<T>; PANEL],
+        out: &mut [PanelColumn<T>; PANEL],
     ) {
         let mut sums: [[T::Vector<S>; 2]; HEIGHT] = [bytemuck::Zeroable::zeroed(); HEIGHT];
         if !self.is_first {

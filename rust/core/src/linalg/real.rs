@@ -1,10 +1,21 @@
-//! One name for `f32` and `f64`, so that a vector kernel is written once.
+//! A trait for `f32` and `f64`, so that each SIMD kernel is written once.
+
+use std::ops::{Add, Mul, Sub};
 
 use bytemuck::Pod;
 use pulp::Simd;
 
 /// A floating-point type, and its vectors under any instruction set.
-pub trait Real: Pod + Default + PartialOrd + Send + Sync {
+pub trait Real:
+    Pod
+    + Default
+    + PartialOrd
+    + Send
+    + Sync
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+{
     /// As many of these numbers as one register holds.
     type Vector<S: Simd>: Pod;
 
@@ -28,9 +39,9 @@ pub trait Real: Pod + Default + PartialOrd + Send + Sync {
         c: Self::Vector<S>,
     ) -> Self::Vector<S>;
 
-    /// `exp(min(0, 2 * self - first - second))`, the Gaussian of a product and two squared norms.
-    /// It has no branch and no call, so a loop over it is vectorised. Subnormal results are 0.
-    /// `fused` tells that the instructions in use can multiply and add in one step.
+    /// Computes `exp(min(0, 2 * self - first - second))`, the Gaussian kernel of a dot product and
+    /// two squared norms. It has no branch and no call, so a loop over it vectorises. Subnormal
+    /// results become 0. `fused` says whether the instruction set has a fused multiply-add.
     fn gaussian(self, first: Self, second: Self, fused: bool) -> Self;
 }
 

@@ -1,16 +1,41 @@
-//! The steps of conjugate gradients, and of the plain iteration, on a block of columns.
+//! The steps of conjugate gradients and of the fixed-point iteration, on a block of columns.
 //!
-//! A step takes two passes over memory: the product with all its inner products, then all the
-//! updates. The passes may run in single precision: [`Steps::flush`] adds their work to a
-//! solution in double precision and [`Steps::correct`] puts its true residual in place of the
-//! drifting one, keeping the search direction (Sleijpen and van der Vorst's reliable updates).
+//! A step takes two passes over memory: the matrix product with all its inner products, and then
+//! all the updates. The passes may run in single precision. [`Stepper::flush`] then adds their work
+//! to a solution in double precision, and [`Stepper::correct`] replaces the drifting residual by
+//! the true one while keeping the search direction (Sleijpen and van der Vorst's reliable updates).
 
 use rayon::prelude::*;
 
-use super::InstructionSet;
-use super::iteration::Steps;
-use super::lanes::{Lanes, Real, add_product, each_lane, magnitude};
-use super::sparse::{Coupling, View};
+use super::Real;
+use super::lanes::{Lanes, add_product, each_lane, magnitude};
+use super::sparse::{SparseMatrix, View};
+use crate::simd::InstructionSet;
+
+/// The state of an iterative solver on a block of `W` columns.
+pub(super) trait Stepper<const W: usize> {
+    /// The cost of one step, in unpreconditioned steps.
+    const COST: usize;
+
+    /// The squared norm of each column of the residual.
+    fn squares(&self) -> [f64; W];
+
+    /// Takes one step. Columns whose residual is below `negligible` are frozen, because iterating
+    /// on rounding errors could make them diverge.
+    fn step(&mut self, negligible: f64);
+
+    /// Adds the steps since the last call to `solution`.
+    fn flush(&mut self, solution: &mut [[f64; W]]);
+
+    /// Recomputes the true residual of `solution`, and stores each row's largest absolute value in
+    /// `sizes`.
+    fn correct(&mut self, sources: &[[f64; W]], solution: &[[f64; W]], sizes: &mut [f64]);
+
+    /// The largest norm of a column of the residual.
+    fn norm(&self) -> f64 {
+        self.squares().into_iter().fold(0.0, f64::max).sqrt()
+    }
+}
 
 /// How the next iterate is found.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -19,7 +44,7 @@ pub enum Scheme {
     Conjugate,
     /// x += step * (C x + b - x).
     Plain {
-        /// Below 1 damps the oscillation of a bipartite graph.
+        /// A step below 1 damps the oscillation on a bipartite graph.
         step: f64,
     },
 }
@@ -42,7 +67,7 @@ pub struct Recurrence<'a, T, const W: usize> {
 impl<'a, T: Real, const W: usize> Recurrence<'a, T, W> {
     /// An iteration with no residual yet; `matrix` is a view of `coupling`.
     pub fn new(
-        coupling: &'a Coupling,
+        coupling: &'a SparseMatrix,
         matrix: View<'a, T>,
         scheme: Scheme,
         simd: InstructionSet,
@@ -62,7 +87,7 @@ impl<'a, T: Real, const W: usize> Recurrence<'a, T, W> {
         }
     }
 
-    /// Sets q = (I - C) p, and gives p.q, r.q and q.q.
+    /// Sets q = (I - C) p, and returns p.q, r.q and q.q.
     fn multiply(&mut self) -> [[f64; W]; 3] {
         let ((rows, grain), simd, matrix) = (self.chunking, self.simd, self.matrix);
         let direction = &*self.direction;
@@ -87,8 +112,8 @@ impl<'a, T: Real, const W: usize> Recurrence<'a, T, W> {
         }))
     }
 
-    /// Sets x += length p, r -= length q and p = r + memory p.
-    fn advance(&mut self, lengths: [T; W], memories: [T; W]) {
+    /// Sets x += length p, r -= length q and p = r + beta p.
+    fn advance(&mut self, lengths: [T; W], betas: [T; W]) {
         let ((rows, grain), simd) = (self.chunking, self.simd);
         let backwards = lengths.map(|length| T::zeroed() - length);
         let chunks = (
@@ -107,7 +132,7 @@ impl<'a, T: Real, const W: usize> Recurrence<'a, T, W> {
                     for (((update, residual), direction), product) in outputs.zip(products) {
                         let (old, new) = (*direction, add_product(*residual, backwards, *product));
                         *update = add_product(*update, lengths, old);
-                        (*residual, *direction) = (new, add_product(new, memories, old));
+                        (*residual, *direction) = (new, add_product(new, betas, old));
                         squares = add_product(squares, new, new);
                     }
                     [squares]
@@ -117,7 +142,7 @@ impl<'a, T: Real, const W: usize> Recurrence<'a, T, W> {
     }
 }
 
-impl<T: Real, const W: usize> Steps<W> for Recurrence<'_, T, W> {
+impl<T: Real, const W: usize> Stepper<W> for Recurrence<'_, T, W> {
     const COST: usize = 1;
 
     fn squares(&self) -> [f64; W] {
@@ -126,19 +151,19 @@ impl<T: Real, const W: usize> Steps<W> for Recurrence<'_, T, W> {
 
     fn step(&mut self, negligible: f64) {
         let [curvature, overlap, product_squares] = self.multiply();
-        let (mut lengths, mut memories) = ([T::zeroed(); W], [T::zeroed(); W]);
+        let (mut lengths, mut betas) = ([T::zeroed(); W], [T::zeroed(); W]);
         for (lane, &squares) in self.squares.iter().enumerate() {
             if let Scheme::Plain { step } = self.scheme {
-                lengths[lane] = T::narrow(step);
+                lengths[lane] = T::from_f64(step);
             } else if squares > negligible * negligible && curvature[lane] > 0.0 {
                 let length = squares / curvature[lane];
                 let next =
                     squares + length * (length * product_squares[lane] - 2.0 * overlap[lane]);
-                lengths[lane] = T::narrow(length);
-                memories[lane] = T::narrow(next.max(0.0) / squares);
+                lengths[lane] = T::from_f64(length);
+                betas[lane] = T::from_f64(next.max(0.0) / squares);
             }
         }
-        self.advance(lengths, memories);
+        self.advance(lengths, betas);
     }
 
     fn flush(&mut self, solution: &mut [[f64; W]]) {
@@ -151,7 +176,7 @@ impl<T: Real, const W: usize> Steps<W> for Recurrence<'_, T, W> {
             for (total, part) in
                 (solution.as_flattened_mut().iter_mut()).zip(update.as_flattened_mut())
             {
-                *total += std::mem::replace(part, T::zeroed()).widen();
+                *total += std::mem::replace(part, T::zeroed()).to_f64();
             }
         });
     }
@@ -174,7 +199,7 @@ impl<T: Real, const W: usize> Steps<W> for Recurrence<'_, T, W> {
                     for (row, ((residual, direction), size)) in (chunk * rows..).zip(outputs) {
                         let product = matrix.apply(row, solution);
                         let exact: [f64; W] = each_lane(|lane| sources[row][lane] - product[lane]);
-                        let rounded = each_lane::<T, W>(|lane| T::narrow(exact[lane]));
+                        let rounded = each_lane::<T, W>(|lane| T::from_f64(exact[lane]));
                         *direction =
                             each_lane(|lane| direction[lane] - residual[lane] + rounded[lane]);
                         (*residual, *size) = (rounded, magnitude(&exact));
@@ -198,7 +223,7 @@ pub(super) fn total<T: Real, const W: usize, const N: usize>(
             .iter_mut()
             .zip(sums.as_flattened())
         {
-            *total += sum.widen();
+            *total += sum.to_f64();
         }
     }
     totals

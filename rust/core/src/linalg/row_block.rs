@@ -1,9 +1,9 @@
-//! The solver's sparse product on some rows of a matrix whose other rows are elsewhere.
+//! The sparse product on a block of a matrix's rows, for distributed solvers.
 
 use rayon::prelude::*;
 
-use super::InstructionSet;
 use super::sparse::View;
+use crate::simd::InstructionSet;
 use crate::{Control, Error, Result};
 
 /// The rows that one task handles.

@@ -4,22 +4,23 @@ use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
-use super::lanes::{CACHE_LINE, Real, add_product, each_lane};
-use super::prefetch;
+use super::Real;
+use super::lanes::{CACHE_LINE, add_product, each_lane};
 use crate::graph::Csr;
+use crate::simd::prefetch;
 use crate::{Control, Result};
 
 /// Marks a node that has no row in the matrix.
 pub const ABSENT: u32 = u32::MAX;
 /// The entries that one task handles.
 const CHUNK_ENTRIES: usize = 1 << 14;
-/// Rows of a block are fetched this many entries before they are needed.
+/// Rows of a block are prefetched this many entries before they are needed.
 const LOOK_AHEAD: usize = 48;
 /// With fewer entries, waking another thread costs more than it saves.
 const PARALLEL_ENTRIES: usize = 1 << 16;
 
-/// A sparse matrix: square with an empty diagonal, unless it leads from one level to another.
-pub struct Coupling {
+/// A CSR matrix. It is square with an empty diagonal, unless it is a multigrid restriction.
+pub struct SparseMatrix {
     offsets: Vec<u32>,
     columns: Vec<u32>,
     /// All columns are below this.
@@ -28,7 +29,7 @@ pub struct Coupling {
     rounded: OnceLock<Vec<f32>>,
 }
 
-/// A [`Coupling`] with its values in one float type.
+/// A view of a [`SparseMatrix`] with its values in one float type.
 #[derive(Clone, Copy)]
 pub struct View<'a, T> {
     offsets: &'a [u32],
@@ -37,7 +38,7 @@ pub struct View<'a, T> {
     values: &'a [T],
 }
 
-impl Coupling {
+impl SparseMatrix {
     /// The matrix with these compressed rows.
     pub fn new(offsets: Vec<u32>, columns: Vec<u32>, values: Vec<f64>) -> Self {
         Self {
@@ -49,8 +50,8 @@ impl Coupling {
         }
     }
 
-    /// The edges among `nodes`, without loops, with the values `value(from, to, weight)`.
-    /// `slots` holds each node's position in `nodes`, or [`ABSENT`].
+    /// Builds the submatrix induced by `nodes`, without self-loops, with the values
+    /// `value(from, to, weight)`. `slots` holds each node's position in `nodes`, or [`ABSENT`].
     pub fn induced(
         graph: &Csr,
         nodes: &[u32],
@@ -131,14 +132,14 @@ impl Coupling {
         self.values.len() >= PARALLEL_ENTRIES
     }
 
-    /// The rows per task, and the fewest tasks worth giving to a thread. Sums are taken task by
-    /// task, so neither may depend on the number of threads.
+    /// Returns the number of rows per task, and the minimum number of tasks per thread. Sums are
+    /// taken per task, so neither may depend on the number of threads.
     pub fn chunking(&self) -> (usize, usize) {
         let rows = CHUNK_ENTRIES / (self.work() / self.n_rows().max(1)).max(1);
         (rows.max(8), if self.is_large() { 1 } else { usize::MAX })
     }
 
-    /// The matrix as it is.
+    /// The matrix in double precision.
     pub fn exact(&self) -> View<'_, f64> {
         self.view(&self.values)
     }
@@ -228,7 +229,7 @@ fn width_of(columns: &[u32]) -> usize {
     highest as usize + usize::from(!columns.is_empty())
 }
 
-/// Starts to fetch every cache line of a row.
+/// Prefetches every cache line of a row.
 #[inline(always)]
 fn fetch<T, const W: usize>(block: &[[T; W]], row: u32) {
     let first = row as usize * W;
@@ -239,7 +240,7 @@ fn fetch<T, const W: usize>(block: &[[T; W]], row: u32) {
         );
     }
     if !size_of::<[T; W]>().is_power_of_two() {
-        // Such rows straddle lines.
+        // Rows of this size straddle cache lines.
         prefetch(block.as_flattened(), first + W - 1);
     }
 }

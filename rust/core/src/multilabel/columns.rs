@@ -1,8 +1,8 @@
-//! Features sorted once, as the stump search reads them.
+//! Feature columns, sorted once for the stump search.
 //!
-//! A column is up to two runs that lead towards 0: its negative values rising, and its positive
-//! ones falling. Every split has a prefix of a run on one side, so zeros are never visited, and
-//! dense and sparse input give the same runs.
+//! A column consists of up to two runs that lead towards 0: its negative values in ascending order,
+//! and its positive values in descending order. One side of every split is a prefix of a run, so
+//! zeros are never visited, and dense and sparse input give the same runs.
 
 use rayon::prelude::*;
 
@@ -19,6 +19,17 @@ pub(super) struct Run {
     pub rows: Vec<u32>,
     /// One for each row that is marked with [`SPLIT`].
     pub thresholds: Vec<f64>,
+}
+
+/// A decision stump that predicts `inside` on `rows`, and the opposite on all other rows.
+pub(super) struct Stump<'a> {
+    pub feature: u32,
+    pub threshold: f64,
+    /// They may be marked with [`SPLIT`].
+    pub rows: &'a [u32],
+    pub inside: f32,
+    /// The weighted mean of stump x target.
+    pub edge: f32,
 }
 
 /// Sorted features. Of equally good stumps, the one whose column comes first in `order` wins.
@@ -103,11 +114,11 @@ fn runs_of(feature: u32, mut entries: Vec<(f64, u32)>, n_rows: usize) -> Vec<Run
 }
 
 impl Run {
-    /// `beyond` is the column's next value after the last entry, if a split there is wanted.
+    /// `beyond` is the column's next value after the last entry, if a split there is allowed.
     fn new(feature: u32, falling: bool, entries: &[(f64, u32)], beyond: Option<f64>) -> Self {
         let mut thresholds = Vec::new();
-        let mark = |(place, &(value, row)): (usize, &(f64, u32))| match entries
-            .get(place + 1)
+        let mark = |(position, &(value, row)): (usize, &(f64, u32))| match entries
+            .get(position + 1)
             .map(|next| next.0)
             .or(beyond)
         {

@@ -14,17 +14,14 @@ mod stumps;
 use rayon::prelude::*;
 
 pub use columns::Columns;
+pub use learner::{REUSED, Step};
 pub use predict::predict;
 
 use crate::{Control, Error, Result};
-use learner::Learner;
+use columns::Stump;
+use learner::{Learner, PADDING};
 
-/// The most labels whose models one label reuses in one round.
-pub const REUSED: usize = 7;
-/// Vectors over the rows are padded to a multiple of the widest register.
-const PADDING: usize = 16;
-
-/// How to boost.
+/// The boosting options.
 #[derive(Debug, Clone, Copy)]
 pub struct Options {
     /// The number of rounds.
@@ -33,22 +30,8 @@ pub struct Options {
     pub reuse: bool,
 }
 
-/// What one round adds to one label's model.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Step {
-    /// The column that the stump reads.
-    pub feature: u32,
-    /// The stump is +1 above this value and -1 elsewhere. A constant one has minus infinity.
-    pub threshold: f64,
-    /// The labels that are reused. A spare place has the weight 0.
-    pub sources: [u32; REUSED],
-    /// The weight of the stump, then those of the sources. Their sizes sum to 1.
-    pub weights: [f64; REUSED + 1],
-    /// The weight of the whole mixture in the model.
-    pub alpha: f64,
-}
-
-/// The steps of all labels, round after round. `targets` holds all rows of one label after another.
+/// Trains MAHR, and returns the steps of all labels, round by round. `targets` is stored label by
+/// label.
 pub fn mahr(
     columns: &Columns,
     targets: &[bool],
@@ -84,7 +67,7 @@ pub fn mahr(
 
 fn boost(
     group: &mut [Learner],
-    stumps: &[stumps::Stump],
+    stumps: &[Stump],
     hypotheses: &[Vec<f32>],
     control: &Control,
 ) -> Result<Vec<Step>> {

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::Step;
 use super::learner::normalizer;
-use crate::linalg::InstructionSet;
+use crate::simd::InstructionSet;
 use crate::{Control, Error, Result};
 
 const ROWS: usize = 32;

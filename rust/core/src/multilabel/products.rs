@@ -2,9 +2,10 @@
 
 use pulp::{Simd, WithSimd};
 
-use crate::linalg::InstructionSet;
+use crate::simd::InstructionSet;
 
-/// Each of `left` times each of `right`. A product's bits do not depend on its place in the tile.
+/// Returns the dot product of each of `left` with each of `right`. The result does not depend on
+/// the position in the tile.
 pub(super) fn products<const A: usize, const B: usize>(
     left: [&[f32]; A],
     right: [&[f32]; B],
@@ -37,7 +38,7 @@ impl<const A: usize, const B: usize> WithSimd for Tile<'_, A, B> {
     }
 }
 
-/// Registers of one known length, which spares the loop its bounds checks.
+/// Truncates the vectors to one known length, which removes the loop's bounds checks.
 #[inline(always)]
 fn cut<S: Simd, const N: usize>(vectors: [&[f32]; N], length: usize) -> [&[S::f32s]; N] {
     let mut registers: [&[S::f32s]; N] = [&[]; N];

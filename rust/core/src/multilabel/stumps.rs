@@ -8,28 +8,17 @@ use std::cmp::Reverse;
 
 use rayon::prelude::*;
 
-use super::columns::{Columns, Run, SPLIT};
+use super::columns::{Columns, Run, SPLIT, Stump};
 use super::learner::Learner;
-use crate::linalg::InstructionSet;
+use crate::simd::InstructionSet;
 use crate::{Control, Result};
 
-/// The integer that stands for the sum of all weights. It leaves a bit spare for their rounding.
+/// The fixed-point value of the sum of all weights. It leaves one spare bit for rounding.
 const ONE: f32 = (1 << 30) as f32;
 const LANES: usize = 8;
 const BATCH: usize = 8;
 /// The entries that make a parallel task worth starting.
 const TASK_ENTRIES: usize = 1 << 15;
-
-/// A stump that is `inside` on `rows`, and the opposite on all others.
-pub(super) struct Stump<'a> {
-    pub feature: u32,
-    pub threshold: f64,
-    /// They may be marked with [`SPLIT`].
-    pub rows: &'a [u32],
-    pub inside: f32,
-    /// The weighted mean of stump x target.
-    pub edge: f32,
-}
 
 /// One row's values for a block of labels, which never straddle a cache line.
 #[derive(Clone, Copy)]
@@ -42,7 +31,7 @@ struct Block {
     totals: [i64; LANES],
 }
 
-/// The size of an edge, and the run that has it. The greatest is the best, and the first of equals.
+/// The absolute edge, and the run that has it. The largest edge wins, and the first run wins a tie.
 type Candidate = (i64, Reverse<usize>);
 
 pub(super) struct Search<'a> {
@@ -142,7 +131,8 @@ impl Block {
         let (mut sums, mut lowest, mut highest) = ([0_i32; LANES], [0; LANES], [0; LANES]);
         let (batches, rest) = rows.as_chunks::<BATCH>();
         for batch in batches {
-            // Counts and indicators are mostly ties, whose loads overlap if no branch parts them.
+            // Counts and indicators are mostly ties, whose loads overlap if no branch separates
+            // them.
             if batch.iter().fold(0, |marks, row| marks | row) & SPLIT == 0 {
                 for &row in batch {
                     self.add(row, &mut sums);
@@ -152,7 +142,7 @@ impl Block {
             }
         }
         self.follow(rest, &mut sums, &mut lowest, &mut highest);
-        // Stored whole, or the compiler takes the lanes apart in the loop for the caller's sake.
+        // Without `black_box`, the compiler splits the vectors into scalars inside the loop.
         std::hint::black_box([Lanes(lowest), Lanes(highest)])
     }
 
@@ -176,7 +166,7 @@ impl Block {
         }
     }
 
-    /// The first split of `run` whose edge has this size.
+    /// Finds the first split of `run` whose absolute edge is `size`.
     fn locate<'a>(&self, run: &'a Run, lane: usize, size: i64) -> Stump<'a> {
         let (mut edge, mut splits) = (-self.totals[lane], 0);
         let is_best = |&row: &u32| {

@@ -1,30 +1,32 @@
-//! The clamp and spreading, which both give each node a weighted average of the targets.
+//! Clamped propagation and label spreading, which both give each node a weighted average of the
+//! targets.
 //!
-//! Lane 0 of every block solves for the indicator of the labelled nodes. It is the sum of the
-//! weights, so it divides the other lanes, and is the measure of their errors.
+//! Lane 0 of every block solves for the indicator of the labelled nodes. That is the sum of the
+//! weights, so it normalises the other lanes and sets the scale of their errors.
 
 use std::ops::Range;
 
 use rayon::prelude::*;
 
 use super::equations::Equations;
-use super::field::Field;
-use super::rounds::Rounds;
+use super::rescaling::RescalingSolver;
+use super::state::BlockState;
 use super::{Labels, MAX_LANES, Operator, Options, Solution};
-use crate::linalg::{ABSENT, Coupling};
+use crate::linalg::{ABSENT, SparseMatrix};
 use crate::{Control, Result};
 
-/// One problem for the clamp or for spreading.
+/// One problem for clamped propagation or label spreading.
 pub struct Averaging<'a> {
     equations: Equations<'a>,
     labels: Labels<'a>,
-    /// The logarithm of the source of each labelled node: infinite if the node is fixed.
+    /// The logarithm of each labelled node's source strength, which is infinite if the node is
+    /// fixed.
     strengths: Vec<f64>,
 }
 
-/// Takes a column's targets into [-1, 1], and back.
+/// Maps a column's targets to [-1, 1] and back.
 #[derive(Clone, Copy)]
-struct Span {
+struct ColumnScale {
     centre: f64,
     radius: f64,
     bounds: (f64, f64),
@@ -110,7 +112,7 @@ impl<'a> Averaging<'a> {
         Ok(solution)
     }
 
-    /// The index and node of each label that counts.
+    /// The index and node of each label with non-zero strength.
     fn sources(&self) -> impl Iterator<Item = (usize, usize)> {
         let all = self
             .labels
@@ -137,17 +139,17 @@ impl<'a> Averaging<'a> {
         }
         while let Some(node) = pending.pop() {
             self.equations.control.check()?;
-            let listeners = operator
-                .listeners
+            let reverse = operator
+                .reverse
                 .row(node)
                 .iter()
-                .map(|(listener, _)| listener);
-            pending.extend(listeners.filter(|&next| !std::mem::replace(&mut reached[next], true)));
+                .map(|(predecessor, _)| predecessor);
+            pending.extend(reverse.filter(|&next| !std::mem::replace(&mut reached[next], true)));
         }
         Ok(reached)
     }
 
-    fn spans(&self) -> Vec<Span> {
+    fn spans(&self) -> Vec<ColumnScale> {
         let mut bounds = vec![(f64::MAX, f64::MIN); self.labels.n_columns];
         for (index, _) in self.sources() {
             for ((low, high), &target) in bounds.iter_mut().zip(self.labels.row(index)) {
@@ -161,7 +163,7 @@ impl<'a> Averaging<'a> {
                 low.midpoint(high)
             };
             let radius = (high - centre).max(f64::MIN_POSITIVE);
-            Span {
+            ColumnScale {
                 centre,
                 radius,
                 bounds: (low, high),
@@ -173,13 +175,13 @@ impl<'a> Averaging<'a> {
     fn solve_block<const W: usize>(
         &self,
         columns: Range<usize>,
-        spans: &[Span],
+        spans: &[ColumnScale],
         open: &[u32],
-        coupling: &Coupling,
+        coupling: &SparseMatrix,
         solution: &mut Solution,
     ) -> Result<()> {
         let spans = &spans[columns.clone()];
-        let mut field = Field::<W>::new(&self.equations, open);
+        let mut state = BlockState::<W>::new(&self.equations, open);
         for (index, node) in self.sources() {
             let mut lanes = [0.0; W];
             lanes[0] = 1.0;
@@ -187,12 +189,12 @@ impl<'a> Averaging<'a> {
             for (lane, (target, span)) in lanes[1..].iter_mut().zip(targets) {
                 *lane = (target - span.centre) / span.radius;
             }
-            field.label(node, lanes, self.strengths[index]);
+            state.label(node, lanes, self.strengths[index]);
         }
-        Rounds::new(&self.equations, &mut field, solution).settle_all(open, coupling)?;
+        RescalingSolver::new(&self.equations, &mut state, solution).settle_all(open, coupling)?;
         let rows = solution.values.par_chunks_mut(self.labels.n_columns);
         let rows = rows
-            .zip(field.averages())
+            .zip(state.averages())
             .zip(&solution.reached)
             .with_min_len(4096);
         rows.filter(|(_, reached)| **reached)
@@ -206,7 +208,7 @@ impl<'a> Averaging<'a> {
                 }
             });
         if !self.labels.are_scores {
-            // Scaling there and back would cost a fixed value its last digit.
+            // Scaling and unscaling could change the last digit of a fixed value.
             for (index, node) in self
                 .sources()
                 .filter(|&(index, _)| self.strengths[index].is_infinite())
@@ -215,7 +217,7 @@ impl<'a> Averaging<'a> {
                 row[columns.clone()].copy_from_slice(&self.labels.row(index)[columns.clone()]);
             }
         }
-        solution.levels = field.into_levels();
+        solution.levels = state.into_levels();
         Ok(())
     }
 }

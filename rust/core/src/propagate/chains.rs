@@ -1,24 +1,24 @@
-//! Takes chains and trees out of an undirected system, since an iteration needs a step for each
-//! node along them.
+//! Eliminates chains and trees from an undirected system, because an iterative solver needs one
+//! step for each node along them.
 //!
-//! The system is read as a network of conductances, in which a node with at most two links can be
-//! removed without adding any. As in [`super::elimination`], a pivot is the sum of what remains of
-//! its row, so no digits cancel however long the chain.
+//! The system is treated as a network of conductances, in which a node with at most two links can
+//! be eliminated without fill-in. As in [`super::elimination`], a pivot is the sum of the rest of
+//! its row, so there is no cancellation however long the chain is.
 
 use std::ops::RangeInclusive;
 
 use super::equations::Equations;
-use crate::linalg::{ABSENT, Coupling, Iterate, Iteration, Lanes, add_product, magnitude};
+use crate::linalg::{ABSENT, Iterate, Iteration, Lanes, SparseMatrix, add_product, magnitude};
 use crate::{Control, Result};
 
-/// Fewer nodes in one chain or tree do not hold up an iteration.
+/// A chain or tree with fewer nodes does not slow the solver down.
 const LONG_CHAIN: usize = 128;
-/// Within this range no product of the elimination leaves the range of floats.
+/// Within this range, no product in the elimination overflows or underflows.
 const SAFE: RangeInclusive<f64> = 1e-100..=1e100;
-/// Past this factor a weakly tied row would be asked for more digits than there are.
+/// A larger factor would demand more accuracy of a weakly connected row than floats have.
 const MAX_RESIDUAL_GAIN: f64 = 1e3;
 
-/// One direction of an edge; `to` is [`ABSENT`] once the edge is gone.
+/// One direction of an edge. `to` is [`ABSENT`] once the edge has been removed.
 #[derive(Clone, Copy, Default)]
 struct Link {
     to: u32,
@@ -27,7 +27,8 @@ struct Link {
     conductance: f64,
 }
 
-/// A removed row: its value is its source times `resistance`, plus shares of two later rows.
+/// An eliminated row. Its value is its source times `resistance`, plus weighted values of two later
+/// rows.
 struct Removal {
     row: usize,
     resistance: f64,
@@ -43,24 +44,24 @@ struct Network {
     links: Vec<Link>,
 }
 
-/// A system without its chains and trees, and the way back.
+/// The reduced system without chains and trees, and the data for back substitution.
 struct Reduction {
     roots: Vec<f64>,
     removals: Vec<Removal>,
     /// Each remaining row and the square root of its pivot.
     core: Vec<(usize, f64)>,
-    coupling: Coupling,
+    coupling: SparseMatrix,
 }
 
-/// Solves the Laplacian system on `nodes` like [`Iteration::solve`], but directly along chains and
-/// trees. `exit` gives the share of a node's pivot that leads out of `nodes`.
+/// Solves the Laplacian system on `nodes` like [`Iteration::solve`], but eliminates chains and
+/// trees directly. `exit` returns the fraction of a node's pivot that leads out of `nodes`.
 pub fn solve<const W: usize>(
     equations: &Equations,
     iteration: &Iteration,
     nodes: &[u32],
     exit: impl Fn(u32) -> f64,
     sources: &[[f64; W]],
-    excess: &dyn Fn(&Iterate<W>) -> f64,
+    error_ratio: &dyn Fn(&Iterate<W>) -> f64,
 ) -> Result<Iterate<W>> {
     let control = equations.control;
     if equations.is_conjugate() && has_long_chain(iteration.coupling) {
@@ -70,14 +71,14 @@ pub fn solve<const W: usize>(
             .collect();
         let network = Network::new(iteration.coupling, roots, exits);
         if network.is_safe() {
-            return (network.reduce(control)?).solve(iteration, sources, excess, control);
+            return (network.reduce(control)?).solve(iteration, sources, error_ratio, control);
         }
     }
-    iteration.solve(sources, excess, control)
+    iteration.solve(sources, error_ratio, control)
 }
 
 /// Whether many connected rows have at most two entries each, once leaves are pruned repeatedly.
-fn has_long_chain(coupling: &Coupling) -> bool {
+fn has_long_chain(coupling: &SparseMatrix) -> bool {
     let rows = 0..coupling.n_rows();
     if rows.len() < LONG_CHAIN {
         return false;
@@ -107,7 +108,7 @@ fn has_long_chain(coupling: &Coupling) -> bool {
 }
 
 impl Network {
-    fn new(coupling: &Coupling, roots: Vec<f64>, exits: Vec<f64>) -> Self {
+    fn new(coupling: &SparseMatrix, roots: Vec<f64>, exits: Vec<f64>) -> Self {
         let edges = || {
             (0..roots.len()).flat_map(|row| {
                 let (columns, values) = coupling.exact().row(row);
@@ -188,7 +189,7 @@ impl Network {
             (slot, link.conductance / (root * core[slot as usize].1))
         };
         let entries = |&(row, root): &(usize, f64)| self.links(row).map(move |to| entry(to, root));
-        let coupling = Coupling::from_rows(core.iter().map(entries));
+        let coupling = SparseMatrix::from_rows(core.iter().map(entries));
         Ok(Reduction {
             roots: self.roots,
             removals,
@@ -232,7 +233,7 @@ impl Reduction {
         &self,
         whole: &Iteration,
         sources: &[[f64; W]],
-        excess: &dyn Fn(&Iterate<W>) -> f64,
+        error_ratio: &dyn Fn(&Iterate<W>) -> f64,
         control: &Control,
     ) -> Result<Iterate<W>> {
         let mut currents: Vec<[f64; W]> = (sources.iter().zip(&self.roots))
@@ -255,11 +256,12 @@ impl Reduction {
             ..*whole
         };
         let expand = |core: &Iterate<W>| self.expand(core, unit, &currents);
-        let found = iteration.solve(&sources, &|core| excess(&expand(core)), control)?;
+        let found = iteration.solve(&sources, &|core| error_ratio(&expand(core)), control)?;
         Ok(expand(&found))
     }
 
-    /// The iterate on all rows, given that on the core in multiples of `unit`.
+    /// Extends an iterate on the core, given in multiples of `unit`, to all rows by back
+    /// substitution.
     fn expand<const W: usize>(
         &self,
         core: &Iterate<W>,

@@ -1,31 +1,33 @@
 //! Gaussian elimination without subtraction (Grassmann, Taksar and Heyman 1985).
 //!
-//! A group of nodes tied to the rest by weights of 1e-50 is singular to any iteration, because
-//! the ties vanish when added to a degree. Here each pivot is the sum of what remains of its row,
-//! so they keep all their digits.
+//! A group of nodes that is connected to the rest by weights of 1e-50 looks singular to any
+//! iterative solver, because those weights vanish when added to a degree. Here each pivot is the
+//! sum of the rest of its row, so they keep their full precision.
 
 use rayon::prelude::*;
 
-use crate::linalg::{Coupling, add_product};
+use crate::linalg::{SparseMatrix, add_product};
 use crate::{Control, Result};
 
-/// The most rows to eliminate: 72 MB and a few seconds.
+/// The maximum number of rows to eliminate, which takes 72 MB and a few seconds.
 pub const MAX_ROWS: usize = 3000;
-/// Stands for a value past the range of floats, with room to add many.
+/// Replaces a value that would overflow. Many such values can be added without overflow.
 pub const HUGE: f64 = 1e290;
 
-/// The iterations after which elimination is the better way, if it is a way at all.
-pub fn patience(n_rows: usize) -> Option<usize> {
+/// The number of iterations after which elimination is faster, or `None` if the system is too large
+/// for it.
+pub fn step_budget(n_rows: usize) -> Option<usize> {
     (n_rows <= MAX_ROWS).then_some(50 + n_rows / 4)
 }
 
 /// Solves (exit_i + sum_j c_ij) x_i = sum_j c_ij x_j + source_i, given each row's exit and source.
 pub fn eliminate<const W: usize>(
-    transitions: &Coupling,
+    transitions: &SparseMatrix,
     exits: impl Iterator<Item = (f64, [f64; W])>,
     control: &Control,
 ) -> Result<Vec<[f64; W]>> {
-    // A row holds its sources, its exit and then the matrix; the last column goes first.
+    // A row holds its sources, its exit and then the matrix entries. The last column is eliminated
+    // first.
     let (n_rows, lead) = (transitions.n_rows(), W + 1);
     let width = lead + n_rows;
     let mut table = vec![0.0; n_rows * width];

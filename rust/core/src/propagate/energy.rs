@@ -1,4 +1,4 @@
-//! How much a labelling varies along the edges.
+//! The Dirichlet energy, which measures how much values vary along the edges.
 
 use rayon::prelude::*;
 

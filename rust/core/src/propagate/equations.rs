@@ -1,10 +1,10 @@
-//! The form that every method takes: t_i^2 x_i = gain * sum_{j != i} w_ij x_j + source_i.
+//! The linear system that every method solves: t_i^2 x_i = gain * sum_{j != i} w_ij x_j + source_i.
 //!
-//! An undirected graph is solved for t_i x_i, in which the matrix is symmetric with a unit
-//! diagonal: that is Jacobi's preconditioner, at no cost per step.
+//! For an undirected graph the unknowns are t_i x_i, which makes the matrix symmetric with a unit
+//! diagonal. This is Jacobi preconditioning at no cost per step.
 
 use super::{Operator, Options, Solver};
-use crate::linalg::{ABSENT, Coupling, Iteration, Scheme};
+use crate::linalg::{ABSENT, Iteration, Scheme, SparseMatrix};
 use crate::{Control, Result};
 
 /// The left-hand side of a method's equations, and how to solve them.
@@ -33,7 +33,7 @@ impl<'a> Equations<'a> {
         }
     }
 
-    /// x_i for each unit of the unknown that is solved for.
+    /// The factor that converts a node's scaled unknown back to x_i.
     pub fn unit(&self, node: usize) -> f64 {
         if self.operator.directed {
             1.0
@@ -42,18 +42,18 @@ impl<'a> Equations<'a> {
         }
     }
 
-    /// The factor that takes a term of a node's equation into the scaled system.
+    /// The logarithm of the factor by which a node's equation is multiplied in the scaled system.
     pub fn log_row_scale(&self, node: usize) -> f64 {
         self.inverse_pivots[node].ln() * if self.operator.directed { 2.0 } else { 1.0 }
     }
 
     /// The scaled matrix among `nodes`. `slots` is scratch space, [`ABSENT`] for every node.
-    pub fn coupling(&self, nodes: &[u32], slots: &mut [u32]) -> Result<Coupling> {
+    pub fn coupling(&self, nodes: &[u32], slots: &mut [u32]) -> Result<SparseMatrix> {
         self.scaled(nodes, slots, self.operator.directed)
     }
 
-    /// The matrix among `nodes` for x itself: the steps of a random walk.
-    pub fn transitions(&self, nodes: &[u32], slots: &mut [u32]) -> Result<Coupling> {
+    /// The random-walk transition matrix among `nodes`, whose unknowns are x itself.
+    pub fn transitions(&self, nodes: &[u32], slots: &mut [u32]) -> Result<SparseMatrix> {
         self.scaled(nodes, slots, true)
     }
 
@@ -62,8 +62,14 @@ impl<'a> Equations<'a> {
         !self.operator.directed && self.options.solver != Solver::Iterate
     }
 
-    /// The iteration on the `coupling` among `nodes`; `step` is that of the plain one.
-    pub fn iteration<'c>(&self, nodes: &[u32], coupling: &'c Coupling, step: f64) -> Iteration<'c> {
+    /// Sets up the solver for the `coupling` among `nodes`. `step` is the step size of the
+    /// fixed-point iteration.
+    pub fn iteration<'c>(
+        &self,
+        nodes: &[u32],
+        coupling: &'c SparseMatrix,
+        step: f64,
+    ) -> Iteration<'c> {
         let root = |&node: &u32| (self.unit(node as usize) * self.operator.unit_root).recip();
         Iteration {
             coupling,
@@ -78,7 +84,7 @@ impl<'a> Equations<'a> {
         }
     }
 
-    fn scaled(&self, nodes: &[u32], slots: &mut [u32], by_rows: bool) -> Result<Coupling> {
+    fn scaled(&self, nodes: &[u32], slots: &mut [u32], by_rows: bool) -> Result<SparseMatrix> {
         for (slot, &node) in nodes.iter().enumerate() {
             slots[node as usize] = slot as u32;
         }
@@ -86,7 +92,8 @@ impl<'a> Equations<'a> {
         let value = |from: usize, to: usize, weight: f64| {
             weight * scales[from] * scales[if by_rows { from } else { to }] * self.gain
         };
-        let coupling = Coupling::induced(self.operator.graph, nodes, slots, value, self.control);
+        let coupling =
+            SparseMatrix::induced(self.operator.graph, nodes, slots, value, self.control);
         nodes.iter().for_each(|&node| slots[node as usize] = ABSENT);
         coupling
     }

@@ -2,16 +2,16 @@
 
 use std::array::from_fn;
 
-use super::elimination::{HUGE, eliminate, patience};
+use super::elimination::{HUGE, eliminate, step_budget};
 use super::equations::Equations;
-use super::weak_ties::WeakTies;
+use super::weak_edges::WeakEdges;
 use super::{Labels, MAX_LANES, Operator, Options, Solution, chains};
-use crate::linalg::{ABSENT, Coupling, Iterate, Lanes, Stop, add_product, magnitude};
+use crate::linalg::{ABSENT, Iterate, Lanes, SparseMatrix, Stop, add_product, magnitude};
 use crate::{Control, Convergence, Result};
 
-/// The plain iteration must be damped, or it never settles on a bipartite graph.
+/// The fixed-point iteration must be damped, or it never converges on a bipartite graph.
 const PLAIN_STEP: f64 = 0.9;
-/// The nodes from which a typical score is estimated.
+/// The number of nodes from which the median score is estimated.
 const SAMPLE: usize = 1024;
 
 /// One problem for Poisson learning.
@@ -25,8 +25,8 @@ struct Component<'a> {
     nodes: &'a [u32],
     /// The position in `nodes`, and the targets, of each labelled node.
     labelled: Vec<(usize, &'a [f64])>,
-    coupling: Coupling,
-    weak_ties: Option<WeakTies>,
+    coupling: SparseMatrix,
+    weak_edges: Option<WeakEdges>,
 }
 
 impl<'a> Poisson<'a> {
@@ -59,7 +59,9 @@ impl<'a> Poisson<'a> {
                     &Component {
                         nodes,
                         labelled,
-                        weak_ties: WeakTies::find(&coupling, |row| self.scale(nodes[row]).recip()),
+                        weak_edges: WeakEdges::find(&coupling, |row| {
+                            self.scale(nodes[row]).recip()
+                        }),
                         coupling,
                     },
                     &mut slots,
@@ -110,14 +112,16 @@ impl<'a> Poisson<'a> {
         solution: &mut Solution,
     ) -> Result<()> {
         let (nodes, options) = (component.nodes, self.equations.options);
-        let patience = patience(nodes.len())
+        let step_budget = step_budget(nodes.len())
             .filter(|&steps| steps < options.max_iterations && self.equations.is_conjugate());
         let sources = self.sources::<W>(component, columns, 0);
-        let (mut scores, mut convergence) = match &component.weak_ties {
-            Some(ties) if patience.is_none() => self.iterate_on_groups(component, ties, sources)?,
-            _ => self.iterate(component, sources, patience)?,
+        let (mut scores, mut convergence) = match &component.weak_edges {
+            Some(weak) if step_budget.is_none() => {
+                self.iterate_on_groups(component, weak, sources)?
+            }
+            _ => self.iterate(component, sources, step_budget)?,
         };
-        if patience.is_some() && (!convergence.converged || component.weak_ties.is_some()) {
+        if step_budget.is_some() && (!convergence.converged || component.weak_edges.is_some()) {
             self.eliminate(component, columns, slots, &mut scores)?;
             convergence.converged = true;
         }
@@ -158,22 +162,23 @@ impl<'a> Poisson<'a> {
         sources
     }
 
-    /// The levels of weakly tied groups come first, which leaves the iteration scores of a
-    /// moderate size to find. It cannot see the levels, so they are mended after it.
+    /// Solves for the offsets of weakly connected groups first, which leaves scores of moderate
+    /// size for the iteration. The iteration cannot detect errors in the offsets, so they are
+    /// corrected again afterwards.
     fn iterate_on_groups<const W: usize>(
         &self,
         component: &Component,
-        ties: &WeakTies,
+        weak: &WeakEdges,
         mut sources: Lanes<f64, W>,
     ) -> Result<(Lanes<f64, W>, Convergence)> {
-        let (mut levels, control) = (vec![[0.0; W]; sources.len()], self.equations.control);
-        ties.balance(&sources, &mut levels, control)?;
-        ties.add_flows(&levels, &mut sources);
+        let (mut offsets, control) = (vec![[0.0; W]; sources.len()], self.equations.control);
+        weak.balance(&sources, &mut offsets, control)?;
+        weak.add_flows(&offsets, &mut sources);
         let remaining = sources.to_vec();
         let (mut scores, mut convergence) = self.iterate(component, sources, None)?;
-        convergence.converged &= ties.balance(&remaining, &mut scores, control)?;
-        for (scores, level) in scores.iter_mut().zip(levels) {
-            *scores = add_product(*scores, [1.0; W], level);
+        convergence.converged &= weak.balance(&remaining, &mut scores, control)?;
+        for (scores, offset) in scores.iter_mut().zip(offsets) {
+            *scores = add_product(*scores, [1.0; W], offset);
         }
         Ok((scores, convergence))
     }
@@ -182,7 +187,7 @@ impl<'a> Poisson<'a> {
         &self,
         component: &Component,
         mut sources: Lanes<f64, W>,
-        patience: Option<usize>,
+        step_budget: Option<usize>,
     ) -> Result<(Lanes<f64, W>, Convergence)> {
         let scales: Vec<f64> = component
             .nodes
@@ -204,14 +209,21 @@ impl<'a> Poisson<'a> {
         let mut iteration =
             self.equations
                 .iteration(component.nodes, &component.coupling, PLAIN_STEP);
-        iteration.max_iterations = patience.unwrap_or(iteration.max_iterations);
-        let excess = |iterate: &Iterate<W>| self.excess(iterate, &scales);
+        iteration.max_iterations = step_budget.unwrap_or(iteration.max_iterations);
+        let error_ratio = |iterate: &Iterate<W>| self.error_ratio(iterate, &scales);
         let (nodes, ground) = (component.nodes, self.ground(component.nodes));
         let exit = |node| f64::from(Some(node) == ground);
-        let mut found = chains::solve(&self.equations, &iteration, nodes, exit, &sources, &excess)?;
-        // At the limit of rounding, a tolerance that was only a little too fine counts as met.
+        let mut found = chains::solve(
+            &self.equations,
+            &iteration,
+            nodes,
+            exit,
+            &sources,
+            &error_ratio,
+        )?;
+        // At the limit of precision, a tolerance that was only slightly too strict counts as met.
         let converged = found.stop == Stop::Satisfied
-            || (found.stop == Stop::Rounding && excess(&found) < 100.0);
+            || (found.stop == Stop::Rounding && error_ratio(&found) < 100.0);
         for (row, scale) in found.solution.iter_mut().zip(scales) {
             *row = row.map(|score| (score * scale * unit).clamp(-HUGE, HUGE));
         }
@@ -225,9 +237,9 @@ impl<'a> Poisson<'a> {
         ))
     }
 
-    /// By what factor the worst estimated error exceeds the tolerance. Scores pass through zero,
-    /// so an error is measured against the median score where that is larger than the node's own.
-    fn excess<const W: usize>(&self, iterate: &Iterate<W>, scales: &[f64]) -> f64 {
+    /// The ratio of the worst estimated error to the tolerance. Scores pass through zero, so an
+    /// error is relative to the larger of the node's score and the median score.
+    fn error_ratio<const W: usize>(&self, iterate: &Iterate<W>, scales: &[f64]) -> f64 {
         let size = |row: usize| magnitude(&iterate.solution[row]) * scales[row];
         let mut sample: Vec<f64> = (0..scales.len())
             .step_by(scales.len().div_ceil(SAMPLE))
@@ -247,7 +259,8 @@ impl<'a> Poisson<'a> {
         worst / self.equations.options.residual_goal(iterate.iterations)
     }
 
-    /// The scores are free up to a constant, so the heaviest node is tied to zero.
+    /// The scores are determined only up to a constant, so the node with the largest degree is
+    /// grounded.
     fn ground(&self, nodes: &[u32]) -> Option<u32> {
         let scales = nodes.iter().map(|&node| (node, self.scale(node)));
         scales

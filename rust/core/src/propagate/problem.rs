@@ -1,9 +1,11 @@
-//! What is asked of a propagation, and what comes back.
+//! The inputs, options and result of a propagation.
 
-use crate::linalg::InstructionSet;
+use crate::simd::InstructionSet;
 use crate::{Convergence, Error, Result};
 
-/// Residuals cannot be told from rounding errors much below this share of a score.
+/// The number of single-precision values in one cache line.
+pub(super) const MAX_LANES: usize = 16;
+/// Relative residuals much below this cannot be distinguished from rounding errors.
 const FINEST_RESIDUAL: f64 = 2e-13;
 
 /// The linear system to solve.
@@ -15,16 +17,17 @@ pub enum Method<'a> {
         /// leaves it unlabelled. `None` fixes them all.
         mu: Option<&'a [f64]>,
     },
-    /// (I - alpha S) F = Y. A node with no edge to follow has the largest weight for its degree.
+    /// (I - alpha S) F = Y. A node without outgoing edges uses the largest weight as its degree.
     Spreading {
-        /// The share that a node takes from its neighbours, strictly between 0 and 1.
+        /// The fraction of its score that a node takes from its neighbours, strictly between 0 and
+        /// 1.
         alpha: f64,
     },
     /// L F = Y - mean(Y) in each component, with the weights divided by the largest.
     Poisson,
 }
 
-/// The labelled nodes and what they hold.
+/// The labelled nodes and their targets.
 #[derive(Debug, Clone, Copy)]
 pub struct Labels<'a> {
     /// Distinct nodes.
@@ -42,34 +45,37 @@ pub struct Labels<'a> {
 pub enum Solver {
     /// Conjugate gradients, unless the graph is directed.
     Auto,
-    /// Conjugate gradients. Small systems that are too ill-conditioned for them are eliminated.
+    /// Conjugate gradients. Small systems that are too ill-conditioned for them are solved by
+    /// elimination.
     ConjugateGradients,
     /// The plain fixed-point iteration.
     Iterate,
 }
 
-/// How closely to solve.
+/// The solver's options.
 #[derive(Debug, Clone, Copy)]
 pub struct Options {
     /// The iteration to use.
     pub solver: Solver,
-    /// The estimated error that any one node may have: as a share of the sum of its scores, of
-    /// half the range of the given values, or of a typical Poisson score.
+    /// The largest estimated error allowed at any node. It is relative to the sum of the node's
+    /// scores, to half the range of the given values, or to the median Poisson score.
     pub tolerance: f64,
-    /// The most iterations of one solve. Each block of columns has its own, as have far nodes.
+    /// The maximum number of iterations per solve. Each block of columns is a separate solve, and
+    /// so are distant nodes.
     pub max_iterations: usize,
-    /// The vector instructions to use; all give the same bits.
+    /// The instruction set to use. All sets give identical results.
     pub simd: InstructionSet,
 }
 
 /// A value for every node and column.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Solution {
-    /// One row per node, and zeros for an unreached one. The scores of the clamp and of spreading
-    /// sum to 1. Poisson's are signed, and minus infinity for a class that the component lacks.
+    /// One row per node, with zeros for an unreached node. The scores of clamping and spreading sum
+    /// to 1. Poisson scores are signed, and are minus infinity for a class that the component
+    /// lacks.
     pub values: Vec<f64>,
-    /// For the clamp and spreading, the logarithm of the total weight that each node averages over.
-    /// It tells how strongly the labels reach a node, where the scores themselves would underflow.
+    /// For clamping and spreading, the logarithm of the total weight that each node averages over.
+    /// It measures how strongly the labels reach a node, even where the scores would underflow.
     pub levels: Vec<f64>,
     /// Whether a path leads from each node to a labelled one.
     pub reached: Vec<bool>,
@@ -127,7 +133,7 @@ impl Solution {
         })
     }
 
-    /// Counts one more solve.
+    /// Records the convergence of one more solve.
     pub(super) fn record(&mut self, solve: Convergence) {
         self.convergence.iterations = self.convergence.iterations.max(solve.iterations);
         self.convergence.converged &= solve.converged;

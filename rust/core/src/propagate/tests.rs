@@ -3,8 +3,8 @@ use proptest::prelude::*;
 use super::*;
 use crate::Control;
 use crate::graph::{Csr, symmetrize};
-use crate::linalg::InstructionSet;
 use crate::rng::Rng;
+use crate::simd::InstructionSet;
 
 const CLAMP: Method = Method::Clamp { mu: None };
 const METHODS: [Method; 3] = [CLAMP, Method::Spreading { alpha: 0.9 }, Method::Poisson];
@@ -65,7 +65,8 @@ fn between_ends(graph: &Csr, method: Method) -> Vec<f64> {
     found.values
 }
 
-/// The published system with the first `n_labels` nodes labelled, solved by Gauss and Jordan.
+/// Solves the published system by Gauss-Jordan elimination, with the first `n_labels` nodes
+/// labelled.
 fn dense_solution(graph: &Csr, method: Method, n_labels: usize) -> Vec<f64> {
     let n = graph.n_nodes();
     let degrees: Vec<f64> = (0..n)
@@ -89,7 +90,7 @@ fn dense_solution(graph: &Csr, method: Method, n_labels: usize) -> Vec<f64> {
             };
         }
         if method == Method::Poisson {
-            // Adding the constraint to every row makes the system regular.
+            // Adding the constraint to every row makes the system non-singular.
             row.iter_mut()
                 .zip(&degrees)
                 .for_each(|(cell, degree)| *cell += degree);
@@ -234,9 +235,9 @@ fn far_nodes_take_the_class_of_the_nearer_end() {
 #[test]
 fn the_clamp_divides_a_path_by_its_resistances() {
     let rng = &mut Rng::new(3);
-    let wild: Vec<f64> = (0..300).map(|_| 1e-250_f64.powf(rng.uniform())).collect();
+    let extreme: Vec<f64> = (0..300).map(|_| 1e-250_f64.powf(rng.uniform())).collect();
     let hanging = [1e-80, 1.0, 1.0, 3e-80];
-    for weights in [&[1e-200; 199][..], &[1e200; 3999], &hanging, &wild] {
+    for weights in [&[1e-200; 199][..], &[1e200; 3999], &hanging, &extreme] {
         let resistance = |edges: usize| weights[..edges].iter().map(|w| w.recip()).sum::<f64>();
         let shares = (0..=weights.len()).map(|node| resistance(node) / resistance(weights.len()));
         let expected: Vec<f64> = shares.flat_map(|share| [1.0 - share, share]).collect();
@@ -244,7 +245,7 @@ fn the_clamp_divides_a_path_by_its_resistances() {
     }
 }
 
-/// A ring with chords, from which hang a long tail, a long loop and a random tree.
+/// A ring with chords, to which a long path, a long cycle and a random tree are attached.
 fn ring_with_chains(n_ring: usize, rng: &mut Rng) -> Csr {
     let edges = graph(n_ring + 400, |node| {
         let targets = match node.checked_sub(n_ring) {

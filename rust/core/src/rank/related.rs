@@ -1,38 +1,25 @@
-//! The `k` nodes of highest personalised PageRank, for each of many sources.
+//! The `k` nodes with the highest personalised PageRank, for each of many sources.
 //!
-//! The threshold of the push falls until it is small beside the k-th score, so the work follows
-//! what is asked and not the size of the graph. Each source has one thread, so threads change no bit.
+//! The push threshold is lowered until it is small relative to the k-th score, so the work depends
+//! on `k` and the tolerance rather than on the size of the graph. One thread handles each source,
+//! so the result does not depend on the threads.
 
 use rayon::prelude::*;
 
-use super::push::Pusher;
+pub use super::push::Options;
+use super::push::{Pusher, Walk};
 use crate::graph::Csr;
 use crate::{Control, Error, Result};
 
-/// The node of the places that are left when fewer than `k` can be reached.
+/// Marks the unused entries when fewer than `k` nodes can be reached.
 pub const NONE: u32 = u32::MAX;
-/// Early scores are too low, so the threshold follows them by no more than this factor at a time.
+/// Early scores are too low, so the threshold falls by at most this factor at a time.
 const STEEPEST_FALL: f64 = 4.0;
 const LOWEST_THRESHOLD: f64 = 1e-300;
-/// This many times `k` nodes get a second look.
-const CONTENDERS: usize = 3;
-/// Each task fills a working space as large as the graph.
+/// This many times `k` candidates are rescored at the end.
+const CANDIDATES_PER_RESULT: usize = 3;
+/// Each task allocates scratch space as large as the graph.
 const TASKS_PER_THREAD: usize = 4;
-
-/// The walk, and when to stop.
-#[derive(Debug, Clone, Copy)]
-pub struct Options {
-    /// The nodes wanted for each source.
-    pub k: usize,
-    /// The chance of following an edge rather than returning to the source, below 1.
-    pub damping: f64,
-    /// The residual that a node may keep for each of its edges, as a share of the k-th score.
-    pub tolerance: f64,
-    /// A push moves this many times the residual: 1, or up to below 2 in an undirected graph.
-    pub relaxation: f64,
-    /// In an undirected graph, the share of the walkers about to reach a node that count as its own.
-    pub lingering: f64,
-}
 
 /// One of a source's best nodes.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -41,11 +28,12 @@ pub struct Entry {
     pub node: u32,
     /// Its personalised PageRank.
     pub score: f64,
-    /// The exact score is no further away than this, rounding aside.
+    /// A bound on the error of the score, apart from rounding.
     pub error: f64,
 }
 
-/// `k` entries for each source, best first, without the source. A dead end leads to the source.
+/// Returns `k` entries for each source, best first and excluding the source. The walk returns from
+/// a dangling node to the source.
 pub fn related(
     graph: &Csr,
     directed: bool,
@@ -72,12 +60,12 @@ pub fn related(
         let mut pusher = Pusher::new(&walk, options);
         for (&source, row) in sources.iter().zip(rows.chunks_mut(k)) {
             pusher.start(source);
-            let contenders = search(&mut pusher, options, control)?;
-            for (place, entry) in row
+            let candidates = search(&mut pusher, options, control)?;
+            for (position, entry) in row
                 .iter_mut()
-                .zip(walk.finish(&pusher, &contenders, options))
+                .zip(walk.finish(&pusher, &candidates, options))
             {
-                *place = entry;
+                *position = entry;
             }
             control.advance(1)?;
         }
@@ -92,13 +80,13 @@ fn search(pusher: &mut Pusher, options: &Options, control: &Control) -> Result<V
     let mut threshold = options.tolerance / (STEEPEST_FALL * options.k as f64);
     loop {
         pusher.push_down_to(threshold.max(LOWEST_THRESHOLD), control)?;
-        let best = best_seen(pusher, CONTENDERS * options.k);
+        let best = best_seen(pusher, CANDIDATES_PER_RESULT * options.k);
         let last = best.iter().take(options.k).next_back();
         let wanted = last.map_or(1.0, |&(score, _)| options.tolerance * score);
         if threshold <= wanted.max(LOWEST_THRESHOLD) {
             return Ok(best);
         }
-        // A little lower than needed, as the score may yet fall.
+        // Aim slightly lower than needed, because the score may still fall.
         threshold = (0.95 * wanted).max(threshold / STEEPEST_FALL);
     }
 }
@@ -106,13 +94,13 @@ fn search(pusher: &mut Pusher, options: &Options, control: &Control) -> Result<V
 /// The `count` highest scores so far and their nodes, best first, without the source.
 fn best_seen(pusher: &Pusher, count: usize) -> Vec<(f64, u32)> {
     let order = |a: &(f64, u32), b: &(f64, u32)| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1));
-    let (mut best, mut bar) = (Vec::new(), f64::NEG_INFINITY);
+    let (mut best, mut cutoff) = (Vec::new(), f64::NEG_INFINITY);
     for &node in &pusher.seen()[1..] {
         let score = pusher.score(node as usize);
-        if score >= bar {
+        if score >= cutoff {
             best.push((score, node));
             if best.len() == 2 * count {
-                bar = best.select_nth_unstable_by(count - 1, order).1.0;
+                cutoff = best.select_nth_unstable_by(count - 1, order).1.0;
                 best.truncate(count);
             }
         }
@@ -122,50 +110,14 @@ fn best_seen(pusher: &Pusher, count: usize) -> Vec<(f64, u32)> {
     best
 }
 
-/// What all sources share.
-pub(super) struct Walk<'a> {
-    pub graph: &'a Csr,
-    /// The chance of taking each edge, unless the graph has no weights.
-    pub chances: Option<Vec<f64>>,
-    /// If the graph is undirected, each node's weight as a multiple of the `largest` edge's.
-    strengths: Option<Vec<f64>>,
-    largest: f64,
-}
-
-impl<'a> Walk<'a> {
-    fn new(graph: &'a Csr, directed: bool) -> Self {
-        let (nodes, largest) = (0..graph.n_nodes(), graph.max_weight());
-        let chances = graph.weights().map(|weights| {
-            let of_row = |node: usize| {
-                let row = &weights[graph.span(node)];
-                let unit = row.iter().copied().fold(0.0, f64::max);
-                let sum: f64 = row.iter().map(|weight| weight / unit).sum();
-                row.iter().map(move |weight| weight / unit / sum)
-            };
-            nodes.clone().flat_map(of_row).collect()
-        });
-        let strength = |node: usize| {
-            let row = graph.row(node);
-            let sum = |weights: &[f64]| weights.iter().map(|weight| weight / largest).sum();
-            row.weights
-                .map_or(row.targets.len() as f64, sum)
-                .max(f64::MIN_POSITIVE)
-        };
-        let strengths = (!directed).then(|| nodes.map(strength).collect());
-        Self {
-            graph,
-            chances,
-            strengths,
-            largest,
-        }
-    }
-
-    /// The final scores of `contenders`, best first.
+impl Walk<'_> {
+    /// Computes the final scores of `candidates`, best first.
     ///
-    /// No score lacks more than all residuals together. An undirected walk is reversible, so a
-    /// node also lacks no more than its strength times the highest residual per strength. What it
-    /// lacks most is about to arrive from its neighbours, and is counted in.
-    fn finish(&self, pusher: &Pusher, contenders: &[(f64, u32)], options: &Options) -> Vec<Entry> {
+    /// No score is too low by more than the sum of all residuals. An undirected walk is reversible,
+    /// so a node's error is also at most its strength times the largest ratio of residual to
+    /// strength. Most of the missing mass is about to arrive from its neighbours, and is added to
+    /// the score.
+    fn finish(&self, pusher: &Pusher, candidates: &[(f64, u32)], options: &Options) -> Vec<Entry> {
         let (mut total, mut densest) = (0.0, 0.0_f64);
         for &node in pusher.seen() {
             let residual = pusher.residual(node as usize).abs();
@@ -181,7 +133,7 @@ impl<'a> Walk<'a> {
                 };
                 let arriving: f64 = self.graph.row(node as usize).iter().map(from).sum();
                 (
-                    options.lingering * arriving,
+                    options.incoming_share * arriving,
                     total.min(densest * strengths[node as usize]),
                 )
             });
@@ -191,7 +143,7 @@ impl<'a> Walk<'a> {
                 error: options.damping * (lacking + added.abs()),
             }
         };
-        let mut entries: Vec<_> = contenders
+        let mut entries: Vec<_> = candidates
             .iter()
             .map(entry)
             .filter(|entry| entry.score > 0.0)
@@ -207,7 +159,7 @@ fn validate(graph: &Csr, directed: bool, sources: &[u32], options: &Options) -> 
         damping,
         tolerance,
         relaxation,
-        lingering,
+        incoming_share,
     } = options;
     let converges = relaxation == 1.0 || (!directed && (1.0..2.0).contains(&relaxation));
     let rules = [
@@ -235,7 +187,7 @@ fn validate(graph: &Csr, directed: bool, sources: &[u32], options: &Options) -> 
             "must be 1, or from 1 to below 2 if undirected",
         ),
         (
-            (0.0..=1.0).contains(&lingering),
+            (0.0..=1.0).contains(&incoming_share),
             "lingering",
             "must be from 0 to 1",
         ),
@@ -255,7 +207,7 @@ mod tests {
         damping: 0.5,
         tolerance: 1e-6,
         relaxation: 1.0,
-        lingering: 0.5,
+        incoming_share: 0.5,
     };
 
     fn assert_scores(found: &[Entry], expected: [(u32, f64); 3]) {
@@ -266,7 +218,7 @@ mod tests {
     }
 
     #[test]
-    fn a_dead_end_leads_back_and_unreached_places_stay_empty() {
+    fn a_dangling_node_returns_to_the_source_and_unused_entries_stay_empty() {
         let path = Csr::new(vec![0, 1, 2, 2, 2], vec![1, 2], None).unwrap();
         let found = related(&path, true, &[0, 3], &OPTIONS, &Control::default()).unwrap();
         assert_scores(&found[..3], [(1, 2.0 / 7.0), (2, 1.0 / 7.0), (NONE, 0.0)]);
@@ -274,7 +226,7 @@ mod tests {
     }
 
     #[test]
-    fn the_leaves_of_a_star_share_by_weight() {
+    fn the_leaves_of_a_star_score_in_proportion_to_weight() {
         let weights = Some(vec![1.0, 3.0, 1.0, 3.0]);
         let star = Csr::new(vec![0, 2, 3, 4], vec![1, 2, 0, 0], weights).unwrap();
         let options = Options {

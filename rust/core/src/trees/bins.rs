@@ -35,7 +35,8 @@ impl Column {
         Self { bin_of_row, ranges }
     }
 
-    /// A value that is at least all of the bin `below`, and less than all of the bin `above`.
+    /// Returns a threshold that is at least every value in the bin `below`, and less than every
+    /// value in the bin `above`.
     pub fn between(&self, below: usize, above: usize) -> f32 {
         let (low, high) = (self.ranges[below].1, self.ranges[above].0);
         let middle = low / 2.0 + high / 2.0;

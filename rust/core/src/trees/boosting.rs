@@ -3,74 +3,74 @@
 //! Splits are chosen by least squares on the residuals, and leaves take a Newton step.
 
 use super::bins::binned;
-use super::grow::{Grower, Shape, Weighted};
-use super::{Examples, Fitted, Trees};
+use super::grow::{TreeBuilder, TreeOptions, Weighted};
+use super::{Fitted, TrainingSet, Trees};
 use crate::rng::Rng;
 use crate::{Control, Error, Result};
 
-/// The share of the rows that each tree sees.
+/// The fraction of the rows that each tree is fitted to.
 const SUBSAMPLE: f64 = 0.8;
 
-/// What the sums of the trees mean.
+/// The loss function, which determines what the predictions mean.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Loss {
-    /// Values.
+    /// Squared error, for regression.
     Squared,
-    /// The logits of classes, of which a row has one.
+    /// Multinomial log loss. The predictions are the logits of mutually exclusive classes.
     Softmax,
-    /// The logits of tags, each on its own.
+    /// Binary log loss. The predictions are the logits of independent tags.
     Logistic,
 }
 
 /// The options of [`boost`].
 #[derive(Debug, Clone, Copy)]
-pub struct Boosting {
+pub struct BoostingOptions {
     /// What is minimised.
     pub loss: Loss,
     /// The number of trees.
     pub n_rounds: usize,
-    /// The share of its Newton step that each takes.
-    pub rate: f32,
-    /// The most splits between a root and a leaf.
+    /// The fraction of its Newton step that each tree takes.
+    pub learning_rate: f32,
+    /// The maximum depth of a tree.
     pub depth: usize,
-    /// How many features each split tries.
-    pub n_tries: usize,
-    /// The fewest rows in a leaf.
-    pub min_rows: usize,
-    /// Added to the curvature of each leaf.
+    /// The number of features that each split considers.
+    pub max_features: usize,
+    /// The minimum number of rows in a leaf.
+    pub min_samples_leaf: usize,
+    /// The L2 penalty, which is added to the Hessian of each leaf.
     pub penalty: f32,
-    /// Fixes every random choice.
+    /// The seed for all random choices.
     pub seed: u64,
 }
 
-/// Trees whose sum is to be added to `start`, which has a score for each output.
+/// Fits trees whose predictions are added to `start`, which holds an initial score for each output.
 pub fn boost(
-    examples: &Examples,
+    examples: &TrainingSet,
     start: &[f64],
-    options: &Boosting,
+    options: &BoostingOptions,
     control: &Control,
 ) -> Result<Fitted> {
     examples.validate()?;
     let (n_rows, n_features, n_outputs) = (
         examples.n_rows(),
-        examples.chances.len(),
+        examples.feature_weights.len(),
         examples.n_outputs,
     );
-    if start.len() != n_outputs || options.n_tries == 0 || options.n_rounds > 100_000 {
+    if start.len() != n_outputs || options.max_features == 0 || options.n_rounds > 100_000 {
         return Err(Error::invalid(
             "boosting",
             "needs a start for each output, a feature to try, and at most 100,000 rounds",
         ));
     }
     let columns = binned(examples.features, n_features);
-    let shape = Shape {
+    let tree_options = TreeOptions {
         max_depth: options.depth,
-        min_weight: options.min_rows.max(1) as f32,
+        min_weight: options.min_samples_leaf.max(1) as f32,
         penalty: options.penalty,
-        n_tries: options.n_tries,
+        max_features: options.max_features,
         random_thresholds: false,
     };
-    let mut grower = Grower::new(&columns, examples.chances, n_outputs, shape);
+    let mut builder = TreeBuilder::new(&columns, examples.feature_weights, n_outputs, tree_options);
     let (mut scores, mut trees) = (start.repeat(n_rows), Vec::new());
     let (mut residuals, mut curvatures) =
         (vec![1.0; n_rows * (n_outputs + 1)], vec![1.0; scores.len()]);
@@ -95,13 +95,13 @@ pub fn boost(
             rows: &residuals,
             stride: n_outputs + 1,
         };
-        let tree = grower.grow(&targets, &mut rows, &mut rng, |rows, sums| {
+        let tree = builder.grow(&targets, &mut rows, &mut rng, |rows, sums| {
             for (output, sum) in sums[1..].iter_mut().enumerate() {
                 let curvature: f32 = rows
                     .iter()
                     .map(|&row| curvatures[row as usize * n_outputs + output])
                     .sum();
-                *sum *= options.rate / (curvature + options.penalty);
+                *sum *= options.learning_rate / (curvature + options.penalty);
             }
         });
         tree.view()
@@ -110,12 +110,12 @@ pub fn boost(
     }
     Ok(Fitted {
         trees: Trees::joined(trees),
-        gains: grower.gains,
+        gains: builder.gains,
     })
 }
 
 impl Loss {
-    /// For one row: the target less the prediction, and the loss's curvature.
+    /// Computes one row's residuals (negative gradients) and the diagonal of its Hessian.
     fn derivatives(
         self,
         scores: &[f64],

@@ -1,12 +1,21 @@
-//! Trees in plain arrays, and their prediction.
+//! Trees stored in flat arrays, and their predictions.
 
 use rayon::prelude::*;
 
 use crate::{Control, Error, Result};
 
-/// Rows that walk a tree side by side, so that one's wait for memory hides behind the others.
+/// This many rows traverse a tree together, so that their cache misses overlap.
 const LANES: usize = 8;
 const ROWS_PER_TASK: usize = 256;
+
+/// Trees, and how much each feature's splits lowered the squared error.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Fitted {
+    /// The sum of their leaves is the prediction.
+    pub trees: Trees,
+    /// One for each feature.
+    pub gains: Vec<f64>,
+}
 
 /// All nodes of some trees. A leaf is its own child, and has an infinite threshold.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -15,7 +24,8 @@ pub struct Trees {
     pub roots: Vec<u32>,
     /// The feature that each node tests.
     pub features: Vec<u32>,
-    /// A row goes to the first child if it is at most this, and else to the node after that.
+    /// A row goes to the first child if its feature is at most this, and otherwise to the node
+    /// after that child.
     pub thresholds: Vec<f32>,
     /// Each node's first child.
     pub children: Vec<u32>,

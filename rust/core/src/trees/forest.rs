@@ -3,8 +3,8 @@
 use rayon::prelude::*;
 
 use super::bins::binned;
-use super::grow::{Grower, Shape, Weighted};
-use super::{Examples, Fitted, Trees};
+use super::grow::{TreeBuilder, TreeOptions, Weighted};
+use super::{Fitted, TrainingSet, Trees};
 use crate::rng::Rng;
 use crate::{Control, Error, Result};
 
@@ -13,50 +13,61 @@ const MAX_DEPTH: usize = 64;
 
 /// The options of [`forest`].
 #[derive(Debug, Clone, Copy)]
-pub struct Forest {
+pub struct ForestOptions {
     /// The number of trees.
     pub n_trees: usize,
-    /// How many features each split tries.
-    pub n_tries: usize,
-    /// The fewest rows in a leaf.
-    pub min_rows: usize,
-    /// Random thresholds on all rows, rather than the best ones on a bootstrap sample.
+    /// The number of features that each split considers.
+    pub max_features: usize,
+    /// The minimum number of rows in a leaf.
+    pub min_samples_leaf: usize,
+    /// Whether to use random thresholds on all rows (extra trees), instead of the best thresholds
+    /// on a bootstrap sample.
     pub extra: bool,
-    /// Fixes every random choice.
+    /// The seed for all random choices.
     pub seed: u64,
 }
 
-/// Trees whose sum is the mean of their leaves' targets.
-pub fn forest(examples: &Examples, options: &Forest, control: &Control) -> Result<Fitted> {
+/// Fits a forest. The leaf values are scaled so that their sum over the trees is the mean
+/// prediction.
+pub fn forest(
+    examples: &TrainingSet,
+    options: &ForestOptions,
+    control: &Control,
+) -> Result<Fitted> {
     examples.validate()?;
-    if !(1..=100_000).contains(&options.n_trees) || options.n_tries == 0 {
+    if !(1..=100_000).contains(&options.n_trees) || options.max_features == 0 {
         return Err(Error::invalid(
             "a forest",
             "needs from 1 to 100,000 trees, and a feature to try",
         ));
     }
-    let columns = binned(examples.features, examples.chances.len());
-    let shape = Shape {
+    let columns = binned(examples.features, examples.feature_weights.len());
+    let tree_options = TreeOptions {
         max_depth: MAX_DEPTH,
-        min_weight: options.min_rows.max(1) as f32,
+        min_weight: options.min_samples_leaf.max(1) as f32,
         penalty: 0.0,
-        n_tries: options.n_tries,
+        max_features: options.max_features,
         random_thresholds: options.extra,
     };
     let numbers: Vec<u64> = (0..options.n_trees as u64).collect();
     let parts = numbers.par_chunks(TREES_PER_TASK).map(|numbers| {
-        let mut grower = Grower::new(&columns, examples.chances, examples.n_outputs, shape);
+        let mut builder = TreeBuilder::new(
+            &columns,
+            examples.feature_weights,
+            examples.n_outputs,
+            tree_options,
+        );
         let trees = numbers.iter().map(|&number| {
             control.check()?;
             Ok(grow(
-                &mut grower,
+                &mut builder,
                 examples,
                 options,
                 &mut Rng::keyed(options.seed, 0, number),
             ))
         });
         let trees = Trees::joined(trees.collect::<Result<Vec<_>>>()?);
-        Ok((trees, grower.gains))
+        Ok((trees, builder.gains))
     });
     let (trees, parts): (Vec<_>, Vec<_>) = parts.collect::<Result<Vec<_>>>()?.into_iter().unzip();
     let gains = (0..columns.len()).map(|feature| parts.iter().map(|gains| gains[feature]).sum());
@@ -66,7 +77,12 @@ pub fn forest(examples: &Examples, options: &Forest, control: &Control) -> Resul
     })
 }
 
-fn grow(grower: &mut Grower, examples: &Examples, options: &Forest, rng: &mut Rng) -> Trees {
+fn grow(
+    builder: &mut TreeBuilder,
+    examples: &TrainingSet,
+    options: &ForestOptions,
+    rng: &mut Rng,
+) -> Trees {
     let n_rows = examples.n_rows();
     let mut counts = vec![f32::from(options.extra); n_rows];
     for _ in 0..if options.extra { 0 } else { n_rows } {
@@ -87,7 +103,7 @@ fn grow(grower: &mut Grower, examples: &Examples, options: &Forest, rng: &mut Rn
     let mut rows: Vec<u32> = (0..n_rows as u32)
         .filter(|&row| counts[row as usize] > 0.0)
         .collect();
-    grower.grow(&targets, &mut rows, rng, |_, sums| {
+    builder.grow(&targets, &mut rows, rng, |_, sums| {
         let weight = sums[0] * options.n_trees as f32;
         sums.iter_mut().for_each(|sum| *sum /= weight);
     })

@@ -8,15 +8,15 @@ use crate::rng::Rng;
 
 /// When to stop splitting, and how to look for a split.
 #[derive(Debug, Clone, Copy)]
-pub struct Shape {
+pub struct TreeOptions {
     pub max_depth: usize,
     /// The least weight of a leaf.
     pub min_weight: f32,
-    /// Added to the weight of each side, which makes small leaves less attractive.
+    /// The L2 penalty, which is added to the weight of each side and discourages small leaves.
     pub penalty: f32,
-    /// How many features that vary are tried at each node.
-    pub n_tries: usize,
-    /// Whether each feature offers one random threshold, rather than its best.
+    /// The number of non-constant features that are considered at each node.
+    pub max_features: usize,
+    /// Whether each feature is tested at one random threshold, instead of its best one.
     pub random_thresholds: bool,
 }
 
@@ -35,11 +35,11 @@ struct Split {
 }
 
 /// The buffers for growing one tree after another on the same features.
-pub struct Grower<'a> {
+pub struct TreeBuilder<'a> {
     columns: &'a [Column],
-    /// The running sum of the features' chances.
+    /// The cumulative sum of the features' sampling weights.
     cumulative: Vec<f64>,
-    shape: Shape,
+    tree_options: TreeOptions,
     /// Sums by bin. It is all zeros between uses, and only the bins that a node has are touched.
     histogram: Vec<f32>,
     left: Vec<f32>,
@@ -47,16 +47,21 @@ pub struct Grower<'a> {
     pub gains: Vec<f64>,
 }
 
-impl<'a> Grower<'a> {
-    pub fn new(columns: &'a [Column], chances: &[f64], n_outputs: usize, shape: Shape) -> Self {
-        let running = |sum: &mut f64, chance: &f64| {
-            *sum += chance;
+impl<'a> TreeBuilder<'a> {
+    pub fn new(
+        columns: &'a [Column],
+        feature_weights: &[f64],
+        n_outputs: usize,
+        tree_options: TreeOptions,
+    ) -> Self {
+        let running = |sum: &mut f64, feature_weight: &f64| {
+            *sum += feature_weight;
             Some(*sum)
         };
         Self {
             columns,
-            cumulative: chances.iter().scan(0.0, running).collect(),
-            shape,
+            cumulative: feature_weights.iter().scan(0.0, running).collect(),
+            tree_options,
             histogram: vec![0.0; MAX_BINS * (n_outputs + 1)],
             left: vec![0.0; n_outputs + 1],
             total: vec![0.0; n_outputs + 1],
@@ -64,7 +69,7 @@ impl<'a> Grower<'a> {
         }
     }
 
-    /// The tree for `rows`. `leaf` turns a leaf's rows and their sums into its value by output.
+    /// Grows a tree on `rows`. `leaf` converts the sums of a leaf's rows to its output values.
     pub fn grow(
         &mut self,
         targets: &Weighted,
@@ -80,7 +85,7 @@ impl<'a> Grower<'a> {
         while let Some((rows, depth)) = waiting.pop_front() {
             let node = tree.children.len();
             let is_pure = self.sum_up(targets, rows);
-            let may_split = !is_pure && depth < self.shape.max_depth;
+            let may_split = !is_pure && depth < self.tree_options.max_depth;
             if let Some(split) = may_split
                 .then(|| self.best_split(targets, rows, rng))
                 .flatten()
@@ -126,13 +131,18 @@ impl<'a> Grower<'a> {
     }
 
     fn best_split(&mut self, targets: &Weighted, rows: &[u32], rng: &mut Rng) -> Option<Split> {
-        let (n_features, n_tries) = (self.columns.len(), self.shape.n_tries);
+        let (n_features, max_features) = (self.columns.len(), self.tree_options.max_features);
         let (mut best, mut n_tried): (Option<Split>, usize) = (None, 0);
-        // Features are drawn by their chances. If few of those vary, all are taken in turn.
-        let n_draws = if n_tries < n_features { 4 * n_tries } else { 0 };
+        // Features are drawn by their sampling weights. If the draws give no split, all features
+        // are tried in turn.
+        let n_draws = if max_features < n_features {
+            4 * max_features
+        } else {
+            0
+        };
         let first = rng.below(n_features);
         for attempt in 0..n_draws + n_features {
-            if n_tried == n_tries || (attempt >= n_draws && n_draws > 0 && best.is_some()) {
+            if n_tried == max_features || (attempt >= n_draws && n_draws > 0 && best.is_some()) {
                 break;
             }
             let feature = if attempt < n_draws {
@@ -171,7 +181,7 @@ impl<'a> Grower<'a> {
             return None;
         }
         self.left.fill(0.0);
-        if self.shape.random_thresholds {
+        if self.tree_options.random_thresholds {
             let (low, high) = (column.ranges[lowest].1, column.ranges[highest].0);
             let share = rng.uniform() as f32;
             let drawn = (low * (1.0 - share) + high * share).clamp(low, high.next_down());
@@ -218,10 +228,11 @@ impl<'a> Grower<'a> {
         })
     }
 
-    /// What `left` and the rest of `total` explain, if each is heavy enough for a leaf.
+    /// The score of splitting into `left` and the rest of `total`, or `None` if either side is too
+    /// light for a leaf.
     fn score_of_sides(&self) -> Option<f32> {
         let (left, right) = (self.left[0], self.total[0] - self.left[0]);
-        if left.min(right) < self.shape.min_weight {
+        if left.min(right) < self.tree_options.min_weight {
             return None;
         }
         let (mut on_left, mut on_right) = (0.0, 0.0);
@@ -229,11 +240,14 @@ impl<'a> Grower<'a> {
             on_left += own * own;
             on_right += (all - own) * (all - own);
         }
-        Some(on_left / (left + self.shape.penalty) + on_right / (right + self.shape.penalty))
+        Some(
+            on_left / (left + self.tree_options.penalty)
+                + on_right / (right + self.tree_options.penalty),
+        )
     }
 
     fn score(&self, sums: &[f32]) -> f32 {
-        sums[1..].iter().map(|sum| sum * sum).sum::<f32>() / (sums[0] + self.shape.penalty)
+        sums[1..].iter().map(|sum| sum * sum).sum::<f32>() / (sums[0] + self.tree_options.penalty)
     }
 }
 
@@ -249,7 +263,7 @@ fn add(sums: &mut [f32], row: &[f32]) {
         .for_each(|(sum, value)| *sum += value);
 }
 
-/// The set bits, rising.
+/// Yields the indices of the set bits in ascending order.
 fn bins(mut present: [u64; MAX_BINS / 64]) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
         let word = present.iter().position(|&bits| bits != 0)?;
@@ -270,9 +284,9 @@ fn partition<'r>(
     last_bin: usize,
 ) -> (&'r mut [u32], &'r mut [u32]) {
     let mut n_left = 0;
-    for place in 0..rows.len() {
-        let goes_left = column.bin_of_row[rows[place] as usize] as usize <= last_bin;
-        rows.swap(place, n_left);
+    for position in 0..rows.len() {
+        let goes_left = column.bin_of_row[rows[position] as usize] as usize <= last_bin;
+        rows.swap(position, n_left);
         n_left += usize::from(goes_left);
     }
     rows.split_at_mut(n_left)

@@ -2,10 +2,10 @@ use super::*;
 use crate::Control;
 use crate::rng::Rng;
 
-const FOREST: Forest = Forest {
+const FOREST: ForestOptions = ForestOptions {
     n_trees: 20,
-    n_tries: 2,
-    min_rows: 1,
+    max_features: 2,
+    min_samples_leaf: 1,
     extra: true,
     seed: 0,
 };
@@ -21,12 +21,12 @@ fn step(n_rows: usize) -> (Vec<f32>, Vec<f32>) {
     (features, targets)
 }
 
-fn examples<'a>((features, targets): &'a (Vec<f32>, Vec<f32>)) -> Examples<'a> {
-    Examples {
+fn examples<'a>((features, targets): &'a (Vec<f32>, Vec<f32>)) -> TrainingSet<'a> {
+    TrainingSet {
         features,
         targets,
         n_outputs: 1,
-        chances: &[1.0; 3],
+        feature_weights: &[1.0; 3],
     }
 }
 
@@ -39,7 +39,7 @@ fn predicted(fitted: &Fitted, features: &[f32]) -> Vec<f64> {
 }
 
 #[test]
-fn full_trees_on_all_rows_give_back_their_targets() {
+fn fully_grown_trees_reproduce_their_targets() {
     // The larger set has more values than bins.
     for data in [step(101), step(1000)] {
         let fitted = forest(&examples(&data), &FOREST, &Control::default()).unwrap();
@@ -51,8 +51,8 @@ fn full_trees_on_all_rows_give_back_their_targets() {
 
 #[test]
 fn the_best_split_has_all_the_gain() {
-    let options = Forest {
-        n_tries: 3,
+    let options = ForestOptions {
+        max_features: 3,
         extra: false,
         ..FOREST
     };
@@ -67,13 +67,13 @@ fn each_round_of_boosting_removes_its_rate_of_the_error() {
         [0.0, 0.0, 0.0, 0.0, 1.0, 0.0].repeat(20),
         [0.0, 1.0].repeat(20),
     );
-    let options = Boosting {
+    let options = BoostingOptions {
         loss: Loss::Squared,
         n_rounds: 3,
-        rate: 0.5,
+        learning_rate: 0.5,
         depth: 1,
-        n_tries: 3,
-        min_rows: 1,
+        max_features: 3,
+        min_samples_leaf: 1,
         penalty: 0.0,
         seed: 0,
     };

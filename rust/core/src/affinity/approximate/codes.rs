@@ -1,13 +1,14 @@
-//! Rows rounded to small integers, whose squared distances fit 32 bits.
+//! Rows quantised to small integers (codes), whose squared distances fit in 32 bits.
 //!
-//! Such distances are exact and symmetric, and the rows take a half or a quarter of the memory
+//! These distances are exact and symmetric, and the codes need a half or a quarter of the memory
 //! traffic of `f32`.
 
 use rayon::prelude::*;
 
-use super::products::{Grain, LINE, Table, Tile};
+use super::products::{LINE, Precision, Table, Tile};
 use crate::affinity::Points;
-use crate::linalg::{InstructionSet, Real, prefetch};
+use crate::linalg::Real;
+use crate::simd::{InstructionSet, prefetch};
 use crate::{Control, Result};
 
 const PREFETCHED_LINES: usize = 16;
@@ -16,28 +17,32 @@ const CHUNK: usize = 256;
 pub struct Codes {
     storage: Vec<i16>,
     depth: usize,
-    grain: Grain,
+    precision: Precision,
     norms: Vec<u32>,
-    /// Whether each row lay too far out for its codes to stand for it.
+    /// Whether each row was outside the quantisation range.
     pub clipped: Vec<bool>,
-    /// The length that a difference of 1 stands for.
+    /// The distance in feature space that corresponds to a difference of 1 in the codes.
     pub step: f64,
     pub set: InstructionSet,
 }
 
 impl Codes {
-    /// `encode` writes the codes of a row, and says whether it had to clip them.
+    /// `encode` writes the codes of a row, and returns whether it had to clip them.
     pub fn new<T: Real>(
         points: &Points<T>,
-        (grain, step): (Grain, f64),
+        (precision, step): (Precision, f64),
         control: &Control,
         encode: impl Fn(usize, &mut [i16]) -> bool + Sync,
     ) -> Result<Self> {
-        let per_line = if grain == Grain::Fine { LINE } else { 2 * LINE };
+        let per_line = if precision == Precision::Fine {
+            LINE
+        } else {
+            2 * LINE
+        };
         let mut codes = Self::zeros(
             points.len(),
             points.dimension().div_ceil(per_line),
-            (grain, step),
+            (precision, step),
             points.set,
         );
         let (start, width) = (codes.start(), codes.depth * LINE);
@@ -51,9 +56,9 @@ impl Codes {
             points.set.vectorize(
                 #[inline(always)]
                 || {
-                    for (place, out) in rows.chunks_mut(width).take(norms.len()).enumerate() {
-                        clipped[place] = encode(chunk * CHUNK + place, out);
-                        norms[place] = grain.dot(out, out);
+                    for (position, out) in rows.chunks_mut(width).take(norms.len()).enumerate() {
+                        clipped[position] = encode(chunk * CHUNK + position, out);
+                        norms[position] = precision.dot(out, out);
                     }
                 },
             );
@@ -64,14 +69,19 @@ impl Codes {
 
     /// The given rows, in the given order.
     pub fn reordered(&self, order: &[u32]) -> Self {
-        let mut codes = Self::zeros(order.len(), self.depth, (self.grain, self.step), self.set);
+        let mut codes = Self::zeros(
+            order.len(),
+            self.depth,
+            (self.precision, self.step),
+            self.set,
+        );
         let start = codes.start();
         let rows = codes.storage[start..].par_chunks_mut(self.depth * LINE);
         (rows.zip(order))
             .for_each(|(out, &row)| out.copy_from_slice(self.table().row(row).as_flattened()));
-        for (place, &row) in order.iter().enumerate() {
-            codes.norms[place] = self.norms[row as usize];
-            codes.clipped[place] = self.clipped[row as usize];
+        for (position, &row) in order.iter().enumerate() {
+            codes.norms[position] = self.norms[row as usize];
+            codes.clipped[position] = self.clipped[row as usize];
         }
         codes
     }
@@ -80,12 +90,12 @@ impl Codes {
         self.norms.len()
     }
 
-    /// The squared distance below which rounding may well change which of two rows is nearer.
-    pub fn blur(&self) -> u32 {
+    /// The squared distance below which quantisation error is likely to reorder neighbours.
+    pub fn noise_floor(&self) -> u32 {
         (1024 + 4 * self.depth * LINE) as u32
     }
 
-    /// Starts to fetch a row; the processor follows on by itself in a long one.
+    /// Prefetches the start of a row. The hardware prefetcher loads the rest of a long row.
     #[inline(always)]
     pub fn prefetch(&self, row: u32) {
         for line in 0..self.depth.min(PREFETCHED_LINES) {
@@ -94,7 +104,7 @@ impl Codes {
         prefetch(&self.norms, row as usize);
     }
 
-    /// Fills a tile of `out` with squared distances for each four of `right`.
+    /// Fills one tile of `out` with squared distances for each group of four rows in `right`.
     #[inline(always)]
     pub fn distances(&self, left: [u32; 4], right: &[[u32; 4]], out: &mut [Tile]) {
         self.table().multiply(self.set, left, right, out);
@@ -115,13 +125,13 @@ impl Codes {
     fn zeros(
         n_rows: usize,
         depth: usize,
-        (grain, step): (Grain, f64),
+        (precision, step): (Precision, f64),
         set: InstructionSet,
     ) -> Self {
         Self {
             storage: vec![0; (n_rows * depth + 1) * LINE],
             depth,
-            grain,
+            precision,
             norms: vec![0; n_rows],
             clipped: vec![false; n_rows],
             step,
@@ -135,19 +145,19 @@ impl Codes {
         Table {
             lines,
             depth: self.depth,
-            grain: self.grain,
+            precision: self.precision,
         }
     }
 
-    /// Where the first whole cache line starts.
+    /// The offset of the first cache-aligned word.
     #[inline(always)]
     fn start(&self) -> usize {
         (self.storage.as_ptr() as usize).wrapping_neg() / size_of::<i16>() % LINE
     }
 }
 
-/// Up to four `rows`, filled up with the last.
+/// Takes up to four `rows`, and pads them by repeating the last.
 #[inline(always)]
-pub fn four(rows: &[u32]) -> [u32; 4] {
+pub fn pad_to_four(rows: &[u32]) -> [u32; 4] {
     std::array::from_fn(|lane| rows[lane.min(rows.len() - 1)])
 }

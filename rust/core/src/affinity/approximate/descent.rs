@@ -1,52 +1,80 @@
-//! How hard to search: lists are seeded from trees, improved in rounds, and made longer for as
-//! long as the probes miss too many neighbours and the budget lasts.
+//! The outer loop of NN-descent. It initialises the lists from random trees, improves them in
+//! rounds, and lengthens them while the estimated recall is too low and the budget lasts.
 
 use rayon::prelude::*;
 
-use super::Search;
 use super::codes::Codes;
 use super::entry::LANES;
 use super::lists::{Lists, Scratch};
-use super::probes::Probes;
-use super::round::descend;
-use super::tree::{Planter, Tree};
+use super::local_join::descend;
+use super::recall::RecallSample;
+use super::tree::{Tree, TreeBuilder};
 use crate::rng::Rng;
 use crate::{Control, Result};
 
 pub const LEAF_SIZE: usize = 128;
-/// Larger leaves find the first four in five neighbours for less than a round does.
+/// Up to a recall of about 0.8, larger leaves are cheaper than another round.
 const ROUGH_LEAF_SIZE: usize = 256;
-/// In a rough search only the first `k` of each list meet, or this many.
+/// A rough search joins only the first `k` entries of each list, but at least this many.
 const FEWEST_LINKS: usize = 10;
 const TREES: usize = 6;
-/// From this recall of settled lists, slightly longer ones will do.
-const CLOSE: f64 = 0.975;
-/// Lists have settled once a round finds less than this share of what was missing.
+/// If the lists converge at this recall or above, slightly longer lists are enough.
+const NEAR_TARGET_RECALL: f64 = 0.975;
+/// The lists have converged once a round finds less than this fraction of the missing neighbours.
 const MIN_GAIN: f64 = 0.15;
-/// Below this recall of settled lists, the rows have too little structure for a cheap search.
-const POOR: f64 = 0.9;
-/// Lists grow to at most this many entries beyond the first width.
+/// If the lists converge below this recall, the data has too little structure for a cheap search.
+const POOR_RECALL: f64 = 0.9;
+/// Lists grow by at most this many entries.
 const MAX_GROWTH: usize = 32;
-/// The pairs per row after which no round starts, over the square of the greatest width.
+/// No new round starts after `BUDGET * max_width^2` comparisons per row.
 const BUDGET: usize = 6;
+
+/// The options of the optimisation.
+#[derive(Debug, Clone, Copy)]
+pub struct SearchOptions {
+    /// The seed for the trees and the recall sample.
+    pub seed: u64,
+    /// Whether to fall back to exact search when the recall is poor, instead of lengthening the
+    /// lists.
+    pub exact_if_hard: bool,
+    /// At this estimated recall, restarting with longer lists is not worthwhile.
+    pub enough: f64,
+    /// The search stops at this estimated recall.
+    pub target: f64,
+    /// Whether to optimise for a low target recall, and to accept distance errors of up to 1%.
+    pub is_rough: bool,
+}
+
+impl Default for SearchOptions {
+    fn default() -> Self {
+        Self {
+            seed: 0,
+            exact_if_hard: false,
+            enough: 0.993,
+            target: 0.996,
+            is_rough: false,
+        }
+    }
+}
 
 pub struct Descent<'a> {
     pub codes: &'a Codes,
-    pub probes: &'a Probes,
+    pub probes: &'a RecallSample,
     pub k: usize,
     pub control: &'a Control<'a>,
 }
 
-/// The length of the lists that a search for `k` neighbours starts with.
+/// The initial list length in a search for `k` neighbours.
 pub fn first_width(k: usize) -> usize {
     (k + k / 4).max(k + 6).max(16).next_multiple_of(LANES)
 }
 
 impl Descent<'_> {
-    /// Full lists and their sampled recall; nothing if it is poor and the search may give up.
-    pub fn run(&self, search: Search, rng: &mut Rng) -> Result<Option<(Lists, f64)>> {
+    /// Returns the lists and their estimated recall, or `None` if the recall is poor and exact
+    /// search is allowed.
+    pub fn run(&self, search: SearchOptions, rng: &mut Rng) -> Result<Option<(Lists, f64)>> {
         let n_rows = self.codes.len();
-        let mut lists = Lists::vacant(n_rows, first_width(self.k));
+        let mut lists = Lists::empty(n_rows, first_width(self.k));
         let max_width = lists.width + MAX_GROWTH;
         let mut budget = BUDGET * max_width * max_width * n_rows;
         let (leaf_size, mut links) = match search.is_rough {
@@ -76,15 +104,15 @@ impl Descent<'_> {
             if recall >= search.target {
                 return Ok(Some((lists, recall)));
             }
-            if recall < POOR.min(search.enough) && search.exact_if_hard {
+            if recall < POOR_RECALL.min(search.enough) && search.exact_if_hard {
                 return Ok(None);
             }
             if recall >= search.enough || lists.width == max_width {
                 return Ok(Some((lists, recall)));
             }
-            let growth = if recall < POOR {
+            let growth = if recall < POOR_RECALL {
                 MAX_GROWTH
-            } else if recall >= CLOSE {
+            } else if recall >= NEAR_TARGET_RECALL {
                 LANES
             } else {
                 MAX_GROWTH / 2
@@ -98,7 +126,8 @@ impl Descent<'_> {
         }
     }
 
-    /// Joins runs of adjacent rows, which fills every list, and then the leaves of new trees.
+    /// Initialises the lists. Joining runs of consecutive rows fills every list, and joining the
+    /// leaves of random trees improves them.
     fn seed(&self, lists: &mut Lists, leaf_size: usize, rng: &mut Rng) -> Result<()> {
         let (codes, control, n_rows) = (self.codes, self.control, self.codes.len());
         let run_length = (lists.width + 1).max(LEAF_SIZE / 2);
@@ -114,7 +143,7 @@ impl Descent<'_> {
         let run = |start: usize| &all[start.min(n_rows - run_length)..][..run_length];
         join_all((0..n_rows).step_by(run_length).map(run).collect())?;
         for _ in 0..TREES {
-            let tree = plant(codes, leaf_size, rng, control)?;
+            let tree = build_tree(codes, leaf_size, rng, control)?;
             let leaves = tree.leaves().into_iter();
             join_all(leaves.flat_map(|leaf| leaf.chunks(leaf_size)).collect())?;
         }
@@ -122,12 +151,17 @@ impl Descent<'_> {
     }
 }
 
-pub fn plant(codes: &Codes, leaf_size: usize, rng: &mut Rng, control: &Control) -> Result<Tree> {
-    let planter = Planter {
+pub fn build_tree(
+    codes: &Codes,
+    leaf_size: usize,
+    rng: &mut Rng,
+    control: &Control,
+) -> Result<Tree> {
+    let builder = TreeBuilder {
         codes,
         leaf_size,
-        referee: None,
+        exact_chooser: None,
         control,
     };
-    planter.plant(rng.bits())
+    builder.build_tree(rng.bits())
 }

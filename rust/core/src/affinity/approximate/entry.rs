@@ -1,17 +1,17 @@
-//! The entries of a list, and how new ones get in.
+//! The entries of a neighbour list, and their sorted insertion.
 
-use crate::linalg::InstructionSet;
+use crate::simd::InstructionSet;
 
-/// Lists are a whole number of vectors of this many entries.
+/// The length of a list is a multiple of this many entries, which fill one SIMD vector.
 pub const LANES: usize = 8;
 
-/// A squared distance of codes, a row, and a last bit that is set once the row has been joined
-/// with the rest of the list. Entries order as neighbours do.
+/// Packs a squared code distance, a row, and an "old" flag in the lowest bit, which is set once the
+/// row has taken part in a local join. Entries sort by distance and then by row.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Entry(u64);
 
 impl Entry {
-    pub const VACANT: Self = Self(u64::MAX);
+    pub const EMPTY: Self = Self(u64::MAX);
 
     #[inline(always)]
     pub fn new(squared: u32, row: u32) -> Self {
@@ -29,30 +29,30 @@ impl Entry {
     }
 
     #[inline(always)]
-    pub fn is_fresh(self) -> bool {
+    pub fn is_new(self) -> bool {
         self.0 & 1 == 0
     }
 
     #[inline(always)]
-    pub fn aged(self) -> Self {
+    pub fn marked_old(self) -> Self {
         Self(self.0 | 1)
     }
 }
 
-/// Puts a fresh entry into a sorted list, unless it is there already or beats nobody.
+/// Inserts a new entry into a sorted list, unless it is already there or is worse than all others.
 #[inline(always)]
 pub fn insert(list: &mut [Entry], entry: Entry) {
-    let place = list.iter().map(|&other| usize::from(other < entry)).sum();
+    let position = list.iter().map(|&other| usize::from(other < entry)).sum();
     if list
-        .get(place)
-        .is_some_and(|&next: &Entry| next > entry.aged())
+        .get(position)
+        .is_some_and(|&next: &Entry| next > entry.marked_old())
     {
-        list.copy_within(place..list.len() - 1, place + 1);
-        list[place] = entry;
+        list.copy_within(position..list.len() - 1, position + 1);
+        list[position] = entry;
     }
 }
 
-/// As [`insert`] for each of `entries`, which are distinct.
+/// Calls [`insert`] for each of `entries`, which must be distinct.
 #[inline(always)]
 pub fn insert_all(set: InstructionSet, list: &mut [Entry], entries: &[Entry]) {
     match (set.name(), list.len()) {
@@ -66,8 +66,8 @@ pub fn insert_all(set: InstructionSet, list: &mut [Entry], entries: &[Entry]) {
     }
 }
 
-/// Whether an entry is new, and where it goes, cannot be predicted. So the list stays in
-/// registers, and each entry passes through it without a branch.
+/// Whether and where an entry is inserted is unpredictable, so these versions keep the list in
+/// registers and insert without branches.
 #[cfg(target_arch = "x86_64")]
 mod x86 {
     use std::arch::x86_64::*;
@@ -96,21 +96,21 @@ mod x86 {
         }
         for entry in entries {
             let flipped = |entry: Entry| entry.0 as i64 ^ i64::MIN;
-            let (aged, mut listed) = (
-                _mm256_set1_epi64x(flipped(entry.aged())),
+            let (marked_old, mut listed) = (
+                _mm256_set1_epi64x(flipped(entry.marked_old())),
                 _mm256_setzero_si256(),
             );
             for &vector in &vectors {
                 listed = _mm256_or_si256(
                     listed,
-                    _mm256_cmpeq_epi64(_mm256_or_si256(vector, one), aged),
+                    _mm256_cmpeq_epi64(_mm256_or_si256(vector, one), marked_old),
                 );
             }
             let is_new = _mm256_testz_si256(listed, listed) == 1;
             let new = flipped(std::hint::select_unpredictable(
                 is_new,
                 *entry,
-                Entry::VACANT,
+                Entry::EMPTY,
             ));
             let (new, mut before) = (_mm256_set1_epi64x(new), top);
             for vector in &mut vectors {
@@ -147,14 +147,14 @@ mod x86 {
         for (vector, part) in vectors.iter_mut().zip(&list[..N]) {
             *vector = cast(std::array::from_fn::<u64, LANES, _>(|lane| part[lane].0));
         }
-        // An entry that is looked for in this copy need not wait for the one before it.
+        // Checking for duplicates in this copy avoids a dependency on the previous insertion.
         let at_first = vectors;
         for entry in entries {
-            let (aged, mut listed) = (_mm512_set1_epi64(entry.aged().0 as i64), 0);
+            let (marked_old, mut listed) = (_mm512_set1_epi64(entry.marked_old().0 as i64), 0);
             for vector in at_first {
-                listed |= _mm512_cmpeq_epi64_mask(_mm512_or_si512(vector, one), aged);
+                listed |= _mm512_cmpeq_epi64_mask(_mm512_or_si512(vector, one), marked_old);
             }
-            let new = std::hint::select_unpredictable(listed == 0, *entry, Entry::VACANT);
+            let new = std::hint::select_unpredictable(listed == 0, *entry, Entry::EMPTY);
             let (new, mut before) = (_mm512_set1_epi64(new.0 as i64), _mm512_setzero_si512());
             for vector in &mut vectors {
                 let shifted = _mm512_alignr_epi64::<7>(*vector, before);

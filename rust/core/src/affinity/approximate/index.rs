@@ -1,14 +1,15 @@
-//! Neighbours of new rows: a tree leads each to a few likely places, and a walk does the rest.
+//! Neighbour search for new rows. A routing tree finds starting nodes, and a beam search on the
+//! neighbour graph continues from them.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use rayon::prelude::*;
 
-use super::copies::with_copies;
-use super::rounding::fine_codes;
-use super::tree::{Node, Planter};
-use super::walk::Walker;
+use super::beam_search::BeamSearch;
+use super::duplicates::with_duplicates;
+use super::quantize::fine_codes;
+use super::tree::{Node, TreeBuilder};
 use crate::affinity::neighbors::check_k;
 use crate::affinity::{Neighbors, Points};
 use crate::graph::Csr;
@@ -16,48 +17,53 @@ use crate::linalg::Real;
 use crate::{Control, Error, Result};
 
 const LEAF_SIZE: usize = 48;
-/// Starts in several leaves reach clusters that the graph does not connect.
+/// Starting from several leaves reaches clusters that the graph does not connect.
 const LEAVES_PER_QUERY: usize = 6;
-/// A walk keeps this many nodes beyond twice those that are wanted.
+/// The beam width is `2 * k` plus this.
 const SPARE_WIDTH: usize = 44;
 
-/// A part of a tree: its pivot, 1 if it is a leaf, and the start and end of its children among
-/// the branches or, for a leaf, of its members in the order.
+/// A tree node: its pivot, 1 if it is a leaf, and a start and an end. These delimit its children in
+/// `branches` or, for a leaf, its rows in `order`.
 pub type Branch = [u32; 4];
 
-/// A tree over some rows, in plain arrays.
+/// A routing tree over some rows, stored in flat arrays.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Signposts {
-    /// The root first.
+pub struct RoutingTree {
+    /// The tree's nodes, starting with the root.
     pub branches: Vec<Branch>,
-    /// The rows, leaf after leaf.
+    /// The rows, grouped by leaf.
     pub order: Vec<u32>,
-    /// The largest magnitude of a feature.
-    pub peak: f64,
+    /// The largest absolute feature value.
+    pub max_abs: f64,
 }
 
-/// The tree that an [`Index`] over `points` needs.
-pub fn signposts<T: Real>(points: &Points<T>, seed: u64, control: &Control) -> Result<Signposts> {
+/// Builds the routing tree for an [`Index`] over `points`.
+pub fn routing_tree<T: Real>(
+    points: &Points<T>,
+    seed: u64,
+    control: &Control,
+) -> Result<RoutingTree> {
     if points.is_empty() {
         return Err(Error::invalid("X", "has no rows to index"));
     }
-    // New rows are led by direct distances, so the tree must follow those where codes fail.
-    let referee = |row: u32, pivots: &[u32]| {
+    // Queries are routed by exact distances, so the tree uses those wherever codes are too
+    // inaccurate.
+    let exact_chooser = |row: u32, pivots: &[u32]| {
         let own = points.row(row as usize);
-        let key = |&place: &usize| {
+        let key = |&position: &usize| {
             points
-                .squared_distance(pivots[place] as usize, own)
+                .squared_distance(pivots[position] as usize, own)
                 .to_bits()
         };
         (0..pivots.len()).min_by_key(key).unwrap_or(0)
     };
-    let planter = Planter {
+    let builder = TreeBuilder {
         codes: &fine_codes(points, control)?,
         leaf_size: LEAF_SIZE,
-        referee: Some(&referee),
+        exact_chooser: Some(&exact_chooser),
         control,
     };
-    let tree = planter.plant(seed)?;
+    let tree = builder.build_tree(seed)?;
     let mut queue: Vec<(&Node, usize)> = vec![(&tree.root, 0)];
     let mut branches = Vec::new();
     while let Some(&(node, mut start)) = queue.get(branches.len()) {
@@ -78,35 +84,36 @@ pub fn signposts<T: Real>(points: &Points<T>, seed: u64, control: &Control) -> R
             start += child.size;
         }
     }
-    Ok(Signposts {
+    Ok(RoutingTree {
         branches,
         order: tree.order,
-        peak: points.peak(),
+        max_abs: points.max_abs(),
     })
 }
 
-/// All that a search for new rows reads. It only borrows, so making one costs nothing.
+/// The data that a search for new rows needs. It is only borrowed, so creating an index is free.
 pub struct Index<'a, T> {
-    /// All rows, as they were when the signposts were made.
+    /// All rows, unchanged since the routing tree was built.
     pub values: &'a [T],
     /// Their number of columns.
     pub dimension: usize,
     /// The row of each node.
     pub rows: &'a [u32],
-    /// For each row the next that equals it, or `u32::MAX`. Empty if copies are not wanted.
+    /// For each row, the next identical row or `u32::MAX`. It is empty if duplicates should not be
+    /// returned.
     pub next_copies: &'a [u32],
     /// The neighbour graph of the nodes.
     pub links: &'a Csr,
-    /// As in the nodes' [`Signposts`].
+    /// The field of the same name in the [`RoutingTree`] of the nodes.
     pub branches: &'a [Branch],
-    /// As in the nodes' [`Signposts`].
+    /// The field of the same name in the [`RoutingTree`] of the nodes.
     pub order: &'a [u32],
-    /// As in the nodes' [`Signposts`].
-    pub peak: f64,
+    /// The field of the same name in the [`RoutingTree`] of the nodes.
+    pub max_abs: f64,
 }
 
 impl<T: Real> Index<'_, T> {
-    /// Nearly the `k` nearest rows to each of `queries`. No query affects another's answer.
+    /// Finds the approximate `k` nearest rows to each of `queries`. The queries are independent.
     pub fn search<U: Real>(
         &self,
         queries: &Points<U>,
@@ -121,28 +128,28 @@ impl<T: Real> Index<'_, T> {
             ));
         }
         check_k(k, n_nodes.max(self.next_copies.len()))?;
-        let points =
-            &Points::checked_before(self.values, self.dimension, self.peak).beside(queries)?;
+        let points = &Points::from_validated(self.values, self.dimension, self.max_abs)
+            .on_common_scale(queries)?;
         let (mut indices, mut distances) =
             (vec![0; queries.len() * k], vec![0.0; queries.len() * k]);
         control.begin("finding neighbours", queries.len());
-        let walker = || Walker::new(points, Some(self.rows), self.links, 2 * k + SPARE_WIDTH);
+        let searcher = || BeamSearch::new(points, Some(self.rows), self.links, 2 * k + SPARE_WIDTH);
         let lists = indices
             .par_chunks_mut(k)
             .zip(distances.par_chunks_mut(k))
             .enumerate();
-        lists.try_for_each_init(walker, |walker, (query, (indices, distances))| {
+        lists.try_for_each_init(searcher, |searcher, (query, (indices, distances))| {
             let target = queries.row(query);
             let starts = points.set.vectorize(
                 #[inline(always)]
                 || self.starts(points, target, k),
             );
-            walker.restart();
-            walker.walk(&starts, target);
-            let best = walker
+            searcher.restart();
+            searcher.walk(&starts, target);
+            let best = searcher
                 .best()
                 .map(|(squared, node)| (squared, self.rows[node as usize]));
-            for (slot, (squared, row)) in with_copies(best, self.next_copies, k)
+            for (slot, (squared, row)) in with_duplicates(best, self.next_copies, k)
                 .into_iter()
                 .enumerate()
             {
@@ -157,19 +164,19 @@ impl<T: Real> Index<'_, T> {
         })
     }
 
-    /// Whether every position is in range, and children and copies lie ahead, so that no search
-    /// runs in a circle.
+    /// Checks that every index is in range, and that links to children and duplicates point
+    /// forwards, so that every search terminates.
     fn is_coherent(&self) -> bool {
         let n_nodes = self.rows.len();
         let n_rows = self.values.len().checked_div(self.dimension).unwrap_or(0);
         let are_below = |all: &[u32], end| all.iter().max().is_some_and(|&x| (x as usize) < end);
-        let is_branch = |(place, branch): (usize, &Branch)| {
+        let is_branch = |(position, branch): (usize, &Branch)| {
             let [pivot, is_leaf, first, end] = branch.map(|field| field as usize);
             let span_fits = match is_leaf {
                 1 => end <= n_nodes,
-                _ => place < first && end <= self.branches.len(),
+                _ => position < first && end <= self.branches.len(),
             };
-            span_fits && first <= end && (place == 0 || pivot < n_nodes)
+            span_fits && first <= end && (position == 0 || pivot < n_nodes)
         };
         let is_copy = |(row, &next): (usize, &u32)| {
             next == u32::MAX || (row + 1..n_rows).contains(&(next as usize))
@@ -183,12 +190,12 @@ impl<T: Real> Index<'_, T> {
             && self.next_copies.iter().enumerate().all(is_copy)
     }
 
-    /// At least `count` nodes, if there are as many: those of the target's own leaf, and of the
-    /// leaves that it missed most narrowly.
+    /// Returns at least `count` starting nodes, if that many exist. They come from the target's own
+    /// leaf and from the leaves that it missed most narrowly.
     #[inline(always)]
     fn starts<U: Real>(&self, points: &Points<T>, target: &[U], count: usize) -> Vec<u32> {
         let (mut starts, mut gaps, mut n_leaves) = (Vec::new(), Vec::new(), 0);
-        // Detours are never negative, so their bits order as they do.
+        // Detours are never negative, so their bit patterns sort in the same order.
         let mut open = BinaryHeap::from([Reverse((0_u64, 0_u32))]);
         while let Some(Reverse((detour, branch))) = open.pop() {
             let [_, is_leaf, first, end] = self.branches[branch as usize];

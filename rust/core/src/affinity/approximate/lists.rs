@@ -1,7 +1,7 @@
-//! Each row's best neighbours so far, and the join that improves them.
+//! Each row's current neighbour list, and the local join that improves the lists.
 //!
-//! A list holds the best of all that it was ever offered, whatever the order of the offers. That
-//! makes the search reproducible although threads share the lists.
+//! A list keeps the best candidates it was offered, in whatever order they arrive. The search is
+//! therefore reproducible although threads share the lists.
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -11,18 +11,18 @@ use rayon::prelude::*;
 use super::codes::Codes;
 use super::entry::{Entry, insert_all};
 use super::products::{Tile, at_most};
-use crate::linalg::{InstructionSet, prefetch};
+use crate::simd::{InstructionSet, prefetch};
 use crate::{Control, Result};
 
-/// Sorted lists of `width` entries, one after another.
+/// Sorted lists of `width` entries, stored contiguously.
 pub struct Lists {
     pub entries: Vec<Entry>,
     pub width: usize,
 }
 
 impl Lists {
-    pub fn vacant(n_rows: usize, width: usize) -> Self {
-        let entries = rayon::iter::repeat_n(Entry::VACANT, n_rows * width).collect();
+    pub fn empty(n_rows: usize, width: usize) -> Self {
+        let entries = rayon::iter::repeat_n(Entry::EMPTY, n_rows * width).collect();
         Self { entries, width }
     }
 
@@ -31,9 +31,9 @@ impl Lists {
         &self.entries[row * self.width..][..self.width]
     }
 
-    /// Longer lists of the same pairs, each offered afresh to both of its rows.
+    /// Returns longer lists with the same pairs. Each pair is inserted as new for both of its rows.
     pub fn widened(&self, width: usize, set: InstructionSet, control: &Control) -> Result<Self> {
-        let mut wide = Self::vacant(self.entries.len() / self.width, width);
+        let mut wide = Self::empty(self.entries.len() / self.width, width);
         let shared = wide.share();
         let lists = self.entries.par_chunks(self.width).enumerate();
         lists.try_for_each(|(row, list)| {
@@ -64,19 +64,20 @@ impl Lists {
 /// Lists that any thread may add to.
 pub struct Shared<'a> {
     slots: Vec<Slot<'a>>,
-    /// Empty, and where the lists start, so that one can be prefetched without its lock.
+    /// An empty slice at the start of the lists, which allows prefetching a list without locking
+    /// it.
     start: &'a [Entry],
     width: usize,
 }
 
 #[repr(align(32))]
 struct Slot<'a> {
-    /// The last entry's square. A stale value is too large, which costs time only.
+    /// The squared distance of the last entry. A stale value is too large, which only costs time.
     limit: AtomicU32,
     list: Mutex<&'a mut [Entry]>,
 }
 
-/// What a join needs, kept from one to the next.
+/// Buffers that are reused between joins.
 #[derive(Default)]
 pub struct Scratch {
     members: Vec<u32>,
@@ -90,16 +91,17 @@ pub struct Scratch {
 const ABOVE_DIAGONAL: u32 = 0b0111_0011_0001_0000;
 
 impl Shared<'_> {
-    /// Offers each of the first `n_fresh` of the distinct `rows` to all later ones, and those to it.
-    pub fn join(&self, codes: &Codes, rows: &[u32], n_fresh: usize, scratch: &mut Scratch) {
-        if n_fresh == 0 || rows.len() < 2 {
+    /// Compares each of the first `n_new` of `rows` with all later ones, and updates the lists of
+    /// both. The rows must be distinct.
+    pub fn join(&self, codes: &Codes, rows: &[u32], n_new: usize, scratch: &mut Scratch) {
+        if n_new == 0 || rows.len() < 2 {
             return;
         }
         codes.set.vectorize(
             #[inline(always)]
             || {
                 self.gather(codes, rows, scratch);
-                for strip in 0..n_fresh.div_ceil(4) {
+                for strip in 0..n_new.div_ceil(4) {
                     scratch.compare(codes, strip, rows.len());
                 }
                 let offers = scratch.offers.chunks(scratch.members.len());
@@ -116,8 +118,8 @@ impl Shared<'_> {
     fn gather(&self, codes: &Codes, rows: &[u32], scratch: &mut Scratch) {
         for &row in rows {
             prefetch(&self.slots, row as usize);
-            for place in [0, self.width / 2, self.width - 1] {
-                prefetch(self.start, row as usize * self.width + place);
+            for position in [0, self.width / 2, self.width - 1] {
+                prefetch(self.start, row as usize * self.width + position);
             }
             codes.prefetch(row);
         }
@@ -131,7 +133,7 @@ impl Shared<'_> {
         scratch.counts.clear();
         scratch.counts.resize(size, 0);
         if scratch.offers.len() < size * size {
-            scratch.offers.resize(size * size, Entry::VACANT);
+            scratch.offers.resize(size * size, Entry::EMPTY);
             scratch.tiles.resize(size / 4, [0; 16]);
         }
     }
@@ -146,14 +148,15 @@ impl Shared<'_> {
 }
 
 impl Scratch {
-    /// Notes which pairs of one strip of four members with the later ones are worth offering.
+    /// Compares one strip of four members with the later members, and records the pairs that could
+    /// enter a list.
     #[inline(always)]
     fn compare(&mut self, codes: &Codes, strip: usize, n_members: usize) {
         let (fours, _) = self.members.as_chunks::<4>();
         let (limits, _) = self.limits.as_flattened().as_chunks::<16>();
         codes.distances(fours[strip], &fours[strip..], &mut self.tiles);
         let ours: Tile = std::array::from_fn(|lane| limits[strip][lane % 4 * 4]);
-        // As slices, these stay in registers while offers are written.
+        // Local slices let the compiler keep the pointers in registers during the writes.
         let (offers, counts, size) = (&mut self.offers[..], &mut self.counts[..], 4 * fours.len());
         for (block, tile) in (strip..fours.len()).zip(&self.tiles) {
             let to_left = at_most(codes.set, tile, &ours);

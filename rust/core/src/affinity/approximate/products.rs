@@ -1,39 +1,39 @@
-//! Products of four rows of small integers with many others, four at a time.
+//! Dot products of quantised rows, in tiles of four by four.
 //!
-//! The sums are exact, so every instruction set gives the same ones. The compiler does not find
-//! the paired multiply-add of x86 in a blocked loop, which is why those versions are spelt out.
+//! The sums are exact, so every instruction set gives the same result. The compiler does not emit
+//! x86's pairwise multiply-add in a blocked loop, so those versions use intrinsics.
 
 use bytemuck::cast_slice;
 
-use crate::linalg::InstructionSet;
+use crate::simd::InstructionSet;
 
 /// The 16-bit words in a cache line.
 pub const LINE: usize = 32;
 
 pub type Line = [i16; LINE];
 
-/// What a word holds.
+/// What a 16-bit word holds.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Grain {
+pub enum Precision {
     /// One signed code.
     Fine,
     /// Two codes from 0 to 127, which are the same as signed and as unsigned bytes.
     Coarse,
 }
 
-/// Rows of `depth` lines each.
+/// Rows of `depth` cache lines each.
 #[derive(Clone, Copy)]
 pub struct Table<'a> {
     pub lines: &'a [Line],
     pub depth: usize,
-    pub grain: Grain,
+    pub precision: Precision,
 }
 
 /// `tile[4 * r + l]` belongs to right row `r` and left row `l`.
 pub type Tile = [u32; 16];
 
-impl Grain {
-    /// The product of two rows, modulo 2^32.
+impl Precision {
+    /// The dot product of two rows, modulo 2^32.
     #[inline(always)]
     pub fn dot(self, first: &[i16], second: &[i16]) -> u32 {
         #[inline(always)]
@@ -54,7 +54,7 @@ impl<'a> Table<'a> {
         &self.lines[row as usize * self.depth..][..self.depth]
     }
 
-    /// Fills a tile of `out` for each four of `right`.
+    /// Fills one tile of `out` for each group of four rows in `right`.
     #[inline]
     pub fn multiply(
         self,
@@ -75,23 +75,24 @@ impl<'a> Table<'a> {
             // SAFETY: as above.
             #[cfg(target_arch = "x86_64")]
             "avx2" => unsafe { x86::avx2(self, left, right, out) },
-            _ => self.multiply_plainly(left, right, out),
+            _ => self.multiply_scalar(left, right, out),
         }
     }
 
-    fn multiply_plainly(self, left: [u32; 4], right: &[[u32; 4]], out: &mut [Tile]) {
+    fn multiply_scalar(self, left: [u32; 4], right: &[[u32; 4]], out: &mut [Tile]) {
         for (right, tile) in right.iter().zip(out) {
             for (lane, product) in tile.iter_mut().enumerate() {
                 let first = self.row(left[lane % 4]).as_flattened();
                 *product = self
-                    .grain
+                    .precision
                     .dot(first, self.row(right[lane / 4]).as_flattened());
             }
         }
     }
 }
 
-/// A bit for each lane that is within its limit. The compiler finds no vector code for this either.
+/// Returns a mask of the lanes that are within their limits. The compiler does not vectorise this
+/// itself.
 #[inline(always)]
 pub fn at_most(set: InstructionSet, tile: &Tile, limits: &Tile) -> u32 {
     match set.name() {
@@ -113,7 +114,7 @@ mod x86 {
 
     use bytemuck::cast;
 
-    use super::{Grain, Line, Table, Tile};
+    use super::{Line, Precision, Table, Tile};
 
     #[inline(always)]
     fn rows<'a>(table: Table<'a>, [a, b, c, d]: [u32; 4]) -> [&'a [Line]; 4] {
@@ -139,11 +140,11 @@ mod x86 {
 
     #[target_feature(enable = "avx512f,avx512bw,avx512vnni")]
     pub fn vnni(table: Table, left: [u32; 4], right: &[[u32; 4]], out: &mut [Tile]) {
-        match table.grain {
-            Grain::Fine => by_512(table, left, right, out, |sum, a, b| {
+        match table.precision {
+            Precision::Fine => by_512(table, left, right, out, |sum, a, b| {
                 _mm512_dpwssd_epi32(sum, a, b)
             }),
-            Grain::Coarse => by_512(table, left, right, out, |sum, a, b| {
+            Precision::Coarse => by_512(table, left, right, out, |sum, a, b| {
                 _mm512_dpbusd_epi32(sum, a, b)
             }),
         }
@@ -151,11 +152,11 @@ mod x86 {
 
     #[target_feature(enable = "avx512f,avx512bw")]
     pub fn avx512(table: Table, left: [u32; 4], right: &[[u32; 4]], out: &mut [Tile]) {
-        match table.grain {
-            Grain::Fine => by_512(table, left, right, out, |sum, a, b| {
+        match table.precision {
+            Precision::Fine => by_512(table, left, right, out, |sum, a, b| {
                 _mm512_add_epi32(sum, _mm512_madd_epi16(a, b))
             }),
-            Grain::Coarse => by_512(table, left, right, out, |sum, a, b| {
+            Precision::Coarse => by_512(table, left, right, out, |sum, a, b| {
                 let pairs = _mm512_maddubs_epi16(a, b);
                 _mm512_add_epi32(sum, _mm512_madd_epi16(pairs, _mm512_set1_epi16(1)))
             }),
@@ -164,12 +165,13 @@ mod x86 {
 
     #[target_feature(enable = "avx2")]
     pub fn avx2(table: Table, left: [u32; 4], right: &[[u32; 4]], out: &mut [Tile]) {
-        match table.grain {
-            Grain::Fine => by_256(table, left, right, out, 0, |[a, b], [c, d]| {
+        match table.precision {
+            Precision::Fine => by_256(table, left, right, out, 0, |[a, b], [c, d]| {
                 _mm256_add_epi32(_mm256_madd_epi16(a, c), _mm256_madd_epi16(b, d))
             }),
-            // Four products fit 16 bits only unsigned, so they are widened with 2^15 taken off.
-            Grain::Coarse => by_256(table, left, right, out, 1 << 16, |[a, b], [c, d]| {
+            // A sum of four products fits in 16 bits only if unsigned, so 2^15 is subtracted before
+            // widening.
+            Precision::Coarse => by_256(table, left, right, out, 1 << 16, |[a, b], [c, d]| {
                 let sums = _mm256_add_epi16(_mm256_maddubs_epi16(c, a), _mm256_maddubs_epi16(d, b));
                 let lowered = _mm256_xor_si256(sums, _mm256_set1_epi16(i16::MIN));
                 _mm256_madd_epi16(lowered, _mm256_set1_epi16(1))
@@ -212,7 +214,7 @@ mod x86 {
         }
     }
 
-    /// Each lane of `products` of two lines falls short by `shortfall`.
+    /// Each lane that `products` returns for two cache lines is too small by `shortfall`.
     #[target_feature(enable = "avx2")]
     fn by_256(
         table: Table,
@@ -225,7 +227,7 @@ mod x86 {
         let left = rows(table, left);
         let start = _mm256_set1_epi32(shortfall.wrapping_mul(table.depth as i32));
         for (&right, tile) in right.iter().zip(out) {
-            // Half a tile is summed up at a time.
+            // Half a tile is accumulated at a time.
             let right = rows(table, right);
             for (right, out) in right
                 .as_chunks::<2>()
@@ -260,7 +262,7 @@ mod tests {
     use crate::rng::Rng;
 
     #[test]
-    fn every_instruction_set_compares_without_a_sign() {
+    fn every_instruction_set_compares_unsigned() {
         let tile = std::array::from_fn(|lane| (lane as u32) << 28);
         for set in InstructionSet::available() {
             assert_eq!(at_most(set, &tile, &[9 << 28; 16]), (1 << 10) - 1);
@@ -270,18 +272,18 @@ mod tests {
 
     #[test]
     fn every_instruction_set_gives_the_products() {
-        for (grain, mask) in [(Grain::Fine, -1), (Grain::Coarse, 0x7f7f)] {
+        for (precision, mask) in [(Precision::Fine, -1), (Precision::Coarse, 0x7f7f)] {
             let mut rng = Rng::new(0);
             let mut line = || std::array::from_fn(|_| rng.bits() as i16 & mask);
             let lines: Vec<Line> = (0..30).map(|_| line()).collect();
             let table = Table {
                 lines: &lines,
                 depth: 3,
-                grain,
+                precision,
             };
             let (left, right) = ([9, 0, 4, 2], [[1, 2, 3, 4], [8, 8, 7, 5]]);
             let mut expected = [[0; 16]; 2];
-            table.multiply_plainly(left, &right, &mut expected);
+            table.multiply_scalar(left, &right, &mut expected);
             for set in InstructionSet::available() {
                 let mut found = [[0; 16]; 2];
                 table.multiply(set, left, &right, &mut found);

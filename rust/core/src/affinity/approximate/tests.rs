@@ -1,12 +1,13 @@
 //! The approximate search against brute force.
 
 use super::*;
-use crate::Error;
+use crate::affinity::Points;
 use crate::affinity::testing::{by_brute_force, lattice, low_rank};
-use crate::linalg::InstructionSet;
+use crate::simd::InstructionSet;
+use crate::{Control, Error};
 
 fn search(points: &Points<f32>, k: usize) -> Approximation {
-    approximate_neighbors(points, k, Search::default(), &Control::default()).unwrap()
+    approximate_neighbors(points, k, SearchOptions::default(), &Control::default()).unwrap()
 }
 
 #[test]
@@ -39,6 +40,6 @@ fn a_cancelled_search_stops() {
     let (values, control) = (low_rank(2500, 12, 3), Control::default());
     control.cancel();
     let points = Points::new(&values, 12).unwrap();
-    let outcome = approximate_neighbors(&points, 5, Search::default(), &control);
+    let outcome = approximate_neighbors(&points, 5, SearchOptions::default(), &control);
     assert_eq!(outcome.err(), Some(Error::Interrupted));
 }

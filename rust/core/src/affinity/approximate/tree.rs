@@ -1,22 +1,22 @@
-//! A random tree that sends each row to the nearest of a few pivots, again and again.
+//! A random tree that recursively assigns each row to the nearest of a few pivots.
 //!
 //! One pass over the rows splits them many ways, where a hyperplane would split them in two.
 
 use rayon::prelude::*;
 
-use super::codes::{Codes, four};
+use super::codes::{Codes, pad_to_four};
 use crate::rng::Rng;
 use crate::{Control, Result};
 
 const MAX_PIVOTS: usize = 16;
-/// Rows that are all equally far apart would otherwise be peeled off a few at a time.
+/// Without a limit, equidistant rows would be split off only a few at a time.
 const MAX_DEPTH: usize = 24;
 const CHUNK: usize = 512;
 
-/// Chooses among the pivots for a row whose codes cannot.
-pub type Referee<'a> = &'a (dyn Fn(u32, &[u32]) -> usize + Sync);
+/// Chooses the nearest pivot by exact distance, for a row whose codes are too inaccurate.
+pub type ExactChooser<'a> = &'a (dyn Fn(u32, &[u32]) -> usize + Sync);
 
-/// A part of the rows: those that are nearer to `pivot` than to the pivots of its siblings.
+/// A tree node, with the rows that are nearer to `pivot` than to the pivots of its siblings.
 pub struct Node {
     pub pivot: u32,
     pub size: usize,
@@ -24,16 +24,17 @@ pub struct Node {
 }
 
 pub struct Tree {
-    /// The rows, leaf after leaf.
+    /// The rows, grouped by leaf.
     pub order: Vec<u32>,
     pub root: Node,
 }
 
-pub struct Planter<'a> {
+pub struct TreeBuilder<'a> {
     pub codes: &'a Codes,
-    /// Parts of up to this many rows are not split. A part that cannot be split stays larger.
+    /// Nodes with at most this many rows are leaves. A larger node that cannot be split is a leaf
+    /// too.
     pub leaf_size: usize,
-    pub referee: Option<Referee<'a>>,
+    pub exact_chooser: Option<ExactChooser<'a>>,
     pub control: &'a Control<'a>,
 }
 
@@ -52,8 +53,8 @@ impl Tree {
     }
 }
 
-impl Planter<'_> {
-    pub fn plant(&self, seed: u64) -> Result<Tree> {
+impl TreeBuilder<'_> {
+    pub fn build_tree(&self, seed: u64) -> Result<Tree> {
         let mut order: Vec<u32> = (0..self.codes.len() as u32).collect();
         let root = self.grow(0, &mut order, seed, 0)?;
         Ok(Tree { order, root })
@@ -103,7 +104,7 @@ impl Planter<'_> {
             for &row in rows.iter().skip(start + 8).take(4) {
                 self.codes.prefetch(row);
             }
-            let left = four(&rows[start..]);
+            let left = pad_to_four(&rows[start..]);
             self.codes.distances(left, fours, &mut tiles);
             let mut nearest = [u64::MAX; 4];
             let (by_pivot, _) = tiles.as_flattened().as_chunks::<4>();
@@ -113,10 +114,12 @@ impl Planter<'_> {
                 }
             }
             for ((choice, nearest), row) in choices.iter_mut().zip(nearest).zip(left) {
-                let is_unsure =
-                    || nearest >> 8 < self.codes.blur().into() || self.codes.clipped[row as usize];
-                *choice = match self.referee {
-                    Some(referee) if is_unsure() => referee(row, pivots) as u8,
+                let is_unsure = || {
+                    nearest >> 8 < self.codes.noise_floor().into()
+                        || self.codes.clipped[row as usize]
+                };
+                *choice = match self.exact_chooser {
+                    Some(exact_chooser) if is_unsure() => exact_chooser(row, pivots) as u8,
                     _ => nearest as u8,
                 };
             }

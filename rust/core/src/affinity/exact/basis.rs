@@ -1,15 +1,16 @@
-//! The coordinates in which the sweep bounds distances from below.
+//! The coordinate system in which the sweep computes lower bounds on distances.
 //!
-//! A distance along some orthonormal directions is at most the whole distance. Real data keeps
-//! most of its spread in a few principal directions, so those rule out most pairs. Poor
-//! directions cost time and never a neighbour, which is why a sample and two steps are enough.
+//! The distance after an orthonormal projection is at most the full distance. Real data has most of
+//! its variance in a few principal directions, so those rule out most pairs. Poor directions only
+//! cost time and never lose a neighbour, so a sample and two power iterations are enough.
 
 use rayon::prelude::*;
 
 use crate::affinity::Points;
 use crate::affinity::frame::{Frame, evenly_spaced};
-use crate::linalg::{InstructionSet, PANEL, Panels, Real};
+use crate::linalg::{PANEL, Panels, Real};
 use crate::rng::Rng;
+use crate::simd::InstructionSet;
 use crate::{Control, Result};
 
 const SAMPLE: usize = 4096;
@@ -18,20 +19,20 @@ const POWER_STEPS: usize = 2;
 /// With fewer queries, finding and applying the directions takes longer than they save.
 const MIN_QUERIES_PER_DIRECTION: usize = 2;
 const TRIAL_QUERIES: usize = 32;
-/// A direct distance costs as much as about a hundred pairs of a tile.
+/// One exact distance costs about as much as a hundred pairs in a tile.
 const MAX_SURVIVING_SHARE: f64 = 0.005;
 
 pub struct Basis {
     frame: Frame,
-    /// Orthonormal rows, the widest first; none for small jobs.
+    /// Orthonormal rows in order of decreasing variance, or `None` for small inputs.
     directions: Option<Panels<f32>>,
-    /// Whether bounds are taken along the directions, or in the features themselves.
+    /// Whether the bounds use these directions, or else the original features.
     rotates: bool,
 }
 
 impl Basis {
     pub fn fit<T: Real>(points: &Points<T>, n_queries: usize, control: &Control) -> Result<Self> {
-        let frame = Frame::centred(points, points.peak().max(1e-300).recip());
+        let frame = Frame::centred(points, points.max_abs().max(1e-300).recip());
         let n_directions = points.dimension().min(MAX_DIRECTIONS);
         let mut basis = Self {
             frame,
@@ -48,12 +49,12 @@ impl Basis {
         Ok(basis)
     }
 
-    /// What a distance in the features is multiplied by in these coordinates.
+    /// The factor that converts a distance in feature space to these coordinates.
     pub fn scale(&self) -> f64 {
         self.frame.scale
     }
 
-    /// The number of coordinates that carry a bound.
+    /// The number of coordinates that the bounds use.
     pub fn depth(&self) -> usize {
         let dimension = self.frame.centre.len();
         if self.rotates {
@@ -70,7 +71,8 @@ impl Basis {
         per_coordinate * (dimension.min(MAX_DIRECTIONS) as f64).sqrt()
     }
 
-    /// The coordinates of `rows` that carry the bound, and an upper bound on each row's norm.
+    /// Returns the coordinates of `rows` that the bounds use, and an upper bound on each row's
+    /// norm.
     pub fn coordinates<T: Real>(
         &self,
         points: &Points<T>,
@@ -132,7 +134,7 @@ impl Basis {
         Ok((coordinates, norms))
     }
 
-    /// Tries the bound on rows that the directions were not fitted to.
+    /// Tests on a new sample whether the bound rules out enough pairs.
     fn prunes_well<T: Real>(&self, points: &Points<T>, control: &Control) -> Result<bool> {
         let mut rng = Rng::new(1);
         let rows: Vec<u32> = (0..SAMPLE)
@@ -190,8 +192,8 @@ fn principal_directions<T: Real>(
     Ok(directions)
 }
 
-/// Gram-Schmidt. A vector that the earlier ones nearly span is replaced by a random one, so the
-/// result is orthonormal far within single precision whatever the sample's rank.
+/// Gram-Schmidt orthonormalisation. A nearly dependent vector is replaced by a random one, so the
+/// result is orthonormal to better than single precision whatever the rank of the sample.
 fn orthonormalize(set: InstructionSet, vectors: &mut [Vec<f64>]) {
     let mut rng = Rng::new(2);
     set.vectorize(
@@ -219,7 +221,7 @@ fn orthonormalize(set: InstructionSet, vectors: &mut [Vec<f64>]) {
     );
 }
 
-/// Takes the parts along `units` out of `vector`, and returns the square of what is left.
+/// Subtracts the projections onto `units` from `vector`, and returns its remaining squared norm.
 #[inline(always)]
 fn remove_span(vector: &mut [f64], units: &[Vec<f64>]) -> f64 {
     for unit in units {

@@ -1,25 +1,24 @@
-//! Nearest neighbours in few dimensions, by a kd-tree that several queries walk together.
+//! Nearest neighbours in low dimensions, by a kd-tree that several queries traverse together.
 //!
-//! Each lane of a vector is one query, and near queries meet nearly the same leaves. A point's place
-//! in the tree is written over the last bits of its squared distance, so that minima and maxima
-//! alone keep a list sorted, without a branch. Exact distances then order the few that are left.
+//! Each SIMD lane holds one query, and nearby queries visit nearly the same leaves. A point's
+//! position in the tree overwrites the lowest bits of its squared distance, so that minima and
+//! maxima keep a list sorted without branches. Exact distances then order the remaining candidates.
 
 use pulp::{Simd, WithSimd};
 use rayon::prelude::*;
 
-use super::Lists;
-use super::arrange::{Item, LEAF, arrange, cut};
+use super::spatial_sort::{Item, LEAF, arrange, cut};
 use crate::affinity::Points;
-use crate::affinity::neighbors::{Candidate, NOBODY, insert};
+use crate::affinity::neighbors::{Candidate, Lists, NO_NEIGHBOR, insert};
 use crate::linalg::{Real, load};
 use crate::{Control, Result};
 
 const QUERIES_PER_TASK: usize = 512;
-/// The steps in which a list is searched from its end.
+/// A list is searched backwards from its end in steps of this size.
 const STRIDE: usize = 16;
 
-/// Beyond these sizes the sweep is faster.
-pub fn suits<T: Real>(points: &Points<T>, k: usize) -> bool {
+/// Whether to use the kd-tree. Beyond these sizes the sweep is faster.
+pub fn is_suitable<T: Real>(points: &Points<T>, k: usize) -> bool {
     points.dimension() <= 8 && k <= 1000
 }
 
@@ -82,7 +81,7 @@ fn arranged<T: Real, const D: usize>(points: &Points<T>, unit: f64) -> Vec<Item<
     items
 }
 
-/// The lowest and the highest corner of a node's points. Nodes are stored parents first.
+/// The lower and upper corners of a node's bounding box. Nodes are stored in preorder.
 type Bounds<const D: usize> = [[f64; D]; 2];
 
 #[inline(always)]
@@ -126,20 +125,24 @@ impl<const D: usize> WithSimd for Search<'_, D> {
     #[inline(always)]
     fn with_simd<S: Simd>(mut self, simd: S) {
         let k = self.lists.len() / self.queries.len();
-        // The bits of a key that hold a place.
-        let place_bits = (self.items.len() + LEAF).next_power_of_two() as u64 - 1;
+        // The bits of a key that hold a position.
+        let position_bits = (self.items.len() + LEAF).next_power_of_two() as u64 - 1;
         let (mut keys, mut pending) = (Vec::new(), Vec::new());
         let mut found = vec![Vec::new(); S::F64_LANES];
         let lists = std::mem::take(&mut self.lists).chunks_mut(S::F64_LANES * k);
         for (queries, lists) in self.queries.chunks(S::F64_LANES).zip(lists) {
             let packet = Packet::<S, D>::new(simd, queries);
-            // One key more than is needed shows whether the bits that were cut off matter.
+            // One extra key shows whether the overwritten bits affect the result.
             keys.clear();
             keys.resize(
                 k + usize::from(self.skips_self) + 1,
                 simd.splat_f64s(f64::INFINITY),
             );
-            self.walk(&packet, &mut Nearest(&mut keys, place_bits), &mut pending);
+            self.walk(
+                &packet,
+                &mut Nearest(&mut keys, position_bits),
+                &mut pending,
+            );
             let (needed, spare) =
                 bytemuck::cast_slice::<_, u64>(&keys).split_at((keys.len() - 1) * S::F64_LANES);
             let last = &needed[needed.len() - S::F64_LANES..];
@@ -147,18 +150,19 @@ impl<const D: usize> WithSimd for Search<'_, D> {
             if last
                 .iter()
                 .zip(spare)
-                .all(|(last, spare)| last | place_bits < *spare)
+                .all(|(last, spare)| last | position_bits < *spare)
             {
                 for (lane, found) in found.iter_mut().enumerate() {
                     let keys = needed[lane..].iter().step_by(S::F64_LANES);
-                    found.extend(keys.map(|key| (key & place_bits) as u32));
+                    found.extend(keys.map(|key| (key & position_bits) as u32));
                 }
             } else {
-                let radius = with_place(simd, keys[keys.len() - 2], place_bits, place_bits);
+                let radius =
+                    with_position(simd, keys[keys.len() - 2], position_bits, position_bits);
                 self.walk(&packet, &mut Within::<S>(radius, &mut found), &mut pending);
             }
-            for ((query, list), places) in queries.iter().zip(lists.chunks_mut(k)).zip(&found) {
-                self.rank(query, places, list);
+            for ((query, list), positions) in queries.iter().zip(lists.chunks_mut(k)).zip(&found) {
+                self.rank(query, positions, list);
             }
         }
     }
@@ -168,16 +172,16 @@ impl<const D: usize> WithSimd for Search<'_, D> {
 type Subtree = (usize, usize, usize);
 
 impl<const D: usize> Search<'_, D> {
-    /// Fills `list` with the nearest of the points at `places`, which mostly come in order.
+    /// Fills `list` with the nearest of the points at `positions`, which are already almost sorted.
     #[inline(always)]
-    fn rank(&self, query: &Item<f64, D>, places: &[u32], list: &mut [Candidate]) {
+    fn rank(&self, query: &Item<f64, D>, positions: &[u32], list: &mut [Candidate]) {
         let mut length = 0;
-        for &place in places {
-            let (point, row) = &self.items[place as usize];
+        for &position in positions {
+            let (point, row) = &self.items[position as usize];
             if !(self.skips_self && *row == query.1) {
                 let square = |sum: f64, (a, b): (&f64, &f64)| sum + (a - b) * (a - b);
                 if length < list.len() {
-                    (list[length], length) = (NOBODY, length + 1);
+                    (list[length], length) = (NO_NEIGHBOR, length + 1);
                 }
                 insert(
                     &mut list[..length],
@@ -187,7 +191,7 @@ impl<const D: usize> Search<'_, D> {
         }
     }
 
-    /// Shows `visitor` every leaf that comes within its radius of a query.
+    /// Passes to `visitor` every leaf that is within its radius of a query.
     #[inline(always)]
     fn walk<S: Simd>(
         &self,
@@ -206,7 +210,7 @@ impl<const D: usize> Search<'_, D> {
                 for (square, item) in squares.iter_mut().zip(&self.items[start..start + count]) {
                     *square = packet.squares(&item.0);
                 }
-                visitor.meet(simd, squares, start);
+                visitor.visit(simd, squares, start);
                 continue;
             }
             let middle = cut(count);
@@ -223,16 +227,16 @@ impl<const D: usize> Search<'_, D> {
     }
 }
 
-/// What a walk does with the leaves.
+/// Processes the leaves that a traversal reaches.
 trait Visitor<S: Simd> {
-    /// The squared distances beyond which it wants no point.
+    /// For each query, the squared distance beyond which points are not needed.
     fn radius(&self) -> S::f64s;
 
-    /// Takes the squared distances to the points from place `first` on.
-    fn meet(&mut self, simd: S, squares: [S::f64s; LEAF], first: usize);
+    /// Receives the squared distances to the points that start at position `first`.
+    fn visit(&mut self, simd: S, squares: [S::f64s; LEAF], first: usize);
 }
 
-/// Keeps the smallest keys, in order. The given bits of each hold a place.
+/// Keeps the smallest keys in order. The second field masks the bits that hold a position.
 struct Nearest<'a, V>(&'a mut [V], u64);
 
 impl<S: Simd> Visitor<S> for Nearest<'_, S::f64s> {
@@ -242,11 +246,11 @@ impl<S: Simd> Visitor<S> for Nearest<'_, S::f64s> {
     }
 
     #[inline(always)]
-    fn meet(&mut self, simd: S, mut keys: [S::f64s; LEAF], first: usize) {
-        for (place, key) in (first as u64..).zip(&mut keys) {
-            *key = with_place(simd, *key, self.1, place);
+    fn visit(&mut self, simd: S, mut keys: [S::f64s; LEAF], first: usize) {
+        for (position, key) in (first as u64..).zip(&mut keys) {
+            *key = with_position(simd, *key, self.1, position);
         }
-        // Most points belong near the end of a long list, and leave its start as it is.
+        // Most points belong near the end of a long list, so its start can be skipped.
         let mut start = self.0.len().saturating_sub(STRIDE);
         if start > 0 {
             let mut least = keys[0];
@@ -267,7 +271,7 @@ impl<S: Simd> Visitor<S> for Nearest<'_, S::f64s> {
     }
 }
 
-/// Lists, for each query, the places of all points within a radius.
+/// Collects, for each query, the positions of all points within a radius.
 struct Within<'a, S: Simd>(S::f64s, &'a mut [Vec<u32>]);
 
 impl<S: Simd> Visitor<S> for Within<'_, S> {
@@ -277,7 +281,7 @@ impl<S: Simd> Visitor<S> for Within<'_, S> {
     }
 
     #[inline(always)]
-    fn meet(&mut self, _: S, squares: [S::f64s; LEAF], first: usize) {
+    fn visit(&mut self, _: S, squares: [S::f64s; LEAF], first: usize) {
         let radii: &[f64] = bytemuck::cast_slice(std::slice::from_ref(&self.0));
         let squares: &[f64] = bytemuck::cast_slice(&squares);
         for (lane, (found, radius)) in self.1.iter_mut().zip(radii).enumerate() {
@@ -285,16 +289,16 @@ impl<S: Simd> Visitor<S> for Within<'_, S> {
             found.extend(
                 points
                     .filter(|(_, square)| *square <= radius)
-                    .map(|(place, _)| place),
+                    .map(|(position, _)| position),
             );
         }
     }
 }
 
 #[inline(always)]
-fn with_place<S: Simd>(simd: S, squares: S::f64s, bits: u64, place: u64) -> S::f64s {
+fn with_position<S: Simd>(simd: S, squares: S::f64s, bits: u64, position: u64) -> S::f64s {
     let leading = simd.and_u64s(simd.transmute_u64s_f64s(squares), simd.splat_u64s(!bits));
-    simd.transmute_f64s_u64s(simd.or_u64s(leading, simd.splat_u64s(place)))
+    simd.transmute_f64s_u64s(simd.or_u64s(leading, simd.splat_u64s(position)))
 }
 
 #[inline(always)]
@@ -316,7 +320,8 @@ impl<S: Simd, const D: usize> Packet<S, D> {
         Self { simd, coordinates }
     }
 
-    /// The squared distances to a box. Rounding never lifts them above those to a point in it.
+    /// The squared distances to a box. Even with rounding, they never exceed those to a point in
+    /// the box.
     #[inline(always)]
     fn gaps(&self, [low, high]: &Bounds<D>) -> S::f64s {
         let simd = self.simd;

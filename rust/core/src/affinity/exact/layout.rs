@@ -1,55 +1,57 @@
-//! One side of a sweep: its rows in a spatial order, packed, with all that bounds their distances.
+//! One operand of a sweep: its rows, spatially sorted and packed, with the data for the distance
+//! bounds.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-use super::arrange::arrange;
 use super::basis::Basis;
+use super::spatial_sort::arrange;
 use crate::affinity::Points;
 use crate::linalg::{PANEL, Panels, Real};
 use crate::{Control, Result};
 
-/// The rows that are compared with another such block as one piece of work.
+/// The number of rows in a block. Comparing two blocks is one unit of work.
 pub const BLOCK: usize = 256;
 
 const LEADING: usize = 16;
-/// Coordinates are at most 2, so these stand for "anything" and "nothing" without infinities.
+/// Coordinates are at most 2, so these finite values can stand in for infinity.
 const NO_LIMIT: f64 = 1e20;
 const PADDING_NORM: f32 = 1e30;
-/// Covers whatever underflows in single precision.
+/// Allows for underflow in single precision.
 const MIN_LIMIT: f64 = 1e-30;
 
 pub struct Layout {
-    /// The row at each place.
+    /// The row at each position.
     pub rows: Vec<u32>,
     pub coordinates: Panels<f32>,
     /// The coordinates that each stage adds; a tile is tested after each.
     pub stages: Vec<Range<usize>>,
-    /// For each stage the norm of the coordinates that it leaves, and last half of the squared
-    /// norm of all, less what the rounding of a tile's sums could add.
+    /// For each stage, the norm of the remaining coordinates. The last column is half the full
+    /// squared norm, reduced by a margin for the rounding of a tile's sums.
     pub norms: Panels<f32>,
     pub blocks: Vec<Block>,
-    /// Half the squared distance, in coordinates, beyond which a place wants no candidate.
-    /// Stale values are only too large, so threads need not agree on them.
+    /// For each position, half the squared distance in these coordinates beyond which no candidate
+    /// is needed. A stale value is only too large, so threads need not synchronise.
     limits: Vec<AtomicU32>,
-    /// How far rounding may have moved each place, and any candidate near it.
-    drifts: Vec<f32>,
+    /// A bound on the rounding error of each position's coordinates, and of any candidate near it.
+    rounding_errors: Vec<f32>,
     stretch: f64,
 }
 
-/// Where a block lies in the leading coordinates.
+/// The bounding box and the mean of a block in the leading coordinates.
 pub struct Block {
     low: [f32; LEADING],
     high: [f32; LEADING],
     mean: [f32; LEADING],
-    /// The group of all its rows, if they have the same.
+    /// The group of its rows, if all are in the same one.
     pub group: Option<u32>,
 }
 
 impl Layout {
-    /// `unit` is the scale of squared distances; rows of one of the `groups` are kept together.
+    /// `unit` is the scale factor of the distances. Rows in the same one of `groups` are kept
+    /// adjacent.
     pub fn new<T: Real>(
         points: &Points<T>,
         basis: &Basis,
@@ -73,11 +75,11 @@ impl Layout {
         drop(leading);
         arrange(&mut items);
         if let Some(groups) = groups {
-            let mut first_place = vec![usize::MAX; points.len()];
-            for (place, item) in items.iter().enumerate().rev() {
-                first_place[groups[item.1 as usize] as usize] = place;
+            let mut first_position = vec![usize::MAX; points.len()];
+            for (position, item) in items.iter().enumerate().rev() {
+                first_position[groups[item.1 as usize] as usize] = position;
             }
-            items.par_sort_by_key(|item| first_place[groups[item.1 as usize] as usize]);
+            items.par_sort_by_key(|item| first_position[groups[item.1 as usize] as usize]);
         }
         let blocks = items
             .par_chunks(BLOCK)
@@ -87,14 +89,14 @@ impl Layout {
 
         let (coordinates, lengths) = basis.coordinates(points, &rows, control)?;
         let stages = stages(basis.depth());
-        let drift = |length: &f32| length * (2.0 * basis.rounding()) as f32;
+        let rounding_error = |length: &f32| length * (2.0 * basis.rounding()) as f32;
         Ok(Self {
             norms: norms(&coordinates, &stages, rows.len()),
             limits: rows
                 .iter()
                 .map(|_| AtomicU32::new((NO_LIMIT as f32).to_bits()))
                 .collect(),
-            drifts: lengths.iter().map(drift).collect(),
+            rounding_errors: lengths.iter().map(rounding_error).collect(),
             stretch: (1.0 + 2.0 * basis.rounding()) * (basis.scale() / unit),
             rows,
             coordinates,
@@ -103,26 +105,27 @@ impl Layout {
         })
     }
 
-    /// The places of a block.
-    pub fn places(&self, block: usize) -> Range<usize> {
+    /// The range of positions in a block.
+    pub fn positions(&self, block: usize) -> Range<usize> {
         block * BLOCK..self.rows.len().min((block + 1) * BLOCK)
     }
 
-    /// The limits of a block's places, with 0 after the last.
+    /// The limits of a block's positions, padded with zeros.
     pub fn limits(&self, block: usize) -> [f32; BLOCK] {
         let mut limits = [0.0; BLOCK];
-        for (limit, shared) in limits.iter_mut().zip(&self.limits[self.places(block)]) {
+        for (limit, shared) in limits.iter_mut().zip(&self.limits[self.positions(block)]) {
             *limit = f32::from_bits(shared.load(Relaxed));
         }
         limits
     }
 
-    /// Notes that `place` wants nothing beyond a scaled squared distance, and returns its limit.
+    /// Records that `position` needs no candidate beyond a scaled squared distance, and returns its
+    /// new limit.
     #[inline]
-    pub fn tighten(&self, place: usize, squared: f64) -> f32 {
-        let radius = squared.sqrt() * self.stretch + f64::from(self.drifts[place]);
+    pub fn tighten(&self, position: usize, squared: f64) -> f32 {
+        let radius = squared.sqrt() * self.stretch + f64::from(self.rounding_errors[position]);
         let limit = (radius * radius * 0.500_01 + MIN_LIMIT).min(NO_LIMIT) as f32;
-        self.limits[place].store(limit.to_bits(), Relaxed);
+        self.limits[position].store(limit.to_bits(), Relaxed);
         limit
     }
 }

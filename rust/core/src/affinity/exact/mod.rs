@@ -1,29 +1,32 @@
-//! Exact nearest neighbours: by a kd-tree in few dimensions, otherwise by a pruned sweep of tiles.
+//! Exact nearest neighbours, by a kd-tree in low dimensions and otherwise by a tiled sweep with
+//! pruning.
 //!
-//! Both rank by direct distances alone, so the result does not depend on the order of the work.
+//! Both rank only by exact distances, so the result does not depend on the order of the work.
 
-mod arrange;
 mod basis;
 mod kdtree;
 mod layout;
+mod spatial_sort;
 mod sweep;
 
 use std::sync::Mutex;
 
 use rayon::prelude::*;
 
-use super::neighbors::{Candidate, NOBODY, check_k, insert};
-use super::{Neighbors, Points, first_copies};
-use crate::linalg::{Real, prefetch};
+use super::neighbors::{Candidate, Lists, NO_NEIGHBOR, check_k, insert};
+use super::{Neighbors, Points, first_duplicates};
+use crate::linalg::Real;
+use crate::simd::prefetch;
 use crate::{Control, Result};
 pub(super) use sweep::{Collector, sweep};
 
-/// So few queries are answered sooner by a scan than the points can be prepared.
+/// For this few queries, a linear scan is faster than preparing the points.
 const FEW_QUERIES: usize = 16;
-/// Lists are fetched this many rows before they are copied out.
+/// Lists are prefetched this many rows before they are copied.
 const LOOK_AHEAD: usize = 8;
 
-/// The `k` nearest of `points` to each of `queries`, or to each of `points` but itself.
+/// Finds the `k` nearest of `points` to each of `queries`, or by default to each of `points`,
+/// excluding itself.
 pub fn exact_neighbors<T: Real>(
     points: &Points<T>,
     queries: Option<&Points<T>>,
@@ -32,32 +35,33 @@ pub fn exact_neighbors<T: Real>(
 ) -> Result<Neighbors> {
     let own = usize::from(queries.is_none());
     check_k(k, points.len().saturating_sub(own))?;
-    let points = &points.beside(queries.unwrap_or(points))?;
-    let firsts = first_copies(points);
-    let kept = without_spare_copies(&firsts, k + 1);
+    let points = &points.on_common_scale(queries.unwrap_or(points))?;
+    let firsts = first_duplicates(points);
+    let kept = without_excess_duplicates(&firsts, k + 1);
     let lists = search(&points.select(&kept)?, queries, k, control)?;
 
     let n_rows = queries.unwrap_or(points).len();
-    let mut place_of_row = vec![u32::MAX; n_rows];
-    for (place, &row) in lists.rows.iter().enumerate() {
+    let mut position_of_row = vec![u32::MAX; n_rows];
+    for (position, &row) in lists.rows.iter().enumerate() {
         let row = if own == 1 { kept[row as usize] } else { row };
-        place_of_row[row as usize] = place as u32;
+        position_of_row[row as usize] = position as u32;
     }
     let keeps_all = kept.len() == points.len();
-    let list_of = |row: usize| &lists.entries[place_of_row[row] as usize * k..][..k];
+    let list_of = |row: usize| &lists.entries[position_of_row[row] as usize * k..][..k];
     let (mut indices, mut distances) = (vec![0; n_rows * k], vec![0.0; n_rows * k]);
     let outputs = indices.par_chunks_mut(k).zip(distances.par_chunks_mut(k));
     outputs.enumerate().for_each(|(row, (indices, distances))| {
-        if let Some(&later) = place_of_row.get(row + LOOK_AHEAD) {
+        if let Some(&later) = position_of_row.get(row + LOOK_AHEAD) {
             for slot in (0..k).step_by(4).chain([k - 1]) {
                 prefetch(&lists.entries, later as usize * k + slot);
             }
         }
-        // A spare copy's neighbours are the first copy and the start of that one's list.
-        let is_spare = place_of_row[row] == u32::MAX;
-        let listed = if is_spare { firsts[row] as usize } else { row };
+        // The neighbours of a removed duplicate are its first occurrence and the start of that
+        // row's list.
+        let is_excess = position_of_row[row] == u32::MAX;
+        let listed = if is_excess { firsts[row] as usize } else { row };
         indices[0] = listed as u32;
-        for (slot, &(squared, index)) in (usize::from(is_spare)..k).zip(list_of(listed)) {
+        for (slot, &(squared, index)) in (usize::from(is_excess)..k).zip(list_of(listed)) {
             indices[slot] = if keeps_all {
                 index
             } else {
@@ -73,15 +77,9 @@ pub fn exact_neighbors<T: Real>(
     })
 }
 
-/// Sorted lists of `k` candidates, one for each of `rows`.
-struct Lists {
-    rows: Vec<u32>,
-    entries: Vec<Candidate>,
-}
-
-/// Ties go to the lowest index, so later copies of a row are nobody's neighbours. Leaving them
-/// out spares the search a quadratic number of ties.
-fn without_spare_copies(firsts: &[u32], most_copies: usize) -> Vec<u32> {
+/// Ties go to the lowest index, so duplicates after the first `most_copies` are never neighbours.
+/// Removing them avoids a quadratic number of ties.
+fn without_excess_duplicates(firsts: &[u32], most_copies: usize) -> Vec<u32> {
     let mut seen = vec![0_u32; firsts.len()];
     let is_needed = |&row: &u32| {
         let copies = &mut seen[firsts[row as usize] as usize];
@@ -98,11 +96,11 @@ fn search<T: Real>(
     control: &Control,
 ) -> Result<Lists> {
     let few_queries = queries.filter(|queries| queries.len() <= FEW_QUERIES);
-    if few_queries.is_none() && kdtree::suits(points, k) {
+    if few_queries.is_none() && kdtree::is_suitable(points, k) {
         return kdtree::search(points, queries, k, control);
     }
     let n_rows = queries.unwrap_or(points).len();
-    let mut entries = vec![NOBODY; n_rows * k];
+    let mut entries = vec![NO_NEIGHBOR; n_rows * k];
     if let Some(queries) = few_queries {
         let lists = entries.par_chunks_mut(k).enumerate();
         lists.try_for_each(|(row, list)| {
@@ -146,7 +144,7 @@ mod tests {
 
     use super::*;
     use crate::affinity::testing::{by_brute_force, config, lattice, low_rank};
-    use crate::linalg::InstructionSet;
+    use crate::simd::InstructionSet;
 
     fn assert_exact(values: &[f32], queries: Option<&[f32]>, dimension: usize, k: usize) {
         let mut points = Points::new(values, dimension).unwrap();
@@ -163,7 +161,7 @@ mod tests {
         #![proptest_config(config(24))]
 
         #[test]
-        fn ties_and_copies_rank_as_by_brute_force(
+        fn ties_and_duplicates_rank_as_by_brute_force(
             n in 2_usize..600, dimension in 1_usize..20, k in 1_usize..40, n_queries in 0_usize..50, seed: u64,
         ) {
             let (values, k) = (lattice(n, dimension, seed), k.min(n - 1));
@@ -189,7 +187,7 @@ mod tests {
     }
 
     #[test]
-    fn pruning_by_principal_components_loses_nobody() {
+    fn pruning_by_principal_components_loses_no_neighbour() {
         let values = low_rank(4300, 40, 1);
         assert_exact(&values[..4200 * 40], None, 40, 5);
         assert_exact(&values[..4200 * 40], Some(&values[4200 * 40..]), 40, 5);

@@ -1,9 +1,9 @@
-//! Offers a collector every pair of rows that it could still want, and as few others as possible.
+//! A pruned all-pairs scan, which passes a collector every pair that it could need and few others.
 //!
-//! A tile of products grows stage by stage. After each, the Cauchy-Schwarz inequality bounds
-//! what the remaining coordinates can add, and the tile is dropped once no pair in it can be near
-//! enough. Pairs that outlive the last stage get a direct distance. Near blocks meet first, so
-//! that limits are tight early, and each pair serves both of its rows.
+//! A tile of dot products is accumulated in stages. After each stage, the Cauchy-Schwarz inequality
+//! bounds what the remaining coordinates can add, and the tile is dropped once none of its pairs
+//! can be near enough. Pairs that survive the last stage get an exact distance. Nearby blocks are
+//! compared first so that the limits tighten early, and each pair updates both of its rows.
 
 use pulp::{Simd, WithSimd};
 use rayon::prelude::*;
@@ -12,18 +12,18 @@ use super::basis::Basis;
 use super::layout::{BLOCK, Layout};
 use crate::affinity::Points;
 use crate::affinity::neighbors::Candidate;
-use crate::linalg::{PANEL, Real, Slab, Tile};
+use crate::linalg::{PANEL, PanelColumn, Real, Tile};
 use crate::{Control, Result};
 
 const NEAR_BLOCKS: usize = 16;
 
-/// What a sweep feeds. Its result must not depend on the order of the offers.
+/// Receives the pairs of a sweep. Its result must not depend on their order.
 pub trait Collector: Sync {
     /// The name of the work in progress reports.
     const STAGE: &'static str;
 
-    /// The scaled squared distance beyond which no candidate is ever wanted.
-    fn reach(&self) -> f64 {
+    /// The scaled squared distance beyond which no candidate is ever needed.
+    fn max_squared(&self) -> f64 {
         f64::INFINITY
     }
 
@@ -32,7 +32,8 @@ pub trait Collector: Sync {
         None
     }
 
-    /// Takes a candidate for `row`, and returns the square beyond which that row wants no more.
+    /// Receives a candidate for `row`, and returns the squared distance beyond which that row needs
+    /// no more.
     fn offer(&self, row: u32, candidate: Candidate) -> f64;
 
     /// Fails if the sweep should stop.
@@ -41,7 +42,7 @@ pub trait Collector: Sync {
     }
 }
 
-/// Pairs each of `queries` with each of `points`, or without queries the points with each other.
+/// Compares each of `queries` with each of `points`, or by default the points with each other.
 pub fn sweep<T: Real, C: Collector>(
     points: &Points<T>,
     queries: Option<&Points<T>>,
@@ -52,8 +53,8 @@ pub fn sweep<T: Real, C: Collector>(
     let lay_out = |side| Layout::new(side, &basis, points.unit(), collector.groups(), control);
     let (right, others) = (lay_out(points)?, queries.map(lay_out).transpose()?);
     let left = others.as_ref().unwrap_or(&right);
-    for place in 0..left.rows.len() {
-        left.tighten(place, collector.reach());
+    for position in 0..left.rows.len() {
+        left.tighten(position, collector.max_squared());
     }
     let mutual = queries.is_none();
     let job = Job {
@@ -74,11 +75,11 @@ pub fn sweep<T: Real, C: Collector>(
             n_left * n_right
         },
     );
-    let meet_all = |partners: &(dyn Fn(usize) -> Vec<usize> + Sync)| {
+    let visit_all = |partners: &(dyn Fn(usize) -> Vec<usize> + Sync)| {
         let blocks = (0..n_left).into_par_iter().with_max_len(1);
         blocks.try_for_each(|block| {
             partners(block).into_iter().try_for_each(|partner| {
-                job.meet(block, partner);
+                job.visit(block, partner);
                 collector.check()?;
                 control.advance(1)
             })
@@ -90,9 +91,9 @@ pub fn sweep<T: Real, C: Collector>(
         .collect();
     let is_near = |block: usize, partner: usize| near[block].contains(&partner);
     if mutual {
-        meet_all(&|block| vec![block])?;
+        visit_all(&|block| vec![block])?;
     }
-    meet_all(&|block| {
+    visit_all(&|block| {
         let is_theirs = |partner: usize| mutual && partner < block && is_near(partner, block);
         near[block]
             .iter()
@@ -100,11 +101,11 @@ pub fn sweep<T: Real, C: Collector>(
             .filter(|&partner| !is_theirs(partner))
             .collect()
     })?;
-    meet_all(&|block| {
-        let have_met = |partner| is_near(block, partner) || (mutual && is_near(partner, block));
+    visit_all(&|block| {
+        let is_visited = |partner| is_near(block, partner) || (mutual && is_near(partner, block));
         let first = if mutual { block + 1 } else { 0 };
         (first..n_right)
-            .filter(|&partner| !have_met(partner))
+            .filter(|&partner| !is_visited(partner))
             .collect()
     })
 }
@@ -134,7 +135,7 @@ impl<T: Real, C: Collector> Job<'_, T, C> {
         others.iter().map(|&(_, other)| other).collect()
     }
 
-    fn meet(&self, block: usize, partner: usize) {
+    fn visit(&self, block: usize, partner: usize) {
         let (ours, theirs) = (&self.left.blocks[block], &self.right.blocks[partner]);
         if ours.group.is_some() && ours.group == theirs.group {
             return;
@@ -152,7 +153,7 @@ impl<T: Real, C: Collector> Job<'_, T, C> {
             .fold(false, |any, &limit| any | (gap <= limit))
         {
             let blocks = [block, partner];
-            self.points.set.dispatch(Meeting {
+            self.points.set.dispatch(BlockPair {
                 job: self,
                 blocks,
                 limits,
@@ -161,8 +162,8 @@ impl<T: Real, C: Collector> Job<'_, T, C> {
     }
 }
 
-/// A left and a right block, with their places' limits.
-struct Meeting<'a, T, C> {
+/// A left and a right block, with the limits of their rows.
+struct BlockPair<'a, T, C> {
     job: &'a Job<'a, T, C>,
     blocks: [usize; 2],
     limits: [[f32; BLOCK]; 2],
@@ -171,14 +172,14 @@ struct Meeting<'a, T, C> {
 /// Where a tile starts within a panel, and what the panel holds.
 #[derive(Clone, Copy)]
 struct Strip<'a> {
-    coordinates: &'a [Slab<f32>],
-    norms: &'a [Slab<f32>],
+    coordinates: &'a [PanelColumn<f32>],
+    norms: &'a [PanelColumn<f32>],
     start: usize,
     lane: usize,
 }
 
 impl<'a> Strip<'a> {
-    /// The panel that begins `start` places into a block.
+    /// The panel that begins at position `start` of a block.
     #[inline(always)]
     fn new(layout: &'a Layout, block: usize, start: usize) -> Self {
         let panel = (block * BLOCK + start) / PANEL;
@@ -192,19 +193,19 @@ impl<'a> Strip<'a> {
     }
 }
 
-impl<T: Real, C: Collector> WithSimd for Meeting<'_, T, C> {
+impl<T: Real, C: Collector> WithSimd for BlockPair<'_, T, C> {
     type Output = ();
 
     #[inline(always)]
     fn with_simd<S: Simd>(mut self, simd: S) {
         let (job, [block, partner]) = (self.job, self.blocks);
         let is_diagonal = job.mutual && block == partner;
-        for right_start in (0..job.right.places(partner).len()).step_by(PANEL) {
+        for right_start in (0..job.right.positions(partner).len()).step_by(PANEL) {
             let mut right = Strip::new(job.right, partner, right_start);
             let left_end = if is_diagonal {
                 right_start + 1
             } else {
-                job.left.places(block).len()
+                job.left.positions(block).len()
             };
             for left_start in (0..left_end).step_by(PANEL) {
                 let mut left = Strip::new(job.left, block, left_start);
@@ -213,7 +214,7 @@ impl<T: Real, C: Collector> WithSimd for Meeting<'_, T, C> {
                         left.lane = row * Tile::<f32, S>::HEIGHT;
                         right.lane = column * Tile::<f32, S>::WIDTH;
                         if let Some(tile) = self.screen(simd, left, right) {
-                            self.settle::<S>(
+                            self.measure_survivors::<S>(
                                 tile,
                                 left.start + left.lane,
                                 right.start + right.lane,
@@ -226,8 +227,9 @@ impl<T: Real, C: Collector> WithSimd for Meeting<'_, T, C> {
     }
 }
 
-impl<T: Real, C: Collector> Meeting<'_, T, C> {
-    /// Minus half the squared distances of a tile, unless it proves that none is within limits.
+impl<T: Real, C: Collector> BlockPair<'_, T, C> {
+    /// Returns a tile of negated half squared distances, or `None` if the bounds rule out all its
+    /// pairs.
     #[inline(always)]
     fn screen<S: Simd>(&self, simd: S, left: Strip, right: Strip) -> Option<Tile<f32, S>> {
         let (height, stages) = (Tile::<f32, S>::HEIGHT, &self.job.left.stages);
@@ -272,7 +274,12 @@ impl<T: Real, C: Collector> Meeting<'_, T, C> {
     }
 
     #[inline(always)]
-    fn settle<S: Simd>(&mut self, tile: Tile<f32, S>, first_left: usize, first_right: usize) {
+    fn measure_survivors<S: Simd>(
+        &mut self,
+        tile: Tile<f32, S>,
+        first_left: usize,
+        first_right: usize,
+    ) {
         let width = Tile::<f32, S>::WIDTH;
         let sums = tile.sums;
         for (left, sums) in (first_left..).zip(&sums[..Tile::<f32, S>::HEIGHT]) {
@@ -294,7 +301,8 @@ impl<T: Real, C: Collector> Meeting<'_, T, C> {
         }
     }
 
-    /// Offers a pair to those of its rows whose limits still admit `bound`.
+    /// Computes a pair's exact distance, and offers it to each of its rows whose limit is at least
+    /// `bound`.
     #[inline(always)]
     fn measure(&mut self, left: usize, right: usize, bound: f32) {
         let (job, [block, partner]) = (self.job, self.blocks);
@@ -306,8 +314,8 @@ impl<T: Real, C: Collector> Meeting<'_, T, C> {
         if wanted == [false; 2] || (is_diagonal && left >= right) {
             return;
         }
-        let places = [block * BLOCK + left, partner * BLOCK + right];
-        let (query, point) = (job.left.rows[places[0]], job.right.rows[places[1]]);
+        let positions = [block * BLOCK + left, partner * BLOCK + right];
+        let (query, point) = (job.left.rows[positions[0]], job.right.rows[positions[1]]);
         let groups = job.collector.groups();
         if groups.is_some_and(|groups| groups[query as usize] == groups[point as usize]) {
             return;
@@ -318,7 +326,7 @@ impl<T: Real, C: Collector> Meeting<'_, T, C> {
             if wanted[side] {
                 let limit = job
                     .left
-                    .tighten(places[side], job.collector.offer(row, (squared, other)));
+                    .tighten(positions[side], job.collector.offer(row, (squared, other)));
                 self.limits[side][slot] = limit;
                 if is_diagonal {
                     self.limits[1 - side][slot] = limit;

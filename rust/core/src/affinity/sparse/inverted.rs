@@ -1,25 +1,25 @@
-//! For each column in use, the rows that have it. A query adds up its cosine with every row in a
-//! dense accumulator, in single precision, which bounds its distance to each.
+//! An inverted index, which lists the rows that use each column. A query accumulates its cosine
+//! with every row in single precision, which bounds its distance to each.
 
 use rayon::prelude::*;
 
 use super::rows::{Row, SparseRows};
-use crate::linalg::InstructionSet;
+use crate::simd::InstructionSet;
 use crate::{Control, Result};
 
-/// A column that one row in this many has is stored in full, where vector instructions add it up
-/// sooner than its entries could be scattered.
+/// A column is stored densely if at least one row in this many uses it, because SIMD addition is
+/// then faster than scattering.
 const COMMON: usize = 8;
-/// The rows that are ruled out together.
+/// This many rows are tested against the bound at once.
 const LANES: usize = 32;
 
-/// A column's values, each divided by the length of its row.
+/// A column's values, each divided by the norm of its row.
 enum Column {
     Rare(Vec<(u32, f32)>),
     Common(Vec<f32>),
 }
 
-/// A row to search from. Its squared distances are between rows multiplied by `unit`.
+/// A query row. Its squared distances are computed after multiplying the rows by `unit`.
 #[derive(Clone, Copy)]
 pub(super) struct Query<'a> {
     row: Row<'a>,
@@ -29,10 +29,10 @@ pub(super) struct Query<'a> {
 /// Sparse rows, prepared for any number of searches.
 pub struct InvertedIndex {
     pub(super) rows: SparseRows,
-    /// The unit of the norms, and of every query that is one of the rows.
+    /// The scale factor of the norms, and of every query that is an indexed row.
     pub(super) unit: f64,
     norms: Vec<f64>,
-    /// The columns in use, in rising order.
+    /// The indices of the non-empty columns, in ascending order.
     names: Vec<u32>,
     columns: Vec<Column>,
     normalized: bool,
@@ -40,7 +40,7 @@ pub struct InvertedIndex {
 }
 
 impl InvertedIndex {
-    /// `normalized` promises that every row and query has length 1.
+    /// `normalized` means that all rows and queries have unit length.
     pub fn new(rows: SparseRows, normalized: bool, control: &Control) -> Result<Self> {
         let unit = rows.unit();
         let norm_of = |row| rows.row(row).norm(unit);
@@ -84,34 +84,36 @@ impl InvertedIndex {
         Query { row, unit }
     }
 
-    /// The direct squared distance from `query` to a row.
+    /// The exact squared distance from `query` to a row.
     pub(super) fn squared_distance(&self, query: Query, row: u32) -> f64 {
         let (squared, overlap) = query
             .row
             .squared_distance(self.rows.row(row as usize), query.unit);
-        self.right_angle(query)
+        self.orthogonal_distance(query)
             .filter(|_| !overlap)
             .unwrap_or(squared)
     }
 
-    /// Among rows of length 1, the squared distance of any two that share no column. It is exact,
-    /// so that they tie, and need no direct distance.
-    fn right_angle(&self, query: Query) -> Option<f64> {
+    /// The squared distance between two unit rows that share no column. Using this constant makes
+    /// such pairs tie exactly, and saves computing their distances.
+    fn orthogonal_distance(&self, query: Query) -> Option<f64> {
         self.normalized.then_some(2.0 * query.unit * query.unit)
     }
 
-    /// Calls `visit(row, least, most)`, in order, for each row whose squared distance to `query`
-    /// may be within `reach`. Each call returns the reach from then on. `cosines` is scratch space.
+    /// Calls `visit(row, least, most)` in row order for each row whose squared distance to `query`
+    /// may be at most `max_squared`. `least` and `most` bound that distance, and each call returns
+    /// the new `max_squared`. `cosines` is scratch space.
     pub(super) fn scan(
         &self,
         query: Query,
         cosines: &mut Vec<f32>,
-        mut reach: f64,
+        mut max_squared: f64,
         visit: &mut dyn FnMut(u32, f64, f64) -> f64,
     ) {
         let (ours, shrink) = (query.row.norm(query.unit), query.unit / self.unit);
-        let right_angle = self.right_angle(query);
-        // Each term of a cosine rounds by less than this share of the two squared norms.
+        let orthogonal_distance = self.orthogonal_distance(query);
+        // The rounding error of each term of a cosine is less than this fraction of the two squared
+        // norms.
         let slack = (query.row.columns.len() + 8) as f64 * f64::from(f32::EPSILON);
         let bound = |theirs: f64, cosine: f32, factor: f64| {
             let theirs = theirs * shrink;
@@ -126,17 +128,19 @@ impl InvertedIndex {
                 let blocks = self.norms.chunks(LANES).zip(cosines.chunks(LANES));
                 for (block, (norms, cosines)) in blocks.enumerate() {
                     let pairs = norms.iter().zip(cosines);
-                    let is_near = |(&norm, &cosine)| bound(norm, cosine, 1.0 - slack) <= reach;
+                    let is_near =
+                        |(&norm, &cosine)| bound(norm, cosine, 1.0 - slack) <= max_squared;
                     if !pairs.clone().fold(false, |any, pair| any | is_near(pair)) {
                         continue;
                     }
                     for (lane, (&norm, &cosine)) in pairs.enumerate() {
-                        let [least, most] = match right_angle {
+                        let [least, most] = match orthogonal_distance {
                             Some(squared) if cosine == 0.0 => [squared; 2],
                             _ => [1.0 - slack, 1.0 + slack].map(|f| bound(norm, cosine, f)),
                         };
-                        if least <= reach {
-                            reach = visit((block * LANES + lane) as u32, least.max(0.0), most);
+                        if least <= max_squared {
+                            max_squared =
+                                visit((block * LANES + lane) as u32, least.max(0.0), most);
                         }
                     }
                 }
@@ -147,11 +151,11 @@ impl InvertedIndex {
     #[inline(always)]
     fn accumulate(&self, query: Query, norm: f64, cosines: &mut [f32]) {
         for (name, &value) in query.row.columns.iter().zip(query.row.values) {
-            let Ok(place) = self.names.binary_search(name) else {
+            let Ok(position) = self.names.binary_search(name) else {
                 continue;
             };
             let ours = share_of(value * query.unit, norm);
-            match &self.columns[place] {
+            match &self.columns[position] {
                 Column::Rare(entries) => {
                     for &(row, theirs) in entries {
                         cosines[row as usize] += ours * theirs;
@@ -167,7 +171,7 @@ impl InvertedIndex {
     }
 }
 
-/// A norm is 0 beside a value only if its square vanished.
+/// A non-empty row has norm 0 only if its squares underflowed.
 #[inline(always)]
 fn share_of(value: f64, norm: f64) -> f32 {
     if norm > 0.0 {

@@ -1,7 +1,7 @@
 //! Exact searches among sparse rows, whose time and memory do not depend on the number of columns.
 //!
-//! An inverted index bounds the distance from a query to every row. Only rows that those bounds
-//! cannot rule out get a direct distance, and only direct distances decide the result.
+//! An inverted index bounds the distance from a query to every row. Exact distances are computed
+//! only for rows that the bounds cannot rule out, and they alone decide the result.
 
 mod inverted;
 mod rows;

@@ -1,14 +1,14 @@
-//! Validated sparse rows, their direct distance, and their copies.
+//! Validated sparse rows, their exact distances, and duplicate detection.
 
 use rayon::prelude::*;
 
-use crate::affinity::duplicates::confirm_copies;
+use crate::affinity::duplicates::confirm_duplicates;
 use crate::affinity::points::{MAX_MAGNITUDE, unit_for};
 use crate::graph::Csr;
 use crate::rng::mix;
 use crate::{Error, Result};
 
-/// Values that are finite and not 0, in columns that rise strictly.
+/// A row of finite non-zero values, with strictly increasing column indices.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) struct Row<'a> {
     pub columns: &'a [u32],
@@ -16,18 +16,19 @@ pub(super) struct Row<'a> {
 }
 
 impl Row<'_> {
-    /// The factor that keeps its squares from overflowing or vanishing.
+    /// The scale factor that keeps the row's squares from overflowing or underflowing.
     pub fn unit(self) -> f64 {
         unit_of(self.values)
     }
 
-    /// The length, after multiplying by `unit`.
+    /// The norm after multiplying by `unit`.
     pub fn norm(self, unit: f64) -> f64 {
         squares(self.values, unit).sqrt()
     }
 
-    /// The squared distance after multiplying by `unit`, and whether any column is in both rows.
-    /// It sums differences in the order of the columns, so it is symmetric and nothing cancels.
+    /// Returns the squared distance after multiplying by `unit`, and whether the rows share a
+    /// column. It sums squared differences in column order, so it is symmetric and avoids
+    /// cancellation.
     pub fn squared_distance(self, other: Self, unit: f64) -> (f64, bool) {
         let (mut ours, mut theirs, mut sum, mut overlap) = (0, 0, 0.0, false);
         while ours < self.columns.len() && theirs < other.columns.len() {
@@ -64,7 +65,11 @@ fn squares(values: &[f64], unit: f64) -> f64 {
 }
 
 fn unit_of(values: &[f64]) -> f64 {
-    unit_for(values.iter().fold(0.0, |peak, value| value.abs().max(peak)))
+    unit_for(
+        values
+            .iter()
+            .fold(0.0, |max_abs, value| value.abs().max(max_abs)),
+    )
 }
 
 /// A matrix in compressed sparse rows.
@@ -76,7 +81,8 @@ pub struct SparseRows {
 }
 
 impl SparseRows {
-    /// Checks that each row's columns rise strictly, and that its values are finite and not 0.
+    /// Checks that each row's column indices increase strictly, and that its values are finite and
+    /// non-zero.
     pub fn new(offsets: &[u32], columns: &[u32], values: &[f64]) -> Result<Self> {
         let ends_well = offsets.last().map(|&end| end as usize) == Some(columns.len());
         if !ends_well || !offsets.is_sorted() || columns.len() != values.len() {
@@ -112,12 +118,12 @@ impl SparseRows {
         })
     }
 
-    /// For each row, the first row that equals it: itself, unless it is a copy.
-    pub fn first_copies(&self) -> Vec<u32> {
+    /// Returns, for each row, the index of the first identical row, which may be the row itself.
+    pub fn first_duplicates(&self) -> Vec<u32> {
         let hashes = (0..self.len())
             .into_par_iter()
             .map(|row| self.row(row).hash());
-        confirm_copies(hashes.collect(), &|a, b| self.row(a) == self.row(b))
+        confirm_duplicates(hashes.collect(), &|a, b| self.row(a) == self.row(b))
     }
 
     pub(super) fn len(&self) -> usize {
@@ -150,8 +156,8 @@ mod tests {
     }
 
     #[test]
-    fn copies_point_to_the_first_of_their_kind() {
+    fn duplicates_point_to_their_first_occurrence() {
         let rows = SparseRows::new(&[0, 1, 1, 2, 3, 3], &[7, 8, 7], &[2.0; 3]).unwrap();
-        assert_eq!(rows.first_copies(), [0, 1, 2, 0, 1]);
+        assert_eq!(rows.first_duplicates(), [0, 1, 2, 0, 1]);
     }
 }

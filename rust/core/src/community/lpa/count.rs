@@ -1,15 +1,15 @@
-//! Two ways to find the heaviest of the labels that a node hears. They give the same answer.
+//! Two equivalent ways to find the heaviest label among a node's neighbours.
 //!
-//! Neither has an array with a place for every label: on a large graph that costs a cache miss per
-//! edge, and its memory grows with the number of threads.
+//! Neither uses an array indexed by label. On a large graph that would cost a cache miss per edge,
+//! and its memory would grow with the number of threads.
 
 use pulp::Simd;
 
-/// The labels that [`commonest`] counts at once.
+/// The number of labels that [`most_frequent`] counts at once.
 pub const BLOCK: usize = 16;
 
-/// The most labels that it takes.
-pub const MOST_PAIRED: usize = 12 * BLOCK;
+/// The maximum number of labels that it accepts.
+pub const MAX_PAIRWISE: usize = 12 * BLOCK;
 
 /// Sums within this relative distance of the heaviest are tied with it.
 const TOLERANCE: f64 = 1e-12;
@@ -25,12 +25,12 @@ pub struct TieBreak {
     pub own: u32,
     /// Whether that label wins any tie that it is in.
     pub keep: bool,
-    /// Random bits that put the labels in an order. Without them the smallest label wins.
+    /// Random bits that define an order of the labels. Without them the smallest label wins.
     pub salt: Option<u32>,
 }
 
 impl TieBreak {
-    /// The label of the highest rank wins.
+    /// The label with the highest rank wins a tie.
     #[inline(always)]
     fn rank(self, label: u32) -> u32 {
         let Some(salt) = self.salt else { return !label };
@@ -50,7 +50,7 @@ impl TieBreak {
         simd.mul_u32s(simd.xor_u32s(bits, high), scramble)
     }
 
-    /// The inverse of `rank`, which spares the loops from carrying labels along.
+    /// The inverse of `rank`, so that the loops need to track only ranks.
     #[inline(always)]
     fn label(self, rank: u32) -> u32 {
         let Some(salt) = self.salt else { return !rank };
@@ -59,10 +59,10 @@ impl TieBreak {
     }
 }
 
-/// The commonest of the first `len` labels, by comparing all pairs. At least [`BLOCK`] more must
-/// follow, of any value: they are only ever counted among the first `len`.
+/// Finds the most frequent of the first `len` labels by comparing all pairs. They must be followed
+/// by at least [`BLOCK`] padding values, which may be arbitrary because they cast no votes.
 #[inline(always)]
-pub fn commonest<S: Simd>(simd: S, padded: &[u32], len: usize, ties: TieBreak) -> u32 {
+pub fn most_frequent<S: Simd>(simd: S, padded: &[u32], len: usize, ties: TieBreak) -> u32 {
     let blocks = &padded.as_chunks::<BLOCK>().0[..len.div_ceil(BLOCK)];
     let mut own_count = 0;
     for (index, block) in blocks.iter().enumerate() {
@@ -75,11 +75,11 @@ pub fn commonest<S: Simd>(simd: S, padded: &[u32], len: usize, ties: TieBreak) -
         return ties.own;
     }
     let (vectors, one) = (S::as_simd_u32s(blocks.as_flattened()).0, simd.splat_u32s(1));
-    let mut counts = [0; MOST_PAIRED];
+    let mut counts = [0; MAX_PAIRWISE];
     let outputs = S::as_mut_simd_u32s(&mut counts).0;
     for ((start, &vector), output) in (0..len).step_by(S::U32_LANES).zip(vectors).zip(outputs) {
         let mut count = simd.splat_u32s(0);
-        // A label that also comes in an earlier vector got its full count there.
+        // A label that also occurs in an earlier vector got its full count there.
         for &label in &padded[start..len] {
             let same = simd.equal_u32s(vector, simd.splat_u32s(label));
             count = simd.add_u32s(count, simd.select_u32s(same, one, simd.splat_u32s(0)));
@@ -108,7 +108,7 @@ pub fn commonest<S: Simd>(simd: S, padded: &[u32], len: usize, ties: TieBreak) -
     )
 }
 
-/// A hash table of weights by label, as large as the row in hand needs. It is empty between calls.
+/// A hash table of weights by label, sized for the current row. It is empty between calls.
 #[derive(Default)]
 pub struct Table {
     cells: Vec<(u32, f64)>,
@@ -116,7 +116,8 @@ pub struct Table {
 }
 
 impl Table {
-    /// The heaviest of at least one label; `weight` takes a position in `labels`.
+    /// Finds the heaviest of `labels`, which must not be empty. `weight` takes a position in
+    /// `labels`.
     #[inline(always)]
     pub fn heaviest(
         &mut self,
@@ -133,7 +134,7 @@ impl Table {
             return ties.own;
         }
         let unit = safe_unit(total);
-        // Short rows can afford a table so sparse that a collision is rare.
+        // For short rows, the table is made so sparse that collisions are rare.
         let size = (2 * labels.len()).max((8 * labels.len()).min(1024));
         let size = size.next_power_of_two();
         if self.cells.len() < size {
@@ -142,24 +143,24 @@ impl Table {
         let (cells, mut heaviest) = (&mut self.cells[..size], 0.0);
         self.used.clear();
         (self.used).extend(labels.iter().enumerate().map(|(slot, &label)| {
-            let place = find(cells, label);
-            let sum = cells[place].1 + weight(slot) * unit;
-            cells[place] = (label, sum);
+            let position = find(cells, label);
+            let sum = cells[position].1 + weight(slot) * unit;
+            cells[position] = (label, sum);
             heaviest = if sum > heaviest { sum } else { heaviest };
-            place
+            position
         }));
         let enough = heaviest * (1.0 - TOLERANCE);
         let keeps = ties.keep && cells[find(cells, ties.own)].1 >= enough;
         let mut best = 0;
-        for &place in &self.used {
-            let (label, sum) = std::mem::replace(&mut cells[place], (EMPTY, 0.0));
+        for &position in &self.used {
+            let (label, sum) = std::mem::replace(&mut cells[position], (EMPTY, 0.0));
             best = best.max(ties.rank(label) * u32::from(sum >= enough));
         }
         if keeps { ties.own } else { ties.label(best) }
     }
 }
 
-/// A factor for weights whose sum is `total`, after which no sum of them overflows.
+/// Returns a scale factor that keeps any sum of weights with this `total` from overflowing.
 #[inline(always)]
 pub fn safe_unit(total: f64) -> f64 {
     const SHRINK: f64 = 1.0 / (1u64 << 40) as f64;
@@ -170,12 +171,12 @@ pub fn safe_unit(total: f64) -> f64 {
 #[inline(always)]
 fn find(cells: &[(u32, f64)], label: u32) -> usize {
     let hash = u64::from(label).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    let mut place = (hash >> (64 - cells.len().trailing_zeros())) as usize;
-    // One test for both cases: which of them it is cannot be predicted.
-    while (cells[place].0 ^ label).min(cells[place].0 ^ EMPTY) != 0 {
-        place = (place + 1) & (cells.len() - 1);
+    let mut position = (hash >> (64 - cells.len().trailing_zeros())) as usize;
+    // One branch tests both cases, because which of them occurs is unpredictable.
+    while (cells[position].0 ^ label).min(cells[position].0 ^ EMPTY) != 0 {
+        position = (position + 1) & (cells.len() - 1);
     }
-    place
+    position
 }
 
 #[cfg(test)]
@@ -187,7 +188,7 @@ mod tests {
 
     proptest! {
         #[test]
-        fn both_ways_pick_the_same_commonest_label(
+        fn both_methods_pick_the_same_most_frequent_label(
             labels in vec(0..12u32, 1..70),
             padding in vec(0..12u32, BLOCK),
             (own, keep, salt) in (0..12u32, any::<bool>(), any::<Option<u32>>()),
@@ -197,7 +198,7 @@ mod tests {
             let merit = |&label: &u32| (count(label), keep && label == own, ties.rank(label));
             let expected = (0..12).max_by_key(merit).unwrap();
             let padded = [labels.clone(), padding].concat();
-            prop_assert_eq!(commonest(pulp::Scalar::new(), &padded, labels.len(), ties), expected);
+            prop_assert_eq!(most_frequent(pulp::Scalar::new(), &padded, labels.len(), ties), expected);
             prop_assert_eq!(Table::default().heaviest(&labels, |_| 0.1, ties), expected);
         }
     }

@@ -3,14 +3,15 @@
 use crate::graph::Csr;
 use crate::rng::Rng;
 
-/// The nodes and edges that make a batch worth sharing between threads.
+/// The number of nodes and edges that makes a batch worth running in parallel.
 const BATCH_WORK: usize = 1 << 14;
 const MIN_BATCHES: usize = 8;
 const MAX_BATCHES: usize = 32;
-/// The item of the stream that orders a round; no node has this number.
+/// The key of the random stream that orders a round. No node has this index.
 const ORDER: u64 = u64::MAX;
 
-/// When each node has its turn. It depends on the graph and the seed, never on the threads.
+/// The order in which nodes are updated. It depends on the graph and the seed, never on the
+/// threads.
 pub struct Order {
     nodes: Vec<u32>,
     /// Where each batch ends.
@@ -18,7 +19,8 @@ pub struct Order {
 }
 
 impl Order {
-    /// Few nodes go one by one. Many are dealt into batches, within which they keep their order.
+    /// In a small graph each node is its own batch. Otherwise nodes are assigned to random batches,
+    /// within which they keep their order.
     pub fn new(graph: &Csr, nodes: &[u32], seed: u64, round: usize) -> Self {
         let mut rng = Rng::keyed(seed, round as u64, ORDER);
         let cost = |&node: &u32| 1 + graph.span(node as usize).len();
@@ -38,16 +40,19 @@ impl Order {
         for end in &mut ends {
             start += std::mem::replace(end, start);
         }
-        let mut dealt = vec![0; nodes.len()];
+        let mut batched = vec![0; nodes.len()];
         for (&node, batch) in nodes.iter().zip(batches) {
             let end = &mut ends[usize::from(batch)];
-            dealt[*end] = node;
+            batched[*end] = node;
             *end += 1;
         }
-        Self { nodes: dealt, ends }
+        Self {
+            nodes: batched,
+            ends,
+        }
     }
 
-    /// The batches in turn. A node sees what earlier batches did, but not what its own does.
+    /// The batches in order. A node sees the updates of earlier batches, but not those of its own.
     pub fn batches(&self) -> impl Iterator<Item = &[u32]> {
         let starts = std::iter::once(&0).chain(&self.ends);
         (starts.zip(&self.ends)).map(|(&start, &end)| &self.nodes[start..end])

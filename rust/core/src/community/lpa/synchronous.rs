@@ -1,24 +1,24 @@
-//! The synchronous schedule: every node chooses from the labels of the round before.
+//! The synchronous schedule, in which every node chooses from the labels of the previous round.
 //!
-//! Each node breaks ties the same way in every round. With symmetric weights the labels then end
-//! either at rest or alternating between two states (Poljak and Sůra 1983), so a comparison with
-//! the round before last finds every oscillation.
+//! Each node breaks ties the same way in every round. With symmetric weights the labels then either
+//! converge or alternate between two states (Poljak and Sůra 1983), so comparing with the round
+//! before last detects every oscillation.
 
 use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::ballots::{Ballots, RUN};
 use super::count::TieBreak;
+use super::votes::{RUN, VoteCounter};
 use super::{Options, Ties};
 use crate::graph::Csr;
 use crate::{Control, Convergence, Result};
 
-/// The next labels of the nodes in `rows`, which is the only part of the graph that is read.
+/// Computes the next labels of the nodes in `rows`, and reads no other rows of the graph.
 ///
-/// `reverse` is the transpose of a directed graph. `labels` has one for every node, and none is
-/// `u32::MAX`. Of the options only the ties and the seed matter.
-/// Ties are broken as if the rows were numbered from `first`, as they are in a larger graph.
+/// `reverse` is the transpose of a directed graph. `labels` has a label other than `u32::MAX` for
+/// every node. Only the `ties` and `seed` options are used. Ties are broken as if the rows were
+/// numbered from `first`, so that a block of a larger graph gives the same result.
 pub fn synchronous_step(
     graph: &Csr,
     reverse: Option<&Csr>,
@@ -29,24 +29,24 @@ pub fn synchronous_step(
     control: &Control,
 ) -> Result<Vec<u32>> {
     let keep = options.ties == Ties::Random;
-    let choose = |ballots: &mut Ballots, (index, next): (usize, &mut [u32])| {
+    let choose = |votes: &mut VoteCounter, (index, next): (usize, &mut [u32])| {
         for node in (rows.start + index * RUN..).take(next.len()) {
             for edges in std::iter::once(graph).chain(reverse) {
-                ballots.hear(edges, node, |speaker| labels[speaker]);
+                votes.collect(edges, node, |speaker| labels[speaker]);
             }
             let (own, salt) = (labels[node], options.salt(0, first + node - rows.start));
-            ballots.close(TieBreak { own, keep, salt });
+            votes.close(TieBreak { own, keep, salt });
         }
-        next.copy_from_slice(ballots.winners());
+        next.copy_from_slice(votes.winners());
         control.check()
     };
     let mut next = vec![0; rows.len()];
     let runs = next.par_chunks_mut(RUN).enumerate();
-    runs.try_for_each_init(Ballots::default, choose)?;
+    runs.try_for_each_init(VoteCounter::default, choose)?;
     Ok(next)
 }
 
-/// Returns how it ended, and whether it oscillates.
+/// Returns the convergence status, and whether the labels oscillate.
 pub(super) fn run(
     graph: &Csr,
     reverse: Option<&Csr>,
@@ -89,7 +89,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_range_of_rows_gets_its_part_of_the_step() {
+    fn a_step_on_a_row_range_returns_those_rows() {
         // Each node of a ring points to the next, and so takes that one's label.
         let ring = Csr::new((0..=200).collect(), (1..200).chain([0]).collect(), None).unwrap();
         let labels: Vec<u32> = (1000..1200).collect();

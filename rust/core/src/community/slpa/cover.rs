@@ -1,5 +1,5 @@
-//! From memories to communities: drop rare labels, split each label into its connected parts, and
-//! drop the parts that lie within another.
+//! SLPA's post-processing. It drops rare labels, splits each label into connected parts, and drops
+//! parts that are contained in another.
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -16,14 +16,14 @@ pub struct Cover {
     pub offsets: Vec<u32>,
     /// The community of each membership. They are numbered in the order of their first nodes.
     pub communities: Vec<u32>,
-    /// The share of the node's memory that each membership has.
+    /// The fraction of the node's memory that each membership accounts for.
     pub strengths: Vec<f64>,
 }
 
-/// The communities in `memories`, which [`slpa`](super::slpa) made from `graph`.
+/// Extracts the communities from `memories`, which [`slpa`](super::slpa) computed for `graph`.
 ///
-/// A node keeps the labels that have at least the share `threshold`, and always its commonest;
-/// from one half on, only that.
+/// A node keeps its most frequent label, and any other whose relative frequency is at least
+/// `threshold`. With a threshold of 0.5 or more it keeps only the most frequent.
 pub fn cover(graph: &Csr, memories: &Csr, threshold: f64, control: &Control) -> Result<Cover> {
     if memories.n_nodes() != graph.n_nodes() {
         return Err(Error::invalid("memories", "belong to another graph"));
@@ -40,10 +40,10 @@ fn frequent_labels(memories: &Csr, threshold: f64, control: &Control) -> Result<
     for node in 0..memories.n_nodes() {
         let memory = memories.row(node);
         let total: f64 = memory.iter().map(|(_, count)| count).sum();
-        let commonest = (memory.iter()).min_by_key(|&(_, count)| Reverse(count as u64));
+        let most_frequent = (memory.iter()).min_by_key(|&(_, count)| Reverse(count as u64));
         for (label, count) in memory.iter() {
             let is_frequent = threshold < 0.5 && count / total >= threshold;
-            if is_frequent || commonest == Some((label, count)) {
+            if is_frequent || most_frequent == Some((label, count)) {
                 cover.communities.push(label as u32);
                 cover.strengths.push(count / total);
             }
@@ -67,7 +67,8 @@ impl Cover {
         self.offsets[node] as usize..self.offsets[node + 1] as usize
     }
 
-    /// Replaces each label, sorted within its row, by its connected part. Returns their number.
+    /// Replaces each label by the index of its connected part, and returns the number of parts.
+    /// Labels must be sorted within each row.
     fn split(&mut self, graph: &Csr, control: &Control) -> Result<usize> {
         let mut sets = DisjointSets::new(self.communities.len());
         for node in 0..self.n_nodes() {
@@ -89,7 +90,8 @@ impl Cover {
         Ok(parts.count)
     }
 
-    /// Whether each part lies within another. Of parts with the same nodes the strongest stays.
+    /// Finds the parts that are contained in another. Among parts with the same nodes, the
+    /// strongest is kept.
     fn find_nested(&self, n_parts: usize, control: &Control) -> Result<Vec<bool>> {
         let (mut members, mut strengths) = (vec![Vec::new(); n_parts], vec![0.0; n_parts]);
         for node in 0..self.n_nodes() {
@@ -111,7 +113,8 @@ impl Cover {
         (0..n_parts).into_par_iter().map(is_nested).collect()
     }
 
-    /// The cover without the parts that are `dropped`, with each row's communities rising.
+    /// Returns the cover without the `dropped` parts, with each row's communities in ascending
+    /// order.
     fn without(&self, dropped: &[bool]) -> Self {
         let mut next = 0;
         let number = |&is_dropped: &bool| {

@@ -1,7 +1,7 @@
 //! Overlapping communities by speaker-listener label propagation (Xie, Szymanski and Liu 2011).
 //!
 //! Every node remembers a list of labels, at first its own. In each round, in a random order, it
-//! hears one label from each node that it points to and remembers one of them. Self-loops are
+//! receives one label from each of its successors and remembers one of them. Self-loops are
 //! ignored. [`slpa`] gives the memories, and [`cover`] turns them into communities.
 
 mod cover;
@@ -10,22 +10,22 @@ use rayon::prelude::*;
 
 pub use cover::{Cover, cover};
 
-use super::lpa::ballots::{Ballots, RUN};
 use super::lpa::count::{TieBreak, safe_unit};
 use super::lpa::order::Order;
+use super::lpa::votes::{RUN, VoteCounter};
 use crate::graph::Csr;
-use crate::linalg::prefetch;
-use crate::rng::{Draws, Rng};
+use crate::rng::{FastRng, Rng};
+use crate::simd::prefetch;
 use crate::{Control, Error, Result};
 
-/// The first item of the streams that fill a new row; no node has this number.
-const STAND_INS: u64 = 1 << 32;
-const STAND_INS_PER_TASK: usize = 2048;
-/// After so many rounds, a tie passes over speakers that repeat the node's last label, so that a
+/// The first key of the random streams that draw placeholders. No node has this index.
+const PLACEHOLDER_STREAM: u64 = 1 << 32;
+const PLACEHOLDERS_PER_TASK: usize = 2048;
+/// After this many rounds, tie-breaking skips speakers that repeat the node's last label, so that a
 /// node between two communities remembers both.
 const SETTLING_ROUNDS: usize = 10;
 
-/// Which label a node says.
+/// Which label a speaker sends.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Speaker {
     /// One drawn from its memory.
@@ -34,33 +34,34 @@ pub enum Speaker {
     Latest,
 }
 
-/// Which of the labels that it hears a node remembers.
+/// Which of the received labels a listener remembers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Listener {
-    /// The heaviest. A tie goes to what the first neighbour says, or if that is not in the tie, to
-    /// chance. A steady choice merges fewer communities than chance alone.
+    /// The heaviest. A tie goes to the first neighbour's label if it is among the tied ones, and is
+    /// otherwise broken at random. This merges fewer communities than purely random tie-breaking.
     Popular,
     /// One drawn in proportion to its weight.
     Proportional,
 }
 
-/// How to run.
+/// The options of the algorithm.
 #[derive(Debug, Clone, Copy)]
 pub struct Options {
     /// The number of rounds.
     pub iterations: usize,
-    /// Which label a node says.
+    /// Which label a speaker sends.
     pub speaker: Speaker,
     /// Which label a node remembers.
     pub listener: Listener,
-    /// Decides the order and every draw.
+    /// The seed for the node order and all random draws.
     pub seed: u64,
 }
 
-/// The memories: entry (i, j) is how often node i remembers the label that node j started with.
+/// Runs SLPA and returns the memories. Entry (i, j) counts how often node i remembers the initial
+/// label of node j.
 pub fn slpa(graph: &Csr, options: &Options, control: &Control) -> Result<Csr> {
     let nodes: Vec<u32> = (0..graph.n_nodes() as u32).collect();
-    let mut talk = Talk {
+    let mut state = State {
         graph,
         options,
         history: Vec::new(),
@@ -70,61 +71,61 @@ pub fn slpa(graph: &Csr, options: &Options, control: &Control) -> Result<Csr> {
         .len()
         .saturating_mul(options.iterations.saturating_add(1));
     let too_many = |_| Error::invalid("iterations", "needs more memory than there is");
-    talk.history.try_reserve_exact(size).map_err(too_many)?;
-    talk.history.extend(&nodes);
+    state.history.try_reserve_exact(size).map_err(too_many)?;
+    state.history.extend(&nodes);
     control.begin("speaking and listening", options.iterations);
-    let (mut ballots, mut heard) = (Ballots::default(), Vec::new());
+    let (mut votes, mut heard) = (VoteCounter::default(), Vec::new());
     for round in 1..=options.iterations {
-        talk.begin(round);
+        state.begin(round);
         for batch in Order::new(graph, &nodes, options.seed, round).batches() {
             heard.resize(batch.len(), 0);
-            let listen = |ballots: &mut Ballots, (run, heard): (&[u32], &mut [u32])| {
-                talk.listen(ballots, run, heard);
+            let listen = |votes: &mut VoteCounter, (run, heard): (&[u32], &mut [u32])| {
+                state.listen(votes, run, heard);
                 control.check()
             };
             if batch.len() <= RUN {
-                listen(&mut ballots, (batch, &mut heard))?;
+                listen(&mut votes, (batch, &mut heard))?;
             } else {
                 let runs = batch.par_chunks(RUN).zip(heard.par_chunks_mut(RUN));
-                runs.try_for_each_init(Ballots::default, listen)?;
+                runs.try_for_each_init(VoteCounter::default, listen)?;
             }
             for (&node, &label) in batch.iter().zip(&heard) {
-                talk.history[round * nodes.len() + node as usize] = label;
+                state.history[round * nodes.len() + node as usize] = label;
             }
         }
         control.advance(1)?;
     }
-    count_labels(&talk.history, &nodes, control)
+    count_labels(&state.history, &nodes, control)
 }
 
-struct Talk<'a> {
+struct State<'a> {
     graph: &'a Csr,
     options: &'a Options,
-    /// One row of labels for each round so far, after the row that the nodes started with.
+    /// The row of initial labels, followed by one row for each round so far.
     history: Vec<u32>,
     round: usize,
 }
 
-impl Talk<'_> {
-    /// Opens a row for `round`. Until its turn a node holds there what it would say without it, so
-    /// that a draw from all rows need not ask whose turn has passed.
+impl State<'_> {
+    /// Adds a row for `round`. Until a node is updated, its entry is a placeholder drawn from its
+    /// earlier memory, so a draw from all rows need not check which nodes have been updated.
     fn begin(&mut self, round: usize) {
         let memory = self.memory();
-        let mut stand_ins = vec![0; memory.n_nodes];
-        stand_ins
-            .par_chunks_mut(STAND_INS_PER_TASK)
+        let mut placeholders = vec![0; memory.n_nodes];
+        placeholders
+            .par_chunks_mut(PLACEHOLDERS_PER_TASK)
             .enumerate()
             .for_each(|(task, labels)| {
-                let mut draws = Draws::new(&mut Rng::keyed(
+                let mut draws = FastRng::new(&mut Rng::keyed(
                     self.options.seed,
                     round as u64,
-                    STAND_INS + task as u64,
+                    PLACEHOLDER_STREAM + task as u64,
                 ));
-                for (node, label) in (task * STAND_INS_PER_TASK..).zip(labels) {
+                for (node, label) in (task * PLACEHOLDERS_PER_TASK..).zip(labels) {
                     *label = memory.speak(node, &mut draws);
                 }
             });
-        self.history.extend(stand_ins);
+        self.history.extend(placeholders);
         self.round = round;
     }
 
@@ -150,13 +151,14 @@ impl Talk<'_> {
     }
 
     /// Fills `heard` with the label that each node of `run` will remember.
-    fn listen(&self, ballots: &mut Ballots, run: &[u32], heard: &mut [u32]) {
+    fn listen(&self, votes: &mut VoteCounter, run: &[u32], heard: &mut [u32]) {
         let memory = self.memory();
         if self.options.listener == Listener::Popular {
-            // The same draws, made ahead to fetch what they lead to: most of the time is that wait.
+            // Make the same draws in advance to prefetch their targets, because cache misses
+            // dominate the time.
             for (index, &node) in run.iter().enumerate() {
                 self.graph.look_ahead(&run[index..]);
-                let mut draws = Draws::new(&mut self.stream(node));
+                let mut draws = FastRng::new(&mut self.stream(node));
                 for &speaker in self.graph.row(node as usize).targets {
                     prefetch(memory.rows, memory.draw(speaker as usize, &mut draws));
                 }
@@ -164,19 +166,19 @@ impl Talk<'_> {
         }
         for (&node, heard) in run.iter().zip(&mut *heard) {
             let mut rng = self.stream(node);
-            let (node, mut draws) = (node as usize, Draws::new(&mut rng));
+            let (node, mut draws) = (node as usize, FastRng::new(&mut rng));
             let own = self.history[(self.round - 1) * memory.n_nodes + node];
             if self.options.listener == Listener::Proportional {
                 let speaker = draw_neighbour(self.graph, node, &mut rng);
                 *heard = speaker.map_or(own, |speaker| memory.speak(speaker, &mut draws));
             } else {
                 let salt = Some(rng.bits() as u32);
-                let heard = ballots.hear(self.graph, node, move |speaker| {
+                let heard = votes.collect(self.graph, node, move |speaker| {
                     memory.speak(speaker, &mut draws)
                 });
                 let counts = |label: &u32| self.round <= SETTLING_ROUNDS || *label != own;
                 let favoured = heard.iter().copied().find(counts).unwrap_or(own);
-                ballots.close(TieBreak {
+                votes.close(TieBreak {
                     own: favoured,
                     keep: true,
                     salt,
@@ -184,7 +186,7 @@ impl Talk<'_> {
             }
         }
         if self.options.listener == Listener::Popular {
-            heard.copy_from_slice(ballots.winners());
+            heard.copy_from_slice(votes.winners());
         }
     }
 }
@@ -198,18 +200,19 @@ struct Memory<'a> {
 
 impl Memory<'_> {
     #[inline(always)]
-    fn speak(self, node: usize, draws: &mut Draws) -> u32 {
+    fn speak(self, node: usize, draws: &mut FastRng) -> u32 {
         self.rows[self.draw(node, draws)]
     }
 
-    /// The place of one of a node's labels.
+    /// Draws the position of one of a node's labels.
     #[inline(always)]
-    fn draw(self, node: usize, draws: &mut Draws) -> usize {
+    fn draw(self, node: usize, draws: &mut FastRng) -> usize {
         draws.below(self.n_rounds) * self.n_nodes + node
     }
 }
 
-/// A neighbour drawn by weight. To hear it alone is to draw from all that would be heard.
+/// Draws a neighbour in proportion to its weight. Listening only to it is equivalent to drawing
+/// from the labels of all neighbours.
 fn draw_neighbour(graph: &Csr, node: usize, rng: &mut Rng) -> Option<usize> {
     let row = graph.row(node);
     if row.weights.is_none() && !row.targets.is_empty() {
@@ -231,7 +234,7 @@ fn draw_neighbour(graph: &Csr, node: usize, rng: &mut Rng) -> Option<usize> {
     drawn
 }
 
-/// Each node's column of `history`, as counts by label.
+/// Counts the labels in each node's column of `history`.
 fn count_labels(history: &[u32], nodes: &[u32], control: &Control) -> Result<Csr> {
     let count_run = |run: &[u32]| {
         let (mut memory, mut lengths, mut counts) = (Vec::new(), Vec::new(), Vec::new());

@@ -3,22 +3,23 @@
 
 use std::ops::Range;
 
-use super::prefetch;
-use crate::graph::Csr;
+use crate::simd::prefetch;
 use crate::{Control, Result};
 
 /// Sorting runs of this many nodes by degree lets the processor predict where each row ends.
 const RUN: usize = 512;
-/// Nodes with more placed neighbours than this are all alike.
-const MOST_LINKS: usize = 7;
-/// With this many, a node is likely to be taken soon.
+/// The count of a node's placed neighbours saturates at this value.
+const MAX_LINKS: usize = 7;
+/// A node with this many placed neighbours is likely to be placed soon.
 const PROMISING: u8 = 3;
-/// A node's count starts again if none of its neighbours was placed in this or the last such span.
-/// Otherwise stray edges would bring all nodes to the top of a large graph's stacks.
+/// A node's count is reset if none of its neighbours was placed in this or the previous epoch of
+/// this many nodes. Otherwise long-range edges would raise every node of a large graph to the top
+/// stack.
 const EPOCH: usize = 1024;
 
-/// The nodes, one search after another. A search takes next the node with the most neighbours
-/// lately placed, so it fills a cluster before it leaves; breadth first would mix all clusters.
+/// An order of the nodes, found by one search per component. A search next places the node with the
+/// most recently placed neighbours, so it finishes a cluster before leaving it. Breadth-first
+/// search would mix the clusters.
 #[derive(Debug, Clone)]
 pub struct Ordering {
     /// Every node once.
@@ -28,11 +29,13 @@ pub struct Ordering {
 }
 
 impl Ordering {
-    /// Orders the nodes of `graph`.
-    pub fn new(graph: &Csr, control: &Control) -> Result<Self> {
-        let (mut nodes, mut searches) = (Vec::with_capacity(graph.n_nodes()), Vec::new());
-        let mut frontier = Frontier::new(graph.n_nodes());
-        for start in 0..graph.n_nodes() as u32 {
+    /// Orders the nodes of the graph with these CSR arrays.
+    pub fn new(offsets: &[u32], targets: &[u32], control: &Control) -> Result<Self> {
+        let n_nodes = offsets.len() - 1;
+        let span = |node: u32| offsets[node as usize] as usize..offsets[node as usize + 1] as usize;
+        let (mut nodes, mut searches) = (Vec::with_capacity(n_nodes), Vec::new());
+        let mut frontier = Frontier::new(n_nodes);
+        for start in 0..n_nodes as u32 {
             let first = nodes.len();
             frontier.raise(start);
             while let Some(node) = frontier.take() {
@@ -40,14 +43,14 @@ impl Ordering {
                     control.check()?;
                 }
                 nodes.push(node);
-                for &target in graph.row(node as usize).targets {
+                for &target in &targets[span(node)] {
                     if frontier.raise(target) {
-                        prefetch(graph.targets(), graph.offsets()[target as usize] as usize);
+                        prefetch(targets, offsets[target as usize] as usize);
                     }
                 }
             }
             for run in nodes[first..].chunks_mut(RUN) {
-                run.sort_by_cached_key(|&node| graph.span(node as usize).len());
+                run.sort_by_cached_key(|&node| span(node).len());
             }
             if nodes.len() > first {
                 searches.push(first as u32..nodes.len() as u32);
@@ -62,11 +65,11 @@ impl Ordering {
     }
 }
 
-/// The nodes next to those placed, in one stack for each number of placed neighbours.
+/// The neighbours of the placed nodes, in one stack for each count of placed neighbours.
 struct Frontier {
-    /// Each node's count, and the epoch in which it last rose.
+    /// Each node's count, and the epoch in which it last increased.
     links: Vec<(u8, u8)>,
-    stacks: [Vec<u32>; MOST_LINKS],
+    stacks: [Vec<u32>; MAX_LINKS],
     n_placed: usize,
 }
 
@@ -81,7 +84,7 @@ impl Frontier {
         }
     }
 
-    /// Tells whether the node may be taken soon.
+    /// Counts one more placed neighbour, and returns whether the node is likely to be placed soon.
     #[inline(always)]
     fn raise(&mut self, node: u32) -> bool {
         let ((count, epoch), now) = (
@@ -121,8 +124,7 @@ mod tests {
 
     #[test]
     fn each_component_is_one_part() {
-        let graph = Csr::new(vec![0, 1, 1, 3, 4], vec![2, 0, 3, 2], None).unwrap();
-        let ordering = Ordering::new(&graph, &Control::default()).unwrap();
+        let ordering = Ordering::new(&[0, 1, 1, 3, 4], &[2, 0, 3, 2], &Control::default()).unwrap();
         assert_eq!(ordering.parts().collect::<Vec<_>>(), [&[0, 3, 2][..], &[1]]);
     }
 }

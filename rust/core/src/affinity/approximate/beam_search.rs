@@ -1,27 +1,27 @@
-//! A best-first walk over a neighbour graph, towards a target that need not be on it.
+//! A beam search on a neighbour graph for the nodes nearest to a target, which need not be a node.
 
 use crate::affinity::Points;
 use crate::affinity::neighbors::Candidate;
 use crate::graph::Csr;
 use crate::linalg::Real;
 
-/// Keeps the best nodes that it has met, and goes on from each of them once.
-pub struct Walker<'a, T> {
+/// Keeps the nearest nodes visited so far, and expands each of them once.
+pub struct BeamSearch<'a, T> {
     points: &'a Points<'a, T>,
-    /// The row of each node, unless it has the node's own number.
+    /// The row of each node, or `None` if node indices are row indices.
     rows: Option<&'a [u32]>,
     links: &'a Csr,
     width: usize,
-    /// Sorted nodes, and whether their links have been followed.
+    /// The nodes sorted by distance, and whether each has been expanded.
     beam: Vec<(Candidate, bool)>,
-    /// No entry before this one is waiting.
+    /// All entries before this one have been expanded.
     cursor: usize,
-    met: Vec<u32>,
-    met_bits: Vec<u64>,
+    visited: Vec<u32>,
+    visited_bits: Vec<u64>,
 }
 
-impl<'a, T: Real> Walker<'a, T> {
-    /// A walker that keeps `width` nodes.
+impl<'a, T: Real> BeamSearch<'a, T> {
+    /// Creates a search with a beam of `width` nodes.
     pub fn new(
         points: &'a Points<'a, T>,
         rows: Option<&'a [u32]>,
@@ -35,15 +35,15 @@ impl<'a, T: Real> Walker<'a, T> {
             width,
             beam: Vec::with_capacity(width + 1),
             cursor: 0,
-            met: Vec::new(),
-            met_bits: vec![0; links.n_nodes().div_ceil(64)],
+            visited: Vec::new(),
+            visited_bits: vec![0; links.n_nodes().div_ceil(64)],
         }
     }
 
-    /// Forgets the last walk, at a cost that does not grow with the graph.
+    /// Resets the search, in time that is independent of the size of the graph.
     pub fn restart(&mut self) {
-        for node in self.met.drain(..) {
-            self.met_bits[node as usize / 64] = 0;
+        for node in self.visited.drain(..) {
+            self.visited_bits[node as usize / 64] = 0;
         }
         self.beam.clear();
         self.cursor = 0;
@@ -54,17 +54,17 @@ impl<'a, T: Real> Walker<'a, T> {
         self.beam.iter().map(|entry| entry.0)
     }
 
-    /// Walks on from `starts` until no link of the best nodes leads to a better one.
+    /// Searches from `starts` until every node in the beam has been expanded.
     pub fn walk<U: Real>(&mut self, starts: &[u32], target: &[U]) {
         self.points.set.vectorize(
             #[inline(always)]
             || {
-                self.meet(starts, target);
+                self.visit(starts, target);
                 while let Some((candidate, is_followed)) = self.beam.get_mut(self.cursor) {
                     self.cursor += 1;
                     if !std::mem::replace(is_followed, true) {
                         let next = self.links.row(candidate.1 as usize).targets;
-                        self.meet(next, target);
+                        self.visit(next, target);
                     }
                 }
             },
@@ -72,24 +72,24 @@ impl<'a, T: Real> Walker<'a, T> {
     }
 
     #[inline(always)]
-    fn meet<U: Real>(&mut self, nodes: &[u32], target: &[U]) {
-        let (first, rows) = (self.met.len(), self.rows);
+    fn visit<U: Real>(&mut self, nodes: &[u32], target: &[U]) {
+        let (first, rows) = (self.visited.len(), self.rows);
         let row_of = |node: u32| rows.map_or(node, |rows| rows[node as usize]) as usize;
         for &node in nodes {
-            let (word, bit) = (&mut self.met_bits[node as usize / 64], 1 << (node % 64));
+            let (word, bit) = (&mut self.visited_bits[node as usize / 64], 1 << (node % 64));
             if *word & bit == 0 {
                 *word |= bit;
-                self.met.push(node);
+                self.visited.push(node);
                 self.points.prefetch(row_of(node));
             }
         }
-        for &node in &self.met[first..] {
+        for &node in &self.visited[first..] {
             let candidate = (self.points.squared_distance(row_of(node), target), node);
             if self.beam.len() < self.width || candidate < self.beam[self.width - 1].0 {
-                let place = self.beam.partition_point(|entry| entry.0 < candidate);
-                self.beam.insert(place, (candidate, false));
+                let position = self.beam.partition_point(|entry| entry.0 < candidate);
+                self.beam.insert(position, (candidate, false));
                 self.beam.truncate(self.width);
-                self.cursor = self.cursor.min(place);
+                self.cursor = self.cursor.min(position);
             }
         }
     }

@@ -1,4 +1,5 @@
-//! Puts near points next to each other, by halving them across their widest column.
+//! Sorts points so that near ones are adjacent, by recursively splitting them on the column with
+//! the largest variance.
 
 use crate::linalg::Real;
 
@@ -11,8 +12,8 @@ pub const LEAF: usize = 8;
 const SPREAD_SAMPLE: usize = 64;
 const SERIAL_SIZE: usize = 4096;
 
-/// Where `count` items are cut: the first part is a whole number of the largest power of two
-/// below a quarter of them, so that aligned runs of any such length are compact too.
+/// Returns where to split `count` items. The first part is a multiple of a power of two near a
+/// quarter of `count`, so that aligned runs of any smaller power of two are spatially compact too.
 #[inline(always)]
 pub fn cut(count: usize) -> usize {
     let grain = (count / 4).next_power_of_two().max(LEAF);

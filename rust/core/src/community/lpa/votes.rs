@@ -1,19 +1,19 @@
-//! The labels that a run of nodes hear from their neighbours, and the heaviest for each node.
+//! Collects the neighbours' labels for a run of nodes, and finds the heaviest label for each node.
 //!
-//! Collecting comes first and counting after: the reads from all over the graph then overlap,
-//! where a tally between them would make each wait for the last.
+//! All labels are collected before any is counted, so that the random memory reads overlap instead
+//! of waiting for each other.
 
 use pulp::{Simd, WithSimd};
 
-use super::count::{BLOCK, MOST_PAIRED, Table, TieBreak, commonest};
+use super::count::{BLOCK, MAX_PAIRWISE, Table, TieBreak, most_frequent};
 use crate::graph::Csr;
-use crate::linalg::InstructionSet;
+use crate::simd::InstructionSet;
 
-/// How many nodes to collect at a time, so that their ballots stay in the nearest cache.
+/// The number of nodes that are collected at a time, so that their votes stay in the L1 cache.
 pub const RUN: usize = 64;
 
-/// One thread's working space.
-pub struct Ballots {
+/// One thread's scratch space.
+pub struct VoteCounter {
     labels: Vec<u32>,
     /// Empty if the graph has no weights.
     weights: Vec<f64>,
@@ -23,8 +23,9 @@ pub struct Ballots {
     table: Table,
 }
 
-impl Default for Ballots {
-    /// With room for a usual run, since threads that grow their vectors wait for each other.
+impl Default for VoteCounter {
+    /// Reserves room for a typical run, because threads that grow their vectors contend in the
+    /// allocator.
     fn default() -> Self {
         Self {
             labels: Vec::with_capacity(64 * RUN),
@@ -36,14 +37,15 @@ impl Default for Ballots {
     }
 }
 
-impl Ballots {
-    /// Adds what each neighbour of `node` says to the open ballot, and gives it. A loop is silent.
+impl VoteCounter {
+    /// Adds each neighbour's label to the votes of the current node, and returns the added labels.
+    /// Self-loops are ignored.
     #[inline(always)]
-    pub fn hear(
+    pub fn collect(
         &mut self,
         graph: &Csr,
         node: usize,
-        mut said_by: impl FnMut(usize) -> u32,
+        mut label_of: impl FnMut(usize) -> u32,
     ) -> &[u32] {
         let (row, start) = (graph.row(node), self.labels.len());
         let mut has_loop = false;
@@ -51,7 +53,7 @@ impl Ballots {
         labels.reserve(targets.len());
         for (label, &speaker) in labels.spare_capacity_mut().iter_mut().zip(targets) {
             has_loop |= speaker as usize == node;
-            label.write(said_by(speaker as usize));
+            label.write(label_of(speaker as usize));
         }
         // SAFETY: the loop wrote a label for each target, into room reserved for as many.
         unsafe { labels.set_len(start + targets.len()) };
@@ -68,14 +70,14 @@ impl Ballots {
         &self.labels[start..]
     }
 
-    /// Ends one node's ballot.
+    /// Ends the votes of the current node.
     #[inline]
     pub fn close(&mut self, ties: TieBreak) {
         self.voters.push((self.labels.len(), ties));
     }
 
-    /// The heaviest label of each closed ballot, or the node's own if it heard none. The ballots
-    /// are then forgotten.
+    /// Returns the heaviest label for each closed node, or its own label if it got no votes, and
+    /// clears the votes.
     pub fn winners(&mut self) -> &[u32] {
         self.winners.clear();
         self.labels.extend([0; BLOCK]);
@@ -87,28 +89,28 @@ impl Ballots {
     }
 }
 
-struct Count<'a>(&'a mut Ballots);
+struct Count<'a>(&'a mut VoteCounter);
 
 impl WithSimd for Count<'_> {
     type Output = ();
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let ballots = self.0;
-        // Comparing all pairs beats a table until there are about this many labels.
-        let few = MOST_PAIRED / BLOCK * S::U32_LANES;
+        let votes = self.0;
+        // Up to about this many labels, comparing all pairs is faster than a hash table.
+        let few = MAX_PAIRWISE / BLOCK * S::U32_LANES;
         let mut start = 0;
-        for &(end, ties) in &ballots.voters {
-            let labels = &ballots.labels[start..end];
-            ballots.winners.push(if labels.is_empty() {
+        for &(end, ties) in &votes.voters {
+            let labels = &votes.labels[start..end];
+            votes.winners.push(if labels.is_empty() {
                 ties.own
-            } else if !ballots.weights.is_empty() {
-                let weights = &ballots.weights[start..end];
-                ballots.table.heaviest(labels, |slot| weights[slot], ties)
+            } else if !votes.weights.is_empty() {
+                let weights = &votes.weights[start..end];
+                votes.table.heaviest(labels, |slot| weights[slot], ties)
             } else if labels.len() > few {
-                ballots.table.heaviest(labels, |_| 1.0, ties)
+                votes.table.heaviest(labels, |_| 1.0, ties)
             } else {
-                commonest(simd, &ballots.labels[start..], labels.len(), ties)
+                most_frequent(simd, &votes.labels[start..], labels.len(), ties)
             });
             start = end;
         }

@@ -1,7 +1,8 @@
-//! A block of columns over all nodes, of which some are settled and the others still open.
+//! The solver's state for a block of columns. A node is "settled" once its values are final, and
+//! "open" until then.
 //!
-//! A node's row is kept as an average, with the logarithm of its total weight beside it, so that
-//! scores may fall by any number of orders of magnitude without underflow.
+//! A node's row is stored as an average together with the logarithm of its total weight (its
+//! "level"), so that scores can fall by any number of orders of magnitude without underflow.
 
 use rayon::prelude::*;
 
@@ -9,19 +10,20 @@ use super::equations::Equations;
 use crate::Result;
 use crate::linalg::{Lanes, add_product};
 
-/// Shares below this are dropped from the sources, to spare the solver subnormal numbers.
+/// Sources whose log ratio to the largest is below this are dropped, to avoid subnormal numbers in
+/// the solver.
 const NEGLIGIBLE_LEVEL: f64 = -60.0;
 
 #[derive(Clone, Copy, PartialEq)]
 enum State {
     Unreached,
     Open,
-    /// Open, and found by the search that is under way.
+    /// Open, and visited by the current search.
     Visited,
     Settled,
 }
 
-pub struct Field<'a, const W: usize> {
+pub struct BlockState<'a, const W: usize> {
     equations: &'a Equations<'a>,
     states: Vec<State>,
     /// The averages of a settled node, or the targets of an open one; lane 0 is 1.
@@ -31,7 +33,7 @@ pub struct Field<'a, const W: usize> {
     any_settled: bool,
 }
 
-impl<'a, const W: usize> Field<'a, W> {
+impl<'a, const W: usize> BlockState<'a, W> {
     pub fn new(equations: &'a Equations, open: &[u32]) -> Self {
         let n_nodes = equations.inverse_pivots.len();
         let mut states = vec![State::Unreached; n_nodes];
@@ -67,7 +69,7 @@ impl<'a, const W: usize> Field<'a, W> {
         }
     }
 
-    /// Fixes a node at the averages that `sums` stand for, with a total weight of exp(`level`).
+    /// Fixes a node at the normalised `sums`, with a total weight of exp(`level`).
     pub fn settle(&mut self, node: usize, sums: &[f64; W], level: f64) {
         let scale = sums[0].max(f64::MIN_POSITIVE).recip();
         self.averages[node] = sums.map(|sum| (sum * scale).clamp(-1.0, 1.0));
@@ -76,8 +78,8 @@ impl<'a, const W: usize> Field<'a, W> {
         self.any_settled = true;
     }
 
-    /// What an open node gets from its own source and its settled neighbours, as sums and the
-    /// logarithm of their unit.
+    /// Sums what an open node receives from its own source and its settled neighbours. Returns the
+    /// sums and the logarithm of their scale.
     pub fn inflow(&self, node: usize) -> ([f64; W], f64) {
         let (mut sums, mut level) = (self.averages[node], self.levels[node]);
         if !self.any_settled {
@@ -99,7 +101,7 @@ impl<'a, const W: usize> Field<'a, W> {
         (sums, level)
     }
 
-    /// The right-hand side of the scaled system on `nodes`, and the logarithm of its unit.
+    /// Returns the right-hand side of the scaled system on `nodes`, and the logarithm of its scale.
     pub fn sources(&self, nodes: &[u32]) -> Result<(Lanes<f64, W>, f64)> {
         let mut sources = Lanes::zeros(nodes.len());
         let mut levels = vec![f64::NEG_INFINITY; nodes.len()];
@@ -129,7 +131,7 @@ impl<'a, const W: usize> Field<'a, W> {
         Ok((sources, top))
     }
 
-    /// Those of `nodes` that are open and get something from outside the open nodes.
+    /// Returns those of `nodes` that are open and have a source or a settled neighbour.
     pub fn frontier(&self, nodes: &[u32]) -> Vec<u32> {
         let graph = self.equations.operator.graph;
         let is_fed = |node: usize| {
@@ -143,10 +145,10 @@ impl<'a, const W: usize> Field<'a, W> {
         .collect()
     }
 
-    /// The open nodes within `hops` of the open `seeds`, and where those start that may have more
-    /// beyond them.
-    pub fn surroundings(&mut self, seeds: &[u32], hops: usize) -> Result<(Vec<u32>, usize)> {
-        let listeners = &self.equations.operator.listeners;
+    /// Returns the open nodes within `hops` of the open `seeds`, and the position at which the
+    /// outermost, unexpanded ones start.
+    pub fn neighborhood(&mut self, seeds: &[u32], hops: usize) -> Result<(Vec<u32>, usize)> {
+        let reverse = &self.equations.operator.reverse;
         let mut found = seeds.to_vec();
         seeds
             .iter()
@@ -156,7 +158,7 @@ impl<'a, const W: usize> Field<'a, W> {
             let ring_end = found.len();
             while head < ring_end {
                 self.equations.control.check()?;
-                for &next in listeners.row(found[head] as usize).targets {
+                for &next in reverse.row(found[head] as usize).targets {
                     if self.is_open(next) {
                         self.states[next as usize] = State::Visited;
                         found.push(next);

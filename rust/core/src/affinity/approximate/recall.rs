@@ -1,8 +1,9 @@
-//! A sample of rows whose true neighbours are known, which tells how good all the lists are.
+//! Estimates the recall of the lists on a sample of rows (the probes) whose true neighbours are
+//! known.
 
 use rayon::prelude::*;
 
-use super::codes::{Codes, four};
+use super::codes::{Codes, pad_to_four};
 use super::entry::{Entry, insert};
 use super::lists::Lists;
 use super::products::at_most;
@@ -13,13 +14,13 @@ const COUNT: usize = 256;
 const ROUGH_COUNT: usize = 128;
 const BLOCK: usize = 128;
 
-pub struct Probes {
+pub struct RecallSample {
     rows: Vec<u32>,
-    /// The probes' true lists, by the distances of codes.
+    /// The true neighbour lists of the probes, by code distance.
     pub truth: Lists,
 }
 
-impl Probes {
+impl RecallSample {
     /// Scans all rows for the `width` nearest to each probe.
     pub fn new(
         codes: &Codes,
@@ -35,7 +36,7 @@ impl Probes {
         let all: Vec<u32> = (0..n_rows as u32).collect();
         let share = n_rows.div_ceil(rayon::current_num_threads());
         let scan = |part: &[u32]| {
-            let mut lists = Lists::vacant(count, width);
+            let mut lists = Lists::empty(count, width);
             for block in part.chunks(BLOCK) {
                 codes.set.vectorize(
                     #[inline(always)]
@@ -45,21 +46,22 @@ impl Probes {
             }
             Ok(lists)
         };
-        let mut truth = Lists::vacant(count, width);
+        let mut truth = Lists::empty(count, width);
         for part in all
             .par_chunks(share)
             .map(scan)
             .collect::<Result<Vec<_>>>()?
         {
             for (probe, list) in truth.entries.chunks_mut(width).enumerate() {
-                let found = part.of(probe).iter().filter(|entry| entry.is_fresh());
+                let found = part.of(probe).iter().filter(|entry| entry.is_new());
                 found.for_each(|&entry| insert(list, entry));
             }
         }
         Ok(Self { rows, truth })
     }
 
-    /// The share of the probes' first `k` entries that are as near as they should be.
+    /// The recall of the probes' first `k` entries. An entry that ties with a true neighbour counts
+    /// as a hit.
     pub fn recall(&self, lists: &Lists, k: usize) -> f64 {
         let hits = |(probe, &row): (usize, &u32)| {
             let limit = self.truth.of(probe)[k - 1].squared();
@@ -71,7 +73,7 @@ impl Probes {
 
 #[inline(always)]
 fn compare(codes: &Codes, probes: &[u32], block: &[u32], lists: &mut Lists) {
-    let fours: Vec<[u32; 4]> = block.chunks(4).map(four).collect();
+    let fours: Vec<[u32; 4]> = block.chunks(4).map(pad_to_four).collect();
     let (mut tiles, width) = ([[0; 16]; BLOCK / 4], lists.width);
     let strips = probes.as_chunks::<4>().0.iter();
     for (&probes, lists) in strips.zip(lists.entries.chunks_mut(4 * width)) {

@@ -1,9 +1,9 @@
-//! The two ways in which rows become codes.
+//! Quantises rows to 16-bit (fine) or 7-bit (coarse) codes.
 
 use rayon::prelude::*;
 
 use super::codes::Codes;
-use super::products::Grain;
+use super::products::Precision;
 use crate::affinity::Points;
 use crate::affinity::frame::evenly_spaced;
 use crate::linalg::Real;
@@ -11,21 +11,22 @@ use crate::{Control, Result};
 
 const CENTRE_SAMPLE: usize = 127;
 const RADIUS_SAMPLE: usize = 1024;
-/// The ball's radius over the one that holds 99 rows in 100.
+/// The radius of the quantisation ball, as a multiple of the radius that contains 99% of the rows.
 const HEADROOM: f64 = 3.0;
-/// In fewer columns coarse codes save little, and in more their squares could overflow.
+/// With fewer columns coarse codes save little, and with more their squared distances could
+/// overflow.
 const COARSE_COLUMNS: std::ops::Range<usize> = 128..100_000;
-const TOP: f64 = 127.0;
+const MAX_COARSE_CODE: f64 = 127.0;
 const CHUNK: usize = 1024;
 
-/// Codes of 16 bits within a ball, so that a squared distance fits 32 bits.
+/// Quantises to 16 bits within a ball, so that a squared distance fits in 32 bits.
 pub fn fine_codes<T: Real>(points: &Points<T>, control: &Control) -> Result<Codes> {
     let (centre, radius) = ball(points);
-    // Rounding may lengthen a row by half the root of its dimension.
+    // Rounding can increase a row's norm by half the square root of its dimension.
     let longest = (f64::from(i16::MAX) - (centre.len() as f64).sqrt()).max(0.0);
     Codes::new(
         points,
-        (Grain::Fine, radius / longest / points.unit()),
+        (Precision::Fine, radius / longest / points.unit()),
         control,
         #[inline(always)]
         |row, out| {
@@ -39,8 +40,8 @@ pub fn fine_codes<T: Real>(points: &Points<T>, control: &Control) -> Result<Code
     )
 }
 
-/// Codes of 7 bits within a cube that holds all rows, if these are long. Over many columns the
-/// errors of rounding average out.
+/// Quantises to 7 bits within a bounding cube. It applies only to rows with many columns, where the
+/// rounding errors average out.
 pub fn coarse_codes<T: Real>(points: &Points<T>, control: &Control) -> Result<Option<Codes>> {
     if !COARSE_COLUMNS.contains(&points.dimension()) {
         return Ok(None);
@@ -48,10 +49,10 @@ pub fn coarse_codes<T: Real>(points: &Points<T>, control: &Control) -> Result<Op
     let [lows, highs] =
         bounds(points).map(|ends| ends.into_iter().map(T::to_f64).collect::<Vec<_>>());
     let sides = lows.iter().zip(highs).map(|(low, high)| high - low);
-    let scale = TOP / sides.fold(1e-300, f64::max);
+    let scale = MAX_COARSE_CODE / sides.fold(1e-300, f64::max);
     let codes = Codes::new(
         points,
-        (Grain::Coarse, scale.recip()),
+        (Precision::Coarse, scale.recip()),
         control,
         #[inline(always)]
         |row, out| {
@@ -65,7 +66,7 @@ pub fn coarse_codes<T: Real>(points: &Points<T>, control: &Control) -> Result<Op
     codes.map(Some)
 }
 
-/// The least and the greatest value of each column.
+/// The minimum and the maximum of each column.
 fn bounds<T: Real>(points: &Points<T>) -> [Vec<T>; 2] {
     let start = || [points.row(0).to_vec(), points.row(0).to_vec()];
     let widen = |[lows, highs]: &mut [Vec<T>; 2], row: &[T]| {
@@ -90,11 +91,11 @@ fn bounds<T: Real>(points: &Points<T>) -> [Vec<T>; 2] {
     })
 }
 
-/// A centre and a scaled radius that a few wild rows cannot move.
+/// Returns a centre and a scaled radius that are robust to outliers.
 fn ball<T: Real>(points: &Points<T>) -> (Vec<f64>, f64) {
     let quantile = |mut values: Vec<f64>, percent: usize| {
-        let place = values.len() * percent / 100;
-        *values.select_nth_unstable_by(place, f64::total_cmp).1
+        let position = values.len() * percent / 100;
+        *values.select_nth_unstable_by(position, f64::total_cmp).1
     };
     let rows = evenly_spaced(points.len(), CENTRE_SAMPLE);
     let median = |column: usize| {
@@ -111,7 +112,7 @@ fn ball<T: Real>(points: &Points<T>) -> (Vec<f64>, f64) {
     (centre, radius.max(1e-150))
 }
 
-/// Unlike a cast, this is vectorised: the sum holds the nearest integer in its lowest bits.
+/// Unlike a cast, this vectorises. The sum holds the nearest integer in its lowest bits.
 #[inline(always)]
 fn round(value: f64) -> i16 {
     (value + 1.5 * (1_u64 << 52) as f64).to_bits() as i16

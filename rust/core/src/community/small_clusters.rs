@@ -1,40 +1,46 @@
-//! Small groups of closely tied nodes, found quickly by Louvain's moves along the strong edges.
+//! Finds small, densely connected clusters quickly, by running Louvain on the strong edges.
 
 use rayon::prelude::*;
 
-use super::louvain::climb;
+use super::louvain::run_levels;
 use super::network::Network;
 use super::{Method, Options};
 use crate::graph::{Csr, from_rows_of};
 use crate::rng::Rng;
 use crate::{Control, Result};
 
-/// An edge is strong if it has this share of the weight of the heaviest at one of its ends.
+/// An edge is strong if its weight is at least this fraction of the heaviest edge at either end.
 const STRONG: f64 = 0.15;
 /// Nodes that would move in later sweeps do about as well in either group.
 const MIN_GAIN: f64 = 0.05;
 
-/// Each node's group of at most `max_size`. A full one takes in only nodes that give it the share
-/// `least_tie` of their weight, so a small cluster that stands apart stays a group of its own.
-pub fn clumps(graph: &Csr, max_size: u32, least_tie: f64, control: &Control) -> Result<Vec<u32>> {
+/// Assigns each node to a cluster of at most `max_size` nodes. A nearly full cluster accepts a node
+/// only if it receives `min_share` of the node's weight, so a small, well-separated cluster stays
+/// separate.
+pub fn small_clusters(
+    graph: &Csr,
+    max_size: u32,
+    min_share: f64,
+    control: &Control,
+) -> Result<Vec<u32>> {
     let (strong, n) = (strong_edges(graph)?, graph.n_nodes());
     let mut network = Network::new(&strong, &strong, false, None);
     network.min_gain = MIN_GAIN;
     let options = Options {
         method: Method::Louvain,
-        resolution: least_tie * n as f64 / f64::from(max_size),
+        resolution: min_share * n as f64 / f64::from(max_size),
         moves_at_random: false,
         max_size: Some(max_size),
         seed: 0,
     };
     control.begin("grouping rows", 0);
     let alone = (0..n as u32).collect();
-    Ok(climb(&network, alone, &options, &mut Rng::new(0), control)?.labels)
+    Ok(run_levels(&network, alone, &options, &mut Rng::new(0), control)?.labels)
 }
 
 fn strong_edges(graph: &Csr) -> Result<Csr> {
-    let bar = |node| (STRONG * graph.row(node).iter().fold(0.0, |most, e| e.1.max(most))) as f32;
-    let bars: Vec<f32> = (0..graph.n_nodes()).into_par_iter().map(bar).collect();
+    let cutoff = |node| (STRONG * graph.row(node).iter().fold(0.0, |most, e| e.1.max(most))) as f32;
+    let bars: Vec<f32> = (0..graph.n_nodes()).into_par_iter().map(cutoff).collect();
     let bars = &bars;
     let edges = |node: usize| {
         let is_strong =
@@ -53,10 +59,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn pairs_that_hang_on_a_weak_edge_stay_apart() {
+    fn pairs_joined_by_a_weak_edge_stay_separate() {
         let weights = Some(vec![1.0, 1.0, 0.1, 0.1, 1.0, 1.0]);
         let path = Csr::new(vec![0, 1, 3, 5, 6], vec![1, 0, 2, 1, 3, 2], weights).unwrap();
-        let groups = clumps(&path, 4, 0.01, &Control::default()).unwrap();
+        let groups = small_clusters(&path, 4, 0.01, &Control::default()).unwrap();
         assert!(groups[0] == groups[1] && groups[2] == groups[3] && groups[1] != groups[2]);
     }
 }

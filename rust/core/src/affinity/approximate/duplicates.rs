@@ -1,25 +1,26 @@
-//! Identical rows would crowd each other's lists, so only the first of each kind is searched.
+//! Identical rows would fill each other's lists, so the search uses only the first occurrence of
+//! each.
 
 use rayon::prelude::*;
 
 use crate::affinity::neighbors::Candidate;
-use crate::affinity::{Neighbors, Points, first_copies};
+use crate::affinity::{Neighbors, Points, first_duplicates};
 use crate::linalg::Real;
 
-/// Ends a chain of copies.
+/// Marks the end of a linked list of duplicates.
 const END: u32 = u32::MAX;
 
-pub struct Copies {
-    /// The first row of each kind.
+pub struct Duplicates {
+    /// The first occurrence of each distinct row.
     pub distinct: Vec<u32>,
-    /// For each row, the next that equals it.
+    /// For each row, the next identical row.
     next: Vec<u32>,
     firsts: Vec<u32>,
 }
 
-impl Copies {
+impl Duplicates {
     pub fn find<T: Real>(points: &Points<T>) -> Self {
-        let firsts = first_copies(points);
+        let firsts = first_duplicates(points);
         let mut next = vec![END; firsts.len()];
         let mut distinct = Vec::new();
         for (row, &first) in firsts.iter().enumerate().rev() {
@@ -37,8 +38,8 @@ impl Copies {
         }
     }
 
-    /// Lists of `k` for all rows, from lists for the distinct ones.
-    pub fn spread(&self, found: Neighbors, k: usize) -> Neighbors {
+    /// Expands the neighbour lists of the distinct rows to lists of length `k` for all rows.
+    pub fn expand(&self, found: Neighbors, k: usize) -> Neighbors {
         let n_rows = self.firsts.len();
         if self.distinct.len() == n_rows {
             return found;
@@ -47,14 +48,16 @@ impl Copies {
         let lists = indices.par_chunks_mut(k).zip(distances.par_chunks_mut(k));
         lists.enumerate().for_each(|(row, (indices, distances))| {
             let first = self.firsts[row];
-            let kind = self.distinct.partition_point(|&other| other < first);
-            let listed = (kind * found.k..(kind + 1) * found.k).map(|place| {
-                (
-                    found.distances[place],
-                    self.distinct[found.indices[place] as usize],
-                )
-            });
-            let nearest = with_copies([(0.0, first)].into_iter().chain(listed), &self.next, k + 1);
+            let distinct_index = self.distinct.partition_point(|&other| other < first);
+            let listed =
+                (distinct_index * found.k..(distinct_index + 1) * found.k).map(|position| {
+                    (
+                        found.distances[position],
+                        self.distinct[found.indices[position] as usize],
+                    )
+                });
+            let nearest =
+                with_duplicates([(0.0, first)].into_iter().chain(listed), &self.next, k + 1);
             let others = nearest.into_iter().filter(|other| other.1 as usize != row);
             for (slot, other) in (0..k).zip(others) {
                 (distances[slot], indices[slot]) = other;
@@ -68,8 +71,8 @@ impl Copies {
     }
 }
 
-/// The `count` best among sorted first rows and the copies that `next` chains to them.
-pub fn with_copies(
+/// Returns the `count` nearest among the sorted `firsts` and their duplicates, which `next` links.
+pub fn with_duplicates(
     firsts: impl Iterator<Item = Candidate>,
     next: &[u32],
     count: usize,

@@ -1,4 +1,4 @@
-//! The choice of vector instructions, made at run time.
+//! Run-time selection of SIMD instructions, and prefetching.
 
 use std::sync::OnceLock;
 
@@ -12,7 +12,7 @@ pub struct InstructionSet {
 }
 
 impl InstructionSet {
-    /// Every set that this machine can run: the plain one first, the widest last.
+    /// Returns every set that this machine supports, from scalar to the widest.
     pub fn available() -> Vec<Self> {
         let candidates = [
             ("plain", Some(Arch::Scalar)),
@@ -43,7 +43,7 @@ impl InstructionSet {
         self.name
     }
 
-    /// The size of a vector; the compiler makes 16 bytes even of plain code.
+    /// The size of a vector in bytes. The compiler vectorises even scalar code to 16 bytes.
     pub fn vector_bytes(self) -> usize {
         match self.name {
             "avx512" => 64,
@@ -52,7 +52,7 @@ impl InstructionSet {
         }
     }
 
-    /// Whether it multiplies and adds in one step. The plain set would call a slow function.
+    /// Whether the set has a fused multiply-add. The scalar set would call a slow library function.
     pub fn fuses(self) -> bool {
         !matches!(self.arch, Arch::Scalar)
     }
@@ -70,4 +70,18 @@ impl InstructionSet {
     pub fn vectorize<R>(self, kernel: impl FnOnce() -> R) -> R {
         self.arch.dispatch(kernel)
     }
+}
+
+/// Prefetches `values[index]`, so that the memory latency overlaps with other work.
+#[inline(always)]
+pub(crate) fn prefetch<T>(values: &[T], index: usize) {
+    let address = values.as_ptr().wrapping_add(index);
+    #[cfg(target_arch = "x86_64")]
+    {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: a prefetch reads nothing and cannot fault, whatever the address.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) };
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
 }

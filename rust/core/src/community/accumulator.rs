@@ -1,21 +1,21 @@
-//! Sums by key, for the few communities around one node.
+//! A sparse accumulator, which sums a node's edge weights by neighbouring community.
 //!
-//! A table with a place for every community would miss the cache on each edge, and cost every
-//! thread memory for the whole graph. This one is hashed, and so sparse that probes are rare.
-//! Edges are collected before they are added up, so that the reads of their keys overlap.
+//! An array indexed by community would miss the cache on each edge, and each thread would need
+//! memory for the whole graph. This is a hash table instead, so sparse that collisions are rare.
+//! Edges are collected before they are summed, so that the reads of their keys overlap.
 
 use std::hint::select_unpredictable;
 
 const VACANT: u32 = u32::MAX;
 pub const GOLDEN_RATIO: u32 = 0x9e37_79b1;
 const MIN_SLOTS: usize = 1024;
-/// So few keys each get a slot of their own, which spares the hashing.
+/// With at most this many keys, the table is indexed directly without hashing.
 const DIRECT_KEYS: usize = 4096;
 const SLOTS_PER_KEY: usize = 4;
 
 /// Weights added up by key. It is reused from node to node.
 #[derive(Default)]
-pub struct Tally {
+pub struct Accumulator {
     items: Vec<(u32, f32)>,
     n_items: usize,
     keys: Vec<u32>,
@@ -24,10 +24,10 @@ pub struct Tally {
     n_touched: usize,
 }
 
-impl Tally {
-    /// Collects the weight of each edge under the `key` of its target; without `weights` all are 1.
-    /// Those with the key `own` are left out: they are often most of the edges, and in the table
-    /// each would wait for the last. Returns their weight, and that of all the edges.
+impl Accumulator {
+    /// Collects the weight of each edge under the `key` of its target. Without `weights` all are 1.
+    /// Edges with the key `own` are left out, because they are often the majority and would form a
+    /// dependency chain in the table. Returns their total weight, and that of all edges.
     #[inline(never)]
     pub fn collect(
         &mut self,
@@ -46,10 +46,10 @@ impl Tally {
             count += usize::from(key != own);
             key == own
         };
-        let (held, total) = if let Some(weights) = weights {
-            let add = |(held, total), (&to, &weight): (&u32, &f32)| {
+        let (own_weight, total) = if let Some(weights) = weights {
+            let add = |(own_weight, total), (&to, &weight): (&u32, &f32)| {
                 (
-                    held + f64::from(only_if(is_own(to, weight), weight)),
+                    own_weight + f64::from(only_if(is_own(to, weight), weight)),
                     total + f64::from(weight),
                 )
             };
@@ -60,7 +60,7 @@ impl Tally {
             (f64::from(total - count as u32), f64::from(total))
         };
         self.n_items += count;
-        (held, total)
+        (own_weight, total)
     }
 
     /// The number of weights that are collected and not yet added up.
@@ -69,15 +69,15 @@ impl Tally {
         self.n_items
     }
 
-    /// Forgets what was collected.
+    /// Discards the collected weights.
     #[inline(always)]
     pub fn discard(&mut self) {
         self.n_items = 0;
     }
 
-    /// Adds up what was collected. From one drain to the next, every call must give the same
-    /// `n_items`, the most that are added in all, and `n_keys`, which all keys are below.
-    /// Returns the largest sum that changed.
+    /// Sums the collected weights, and returns the largest sum that changed. `n_items` bounds the
+    /// total number of weights and `n_keys` bounds the keys. Both must stay the same until the next
+    /// drain.
     #[inline(never)]
     pub fn add_up(&mut self, n_items: usize, n_keys: usize) -> f64 {
         let wanted = (n_items * SLOTS_PER_KEY).min(n_keys).max(MIN_SLOTS);
@@ -111,7 +111,8 @@ impl Tally {
         } else {
             for &(key, weight) in items {
                 let mut slot = (key.wrapping_mul(GOLDEN_RATIO) >> shift) as usize & mask;
-                // One test for "mine or vacant", as which of the two it is cannot be predicted.
+                // One branch tests for "same key or vacant", because which of them occurs is
+                // unpredictable.
                 while (keys[slot] ^ key).min(!keys[slot]) != 0 {
                     slot = (slot + 1) & mask;
                 }
@@ -122,7 +123,8 @@ impl Tally {
         f64::from_bits(largest)
     }
 
-    /// Takes out each key and its sum, in the order in which they first came. All must be taken.
+    /// Removes and yields each key and its sum in insertion order. The iterator must be consumed
+    /// completely.
     #[inline(always)]
     pub fn drain(&mut self) -> impl ExactSizeIterator<Item = (u32, f64)> + '_ {
         let slots = self.touched[..std::mem::take(&mut self.n_touched)].iter();
@@ -149,19 +151,21 @@ mod tests {
 
     #[test]
     fn sums_match_a_map_whether_hashed_or_not() {
-        let (mut tally, mut rng) = (Tally::default(), Rng::new(0));
+        let (mut accumulator, mut rng) = (Accumulator::default(), Rng::new(0));
         for (n_items, n_keys) in [(5000, 1024), (300, 1 << 30), (9, 3), (5000, 40_000)] {
             let keys: Vec<_> = (0..n_items).map(|_| rng.below(n_keys) as u32).collect();
             let mut expected = BTreeMap::new();
             keys.iter()
                 .for_each(|&key| *expected.entry(key).or_insert(0.0) += 1.0);
-            let mut held = 0.0;
+            let mut own_weight = 0.0;
             for part in keys.chunks(200) {
-                held += tally.collect((part, None), keys[0], |key| key as u32).0;
-                tally.add_up(n_items, n_keys);
+                own_weight += accumulator
+                    .collect((part, None), keys[0], |key| key as u32)
+                    .0;
+                accumulator.add_up(n_items, n_keys);
             }
-            assert_eq!(Some(held), expected.remove(&keys[0]));
-            assert_eq!(tally.drain().collect::<BTreeMap<_, _>>(), expected);
+            assert_eq!(Some(own_weight), expected.remove(&keys[0]));
+            assert_eq!(accumulator.drain().collect::<BTreeMap<_, _>>(), expected);
         }
     }
 }
