@@ -37,7 +37,7 @@ PARTS = (CSR.indptr.copy(), CSR.indices.copy(), np.ones(2 * N))
 UNSIGNED = [part.astype("u4") for part in PARTS[:2]]
 NEAREST, DISTANCES = affinity.exact_neighbors(X, None, None, 3, RUN)
 BRIDGE = ROWS[[X[:, 0].argmin(), X[:, 0].argmax()]]
-TREE = approximate.signposts(X, ROWS, 0, RUN)
+TREE = approximate.routing_tree(X, ROWS, 0, RUN)
 INDEX = _core.sparse.invert(PARTS, False, RUN)
 TAGS = np.array([HALVES == 0, X[:, 0] > 0])
 STEPS = multilabel.mahr(X, ROWS[:3], TAGS, 3, True, RUN)
@@ -68,7 +68,7 @@ CALLS = [
     (graph.quotient, (CSR, HALVES)),
     (graph.neighbor_means, (CSR, EXAMPLES[0])),
     (graph.relative_degrees, (CSR,)),
-    (affinity.first_copies, (X,)),
+    (affinity.first_duplicates, (X,)),
     (affinity.exact_neighbors, (X, ROWS, None, 3)),
     (affinity.exact_neighbors, (X, None, X[:5], 3)),
     (affinity.bridges, (X, ROWS, HALVES, 9.0)),
@@ -81,10 +81,10 @@ CALLS = [
     (affinity.dense_affinity, (X, "gaussian", [1.0])),
     (approximate.neighbors, (X, ROWS, 3, (0, False, 0.9, 0.99, False))),
     (approximate.neighbors, (X, ROWS, 3, (0, False, 0.8, 0.85, True))),
-    (approximate.signposts, (X, ROWS, 0)),
+    (approximate.routing_tree, (X, ROWS, 0)),
     (approximate.find, (X, FINDER, X[:5], 3)),
     (approximate.bridges, (X, ROWS, CSR, HALVES, 9.0, 0)),
-    (_core.sparse.first_copies, (PARTS,)),
+    (_core.sparse.first_duplicates, (PARTS,)),
     (_core.sparse.invert, (PARTS, False)),
     (INDEX.neighbors, (PARTS, 3)),
     (INDEX.bridges, (HALVES, 9.0)),
@@ -96,7 +96,7 @@ CALLS = [
         (CSR, True, None),
         {"leiden": (2, 1), "potts": True, "negative": CSR, **MOVING},
     ),
-    (community.clumps, (CSR, 8, 0.1)),
+    (community.small_clusters, (CSR, 8, 0.1)),
     (community.modularity, (CSR, False, HALVES)),
     (lpa.propagate, (CSR, ROWS, ROWS < 2, False, False, False, 9, 0)),
     (lpa.propagate, (CSR, ROWS, ROWS < 2, True, True, True, 9, 0)),
@@ -113,7 +113,7 @@ CALLS = [
     (solvers.solve, (CSR, True, "spreading", *SEEDS), SOLVING),
     (solvers.solve, (CSR, False, "poisson", *SEEDS), SOLVING),
     (solvers.sample, (CSR, SEEDS[0], ROWS[:2], ONES[:2], (1, 2), ROWS[:4], [0.9], 1e-3)),
-    (solvers.spread_few, (CSR, ((0, 0, 1.0), (20, 1, 1.0)), 0.9, 3)),
+    (solvers.spread_top_scores, (CSR, ((0, 0, 1.0), (20, 1, 1.0)), 0.9, 3)),
     (solvers.energy, (CSR, X)),
     (_core.trees.forest, EXAMPLES, {"n_trees": 2, "extra": False, **GROWING}),
     (_core.trees.forest, EXAMPLES, {"n_trees": 2, "extra": True, **GROWING}),
@@ -123,7 +123,7 @@ CALLS = [
     (
         _core.rank.related_nodes,
         (CSR, False, ROWS),
-        {"k": 3, "damping": 0.5, "tol": 0.01, "relaxation": 1.0, "lingering": 0.5},
+        {"k": 3, "damping": 0.5, "tol": 0.01, "relaxation": 1.0, "incoming_share": 0.5},
     ),
     (_core.rank.pagerank, (CSR,), {"power": True, **RANKING}),
     (_core.rank.pagerank, (CSR,), {"power": False, **RANKING}),

@@ -10,12 +10,16 @@ _Features: TypeAlias = NDArray[np.floating[Any]]
 _Rows: TypeAlias = NDArray[np.int32]
 _Floats: TypeAlias = NDArray[np.float64]
 
-def first_copies(features: _Features, runtime: Runtime) -> _Rows: ...
+def first_duplicates(features: _Features, runtime: Runtime) -> _Rows: ...
 def exact_neighbors(
     features: _Features, rows: _Rows | None, queries: _Features | None, k: int, runtime: Runtime
 ) -> tuple[_Rows, _Floats]: ...
 def bridges(
-    features: _Features, rows: _Rows | None, islands: _Rows, far: float, runtime: Runtime
+    features: _Features,
+    rows: _Rows | None,
+    components: _Rows,
+    max_distance: float,
+    runtime: Runtime,
 ) -> _Rows: ...
 def knn_graph(
     indices: _Rows,

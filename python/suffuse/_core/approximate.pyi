@@ -10,7 +10,7 @@ def neighbors(
     search: tuple[int, bool, float, float, bool],
     runtime: Runtime,
 ) -> tuple[tuple[_Rows, _Floats], float | None]: ...
-def signposts(
+def routing_tree(
     features: _Features, rows: _Rows, seed: int, runtime: Runtime
 ) -> tuple[_Rows, _Rows, float]: ...
 def find(
@@ -20,8 +20,8 @@ def bridges(
     features: _Features,
     rows: _Rows,
     links: Csr,
-    islands: _Rows,
-    far: float,
+    components: _Rows,
+    max_distance: float,
     seed: int,
     runtime: Runtime,
 ) -> _Rows: ...

@@ -25,6 +25,6 @@ def related_nodes(
     damping: float,
     tol: float,
     relaxation: float,
-    lingering: float,
+    incoming_share: float,
     runtime: Runtime,
 ) -> tuple[NDArray[np.int32], NDArray[np.float64], NDArray[np.float64]]: ...

@@ -12,7 +12,7 @@ _Fitted: TypeAlias = tuple[list[NDArray[np.int32]], list[_Floats], NDArray[np.fl
 def forest(
     features: _Floats,
     targets: _Floats,
-    chances: NDArray[np.float64],
+    feature_weights: NDArray[np.float64],
     *,
     n_trees: int,
     n_tries: int,
@@ -24,7 +24,7 @@ def forest(
 def boost(
     features: _Floats,
     targets: _Floats,
-    chances: NDArray[np.float64],
+    feature_weights: NDArray[np.float64],
     start: NDArray[np.float64],
     *,
     loss: Literal["squared", "softmax", "logistic"],

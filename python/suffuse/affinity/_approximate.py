@@ -157,7 +157,7 @@ class ApproximateSearch(DenseSearch):
     def _build_finder(
         self, rows: Positions, next_copies: Positions, links: Graph, runtime: Runtime
     ) -> None:
-        tree = _core.approximate.signposts(self.values, rows, self._seed, runtime)
+        tree = _core.approximate.routing_tree(self.values, rows, self._seed, runtime)
         self._finder = Finder(rows, next_copies, links, *tree)
 
 

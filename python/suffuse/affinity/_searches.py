@@ -132,9 +132,9 @@ def make_search(values: Any, rows: Positions | None = None, unit_rows: bool = Fa
 def distinct_rows(values: Any, runtime: Runtime) -> tuple[Positions, Positions]:
     """Return the first of each group of identical rows, and each row's position among those."""
     if sparse.issparse(values):
-        firsts = _core.sparse.first_copies(_csr_arrays(values), runtime)
+        firsts = _core.sparse.first_duplicates(_csr_arrays(values), runtime)
     else:
-        firsts = _core.affinity.first_copies(values, runtime)
+        firsts = _core.affinity.first_duplicates(values, runtime)
     is_first = firsts == np.arange(len(firsts))
     positions = np.cumsum(is_first, dtype=np.int32) - 1
     return np.flatnonzero(is_first).astype(np.int32), positions[firsts]

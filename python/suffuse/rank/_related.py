@@ -130,7 +130,7 @@ def personalized_pagerank(
         tol=tol,
         # Young's optimal over-relaxation factor is only sure to converge on a symmetric system.
         relaxation=1.0 if graph.directed else 2 / (1 + math.sqrt(1 - damping**2)),
-        lingering=_RESIDUAL_SHARE,
+        incoming_share=_RESIDUAL_SHARE,
         runtime=runtime,
     )
     return Related(

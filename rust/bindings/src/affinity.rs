@@ -46,7 +46,7 @@ pub mod affinity {
 
     /// Returns, for each row, the index of the first identical row.
     #[pyfunction]
-    fn first_copies<'py>(
+    fn first_duplicates<'py>(
         py: Python<'py>,
         features: Features<'py>,
         runtime: Runtime,
@@ -84,23 +84,24 @@ pub mod affinity {
         lists(py, found)
     }
 
-    /// Returns the flattened endpoints of edges that join connected components at most `far` apart.
+    /// Returns the flattened endpoints of edges that join connected components at most
+    /// `max_distance` apart.
     #[pyfunction]
     fn bridges<'py>(
         py: Python<'py>,
         features: Features<'py>,
         rows: Option<PyReadonlyArray1<'py, i32>>,
-        islands: PyReadonlyArray1<'py, i32>,
-        far: f64,
+        components: PyReadonlyArray1<'py, i32>,
+        max_distance: f64,
         runtime: Runtime,
     ) -> PyResult<Vector<'py, i32>> {
-        let islands = as_positions(&islands)?;
+        let components = as_positions(&components)?;
         let pairs = with_points!(
             features,
             rows.as_ref().map(as_positions).transpose()?,
             |points| {
                 runtime.run(py, |control| {
-                    kernels::bridges(&points()?, islands, far, control)
+                    kernels::bridges(&points()?, components, max_distance, control)
                 })
             }
         )?;

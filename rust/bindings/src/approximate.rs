@@ -60,7 +60,7 @@ pub mod approximate {
     /// Builds a routing tree over `rows`, and returns its branches, the row order and the largest
     /// absolute feature value.
     #[pyfunction]
-    fn signposts<'py>(
+    fn routing_tree<'py>(
         py: Python<'py>,
         features: Features<'py>,
         rows: PyReadonlyArray1<'py, i32>,
@@ -124,15 +124,22 @@ pub mod approximate {
         features: Features<'py>,
         rows: PyReadonlyArray1<'py, i32>,
         links: &Bound<'py, PyCsr>,
-        islands: PyReadonlyArray1<'py, i32>,
-        far: f64,
+        components: PyReadonlyArray1<'py, i32>,
+        max_distance: f64,
         seed: u64,
         runtime: Runtime,
     ) -> PyResult<Vector<'py, i32>> {
-        let (py, links, islands) = (links.py(), &links.get().0, as_positions(&islands)?);
+        let (py, links, components) = (links.py(), &links.get().0, as_positions(&components)?);
         let pairs = with_points!(features, Some(as_positions(&rows)?), |points| {
             runtime.run(py, |control| {
-                kernels::approximate_bridges(&points()?, links, islands, far, seed, control)
+                kernels::approximate_bridges(
+                    &points()?,
+                    links,
+                    components,
+                    max_distance,
+                    seed,
+                    control,
+                )
             })
         })?;
         Ok(positions(py, pairs.into_flattened()))

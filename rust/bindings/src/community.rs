@@ -15,15 +15,15 @@ pub mod community {
 
     /// Assigns each node to a small, densely connected cluster.
     #[pyfunction]
-    fn clumps<'py>(
+    fn small_clusters<'py>(
         py: Python<'py>,
         csr: &PyCsr,
         max_size: u32,
-        least_tie: f64,
+        min_share: f64,
         runtime: Runtime,
     ) -> PyResult<Vector<'py, i32>> {
         let groups = runtime.run(py, |control| {
-            kernels::small_clusters(&csr.0, max_size, least_tie, control)
+            kernels::small_clusters(&csr.0, max_size, min_share, control)
         })?;
         Ok(positions(py, groups))
     }

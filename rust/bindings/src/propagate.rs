@@ -122,7 +122,7 @@ pub mod propagate {
     /// Returns each node's top classes and their scores. Each source is a node, a class and a
     /// value.
     #[pyfunction]
-    fn spread_few<'py>(
+    fn spread_top_scores<'py>(
         py: Python<'py>,
         csr: &PyCsr,
         sources: Vec<(u32, u32, f32)>,

@@ -55,7 +55,7 @@ pub mod rank {
     /// Returns the top `k` nodes of each source, their scores and their error bounds, all
     /// flattened.
     #[pyfunction]
-    #[pyo3(signature = (csr, directed, sources, *, k, damping, tol, relaxation, lingering, runtime))]
+    #[pyo3(signature = (csr, directed, sources, *, k, damping, tol, relaxation, incoming_share, runtime))]
     #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
     fn related_nodes<'py>(
         csr: &PyCsr,
@@ -65,7 +65,7 @@ pub mod rank {
         damping: f64,
         tol: f64,
         relaxation: f64,
-        lingering: f64,
+        incoming_share: f64,
         runtime: Runtime,
     ) -> PyResult<(Vector<'py, i32>, Vector<'py, f64>, Vector<'py, f64>)> {
         let (py, sources) = (sources.py(), as_positions(&sources)?);
@@ -74,7 +74,7 @@ pub mod rank {
             damping,
             tolerance: tol,
             relaxation,
-            incoming_share: lingering,
+            incoming_share,
         };
         let found = runtime.run(py, |control| {
             related::related(&csr.0, directed, sources, &options, control)

@@ -37,7 +37,7 @@ pub mod sparse {
 
     /// Returns, for each row, the index of the first identical row.
     #[pyfunction]
-    fn first_copies<'py>(
+    fn first_duplicates<'py>(
         py: Python<'py>,
         features: Features<'py>,
         runtime: Runtime,
@@ -84,18 +84,18 @@ pub mod sparse {
             lists(py, found)
         }
 
-        /// Returns the flattened endpoints of edges that join connected components at most `far`
-        /// apart.
+        /// Returns the flattened endpoints of edges that join connected components at most
+        /// `max_distance` apart.
         fn bridges<'py>(
             &self,
             py: Python<'py>,
-            islands: PyReadonlyArray1<'py, i32>,
-            far: f64,
+            components: PyReadonlyArray1<'py, i32>,
+            max_distance: f64,
             runtime: Runtime,
         ) -> PyResult<Vector<'py, i32>> {
-            let islands = as_positions(&islands)?;
+            let components = as_positions(&components)?;
             let pairs = runtime.run(py, |control| {
-                kernels::bridges(&self.0, islands, far, control)
+                kernels::bridges(&self.0, components, max_distance, control)
             })?;
             Ok(positions(py, pairs.into_flattened()))
         }

@@ -19,12 +19,12 @@ pub mod trees {
 
     /// Fits a random forest or extremely randomised trees.
     #[pyfunction]
-    #[pyo3(signature = (features, targets, chances, *, n_trees, n_tries, min_rows, extra, seed, runtime))]
+    #[pyo3(signature = (features, targets, feature_weights, *, n_trees, n_tries, min_rows, extra, seed, runtime))]
     #[allow(clippy::too_many_arguments)]
     fn forest<'py>(
         features: PyReadonlyArray2<'py, f32>,
         targets: PyReadonlyArray2<'py, f32>,
-        chances: PyReadonlyArray1<'py, f64>,
+        feature_weights: PyReadonlyArray1<'py, f64>,
         n_trees: usize,
         n_tries: usize,
         min_rows: usize,
@@ -32,7 +32,10 @@ pub mod trees {
         seed: u64,
         runtime: Runtime,
     ) -> PyResult<Arrays<'py>> {
-        let (py, examples) = (features.py(), examples(&features, &targets, &chances)?);
+        let (py, examples) = (
+            features.py(),
+            examples(&features, &targets, &feature_weights)?,
+        );
         let options = ForestOptions {
             n_trees,
             max_features: n_tries,
@@ -46,12 +49,12 @@ pub mod trees {
 
     /// Fits boosted trees, whose predictions are added to `start`.
     #[pyfunction]
-    #[pyo3(signature = (features, targets, chances, start, *, loss, n_rounds, rate, depth, n_tries, min_rows, penalty, seed, runtime))]
+    #[pyo3(signature = (features, targets, feature_weights, start, *, loss, n_rounds, rate, depth, n_tries, min_rows, penalty, seed, runtime))]
     #[allow(clippy::too_many_arguments)]
     fn boost<'py>(
         features: PyReadonlyArray2<'py, f32>,
         targets: PyReadonlyArray2<'py, f32>,
-        chances: PyReadonlyArray1<'py, f64>,
+        feature_weights: PyReadonlyArray1<'py, f64>,
         start: PyReadonlyArray1<'py, f64>,
         loss: &str,
         n_rounds: usize,
@@ -71,7 +74,7 @@ pub mod trees {
         };
         let (py, examples, start) = (
             features.py(),
-            examples(&features, &targets, &chances)?,
+            examples(&features, &targets, &feature_weights)?,
             start.as_slice()?,
         );
         let options = BoostingOptions {
@@ -118,14 +121,14 @@ pub mod trees {
     fn examples<'a>(
         features: &'a PyReadonlyArray2<f32>,
         targets: &'a PyReadonlyArray2<f32>,
-        chances: &'a PyReadonlyArray1<f64>,
+        feature_weights: &'a PyReadonlyArray1<f64>,
     ) -> PyResult<TrainingSet<'a>> {
         let (targets, [_, n_outputs]) = rows_of(targets)?;
         Ok(TrainingSet {
             features: rows_of(features)?.0,
             targets,
             n_outputs,
-            feature_weights: chances.as_slice()?,
+            feature_weights: feature_weights.as_slice()?,
         })
     }
 

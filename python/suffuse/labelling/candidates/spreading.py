@@ -114,7 +114,7 @@ class SparseSpreading(Spreading):
         values = given.data / np.sqrt(degrees[given.row])
         sources = zip(seeds.nodes[given.row], given.col, values / values.max(), strict=True)
         steps = min(max(_STEPS_PER_HOP * seeds.hops, _MIN_STEPS), _MAX_STEPS)
-        classes, scores = _core.propagate.spread_few(
+        classes, scores = _core.propagate.spread_top_scores(
             backend.graph.csr, list(sources), self.alpha, steps, backend.runtime
         )
         offsets = np.arange(0, scores.size + 1, scores.shape[1])

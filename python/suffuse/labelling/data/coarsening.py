@@ -83,7 +83,7 @@ def coarsen(backend: LocalBackend, n_labels: int) -> LocalBackend:
 
 def _find_groups(backend: LocalBackend, size: int) -> tuple[NDArray[np.int32], LocalBackend]:
     graph, runtime = backend.graph, backend.runtime
-    groups = _core.community.clumps(graph.csr, size, _WEAKEST_LINK, runtime)
+    groups = _core.community.small_clusters(graph.csr, size, _WEAKEST_LINK, runtime)
     coarse = Graph._from_csr(_core.graph.quotient(graph.csr, groups, runtime), directed=False)
     return groups, LocalBackend(coarse, runtime)
 

@@ -61,7 +61,7 @@ pub(super) fn join_components(
             .any(|&component| component as usize >= n_rows)
     {
         return Err(Error::invalid(
-            "islands",
+            "components",
             "must give each row a number below their count",
         ));
     }
@@ -94,7 +94,7 @@ struct ShortestEdges {
 }
 
 impl Collector for ShortestEdges {
-    const STAGE: &'static str = "joining islands";
+    const STAGE: &'static str = "joining components";
 
     fn max_squared(&self) -> f64 {
         self.max_squared

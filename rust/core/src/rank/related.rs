@@ -188,7 +188,7 @@ fn validate(graph: &Csr, directed: bool, sources: &[u32], options: &Options) -> 
         ),
         (
             (0.0..=1.0).contains(&incoming_share),
-            "lingering",
+            "incoming_share",
             "must be from 0 to 1",
         ),
     ];

@@ -44,7 +44,7 @@ impl TrainingSet<'_> {
             .iter()
             .all(|&feature_weight| feature_weight > 0.0 && feature_weight < 1e100)
         {
-            return Err(Error::invalid("chances", "must be above 0"));
+            return Err(Error::invalid("feature_weights", "must be above 0"));
         }
         Ok(())
     }

@@ -7,7 +7,8 @@
 use rayon::prelude::*;
 
 use super::beam_search::BeamSearch;
-use super::{SearchOptions, approximate_neighbors};
+use super::descent::SearchOptions;
+use super::search::approximate_neighbors;
 use crate::affinity::Points;
 use crate::affinity::bridges::{NO_PAIR, bridges, join_components, shortest_edges};
 use crate::affinity::frame::evenly_spaced;

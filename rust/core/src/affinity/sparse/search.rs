@@ -88,7 +88,7 @@ pub fn bridges(
         // The largest group is skipped, because the other groups find every bridge to it.
         let largest = (0..n_groups).max_by_key(|&group| sizes[group]);
         let mut nearest = vec![NO_NEIGHBOR; groups.len()];
-        control.begin("joining islands", groups.len());
+        control.begin("joining components", groups.len());
         let lists = nearest.par_chunks_mut(1).enumerate().zip(&groups);
         lists.try_for_each_init(Finder::default, |finder, ((row, list), &group)| {
             if Some(group as usize) != largest {
