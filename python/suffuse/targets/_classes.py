@@ -40,9 +40,9 @@ def parse_classes(y: Any, nodes: NDArray[Any], unlabeled: Any = "auto") -> Label
     if is_marker.any():
         marker = distinct[codes[is_marker[codes].argmax()]]
     elif markers.named is None:
-        marker = default_marker(classes)
+        marker = _default_marker(classes)
     else:
-        marker = [*np.array(unlabeled, dtype=object).ravel(), default_marker(classes)][0]
+        marker = [*np.array(unlabeled, dtype=object).ravel(), _default_marker(classes)][0]
     rows = targets.rows[labelled]
     labels = class_labels(rows, class_of_code[codes[labelled]], classes, len(nodes))
     return replace(labels, marker=marker)
@@ -55,7 +55,7 @@ def class_labels(
     _check_memory(n_rows, len(classes))
     one_hot = np.zeros((len(rows), len(classes)))
     one_hot[np.arange(len(rows)), codes] = 1
-    return Labels.of("classes", rows, one_hot, classes, marker=default_marker(classes))
+    return Labels.of("classes", rows, one_hot, classes, marker=_default_marker(classes))
 
 
 def class_codes(labels: NDArray[Any], classes: NDArray[Any]) -> NDArray[np.intp]:
@@ -91,7 +91,7 @@ def _type_with_marker(classes: NDArray[Any], marker: Any) -> np.dtype[Any]:
     return np.dtype(object)
 
 
-def default_marker(classes: NDArray[Any]) -> Any:
+def _default_marker(classes: NDArray[Any]) -> Any:
     """The value that means "no label" beside these classes, if `y` had none."""
     if classes.dtype.kind in "iu" and -1 not in classes.tolist():
         return -1
@@ -140,7 +140,7 @@ def _parse_probabilities(targets: NodeValues, n_nodes: int) -> Labels:
         np.arange(cells.shape[1]) if header is None else _as_numeric(np.fromiter(header, object))
     )
     rows = targets.rows[entries[labelled]]
-    return Labels.of("classes", rows, shares, classes, marker=default_marker(classes))
+    return Labels.of("classes", rows, shares, classes, marker=_default_marker(classes))
 
 
 def _check_size(n_labelled: int, n_nodes: int, n_classes: int) -> None:
