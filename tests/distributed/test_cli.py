@@ -12,6 +12,7 @@ from distributed import Client
 
 from suffuse import distributed
 from suffuse.cli import main
+from tiny_network import WORDS, write_folder
 
 CLIQUES = nx.relabel_nodes(nx.barbell_graph(5, 0), dict(enumerate("abcdevwxyz")))
 # Two groups of rows, too far apart to share a neighbour.
@@ -107,6 +108,15 @@ def test_every_task_writes_the_local_columns(run, labels, options):
     found, local = pd.read_parquet("cluster.parquet"), pd.read_parquet("local.parquet")
     pd.testing.assert_frame_equal(found, local, atol=2e-2)
     assert found.predicted.notna().all()
+
+
+def test_the_workers_load_the_model_of_embed(run):
+    write_folder(Path("model"))
+    rng = np.random.default_rng(0)
+    notes = [" ".join(rng.choice([WORDS[1:4], WORDS[4:7]][group], 6)) for group in GROUPS]
+    pd.DataFrame({"note": notes, "y": ["pet", "hue"] * 4 + [None] * 32}).to_parquet("t.parquet")
+    arguments = "label t.parquet --target y --embed model"
+    pd.testing.assert_frame_equal(run(arguments), run(arguments, local=True), atol=5e-3)
 
 
 def test_what_has_no_distributed_form_is_refused(run, capfd):

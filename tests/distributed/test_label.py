@@ -215,6 +215,17 @@ def test_a_line_of_totals_gets_no_label():
     assert found.label[:40].tolist() == ["a", "b"] * 20
 
 
+def test_a_graph_whose_node_lists_exceed_100_kB_gets_the_local_answer():
+    rng, n = np.random.default_rng(10), 15_000
+    source = np.repeat(np.arange(n), 4)
+    target = source % 2 + 2 * rng.integers(n // 2, size=len(source))
+    target[::20] ^= 1
+    y = {node: node % 2 for node in range(8)}
+    frame = label(dd.from_dict({"source": source, "target": target}, npartitions=2), y)
+    local = sf.label(sf.Graph.from_edges(source, target), y)
+    assert (frame.compute().label == local.labels).mean() >= 0.99
+
+
 def test_blocks_may_be_empty():
     edges = dd.from_dict({"source": [0, 1], "target": [1, 2], "weight": [3, 1]}, npartitions=2)
     frame = label(edges, {0: 7, 2: 9}, proba=True, n_blocks=5)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice, pairwise
 from typing import Any
 
@@ -209,15 +210,15 @@ def _submit_all(
 ) -> list[Future]:
     """Submit one task for each entry of `addresses`. If that worker is lost, any other will do."""
     futures: dict[int, Future] = {}
+    # `Client.map` would store a large keyword argument under its bare name, which calls share.
+    task = partial(task, **same)
     # Vectors over the nodes travel in tasks on purpose, so that Dask can send them again.
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1PB"}):
         for address in dict.fromkeys(addresses):
             calls = [call for call, other in enumerate(addresses) if other == address]
             own = ([argument[call] for call in calls] for argument in arguments)
             # `pure=False` only avoids hashing the arguments for a key.
-            sent = client.map(
-                task, *own, workers=[address], allow_other_workers=True, pure=False, **same
-            )
+            sent = client.map(task, *own, workers=[address], allow_other_workers=True, pure=False)
             futures.update(zip(calls, sent, strict=True))
     return [futures[call] for call in range(len(addresses))]
 

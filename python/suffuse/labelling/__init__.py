@@ -6,7 +6,7 @@ from suffuse.labelling.active.gain import Gain, measure_gain
 from suffuse.labelling.active.label_errors import LabelErrors, find_label_errors
 from suffuse.labelling.active.similar_rows import SimilarRows
 from suffuse.labelling.active.suggest import suggest
-from suffuse.labelling.candidates import NodeLabels, check_estimators, sum_by_node
+from suffuse.labelling.candidates import check_estimators, sum_by_node
 from suffuse.labelling.data.backend import PROBE_TOLERANCE, SeedStatistics
 from suffuse.labelling.data.dataset import Dataset, build_dataset
 from suffuse.labelling.data.engine import NeighborGraph, SearchOptions
@@ -41,7 +41,6 @@ __all__ = [
     "LabelledValues",
     "Model",
     "NeighborGraph",
-    "NodeLabels",
     "Prediction",
     "SearchOptions",
     "SeedStatistics",

@@ -43,7 +43,7 @@ def label(args: argparse.Namespace, summary: Summary) -> None:
             edges, directed = load_edges(args, summary)
             data: Any = distributed.check_edges(edges)
             labels = labels_of_nodes(files, data.nodes, label_options(args))
-            n_rows, keywords = len(data.nodes), {"directed": directed, "embed": args.embed}
+            n_rows, keywords = len(data.nodes), {"directed": directed}
         elif is_array(args):
             data = _encode(make_encoder(args), load_array(args, summary), args.data, summary)
             n_rows = len(data.rows.nodes)
