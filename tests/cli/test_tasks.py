@@ -164,9 +164,7 @@ def test_audit_finds_a_wrong_value(run):
     run("audit t.csv -t y --top 1")
     [suspect] = pd.read_csv("out.csv").itertuples()
     assert (suspect.row, suspect.given) == (7, 900)
-    assert AMOUNTS.min() < suspect.suggested < AMOUNTS.max()
-    found = sf.find_label_errors(pd.read_csv("t.csv"), "y")
-    assert suspect.suggested == found.suggested[0].round(3)
+    assert suspect.suggested == pytest.approx(AMOUNTS[7], abs=3)
 
 
 def test_audit_finds_a_wrong_tag_and_writes_tags_as_they_came(run):

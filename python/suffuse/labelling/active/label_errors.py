@@ -35,6 +35,7 @@ from suffuse.targets import Labels, as_labels
 
 # A class or tag is suspect only at these odds against it, and a value at this robust z-score.
 _MIN_ODDS, _MIN_Z_SCORE = 2, 4
+_GROSS_SCORE = 0.8
 _BYTES_PER_SCORE = 110
 # Small sets are split several times, since one split hides a fifth of each row's neighbours.
 _MAX_SPLITS = 3
@@ -174,14 +175,25 @@ def _judge_values(dataset: Dataset, labels: Labels, settings: Settings) -> Verdi
     median = np.median(given)
     unit = _MIN_Z_SCORE * _robust_deviation(given - median)
     compressed = np.arcsinh((given - median) / unit)
-    low, span = compressed.min(), np.ptp(compressed) or 1
-    targets = replace(labels, values=(compressed[:, None] - low) / span)
-    means, weights = (part[:, 0] for part in _predict_from_others(dataset, targets, settings))
-    is_reached = weights > 0
-    predicted = np.where(is_reached, low + span * means / np.maximum(weights, 1e-9), compressed)
-    residuals = (predicted - compressed) / _robust_deviation((predicted - compressed)[is_reached])
-    score = np.where(is_reached, residuals**2 / (residuals**2 + _MIN_Z_SCORE**2), 0.5)
+    predicted, score = _score_values(dataset, labels, settings, compressed, compressed)
+    if (is_gross := (score > _GROSS_SCORE) & (np.abs(compressed) > 1)).any():
+        # Even compressed, such errors shrink the stacking weights, so they are replaced.
+        targets = np.where(is_gross, predicted, compressed)
+        predicted, score = _score_values(dataset, labels, settings, compressed, targets)
     return given, np.where(score > 0.5, median + unit * np.sinh(predicted), given), score
+
+
+def _score_values(
+    dataset: Dataset, labels: Labels, settings: Settings, given: Matrix, targets: Matrix
+) -> tuple[Matrix, Matrix]:
+    """What the `targets` of the other rows predict for each label, and the score of `given`."""
+    low, span = targets.min(), np.ptp(targets) or 1
+    scaled = replace(labels, values=(targets[:, None] - low) / span)
+    means, weights = (part[:, 0] for part in _predict_from_others(dataset, scaled, settings))
+    is_reached = weights > 0
+    predicted = np.where(is_reached, low + span * means / np.maximum(weights, 1e-9), given)
+    residuals = (predicted - given) / _robust_deviation((predicted - given)[is_reached])
+    return predicted, np.where(is_reached, residuals**2 / (residuals**2 + _MIN_Z_SCORE**2), 0.5)
 
 
 def _robust_deviation(deviations: Matrix) -> float:
