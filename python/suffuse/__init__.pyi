@@ -55,6 +55,7 @@ from .labelling import LabelErrors as LabelErrors
 from .labelling import LabelledTags as LabelledTags
 from .labelling import LabelledValues as LabelledValues
 from .labelling import Model as Model
+from .labelling import PerClass as PerClass
 from .labelling import Prediction as Prediction
 from .labelling import TagsModel as TagsModel
 from .labelling import ValuesModel as ValuesModel

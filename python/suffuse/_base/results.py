@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from importlib.util import find_spec
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +25,8 @@ class Result:
     """
 
     nodes: NDArray[Any]
+    # The header of `nodes` in a frame.
+    _key: ClassVar[str] = "node"
 
     def __post_init__(self) -> None:
         self.__setstate__(dict(vars(self)))
@@ -38,7 +40,7 @@ class Result:
         return f"{type(self).__name__}({facts})"
 
     def _repr_html_(self) -> str:
-        columns = {"node": self.nodes, **self._columns()}
+        columns = {self._key: self.nodes, **self._columns()}
         return as_html(type(self).__name__, self._summary(), columns, self._shown_rows(5))
 
     def to_frame(self, backend: Backend = "pandas") -> Any:
@@ -58,7 +60,7 @@ class Result:
                 f'run `pip install {backend}`, or call to_frame(backend="pyarrow")',
                 name=backend,
             )
-        columns = {"node": self.nodes, **self._columns()}
+        columns = {self._key: self.nodes, **self._columns()}
         copies = {name: _frame_column(column, backend) for name, column in columns.items()}
         return nw.from_dict(copies, backend=backend).to_native()
 

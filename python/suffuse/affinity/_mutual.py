@@ -60,6 +60,8 @@ class Edges(NamedTuple):
     nodes: NDArray[np.int32]
     weights: NDArray[np.float64]
     is_copy: NDArray[np.bool_]
+    # The length of each row's longest edge.
+    radii: NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,9 +102,8 @@ class Lookup(Stored, kind="neighbor_lookup", keys="rows metric k radii max_lengt
         radii = self.radii[nodes]
         mutual = (1 + ONE_SIDED) * (outgoing + _weights(np.minimum(lengths, radii), radii))
         weights = np.where(lengths <= radii, mutual, ONE_SIDED * outgoing) * is_edge / 2
-        return Edges(
-            nodes, weights, is_edge[:, 0] & (lengths[:, 0] <= _DUPLICATE_TOLERANCE * radii[:, 0])
-        )
+        is_copy = is_edge[:, 0] & (lengths[:, 0] <= _DUPLICATE_TOLERANCE * radii[:, 0])
+        return Edges(nodes, weights, is_copy, lengths.max(axis=1))
 
     @cached_property
     def _search(self) -> Search:

@@ -143,7 +143,7 @@ def _with_node_table(
         **vars(args) | {"exclude": [*args.exclude, table.data.column_names[0]]}
     )
     try:
-        encoder, rows, _ = encode(
+        encoder, rows, *_ = encode(
             make_encoder(choice, table, labels.column), table.data, table.name, args, summary
         )
     except NoFeaturesError:

@@ -3,6 +3,7 @@
 import math
 import os
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice, pairwise
 from typing import Any
 
@@ -32,7 +33,13 @@ from suffuse.encoding import (
 )
 from suffuse.graph import Names, as_names, without_index
 from suffuse.io import named_ends
-from suffuse.labelling import Dataset, Encoded, SearchOptions, build_dataset
+from suffuse.labelling import (
+    Dataset,
+    Encoded,
+    SearchOptions,
+    build_dataset,
+    without_unhelpful_columns,
+)
 from suffuse.targets import Labels
 
 
@@ -45,15 +52,16 @@ class ValidatedInput:
     nodes: Names
     directed: bool = False
 
-    def dataset(self, options: SearchOptions, engine: ClusterEngine) -> Dataset:
+    def dataset(self, labels: Labels, options: SearchOptions, engine: ClusterEngine) -> Dataset:
         if isinstance(self.source, CheckedEdges):
             return Dataset.of_edges(engine.backend(self.source, self.directed))
-        return build_dataset(self.source, options, engine)
+        return build_dataset(without_unhelpful_columns(self.source, labels), options, engine)
 
 
 def read_data(
     data: Any,
     y: Any,
+    groups: Any,
     *,
     kind: str,
     directed: bool,
@@ -61,8 +69,8 @@ def read_data(
     scale: str,
     embed: Any,
     options: SearchOptions,
-) -> tuple[ValidatedInput, Any]:
-    """The validated data, and `y` in memory. If `y` names a column, that column is returned."""
+) -> tuple[ValidatedInput, Any, Any]:
+    """The validated data, and `y` and `groups` in memory. Either may name a column."""
     client, encoder = Client.current(), Encoder(scale, metric=options.metric, embed=embed)
     data = read_frame("data", data) if isinstance(data, str | os.PathLike) else data
     if isinstance(data, CheckedEdges) or _holds_edges(data, kind):
@@ -79,7 +87,7 @@ def read_data(
         edges = data if isinstance(data, CheckedEdges) else check_edges(data, client, nodes)
         if len(edges.nodes) == 0:
             raise InputError("data has no rows", code="no_rows")
-        return ValidatedInput(edges, edges.nodes, directed), read_labels(y, client)
+        return ValidatedInput(edges, edges.nodes, directed), read_labels(y, client), groups
     if directed or nodes is not None:
         raise InputError(
             "directed and nodes are for edges, but data holds features", code="bad_argument"
@@ -91,16 +99,23 @@ def read_data(
     elif isinstance(y, Labels) and y.column in list(map(str, getattr(data, "columns", ()))):
         # The labels were read from that column, so it is not a feature.
         encoder = Encoder(scale, metric=options.metric, target=y.column, embed=embed)
-    y = read_labels(y, client)
+    if isinstance(groups, str):
+        names = list(map(str, getattr(data, "columns", ())))
+        place = find_column(names, groups, "data")
+        encoder, groups = encoder.without({names[place]: "groups"}), data[data.columns[place]]
+    y, groups = read_labels(y, client), dask.compute(groups, traverse=False)[0]
     encoded = data if isinstance(data, Encoded) else encode_blocks(encoder, data)
     if not isinstance(data, dd.DataFrame):
-        return ValidatedInput(encoded, encoded.rows.nodes), without_index(y)
+        return ValidatedInput(encoded, encoded.rows.nodes), without_index(y), without_index(groups)
     index = data.index.compute()
     if index.is_unique:
-        return ValidatedInput(encoded, as_names("the index of data", index)), y
+        return ValidatedInput(encoded, as_names("the index of data", index)), y, groups
     # The index repeats, as when each partition counts from 0, so the rows are numbered.
-    is_aligned = hasattr(y, "iloc") and y.index.equals(index)
-    return ValidatedInput(encoded, encoded.rows.nodes), without_index(y) if is_aligned else y
+    y, groups = (
+        without_index(each) if hasattr(each, "iloc") and each.index.equals(index) else each
+        for each in (y, groups)
+    )
+    return ValidatedInput(encoded, encoded.rows.nodes), y, groups
 
 
 def encode_blocks(encoder: Encoder, data: Any, argument: str = "data") -> Encoded:
@@ -139,7 +154,8 @@ def encode_blocks(encoder: Encoder, data: Any, argument: str = "data") -> Encode
     # Numbers are cheap to encode again whenever they are read, but texts and images are not.
     if any(use.kind in ("text", "images") for use in encoder.columns.values()):
         encoded = Client.current().compute(encoded)
-    return Encoded(encoder, _as_rows(encoded, starts))
+    again = partial(encode_blocks, data=data, argument=argument)
+    return Encoded(encoder, _as_rows(encoded, starts), encode_again=again)
 
 
 def _as_rows(blocks: list[Any], starts: NDArray[np.int64]) -> Rows:

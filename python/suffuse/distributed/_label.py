@@ -20,6 +20,7 @@ from suffuse.labelling import (
     SearchOptions,
     Settings,
     check_estimators,
+    check_two_classes,
     drop_atypical_checks,
     run_pipeline,
     task_for,
@@ -37,6 +38,7 @@ def label(
     *,
     kind: str = "auto",
     features: None = None,
+    groups: Any = None,
     checks: Any = None,
     suggested: Any = None,
     abstain: bool = True,
@@ -75,6 +77,8 @@ def label(
         column of the features, if they have one of that name.
     class_prior, features
         Have no distributed form.
+    groups : str or sequence, optional
+        As for the local function.
     checks, suggested : sequence, optional
         As for the local function, but the rows are named as in the result's column `node`.
     kind : {"auto", "features", "edges"}
@@ -95,7 +99,8 @@ def label(
     Dask data frame
         The columns `node`, `label`, `confidence`, `reached` and `novelty`. Its `attrs` hold those
         of `label_spreading`, the local result's `method`, `blend`, `columns`, `expected_accuracy`,
-        `accuracy_interval` and `sampling`, and the search's `recall`, which is None for edges.
+        `accuracy_interval`, `per_class` and `sampling`, and the search's `recall`, which is None
+        for edges.
     """
     if class_prior is not None:
         raise no_distributed_form("class_prior", "pass proba=True and weigh the classes' columns")
@@ -105,6 +110,7 @@ def label(
         y,
         kind=kind,
         features=features,
+        groups=groups,
         checks=checks,
         suggested=suggested,
         abstain=abstain,
@@ -178,6 +184,7 @@ def label_blocks(
     *,
     kind: str = "auto",
     features: None = None,
+    groups: Any = None,
     checks: Any = None,
     suggested: Any = None,
     abstain: bool = True,
@@ -211,9 +218,10 @@ def label_blocks(
     search = Search(metric, neighbors, overlap, cell_rows, seed, n_jobs, progress)
     options = SearchOptions(metric, seed, k, neighbors, progress=progress)
     with find_client(client).as_current():
-        data, y = read_data(
+        data, y, groups = read_data(
             data,
             y,
+            groups,
             kind=kind,
             directed=directed,
             nodes=nodes,
@@ -221,10 +229,11 @@ def label_blocks(
             embed=embed,
             options=options,
         )
-        labels = as_labels(y, data.nodes, task, unlabeled=unlabeled)
+        labels = as_labels(y, data.nodes, task, unlabeled=unlabeled, groups=groups)
         labels = labels.with_purpose(_rows_of("suggested", suggested, data.nodes, labels), "learn")
         labels = labels.with_purpose(_rows_of("checks", checks, data.nodes, labels), "check")
-        dataset = data.dataset(options, ClusterEngine(search, n_blocks, runtime))
+        dataset = data.dataset(labels, options, ClusterEngine(search, n_blocks, runtime))
+        check_two_classes(labels, dataset)
         labels = drop_atypical_checks(labels, dataset)
         fit = run_pipeline(task_for(labels), dataset, labels, settings)
         return ResultBlocks.of(fit, data.nodes)

@@ -20,7 +20,7 @@ from suffuse.labelling import Answers, Fit
 from suffuse.targets import Labels
 
 _ESTIMATES = {
-    "classes": ("expected_accuracy", "accuracy_interval"),
+    "classes": ("expected_accuracy", "accuracy_interval", "per_class"),
     "values": ("expected_r2",),
     "tags": ("expected_f1",),
 }

@@ -4,7 +4,7 @@ import lazy_loader
 
 from suffuse.encoding import _tfidf as _tfidf  # This registers the classes that a model file names.
 from suffuse.encoding._encoder import Encoder
-from suffuse.encoding._frames import as_strings, as_table, is_frame, split_target
+from suffuse.encoding._frames import as_strings, as_table, column_name, is_frame, split_target
 from suffuse.encoding._image_files import is_image_name, open_image
 from suffuse.encoding._migration import upgrade_encoder_part
 from suffuse.encoding._names import find_column, is_earlier_result, is_id_name, is_row_counter
@@ -35,6 +35,7 @@ __all__ = [
     "Rows",
     "as_strings",
     "as_table",
+    "column_name",
     "find_column",
     "is_earlier_result",
     "is_frame",

@@ -1,7 +1,7 @@
 """The public encoder, which is fitted on some rows and then turns any row into a vector."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
@@ -111,6 +111,34 @@ class Encoder(Stored, kind="encoder", keys="settings n_columns scaling table"):
         """For each feature, the position of the column that it came from."""
         return np.arange(self._n_columns) if self._table is None else self._table.sources()
 
+    @property
+    def features_by_column(self) -> Mapping[Any, NDArray[np.intp]]:
+        """The positions of the features of each used column. An array's columns are numbered."""
+        if self._table is None:
+            return dict(enumerate(np.arange(self._n_columns)[:, None]))
+        return self._table.features_by_column
+
+    @property
+    def timeline(self) -> NDArray[np.intp]:
+        """The positions of the features that are times, which are expected to grow in new rows."""
+        encoders = {} if self._table is None else self._table.encoders
+        names = [name for name, each in encoders.items() if each.is_timeline]
+        return np.array([self.features_by_column[name][0] for name in names], np.intp)
+
+    def has_content(self, columns: set[Any]) -> bool:
+        """Whether any of these columns holds texts or images."""
+        return self._table is not None and not self._table.content_columns.isdisjoint(columns)
+
+    def empty_row(self) -> NDArray[Any] | None:
+        """The features of a row whose cells are all empty. An array has no such cells."""
+        return None if self._table is None else self._table.empty_row(self._fitted_scaling())
+
+    def without(self, reasons: Mapping[Any, str]) -> Self:
+        """Return a copy that leaves these columns out when it is fitted."""
+        other = copy(self)
+        other.settings = replace(self.settings, left_out={**self.settings.left_out, **reasons})
+        return other
+
     def fit(self, data: Any, argument: str = "data") -> Self:
         """Learn the kinds and scales of the columns. Messages call the data `argument`."""
         self.fit_transform(data, argument)
@@ -189,6 +217,11 @@ class Encoder(Stored, kind="encoder", keys="settings n_columns scaling table"):
             raise nothing_to_embed_error(argument)
         self._table, self._n_columns = None, features.values.shape[1]
         self._scaling = fit_array_scaling(features, self.settings.scale, self.settings.metric)
+        if left_out := list(self.settings.left_out):
+            # An array keeps its width, so these columns become zeros.
+            is_left_out = np.isin(np.arange(self._n_columns), left_out)
+            units = np.where(is_left_out, np.inf, self._scaling.unit)
+            self._scaling = replace(self._scaling, unit=units)
         return self._scaled(features, argument)
 
     def _fitted_scaling(self) -> Scaling:

@@ -90,6 +90,11 @@ def split_target(data: Any, name: Any, argument: str = "data") -> Any:
     return data.iloc[:, position] if hasattr(data, "iloc") else data[names[position]]
 
 
+def column_name(data: Any, name: str) -> str:
+    """Return the name of the column that `name` stands for, which may differ in case."""
+    return _names(data)[find_column(_names(data), name, "data")]
+
+
 def row_names(data: Any, n_rows: int) -> NDArray[Any]:
     """Return the index of a pandas frame, or else the row numbers."""
     return np.array(data.index) if hasattr(data, "iloc") else np.arange(n_rows)

@@ -39,6 +39,8 @@ def fit_columns(table: pa.Table, argument: str, settings: Settings) -> dict[str,
     excluded = _excluded_columns(original_names, argument, settings)
     positions = {name: i for i, name in enumerate(deduplicate_names(original_names))}
 
+    excluded = {positions[name]: LeftOut(why) for name, why in settings.left_out.items()} | excluded
+
     def column(name: str, requested: bool = True) -> Column:
         return Column(name, table.column(positions[name]), settings, requested)
 

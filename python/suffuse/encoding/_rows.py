@@ -39,12 +39,13 @@ class Rows(Features):
     """Encoded rows. A row is `blank` if every cell that was used is empty.
 
     `others` holds the representations of texts and images other than `values`. `cells` holds the
-    original texts and paths, by column.
+    original texts and paths, by column. `known` is the share of each text that `values` expresses.
     """
 
     blank: NDArray[Any]
     others: dict[str, Representation] = field(default_factory=dict)
     cells: dict[str, NDArray[Any]] = field(default_factory=dict)
+    known: NDArray[Any] | None = None
 
     def take(self, rows: NDArray[np.intp] | slice) -> "Rows":
         """Select these rows."""
@@ -52,7 +53,8 @@ class Rows(Features):
             name: other._replace(values=other.values[rows]) for name, other in self.others.items()
         }
         cells = {name: column[rows] for name, column in self.cells.items()}
-        return Rows(self.values[rows], self.nodes[rows], self.blank[rows], others, cells)
+        known = None if self.known is None else self.known[rows]
+        return Rows(self.values[rows], self.nodes[rows], self.blank[rows], others, cells, known)
 
     def for_nodes(self, rows: NDArray[np.intp], nodes: NDArray[Any]) -> "Rows":
         """Select `rows` and name them `nodes`. A position of -1 gives a blank row."""

@@ -1,7 +1,8 @@
 """The options of an encoder."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any
 
 from suffuse._base.errors import InputError
 from suffuse._base.runtime import Runtime
@@ -27,11 +28,13 @@ class Settings(
     embed: Embedder | None = None
     folder: str = ""
     runtime: Runtime | None = None
+    # Columns that the caller has ruled out, by name or by position in an array, with the reasons.
+    left_out: Mapping[Any, str] = field(default_factory=dict)
 
     @classmethod
     def _attributes(cls) -> dict[str, str]:
         # The last fields have no key, because they describe one run and are not saved.
-        return dict(zip(cls.keys, (field.name for field in fields(cls)), strict=False))
+        return dict(zip(cls.keys, (each.name for each in fields(cls)), strict=False))
 
 
 DEFAULT_SETTINGS = Settings()

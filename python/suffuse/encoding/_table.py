@@ -1,6 +1,7 @@
 """Combines the columns of a table into one matrix: scaled features first, then the others."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -62,10 +63,15 @@ class TableEncoder(Stored, kind="table_encoder", keys="columns encoders weight m
                 )
         return cls({}, dict.fromkeys(deduplicate_names(table.column_names), ARRAY_COLUMN_ENCODER))
 
+    @cached_property
+    def content_columns(self) -> set[str]:
+        """The columns that hold texts or images."""
+        return {name for name, each in self.encoders.items() if isinstance(each, ContentEncoder)}
+
     @property
     def has_only_content(self) -> bool:
         """Whether all the columns that are used hold texts or images."""
-        return all(isinstance(encoder, ContentEncoder) for encoder in self.encoders.values())
+        return len(self.content_columns) == len(self.encoders)
 
     def transform(
         self, table: pa.Table, scaling: Scaling, argument: str, settings: Settings
@@ -126,11 +132,25 @@ class TableEncoder(Stored, kind="table_encoder", keys="columns encoders weight m
             )
         return pa.table(dict.fromkeys(self.encoders, cells))
 
+    @cached_property
+    def features_by_column(self) -> dict[str, NDArray[np.intp]]:
+        """The positions of the features of each column that is used."""
+        widths = [self.uses[name].n_features for name in self.encoders]
+        parts = np.split(np.arange(sum(widths)), np.cumsum(widths)[:-1])
+        return dict(zip(self.encoders, parts, strict=True))
+
     def sources(self) -> NDArray[Any]:
         """Return the position of the column that each feature came from."""
         positions = {name: position for position, name in enumerate(self.uses)}
-        widths = [self.uses[name].n_features for name in self.encoders]
+        widths = [len(features) for features in self.features_by_column.values()]
         return np.repeat([positions[name] for name in self.encoders], widths)
+
+    def empty_row(self, scaling: Scaling) -> NDArray[Any]:
+        """Return the features of a row whose cells are all empty."""
+        widths = [(each.is_scaled, self.uses[n].n_features) for n, each in self.encoders.items()]
+        numbers = np.full((1, sum(width for is_scaled, width in widths if is_scaled)), np.nan)
+        others = [np.zeros((1, width)) for is_scaled, width in widths if not is_scaled]
+        return _stack(numbers, others, scaling, self.weight)
 
     def state(self) -> dict[str, Any]:
         # The columns are stored as lists, because a JSON object need not keep their order.
@@ -171,6 +191,7 @@ class _Features(NamedTuple):
     blank: NDArray[Any]
     representations: dict[str, Representation]
     cells: dict[str, NDArray[Any]]
+    known: NDArray[Any] | None
 
     @property
     def sole_representation(self) -> str | None:
@@ -185,7 +206,7 @@ class _Features(NamedTuple):
         else:
             primary = rest.pop(self.sole_representation)
             values, blank = primary.values, blank | primary.has_no_direction()
-        return Rows(values, np.arange(len(blank)), blank, rest, self.cells)
+        return Rows(values, np.arange(len(blank)), blank, rest, self.cells, self.known)
 
 
 def _combine_columns(
@@ -244,7 +265,8 @@ def _collect(columns: dict[str, Fitted]) -> _Features:
     cells = {
         name: encoded.cells for name, (_, encoded) in columns.items() if encoded.cells is not None
     }
-    return _Features(numbers, unscaled, blank, representations, cells)
+    known = next(iter(fitted))[1].known if len(fitted) == 1 else None
+    return _Features(numbers, unscaled, blank, representations, cells, known)
 
 
 def _stack(

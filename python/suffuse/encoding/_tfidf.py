@@ -57,6 +57,14 @@ class TermWeights(Stored, kind="term_weights", keys="terms idf"):
         rows = sparse.csr_array((weights, positions[known], offsets), shape).sorted_indices()
         return _normalize_rows(rows)
 
+    def known_shares(self, counts: sparse.csr_array, names: list[str], fitted: bool) -> Any:
+        """The share of each text's norm that is in terms which another fitted text has."""
+        idf = np.append(self.idf, rarest := self.idf.max(initial=1))
+        positions = np.array([self._positions.get(name, -1) for name in names], np.intp)
+        is_known = (positions >= 0) & (np.bincount(counts.indices, minlength=len(names)) > fitted)
+        squares = np.where(is_known, idf[positions], rarest) ** 2
+        return np.sqrt(counts.sign() @ (squares * is_known) / (counts.sign() @ squares + 1e-9))
+
     @cached_property
     def _positions(self) -> dict[str, int]:
         return {name: position for position, name in enumerate(self.names)}
@@ -69,8 +77,8 @@ class Vocabulary(Stored, kind="vocabulary", keys="groups"):
     groups: tuple[TermWeights, ...]
 
     @classmethod
-    def fit(cls, texts: list[str]) -> tuple[Self, sparse.csr_array]:
-        """Return the vocabulary of `texts`, and their TF-IDF rows."""
+    def fit(cls, texts: list[str]) -> tuple[Self, sparse.csr_array, Any]:
+        """Return the vocabulary of `texts`, their TF-IDF rows, and their known shares."""
         counted = _count_terms(texts)
         # A word that occurs once may recur in a new text, but such n-grams and bigrams add little.
         terms = (
@@ -78,11 +86,13 @@ class Vocabulary(Stored, kind="vocabulary", keys="groups"):
             for group, min_df in zip(counted, (1, 2, 2), strict=True)
         )
         vocabulary = cls(tuple(terms))
-        return vocabulary, vocabulary._rows(counted)
+        known = vocabulary.groups[0].known_shares(*counted[0], fitted=True)
+        return vocabulary, vocabulary._rows(counted), known
 
-    def transform(self, texts: list[str]) -> sparse.csr_array:
+    def transform(self, texts: list[str]) -> tuple[sparse.csr_array, Any]:
         """Return a unit row for each text, or zeros if it has no known term."""
-        return self._rows(_count_terms(texts))
+        counted = _count_terms(texts)
+        return self._rows(counted), self.groups[0].known_shares(*counted[0], fitted=False)
 
     def _rows(self, counted: list[tuple[sparse.csr_array, list[str]]]) -> sparse.csr_array:
         triples = zip(self.groups, counted, _WEIGHTS, strict=True)

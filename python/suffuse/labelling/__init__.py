@@ -11,15 +11,23 @@ from suffuse.labelling.data.backend import PROBE_TOLERANCE, SeedStatistics
 from suffuse.labelling.data.dataset import Dataset, build_dataset
 from suffuse.labelling.data.engine import NeighborGraph, SearchOptions
 from suffuse.labelling.data.inputs import Encoded, encode, graph_of
+from suffuse.labelling.data.screening import without_unhelpful_columns
 from suffuse.labelling.model.model import Model, load_model
 from suffuse.labelling.model.predictor import Answers
 from suffuse.labelling.tasks import task_for
-from suffuse.labelling.tasks.classes import BlendedLabelling, ClassesModel, Prediction
+from suffuse.labelling.tasks.classes import (
+    BlendedLabelling,
+    ClassesModel,
+    Prediction,
+    check_two_classes,
+)
 from suffuse.labelling.tasks.result import FittedResult
 from suffuse.labelling.tasks.tags import LabelledTags, TagsModel
 from suffuse.labelling.tasks.values import LabelledValues, ValuesModel
 from suffuse.labelling.trust.accuracy import Assessment
+from suffuse.labelling.trust.drift import Drift
 from suffuse.labelling.trust.explain import Explanation
+from suffuse.labelling.trust.per_class import PerClass
 from suffuse.labelling.trust.precision import CalibrationSet, find_shortfall
 from suffuse.labelling.trust.sampling import drop_atypical_checks
 
@@ -31,6 +39,7 @@ __all__ = [
     "CalibrationSet",
     "ClassesModel",
     "Dataset",
+    "Drift",
     "Encoded",
     "Explanation",
     "Fit",
@@ -41,6 +50,7 @@ __all__ = [
     "LabelledValues",
     "Model",
     "NeighborGraph",
+    "PerClass",
     "Prediction",
     "SearchOptions",
     "SeedStatistics",
@@ -50,6 +60,7 @@ __all__ = [
     "ValuesModel",
     "build_dataset",
     "check_estimators",
+    "check_two_classes",
     "drop_atypical_checks",
     "encode",
     "find_label_errors",
@@ -64,4 +75,5 @@ __all__ = [
     "suggest",
     "sum_by_node",
     "task_for",
+    "without_unhelpful_columns",
 ]

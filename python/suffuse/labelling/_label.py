@@ -8,13 +8,13 @@ from suffuse.labelling.candidates import check_estimators
 from suffuse.labelling.data.dataset import dataset_of
 from suffuse.labelling.data.inputs import GraphOptions, read_data
 from suffuse.labelling.tasks import task_for
-from suffuse.labelling.tasks.classes import BlendedLabelling, empty_result
+from suffuse.labelling.tasks.classes import BlendedLabelling, check_two_classes, empty_result
 from suffuse.labelling.tasks.result import split_result
 from suffuse.labelling.tasks.tags import LabelledTags
 from suffuse.labelling.tasks.values import LabelledValues
 from suffuse.labelling.trust.sampling import drop_atypical_checks
 from suffuse.propagate import MAX_ITER, Solver
-from suffuse.targets import TaskName, as_labels
+from suffuse.targets import TaskName
 
 
 def label(
@@ -23,6 +23,7 @@ def label(
     class_prior: Any = None,
     *,
     features: Any = None,
+    groups: Any = None,
     checks: Any = None,
     suggested: Any = None,
     abstain: bool = True,
@@ -59,6 +60,9 @@ def label(
     features : array, data frame or sparse matrix, optional
         If `data` is a graph: one row for each node, used together with the edges. A pandas index
         joins them by name: rows that name no node become nodes without edges.
+    groups : str or sequence, optional
+        The name of a column, or a value for each row, that is the same for rows which belong
+        together, such as those of one customer. Estimates and promises then hold for new groups.
     checks : sequence of int, optional
         The positions, or a mask, of the labelled rows that were drawn at random, such as those of
         `suggest(purpose="check")`. The expected accuracy and `accepted` then rest on these alone.
@@ -102,18 +106,17 @@ def label(
     ['cat', 'cat', 'dog', 'dog']
     """
     options = GraphOptions(scale, metric, k, neighbors, seed, Runtime(n_jobs, progress), embed)
+    reading = {"groups": groups, "checks": checks, "suggested": suggested, "unlabeled": unlabeled}
     return _label(
         "classes",
         data,
         y,
         features,
         options,
-        checks,
-        suggested,
+        reading,
         candidates,
         abstain,
         class_prior=class_prior,
-        unlabeled=unlabeled,
         tol=tol,
         max_iter=max_iter,
     )
@@ -124,6 +127,7 @@ def label_values(
     y: Any,
     *,
     features: Any = None,
+    groups: Any = None,
     checks: Any = None,
     suggested: Any = None,
     abstain: bool = True,
@@ -149,7 +153,7 @@ def label_values(
         As in `label`. The expected R^2 and the intervals rest on the checks, if there are any.
     candidates : list, optional
         scikit-learn regressors, to try beside the built-in ones.
-    features, abstain, scale, embed, metric, k, neighbors, seed, n_jobs, progress
+    features, groups, abstain, scale, embed, metric, k, neighbors, seed, n_jobs, progress
         As in `label`.
 
     Returns
@@ -163,7 +167,8 @@ def label_values(
     [10.0, 20.0, 30.0]
     """
     options = GraphOptions(scale, metric, k, neighbors, seed, Runtime(n_jobs, progress), embed)
-    return _label("values", data, y, features, options, checks, suggested, candidates, abstain)
+    reading = {"groups": groups, "checks": checks, "suggested": suggested}
+    return _label("values", data, y, features, options, reading, candidates, abstain)
 
 
 def label_tags(
@@ -171,6 +176,7 @@ def label_tags(
     y: Any,
     *,
     features: Any = None,
+    groups: Any = None,
     checks: Any = None,
     suggested: Any = None,
     abstain: bool = True,
@@ -199,7 +205,7 @@ def label_tags(
     candidates : list, optional
         scikit-learn classifiers with `predict_proba`, or regressors, to try beside the built-in
         ones. A clone is fitted for each tag.
-    features, abstain, scale, embed, metric, k, neighbors, seed, n_jobs, progress
+    features, groups, abstain, scale, embed, metric, k, neighbors, seed, n_jobs, progress
         As in `label`.
 
     Returns
@@ -214,7 +220,8 @@ def label_tags(
     [['sea', 'sun'], ['sea', 'sun'], ['town'], ['town']]
     """
     options = GraphOptions(scale, metric, k, neighbors, seed, Runtime(n_jobs, progress), embed)
-    return _label("tags", data, y, features, options, checks, suggested, candidates, abstain)
+    reading = {"groups": groups, "checks": checks, "suggested": suggested}
+    return _label("tags", data, y, features, options, reading, candidates, abstain)
 
 
 def _label(
@@ -223,13 +230,11 @@ def _label(
     y: Any,
     features: Any,
     options: GraphOptions,
-    checks: Any,
-    suggested: Any,
+    reading: dict[str, Any],
     candidates: Any,
     abstain: bool,
     *,
     class_prior: Any = None,
-    unlabeled: Any = "auto",
     tol: float = 1e-4,
     max_iter: int = MAX_ITER,
 ) -> Any:
@@ -239,14 +244,12 @@ def _label(
         solver, options.seed, check_estimators(candidates, task_name), bool(abstain)
     )
     data, previous = split_result(data, features)
-    data, y = read_data(data, y, features, options)
-    labels = as_labels(
-        y, data.nodes, task_name, unlabeled=unlabeled, checks=checks, suggested=suggested
-    )
+    data, labels = read_data(data, y, features, options, task=task_name, **reading)
     task = task_for(labels, class_prior)
     graph = data.graph()
     if graph.n_nodes == 0:
         return empty_result(graph, labels)
     dataset = dataset_of(graph, options.runtime)
+    check_two_classes(labels, dataset)
     fit = run_pipeline(task, dataset, drop_atypical_checks(labels, dataset), settings, previous)
     return task.result(fit, graph)

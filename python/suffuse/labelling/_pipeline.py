@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from suffuse.labelling.candidates import (
     Fitted,
     NodeLabels,
     Problem,
+    Scorer,
     candidates_for,
     make_folds,
     sum_by_node,
@@ -25,13 +26,15 @@ from suffuse.labelling.ensemble.cross_validation import CVReport, Stacker, cross
 from suffuse.labelling.ensemble.ensemble import Ensemble
 from suffuse.labelling.model.model import Model
 from suffuse.labelling.model.predictor import Answers, Predictor
+from suffuse.labelling.trust.drift import Profile
 from suffuse.labelling.trust.novelty import (
     NodeNovelty,
     fit_novelty,
     shrink_to_uniform,
     update_novelty,
 )
-from suffuse.labelling.trust.validation import Validation, validate, warn_if_uncovered
+from suffuse.labelling.trust.shift import find_shifted_nodes
+from suffuse.labelling.trust.validation import Validation, validate, warn_if_unrepresentative
 from suffuse.propagate import Solver
 from suffuse.targets import Labels
 
@@ -50,6 +53,10 @@ class Task(ABC):
     def encode(self, labels: Labels) -> Labels:
         """The labels as the targets that candidates learn, which lie from 0 to 1."""
         return labels
+
+    def fit_spread(self, problem: Problem, validation: Validation) -> Scorer | None:
+        """A model of how large the error is for each row, if the task has intervals."""
+        return None
 
     def warn_of_poor_fit(self, fit: "Fit", report: CVReport) -> None:
         """Warn if the held-out labels of the stacker's `report` show that nothing was learned."""
@@ -107,6 +114,7 @@ class Fit:
     predictions: Table
     novelty: NodeNovelty
     validation: Validation
+    spread: Scorer | None
 
     @property
     def reached(self) -> NDArray[np.bool_]:
@@ -135,6 +143,8 @@ class Fit:
             self.problem.seeds.regions(),
             self.by_node,
             self.novelty.model,
+            self.spread,
+            None if dataset.lookup is None else Profile.of(self.problem, self.validation),
         )
 
     def answers(self, rows: Positions | None = None) -> Answers:
@@ -167,7 +177,15 @@ class Fit:
             nodes=nodes if vote else nodes[:0],
             reached=reached | is_labelled,
             novelty=np.where(is_labelled, 0, np.where(reached, novelty, 1)),
+            spread=None if self._spread_of_nodes is None else self._spread_of_nodes[nodes],
         )
+
+    @cached_property
+    def _spread_of_nodes(self) -> Matrix | None:
+        backend, features = self.problem.dataset.backend, self.problem.dataset.features
+        if self.spread is None or features is None:
+            return None
+        return backend.map(self.spread, features.table)[np.arange(backend.n_nodes)]
 
     def compact(self) -> "Fit":
         """Without the large tables, for a result that only explains and warm-starts from it."""
@@ -182,13 +200,29 @@ def run_pipeline(
 
     If the labels are those of a `previous` fit with a few more, its weights are reused.
     """
-    rng, targets, stacker = np.random.default_rng(settings.seed), task.encode(labels), task.stacker
+    rng, targets = np.random.default_rng(settings.seed), task.encode(labels)
     by_node = sum_by_node(dataset.node_of_row, targets.rows, targets.values)
     problem = Problem.create(dataset, labels, by_node, settings.solver, rng)
     if previous is not None and _allows_warm_start(previous, task, labels, by_node, settings):
         return _warm_start(previous, task, settings, labels, by_node, problem)
+    fit, report = _fit(task, settings, labels, by_node, problem, rng)
+    if (shifted := find_shifted_nodes(problem, fit.novelty)) is not None:
+        fit, report = _fit(task, settings, labels, by_node, problem.with_shifted(shifted), rng)
+    if settings.warn:
+        task.warn_of_poor_fit(fit, report)
+        warn_if_unrepresentative(fit.problem, labels, fit.novelty, fit.validation)
+    return fit
 
-    folds = make_folds(problem, rng, hold_all=labels.has_checks)
+
+def _fit(
+    task: Task,
+    settings: Settings,
+    labels: Labels,
+    by_node: NodeLabels,
+    problem: Problem,
+    rng: np.random.Generator,
+) -> tuple[Fit, CVReport]:
+    stacker, folds = task.stacker, make_folds(problem, rng, hold_all=labels.has_checks)
     candidates = candidates_for(problem, settings.estimators)
     report = stacker.fit(problem, cross_validate(problem, candidates, folds, stacker))
     fitted = [candidate.fit(problem) for candidate in report.chosen]
@@ -197,14 +231,20 @@ def run_pipeline(
 
     adjusted = stacker.adjust(problem, report, ensemble)
     novelty = fit_novelty(problem, folds, adjusted, predictions, settings.abstain)
-    validation = validate(problem, targets, by_node, adjusted, novelty, predictions)
-    fit = Fit(
-        task, settings, labels, by_node, problem, ensemble, fitted, predictions, novelty, validation
+    validation = validate(problem, task.encode(labels), by_node, adjusted, novelty, predictions)
+    if validation.failure == "shift" and ensemble.is_classifier and problem.shifted is None:
+        # The class prior was estimated from rows that turn out to be unlike the labelled ones.
+        ensemble = stacker.assemble(replace(problem, has_covariate_shift=True), report, fitted)
+        predictions = ensemble.predict_nodes(problem, fitted)
+    outcome = (
+        ensemble,
+        fitted,
+        predictions,
+        novelty,
+        validation,
+        task.fit_spread(problem, validation),
     )
-    if settings.warn:
-        task.warn_of_poor_fit(fit, report)
-        warn_if_uncovered(labels, novelty)
-    return fit
+    return Fit(task, settings, labels, by_node, problem, *outcome), report
 
 
 def _answers(
@@ -214,11 +254,12 @@ def _answers(
     nodes: NDArray[np.int32],
     reached: NDArray[np.bool_],
     novelty: Matrix,
+    spread: Matrix | None,
 ) -> Answers:
     if unseen is not None:
         shrink_to_uniform(predictions, unseen)
     labels.vote(predictions, nodes)
-    return Answers(predictions, reached, novelty)
+    return Answers(predictions, reached, novelty, spread)
 
 
 def _allows_warm_start(
@@ -227,13 +268,15 @@ def _allows_warm_start(
     """Whether the labels are the cross-validated ones, but for a few more of the same classes."""
     old, validated = previous.labels, previous.validation.labels
     has_options = settings.estimators or previous.settings.estimators
-    if has_options or task != previous.task or previous.novelty.is_outlier.any():
+    has_remote_rows = previous.novelty.is_outlier.any() or previous.problem.shifted is not None
+    if has_options or has_remote_rows or task != previous.task:
         return False
     kept = np.flatnonzero(np.isin(by_node.nodes, validated.nodes))
     return bool(
         by_node.counts.sum() <= _MAX_GROWTH * validated.counts.sum()
         and np.array_equal(labels.classes, old.classes)
         and np.array_equal(labels.rows_with("check"), old.rows_with("check"))
+        and np.array_equal(labels.groups[np.isin(labels.rows, old.rows)], old.groups)
         and len(kept) == len(validated.nodes)
         and (by_node.sums[kept] != validated.sums).nnz == 0
     )
@@ -255,6 +298,12 @@ def _warm_start(
     novelty = update_novelty(problem, previous.novelty.model, predictions, settings.abstain)
     if len(labels.validation_rows) == 0:
         validation = validation.withheld()
-    return Fit(
-        task, settings, labels, by_node, problem, ensemble, fitted, predictions, novelty, validation
+    outcome = (
+        ensemble,
+        fitted,
+        predictions,
+        novelty,
+        validation,
+        task.fit_spread(problem, validation),
     )
+    return Fit(task, settings, labels, by_node, problem, *outcome)

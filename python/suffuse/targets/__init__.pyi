@@ -3,6 +3,7 @@ from ._cells import NumberParser as NumberParser
 from ._cells import resolve_class_name as resolve_class_name
 from ._classes import class_codes as class_codes
 from ._classes import decode_labels as decode_labels
+from ._groups import read_groups as read_groups
 from ._join import LabelColumn as LabelColumn
 from ._join import join_images as join_images
 from ._join import join_nodes as join_nodes

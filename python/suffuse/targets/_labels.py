@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffuse._base.errors import InputError
+from suffuse._base.statistics import design_effect
 
 TaskName = Literal["classes", "values", "tags"]
 # "check" rows were drawn at random, "learn" rows were suggested or labelled in bulk.
@@ -58,6 +59,8 @@ class Labels:
         The rows that were drawn as checks, but have no label.
     markers_found : tuple of str
         The cells of a file that were read as "no label".
+    grouped_share : float or None
+        If the rows come in groups: the share of the unlabelled ones whose group has a label.
     arrow_classes : pyarrow.Array or None
         The classes in the type that they had in a file.
     """
@@ -75,6 +78,7 @@ class Labels:
     column: str | None = None
     skipped_checks: NDArray[np.intp] = field(default_factory=lambda: np.empty(0, np.intp))
     markers_found: tuple[str, ...] = ()
+    grouped_share: float | None = None
     arrow_classes: Any = None
 
     @classmethod
@@ -141,6 +145,13 @@ class Labels:
         purposes = np.where(np.isin(self.rows, rows), purpose, self.purposes)
         return replace(self, purposes=purposes)
 
+    def with_groups(self, groups: NDArray[np.intp]) -> Self:
+        """The same labels, given the number of the group of every row, labelled or not."""
+        own, others = groups[self.rows], np.delete(groups, self.rows)
+        share = float(np.isin(others, own[own != NO_GROUP]).mean()) if len(others) else 0.0
+        merged = np.where(own == NO_GROUP, self.groups, own + self.groups.max(initial=-1) + 1)
+        return replace(self, groups=merged, grouped_share=share)
+
     def without(self, rows: NDArray[np.intp]) -> Self:
         """All but the labels of `rows`, and the classes or tags that then have none."""
         kept = ~np.isin(self.rows, rows)
@@ -176,6 +187,11 @@ class Labels:
         if self.has_checks:
             return self.rows[trusted & (self.purposes == "check")]
         return self.rows[trusted & ~(self.purposes[trusted] == "learn").any()]
+
+    @property
+    def design_effect(self) -> float:
+        """How many of the validation rows count as one, because they come in groups."""
+        return design_effect(self.groups[np.isin(self.rows, self.validation_rows)])
 
     @property
     def _is_trusted(self) -> NDArray[np.bool_]:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from suffuse._base.checks import check_choice
 from suffuse._base.errors import InputError, InputTypeError, SuffuseError
 from suffuse.targets._classes import parse_classes
+from suffuse.targets._groups import read_groups
 from suffuse.targets._labels import Labels, NoLabelsError, Purpose, TaskName
 from suffuse.targets._tags import check_tags, parse_tags
 from suffuse.targets._values import parse_values
@@ -22,6 +23,7 @@ def as_labels(
     unlabeled: Any = "auto",
     checks: Any = None,
     suggested: Any = None,
+    groups: Any = None,
     allow_empty: bool = False,
 ) -> Labels:
     """Validate `y` for the rows named `nodes`. The task "auto" is inferred from `y`."""
@@ -37,7 +39,7 @@ def as_labels(
     for argument, given, purpose in purposes:
         if given is not None and np.size(given):
             labels = labels.with_purpose(_read_rows(argument, given, labels, len(nodes)), purpose)
-    return labels
+    return labels if groups is None else labels.with_groups(read_groups(groups, nodes))
 
 
 def _parse(y: Any, nodes: NDArray[Any], task: str, unlabeled: Any) -> Labels:

@@ -127,6 +127,8 @@ class EncodedColumn:
     empty: NDArray[Any]
     representations: dict[str, Representation] = field(default_factory=dict)
     cells: NDArray[Any] | None = None
+    # The share of each cell that the first representation can express, if that may be below 1.
+    known: NDArray[Any] | None = None
 
     @classmethod
     def of_content(
@@ -166,6 +168,8 @@ class ColumnEncoder(Stored, ABC):
     # What reports and messages call this kind of column.
     name: ClassVar[str]
     is_scaled: ClassVar[bool] = True
+    # Whether the first feature is a time, which is expected to grow in new rows.
+    is_timeline: ClassVar[bool] = False
 
     @classmethod
     @abstractmethod

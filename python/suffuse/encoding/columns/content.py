@@ -110,7 +110,8 @@ class ContentEncoder(ColumnEncoder):
             items = self.embedder_inputs(cells, column)
             vectors = self.embedder.embed(self.modality, items, column.runtime)
         embedding = Representation.of(vectors, positions, "cosine")
-        return replace(encoded, representations={"embedding": embedding, **encoded.representations})
+        representations = {"embedding": embedding, **encoded.representations}
+        return replace(encoded, representations=representations, known=None)
 
     def _with_summary(self, encoded: EncodedColumn) -> EncodedColumn:
         if self.summary is None:

@@ -45,6 +45,7 @@ class DateEncoder(ColumnEncoder, kind="date_encoder", keys="format origin"):
     """
 
     name = "dates"
+    is_timeline = True
     format: str
     origin: float
 

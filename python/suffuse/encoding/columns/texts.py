@@ -1,6 +1,6 @@
 """Columns of free text."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -48,23 +48,24 @@ class TextEncoder(
     @classmethod
     def fit_content(cls, column: Column) -> tuple[Self, EncodedColumn]:
         texts, embedder = UniqueCells.of(column), column.settings.embed
-        vocabulary, tfidf = Vocabulary.fit(texts.items)
+        vocabulary, tfidf, known = Vocabulary.fit(texts.items)
         is_embedded = embedder is not None and embedder.supports(cls.modality)
         needs_topics = len(texts.items) > MAX_SPARSE_SEARCH_ROWS and not is_embedded
         encoder = cls(vocabulary, _fit_topics(tfidf) if needs_topics else None)
-        return encoder, encoder._encode(texts, tfidf)
+        return encoder, encoder._encode(texts, tfidf, known)
 
     def represent(self, column: Column) -> EncodedColumn:
         texts = UniqueCells.of(column)
-        return self._encode(texts, self.vocabulary.transform(texts.items))
+        return self._encode(texts, *self.vocabulary.transform(texts.items))
 
-    def _encode(self, texts: UniqueCells, tfidf: Any) -> EncodedColumn:
+    def _encode(self, texts: UniqueCells, tfidf: Any, known: Any) -> EncodedColumn:
         rows = {} if self.topics is None else {"topics": self.topics(tfidf, np.float64)}
         rows["words"] = tfidf
         representations = {
             name: Representation.of(rows[name], texts.positions, "cosine") for name in rows
         }
-        return EncodedColumn.of_content(representations, texts.positions < 0, texts.cells())
+        encoded = EncodedColumn.of_content(representations, texts.positions < 0, texts.cells())
+        return replace(encoded, known=np.append(known, 0)[texts.positions])
 
 
 def _fit_topics(tfidf: Any) -> Projection:

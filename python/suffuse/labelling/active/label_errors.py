@@ -31,7 +31,7 @@ from suffuse.labelling.tasks import task_for
 from suffuse.labelling.tasks.result import split_result
 from suffuse.labelling.tasks.tags import tag_lists
 from suffuse.labelling.trust.accuracy import warn_if_at_chance
-from suffuse.targets import Labels, as_labels
+from suffuse.targets import Labels
 
 # A class or tag is suspect only at these odds against it, and a value at this robust z-score.
 _MIN_ODDS, _MIN_Z_SCORE = 2, 4
@@ -84,6 +84,7 @@ def find_label_errors(
     y: Any,
     *,
     task: str = "auto",
+    groups: Any = None,
     features: Any = None,
     scale: str = "auto",
     embed: Any = None,
@@ -106,6 +107,8 @@ def find_label_errors(
         As in `label`, `label_values` or `label_tags`. `y` may label a few rows or all of them.
     task : {"auto", "classes", "values", "tags"}
         What `y` holds. By default it is inferred, and a few distinct whole numbers are classes.
+    groups : str or sequence, optional
+        As in `label`. A label is then judged only by those of other groups.
     features, scale, embed, candidates, metric, k, neighbors, unlabeled, seed, n_jobs, progress
         As in `label`.
 
@@ -123,8 +126,8 @@ def find_label_errors(
     """
     runtime = Runtime(n_jobs, progress)
     options = GraphOptions(scale, metric, k, neighbors, seed, runtime, embed)
-    data, y = read_data(split_result(data, features)[0], y, features, options)
-    labels = as_labels(y, data.nodes, task, unlabeled=unlabeled)
+    data = split_result(data, features)[0]
+    data, labels = read_data(data, y, features, options, groups, task=task, unlabeled=unlabeled)
     settings = Settings.quiet(seed, runtime)._replace(
         estimators=check_estimators(candidates, labels.task)
     )

@@ -21,7 +21,7 @@ from suffuse.labelling.data.dataset import dataset_of
 from suffuse.labelling.data.inputs import GraphOptions, read_data
 from suffuse.labelling.tasks import task_for
 from suffuse.labelling.tasks.result import split_result
-from suffuse.targets import Labels, as_labels
+from suffuse.targets import Labels
 
 # All suggestions explore until there are this many labels for each class, and then ever fewer do.
 _LABELS_TO_EXPLORE = 2
@@ -89,9 +89,10 @@ def suggest(
     check_choice("purpose", purpose, ("learn", "check"))
     options = GraphOptions(scale, metric, k, neighbors, seed, runtime, embed)
     data, previous = split_result(data, features)
-    data, y = read_data(data, y, features, options)
     task = previous.labels.task if previous is not None and task == "auto" else task
-    labels = as_labels(y, data.nodes, task, unlabeled=unlabeled, checks=checks, allow_empty=True)
+    data, labels = read_data(
+        data, y, features, options, task=task, unlabeled=unlabeled, checks=checks, allow_empty=True
+    )
     if purpose == "check":
         # All calls share one order, so each continues the sample and asks again for skipped rows.
         order = np.random.default_rng(seed).permutation(data.filled)

@@ -46,7 +46,7 @@ BUILT_IN = (
     "boosting",
     "logistic",
     "kernel_ridge",
-    "weighted_spreading",
+    "inductive_spreading",
     "extra_views",
 )
 
@@ -56,4 +56,5 @@ _MODULES = [import_module(f"{__name__}.{name}") for name in BUILT_IN]
 def candidates_for(problem: Problem, estimators: Iterable[Any] = ()) -> list[Candidate]:
     """The built-in candidates that suit the data, followed by the user's own estimators."""
     found = [candidate for module in _MODULES for candidate in module.propose(problem)]
+    found = [each for each in found if problem.shifted is None or not each.needs_paths]
     return found + wrap_estimators(estimators, problem, taken={each.name for each in found})

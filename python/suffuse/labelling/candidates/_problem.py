@@ -34,6 +34,12 @@ class Problem:
     solver: Solver
     random_seed: int
     task: TaskName
+    # How many labels count as one, because they come in groups.
+    design_effect: float = 1.0
+    # Whether the unlabelled rows differ from the labelled ones in more than their class shares.
+    has_covariate_shift: bool = False
+    # The nodes that such a shift has cut off from the seeds in the graph.
+    shifted: NDArray[np.bool_] | None = None
     # For a fold: the whole problem, and how many folds may be fitted at once.
     parent: "Problem | None" = None
     n_folds: int = 1
@@ -64,7 +70,17 @@ class Problem:
         size = np.clip(_SAMPLE_PER_CLASS * seeds.n_classes, _MIN_SAMPLE, _MAX_SAMPLE)
         sample = rng.choice(np.flatnonzero(free), min(free.sum(), size), False)
         random_seed = int(rng.spawn(1)[0].integers(2**31))
-        return cls(dataset, seeds, sample, solver, random_seed, labels.task)
+        return cls(dataset, seeds, sample, solver, random_seed, labels.task, labels.design_effect)
+
+    def with_shifted(self, shifted: NDArray[np.bool_]) -> "Problem":
+        """The problem in which these nodes are reached by their features, but teach nothing."""
+        return replace(
+            self,
+            seeds=replace(self.seeds, has_features=shifted),
+            unlabelled=self.unlabelled[~shifted[self.unlabelled]],
+            has_covariate_shift=True,
+            shifted=shifted,
+        )
 
     def cached(self, compute: Callable[["Problem"], T]) -> T:
         """`compute(self)`, which is called once for all the candidates that need it."""

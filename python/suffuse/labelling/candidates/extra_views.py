@@ -52,6 +52,8 @@ class ExtraViewCandidate(Candidate):
 
 
 class ExtraViewSpreading(ExtraViewCandidate):
+    needs_paths = True
+
     def fit(self, problem: Problem) -> Fitted:
         moved, graph = self._on_own_graph(problem), self.other.neighbors
         every = np.arange(problem.dataset.backend.n_nodes)

@@ -47,17 +47,20 @@ def propose(problem: Problem) -> list[Candidate]:
 
 
 def fit_ridge(rows: Matrix, targets: Matrix) -> Linear:
-    """Leave-one-out errors have a closed form, so all penalties share one SVD."""
+    return fit_ridge_with_held_out(rows, targets)[0]
+
+
+def fit_ridge_with_held_out(rows: Matrix, targets: Matrix) -> tuple[Linear, Matrix]:
+    """The model and its leave-one-out predictions. All penalties share one SVD."""
     centre, mean = rows.mean(axis=0), targets.mean(axis=0)
     left, singular, right = np.linalg.svd(rows - centre, full_matrices=False)
     along = left.T @ (targets - mean)
 
-    def error(penalty: float) -> float:
+    def residuals(penalty: float) -> Matrix:
         kept = singular**2 / (singular**2 + penalty)
         leverages = np.minimum(left**2 @ kept + 1 / len(rows), 1 - 1e-9)
-        return float(
-            (((targets - mean - left * kept @ along) / (1 - leverages)[:, None]) ** 2).sum()
-        )
+        return (targets - mean - left * kept @ along) / (1 - leverages)[:, None]
 
-    slopes = right.T * (singular / (singular**2 + min(_PENALTIES, key=error))) @ along
-    return Linear(slopes, mean - centre @ slopes)
+    penalty = min(_PENALTIES, key=lambda each: (residuals(each) ** 2).sum())
+    slopes = right.T * (singular / (singular**2 + penalty)) @ along
+    return Linear(slopes, mean - centre @ slopes), targets - residuals(penalty)

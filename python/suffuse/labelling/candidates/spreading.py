@@ -58,7 +58,7 @@ class Spreading(Candidate):
     alpha: float
     # Only walks of even length count, which suits heterophilous graphs.
     two_hop: bool = False
-    is_costly = True
+    is_costly = needs_paths = True
 
     @property
     def alphas(self) -> list[float]:

@@ -1,6 +1,7 @@
 """The `Dataset`, which holds all that labelling needs of the data, and how it is built."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -35,6 +36,17 @@ class Encoded(NamedTuple):
     rows: Rows
     # Whether the rows are in the caller's memory, which the caller may change later.
     borrowed: bool = False
+    # Fits another encoder to the same data.
+    encode_again: "Callable[[Encoder], Encoded] | None" = None
+
+    def for_nodes(self, rows: NDArray[np.intp], nodes: NDArray[Any]) -> "Encoded":
+        """The `rows` under the names `nodes`. A position of -1 gives a blank row."""
+        again = self.encode_again
+        return Encoded(
+            self.encoder,
+            self.rows.for_nodes(rows, nodes),
+            encode_again=again and (lambda encoder: again(encoder).for_nodes(rows, nodes)),
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +77,8 @@ class Dataset:
     row_of_node: NDArray[np.intp] | None = None
     # The share of the true neighbours that the search found, if it was measured.
     recall: float | None = None
+    # For words: the share of each node's text that is in words which other texts have.
+    known: NDArray[Any] | None = None
 
     # The next fields describe a given graph with features. These are the coordinates, smoothed.
     smoothed: View | None = None
@@ -139,6 +153,11 @@ class Dataset:
     def n_rows(self) -> NDArray[np.int64]:
         """How many rows each node stands for."""
         return np.bincount(self.node_of_row + 1, minlength=self.backend.n_nodes + 1)[1:]
+
+    def sample_of_nodes(self, size: int) -> NDArray[np.intp]:
+        """The nodes of at most `size` random rows, in ascending order."""
+        nodes = self.node_of_row[self.node_of_row >= 0].astype(np.intp)
+        return np.sort(np.random.default_rng(0).choice(nodes, min(size, len(nodes)), replace=False))
 
     def groups(self, nodes: NDArray[Any]) -> NDArray[np.int32]:
         """A number for each of `nodes`, which near duplicates share."""
@@ -240,7 +259,7 @@ def build_dataset(
 
     `graph` is the neighbour graph of the rows, if the caller has one.
     """
-    encoder, rows, borrowed = encoded
+    encoder, rows, borrowed, _ = encoded
     filled = np.flatnonzero(~rows.blank)
     if graph is None:
         has_categories = any(use.kind == "categories" for use in encoder.columns.values())
@@ -271,6 +290,7 @@ def build_dataset(
         lookup=graph.lookup,
         row_of_node=first_rows,
         recall=graph.recall,
+        known=None if rows.known is None else rows.known[first_rows],
         others=others,
     )
 

@@ -1,6 +1,7 @@
 """What `label` and its siblings take as data: features, a graph, or a graph with features."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from suffuse._base.checks import check_choice
 from suffuse._base.errors import InputError, InputTypeError, warn
 from suffuse._base.runtime import Runtime
 from suffuse.affinity import METHODS, NeighborIndex, check_search, make_metric
-from suffuse.encoding import Encoder, Rows, is_frame, split_target
+from suffuse.encoding import Encoder, Rows, column_name, is_frame, split_target
 from suffuse.graph import Graph, as_graph, counts_up, for_nodes_of, is_graph, without_index
 from suffuse.labelling.data.dataset import Encoded as Encoded
 from suffuse.labelling.data.dataset import (
@@ -23,7 +24,8 @@ from suffuse.labelling.data.dataset import (
 )
 from suffuse.labelling.data.engine import LocalEngine, SearchOptions
 from suffuse.labelling.data.join import column_by_node, join_rows
-from suffuse.targets import Labels
+from suffuse.labelling.data.screening import without_unhelpful_columns
+from suffuse.targets import Labels, as_labels
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,14 @@ class ValidatedInput:
             return np.flatnonzero(self.source.dataset.node_of_row >= 0)
         return np.arange(len(self.nodes))
 
+    def for_labels(self, labels: Labels) -> "ValidatedInput":
+        """The same data, without the columns that cannot help the rows which `labels` leave."""
+        if isinstance(self.source, Encoded):
+            return replace(self, source=without_unhelpful_columns(self.source, labels))
+        if self.node_features is None:
+            return self
+        return replace(self, node_features=without_unhelpful_columns(self.node_features, labels))
+
     def graph(self) -> Graph:
         """The undirected graph with one node per row. `dataset_of` gives its dataset."""
         source, options = self.source, self.options
@@ -88,7 +98,7 @@ class ValidatedInput:
         graph = source.to_undirected(n_jobs=runtime.n_threads)
         if self.node_features is None:
             return graph
-        encoder, rows, borrowed = self.node_features
+        encoder, rows, borrowed, _ = self.node_features
         metric = replace(
             make_metric(metric_for(encoder, options.metric)), n_columns=rows.values.shape[1]
         )
@@ -98,9 +108,9 @@ class ValidatedInput:
 
 
 def read_data(
-    data: Any, y: Any, features: Any, options: GraphOptions
-) -> tuple[ValidatedInput, Any]:
-    """The validated data, and `y`, or the column that it names."""
+    data: Any, y: Any, features: Any, options: GraphOptions, groups: Any = None, **reading: Any
+) -> tuple[ValidatedInput, Labels]:
+    """The validated data and its labels. `reading` has the other arguments of `as_labels`."""
     has_neighbors = is_graph(data) or isinstance(data, NeighborIndex)
     if options.k is not None and has_neighbors:
         raise InputError(
@@ -117,27 +127,34 @@ def read_data(
             "embed is for texts and images, but data is a graph without features",
             code="bad_argument",
         )
-    target = y if isinstance(y, str) else None
-    if target is not None:
-        y = _column(features if has_neighbors else data, target)
-    elif isinstance(y, Labels) and _has_column(data, y.column):
-        target = y.column  # The labels were read from that column, so it is not a feature.
+    frame = features if has_neighbors else data
+    # Both `y` and `groups` may name a column, which is then no feature.
+    given = {"y": y, "groups": groups}
+    names = {argument: name for argument, name in given.items() if isinstance(name, str)}
+    given |= {argument: _column(frame, argument, name) for argument, name in names.items()}
+    is_read_from_data = isinstance(y, Labels) and _has_column(data, y.column)
+    encoder = options.encoder(y.column if is_read_from_data else names.get("y"))
+    if "groups" in names:
+        encoder = encoder.without({column_name(frame, groups): "groups"})
     if is_graph(data):
         data = as_graph(data, options.runtime)
         # If the features have an index, the labels are aligned by it.
-        y = y if _has_index(features) else for_nodes_of(data, y)
+        if not _has_index(features):
+            given = {argument: for_nodes_of(data, each) for argument, each in given.items()}
     elif not _has_index(data):
-        y = without_index(y)
+        given = {argument: without_index(each) for argument, each in given.items()}
     if features is not None:
         index = features.index if hasattr(features, "iloc") else None
-        features = encode(features, "features", options.encoder(target), options.runtime)
+        features = encode(features, "features", encoder, options.runtime)
         data, order = join_rows(data, features.rows.nodes, index)
         if order is not None:
-            features = Encoded(features.encoder, features.rows.for_nodes(order, data.nodes))
-            y = y if target is None else column_by_node(y, order)
+            features = features.for_nodes(order, data.nodes)
+            given |= {argument: column_by_node(given[argument], order) for argument in names}
     if not has_neighbors:
-        data = encode(data, "data", options.encoder(target), options.runtime)
-    return ValidatedInput(data, features, options), y
+        data = encode(data, "data", encoder, options.runtime)
+    validated = ValidatedInput(data, features, options)
+    labels = as_labels(given["y"], validated.nodes, groups=given["groups"], **reading)
+    return validated.for_labels(labels), labels
 
 
 def graph_of(
@@ -155,7 +172,7 @@ def graph_of(
 ) -> Graph:
     """The `graph` that a result of `label` would have, for callers that have no labels yet."""
     options = GraphOptions(scale, metric, k, neighbors, seed, Runtime(n_jobs, progress), embed)
-    return read_data(data, None, features, options)[0].graph()
+    return read_data(data, None, features, options, allow_empty=True)[0].graph()
 
 
 def encode(data: Any, argument: str, encoder: Encoder, runtime: Runtime | None = None) -> Encoded:
@@ -163,11 +180,12 @@ def encode(data: Any, argument: str, encoder: Encoder, runtime: Runtime | None =
     if isinstance(data, Encoded):
         return data
     rows = encoder.fit_transform(data, argument, runtime)
+    again = partial(encode, data, argument, runtime=runtime)
     if encoder.columns:
-        return Encoded(encoder, rows)
+        return Encoded(encoder, rows, encode_again=again)
     if argument == "data":
         _warn_if_adjacency(data if sparse.issparse(data) else np.asarray(data))
-    return Encoded(encoder, rows, _is_borrowed(rows.values, data))
+    return Encoded(encoder, rows, _is_borrowed(rows.values, data), again)
 
 
 def _has_column(data: Any, name: str | None) -> bool:
@@ -182,11 +200,11 @@ def _has_index(data: Any) -> bool:
     return hasattr(data, "iloc")
 
 
-def _column(data: Any, name: str) -> Any:
+def _column(data: Any, argument: str, name: str) -> Any:
     if not is_frame(data):
         raise InputTypeError(
-            f"y is {name!r:.60}, which would name a column, but there is no data frame",
-            "give a label for each row",
+            f"{argument} is {name!r:.60}, which would name a column, but there is no data frame",
+            f"give a {'label' if argument == 'y' else 'group'} for each row",
             code="bad_type",
         )
     return split_target(data, name)

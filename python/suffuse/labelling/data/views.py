@@ -73,7 +73,7 @@ class NeighborMean(Transform, kind="neighbor_mean", keys="lookup table log_masse
     log_masses: NDArray[np.float32]
 
     def apply(self, new: NewRows) -> Any:
-        nodes, weights, is_copy = new.edges(self.lookup)
+        nodes, weights, is_copy, _ = new.edges(self.lookup)
         logs = np.where(weights > 0, self.log_masses[nodes], -np.inf)
         weights = weights * np.exp(logs - logs.max(axis=1, keepdims=True, initial=-1e30))
         weights /= np.maximum(weights.sum(axis=1, keepdims=True), np.finfo(float).tiny)

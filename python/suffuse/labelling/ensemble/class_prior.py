@@ -28,17 +28,27 @@ class SamplingBiasTest(NamedTuple):
     # By how many standard deviations the labels are predicted less confidently. It is high if they
     # were chosen near the decision boundaries, and low if they were chosen for being typical.
     difficulty: float = 0.0
+    # The mean confidence for the labels minus that for the unlabelled rows, if that is positive.
+    confidence_gap: float = 0.0
 
     @classmethod
     def run(
-        cls, counts: Matrix, on_held: Matrix, truth: Matrix, on_unlabelled: Matrix
+        cls,
+        counts: Matrix,
+        on_held: Matrix,
+        truth: Matrix,
+        on_unlabelled: Matrix,
+        design_effect: float,
     ) -> "SamplingBiasTest":
         # If one class has most of the rows, only its labels show that they lie at its boundary.
         majority = on_unlabelled.sum(axis=0).argmax()
         own = (on_held.argmax(axis=1) == majority) & (truth.argmax(axis=1) == majority)
         of_all, of_own = (_difficulty(part, on_unlabelled) for part in (on_held, on_held[own]))
         difficulty = max(of_all, of_own) if of_own > 0 else of_all
-        return cls(len(on_held), _randomness(counts, on_held, on_unlabelled), difficulty)
+        randomness = _randomness(counts, on_held, on_unlabelled, design_effect)
+        confidences = [each.max(axis=1)[each.any(axis=1)] for each in (on_held, on_unlabelled)]
+        gap = confidences[0].mean() - confidences[1].mean() if all(map(len, confidences)) else 0
+        return cls(len(on_held), randomness, difficulty / design_effect**0.5, float(max(gap, 0)))
 
 
 def log_label_shares(counts: Matrix) -> Matrix:
@@ -63,13 +73,16 @@ def estimate_log_prior(
     return odds + (1 + np.tanh(test.difficulty - _MAX_DIFFICULTY)) / 2 * (base - odds)
 
 
-def _randomness(counts: Matrix, on_held: Matrix, on_unlabelled: Matrix) -> float:
+def _randomness(
+    counts: Matrix, on_held: Matrix, on_unlabelled: Matrix, design_effect: float
+) -> float:
     """A soft chi-squared test of whether the two sets have the same mean probabilities."""
     n_free = len(counts) - 1
     if np.ptp(counts) == 0 or len(on_held) == 0 or len(on_unlabelled) == 0:
         return 0.0
     variances = np.concatenate([on_held, on_unlabelled]).var(axis=0) + 1e-6
-    variances *= 1 / len(on_held) + 5 / len(on_unlabelled)  # Each fold repeats the sample.
+    # Each fold repeats the sample.
+    variances *= design_effect / len(on_held) + 5 / len(on_unlabelled)
     differences = on_held.mean(axis=0) - on_unlabelled.mean(axis=0)
     chi_square = (differences**2 / variances).sum() * n_free / len(counts)
     deviations = (chi_square - n_free) / np.sqrt(2 * n_free)

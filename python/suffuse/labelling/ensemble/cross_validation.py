@@ -53,6 +53,8 @@ class CVReport(NamedTuple):
     bias_test: SamplingBiasTest
     # For classes: the share of the unlabelled nodes that were more confident than each seed.
     uncertainty_ranks: Matrix | None = None
+    # For classes: the log odds that the ensemble adds, but that `predictions` lack.
+    prior_shift: Matrix | None = None
 
     @property
     def chosen(self) -> list[Candidate]:

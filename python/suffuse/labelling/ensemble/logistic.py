@@ -53,16 +53,22 @@ class LogisticStacker(Stacker):
         truth = seeds.targets[held].toarray()
         used = np.flatnonzero((truth * logits.allowed).sum(axis=1))
         used = used[:: max(1, len(used) // problem.enough_rows)]
-        posterior = _Posterior.of(candidates, logits.of_nodes(used), truth[used], base)
+        posterior = _Posterior.of(
+            candidates, logits.of_nodes(used), truth[used], base, problem.design_effect
+        )
         full = posterior.maximize()
         pruned = _prune(posterior, full, candidates, problem.dataset.backend.n_nodes)
         proba = stacked_proba(*pruned, logits, base)
         on_unlabelled = stacked_proba(*pruned, out_of_fold.on_unlabelled, base)
-        bias_test = SamplingBiasTest.run(seeds.counts, proba, truth, on_unlabelled)
-        if len(used) < _MANY_LABELS:
+        bias_test = SamplingBiasTest.run(
+            seeds.counts, proba, truth, on_unlabelled, problem.design_effect
+        )
+        if len(used) < _MANY_LABELS * problem.design_effect:
             # The weights have seen these labels, so inner folds predict them again.
-            for part in (slice(start, None, _N_INNER_FOLDS) for start in range(_N_INNER_FOLDS)):
-                rest = posterior.on(np.delete(np.arange(len(used)), part)).maximize(full, 2)
+            _, firsts, groups = np.unique(seeds.groups[held[used]], True, True)
+            inner = np.argsort(np.argsort(firsts))[groups] % _N_INNER_FOLDS
+            for part in (inner == fold for fold in range(_N_INNER_FOLDS)):
+                rest = posterior.on(np.flatnonzero(~part)).maximize(full, 2)
                 proba[used[part]] = stacked_proba(*rest, logits.of_nodes(used[part]), base)
             on_unlabelled = stacked_proba(*full, out_of_fold.on_unlabelled, base)
         ranks, scales = _uncertainty_ranks(proba, on_unlabelled), out_of_fold.score_scales
@@ -70,6 +76,8 @@ class LogisticStacker(Stacker):
 
     def assemble(self, problem: Problem, report: CVReport, fitted: Sequence[Fitted]) -> Ensemble:
         seeds, sample = problem.seeds, problem.unlabelled[: problem.enough_rows * 2]
+        # Rows that are unlike the labels say nothing of the scales or of the class prior.
+        sample = sample[:0] if problem.has_covariate_shift else sample
         members = []
         for number, fit in zip(np.flatnonzero(report.weights), fitted, strict=True):
             candidate = report.candidates[number]
@@ -81,7 +89,9 @@ class LogisticStacker(Stacker):
                 scale = median_margin(fit.scores(sample), seeds.allowed(sample))
             members.append(Member(candidate.name, fit.scorer, float(report.weights[number]), scale))
         ensemble = Ensemble(tuple(members), report.intercepts, seeds.classes_by_region)
-        if self.class_prior is None:
+        if self.class_prior is None and problem.has_covariate_shift:
+            log_prior = log_label_shares(seeds.counts)
+        elif self.class_prior is None:
             proba = ensemble(seeds.regions(sample), *(fit.view.table[sample] for fit in fitted))
             is_uncalibrated = [each.score_scale is None for each in report.candidates]
             uncalibrated = report.weights @ is_uncalibrated / report.weights.sum()
@@ -94,7 +104,7 @@ class LogisticStacker(Stacker):
         """The folds used the labels' class shares, which are right only for a random sample."""
         shift = ensemble.intercepts - report.intercepts - log_label_shares(problem.seeds.counts)
         randomness = report.bias_test.randomness if self.class_prior is None else 0
-        return report.shifted(shift * (1 - randomness))
+        return report.shifted(shift * (1 - randomness))._replace(prior_shift=shift * randomness)
 
 
 def stacked_proba(weights: Matrix, intercepts: Matrix, logits: Scores, base: Any) -> Matrix:
@@ -118,16 +128,24 @@ class _Posterior(NamedTuple):
     base: Matrix
     shapes: Matrix
     rates: Matrix
+    intercept_variance: float
 
     @classmethod
     def of(
-        cls, candidates: Sequence[Candidate], logits: Scores, truth: Matrix, base: Matrix
+        cls,
+        candidates: Sequence[Candidate],
+        logits: Scores,
+        truth: Matrix,
+        base: Matrix,
+        design_effect: float,
     ) -> "_Posterior":
         shapes, rates = np.array([candidate.prior for candidate in candidates]).T
         # To be as probable against more rivals, a class needs a larger margin.
         rates /= 1 + _MARGIN_PER_RIVAL * np.log(max(len(base) - 1, 1)) ** 2
         rates *= 1 if len(truth) else _UNTESTED_TEMPERATURE
-        return cls(logits, truth, base, shapes, rates)
+        # Labels that come in groups are less evidence, which is the same as a firmer prior.
+        priors = shapes * design_effect, rates * design_effect, _INTERCEPT_VARIANCE / design_effect
+        return cls(logits, truth, base, *priors)
 
     def on(self, rows: Positions) -> "_Posterior":
         return self._replace(logits=self.logits.of_nodes(rows), truth=self.truth[rows])
@@ -156,7 +174,7 @@ class _Posterior(NamedTuple):
         proba = stacked_proba(weights, intercepts, self.logits, self.base)
         loss = -np.log(self._noise + (proba * self.truth).sum(axis=1)).sum()
         loss += self.rates @ weights - self.shapes @ np.log(weights)
-        return loss + intercepts @ intercepts / (2 * _INTERCEPT_VARIANCE), proba
+        return loss + intercepts @ intercepts / (2 * self.intercept_variance), proba
 
     @property
     def _noise(self) -> float:
@@ -172,14 +190,16 @@ class _Posterior(NamedTuple):
         residuals -= weighted
         gradient = np.append(
             np.einsum("mnc,nc->m", logits, residuals) + self.shapes / weights - self.rates,
-            residuals.sum(axis=0) - intercepts / _INTERCEPT_VARIANCE,
+            residuals.sum(axis=0) - intercepts / self.intercept_variance,
         )
         # The Hessian has blocks for the weights, for the intercepts, and across the two.
         means = np.einsum("mnc,nc->mn", logits, proba)
         of_weights = np.array([np.einsum("mnc,nc->m", logits, own * weighted) for own in logits])
         of_weights += np.diag(self.shapes / weights**2) - (means * is_clean) @ means.T
         across = np.einsum("mnc,nc->mc", logits, weighted) - means @ weighted
-        of_intercepts = np.diag(weighted.sum(axis=0) + 1 / _INTERCEPT_VARIANCE) - weighted.T @ proba
+        of_intercepts = (
+            np.diag(weighted.sum(axis=0) + 1 / self.intercept_variance) - weighted.T @ proba
+        )
         hessian = np.block([[of_weights, across], [across.T, of_intercepts]])
         return np.linalg.solve(hessian, gradient)
 

@@ -1,9 +1,11 @@
 """Upgrades the parts of a version 1 model file to the current format."""
 
+from math import inf
 from typing import Any
 
 from suffuse.encoding import upgrade_encoder_part
 from suffuse.labelling.ensemble.ensemble import Member
+from suffuse.labelling.trust.per_class import ClassEstimates
 
 State = dict[str, Any]
 
@@ -34,6 +36,13 @@ _KEYS = {
     "to coordinates": {"directions": "normalize"},
     "trees": {"start": "intercepts"},
 }
+# The fields that version 1 lacks, with the values that give its answers.
+_ADDED: dict[str, State] = {
+    "model of tags": {"sampling": "random"},
+    "model of values": {"sampling": "random", "limits": (-inf, inf), "abstains": False},
+    "novelty": {"min_similarity": 0.0},
+    "predictor": {"spread": None, "profile": None},
+}
 
 
 def upgrade_part(kind: str, state: State) -> tuple[str, State]:
@@ -44,9 +53,9 @@ def upgrade_part(kind: str, state: State) -> tuple[str, State]:
         members = tuple(Member("", scorer, weight) for scorer, weight in pairs)
         state = {"members": members, "intercepts": state["offsets"], "classes_by_region": None}
         return "ensemble", state
-    if kind in ("model of values", "model of tags"):
-        # Their estimates were made as if the labels were random.
-        state = state | {"sampling": "random"}
+    if kind == "assessment":
+        state = state | {"classes": ClassEstimates.unknown(len(state["recall"]))}
+    state = _ADDED.get(kind, {}) | state
     renamed = _KEYS.get(kind, {})
     state = {renamed.get(key, key): value for key, value in state.items()}
     return _KINDS.get(kind, kind.replace(" ", "_")), state

@@ -49,6 +49,9 @@ class Model(Stored, ABC, Generic[R]):
     def predict(self, data: Any, *, n_jobs: int | None = None, progress: bool = False) -> R:
         """Label new rows. The answer for a row does not depend on the other rows.
 
+        If the rows as a whole differ from the fitted ones in a way that matters, a warning names
+        the columns. Then `accepted` accepts no row, and the intervals of values are unbounded.
+
         Parameters
         ----------
         data : array, data frame, sparse matrix, or list of texts or of paths of images
@@ -58,7 +61,10 @@ class Model(Stored, ABC, Generic[R]):
         progress : bool
             Whether to show progress bars.
         """
-        return self.decode(*self.checked_predictor()(data, Runtime(n_jobs, progress)))
+        answers, nodes = self.checked_predictor()(data, Runtime(n_jobs, progress))
+        if answers.drift is not None:
+            answers.drift.warn()
+        return self.decode(answers, nodes)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, which holds the encoded rows that it was fitted on."""

@@ -11,12 +11,14 @@ from suffuse._base.errors import InputError, warn
 from suffuse.graph import Graph
 from suffuse.labelling._pipeline import Fit, Task
 from suffuse.labelling.data.backend import Matrix, Positions, map_blocks
+from suffuse.labelling.data.dataset import Dataset
 from suffuse.labelling.ensemble.cross_validation import CVReport
 from suffuse.labelling.ensemble.logistic import LogisticStacker
 from suffuse.labelling.model.model import Model
 from suffuse.labelling.model.predictor import Answers
 from suffuse.labelling.tasks.result import FittedResult, fitted_fields
 from suffuse.labelling.trust.accuracy import Assessment, assess, warn_if_at_chance
+from suffuse.labelling.trust.per_class import ClassEstimates, PerClass
 from suffuse.labelling.trust.precision import accepted
 from suffuse.labelling.trust.sampling import Sampling
 from suffuse.labelling.trust.validation import MAX_DIFFICULTY
@@ -42,6 +44,7 @@ class Prediction(Labelling):
     model: "ClassesModel"
     labelled: NDArray[np.intp]
     _of_new_rows: bool = False
+    _has_drift: bool = False
 
     def accepted(self, precision: float = 0.95) -> NDArray[np.bool_]:
         """A mask of the unlabelled rows whose answers can be used without checking them.
@@ -67,8 +70,8 @@ class Prediction(Labelling):
             )
         eligible = self.novelty < 1
         eligible[self.labelled] = False
-        if not eligible.any():
-            return eligible
+        if self._has_drift or not eligible.any():  # `predict` has warned of the drift.
+            return np.zeros_like(eligible)
         if self._of_new_rows and self.model.needs_edges:
             warn(
                 "no row is accepted: the labels were judged with their edges, which new nodes lack",
@@ -102,6 +105,10 @@ class BlendedLabelling(Prediction, FittedResult):
         Its 95% interval.
     expected_recall : ndarray of shape (n_classes,)
         The share of each class's held-out labels that were predicted; NaN if it has none.
+    per_class : PerClass
+        Each class's share of all rows with a 95% interval, and its precision and recall.
+    importances : dict
+        How much the answers depend on each input column. The values sum to 1, the largest first.
     sampling : {"random", "by class", "biased"}
         Whether the labelled rows look like all rows, like those of their classes, or like neither.
     """
@@ -119,6 +126,13 @@ class BlendedLabelling(Prediction, FittedResult):
     @property
     def expected_recall(self) -> Matrix:
         return self.model.expected_recall
+
+    @property
+    def per_class(self) -> PerClass:
+        return self.model.per_class
+
+    def _repr_html_(self) -> str:
+        return super()._repr_html_() + self.per_class._repr_html_()
 
     def _answer_and_agreement(self, row: int) -> tuple[Any, Matrix]:
         return self.labels.item(row), self.proba[self.labelled, self.proba[row].argmax()]
@@ -140,6 +154,8 @@ class ClassesModel(
     ----------
     classes, prior, marker, expected_accuracy, accuracy_interval, expected_recall, sampling
         As in the result of `label`.
+    per_class : PerClass
+        The estimates for the fitted rows.
     needs_edges : bool
         Whether it was fitted on a given graph. Its estimates then do not hold for new nodes.
     """
@@ -168,11 +184,15 @@ class ClassesModel(
         return self.assessment.sampling
 
     @property
+    def per_class(self) -> PerClass:
+        return PerClass(nodes=self.classes, **vars(self.assessment.classes))
+
+    @property
     def needs_edges(self) -> bool:
         return self.predictor is None or self.predictor.lookup is None
 
     def decode(self, answers: Answers, nodes: NDArray[Any]) -> Prediction:
-        proba, reached, novelty = answers
+        proba, reached, novelty, _, drift = answers
         if self.log_odds is not None:
             shift_odds(proba, reached, self.log_odds)
         return Prediction(
@@ -187,6 +207,7 @@ class ClassesModel(
             model=self,
             labelled=np.zeros(0, np.intp),
             _of_new_rows=True,
+            _has_drift=drift is not None,
             **decide(proba, reached, self.prior, self.classes, self.marker),
         )
 
@@ -203,7 +224,7 @@ class ClassesTask(Task):
 
     def warn_of_poor_fit(self, fit: Fit, report: CVReport) -> None:
         if fit.labels.has_checks and fit.validation.sample is not None:
-            warn_if_at_chance(*fit.validation.sample)
+            warn_if_at_chance(fit.validation.sample.predictions, fit.validation.sample.truth)
         # Labels that were chosen near the decision boundaries are bound to be hard to predict.
         elif report.bias_test.difficulty <= MAX_DIFFICULTY:
             warn_if_at_chance(report.predictions, report.truth)
@@ -227,7 +248,7 @@ class ClassesTask(Task):
         return replace(super().decode(model, answers, nodes, rows, given), _of_new_rows=False)
 
     def result(self, fit: Fit, graph: Graph) -> BlendedLabelling:
-        proba, reached, novelty = fit.answers()
+        proba, reached, novelty, *_ = fit.answers()
         solution, method = (
             Solution(proba, reached, fit.n_iter, fit.converged),
             " + ".join(fit.ensemble.blend),
@@ -256,11 +277,24 @@ class ClassesTask(Task):
         return None if self.class_prior is None else np.array(self.class_prior)
 
 
+def check_two_classes(labels: Labels, dataset: Dataset) -> None:
+    """Refuse labels of one class. A single one on a bare graph only marks its component."""
+    is_marker = len(labels) == 1 and dataset.features is None
+    if labels.task == "classes" and len(labels.classes) == 1 and not is_marker:
+        name = labels.classes.tolist()[0]
+        raise InputError(
+            f"all labels are of one class, {name!r:.60}, so every row would get it",
+            "label rows of a second class too, or use suggest with find= to look for more of it",
+            code="one_class",
+            name=name,
+        )
+
+
 def empty_result(graph: Graph, labels: Labels) -> BlendedLabelling:
     """The result for data without rows."""
     nothing = Solution(labels.values, np.zeros(0, dtype=bool), 0, True)
     labelling, _ = make_labelling(nothing, labels, graph.nodes, "", None, held=True)
-    assessment = Assessment("random", None, None, np.zeros(0), None)
+    assessment = Assessment("random", None, None, np.zeros(0), None, ClassEstimates.unknown(0))
     model = ClassesModel(None, {}, labels.classes, labelling.prior, labels.marker, assessment)
     return BlendedLabelling(
         **vars(labelling), novelty=np.zeros(0), model=model, graph=graph, labelled=labels.rows

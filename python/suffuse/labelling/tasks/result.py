@@ -1,6 +1,7 @@
 """What the results of `label`, `label_values` and `label_tags` share."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral
 from typing import Any
 
@@ -10,10 +11,12 @@ from numpy.typing import NDArray
 from suffuse._base.checks import check_integer
 from suffuse._base.errors import InputError
 from suffuse._base.results import Result
+from suffuse._base.runtime import Runtime
 from suffuse.encoding import ColumnUse
 from suffuse.graph import Graph
 from suffuse.labelling._pipeline import Fit
 from suffuse.labelling.data.backend import Matrix, Positions
+from suffuse.labelling.model.importances import column_importances
 from suffuse.labelling.trust.explain import Explanation, contributions
 from suffuse.labelling.trust.sampling import Sampling
 
@@ -41,6 +44,15 @@ class FittedResult(Result):
     @property
     def sampling(self) -> Sampling:
         return self.model.sampling
+
+    @cached_property
+    def importances(self) -> dict[Any, float]:
+        """How much the answers depend on each input column, as shares that sum to 1."""
+        self._graph()
+        if self._fit is None or self.model.predictor is None:
+            return {}
+        runtime = Runtime(self._fit.settings.solver.runtime.n_threads)
+        return column_importances(self.model.predictor, self._fit.problem.dataset, runtime)
 
     def unlabelled_groups(self) -> list[NDArray[np.intp]]:
         """The groups of rows that no label describes, the largest first.

@@ -40,7 +40,7 @@ class LabelledTags(FittedResult):
         From 0 to 1: how unlike the labelled rows the row is. It is 1 for a row without an answer.
     model : TagsModel
         What was learned, for new rows, with its `expected_f1`.
-    blend, columns, graph, labelled, sampling
+    blend, columns, graph, importances, labelled, sampling
         As in the result of `label`.
     nodes : ndarray of shape (n,)
         The names of the rows.

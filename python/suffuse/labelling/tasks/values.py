@@ -1,7 +1,6 @@
 """The task of giving each row a number, with a prediction interval."""
 
 from dataclasses import dataclass, replace
-from math import ceil
 from typing import Any
 
 import numpy as np
@@ -9,22 +8,24 @@ from numpy.typing import NDArray
 
 from suffuse.graph import Graph
 from suffuse.labelling._pipeline import Fit, Task
+from suffuse.labelling.candidates import Problem
 from suffuse.labelling.data.backend import Matrix, Positions, map_blocks
 from suffuse.labelling.ensemble.least_squares import LeastSquaresStacker
 from suffuse.labelling.model.model import Model
 from suffuse.labelling.model.predictor import Answers
 from suffuse.labelling.tasks.result import FittedResult, fitted_fields
+from suffuse.labelling.trust.intervals import Spread, Widths, fit_spread, fit_widths, half_widths
 from suffuse.labelling.trust.sampling import Sampling
+from suffuse.labelling.trust.validation import Validation
 from suffuse.targets import Labels
 
-_COVERAGE = 0.9
-# Fewer held-out errors than this give no finite interval at that coverage.
-_MIN_ERRORS = 9
 # No value lies further outside the range of the known ones than this share of that range.
 _MAX_OVERSHOOT = 0.25
-# With this many labels, the widths follow half of the errors' linear trend.
-_HALF_WEIGHT = 50
-_MIN_WIDTH_SHARE = 0.3
+# An interval is widened by twice the change that is expected beyond the labelled features. If that
+# change exceeds the range of the known values, the row gets no value.
+_EXTRAPOLATION_FACTOR, _MAX_EXTRAPOLATION = 2, 1
+# An extreme that this many labels, and this share of them, attain is a limit of the target.
+_MIN_AT_LIMIT, _MIN_SHARE_AT_LIMIT = 5, 0.04
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -36,15 +37,15 @@ class LabelledValues(FittedResult):
     values : ndarray of shape (n,)
         NaN where the row has no answer. A known value is kept.
     interval : ndarray of shape (n, 2)
-        Bounds that hold the true value for 90% of the rows. They are infinite with fewer than nine
-        known values.
+        Bounds that hold the true value for 90% of the rows. They are as wide as the target's range
+        with fewer than nine known values, and for a batch that has drifted.
     reached : ndarray of shape (n,)
         Whether the row has a value.
     novelty : ndarray of shape (n,)
         From 0 to 1: how unlike the labelled rows the row is. It is 1 for a row without a value.
     model : ValuesModel
         What was learned, for new rows, with its `expected_r2`.
-    blend, columns, graph, labelled, sampling
+    blend, columns, graph, importances, labelled, sampling
         As in the result of `label`.
     n_iter, converged
         The most iterations that a solver took, and whether all met their tolerance.
@@ -83,7 +84,7 @@ class LabelledValues(FittedResult):
 class ValuesModel(
     Model[LabelledValues],
     kind="values_model",
-    keys="predictor blend sampling expected_r2 span bounds widths",
+    keys="predictor blend sampling expected_r2 span bounds widths limits abstains",
 ):
     """What `label_values` has learned.
 
@@ -102,20 +103,31 @@ class ValuesModel(
     span: tuple[float, float]
     bounds: tuple[float, float]
     # In the unit of the targets: an interval's half width at 0, at 1, and at the least.
-    widths: tuple[float, float, float]
+    widths: Widths
+    # The range that the target can take.
+    limits: tuple[float, float]
+    abstains: bool
 
     def decode(self, answers: Answers, nodes: NDArray[Any]) -> LabelledValues:
-        low, high = self.span
-        targets = np.where(answers.reached, answers.predictions[:, 0], np.nan)
-        values = np.clip(low * (1 - targets) + high * targets, *self.bounds)
-        first, last, least = self.widths
-        half = np.maximum(first + (last - first) * targets.clip(0, 1), least)
+        (low, high), targets, reached = self.span, answers.predictions[:, 0], answers.reached
+        half, novelty = half_widths(self.widths, targets), answers.novelty
+        if answers.spread is not None:
+            factors, beyond = answers.spread.T
+            is_far = beyond > _MAX_EXTRAPOLATION
+            half = np.where(is_far, np.inf, half * factors + _EXTRAPOLATION_FACTOR * beyond)
+            reached, novelty = reached & ~(is_far & self.abstains), np.where(is_far, 1, novelty)
+        if answers.drift is not None:
+            half = np.full(len(half), np.inf)
+        values = np.where(
+            reached, np.clip(low * (1 - targets) + high * targets, *self.bounds), np.nan
+        )
+        interval = values[:, None] + np.outer(half * ((high - low) or 1), [-1, 1])
         return LabelledValues(
             nodes=nodes,
             values=values,
-            interval=values[:, None] + np.outer(half * ((high - low) or 1), [-1, 1]),
-            reached=answers.reached,
-            novelty=answers.novelty,
+            interval=interval.clip(*self.limits),
+            reached=reached,
+            novelty=novelty,
             model=self,
             labelled=np.zeros(0, np.intp),
         )
@@ -134,20 +146,22 @@ class ValuesTask(Task):
         span = (self.high / 2 - self.low / 2) or 1
         return replace(labels, values=(labels.values / 2 - self.low / 2) / span)
 
+    def fit_spread(self, problem: Problem, validation: Validation) -> Spread | None:
+        return fit_spread(problem, validation)
+
     def model(self, fit: Fit) -> ValuesModel:
-        sample, report = fit.validation.sample, fit.validation.report
-        # Without enough random labels, the errors on all labels are the best guide to the widths.
-        has_sample = sample is not None and len(sample.truth) >= _MIN_ERRORS
-        held_out = sample if sample and has_sample else report
-        predictions, truth = held_out.predictions[:, 0], held_out.truth[:, 0]
+        sample, (least, most) = fit.validation.sample, _limits(fit.labels.values[:, 0])
+        slack = _MAX_OVERSHOOT * self.high - _MAX_OVERSHOOT * self.low
         return ValuesModel(
             fit.predictor(),
             fit.ensemble.blend,
             fit.validation.sampling,
-            expected_r2=sample and _r2(*sample),
+            expected_r2=sample and _r2(sample.predictions, sample.truth),
             span=(self.low, self.high),
-            bounds=_bounds(self.low, self.high),
-            widths=_widths(predictions.clip(0, 1), np.abs(predictions - truth)),
+            bounds=(max(self.low - slack, least), min(self.high + slack, most)),
+            widths=fit_widths(fit.validation),
+            limits=(least, most),
+            abstains=fit.settings.abstain,
         )
 
     def decode(
@@ -182,21 +196,18 @@ def _r2(predictions: Matrix, truth: Matrix) -> float | None:
     return float(1 - ((predictions - truth) ** 2).mean() / truth.var())
 
 
-def _bounds(low: float, high: float) -> tuple[float, float]:
-    """A little beyond the known values, but not across 0 if they all lie on one side of it."""
-    slack = _MAX_OVERSHOOT * high - _MAX_OVERSHOOT * low
-    least, most = low - slack, high + slack
-    return max(least, 0) if low >= 0 else least, min(most, 0) if high <= 0 else most
+def _limits(values: Matrix) -> tuple[float, float]:
+    """The range that the target can take, as far as the known values show it.
 
-
-def _widths(predictions: Matrix, errors: Matrix) -> tuple[float, float, float]:
-    """Normalised conformal intervals, where the expected error is linear in the prediction."""
-    n = len(errors)
-    if n < _MIN_ERRORS:
-        return 0.0, 0.0, np.inf
-    centred, mean = predictions - predictions.mean(), errors.mean() + 1e-300
-    slope = n / (n + _HALF_WEIGHT) * (centred @ errors) / (centred @ centred + 1e-12)
-    first, least = mean - slope * predictions.mean(), _MIN_WIDTH_SHARE * mean
-    expected = np.maximum(first + slope * predictions, least)
-    factor = np.sort(errors / expected)[ceil(_COVERAGE * (n + 1)) - 1]
-    return float(factor * first), float(factor * (first + slope)), float(factor * least)
+    It does not cross 0 if they all lie on one side, nor 1 if they look like shares. An extreme at
+    which they pile up, as ratings do, is a limit too.
+    """
+    low, high = float(values.min()), float(values.max())
+    least, most = 0 if low >= 0 else -np.inf, 0 if high <= 0 and low < 0 else np.inf
+    enough = max(_MIN_AT_LIMIT, _MIN_SHARE_AT_LIMIT * len(values)) if low < high else np.inf
+    if low >= 0 and 0.9 <= high <= 1 and len(values) >= 4 * _MIN_AT_LIMIT:
+        most = 1
+    return (
+        low if np.count_nonzero(values == low) >= enough else float(least),
+        high if np.count_nonzero(values == high) >= enough else float(most),
+    )

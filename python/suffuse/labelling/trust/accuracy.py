@@ -7,24 +7,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffuse._base.errors import warn
+from suffuse._base.statistics import Z_95, mid_ranks
 from suffuse._base.stored import Stored
 from suffuse.labelling.candidates import N_FOLDS
 from suffuse.labelling.data.backend import Matrix
+from suffuse.labelling.trust.per_class import ClassEstimates, estimate_classes
 from suffuse.labelling.trust.precision import CalibrationSet
 from suffuse.labelling.trust.sampling import Sampling
-from suffuse.labelling.trust.validation import Validation
+from suffuse.labelling.trust.validation import EFFECTIVE_SHARE, Validation
 
-_Z_95 = 1.96
-# The folds share training labels, so their errors are not quite independent.
-_EFFECTIVE_SHARE = 0.85
 # Fewer held-out labels than this cannot show that the features are useless.
 _MIN_LABELS_TO_WARN = 10
 # An ensemble that avoids this share of the baseline's errors is useful, even on few labels.
 _USEFUL_GAIN = 0.3
+_USEFUL_AUC, _MAX_RANKED_CLASSES = 0.65, 20
 
 
 @dataclass(frozen=True, eq=False)
-class Assessment(Stored, kind="assessment", keys="sampling accuracy interval recall calibration"):
+class Assessment(
+    Stored, kind="assessment", keys="sampling accuracy interval recall calibration classes"
+):
     """The accuracy with its interval, each class's recall, and the data behind `accepted`."""
 
     sampling: Sampling
@@ -32,6 +34,7 @@ class Assessment(Stored, kind="assessment", keys="sampling accuracy interval rec
     interval: tuple[float, float] | None
     recall: Matrix
     calibration: CalibrationSet | None
+    classes: ClassEstimates
 
 
 class Estimate(NamedTuple):
@@ -42,33 +45,39 @@ class Estimate(NamedTuple):
 
     def interval(self) -> tuple[float, float]:
         """Wilson's 95% interval, widened because cross-validation is no test set."""
-        n = self.n_labels * _EFFECTIVE_SHARE
+        n = self.n_labels * EFFECTIVE_SHARE
         # The folds had fewer labels than the ensemble, whose errors may be fewer in proportion.
         optimistic = 1 - (1 - self.accuracy) * (1 - 1 / N_FOLDS)
-        return max(_wilson(self.accuracy, n, -_Z_95), 0), min(_wilson(optimistic, n, _Z_95), 1)
+        return max(_wilson(self.accuracy, n, -Z_95), 0), min(_wilson(optimistic, n, Z_95), 1)
 
 
 def assess(validation: Validation, n_rows: NDArray[np.int64]) -> Assessment:
     """The assessment of a classifier whose nodes stand for `n_rows` rows each."""
-    report, sample, estimate = validation.report, validation.sample, None
-    recall = _recall(report.predictions, report.truth)
-    calibration = sample and CalibrationSet.of(sample[0].max(axis=1), 1 - _correct(*sample))
+    report, sample, estimate, calibration = validation.report, validation.sample, None, None
+    if sample is not None:
+        correct, n = _correct(sample.predictions, sample.truth), sample.n_effective
+        calibration = CalibrationSet.of(sample.predictions.max(axis=1), 1 - correct, n)
+        estimate = Estimate(float(correct.mean()), n) if n else None
     if validation.weights is not None:
         estimate = _estimate_accuracy(validation, validation.weights, n_rows)
-    elif sample is not None and len(sample.truth):
-        estimate = Estimate(float(_correct(*sample).mean()), len(sample.truth))
-    if estimate is None:
-        return Assessment(validation.sampling, None, None, recall, calibration)
-    accuracy = estimate.accuracy * max(1 - validation.missed, 0)
-    interval = Estimate(accuracy, estimate.n_labels).interval()
-    return Assessment(validation.sampling, accuracy, interval, recall, calibration)
+    accuracy = interval = None
+    if estimate is not None:
+        accuracy = estimate.accuracy * max(1 - validation.missed, 0)
+        # By chance, the labels may have missed a hard part of the data that the folds can see.
+        harder = max(accuracy - validation.confidence_gap, 0)
+        low = Estimate(harder, estimate.n_labels).interval()[0]
+        high = Estimate(accuracy, estimate.n_labels).interval()[1]
+        # The rows of a labelled group may all be right.
+        interval = low, high + validation.grouped_share * (1 - high)
+    recall, classes = _recall(report.predictions, report.truth), estimate_classes(validation)
+    return Assessment(validation.sampling, accuracy, interval, recall, calibration, classes)
 
 
 def warn_if_at_chance(proba: Matrix, truth: Matrix) -> None:
     """Warn if the held-out labels are predicted no better than by their most common class."""
     correct, baseline = _correct(proba, truth), truth[:, truth.sum(axis=0).argmax()]
     gains, n_errors = correct - baseline, len(correct) - baseline.sum()
-    if len(gains) < _MIN_LABELS_TO_WARN or n_errors == 0:
+    if len(gains) < _MIN_LABELS_TO_WARN or n_errors == 0 or _ranks_classes(proba, truth):
         return
     if gains.sum() <= min(_USEFUL_GAIN * n_errors, 3 * np.linalg.norm(gains)):
         warn(
@@ -78,6 +87,17 @@ def warn_if_at_chance(proba: Matrix, truth: Matrix) -> None:
             "features",
             code="no_better_than_chance",
         )
+
+
+def _ranks_classes(proba: Matrix, truth: Matrix) -> bool:
+    """Whether the AUC is good beyond doubt, as it can be for a class that is too rare to win."""
+    counts = truth.sum(axis=0)
+    common = np.argsort(-counts, kind="stable")[:_MAX_RANKED_CLASSES]
+    common = common[(counts[common] > 0) & (counts[common] < len(truth))]
+    own, others = counts[common], len(truth) - counts[common]
+    mean_ranks = (mid_ranks(proba[:, common]) * truth[:, common]).sum(axis=0) / own
+    aucs, variances = (mean_ranks - 0.5) * len(truth) / others + 0.5, (1 / own + 1 / others) / 12
+    return bool(aucs.mean() > max(_USEFUL_AUC, 0.5 + 3 * np.sqrt(variances.mean())))
 
 
 def _correct(proba: Matrix, truth: Matrix) -> Matrix:

@@ -18,6 +18,7 @@ from suffuse.labelling.candidates import Fold, Problem
 from suffuse.labelling.data.backend import Matrix, Positions, Table, map_blocks
 from suffuse.labelling.data.views import NewRows, Transform
 from suffuse.labelling.ensemble.cross_validation import CVReport
+from suffuse.labelling.trust.off_topic import min_similarity, node_similarities, similarity_ceiling
 from suffuse.labelling.trust.remoteness import measure_remoteness
 
 # The smallest spread of each signal: walks, distance and uncertainty. Less than this is noise.
@@ -31,7 +32,9 @@ _TOLERATED_OUTLIERS = 3
 # A node gets no answer if it is this likely to be unseen, and walks meet a label this rarely.
 _LIKELY_UNSEEN, _RARE_VISITS = 0.7, -np.log(0.03)
 # Nor does an unlabelled island, or a new row, this much further from the labels than others are.
-_LOG_FAR = np.log(3)
+LOG_FAR = np.log(3)
+# The labels are biased if this share of the rows is unlike all of them.
+MAX_UNCOVERED = 0.15
 # Fewer rows than this do not show how remote or how uncertain an ordinary row can be.
 _MIN_ROWS = 50
 # This is below 1, so that shrinking keeps the order of the classes.
@@ -42,7 +45,8 @@ _MAX_UNSEEN = 0.99
 class NoveltyModel(
     Stored,
     kind="novelty",
-    keys="remoteness centres spreads midpoint slope levels unseen max_distance outliers abstains",
+    keys="remoteness centres spreads midpoint slope levels unseen max_distance outliers abstains "
+    "min_similarity",
 ):
     """Maps a row's remoteness and confidence to its novelty."""
 
@@ -60,6 +64,8 @@ class NoveltyModel(
     # The nodes that no label describes, and whether rows like them are left without an answer.
     outliers: Positions
     abstains: bool
+    # A new text or image that is less similar than this to its neighbours is off topic.
+    min_similarity: float
 
     def __call__(
         self, new: NewRows, confidence: Matrix, nearest: Any, is_duplicate: NDArray[np.bool_]
@@ -68,7 +74,7 @@ class NoveltyModel(
         remoteness = self.remoteness.apply(new)
         novelty = self.from_signals(_signals(remoteness, confidence))
         # A new row takes its walks from its neighbours, however far away those are.
-        excess = np.clip((remoteness[:, 1] - self.max_distance) / _LOG_FAR, 0, 1)
+        excess = np.clip((remoteness[:, 1] - self.max_distance) / LOG_FAR, 0, 1)
         novelty = np.maximum(novelty, excess**2 * ~is_duplicate)
         return np.where(np.isin(nearest, self.outliers), 1, novelty)
 
@@ -87,6 +93,9 @@ class NodeNovelty(NamedTuple):
     model: NoveltyModel
     values: Matrix
     is_outlier: NDArray[np.bool_]
+    # The two columns of `Remoteness`, for all nodes and for the held-out seeds.
+    remoteness: Matrix
+    held_remoteness: Matrix
     uncovered: float = 0.0
 
 
@@ -125,9 +134,11 @@ def fit_novelty(
     midpoint, slope = _calibrate(held_scores, score(of_unseen))
     values = map_blocks(lambda block: _sigmoid(slope * (block - midpoint)), scores)
     held_values = _sigmoid(slope * (held_scores - midpoint))
-    weights = _importance_weights(problem, report, predictions)
+    weights = _importance_weights(problem, report, predictions) / problem.design_effect
     levels, unseen, _ = _unseen_curve(held_values, weights, values[sample])
     is_outlier = _find_outliers(problem, signals, np.interp(values, levels, unseen, left=0))
+    if (similarities := node_similarities(problem.dataset)) is not None:
+        is_outlier |= _find_off_topic(problem, similarities, held, weights)
 
     # The folds may be more confident than the ensemble, which alone is no reason for a warning.
     if report.uncertainty_ranks is not None and len(sample) >= _MIN_ROWS:
@@ -148,8 +159,10 @@ def fit_novelty(
         max_distance=float(np.quantile(distances, 0.99)) if len(distances) >= _MIN_ROWS else np.inf,
         outliers=np.flatnonzero(is_outlier),
         abstains=abstain,
+        min_similarity=0.0 if similarities is None else min_similarity(similarities[~is_outlier]),
     )
-    return NodeNovelty(model, np.where(is_outlier, 1, values), is_outlier, uncovered)
+    values = np.where(is_outlier, 1, values)
+    return NodeNovelty(model, values, is_outlier, signals[:, :2], of_held[:, :2], uncovered)
 
 
 def update_novelty(
@@ -160,7 +173,8 @@ def update_novelty(
     confidence = confidence_of(predictions, problem.task == "classes")
     values = model.from_signals(_signals(remoteness.table, confidence))
     model = replace(model, remoteness=remoteness.transform, abstains=abstain)
-    return NodeNovelty(model, values, np.zeros(len(values), bool))
+    is_outlier = np.zeros(len(values), bool)
+    return NodeNovelty(model, values, is_outlier, remoteness.table, remoteness.table[:0])
 
 
 def _measure_signals(
@@ -267,8 +281,20 @@ def _find_outliers(problem: Problem, signals: Matrix, unseen: Matrix) -> NDArray
     )
     if dataset.islands is not None:
         has_labels = np.isin(dataset.islands, dataset.islands[seeds.nodes])
-        limit = np.quantile(distances[has_labels], 0.9) + _LOG_FAR
+        limit = np.quantile(distances[has_labels], 0.9) + LOG_FAR
         means = np.bincount(dataset.islands, distances) / np.bincount(dataset.islands)
         is_outlier |= ~has_labels & (means > limit)[dataset.islands]
     is_outlier[seeds.nodes] = False
-    return is_outlier
+    return is_outlier if problem.shifted is None else is_outlier & ~problem.shifted
+
+
+def _find_off_topic(
+    problem: Problem, similarities: Matrix, held: Positions, weights: Matrix
+) -> NDArray[np.bool_]:
+    """The nodes that are isolated far more often than the labels, which are all on topic."""
+    levels, unseen, _ = _unseen_curve(
+        -similarities[held], weights, -similarities[problem.unlabelled]
+    )
+    is_off_topic = np.interp(-similarities, levels, unseen, left=0) >= _LIKELY_UNSEEN
+    is_off_topic[problem.seeds.nodes] = False
+    return is_off_topic & (similarities < similarity_ceiling(similarities))

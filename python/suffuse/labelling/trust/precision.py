@@ -28,11 +28,14 @@ class CalibrationSet(Stored, kind="calibration_set", keys="confidences errors"):
     errors: Matrix
 
     @classmethod
-    def of(cls, confidences: Matrix, errors: Matrix) -> "CalibrationSet":
+    def of(cls, confidences: Matrix, errors: Matrix, n_effective: float) -> "CalibrationSet":
+        """If the labels come in groups, adjacent ones are averaged until `n_effective` are left."""
         # The labels may be sorted by class, so ties are broken at random.
         shuffled = np.random.default_rng(0).permutation(len(errors))
         order = shuffled[np.argsort(-confidences[shuffled], kind="stable")]
-        return cls(confidences[order], errors[order])
+        ends = np.linspace(0, len(order), int(n_effective + 1e-9) + 1).round().astype(np.intp)
+        sums = np.diff(np.append(0, np.cumsum(errors[order]))[ends])
+        return cls(confidences[order][ends[1:] - 1], sums / np.diff(ends))
 
     def threshold(self, precision: float) -> float:
         """The lowest confidence that is shown to keep `precision`, or else infinity."""

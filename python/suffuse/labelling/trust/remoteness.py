@@ -56,8 +56,10 @@ class RemotenessTransform(Transform, kind="remoteness", keys="visits coordinates
     anchors: Anchors
 
     def apply(self, new: NewRows) -> Matrix:
-        distances = self.anchors(self.coordinates.apply(new), np.float64)
-        return np.hstack([self.visits.apply(new), distances])
+        return np.hstack([self.visits.apply(new), self.distances(new)])
+
+    def distances(self, new: NewRows) -> Matrix:
+        return self.anchors(self.coordinates.apply(new), np.float64)
 
 
 def measure_remoteness(problem: Problem, hidden: Sequence[Positions]) -> Remoteness:

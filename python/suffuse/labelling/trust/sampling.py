@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from suffuse._base.statistics import mid_ranks
 from suffuse.labelling.candidates import NodeLabels, Problem
 from suffuse.labelling.data.backend import Matrix, Positions, Table
 from suffuse.labelling.data.dataset import Dataset
@@ -49,8 +50,8 @@ def find_sampling(
         is_testable = test.n_held and len(problem.unlabelled)
         return "by class" if is_testable and test.randomness < 0.5 else "random"
     step = len(labels.nodes) // _SAMPLE_SIZE + 1
-    nodes, weights = labels.nodes[::step], labels.counts[::step].astype(float)
-    own, others = np.split(_ranks(_columns(problem, np.append(nodes, rows.nodes))), [len(nodes)])
+    nodes, weights = labels.nodes[::step], labels.counts[::step] / problem.design_effect
+    own, others = np.split(mid_ranks(_columns(problem, np.append(nodes, rows.nodes))), [len(nodes)])
     if _have_equal_means(own, weights, others, rows.weights):
         return "random"
     if problem.task != "classes":
@@ -86,15 +87,6 @@ def _columns(problem: Problem, nodes: Positions) -> Matrix:
         return dataset.coordinates.table[nodes]
     rows = dataset.features.table[nodes]
     return rows.toarray() if sparse.issparse(rows) else rows
-
-
-def _ranks(values: Matrix) -> Matrix:
-    """The mid-ranks within each column, from 0 to 1."""
-    ranks = np.empty(values.shape[::-1])
-    for own, column in zip(ranks, values.T, strict=True):
-        _, codes, counts = np.unique(column, return_inverse=True, return_counts=True)
-        own[:] = (np.cumsum(counts) - counts / 2)[codes] / len(column)
-    return ranks.T
 
 
 def _have_equal_means(own: Matrix, own_weights: Matrix, others: Matrix, weights: Matrix) -> bool:
