@@ -57,7 +57,7 @@ def test_the_marker_does_not_collide_with_text():
 
 
 def test_a_label_on_the_outermost_row_reaches_all():
-    assert sf.label(column(0, 1, 3, 7), {3: "a"}, k=2).reached.all()
+    assert sf.label(column(0, 1, 3, 7), {3: "a", 2: "b"}, k=2).reached.all()
 
 
 def test_duplicates_do_not_cut_the_graph():
@@ -73,7 +73,7 @@ def test_identical_rows_share_their_labels_but_each_keeps_its_own():
 
 @pytest.mark.parametrize("n", [1, 3])
 def test_one_distinct_row(n):
-    assert sf.label(np.ones((n, 2)), {0: "a"}).labels.tolist() == ["a"] * n
+    assert sf.label(np.ones((n + 1, 3)), {0: "a", 1: "b"}).labels.tolist() == list("abaa"[: n + 1])
 
 
 def test_a_frame_names_its_rows():

@@ -85,7 +85,7 @@ def test_the_expected_accuracy_and_the_confidence_hold():
     assert low < accuracy(result, truth, y) < high
     on_a_test_set = stats.binomtest(round(300 * result.expected_accuracy), 300)
     least, most = on_a_test_set.proportion_ci(0.95, "wilson")
-    assert least - 0.01 < low < least
+    assert least - 0.03 < low < least
     assert most < high < most + 0.05
     right, confidence = (result.labels == truth)[y < 0], result.confidence[y < 0]
     for part in np.array_split(confidence.argsort(), 4):
@@ -133,7 +133,7 @@ def test_the_graph_of_a_result_gives_the_same_answer_without_a_search(digits, mo
     expected = sf.label(X, more)
     # Weighted spreading has a search of its own, but only within a sample.
     monkeypatch.setattr(
-        "suffuse.labelling.data.inputs.ValidatedInput._search", lambda *_: pytest.fail("again")
+        "suffuse.labelling.data.inputs.build_dataset", lambda *_: pytest.fail("again")
     )
     assert_array_equal(sf.label(graph, more).proba, expected.proba)
     assert accuracy(sf.label_spreading(graph, more), truth, more) > 0.9

@@ -114,8 +114,9 @@ def test_an_island_beside_the_labels_is_labelled_however_many_they_are():
     assert (result.labels[-15:] == TRUTH[0]).all()
 
 
-def test_one_class_is_not_given_to_other_blobs():
-    result = sf.label(X, np.where(TRUTH == 0, first_labels(TRUTH, 30), -1))
+def test_the_classes_of_one_blob_are_not_given_to_other_blobs():
+    is_known = (TRUTH == 0) & (first_labels(TRUTH, 30) >= 0)
+    result = sf.label(X, np.where(is_known, X[:, 1] > np.median(X[is_known, 1]), -1))
     assert_array_equal(result.reached, TRUTH == 0)
     assert [len(group) for group in result.unlabelled_groups()] == [150, 150]
 

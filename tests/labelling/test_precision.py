@@ -168,4 +168,4 @@ def test_without_unlabelled_rows_there_is_nothing_to_accept_or_to_warn_of():
 @pytest.mark.parametrize("precision", [0, 1, 95, -0.5, np.nan, "0.9", None])
 def test_a_precision_that_is_no_share_is_refused(precision):
     with pytest.raises(ValueError, match=r"^precision is"):
-        sf.label([[0.0], [1.0]], {0: "a"}).accepted(precision)
+        sf.label([[0.0], [1.0]], ["a", "b"]).accepted(precision)

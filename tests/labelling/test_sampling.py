@@ -11,6 +11,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 import suffuse as sf
 from sample_rows import blobs, first_labels, public_table
+from suffuse.labelling import graph_of
 
 X, TRUTH = blobs(1500, 2, distance=3)
 
@@ -26,7 +27,7 @@ def holds(result, y):
 
 @pytest.fixture(scope="module")
 def graph():
-    return sf.label(X, {0: 0}).graph
+    return graph_of(X)
 
 
 def test_random_labels_pass_and_their_interval_holds(graph):

@@ -9,6 +9,7 @@ from sklearn.datasets import load_digits
 
 import suffuse as sf
 from sample_rows import blobs, first_labels
+from suffuse.labelling import graph_of
 
 
 def cliques(*sizes):
@@ -121,7 +122,7 @@ def test_checks_are_drawn_evenly_from_the_unlabelled_rows():
 def test_checks_include_copies_but_no_blank_row(reused):
     frame, y = pd.DataFrame({"x": [0, 0, 1, None, 1, 2]}), {0: "a"}
     with pytest.warns(sf.SuffuseWarning, match="only 4 rows"):
-        rows = sf.suggest(sf.label(frame, y).graph if reused else frame, y, 5, purpose="check")
+        rows = sf.suggest(graph_of(frame) if reused else frame, y, 5, purpose="check")
     assert sorted(rows) == [1, 2, 4, 5]
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from importlib.util import find_spec
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,7 +26,7 @@ class Result:
 
     nodes: NDArray[Any]
     # The header of `nodes` in a frame.
-    _key: ClassVar[str] = "node"
+    _key = "node"
 
     def __post_init__(self) -> None:
         self.__setstate__(dict(vars(self)))

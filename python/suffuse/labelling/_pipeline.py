@@ -232,10 +232,6 @@ def _fit(
     adjusted = stacker.adjust(problem, report, ensemble)
     novelty = fit_novelty(problem, folds, adjusted, predictions, settings.abstain)
     validation = validate(problem, task.encode(labels), by_node, adjusted, novelty, predictions)
-    if validation.failure == "shift" and ensemble.is_classifier and problem.shifted is None:
-        # The class prior was estimated from rows that turn out to be unlike the labelled ones.
-        ensemble = stacker.assemble(replace(problem, has_covariate_shift=True), report, fitted)
-        predictions = ensemble.predict_nodes(problem, fitted)
     outcome = (
         ensemble,
         fitted,

@@ -22,6 +22,7 @@ N_FOLDS = 5
 _SAMPLE_PER_CLASS, _MIN_SAMPLE, _MAX_SAMPLE = 10, 3000, 20_000
 # This many rows are enough to fit a few weights. With very many classes, fewer are used.
 _ENOUGH_ROWS, _ENOUGH_CELLS = 2000, 2**19
+_MAX_EXTRA_EMPTY = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,9 +37,7 @@ class Problem:
     task: TaskName
     # How many labels count as one, because they come in groups.
     design_effect: float = 1.0
-    # Whether the unlabelled rows differ from the labelled ones in more than their class shares.
-    has_covariate_shift: bool = False
-    # The nodes that such a shift has cut off from the seeds in the graph.
+    # The nodes that a shift of the features has cut off from the seeds in the graph.
     shifted: NDArray[np.bool_] | None = None
     # For a fold: the whole problem, and how many folds may be fitted at once.
     parent: "Problem | None" = None
@@ -78,9 +77,13 @@ class Problem:
             self,
             seeds=replace(self.seeds, has_features=shifted),
             unlabelled=self.unlabelled[~shifted[self.unlabelled]],
-            has_covariate_shift=True,
             shifted=shifted,
         )
+
+    def complete(self, nodes: Positions) -> Positions:
+        """Those of `nodes` that have about as few empty cells as the seeds have."""
+        usual = np.quantile(self.dataset.empty_shares(self.seeds.nodes[:_ENOUGH_ROWS]), 0.95)
+        return nodes[self.dataset.empty_shares(nodes) <= usual + _MAX_EXTRA_EMPTY]
 
     def cached(self, compute: Callable[["Problem"], T]) -> T:
         """`compute(self)`, which is called once for all the candidates that need it."""

@@ -159,6 +159,19 @@ class Dataset:
         nodes = self.node_of_row[self.node_of_row >= 0].astype(np.intp)
         return np.sort(np.random.default_rng(0).choice(nodes, min(size, len(nodes)), replace=False))
 
+    def empty_shares(self, nodes: NDArray[Any]) -> NDArray[np.float64]:
+        """For each of `nodes`, the share of a table's columns that are empty."""
+        encoder = self.encoder
+        columns = {} if encoder is None else encoder.columns
+        if sum(use.n_empty > 0 for use in columns.values()) < 2 or len(nodes) == 0:
+            return np.zeros(len(nodes))
+        assert encoder is not None
+        assert self.features is not None
+        rows, empty = self.features.table[nodes], encoder.empty_row()
+        assert empty is not None
+        is_empty = rows[:, : empty.shape[1]] == empty.astype(rows.dtype)
+        return np.mean([is_empty[:, f].all(axis=1) for f in encoder.features_by_column.values()], 0)
+
     def groups(self, nodes: NDArray[Any]) -> NDArray[np.int32]:
         """A number for each of `nodes`, which near duplicates share."""
         return nodes if self.copy_groups is None else self.copy_groups[nodes]

@@ -22,7 +22,7 @@ class NewRows:
     values: Any
     runtime: Runtime
     others: dict[str, Representation] = field(default_factory=dict)
-    _found: dict[Lookup, Edges] = field(default_factory=dict)
+    _found: dict[Lookup, Edges] = field(default_factory=dict, init=False)
 
     def edges(self, lookup: Lookup) -> Edges:
         if lookup not in self._found:

@@ -65,7 +65,7 @@ def estimate_log_prior(
     """
     base = log_label_shares(counts)
     if len(proba) == 0:
-        return test.randomness * base
+        return base
     weight = test.n_held / (test.n_held + _HALF_WEIGHT * len(counts))
     from_labels = base + uncalibrated**2 * (_match_label_shares(proba, counts) - base)
     odds = test.randomness * from_labels + (1 - test.randomness) * weight * _em_log_prior(proba)

@@ -75,9 +75,11 @@ class LogisticStacker(Stacker):
         return CVReport(candidates, *pruned, scales, held, proba, truth, bias_test, ranks)
 
     def assemble(self, problem: Problem, report: CVReport, fitted: Sequence[Fitted]) -> Ensemble:
-        seeds, sample = problem.seeds, problem.unlabelled[: problem.enough_rows * 2]
-        # Rows that are unlike the labels say nothing of the scales or of the class prior.
-        sample = sample[:0] if problem.has_covariate_shift else sample
+        # Mostly empty rows say nothing of the scales or of the class prior.
+        seeds, sample = (
+            problem.seeds,
+            problem.complete(problem.unlabelled[: problem.enough_rows * 2]),
+        )
         members = []
         for number, fit in zip(np.flatnonzero(report.weights), fitted, strict=True):
             candidate = report.candidates[number]
@@ -89,9 +91,7 @@ class LogisticStacker(Stacker):
                 scale = median_margin(fit.scores(sample), seeds.allowed(sample))
             members.append(Member(candidate.name, fit.scorer, float(report.weights[number]), scale))
         ensemble = Ensemble(tuple(members), report.intercepts, seeds.classes_by_region)
-        if self.class_prior is None and problem.has_covariate_shift:
-            log_prior = log_label_shares(seeds.counts)
-        elif self.class_prior is None:
+        if self.class_prior is None:
             proba = ensemble(seeds.regions(sample), *(fit.view.table[sample] for fit in fitted))
             is_uncalibrated = [each.score_scale is None for each in report.candidates]
             uncalibrated = report.weights @ is_uncalibrated / report.weights.sum()

@@ -56,7 +56,9 @@ def assess(validation: Validation, n_rows: NDArray[np.int64]) -> Assessment:
     report, sample, estimate, calibration = validation.report, validation.sample, None, None
     if sample is not None:
         correct, n = _correct(sample.predictions, sample.truth), sample.n_effective
-        calibration = CalibrationSet.of(sample.predictions.max(axis=1), 1 - correct, n)
+        calibration = CalibrationSet.of(
+            sample.predictions.max(axis=1), 1 - correct, sample.design_effect
+        )
         estimate = Estimate(float(correct.mean()), n) if n else None
     if validation.weights is not None:
         estimate = _estimate_accuracy(validation, validation.weights, n_rows)

@@ -37,6 +37,7 @@ _MAX_NAMED = 10
 # The batch is remote if this share of it lies beyond nine in ten of the validation labels.
 _MAX_REMOTE_SHARE = 0.4
 _DATE_MARGIN, _N_DATE_NEIGHBORS = 0.05, 5
+_MIN_TREND = 3
 
 
 class Drift(NamedTuple):
@@ -62,7 +63,7 @@ class Drift(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Profile(Stored, kind="profile", keys="rows dates date_ranges distances design_effect"):
+class Profile(Stored, kind="profile", keys="rows dates date_ranges trends distances design_effect"):
     """A sample of the fitted rows, and the log distance of each validation label to the others."""
 
     # It has no rows if the features are words or an embedding.
@@ -70,6 +71,8 @@ class Profile(Stored, kind="profile", keys="rows dates date_ranges distances des
     # The features that are dates, with a row of their least and one of their greatest values.
     dates: Positions
     date_ranges: NDArray[Any]
+    # Whether the labels change with each of those dates.
+    trends: NDArray[np.bool_]
     distances: Matrix
     # How many rows count as one, because they come in groups.
     design_effect: float
@@ -83,20 +86,25 @@ class Profile(Stored, kind="profile", keys="rows dates date_ranges distances des
         assert dataset.metric is not None
         table, encoder = dataset.features.table, dataset.encoder
         if sparse.issparse(table) or table.shape[1] > _MAX_FEATURES or not len(encoder.sources):
-            return cls(np.zeros((0, 0)), np.zeros(0, np.intp), np.zeros((2, 0)), *rest)
-        nodes = dataset.sample_of_nodes(SAMPLE_SIZE)
-        if validation.failure == "shift" and 2 * len(seeds.nodes) > len(table):
-            # The few unlabelled rows are odd ones, such as incomplete records.
-            nodes = np.random.default_rng(0).permutation(seeds.nodes)[:SAMPLE_SIZE]
+            return cls(
+                np.zeros((0, 0)), np.zeros(0, np.intp), np.zeros((2, 0)), np.zeros(0, bool), *rest
+            )
+        nodes = problem.complete(dataset.sample_of_nodes(SAMPLE_SIZE))
         dates = encoder.timeline[: 0 if dataset.metric.unit_rows else None]
         ranges = np.array([table[:, dates].min(axis=0), table[:, dates].max(axis=0)])
-        return cls(table[nodes], dates, ranges, *rest)
+        own = table[np.ix_(seeds.nodes, dates)].astype(float)
+        own = (own - own.mean(axis=0)) / (own.std(axis=0) + 1e-30)
+        means = seeds.counts / len(own)
+        variances = (seeds.targets**2).sum(axis=0) / len(own) - means**2
+        z_scores = np.abs(seeds.targets.T @ own) / np.sqrt(len(own) * variances + 1e-12)[:, None]
+        return cls(table[nodes], dates, ranges, z_scores.max(axis=0) > _MIN_TREND, *rest)
 
     def with_dates_in_range(self, values: Any) -> Any:
         """Replace the dates outside the fitted period, which would make every later row remote.
 
-        Such a date becomes the nearest fitted one. But if the other columns predict it, as in a
-        file that is sorted by class, it becomes the date of the most similar rows.
+        Such a date becomes the nearest fitted one if the labels change over time, and else the
+        median. But if the other columns predict it, as in a file that is sorted by class, it
+        becomes the date of the most similar rows.
         """
         if len(self.dates) == 0:
             return values
@@ -105,7 +113,8 @@ class Profile(Stored, kind="profile", keys="rows dates date_ranges distances des
         is_outside = (dates < low - margin) | (dates > high + margin)
         if not is_outside.any():
             return values
-        values, nearest = values.copy(), dates.clip(low, high)
+        values, median = values.copy(), np.median(self.rows[:, self.dates], axis=0)
+        nearest = np.where(self.trends, dates.clip(low, high), median)
         if self._are_dates_predictable.any():
             rows = np.flatnonzero(is_outside.any(axis=1))
             similar = self._dates_of_neighbors(np.delete(values[rows], self.dates, axis=1))
@@ -121,6 +130,8 @@ class Profile(Stored, kind="profile", keys="rows dates date_ranges distances des
         distances: Callable[[NewRows], Matrix],
     ) -> Drift | None:
         """Test a sample of a batch. `distances` gives those of the rows that have an answer."""
+        if len(self.rows) and sparse.issparse(batch.values):
+            batch = replace(batch, values=batch.values.toarray())
         if shifted := self._shifted_columns(batch.values, encoder):
             columns, before = encoder.features_by_column, predict(batch)
 

@@ -47,6 +47,7 @@ class Spread(Scorer, kind="spread", keys="centres units low high slopes sizes fa
     factor: float = 1.0
 
     def __call__(self, rows: Any) -> Matrix:
+        rows = rows.toarray() if sparse.issparse(rows) else rows
         inside = rows.clip(self.low, self.high)
         excess = rows - inside
         beyond = (np.maximum(-excess, 0) * self.slopes[0] + excess.clip(0) * self.slopes[1]).sum(1)

@@ -28,12 +28,16 @@ class CalibrationSet(Stored, kind="calibration_set", keys="confidences errors"):
     errors: Matrix
 
     @classmethod
-    def of(cls, confidences: Matrix, errors: Matrix, n_effective: float) -> "CalibrationSet":
-        """If the labels come in groups, adjacent ones are averaged until `n_effective` are left."""
+    def of(cls, confidences: Matrix, errors: Matrix, design_effect: float = 1) -> "CalibrationSet":
+        """If the labels come in groups, each `design_effect` of them are averaged to one."""
         # The labels may be sorted by class, so ties are broken at random.
         shuffled = np.random.default_rng(0).permutation(len(errors))
         order = shuffled[np.argsort(-confidences[shuffled], kind="stable")]
-        ends = np.linspace(0, len(order), int(n_effective + 1e-9) + 1).round().astype(np.intp)
+        ends = (
+            np.linspace(0, len(order), int(len(order) / design_effect + 1e-9) + 1)
+            .round()
+            .astype(np.intp)
+        )
         sums = np.diff(np.append(0, np.cumsum(errors[order]))[ends])
         return cls(confidences[order][ends[1:] - 1], sums / np.diff(ends))
 

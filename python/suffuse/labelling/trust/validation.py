@@ -1,7 +1,7 @@
 """The validation set: held-out predictions for the labels that can pass for a random sample."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -78,8 +78,8 @@ class Validation:
     totals: Totals | None = None
     # The log distance of each validation seed to the nearest seed of the other folds.
     distances: Matrix = field(default_factory=lambda: np.zeros(0))
-    # Why there is no estimate, if the tests found a reason.
-    failure: Literal["shift", "groups", None] = None
+    # Whether the estimate is withheld for undeclared groups, and a column that marks them.
+    has_groups: bool = False
     group_column: Any = None
 
     def withheld(self) -> Self:
@@ -103,16 +103,14 @@ def validate(
 ) -> Validation:
     """Apply `labels.validation_rows`, and test them for groups and, unless checks, for bias."""
     biased = Validation(by_node, problem.seeds.groups[report.held], report)
-    if len(labels.validation_rows) == 0:
+    if len(labels.validation_rows) == 0 or problem.shifted is not None:
         return biased
-    if problem.shifted is not None:
-        return replace(biased, failure="shift")
     nodes = problem.dataset.node_of_row[labels.validation_rows]
     distances = novelty.held_remoteness[np.isin(by_node.nodes[report.held], nodes), 1]
     column = find_group_column(problem) if labels.grouped_share is None else None
     is_clustered = are_clustered(problem, distances, novelty.remoteness[:, 1])
     if column is not None or (is_clustered and labels.has_checks):
-        return replace(biased, failure="groups", group_column=column)
+        return replace(biased, has_groups=True, group_column=column)
     sample = _held_out_rows(problem, labels, by_node, report, predictions)
     valid = replace(
         biased,
@@ -126,14 +124,16 @@ def validate(
         return valid
     rows = sample_of_rows(problem)
     sampling = find_sampling(problem, by_node, rows, predictions, report.bias_test)
-    is_atypical = abs(report.bias_test.difficulty) > MAX_DIFFICULTY
+    # A held-out group is bound to be harder than the unlabelled rows of a labelled group.
+    difficulty = report.bias_test.difficulty
+    is_atypical = (-difficulty if labels.grouped_share else abs(difficulty)) > MAX_DIFFICULTY
     if sampling == "biased" or novelty.uncovered >= MAX_UNCOVERED or is_atypical:
-        return replace(biased, failure="shift")
+        return biased
     if _left_out(problem, GIVES_LABEL_AWAY) is not None:
         return biased
     column = _left_out(problem, OTHER_VALUES) if labels.grouped_share is None else None
     if column is not None or (is_clustered and sampling == "random"):
-        return replace(biased, failure="groups", group_column=column)
+        return replace(biased, has_groups=True, group_column=column)
     # A row that gets no label is not right.
     missed = float(np.average(novelty.is_outlier[rows.nodes], weights=rows.weights))
     valid = replace(valid, confidence_gap=report.bias_test.confidence_gap)
@@ -167,7 +167,7 @@ def warn_if_unrepresentative(
             code="labels_do_not_cover_rows",
             share=novelty.uncovered,
         )
-    elif validation.failure == "groups":
+    elif validation.has_groups:
         column = validation.group_column
         warn(
             "there is no estimate, because the labelled rows are far more like one another than "
