@@ -19,3 +19,18 @@ def public_table(data_dir, name):
     """The features and the classes."""
     frame = pd.read_csv(data_dir / "tables" / f"{name}.csv.gz")
     return frame, frame.pop("target").to_numpy()
+
+
+def customers(n_labelled=40):
+    """Five like orders of each of 100 customers. Only `x` tells the `kind`, and not perfectly."""
+    rng, customer = np.random.default_rng(0), np.repeat(np.arange(100), 5)
+    traits = rng.normal(size=(100, 3))
+    kind = np.where(traits[:, 0] + 0.5 * rng.normal(size=100) > 0, "good", "bad")[customer]
+    frame = pd.DataFrame(traits[customer] + 0.05 * rng.normal(size=(500, 3)), columns=list("xyz"))
+    known = np.where(customer < n_labelled, kind, None)
+    return frame.round(3).assign(customer=[f"c{number}" for number in customer], kind=known)
+
+
+def with_note(frame):
+    """Adds a column that was filled in only for the rows that were labelled as bad."""
+    return frame.assign(note=np.where(frame["kind"] == "bad", "checked", None))

@@ -132,6 +132,10 @@ def test_each_class_has_its_probability_and_its_line(run):
         "n_labels": (KINDS[:N_KNOWN] == "Cat").sum(),
         "n_predicted": (out["predicted"][N_KNOWN:] == "Cat").sum(),
         "expected_recall": expected.expected_recall[0],
+        "share": expected.per_class.share[0],
+        "share_interval": expected.per_class.share_interval[0].tolist(),
+        "precision": expected.per_class.precision[0],
+        "recall": expected.per_class.recall[0],
     }
 
 

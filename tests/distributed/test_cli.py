@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 from distributed import Client
 
+from sample_rows import customers, with_note
 from suffuse import distributed
 from suffuse.cli import main
 from tiny_network import WORDS, write_folder
@@ -70,6 +71,16 @@ def test_a_messy_table_gets_the_local_labels(run):
     table.to_parquet("rows.parquet")
     arguments = "label rows.parquet --target kind --exclude v"
     pd.testing.assert_frame_equal(run(arguments), run(arguments, local=True), atol=5e-3)
+
+
+def test_groups_and_screening_give_the_local_summary(run):
+    with_note(customers()).to_parquet("rows.parquet")
+    arguments = "label rows.parquet -t kind --groups customer -o out.csv"
+    for summary in (run(arguments), run(arguments, local=True)):
+        assert "100 groups by customer, 40 with a label" in summary
+        assert "Left out  customer (groups)" in summary
+        assert "Left out  note (filled only in labelled rows)" in summary
+        assert "% right (" in summary
 
 
 def test_rows_of_an_array_that_no_label_reaches_stay_empty(run):

@@ -12,6 +12,7 @@ from sklearn.datasets import load_digits
 from sklearn.tree import DecisionTreeClassifier
 
 import suffuse as sf
+from sample_rows import customers, with_note
 from suffuse.distributed import _backend, _table, label, label_tags, label_values
 
 pytestmark = pytest.mark.usefixtures("client")
@@ -57,6 +58,17 @@ def test_features_get_the_local_answer():
     frame = label(da.from_array(X, chunks=40), da.from_array(y), proba=True, n_blocks=1)
     assert_same_labelling(frame, sf.label(X, y))
     assert frame.attrs["recall"] == 1
+
+
+def test_groups_and_a_column_of_only_labelled_rows_are_treated_as_locally():
+    table = with_note(customers())
+    with pytest.warns(sf.SuffuseWarning, match="'note' cannot help"):
+        frame = label(dd.from_pandas(table, npartitions=2), "kind", groups="customer", proba=True)
+    local = sf.label(table.drop(columns="note"), "kind", groups="customer")
+    assert frame.attrs["columns"]["customer"].reason == "groups"
+    assert frame.attrs["columns"]["note"].kind == "left out"
+    assert frame.attrs["accuracy_interval"] == pytest.approx(local.accuracy_interval, abs=0.01)
+    np.testing.assert_allclose(frame.attrs["per_class"].share, local.per_class.share, atol=0.01)
 
 
 def g241c():

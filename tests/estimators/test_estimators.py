@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from sklearn import semi_supervised
+from sklearn import config_context, semi_supervised
 from sklearn.base import clone
 from sklearn.datasets import load_digits, make_blobs
 from sklearn.linear_model import LinearRegression
@@ -14,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
 
 import suffuse as sf
+from sample_rows import customers, with_note
 
 CLASSIFIERS = [
     sf.LabelPropagation(),
@@ -52,6 +53,36 @@ def test_the_knn_kernel_is_the_knn_graph():
 def test_graph_classifier_wraps_label():
     fitted = sf.GraphClassifier(5, class_prior=[0.5, 0.3, 0.2]).fit(X, Y)
     assert_array_equal(fitted.label_distributions_, sf.label(X, Y, [0.5, 0.3, 0.2], k=5).proba)
+
+
+def test_groups_are_routed_by_default_or_name_a_column():
+    frame = customers()
+    expected = sf.label(frame, "kind", groups="customer", abstain=False)
+    named = sf.GraphClassifier().fit(frame, "kind", groups="customer")
+    with config_context(enable_metadata_routing=True):
+        pipeline = make_pipeline(sf.GraphClassifier())
+        routed = pipeline.fit(frame[list("xyz")], frame["kind"], groups=frame["customer"])[0]
+    for fitted in (named, routed):
+        assert fitted.feature_names_in_.tolist() == list("xyz")
+        assert fitted.result_.accuracy_interval == pytest.approx(expected.accuracy_interval)
+        assert_allclose(fitted.feature_importances_, [expected.importances[n] for n in "xyz"])
+
+
+def test_the_regressor_takes_groups_and_leaves_out_a_column_of_only_labelled_rows():
+    frame = with_note(customers())
+    frame["kind"] = frame["x"].where(frame["kind"].notna())
+    with pytest.warns(sf.SuffuseWarning, match="'note' cannot help"):
+        fitted = sf.GraphRegressor().fit(frame, "kind", groups="customer")
+    assert fitted.models_[0].expected_r2 > 0.9
+    assert_allclose(fitted.feature_importances_, [1, 0, 0, 0], atol=0.05)
+
+
+def test_importances_follow_the_order_of_an_arrays_columns():
+    rows = np.random.default_rng(0).normal(size=(200, 3))
+    assert not hasattr(sf.GraphRegressor(), "feature_importances_")
+    fitted = sf.GraphRegressor().fit(rows, rows[:, 1:])
+    assert_allclose(fitted.feature_importances_, [0, 0.5, 0.5], atol=0.05)
+    assert not hasattr(fitted.set_params(method="clamp").fit(rows, rows), "feature_importances_")
 
 
 def test_defaults_do_not_depend_on_units(model):

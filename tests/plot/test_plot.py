@@ -6,6 +6,7 @@ from pathlib import Path
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.spatial import KDTree
 from sklearn.datasets import make_blobs
@@ -67,6 +68,32 @@ def test_unreached_rows_are_crosses_at_their_coordinates_and_have_no_confidence(
     assert legend(figure)[-1] == "unreached (2)"
     assert np.array_equal(dots(figure.axes[0], -1), places[3:])
     assert figure.axes[1].collections[0].get_array().tolist() == pytest.approx([1, 1, 0.5])
+
+
+def test_the_plot_of_classes_shows_the_estimates_and_keeps_names_as_text(tmp_path):
+    y = {row: ODD[TRUTH[row]] for row in range(60)}
+    result = sf.label(pd.DataFrame(X[:, :3], columns=ODD), y)
+    figure = sf.plot.per_class(result, k=2)
+    expected = result.per_class.to_frame().nlargest(2, "share")
+    for ax, name in zip(figure.axes, ["share", "precision", "recall"], strict=False):
+        assert [bar.get_width() for bar in ax.patches] == expected[name].tolist()
+    shares, columns = figure.axes[0], figure.axes[3]
+    intervals = np.array(shares.collections[0].get_segments())[:, :, 0]
+    assert np.array_equal(intervals, expected[["low", "high"]])
+    assert "2 largest of 3 classes" in shares.get_title()
+    assert [text.get_text() for text in shares.get_yticklabels()] == expected["class"].tolist()
+    assert [text.get_text() for text in columns.get_yticklabels()] == list(result.importances)
+    sf.plot.save(figure, tmp_path / "classes.svg")
+    assert "<script>" not in (tmp_path / "classes.svg").read_text()
+
+
+def test_the_plot_of_classes_says_what_is_unknown(tmp_path):
+    figure = sf.plot.per_class(sf.label(CLIQUES, {0: "a", 12: "b"}))
+    assert len(figure.axes) == 3
+    assert [text.get_text() for text in figure.axes[1].texts] == ["unknown"] * 2
+    sf.plot.save(figure, tmp_path / "classes.png")
+    with pytest.raises(TypeError, match="must come from label"):
+        sf.plot.per_class(sf.pagerank(CLIQUES))
 
 
 def test_groups_past_the_twenty_largest_are_counted():
@@ -205,10 +232,15 @@ class Page(HTMLParser):
 
 def test_a_notebook_shows_a_few_rows_with_text_escaped(labelled):
     page = Page(labelled)
-    assert page.tags.count("tr") == 6
+    # Each table has a header: five rows, three classes, and six columns.
+    assert page.tags.count("tr") == 6 + 4 + 7
+    assert "Importances" in page.texts
     assert "595 more rows in " in page.texts
     graph = sf.Graph.from_edges(ODD[:2], ODD[1:])
     named = sf.label(graph, {ODD[2]: ODD[2]})
+    columns = Page(sf.label(pd.DataFrame(X[:, :3], columns=ODD), dict(enumerate(TRUTH[:12]))))
+    assert set(ODD) <= set(columns.texts)
+    assert "script" not in columns.tags
     for result in (named, named.explain(ODD[0]), sf.slpa(graph), sf.leiden(graph)):
         assert ODD[2] in Page(result).texts
         assert "script" not in Page(result).tags

@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -149,6 +150,8 @@ def test_see_shows_the_figures_of_the_server(visit, messages):
     page.keyboard.press("s")
     expect(page.locator(".curve circle").first).to_be_visible()
     assert sorted(page.locator(".classes tbody th").all_inner_texts()) == list(WORDS)
+    figures = r"(unknown|[\d.]+%( \([\d.]+% to [\d.]+%\))?)(unknown|[\d.]+%){2}$"
+    expect(page.locator(".classes tbody tr").first).to_contain_text(re.compile(figures))
     expect(page.locator(".stop")).to_contain_text(ask(page, messages, "status")["stop"]["text"])
     page.keyboard.press("Tab")
     page.keyboard.press("ArrowLeft")

@@ -18,6 +18,7 @@ import pytest
 from PIL import Image
 
 import suffuse as sf
+from sample_rows import customers
 from suffuse.cli import main
 
 NAMES = np.array(["ash", "=A1", '<script>"é", b</script>'])
@@ -135,6 +136,29 @@ def test_a_sitting_goes_from_no_labels_to_a_table_and_a_model(frame):
     assert Counter(table["labelled_by"]) == {"person": 45, "model": 105}
     columns = sf.label(table, "kind").columns
     assert [name for name, use in columns.items() if use.kind != "left out"] == ["x", "y"]
+
+
+def test_labelling_goes_on_with_one_class_and_figures_start_as_unknown():
+    with serving() as page:
+        post(page, "label", rows=[0, 3], label=TRUTH[0], via="one")
+        assert not fitted(page)["has_model"]
+        assert get(page, "next")["item"]["row"] not in (0, 3)
+        assert get(page, "suspects") == {"ready": True, "items": []}
+        action = post(page, "label", rows=[1], label=TRUTH[1], via="one")["action"]
+        status = fitted(page)
+        assert status["has_model"]
+        assert {(each["precision"], each["recall"]) for each in status["classes"]} == {(None, None)}
+        post(page, "undo", action=action)
+        assert not fitted(page)["has_model"]
+
+
+def test_the_figures_of_each_class_honour_groups():
+    customers().to_csv("data.csv", index=False)
+    expected = sf.label(pd.read_csv("data.csv"), "kind", groups="customer").per_class
+    with serving([*REVIEW, "--groups", "customer"]) as page:
+        classes = fitted(page)["classes"]
+    for name in ("share", "share_interval", "precision", "recall"):
+        np.testing.assert_allclose([each[name] for each in classes], getattr(expected, name))
 
 
 def test_labels_outlast_a_kill_and_follow_their_rows(frame, capsys):

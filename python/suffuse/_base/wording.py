@@ -1,5 +1,6 @@
 """Formats counts and lists for messages, and normalises names for comparison."""
 
+import math
 import unicodedata
 from collections.abc import Iterable
 
@@ -19,3 +20,10 @@ def listing(items: Iterable[str], limit: int = 12) -> str:
 def fold(text: str) -> str:
     """Normalise the letter case, the spacing and the Unicode form of `text`."""
     return " ".join(unicodedata.normalize("NFKC", text).split()).casefold()
+
+
+def percent(share: float | None) -> str:
+    """A share as text, with a decimal if it is below 10%. None and NaN are "unknown"."""
+    if share is None or math.isnan(share):
+        return "unknown"
+    return f"{share:.1%}" if 0 < share < 0.0995 else f"{share:.0%}"

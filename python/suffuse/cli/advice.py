@@ -1,4 +1,4 @@
-"""What `label` says about the labels: skipped checks, unlabelled groups, and the latest gain."""
+"""What `label` adds to its summary: skipped checks, unlabelled groups, columns and the gain."""
 
 import argparse
 from typing import Any
@@ -16,6 +16,8 @@ from suffuse.targets import Labels
 
 _MAX_GROUPS = 3
 _N_EXAMPLES = 3
+# The line names fewer columns than the JSON, and none with a negligible importance.
+_MAX_NAMED, _MAX_RECORDED, _MIN_IMPORTANCE = 5, 100, 0.005
 
 
 def describe_checks(labels: Labels, unit: str, args: argparse.Namespace, summary: Summary) -> None:
@@ -55,6 +57,19 @@ def _name_rows(rows: np.ndarray, given: Labelled) -> str:
     names = texts(given.table.column(0).take(rows))
     key = given.table.column_names[0]
     return f"{key}s {listing(names if key == 'row' else map(repr, names))}"
+
+
+def describe_importances(result: Any, summary: Summary) -> None:
+    """Report the columns on which the answers depend most. That takes further predictions."""
+    predictor = result.model.predictor
+    if not summary.is_shown or predictor is None or len(predictor.encoder.features_by_column) < 2:
+        return
+    largest = list(result.importances.items())[:_MAX_RECORDED]
+    summary.record(importances=dict(largest))
+    prefix = "" if result.columns else "column "
+    named = [f"{prefix}{name} {share:.0%}" for name, share in largest if share > _MIN_IMPORTANCE]
+    if named:
+        summary.add("Important", ", ".join(named[:_MAX_NAMED]))
 
 
 def describe_gain(

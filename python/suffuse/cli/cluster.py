@@ -104,7 +104,7 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     table = with_columns(given.table, {"cluster": pa.array(labels, mask=labels < 0)})
     write_table(table, args.output)
     if args.plot:
-        pictures.save(pictures.clusters(found, given, args), args, summary)
+        pictures.save(pictures.clusters(found, given, args), args.plot, summary)
     summary.finish(table.column_names[-1], args.output)
 
 
@@ -135,6 +135,7 @@ def _add_constraints(parser: argparse.ArgumentParser) -> None:
         help="three columns: two row numbers (from 0), then must or cannot",
     )
     labelled_options.add_labels(group)
+    parser.set_defaults(groups=None)
 
 
 def _check_usage(args: argparse.Namespace) -> None:

@@ -118,7 +118,7 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
         columns["stability"] = result.stability.round(4)
     write_nodes(pa.table(columns), positions, signed, nodes, args.output)
     if args.plot:
-        pictures.save(suffuse.plot.communities(result, graph, seed=args.seed), args, summary)
+        pictures.save(suffuse.plot.communities(result, graph, seed=args.seed), args.plot, summary)
     summary.finish(" and ".join(columns), args.output)
 
 

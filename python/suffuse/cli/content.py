@@ -28,7 +28,7 @@ def folder_of(path: str) -> str:
 def table_of_images(images: list[str], args: argparse.Namespace, summary: Summary) -> Table:
     """The `images` of the folder DATA, as a table with the column `file`."""
     names_a_column = args.target is not None and args.labels is None and args.command != "review"
-    if args.columns or args.exclude or names_a_column:
+    if args.columns or args.exclude or args.groups is not None or names_a_column:
         args.usage_error("a folder of images has no columns; give --labels FILE and choose none")
     read = f"{count(len(images), 'image')} in {args.data}"
     summary.add("Read", read, n_rows=len(images), n_columns=1)

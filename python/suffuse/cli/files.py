@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 # The arguments of every command that name files.
 _INPUTS = ("data", "graph", "nodes", "labels", "features", "constraints", "model", "initial")
-_OUTPUTS = ("output", "plot", "save_model")
+_OUTPUTS = ("output", "plot", "plot_classes", "save_model")
 _IMAGE_COMMANDS = ("label", "predict", "suggest", "audit", "review", "cluster")
 _STDIN, _STDOUT = "/dev/stdin", "/dev/stdout"
 

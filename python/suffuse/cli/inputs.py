@@ -5,8 +5,10 @@ import math
 from collections import defaultdict
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
+from suffuse import labelling
 from suffuse._base.runtime import Runtime
 from suffuse._base.wording import count, listing
 from suffuse.cli.content import folder_of
@@ -15,7 +17,7 @@ from suffuse.cli.options import running, text_format
 from suffuse.cli.summary import Summary
 from suffuse.encoding import Encoder
 from suffuse.io import Table, TextFormat, read_matrix, read_table
-from suffuse.labelling import Encoded
+from suffuse.labelling import Encoded, without_unhelpful_columns
 from suffuse.targets import Labels
 
 
@@ -64,7 +66,7 @@ def make_encoder(
     if table is None:
         return Encoder(args.scale, metric=metric, embed=embed)
     source = getattr(args, "nodes", None) or args.data
-    return Encoder(
+    encoder = Encoder(
         args.scale,
         metric=metric,
         columns=column_names(args.columns, table),
@@ -75,19 +77,42 @@ def make_encoder(
         embed=embed,
         folder=folder_of(source if isinstance(source, str) else source[0]),
     )
+    if (groups := getattr(args, "groups", None)) is None:
+        return encoder
+    return encoder.without({table.data.column_names[table.position(groups)]: "groups"})
 
 
 def encode(
-    encoder: Encoder, data: Any, name: str, args: argparse.Namespace, summary: Summary
+    encoder: Encoder,
+    data: Any,
+    name: str,
+    args: argparse.Namespace,
+    summary: Summary,
+    labels: Labels | None = None,
+    node_rows: np.ndarray | None = None,
 ) -> Encoded:
-    """Fit `encoder` to the table or array `data` of the file `name`, and encode its rows."""
-    rows = encoder.fit_transform(data, name, Runtime(args.jobs, running(args)["progress"]))
-    pa.default_memory_pool().release_unused()
+    """Fit `encoder` to the table or array `data` of the file `name`, and encode its rows.
+
+    With `node_rows`, the result has a row for each node, which is that row of `data`.
+    """
+    encoded = labelling.encode(data, name, encoder, Runtime(args.jobs, running(args)["progress"]))
     for column, use in encoder.columns.items():
         if use.kind == "images":
-            protect_images(args, encoder.settings.folder, rows.cells[column])
-    describe_encoder(encoder, summary)
-    return Encoded(encoder, rows)
+            protect_images(args, encoder.settings.folder, encoded.rows.cells[column])
+    if node_rows is not None:
+        encoded = encoded.for_nodes(node_rows, np.arange(len(node_rows)))
+    encoded = screened(encoded, labels, summary)
+    pa.default_memory_pool().release_unused()
+    return encoded
+
+
+def screened(encoded: Encoded, labels: Labels | None, summary: Summary) -> Encoded:
+    """Leave out the columns that cannot help the rows without `labels`, then report all columns."""
+    if labels is not None:
+        encoded = without_unhelpful_columns(encoded, labels)
+    describe_encoder(encoded.encoder, summary)
+    # The library need neither screen these rows again nor copy them.
+    return Encoded(encoded.encoder, encoded.rows)
 
 
 def describe_encoder(encoder: Encoder, summary: Summary) -> None:

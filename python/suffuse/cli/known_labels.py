@@ -10,12 +10,12 @@ import pyarrow as pa
 from suffuse import io
 from suffuse._base.errors import InputError
 from suffuse._base.keys import texts
-from suffuse._base.wording import fold
+from suffuse._base.wording import count, fold
 from suffuse.cli.inputs import column_names, load_side_table, load_table
 from suffuse.cli.labelled_options import is_array
 from suffuse.cli.summary import Summary
 from suffuse.io import NodeTable, Table
-from suffuse.targets import LabelOptions, Labels, NoLabelsError
+from suffuse.targets import NO_GROUP, LabelOptions, Labels, NoLabelsError, read_groups
 
 
 def load_label_files(
@@ -66,6 +66,27 @@ def labels_of_node_table(files: list[Table], nodes: NodeTable, args: argparse.Na
     return io.labels_of_node_table(files, nodes, label_options(args), unused, may_lack)
 
 
+def with_groups(
+    labels: Labels, table: Table, args: argparse.Namespace, summary: Summary
+) -> tuple[Labels, np.ndarray | None]:
+    """`labels` with the groups of --groups, and the number of each row's group, if it is given."""
+    if args.groups is None:
+        return labels, None
+    position = table.position(args.groups)
+    if (name := table.data.column_names[position]) == labels.column:
+        raise InputError(
+            f"--groups names {name!r}, which holds the labels",
+            "name the column that is equal for rows which belong together",
+            code="bad_argument",
+            column=name,
+        )
+    groups = read_groups(texts(table.data.column(position)), np.arange(len(table.data)))
+    n_all, n_labelled = (len(np.unique(g[g != NO_GROUP])) for g in (groups, groups[labels.rows]))
+    text = f"{count(n_all, 'group')} by {name}, {n_labelled:,} with a label"
+    summary.add("Groups", text, n_groups=n_all, n_labelled_groups=n_labelled)
+    return labels.with_groups(groups), groups
+
+
 def no_labels_error(labels: Labels, unit: str, args: argparse.Namespace) -> NoLabelsError:
     """The error for `labels` of which none is on a row with features."""
     sources = " with ".join(args.labels or [f"column {args.target!r}"])
@@ -79,7 +100,8 @@ def no_labels_error(labels: Labels, unit: str, args: argparse.Namespace) -> NoLa
 
 def check_rows_are_left(labels: Labels, n_rows: int, args: argparse.Namespace) -> None:
     """A full column leaves `label` nothing to do, so one of its values may be a marker."""
-    is_intended = args.save_model or args.plot or args.labels or "" in (args.unlabeled or [])
+    has_other_output = args.save_model or args.plot or args.plot_classes
+    is_intended = has_other_output or args.labels or "" in (args.unlabeled or [])
     if is_intended or len(labels) < n_rows:
         return
     if labels.task == "values":

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 _EXAMPLES = """examples:
   suffuse label plants.csv --target species -o labelled.csv
+  suffuse label orders.csv --target fraud --groups customer -o labelled.csv
   suffuse label scans --labels scans.csv -o labelled.csv
   suffuse label houses.csv --target price --task values -o priced.csv
   suffuse label images.npy --labels known.csv --precision 0.95 -o labelled.parquet
@@ -45,6 +46,9 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
         "--save-model", metavar="FILE", help="keep what was learned, for `suffuse predict`"
     )
     pictures.add_plot(parser, "the labels and their confidence")
+    pictures.add_plot(
+        parser, "each class's share, precision and recall, and the importances", "--plot-classes"
+    )
     options.add_scheduler(parser)
     labelled_options.add_reading_and_writing(parser, graphml=True)
     return parser
@@ -60,7 +64,7 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     if args.save_model in ("", "-"):
         args.usage_error("--save-model needs the name of a file")
     if args.scheduler is not None:
-        options.refuse_with_scheduler(args, "save_model", "features", "class_prior")
+        options.refuse_with_scheduler(args, "save_model", "features", "class_prior", "plot_classes")
         if (args.data or "").lower().endswith(".npz"):
             args.usage_error("a sparse .npz file has no distributed form; leave out --scheduler")
         from suffuse.cli.scheduler.labelling import label
@@ -101,6 +105,7 @@ def _label(args: argparse.Namespace, summary: Summary) -> None:
     if given.unit == "row" and not given.data.encoder.has_only_content:
         point_to_embed(given.data.encoder, result.blend, summary)
     reporter.describe_answers(summary, given.unit, "more")
+    advice.describe_importances(result, summary)
     advice.describe_checks(labels, given.unit, args, summary)
     advice.describe_groups(result, given, summary)
     if labels.task == "classes":
@@ -115,7 +120,9 @@ def _label(args: argparse.Namespace, summary: Summary) -> None:
     else:
         write_table(given.as_listed(table), args.output)
     if args.plot:
-        pictures.save(pictures.labels(result, given, args), args, summary)
+        pictures.save(pictures.labels(result, given, args), args.plot, summary)
+    if args.plot_classes:
+        pictures.save(suffuse.plot.per_class(result), args.plot_classes, summary)
     summary.finish(written_columns(table.column_names[given.table.num_columns :]), args.output)
 
 

@@ -82,7 +82,7 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     _describe(result, args, summary)
     write_table(_table(result), args.output)
     if args.plot:
-        pictures.save(getattr(plot, _PLOTS[args.picture or "both"])(result), args, summary)
+        pictures.save(getattr(plot, _PLOTS[args.picture or "both"])(result), args.plot, summary)
     summary.finish("the labels", args.output)
 
 

@@ -26,6 +26,7 @@ from suffuse.cli.known_labels import (
     labels_of_rows,
     load_label_files,
     no_labels_error,
+    with_groups,
 )
 from suffuse.cli.labelled_options import is_array
 from suffuse.cli.node_tables import load_network
@@ -40,7 +41,6 @@ from suffuse.io import (
     read_node_features,
     with_columns,
 )
-from suffuse.labelling import Encoded
 from suffuse.targets import Labels
 
 
@@ -60,6 +60,8 @@ class Labelled:
     check_row_numbers: Callable[[], None] = lambda: None
     # The node of each row of --nodes.
     listed: np.ndarray | None = None
+    # The number of each row's group, from --groups.
+    groups: np.ndarray | None = None
 
     @property
     def y(self) -> np.ndarray:
@@ -124,7 +126,8 @@ def _load_nodes(args: argparse.Namespace, keywords: dict[str, Any], summary: Sum
         numbers = count(int(np.prod(matrix.shape[1:])), "feature")
         first, last = graph.nodes[[0, -1]].tolist()
         summary.add("Read", f"{numbers} for each node of {path}, from {first!r} to {last!r}")
-        keywords = {**keywords, "features": encode(make_encoder(args), matrix, path, args, summary)}
+        features = encode(make_encoder(args), matrix, path, args, summary, labels)
+        keywords = {**keywords, "features": features}
     table = pa.table({"node": node_column(graph.nodes)})
     return Labelled(table, labels, graph, keywords, "node")
 
@@ -136,24 +139,23 @@ def _with_node_table(
     keywords: dict[str, Any],
     summary: Summary,
 ) -> Labelled:
-    graph, table = nodes.graph, nodes.table
+    graph, table, by_node = nodes.graph, nodes.table, nodes.columns()
     labels = labels_of_node_table(files, nodes, args)
+    labels, groups = with_groups(labels, Table(table.name, by_node), args, summary)
     # The nodes' names are not a feature, even if they are numbers.
     choice = argparse.Namespace(
         **vars(args) | {"exclude": [*args.exclude, table.data.column_names[0]]}
     )
+    encoder = make_encoder(choice, table, labels.column)
     try:
-        encoder, rows, *_ = encode(
-            make_encoder(choice, table, labels.column), table.data, table.name, args, summary
-        )
+        features = encode(encoder, table.data, table.name, args, summary, labels, nodes.rows)
     except NoFeaturesError:
         if args.columns or args.embed or getattr(args, "save_model", None):
             raise
         summary.add("Used", f"the edges alone, as no column of {table.name} is a feature")
     else:
-        rows = rows.for_nodes(nodes.rows, np.arange(graph.n_nodes))
-        keywords = {**keywords, "features": Encoded(encoder, rows)}
-    return Labelled(nodes.columns(), labels, graph, keywords, "node", listed=nodes.places)
+        keywords = {**keywords, "features": features}
+    return Labelled(by_node, labels, graph, keywords, "node", listed=nodes.places, groups=groups)
 
 
 def load_rows(args: argparse.Namespace, keywords: dict[str, Any], summary: Summary) -> Labelled:
@@ -168,19 +170,33 @@ def load_rows(args: argparse.Namespace, keywords: dict[str, Any], summary: Summa
         table = load_table(args.data, args, summary, known_name=args.target)
         files = load_label_files(args, summary)
         labels = labels_of_rows(files, table, len(table.data), args)
-    features = encode(
-        make_encoder(args, table, labels.column), table.data, table.name, args, summary
-    )
+    labels, groups = with_groups(labels, table, args, summary)
+    encoder = make_encoder(args, table, labels.column)
+    features = encode(encoder, table.data, table.name, args, summary, _to_screen_by(labels, args))
     if features.encoder.has_only_content:
         point_to_embed(features.encoder, {}, summary)
     return Labelled(
-        table.data, labels, features, keywords, "row", not images, table.check_row_numbers
+        table.data,
+        labels,
+        features,
+        keywords,
+        "row",
+        not images,
+        table.check_row_numbers,
+        groups=groups,
     )
 
 
 def _load_array(args: argparse.Namespace, keywords: dict[str, Any], summary: Summary) -> Labelled:
     array = load_array(args.data, summary)
-    features, n_rows = encode(make_encoder(args), array, args.data, args, summary), array.shape[0]
-    files = load_label_files(args, summary)
+    files, n_rows = load_label_files(args, summary), array.shape[0]
     labels = labels_of_rows(files, Table(args.data, pa.table({})), n_rows, args)
+    features = encode(
+        make_encoder(args), array, args.data, args, summary, _to_screen_by(labels, args)
+    )
     return Labelled(pa.table({"row": np.arange(n_rows)}), labels, features, keywords, "row")
+
+
+def _to_screen_by(labels: Labels, args: argparse.Namespace) -> Labels | None:
+    """To `cluster`, labels are only constraints, so they do not decide which columns help."""
+    return None if args.command == "cluster" else labels

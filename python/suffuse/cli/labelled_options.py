@@ -29,6 +29,7 @@ def add_input(parser: argparse.ArgumentParser, *, needs_labels: bool = True) -> 
     )
     data.add_argument("--graph", metavar="EDGES", help=options.GRAPH_HELP)
     add_labels(parser)
+    add_groups(parser)
     parser.add_argument(
         "--tag-separator", metavar="TEXT", help="what stands between tags (default: ; | or ,)"
     )
@@ -67,6 +68,16 @@ def add_labels(parser: argparse._ActionsContainer) -> None:
         "--task",
         choices=("classes", "values", "tags"),
         help="what the labels are (default: what they look like); review and cluster need classes",
+    )
+
+
+def add_groups(parser: argparse.ArgumentParser) -> None:
+    """Add --groups."""
+    parser.add_argument(
+        "--groups",
+        metavar="COLUMN",
+        help="a column that is equal for rows which belong together, such as a customer's id; "
+        "estimates then hold for new groups",
     )
 
 
@@ -140,6 +151,9 @@ def check_usage(args: argparse.Namespace) -> None:
     features, nodes = args.features, getattr(args, "nodes", None)
     if args.needs_labels and args.target is None and args.labels is None:
         args.usage_error("one of the arguments -t/--target --labels is required")
+    has_table = nodes is not None or (args.graph is None and not is_array(args))
+    if args.groups is not None and not has_table:
+        args.usage_error("--groups names a column, so it needs a table as DATA or --nodes")
     names_no_column = args.target is not None and args.labels is None
     if args.graph is None:
         if features is not None or nodes is not None:

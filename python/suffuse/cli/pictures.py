@@ -12,26 +12,25 @@ if TYPE_CHECKING:
     from suffuse.labelling import BlendedLabelling
 
 
-def add_plot(parser: argparse.ArgumentParser, subject: str) -> None:
-    """Add --plot."""
+def add_plot(parser: argparse.ArgumentParser, subject: str, flag: str = "--plot") -> None:
+    """Add --plot, or another option that names a picture."""
     purpose = f"draw {subject} to a .png, .svg or .pdf file"
-    parser.add_argument("--plot", metavar="FILE", help=purpose)
+    parser.add_argument(flag, metavar="FILE", help=purpose)
 
 
 def check(args: argparse.Namespace) -> None:
     """Refuse a picture that could not be saved, before the work starts."""
-    if args.plot is None:
-        return
+    for path in (args.plot, getattr(args, "plot_classes", None)):
+        if path is not None:
+            from suffuse.plot import check_savable
 
-    from suffuse.plot import check_savable
-
-    check_savable(args.plot)
+            check_savable(path)
 
 
-def save(figure: Any, args: argparse.Namespace, summary: Summary) -> None:
+def save(figure: Any, path: str, summary: Summary) -> None:
     """Write the picture. Commands write the table first, so that a failure here cannot lose it."""
-    suffuse.plot.save(figure, args.plot)
-    summary.add("Drew", args.plot)
+    suffuse.plot.save(figure, path)
+    summary.add("Drew", path)
 
 
 def labels(result: "BlendedLabelling", given: "Labelled", args: argparse.Namespace) -> Any:

@@ -3,7 +3,7 @@
 import argparse
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import floor, inf, log10
 from typing import Any
 
@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from suffuse._base.errors import InputError, SuffuseWarning
-from suffuse._base.wording import count, listing
+from suffuse._base.wording import count, listing, percent
 from suffuse.cli.options import flag
 from suffuse.cli.remedies import DRAW_CHECKS
 from suffuse.cli.summary import Summary, describe_blend, describe_method, no_estimate
@@ -30,13 +30,14 @@ from suffuse.labelling import (
 )
 from suffuse.targets import Labels, class_codes
 
+_FOR_CLASSES = ("precision", "class_prior", "plot", "plot_classes")
 # The options that have no meaning for each task.
 _REFUSED_OPTIONS = {
     "classes": ("tag_separator",),
-    "values": ("precision", "min_confidence", "proba", "class_prior", "plot", "tag_separator"),
-    "tags": ("precision", "class_prior", "plot"),
+    "values": ("min_confidence", "proba", "tag_separator", *_FOR_CLASSES),
+    "tags": _FOR_CLASSES,
 }
-# With more classes than this, the summary lists only those with the worst recall.
+# With more classes than this, the summary lists only the worst by precision or recall.
 _MAX_CLASS_LINES, _N_WORST = 12, 5
 # Values are written to this many digits of the known values' range.
 _DIGITS = 5
@@ -58,6 +59,7 @@ class Cutoff:
     calibration: CalibrationSet | None = None
     # It is 0 if that is not known.
     n_checks: int = 0
+    has_drift: bool = False
 
     @property
     def threshold(self) -> float:
@@ -80,7 +82,9 @@ class Cutoff:
             return
         summary.record(precision=self.precision, n_accepted=n_passed)
         share, rows = f"{100 * self.precision:g}%", count(n_passed + n_left, unit)
-        if self.threshold == inf:
+        if self.has_drift:
+            summary.add("Accepted", f"none of {rows}, as they differ from the fitted ones")
+        elif self.threshold == inf:
             summary.add("Accepted", f"none of {rows}, so all are left empty")
             reason, remedy = self._shortfall(self.precision, unit, summary)
             problem = f"no {unit} is accepted at {share}: {reason}"
@@ -120,6 +124,8 @@ class Reporter(ABC):
     """Formats the results of one model, batch by batch, and counts the rows for the summary."""
 
     task: str
+    # The keys of the model's estimates in the JSON.
+    estimates: tuple[str, ...]
 
     def __init__(self, model: Any, args: argparse.Namespace, labels: Labels) -> None:
         self.model, self._with_proba = model, args.proba
@@ -141,9 +147,27 @@ class Reporter(ABC):
     def describe_targets(self, path: str, summary: Summary) -> None:
         """Say what the model from `path` predicts."""
 
-    @abstractmethod
+    @property
+    def output_depends_on_drift(self) -> bool:
+        """Whether a drift changes the columns that are written, and not only the summary."""
+        return self.cutoff.precision is not None and self.cutoff.threshold < inf
+
+    def withhold_estimates(self) -> None:
+        """Report no estimate or promise, because the rows have drifted."""
+        self.cutoff = replace(self.cutoff, has_drift=True)
+
     def describe_model(self, summary: Summary) -> None:
         """Report the ensemble, and how well it is expected to do."""
+        if not self.cutoff.has_drift:
+            self._describe_fit(summary)
+            return
+        describe_blend(self.model, summary)
+        summary.record(sampling=self.model.sampling, **dict.fromkeys(self.estimates))
+        summary.add("Expected", "unknown, as these rows differ from the fitted ones")
+
+    @abstractmethod
+    def _describe_fit(self, summary: Summary) -> None:
+        """`describe_model` for rows that are like the fitted ones."""
 
     def describe_answers(self, summary: Summary, unit: str, adjective: str) -> None:
         """Say how many rows or nodes got an answer, and how many were too doubtful."""
@@ -197,6 +221,7 @@ class ClassesReporter(Reporter):
     """Writes `predicted` and `confidence`."""
 
     task = "classes"
+    estimates = ("expected_accuracy", "accuracy_interval")
     model: ClassesModel
 
     def __init__(self, model: ClassesModel, args: argparse.Namespace, labels: Labels) -> None:
@@ -212,31 +237,40 @@ class ClassesReporter(Reporter):
         classes = count(len(self._names), "class", "classes")
         summary.add("Model", f"{path}, with {classes}: {listing(self._names)}", classes=self._names)
 
-    def describe_model(self, summary: Summary) -> None:
+    def _describe_fit(self, summary: Summary) -> None:
         describe_method(self.model, summary, self.basis)
 
     def describe_answers(self, summary: Summary, unit: str, adjective: str) -> None:
         super().describe_answers(summary, unit, adjective)
-        recalls = self.model.expected_recall
-        per_class: list[dict[str, Any]] = [
-            {
-                "class": name,
-                # `predict` is given no labels.
-                "n_labels": int(self._n_labels[code]) if self._n_labels.any() else None,
-                "n_predicted": int(self._n_by_class[code]),
-                "expected_recall": None if np.isnan(recalls[code]) else float(recalls[code]),
-            }
-            for code, name in enumerate(self._names)
-        ]
+        per_class = self._per_class()
         summary.record(per_class=per_class)
         if (n := len(per_class)) > _MAX_CLASS_LINES:
-            summary.add("Classes", f"the {_N_WORST} of {n:,} that do worst; --json has all")
-            per_class = [per_class[code] for code in np.argsort(recalls, kind="stable")[:_N_WORST]]
-        for name, n_labels, n_predicted, recall in (facts.values() for facts in per_class):
-            labels = "" if n_labels is None else f"{count(n_labels, 'label')}, "
-            recall = "unknown" if recall is None else f"{recall:.0%}"
-            text = f"{labels}{n_predicted:,} predicted, held-out recall {recall}"
-            summary.add("Class", f"{name}: {text}")
+            scores = np.array([[each["precision"], each["recall"]] for each in per_class], float)
+            worst = np.fmin(*scores.T)
+            codes = np.lexsort((-self._n_by_class, worst))[:_N_WORST]
+            which = "are largest" if np.isnan(worst).all() else "do worst"
+            summary.add("Classes", f"the {_N_WORST} of {n:,} that {which}; --json has all")
+            per_class = [per_class[code] for code in codes]
+        for facts in per_class:
+            summary.add("Class", _class_line(facts))
+
+    def _per_class(self) -> list[dict[str, Any]]:
+        # `predict` is given no labels, and the model's shares are not those of its rows.
+        withheld = [] if self._n_labels.any() else ["n_labels", "share", "share_interval"]
+        if self.cutoff.has_drift:
+            withheld += ["expected_recall", "precision", "recall"]
+        recalls = self.model.expected_recall
+        return [
+            {
+                "class": self._names[code],
+                "n_labels": int(self._n_labels[code]),
+                "n_predicted": int(self._n_by_class[code]),
+                "expected_recall": None if np.isnan(recalls[code]) else float(recalls[code]),
+                **figures,
+                **dict.fromkeys(withheld),
+            }
+            for code, figures in enumerate(self.model.per_class.to_dicts())
+        ]
 
     def _columns(self, result: Prediction, is_given: np.ndarray) -> dict[str, pa.Array]:
         cutoff = self.cutoff
@@ -257,13 +291,18 @@ class ValuesReporter(Reporter):
     """Writes `predicted`, and the bounds `low` and `high` of its interval."""
 
     task = "values"
+    estimates = ("expected_r2",)
     model: ValuesModel
+
+    @property
+    def output_depends_on_drift(self) -> bool:
+        return True
 
     def describe_targets(self, path: str, summary: Summary) -> None:
         low, high = self.model.span
         summary.add("Model", f"{path}, of values from {low:g} to {high:g}")
 
-    def describe_model(self, summary: Summary) -> None:
+    def _describe_fit(self, summary: Summary) -> None:
         self._describe_metric("R2", self.model.expected_r2, summary)
         if np.isfinite(self.model.widths).all():
             summary.add("Interval", "low to high should hold the true value in 90% of the rows")
@@ -284,6 +323,7 @@ class TagsReporter(Reporter):
     """Writes `predicted` in the form that the labels had, and `confidence`."""
 
     task = "tags"
+    estimates = ("expected_f1",)
     model: TagsModel
 
     def describe_targets(self, path: str, summary: Summary) -> None:
@@ -291,7 +331,7 @@ class TagsReporter(Reporter):
         tags = count(len(names), "tag")
         summary.add("Model", f"{path}, with {tags}: {listing(names)}", tags=names)
 
-    def describe_model(self, summary: Summary) -> None:
+    def _describe_fit(self, summary: Summary) -> None:
         self._describe_metric("F1", self.model.expected_f1, summary)
 
     def _columns(self, result: LabelledTags, is_given: np.ndarray) -> dict[str, pa.Array]:
@@ -350,6 +390,18 @@ def label_column(answers: np.ndarray, labels: Labels) -> pa.Array:
 def written_columns(names: Sequence[str]) -> str:
     """The added columns, in words."""
     return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) <= 5 else listing(names, 4)
+
+
+def _class_line(facts: dict[str, Any]) -> str:
+    """A class's counts and estimates. Only rows that were fitted have labels and a share."""
+    counts, names = [f"{facts['n_predicted']:,} predicted"], ["precision", "recall"]
+    if facts["n_labels"] is not None:
+        counts, names = [count(facts["n_labels"], "label"), *counts], ["share", *names]
+    figures = {name: percent(facts[name]) for name in names}
+    if facts["share_interval"] is not None:
+        figures["share"] += " ({} to {})".format(*map(percent, facts["share_interval"]))
+    estimates = ", ".join(f"{name} {text}" for name, text in figures.items())
+    return f"{facts['class']}: {', '.join(counts)}; {estimates}"
 
 
 def _rounded(values: np.ndarray, low: float, high: float) -> np.ndarray:

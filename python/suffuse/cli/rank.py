@@ -103,7 +103,7 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     ranking = {"node": node_column(graph.nodes[order]), "score": result.scores[order]}
     write_nodes(pa.table(ranking), order, graph, nodes, args.output)
     if args.plot:
-        pictures.save(pictures.ranks(result, args), args, summary)
+        pictures.save(pictures.ranks(result, args), args.plot, summary)
     summary.finish("node and score", args.output)
 
 

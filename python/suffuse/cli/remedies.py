@@ -1,5 +1,6 @@
 """Words the library's errors and warnings for the command, from their codes and fields."""
 
+import shlex
 from collections.abc import Callable
 
 from suffuse._base.errors import SuffuseError
@@ -20,6 +21,22 @@ def _ambiguous_marker(error: SuffuseError) -> str:
     )
 
 
+def _declare_groups(error: SuffuseError) -> str:
+    column = shlex.quote(error.column) if isinstance(error.column, str) else "COLUMN"
+    return f"if rows come in groups, such as those of one customer, pass --groups {column}"
+
+
+def _cover_rows(error: SuffuseError) -> str:
+    remedy = f"label the rows of `suffuse suggest`, and a random sample from {DRAW_CHECKS}"
+    return remedy if error.details["has_groups"] else f"{remedy}; {_declare_groups(error)}"
+
+
+def _drift(error: SuffuseError) -> str:
+    if error.details["columns"]:
+        return str(error.remedy)
+    return "label some of them, and if rows come in groups, run `suffuse label` with --groups"
+
+
 # These replace remedies that name Python's arguments. None means that there is no such option.
 _REMEDIES: dict[str, str | Callable[[SuffuseError], str] | None] = {
     "affinity_propagation_not_converged": "raise --damping",
@@ -36,9 +53,9 @@ _REMEDIES: dict[str, str | Callable[[SuffuseError], str] | None] = {
     "ambiguous_tag_separator": "say which separates them with --tag-separator",
     "ambiguous_task": "pass --task values or --task classes",
     "broken_constraints": "raise -k",
-    "labels_do_not_cover_rows": (
-        f"label the rows of `suffuse suggest`, and a random sample from {DRAW_CHECKS}"
-    ),
+    "drift": _drift,
+    "labels_do_not_cover_rows": _cover_rows,
+    "labels_in_groups": _declare_groups,
     "low_recall": "pass --exact, which is slower, or reduce the columns",
     "mixed_units": "convert it to one, or leave it out (--exclude)",
     "needs_classes": "to take each as a class, pass --task classes",
@@ -46,6 +63,9 @@ _REMEDIES: dict[str, str | Callable[[SuffuseError], str] | None] = {
         "check that the labels line up with the rows, and that similar rows are near each other"
     ),
     "not_converged": None,
+    "one_class": (
+        "label rows of a second class too, or use `suffuse suggest --find` to look for more of it"
+    ),
     "task_contradicts_lists": "leave out --task",
     "unknown_node_or_header": "if the first line is a header, name its column of labels with -t",
     "unparsable_label": lambda error: (

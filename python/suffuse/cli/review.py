@@ -25,6 +25,7 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
         "data", metavar="DATA", help="a CSV, Parquet or .xlsx table, or a folder of images"
     )
     labelled_options.add_labels(parser)
+    labelled_options.add_groups(parser)
     parser.add_argument(
         "-o", "--output", metavar="LABELS", required=True, help="the CSV file that keeps the labels"
     )
@@ -61,7 +62,9 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
         items = review.Items(args.data, given.table, given.data, not given.is_table)
         with review.LabelFile(args.output, target, keys) as file:
             learner = review.Learner(given.data, given.keywords)
-            session = review.Session(items, given.labels, label_options(args), file, learner)
+            session = review.Session(
+                items, given.labels, label_options(args), file, learner, given.groups
+            )
             saved = count(sum(bool(entry.label) for entry in file.entries.values()), "label")
             summary.add("Review", f"{saved} in {args.output}; open this address, stop with Ctrl-C")
             review.serve(session, listener, show)

@@ -2,10 +2,10 @@
 
 import argparse
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from itertools import starmap
+from itertools import chain, islice, starmap
 from typing import Any
 
 import numpy as np
@@ -21,21 +21,33 @@ from suffuse.cli.labelled_options import is_array
 from suffuse.cli.options import running, text_format
 from suffuse.cli.predictions import Reporter, reporter_for, written_columns
 from suffuse.cli.remedies import revised
+from suffuse.cli.row_sample import RowSample
 from suffuse.cli.summary import Summary
-from suffuse.encoding import ends_in_totals, find_column, with_last_row_empty
+from suffuse.encoding import (
+    deduplicate_names,
+    ends_in_totals,
+    find_column,
+    find_columns,
+    with_last_row_empty,
+)
 from suffuse.io import OpenTable, array_batches, check_writable, images_in, open_table, write_tables
-from suffuse.labelling import Model, load_model
+from suffuse.labelling import Drift, Model, load_model
 
 # Arrow reads some thirty blocks of text ahead, so they are kept small.
 _BLOCK_BYTES = 2**20
 # With many classes or features, a row's scores and encoding far outweigh its text.
 _ROWS_PER_BATCH = 2**14
+# The test for drift needs half as many, but skips empty rows.
+_SAMPLE_ROWS = 1000
 # What is wrong with a cell, for the codes of the errors that name one.
 _CELL_PROBLEMS = {
     "bad_shape": "a list whose length differs from those that were fitted",
     "not_finite": "a number that is not finite or is too large",
     "not_numeric": "a value that is not a number",
 }
+
+# The rows that are written, and their features.
+Batch = tuple[Any, Any]
 
 
 def predict_file(args: argparse.Namespace, summary: Summary) -> None:
@@ -45,11 +57,9 @@ def predict_file(args: argparse.Namespace, summary: Summary) -> None:
     reporter = reporter_for(load_model(args.model), args)
     summary.record(task=reporter.task)
     reporter.describe_targets(args.model, summary)
-    reporter.describe_model(summary)
     model = reporter.model
     if is_array(args):
-        batches = ((rows, rows) for rows in _split(array_batches(args.data, _BLOCK_BYTES)))
-        added = _write(model, batches, args.data, reporter, args, summary)
+        added = _write(model, lambda: _array_batches(args.data), args.data, reporter, args, summary)
     elif images := images_in(args.data):
         if _columns_of_images(model) != _used_columns(model) or len(_used_columns(model)) != 1:
             raise InputError(
@@ -57,19 +67,27 @@ def predict_file(args: argparse.Namespace, summary: Summary) -> None:
                 code="wrong_model",
             )
         name = _used_columns(model)[0]
-        parts = _split([pa.table({"file": images})])
-        batches = ((rows, rows.rename_columns([name])) for rows in parts)
-        added = _write(
-            _for_file(model, args.data, None), batches, args.data, reporter, args, summary
-        )
+        batches = [(p, p.rename_columns([name])) for p in _split([pa.table({"file": images})])]
+        model = _for_file(model, args.data, None)
+        added = _write(model, lambda: iter(batches), args.data, reporter, args, summary)
     else:
         used = iter(_used_columns(model))
         table = open_table(args.data, text_format(args), _BLOCK_BYTES, known_name=next(used, None))
         with closing(table.batches):
             model = _for_file(model, args.data, table.decimal or table.likely_decimal)
-            added = _write(model, _without_totals(table), table.name, reporter, args, summary)
+            # Only the first pass takes the notes, and words the errors of reading.
+            passes = chain([table.batches], iter(table.read_again, None))
+            added = _write(
+                model,
+                lambda: _without_totals(table, next(passes)),
+                table.name,
+                reporter,
+                args,
+                summary,
+            )
         for note in table.notes:
             summary.add("Skipped", note)
+    reporter.describe_model(summary)
     reporter.describe_answers(summary, "row", "new")
     first = f"data row {reporter.first_unreached + 1}"
     reporter.warn_of_unreached(
@@ -96,25 +114,85 @@ def _for_file(model: Model[Any], path: str, decimal: str | None) -> Model[Any]:
     return model.with_folder(folder_of(path))
 
 
+class _FilePredictor:
+    """Predicts the batches of the file `name`, and tests the file for drift once, as a whole.
+
+    A single batch is tested as it is predicted. Several are tested on a random sample of all their
+    rows, because any one batch of a sorted file is unlike the fitted rows.
+    """
+
+    def __init__(self, model: Model[Any], name: str, runtime: Runtime) -> None:
+        self._model, self._predictor = model, model.checked_predictor()
+        self._name, self._runtime = name, runtime
+        self._is_one_batch = False
+        self._sample: RowSample | None = None
+        self.drift: Drift | None = None
+        self.caught: list[Warning | str] = []
+
+    def batches(self, read: Callable[[], Iterator[Batch]], test_first: bool) -> Iterator[Batch]:
+        """The batches to predict. With `test_first`, which costs a pass, `drift` is then known."""
+        with warnings.catch_warnings(record=True) as records:
+            rest = read()
+            first = list(islice(rest, 2))
+            batches, self._is_one_batch = chain(first, rest), len(first) == 1
+            if not self._is_one_batch and self._predictor.profile is not None:
+                self._sample = RowSample(_SAMPLE_ROWS)
+            if test_first and self._sample is not None:
+                for _, features in batches:
+                    self._sample.add(self._used(features))
+                self.test_sample()
+                return read()  # It gives the same warnings again.
+        self.caught += [record.message for record in records]
+        return batches
+
+    def predict(self, features: Any, start: int) -> Any:
+        """The result for the batch that begins at the row `start`."""
+        numbers = range(start, start + features.shape[0])
+        with _rows_numbered(numbers, self._name, isinstance(features, pa.Table), self.caught):
+            answers, nodes = self._predictor(
+                features, self._runtime, self._name, test_drift=self._is_one_batch
+            )
+        if self._sample is not None:
+            self._sample.add(self._used(features))
+        self.drift = self.drift or answers.drift
+        return self._model.decode(answers._replace(drift=self.drift), nodes)
+
+    def test_sample(self) -> None:
+        """Set `drift` from the rows that were sampled, unless that has been done."""
+        sample, self._sample = self._sample, None
+        if sample is None:
+            return
+        # The batches give the same warnings.
+        with _rows_numbered(
+            sample.numbers.tolist(), self._name, isinstance(sample.rows, pa.Table), []
+        ):
+            self.drift = self._predictor(sample.rows, self._runtime, self._name)[0].drift
+
+    def _used(self, features: Any) -> Any:
+        """Without the columns that are only copied, which may be large or of any type."""
+        if not (isinstance(features, pa.Table) and (used := _used_columns(self._model))):
+            return features
+        positions = find_columns(deduplicate_names(features.column_names), used, self._name)
+        return features.select(positions).rename_columns(used)
+
+
 def _write(
     model: Model[Any],
-    batches: Iterable[tuple[Any, Any]],
+    read: Callable[[], Iterator[Batch]],
     name: str,
     reporter: Reporter,
     args: argparse.Namespace,
     summary: Summary,
 ) -> list[str]:
     """Write each batch's rows with the answers for its features; give the added columns' names."""
-    caught: list[Warning | str] = []
-    predictor, runtime = model.checked_predictor(), Runtime(args.jobs, running(args)["progress"])
+    predictor = _FilePredictor(model, name, Runtime(args.jobs, running(args)["progress"]))
     added: list[str] = []
     folder = folder_of(args.data)
 
     def answered(rows: Any, features: Any) -> pa.Table:
         start, is_table = reporter.n_rows, isinstance(rows, pa.Table)
         summary.record(n_columns=int(np.prod(rows.shape[1:])))
-        with _rows_counted_from(start, name, is_table, caught):
-            result = model.decode(*predictor(features, runtime, name))
+        result = predictor.predict(features, start)
         for column in _columns_of_images(model):
             cells = features.column(find_column(features.column_names, column, name))
             protect_images(args, folder, texts(cells))
@@ -123,32 +201,37 @@ def _write(
         added[:] = table.column_names[shown.num_columns :]
         return table
 
+    batches = predictor.batches(read, test_first=reporter.output_depends_on_drift)
     write_tables(starmap(answered, batches), args.output)
     summary.add("Read", f"{count(reporter.n_rows, 'row')} of {name}", n_rows=reporter.n_rows)
-    for warning in _merged(caught):
+    for warning in _merged(predictor.caught):
         summary.warn(warning)
+    predictor.test_sample()
+    if predictor.drift is not None:
+        predictor.drift.warn()
+        reporter.withhold_estimates()
     return added
 
 
 @contextmanager
-def _rows_counted_from(
-    start: int, name: str, is_table: bool, caught: list[Warning | str]
+def _rows_numbered(
+    numbers: Sequence[int], name: str, is_table: bool, caught: list[Warning | str]
 ) -> Iterator[None]:
-    """Collect a batch's warnings in `caught`, and count rows from the start of the file `name`."""
+    """Collect some rows' warnings in `caught`, and name the rows by their `numbers` in the file."""
     try:
         with warnings.catch_warnings(record=True) as records:
             yield
     except SuffuseError as error:
-        if error.row is None or start == 0:
+        if error.row is None or numbers[error.row] == error.row:
             raise
-        error.row += start
+        error.row = numbers[error.row]
         row = f"in data row {error.row + 1}" if is_table else f"at row {error.row}"
         what = _CELL_PROBLEMS.get(error.code, "a cell that cannot be used")
         problem = f"{name} has {what} {row}, column {error.column!r}"
         raise revised(error, problem, error.remedy) from None
     for warning in (record.message for record in records):
         if isinstance(warning, SuffuseError) and warning.row is not None:
-            warning.row += start
+            warning.row = numbers[warning.row]
         caught.append(warning)
 
 
@@ -171,9 +254,13 @@ def _merged(caught: list[Warning | str]) -> list[object]:
     return list(merged.values())
 
 
-def _without_totals(table: OpenTable) -> Iterator[tuple[pa.Table, pa.Table]]:
+def _array_batches(path: str) -> Iterator[Batch]:
+    return ((rows, rows) for rows in _split(array_batches(path, _BLOCK_BYTES)))
+
+
+def _without_totals(table: OpenTable, parts: Iterable[pa.Table]) -> Iterator[Batch]:
     """Each batch, and its features. A final row of totals shows only against the whole file."""
-    batches = _split(table.batches)
+    batches = _split(parts)
     last = next(batches)
     for following in batches:
         yield last, last

@@ -7,7 +7,14 @@ from suffuse.encoding._encoder import Encoder
 from suffuse.encoding._frames import as_strings, as_table, column_name, is_frame, split_target
 from suffuse.encoding._image_files import is_image_name, open_image
 from suffuse.encoding._migration import upgrade_encoder_part
-from suffuse.encoding._names import find_column, is_earlier_result, is_id_name, is_row_counter
+from suffuse.encoding._names import (
+    deduplicate_names,
+    find_column,
+    find_columns,
+    is_earlier_result,
+    is_id_name,
+    is_row_counter,
+)
 from suffuse.encoding._rows import (
     MAX_SPARSE_SEARCH_ROWS,
     ColumnUse,
@@ -36,7 +43,9 @@ __all__ = [
     "as_strings",
     "as_table",
     "column_name",
+    "deduplicate_names",
     "find_column",
+    "find_columns",
     "is_earlier_result",
     "is_frame",
     "is_id_name",

@@ -1,7 +1,8 @@
 """`GraphClassifier` and `GraphRegressor`: the labelling pipeline as scikit-learn estimators."""
 
 from dataclasses import replace
-from typing import Any, Self
+from functools import partial
+from typing import Any, ClassVar, Self
 
 import narwhals as nw
 import numpy as np
@@ -16,7 +17,7 @@ from suffuse._base.checks import check_choice
 from suffuse._base.errors import InputError
 from suffuse._base.runtime import Runtime
 from suffuse.affinity import NeighborIndex
-from suffuse.encoding import Encoder, as_strings, is_frame, split_target
+from suffuse.encoding import Encoder, as_strings, column_name, is_frame, split_target
 from suffuse.estimators._base import (
     Classifier,
     FeatureEstimator,
@@ -28,11 +29,13 @@ from suffuse.graph import without_index
 from suffuse.labelling import (
     BlendedLabelling,
     Encoded,
+    FittedResult,
     LabelledValues,
     encode,
     graph_of,
     label,
     label_values,
+    without_unhelpful_columns,
 )
 from suffuse.propagate import (
     MAX_ITER,
@@ -43,7 +46,7 @@ from suffuse.propagate import (
     propagate_values,
     weighted_means,
 )
-from suffuse.targets import read_values
+from suffuse.targets import as_labels, read_values
 
 
 class _PipelineEstimator(FeatureEstimator):
@@ -56,11 +59,14 @@ class _PipelineEstimator(FeatureEstimator):
     random_state: Any
     n_jobs: int | None
 
-    def _encode(self, X: Any, y: Any) -> tuple[Encoded, Any]:
-        """Encode a frame, an array or texts. Also return `y`, or the column that it names."""
-        target = y if isinstance(y, str) else None
+    def _encode(self, X: Any, y: Any, groups: Any) -> tuple[Encoded, Any, Any]:
+        """Encode a frame, an array or texts. Also return `y` and `groups`, or their columns."""
+        target, left_out = y if isinstance(y, str) else None, {}
+        if isinstance(groups, str):
+            groups, left_out = split_target(X, groups, "X"), {column_name(X, groups): "groups"}
         if is_frame(X):
-            columns = nw.from_native(X).drop(target or [], strict=False).head(1).to_native()
+            names = [*left_out] if target is None else [target, *left_out]
+            columns = nw.from_native(X).drop(names, strict=False).head(1).to_native()
             validate_data(self, columns, skip_check_array=True)
         elif as_strings(X) is not None:
             # As in scikit-learn's vectorizers, texts have no features to count or to name.
@@ -69,9 +75,10 @@ class _PipelineEstimator(FeatureEstimator):
         else:
             X = self._read_features(X, reset=True)
         encoder = Encoder(target=target, scale=self.scale, metric=self.metric, embed=self.embed)
-        encoded = encode(X, "X", encoder, Runtime(self.n_jobs))
-        self.X_ = encoded.rows.values if encoder.columns else X
-        return encoded, without_index(y if target is None else split_target(X, target))
+        encoded = encode(X, "X", encoder.without(left_out), Runtime(self.n_jobs))
+        self.X_ = encoded.rows.values if encoded.encoder.columns else X
+        y = y if target is None else split_target(X, target)
+        return encoded, without_index(y), without_index(groups)
 
     def _new_rows(self, X: Any) -> Any:
         """Validate arrays. Frames and texts pass unchanged: the encoder finds columns by name."""
@@ -108,6 +115,8 @@ class GraphClassifier(Classifier, _PipelineEstimator):
     ----------
     X_, classes_, label_distributions_, transduction_, n_iter_, n_features_in_, result_
         As in `LabelPropagation`.
+    feature_importances_ : ndarray of shape (n_features_in_,)
+        The `importances` of `label`, in the order of the columns. They are computed on first use.
 
     Examples
     --------
@@ -118,6 +127,8 @@ class GraphClassifier(Classifier, _PipelineEstimator):
     """
 
     result_: BlendedLabelling
+    # As for scikit-learn's group splitters, metadata routing passes `groups` unless told not to.
+    __metadata_request__fit: ClassVar = {"groups": True}
 
     def __init__(
         self,
@@ -142,13 +153,26 @@ class GraphClassifier(Classifier, _PipelineEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def _label(self, X: Any, y: Any) -> Labelling:
-        encoded, y = self._encode(X, y)
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Label all rows of `X`. In `y`, -1, None, NaN and "" mark the unlabelled ones.
+
+        `groups` is a value for each row or the name of a column, as in `label`.
+        """
+        return self._fit(X, y, partial(self._label, groups=groups))
+
+    @property
+    def feature_importances_(self) -> NDArray[np.float64]:
+        check_is_fitted(self, "result_")
+        return _importances_in_order(self.result_)
+
+    def _label(self, X: Any, y: Any, groups: Any = None) -> Labelling:
+        encoded, y, groups = self._encode(X, y, groups)
         self._read_labels(y, encoded.rows.nodes)
         return label(
             encoded,
             y,
             self.class_prior,
+            groups=groups,
             abstain=False,
             candidates=self.candidates,
             unlabeled=self.unlabeled,
@@ -182,6 +206,8 @@ class GraphRegressor(RegressorMixin, _PipelineEstimator):
         The full result for the training rows, with `reached` and `converged`.
     models_ : list of ValuesModel
         The model of each target, if `method` is "auto".
+    feature_importances_ : ndarray of shape (n_features_in_,)
+        As in `GraphClassifier`, averaged over the targets, if `method` is "auto".
     X_, n_iter_, n_features_in_
         The training rows, the number of solver iterations and the number of features.
 
@@ -192,6 +218,9 @@ class GraphRegressor(RegressorMixin, _PipelineEstimator):
     >>> model.transduction_.round(3).tolist()
     [10.0, 20.0, 30.0]
     """
+
+    # As for scikit-learn's group splitters, metadata routing passes `groups` unless told not to.
+    __metadata_request__fit: ClassVar = {"groups": True}
 
     def __init__(
         self,
@@ -220,18 +249,31 @@ class GraphRegressor(RegressorMixin, _PipelineEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Predict a value for all rows of `X`. In `y`, NaN, None and NA mark the unknown ones."""
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Predict a value for all rows of `X`. In `y`, NaN, None and NA mark the unknown ones.
+
+        `groups` is as in `GraphClassifier`. Only the method "auto" has folds that use it.
+        """
         self._require_target(y)
-        encoded, y = self._encode(X, y)
+        encoded, y, groups = self._encode(X, y, groups)
+        self._results: list[LabelledValues] = []
         given = read_values(y, encoded.rows.nodes, "y")
         is_auto = check_choice("method", self.method, ("auto", "clamp", "spreading")) == "auto"
         self.result_ = (
-            self._fit_ensemble(encoded, given) if is_auto else self._propagate(encoded, given)
+            self._fit_ensemble(encoded, given, groups)
+            if is_auto
+            else self._propagate(encoded, given)
         )
         self.transduction_ = self.result_.values
         self.n_iter_ = max(self.result_.n_iter, 1)
         return self
+
+    @property
+    def feature_importances_(self) -> NDArray[np.float64]:
+        check_is_fitted(self, "result_")
+        if not self._results:
+            raise AttributeError("feature_importances_ needs method='auto'")
+        return np.mean([_importances_in_order(result) for result in self._results], axis=0)
 
     def predict(self, X: Any) -> NDArray[np.float64]:
         """Predict the value of each new row, or NaN where no known value reaches."""
@@ -253,14 +295,16 @@ class GraphRegressor(RegressorMixin, _PipelineEstimator):
         return float(r2_score(truth[complete], predicted[complete], sample_weight=weights))
 
     def _fit_ensemble(
-        self, encoded: Encoded, given: NDArray[np.float64]
+        self, encoded: Encoded, given: NDArray[np.float64], groups: Any
     ) -> LabelledValues | Values:
-        search = self._graph_options()
+        search, columns = self._graph_options(), given.reshape(len(given), -1).T
+        targets = [as_labels(each, encoded.rows.nodes, "values", groups=groups) for each in columns]
+        for labels in targets:
+            encoded = without_unhelpful_columns(encoded, labels)
         graph = graph_of(encoded, **search)
-        columns = given.reshape(len(given), -1).T
         options = {"candidates": self.candidates, "seed": search["seed"], "n_jobs": self.n_jobs}
-        results = [label_values(graph, column, abstain=False, **options) for column in columns]
-        self.models_ = [result.model for result in results]
+        results = [label_values(graph, labels, abstain=False, **options) for labels in targets]
+        self._results, self.models_ = results, [result.model for result in results]
         return results[0] if given.ndim == 1 else _stack_targets(results)
 
     def _propagate(self, encoded: Encoded, given: NDArray[np.float64]) -> Values:
@@ -294,6 +338,12 @@ class GraphRegressor(RegressorMixin, _PipelineEstimator):
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
+
+
+def _importances_in_order(result: FittedResult) -> NDArray[np.float64]:
+    """The columns of the target and of the groups are not among scikit-learn's features."""
+    names = [name for name, use in result.columns.items() if use.reason not in ("target", "groups")]
+    return np.array([result.importances[name] for name in names or sorted(result.importances)])
 
 
 def _stack_targets(results: list[LabelledValues]) -> Values:

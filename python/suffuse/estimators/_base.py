@@ -2,6 +2,7 @@
 
 import warnings
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from numbers import Integral
 from typing import Any, Self
 
@@ -56,12 +57,15 @@ class Classifier(ClassifierMixin, FeatureEstimator, ABC):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Label all rows of `X`. In `y`, -1, None, NaN and "" mark the unlabelled ones."""
+        return self._fit(X, y, self._label)
+
+    def _fit(self, X: Any, y: Any, label: Callable[[Any, Any], Labelling]) -> Self:
         self._require_target(y)
         y = without_index(y)  # scikit-learn matches y to X by position, never by index.
         if getattr(y, "shape", ())[1:] == (1,):
             message = "A column-vector y was passed when a 1d array was expected; it is flattened"
             warnings.warn(message, DataConversionWarning, stacklevel=2)
-        self.result_ = result = self._label(X, y)
+        self.result_ = result = label(X, y)
         self.classes_ = result.classes
         self.label_distributions_ = result.proba
         self.transduction_ = result.labels

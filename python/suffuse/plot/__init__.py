@@ -7,6 +7,7 @@ from suffuse.plot._figure import save
 from suffuse.plot._label_communities import check_drawable as check_drawable
 from suffuse.plot._label_communities import community_network, label_communities, relation_heatmap
 from suffuse.plot._labels import labels
+from suffuse.plot._per_class import per_class
 from suffuse.plot._ranks import MAX_BARS as MAX_BARS
 from suffuse.plot._ranks import N_BARS as N_BARS
 from suffuse.plot._ranks import top_ranks
@@ -19,6 +20,7 @@ __all__ = [
     "exemplars",
     "label_communities",
     "labels",
+    "per_class",
     "relation_heatmap",
     "save",
     "top_ranks",

@@ -163,7 +163,7 @@ class Learner:
         has_features = ~self._encoded.rows.blank
         n_usable = int(has_features[labels.rows].sum())
         data: Any = self._graph if self.snapshot is None else self.snapshot.result
-        if n_usable:
+        if n_usable and len(labels.classes) > 1:
             data = label(data, labels, **self._running)
             on_fit(snapshot := Snapshot(labels, progress.answered, data))
         self.snapshot, self.error = snapshot, None

@@ -31,11 +31,18 @@ class Session:
     """The labels of `file` on top of those `given`. Its methods may be called from any thread."""
 
     def __init__(
-        self, items: Items, given: Labels, options: LabelOptions, file: LabelFile, learner: Learner
+        self,
+        items: Items,
+        given: Labels,
+        options: LabelOptions,
+        file: LabelFile,
+        learner: Learner,
+        groups: np.ndarray | None = None,
     ) -> None:
         self.items, self.file, self.learner, self._options = items, file, learner, options
         self.curve = Curve(file.sidecar("curve"))
         self._given_labels, self.given = given, given.texts()
+        self._groups = groups
         self._latest: tuple[object, Progress] | None = None
         self._order = [row for row in learner.random_order if row not in self.given]
         self._lock = threading.Lock()
@@ -64,6 +71,7 @@ class Session:
         entries, latest = self.file.entries, self._latest
         if latest is None or latest[0] is not entries:
             labels = with_review(self._given_labels, entries, self.file.name, len(self.items))
+            labels = labels if self._groups is None else labels.with_groups(self._groups)
             answered = [
                 row
                 for row, (name, purpose, via) in entries.items()

@@ -13,6 +13,7 @@ from suffuse.targets import Labels
 
 _MAX_GROUPS = 5
 _N_EXAMPLES = 3
+_UNKNOWN = dict.fromkeys(("share", "share_interval", "precision", "recall"))
 
 
 def status(session: Session, precision: float) -> dict[str, Any]:
@@ -48,19 +49,18 @@ def status(session: Session, precision: float) -> dict[str, Any]:
 
 
 def _classes(labels: Labels, free: np.ndarray, snapshot: Snapshot | None) -> list[dict[str, Any]]:
-    predicted, recalls = {}, {}
+    predicted, figures = {}, {}
     if snapshot is not None:
         result, fitted = snapshot.result, snapshot.labels.class_names
         counts = np.bincount(snapshot.codes[result.reached & free], minlength=len(fitted))
         predicted = dict(zip(fitted, counts.tolist(), strict=True))
-        pairs = zip(fitted, result.expected_recall.tolist(), strict=True)
-        recalls = {name: recall for name, recall in pairs if np.isfinite(recall)}
+        figures = dict(zip(fitted, result.per_class.to_dicts(), strict=True))
     return [
         {
             "name": name,
             "labels": n,
             "predicted": predicted.get(name, 0),
-            "recall": recalls.get(name),
+            **figures.get(name, _UNKNOWN),
         }
         for name, n in zip(labels.class_names, np.bincount(labels.codes).tolist(), strict=True)
     ]

@@ -53,7 +53,7 @@ def evidence(session: Session, row: int) -> dict[str, Any]:
 
 def bulk(session: Session, n: int, offset: int) -> dict[str, Any]:
     """Similar items with one proposed class. There are none until two classes have labels."""
-    if (snapshot := session.learner.snapshot) is None or len(snapshot.labels.classes) < 2:
+    if (snapshot := session.learner.snapshot) is None:
         return {"label": None, "items": []}
     code, rows = snapshot.similar_rows.group(session.untouched(), n, offset)
     name = snapshot.labels.classes[code] if len(rows) else None
@@ -137,7 +137,9 @@ def labelled_table(session: Session, precision: float | None) -> bytes:
 def saved_model(session: Session) -> bytes:
     """The file that `suffuse predict` reads."""
     if (snapshot := session.learner.latest()) is None:
-        raise InputError("there is no model yet", "label some items first", code="no_model")
+        raise InputError(
+            "there is no model yet", "label items of two classes first", code="no_model"
+        )
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.suffuse")
         snapshot.result.model.save(path)

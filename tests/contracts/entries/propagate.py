@@ -8,6 +8,7 @@ from contracts.registry import Entry, few_labels, few_values, many_rows
 
 TYPES = [
     "Model",
+    "PerClass",
     "ClassesModel",
     "ValuesModel",
     "TagsModel",

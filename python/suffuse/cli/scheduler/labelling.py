@@ -10,13 +10,14 @@ import pyarrow as pa
 from suffuse import distributed
 from suffuse._base.wording import fold
 from suffuse.cli.advice import describe_checks
-from suffuse.cli.inputs import describe_encoder, describe_labels, make_encoder
+from suffuse.cli.inputs import describe_labels, make_encoder, screened
 from suffuse.cli.known_labels import (
     check_rows_are_left,
     label_options,
     labels_of_rows,
     load_label_files,
     no_labels_error,
+    with_groups,
 )
 from suffuse.cli.labelled_options import is_array
 from suffuse.cli.options import running
@@ -27,7 +28,7 @@ from suffuse.cli.scheduler.session import connected, header_of, read_parquet, ta
 from suffuse.cli.summary import Summary
 from suffuse.encoding import Encoder, is_id_name
 from suffuse.io import Table, images_in, labels_of_nodes, texts, write_tables
-from suffuse.targets import review_target
+from suffuse.targets import Labels, review_target
 
 
 def label(args: argparse.Namespace, summary: Summary) -> None:
@@ -45,16 +46,17 @@ def label(args: argparse.Namespace, summary: Summary) -> None:
             labels = labels_of_nodes(files, data.nodes, label_options(args))
             n_rows, keywords = len(data.nodes), {"directed": directed}
         elif is_array(args):
-            data = _encode(make_encoder(args), load_array(args, summary), args.data, summary)
-            n_rows = len(data.rows.nodes)
+            n_rows = len(array := load_array(args, summary))
             labels = labels_of_rows(files, Table(args.data, pa.table({})), n_rows, args)
+            data = _encode(make_encoder(args), array, args.data, labels, summary)
         elif images_in(args.data):
             args.usage_error("a folder of images has no distributed form; leave out --scheduler")
         else:
             table = read_parquet(args.data, dtype_backend="pyarrow")
             header, n_rows = header_of(table, args.data), len(table)
-            labels = labels_of_rows(files, _label_columns(files, table, n_rows, args), n_rows, args)
-            data = _encode(make_encoder(args, header, labels.column), table, args.data, summary)
+            labels = _labels_of_table(files, table, n_rows, args, summary)
+            encoder = make_encoder(args, header, labels.column)
+            data = _encode(encoder, table, args.data, labels, summary)
         if len(labels) == 0:
             raise no_labels_error(labels, unit, args)
         check_task_options(labels.task, args)
@@ -76,17 +78,22 @@ def label(args: argparse.Namespace, summary: Summary) -> None:
     summary.finish(written_columns(added), args.output)
 
 
-def _encode(encoder: Encoder, data: Any, name: str, summary: Summary) -> Any:
-    encoded = distributed.encode_blocks(encoder, data, name)
-    describe_encoder(encoder, summary)
-    return encoded
+def _encode(encoder: Encoder, data: Any, name: str, labels: Labels, summary: Summary) -> Any:
+    return screened(distributed.encode_blocks(encoder, data, name), labels, summary)
+
+
+def _labels_of_table(
+    files: list[Table], table: dd.DataFrame, n_rows: int, args: argparse.Namespace, summary: Summary
+) -> Labels:
+    columns = _label_columns(files, table, n_rows, args)
+    return with_groups(labels_of_rows(files, columns, n_rows, args), columns, args, summary)[0]
 
 
 def _label_columns(
     files: list[Table], table: dd.DataFrame, n_rows: int, args: argparse.Namespace
 ) -> Table:
-    """The table with only the ids and the columns that the labels name. The others are null."""
-    names, named = list(table.columns), {fold(args.target or "")}
+    """The table with only the ids, groups and columns that the labels name. The rest is null."""
+    names, named = list(table.columns), {fold(args.target or ""), fold(args.groups or "")}
     for file in files:
         tops = [text for column in file.data.columns for text in texts(column[:1])]
         named |= set(map(fold, [*file.data.column_names, *tops]))

@@ -131,8 +131,8 @@ class BlendedLabelling(Prediction, FittedResult):
     def per_class(self) -> PerClass:
         return self.model.per_class
 
-    def _repr_html_(self) -> str:
-        return super()._repr_html_() + self.per_class._repr_html_()
+    def _details_html(self) -> str:
+        return self.per_class._repr_html_() + super()._details_html()
 
     def _answer_and_agreement(self, row: int) -> tuple[Any, Matrix]:
         return self.labels.item(row), self.proba[self.labelled, self.proba[row].argmax()]

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffuse._base.checks import check_integer
+from suffuse._base.display import as_html
 from suffuse._base.errors import InputError
 from suffuse._base.results import Result
 from suffuse._base.runtime import Runtime
@@ -112,6 +113,16 @@ class FittedResult(Result):
             contributions=shares[best],
             cells={name: own[rows].tolist() for name, own in fit.problem.dataset.cells.items()},
         )
+
+    def _repr_html_(self) -> str:
+        return super()._repr_html_() + ("" if self.graph is None else self._details_html())
+
+    def _details_html(self) -> str:
+        if len(self.importances) < 2:
+            return ""
+        names, shares = np.array(list(self.importances.items())[:10], object).T
+        facts, columns = {"n_columns": len(self.importances)}, {"column": names, "share": shares}
+        return as_html("Importances", facts, columns, slice(None))
 
     def _answer_and_agreement(self, row: int) -> tuple[Any, Matrix]:
         """The answer for `row`, and how far each given label agrees with it, from 0 to 1."""

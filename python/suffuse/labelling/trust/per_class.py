@@ -64,6 +64,14 @@ class PerClass(Result):
     recall: Matrix
     _key = "class"
 
+    def to_dicts(self) -> list[dict[str, Any]]:
+        """The four figures of each class as plain numbers, with None for an unknown one."""
+        names = ("share", "share_interval", "precision", "recall")
+        return [
+            {n: None if np.isnan(x).any() else x.tolist() for n, x in zip(names, own, strict=True)}
+            for own in zip(*(getattr(self, name) for name in names), strict=True)
+        ]
+
     def _columns(self) -> dict[str, NDArray[Any]]:
         low, high = self.share_interval.T
         figures = {"precision": self.precision, "recall": self.recall}

@@ -166,6 +166,7 @@ def warn_if_unrepresentative(
             + (f"; {_DECLARE_GROUPS}" if labels.grouped_share is None else ""),
             code="labels_do_not_cover_rows",
             share=novelty.uncovered,
+            has_groups=labels.grouped_share is not None,
         )
     elif validation.has_groups:
         column = validation.group_column

@@ -28,14 +28,29 @@ function accuracyOf({ accuracy, sampling, curve: points }) {
   ];
 }
 
+const unknown = () => el("span.note", "unknown");
+const smallPercent = (share) => (share > 0 && share < 0.0995 ? `${(100 * share).toFixed(1)}%` : percent(share));
+
 function classTable({ classes }) {
   if (!classes.length) return [el("p.note", "There are no classes yet.")];
   const most = Math.max(1, ...classes.map(({ predicted }) => predicted));
-  const row = ({ name, labels, predicted, recall }) =>
-    el("tr", el("th", { scope: "row" }, breakable(name)), el("td", number(labels)), el("td", number(predicted), bar(predicted / most)), el("td", recall === null ? "–" : percent(recall)));
-  const head = el("tr", ["Class", "Labelled", "Predicted", "Recall"].map((name) => el("th", name)));
+  const figure = (value) => (value === null ? unknown() : smallPercent(value));
+  const row = ({ name, labels, predicted, share, share_interval, precision, recall }) =>
+    el(
+      "tr",
+      el("th", { scope: "row" }, breakable(name)),
+      el("td", number(labels)),
+      el("td", number(predicted), bar(predicted / most)),
+      el("td", figure(share), share_interval && el("span.note", ` (${share_interval.map(smallPercent).join(" to ")})`)),
+      el("td", figure(precision)),
+      el("td", figure(recall)),
+    );
+  const head = el("tr", ["Class", "Labelled", "Predicted", "Share of all rows", "Precision", "Recall"].map((name) => el("th", name)));
   const rows = [...classes].sort((a, b) => b.predicted - a.predicted || byName(a, b)).map(row);
-  return [el("div.sheet", { tabindex: 0 }, el("table", el("thead", head), el("tbody", rows)))];
+  return [
+    el("div.sheet", { tabindex: 0 }, el("table", el("thead", head), el("tbody", rows))),
+    el("p.note", "The predicted rows include the model’s errors. The share is corrected for them, and has a 95% interval. Precision and recall each need five random labels."),
+  ];
 }
 
 function undescribed({ groups, has_model }) {
@@ -61,8 +76,8 @@ export function open(root, signal) {
     panel("stop", "Whether to stop", (now) => [now.stop, now.n_labelled, now.n_checks, now.n_skipped], stopping),
     el("div.card", el("h2", "Rows that can be taken at a precision"), precisionPanel(signal)),
     panel("accuracy", "Accuracy", (now) => [now.accuracy, now.sampling, now.curve], accuracyOf),
-    panel("classes", "Classes", (now) => now.classes, classTable),
     panel("groups", "Groups that no label describes", (now) => [now.groups, now.has_model], undescribed),
+    panel("classes", "Classes", (now) => now.classes, classTable),
   );
   return {};
 }

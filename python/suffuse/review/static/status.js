@@ -50,5 +50,5 @@ export function setPrecision(value) {
 /** Makes a new class known at once, so that the next item need not wait for a status. */
 export function addClass(name) {
   if (status.classes.some((known) => known.name === name)) return;
-  status.classes.push({ name, labels: 1, predicted: 0, recall: null });
+  status.classes.push({ name, labels: 1, predicted: 0, share: null, share_interval: null, precision: null, recall: null });
 }
