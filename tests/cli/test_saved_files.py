@@ -161,11 +161,11 @@ def test_json_goes_where_the_csv_does_not(run, command):
 
 
 def test_json_holds_numbers_warnings_and_the_error(run):
-    content = as_text(TABLE).replace("tea, hot", "café").encode()
-    account = json.loads(run("label {} -t kind --json", content).err)
-    assert [account[name] for name in ("n_rows", "n_labels", "n_predicted")] == [24, 6, 18]
-    assert account["classes"] == ["café"]
-    assert "only the class 'café'" in account["warnings"][0]
+    content = as_text(TABLE).encode()
+    account = json.loads(run("label {} -t kind --json --precision 0.9", content).err)
+    assert [account[name] for name in ("n_rows", "n_labels", "n_predicted")] == [24, 6, 0]
+    assert account["classes"] == ["café", "tea, hot"]
+    assert "no row is accepted at 90%" in account["warnings"][0]
     assert "'kinds'" in json.loads(run("label {} -t kinds --json", content, code=1).err)["error"]
 
     account = json.loads(run("communities {} --json --unweighted", as_text(EDGES).encode()).err)

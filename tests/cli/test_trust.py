@@ -211,8 +211,11 @@ def test_labels_unlike_the_rest_give_no_estimate_and_advice_for_the_command(run)
     found = run("label t.csv -t kind")
     assert (found["sampling"], found["expected_accuracy"]) == ("biased", None)
     assert "unlike the rest; label those of `suffuse suggest --purpose check`" in found["text"]
-    (warning,) = found["warnings"]
-    assert warning.endswith("a random sample from `suffuse suggest --purpose check`")
+    assert [each["code"] for each in found["warning_details"]] == ["shifted_rows"]
+    write_table(np.argsort(write_table([])["y"].abs())[:60])
+    (warning,) = run("label t.csv -t kind")["warnings"]
+    assert "a random sample from `suffuse suggest --purpose check`" in warning
+    assert warning.endswith("pass --groups COLUMN")
     (warning,) = run("suggest t.csv -t kind --purpose check -n 999")["warning_details"]
     assert warning["code"] == "too_few_rows_left"
 

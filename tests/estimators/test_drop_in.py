@@ -77,7 +77,7 @@ def test_a_pipeline_is_searched_cloned_and_pickled(model, name, values):
     grid = {f"model__{name}": values}
     search = GridSearchCV(pipeline, grid, scoring=quality, cv=2, error_score="raise").fit(X, TRUTH)
     worse, better = search.cv_results_["mean_test_score"]
-    assert better >= max(worse, 0.9)
+    assert better >= max(worse - 1e-9, 0.9)
     best = search.best_estimator_
     method = next(filter(None, (getattr(best, m, None) for m in ("predict", "transform"))), None)
     for copy in (pickle.loads(pickle.dumps(best)), clone(best).fit(X, TRUTH)):

@@ -160,7 +160,8 @@ def test_labels_show_the_edges_of_a_given_graph_only(labelled):
     among = graph.subgraph(np.vstack([dots(ax, 0), dots(ax, 1)])[:, 0].astype(int).tolist())
     assert {frozenset(line[:, 0]) for line in lines(ax)} == set(map(frozenset, among.edges))
     assert len(lines(sf.plot.labels(sf.label_spreading(graph, {0: "a"}), graph).axes[0])) == 64
-    assert len(lines(sf.plot.labels(sf.label(graph, {0: "a"}, features=places)).axes[0])) == 64
+    with_features = sf.label(graph, {0: "a", 12: "b"}, features=places)
+    assert len(lines(sf.plot.labels(with_features).axes[0])) == 64
     assert lines(sf.plot.labels(labelled, max_points=40).axes[0]) == []
 
 

@@ -150,7 +150,7 @@ def test_see_shows_the_figures_of_the_server(visit, messages):
     page.keyboard.press("s")
     expect(page.locator(".curve circle").first).to_be_visible()
     assert sorted(page.locator(".classes tbody th").all_inner_texts()) == list(WORDS)
-    figures = r"(unknown|[\d.]+%( \([\d.]+% to [\d.]+%\))?)(unknown|[\d.]+%){2}$"
+    figures = r"(unknown|[\d.]+%([\d.]+% to [\d.]+%)?)(unknown|[\d.]+%){2}$"
     expect(page.locator(".classes tbody tr").first).to_contain_text(re.compile(figures))
     expect(page.locator(".stop")).to_contain_text(ask(page, messages, "status")["stop"]["text"])
     page.keyboard.press("Tab")

@@ -7,7 +7,7 @@ import numpy as np
 
 from suffuse._base.errors import SuffuseWarning
 from suffuse._base.keys import texts
-from suffuse._base.wording import count, listing
+from suffuse._base.wording import count, listing, percent
 from suffuse.cli.labelled_inputs import Labelled
 from suffuse.cli.options import running
 from suffuse.cli.summary import Summary
@@ -67,7 +67,7 @@ def describe_importances(result: Any, summary: Summary) -> None:
     largest = list(result.importances.items())[:_MAX_RECORDED]
     summary.record(importances=dict(largest))
     prefix = "" if result.columns else "column "
-    named = [f"{prefix}{name} {share:.0%}" for name, share in largest if share > _MIN_IMPORTANCE]
+    named = [f"{prefix}{name} {percent(x)}" for name, x in largest if x > _MIN_IMPORTANCE]
     if named:
         summary.add("Important", ", ".join(named[:_MAX_NAMED]))
 

@@ -74,8 +74,6 @@ def _draw_importances(ax: Any, importances: dict[Any, float], has_names: bool) -
 
 def _draw_bars(ax: Any, title: str, shares: np.ndarray, colour: int, ends: Any = None) -> None:
     """Each bar's figure is written after it, or else after its entry in `ends`."""
-    from matplotlib.ticker import PercentFormatter
-
     ends = np.nan_to_num(shares if ends is None else ends)
     ax.barh(range(len(shares)), np.nan_to_num(shares), 0.7, color=group_style(colour)[0], alpha=0.7)
     for place, (share, end) in enumerate(zip(shares, ends, strict=True)):
@@ -84,7 +82,7 @@ def _draw_bars(ax: Any, title: str, shares: np.ndarray, colour: int, ends: Any =
         ax.annotate(percent(share), (end, place), (4, 0), color=colour_of_text, **style)
     ax.set_title(title, fontsize=11)
     ax.set_xlim(0, 1.15 * ends.max(initial=0) or 1)
-    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     ax.locator_params(axis="x", nbins=6, steps=[1, 2, 5, 10])
     ax.tick_params(axis="y", length=0)
     ax.spines[["top", "right"]].set_visible(False)

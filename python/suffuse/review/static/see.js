@@ -41,15 +41,15 @@ function classTable({ classes }) {
       el("th", { scope: "row" }, breakable(name)),
       el("td", number(labels)),
       el("td", number(predicted), bar(predicted / most)),
-      el("td", figure(share), share_interval && el("span.note", ` (${share_interval.map(smallPercent).join(" to ")})`)),
+      el("td", figure(share), share_interval && el("div.note", share_interval.map(smallPercent).join(" to "))),
       el("td", figure(precision)),
       el("td", figure(recall)),
     );
-  const head = el("tr", ["Class", "Labelled", "Predicted", "Share of all rows", "Precision", "Recall"].map((name) => el("th", name)));
+  const head = el("tr", ["Class", "Labelled", "Predicted", "Share", "Precision", "Recall"].map((name) => el("th", name)));
   const rows = [...classes].sort((a, b) => b.predicted - a.predicted || byName(a, b)).map(row);
   return [
     el("div.sheet", { tabindex: 0 }, el("table", el("thead", head), el("tbody", rows))),
-    el("p.note", "The predicted rows include the model’s errors. The share is corrected for them, and has a 95% interval. Precision and recall each need five random labels."),
+    el("p.note", "The predicted rows include the model’s errors. The share of all rows is corrected for them, and has a 95% interval. Precision and recall each need five random labels."),
   ];
 }
 
@@ -76,8 +76,8 @@ export function open(root, signal) {
     panel("stop", "Whether to stop", (now) => [now.stop, now.n_labelled, now.n_checks, now.n_skipped], stopping),
     el("div.card", el("h2", "Rows that can be taken at a precision"), precisionPanel(signal)),
     panel("accuracy", "Accuracy", (now) => [now.accuracy, now.sampling, now.curve], accuracyOf),
-    panel("groups", "Groups that no label describes", (now) => [now.groups, now.has_model], undescribed),
     panel("classes", "Classes", (now) => now.classes, classTable),
+    panel("groups", "Groups that no label describes", (now) => [now.groups, now.has_model], undescribed),
   );
   return {};
 }
