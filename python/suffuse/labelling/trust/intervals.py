@@ -8,8 +8,8 @@ from math import ceil
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
+from suffuse._base.features import as_dense
 from suffuse.labelling.candidates import Problem, Scorer
 from suffuse.labelling.candidates.least_squares import fit_ridge_with_held_out
 from suffuse.labelling.data.backend import Matrix
@@ -47,7 +47,7 @@ class Spread(Scorer, kind="spread", keys="centres units low high slopes sizes fa
     factor: float = 1.0
 
     def __call__(self, rows: Any) -> Matrix:
-        rows = rows.toarray() if sparse.issparse(rows) else rows
+        rows = as_dense(rows)
         inside = rows.clip(self.low, self.high)
         excess = rows - inside
         beyond = (np.maximum(-excess, 0) * self.slopes[0] + excess.clip(0) * self.slopes[1]).sum(1)
@@ -84,10 +84,12 @@ def fit_spread(problem: Problem, validation: Validation) -> Spread | None:
     features, seeds, held_out = problem.dataset.features, problem.seeds, _held_out(validation)
     if features is None or features.table.shape[1] > _MAX_FEATURES:
         return None
-    rows = features.table[seeds.nodes]
-    if sparse.issparse(rows) or problem.dataset.is_embedding or held_out.n_effective < _MIN_ERRORS:
+    if problem.dataset.is_embedding or held_out.n_effective < _MIN_ERRORS:
         return None
-    rows, step = rows.astype(float), len(rows) // _MAX_SEEDS + 1
+    rows, step = (
+        as_dense(features.table[seeds.nodes]).astype(float),
+        len(seeds.nodes) // _MAX_SEEDS + 1,
+    )
     deviations = rows.std(axis=0) * np.sqrt(rows.shape[1])
     units = np.where(deviations > 0, deviations, np.inf)
     spread = Spread(np.median(rows, axis=0), units, rows.min(axis=0), rows.max(axis=0), units)
@@ -98,7 +100,8 @@ def fit_spread(problem: Problem, validation: Validation) -> Spread | None:
         return spread
     ratios = _errors(held_out) / half_widths(fit_widths(validation), held_out.predictions[:, 0])
     roots = np.sqrt(ratios)[:, None] / (np.sqrt(ratios).mean() or 1)
-    sizes, predicted = fit_ridge_with_held_out(spread.expand(features.table[held_out.nodes]), roots)
+    expanded = spread.expand(as_dense(features.table[held_out.nodes]))
+    sizes, predicted = fit_ridge_with_held_out(expanded, roots)
     if not ((predicted - roots) ** 2).mean() < (1 - _MIN_EXPLAINED) * roots.var():
         return spread
     factor = _conformal_quantile(ratios / _relative_size(predicted[:, 0]), held_out.n_effective)
