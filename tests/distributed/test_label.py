@@ -139,7 +139,7 @@ def test_a_sample_finds_the_ids_and_bridges_the_near_islands(monkeypatch):
     island = np.arange(300) // 75
     x = np.random.default_rng(3).random(300) + np.array([0, 1.5, 3, 1000])[island]
     table = dd.from_dict({"n": np.arange(300), "x": x}, npartitions=3)
-    frame = label(table, {0: "a"}, scale="none", abstain=False)
+    frame = label(table, {0: "a", 1: "b"}, scale="none", abstain=False)
     assert frame.attrs["columns"]["n"].kind == "left out"
     assert frame.compute().reached.tolist() == (island < 3).tolist()
 
