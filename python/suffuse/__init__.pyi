@@ -30,6 +30,7 @@ from .community import leiden as leiden
 from .community import louvain as louvain
 from .community import lpa as lpa
 from .community import slpa as slpa
+from .encoding._embed import embed as embed
 from .estimators import MAHR as MAHR
 from .estimators import NMF as NMF
 from .estimators import AffinityPropagation as AffinityPropagation

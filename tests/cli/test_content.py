@@ -10,6 +10,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from sample_files import messages, write_csv, write_images, write_sample_files
 from suffuse.cli import main
+from suffuse.encoding import MULTILINGUAL_MODEL, TEXT_MODEL
 from suffuse.io import TextFormat, read_table
 
 PLACES = ["top", "middle", "bottom"] * 10
@@ -143,6 +144,20 @@ def test_the_hint_is_for_text_that_has_weight(run):
     noise = table.sample(frac=1, random_state=0, ignore_index=True)
     noise.assign(species=table["species"], note=messages(150)[0]).to_csv("t.csv", index=False)
     assert run("label t.csv -t species")[1].count("--embed") == 1
+
+
+@pytest.mark.parametrize(
+    ("words", "model"),
+    [
+        (("我的猫病了", "这辆车很快"), MULTILINGUAL_MODEL),
+        (("Die Katze schläft", "Das Auto ist schnell"), MULTILINGUAL_MODEL),
+        (("The cat \u2014 asleep", "A \u201cfast\u201d car for \u00a3"), TEXT_MODEL),
+    ],
+)
+def test_the_hint_names_a_model_that_suits_the_script(run, words, model):
+    texts = [f"{text} {n}" for n in range(20) for text in words]
+    pd.DataFrame({"text": texts, "y": ["a", "b"] * 4 + [None] * 32}).to_csv("t.csv", index=False)
+    assert model in run("label t.csv -t y")[1]
 
 
 def test_a_sparse_file_is_its_array(run):

@@ -23,7 +23,7 @@ class Entry:
 
     name: str
     # "graph" is an adjacency matrix; "features" may be sparse too, unlike "dense features".
-    takes: Literal["graph", "features", "dense features"]
+    takes: Literal["graph", "features", "dense features", "texts"]
     # call(data, n_jobs=...) returns a result, a graph, arrays or numbers.
     call: Callable
     # Whether it returns a Labelling from `few_labels`.
@@ -41,6 +41,9 @@ class Entry:
     def sample(self):
         """Small whole numbers, which every type holds exactly. Nothing leads to `ISLAND`."""
         rng = np.random.default_rng(0)
+        if self.takes == "texts":
+            words = ["cat", "dog", "fish", "red", "green"]
+            return [" ".join(rng.choice(words, 1 + row % 9)) for row in range(N_ROWS)]
         if self.takes != "graph":
             features = rng.integers(20, size=(N_ROWS, 20)).astype(float)
             features[ISLAND] += 5000

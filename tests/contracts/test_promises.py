@@ -65,7 +65,7 @@ def containers(entry, folder):
     yield matrix
 
 
-@each()
+@each(lambda entry: entry.takes != "texts")
 def test_any_container_gives_the_same_result_and_is_left_alone(entry, tmp_path):
     data = entry.sample()
     expected = arrays_of(entry.call(data))
@@ -81,7 +81,7 @@ def test_any_container_gives_the_same_result_and_is_left_alone(entry, tmp_path):
         )
 
 
-@each()
+@each(lambda entry: entry.takes != "texts")
 def test_a_bad_number_is_named_with_its_place(entry):
     for value in [np.nan, np.inf, -2.5] if entry.takes == "graph" else [np.nan, np.inf]:
         data = entry.sample()
@@ -93,7 +93,8 @@ def test_a_bad_number_is_named_with_its_place(entry):
 @each()
 def test_nonsense_is_refused(entry):
     data = entry.sample()
-    for nonsense in (np.full((20, 20), "text"), data * 1j):
+    complex_numbers = np.full(20, 1j) if entry.takes == "texts" else data * 1j
+    for nonsense in (np.full((20, 20), "text"), complex_numbers):
         with pytest.raises((TypeError, ValueError)):
             entry.call(nonsense)
     with pytest.raises(ValueError, match="n_jobs is 0"):

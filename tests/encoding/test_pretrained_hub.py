@@ -26,7 +26,7 @@ def embedder():
     """CI must reach the hub, so that no test is skipped unseen."""
     try:
         found = make_embedder(TEXT_MODEL)
-        found.source.paths(list(found.source.files))
+        found.source.paths()
     except ValueError as error:
         if os.environ.get("CI"):
             raise
@@ -50,6 +50,13 @@ def test_a_vector_depends_on_no_other_text_and_no_thread(embedder, cache_file):
     cache_file.unlink()
     alone = [embedder.embed("texts", [text], Runtime(1))[0] for text in texts[::2]]
     assert_allclose(alone, together[::2], atol=1e-6)
+
+
+def test_the_mirror_has_the_limit_of_its_original(embedder):
+    assert embedder.recipe.max_tokens == 256
+    halves = ["rain " * 254, "card " * 254]
+    *parts, whole = embedder.vectors("texts", [*halves, "".join(halves)], Runtime())
+    assert_allclose(whole, np.mean(parts, axis=0), atol=1e-6)
 
 
 def test_telemetry_is_off(embedder):

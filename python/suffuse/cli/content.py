@@ -3,18 +3,22 @@
 import argparse
 import os
 from collections.abc import Mapping
+from typing import Any
 
 import pyarrow as pa
 
 from suffuse._base.wording import count
 from suffuse.cli.summary import Summary
-from suffuse.encoding import Encoder
+from suffuse.encoding import IMAGE_MODEL, MULTILINGUAL_MODEL, TEXT_MODEL
 from suffuse.io import Table, images_in
+from suffuse.labelling import Encoded
 
 _HINTS = {
-    "text": "--embed Xenova/all-MiniLM-L6-v2 would compare the texts by meaning, not only by words",
-    "images": "--embed timm/resnet18.a1_in1k would compare what the images show, not only pixels",
+    "text": "would compare the texts by meaning, not only by words",
+    "images": "would compare what the images show, not only pixels",
 }
+# Texts are taken not to be English if this share of a sample has a letter outside ASCII.
+_NON_ENGLISH_SHARE, _SAMPLE_SIZE = 0.2, 500
 _NOTABLE_SHARE = 0.05
 
 
@@ -35,17 +39,29 @@ def table_of_images(images: list[str], args: argparse.Namespace, summary: Summar
     return Table(args.data, pa.table({"file": images}))
 
 
-def point_to_embed(encoder: Encoder, blend: Mapping[str, float], summary: Summary) -> None:
+def point_to_embed(features: Encoded, blend: Mapping[str, float], summary: Summary) -> None:
     """Suggest --embed if texts or images are the only features, or have weight in `blend`."""
+    encoder = features.encoder
     if encoder.settings.embed is not None:
         return
     kinds = {
-        use.kind
+        name: use.kind
         for name, use in encoder.columns.items()
         if encoder.has_only_content or _share(name, blend) >= _NOTABLE_SHARE
     }
-    if hints := [hint for kind, hint in _HINTS.items() if kind in kinds]:
+    texts = [features.rows.cells[name] for name, kind in kinds.items() if kind == "text"]
+    text_model = TEXT_MODEL if all(map(_may_be_english, texts)) else MULTILINGUAL_MODEL
+    models = {"text": text_model, "images": IMAGE_MODEL}
+    if hints := [
+        f"--embed {models[k]} {hint}" for k, hint in _HINTS.items() if k in kinds.values()
+    ]:
         summary.add("Hint", f"{'; '.join(hints)}: usually more accurate, after one download")
+
+
+def _may_be_english(cells: Any) -> bool:
+    sample = [text for text in cells[:: 1 + len(cells) // _SAMPLE_SIZE] if text]
+    n_other = sum(not "".join(filter(str.isalpha, text[:1000])).isascii() for text in sample)
+    return n_other <= _NON_ENGLISH_SHARE * len(sample)
 
 
 def _share(column: str, blend: Mapping[str, float]) -> float:

@@ -103,7 +103,7 @@ def _label(args: argparse.Namespace, summary: Summary) -> None:
     table = reporter.with_answers(given.table, result)
     reporter.describe_model(summary)
     if given.unit == "row" and not given.data.encoder.has_only_content:
-        point_to_embed(given.data.encoder, result.blend, summary)
+        point_to_embed(given.data, result.blend, summary)
     reporter.describe_answers(summary, given.unit, "more")
     advice.describe_importances(result, summary)
     advice.describe_checks(labels, given.unit, args, summary)

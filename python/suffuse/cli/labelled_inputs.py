@@ -174,7 +174,7 @@ def load_rows(args: argparse.Namespace, keywords: dict[str, Any], summary: Summa
     encoder = make_encoder(args, table, labels.column)
     features = encode(encoder, table.data, table.name, args, summary, _to_screen_by(labels, args))
     if features.encoder.has_only_content:
-        point_to_embed(features.encoder, {}, summary)
+        point_to_embed(features, {}, summary)
     return Labelled(
         table.data,
         labels,

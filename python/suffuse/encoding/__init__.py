@@ -22,6 +22,7 @@ from suffuse.encoding._rows import (
     Representation,
     Rows,
 )
+from suffuse.encoding.pretrained.embedder import IMAGE_MODEL, MULTILINGUAL_MODEL, TEXT_MODEL
 
 # These need pyarrow, so they are loaded when they are first used.
 __getattr__ = lazy_loader.attach(
@@ -29,12 +30,16 @@ __getattr__ = lazy_loader.attach(
     [],
     {
         "columns.numbers": ["parse_amounts", "try_parse_amounts"],
+        "_embed": ["embed"],
         "_totals": ["ends_in_totals", "with_last_row_empty"],
     },
 )[0]
 
 __all__ = [
+    "IMAGE_MODEL",
     "MAX_SPARSE_SEARCH_ROWS",
+    "MULTILINGUAL_MODEL",
+    "TEXT_MODEL",
     "ColumnUse",
     "Encoder",
     "NoFeaturesError",

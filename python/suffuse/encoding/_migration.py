@@ -30,6 +30,9 @@ def upgrade_encoder_part(kind: str, state: State) -> tuple[str, State]:
     """Return the current kind and state of a part. Parts of other packages pass unchanged."""
     if kind == "encoder":
         return kind, _upgrade_encoder(state)
+    if kind == "pretrained":
+        # Without a recipe, a text is truncated and gets neither a prompt nor further layers.
+        state = state | {"recipe": None}
     kind, keys = _RENAMED.get(kind, (kind, {}))
     return kind, _rename(state, keys)
 

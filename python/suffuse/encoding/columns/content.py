@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from suffuse._base.errors import InputError
 from suffuse._base.projection import Projection, fit_projection
 from suffuse.encoding._rows import Representation
 from suffuse.encoding.columns.base import Column, ColumnEncoder, EncodedColumn, FitResult
@@ -14,6 +15,8 @@ from suffuse.encoding.pretrained.embedder import Embedder, Modality
 
 _SUMMARY_WIDTH = 24
 _SAMPLE_SIZE = 3000
+# Entries of unit vectors that differ by less than this differ only by rounding.
+_ROUNDING_ERROR = 1e-6
 
 
 class UniqueCells(NamedTuple):
@@ -84,7 +87,9 @@ class ContentEncoder(ColumnEncoder):
         """Return copies of this encoder and of `encoded` that include an embedding."""
         encoder = replace(self, embedder=embedder)
         encoded = encoder._with_embedding(column, encoded)
-        return replace(encoder, embedding_width=_primary(encoded).values.shape[1]), encoded
+        vectors = encoded.representations["embedding"].values
+        self._check_distinct(vectors, column, encoded)
+        return replace(encoder, embedding_width=vectors.shape[1]), encoded
 
     def fit_summary(self, encoded: EncodedColumn) -> tuple[Self, EncodedColumn]:
         """Return copies of this encoder and of `encoded` that include a summary."""
@@ -100,6 +105,25 @@ class ContentEncoder(ColumnEncoder):
         norm = 1.0 if primary.metric == "cosine" else np.linalg.norm(sample.std(axis=0)) or 1.0
         encoder = replace(self, summary=replace(summary, unit=float(norm)))
         return encoder, encoder._with_summary(encoded)
+
+    def _check_distinct(
+        self, vectors: NDArray[Any], column: Column, encoded: EncodedColumn
+    ) -> None:
+        """Refuse an embedding that makes all the cells copies of one another."""
+        assert encoded.cells is not None
+        filled = ~encoded.empty[:, None]
+        highest = vectors.max(axis=0, initial=-np.inf, where=filled)
+        if (highest - vectors.min(axis=0, initial=np.inf, where=filled) > _ROUNDING_ERROR).any():
+            return
+        if (n_cells := len(set(encoded.cells[~encoded.empty]))) > 1:
+            raise InputError(
+                f"embed gives the same vector for all {n_cells:,} different {self.modality} of "
+                f"column {column.name!r}",
+                "choose a model that can tell them apart, or leave embed out",
+                code="constant_embedding",
+                column=column.name,
+                argument="embed",
+            )
 
     def _with_embedding(self, column: Column, encoded: EncodedColumn) -> EncodedColumn:
         if self.embedder is None:

@@ -1,7 +1,9 @@
 """A cache of embeddings, whose keys are hashes of the content and the model."""
 
+import atexit
 import os
 import sqlite3
+import threading
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -32,56 +34,97 @@ DELETE FROM vectors WHERE rowid <= (SELECT (9 * min(rowid) + max(rowid)) / 10 FR
 Vector = NDArray[np.float32]
 
 
+class _SharedConnection:
+    """The process's one connection, which stays open between calls. Use it under `lock`."""
+
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self._database: sqlite3.Connection | None = None
+        self._file: tuple[int, int] | None = None
+        atexit.register(self.close)
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(
+                before=self._before_fork,
+                after_in_parent=lambda: self.lock.release(),
+                after_in_child=lambda: setattr(self, "lock", threading.RLock()),
+            )
+
+    def open(self, path: Path) -> sqlite3.Connection:
+        """Return a connection to the file that is now at `path`, which the user may delete."""
+        if self._database is None or self._file != _identity(path):
+            self.close()
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with suppress(FileExistsError):
+                path.touch(mode=0o600, exist_ok=False)
+            self._database = sqlite3.connect(path, _SECONDS_TO_WAIT, check_same_thread=False)
+            self._database.executescript(_SETUP)
+            self._file = _identity(path)
+        return self._database
+
+    def close(self) -> None:
+        with self.lock:
+            if self._database is not None:
+                self._database.close()
+            self._database = self._file = None
+
+    def _before_fork(self) -> None:
+        # SQLite can corrupt a file whose connection is carried across a fork.
+        self.lock.acquire()
+        self.close()
+
+
+_connection = _SharedConnection()
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return -1, -1
+    return status.st_dev, status.st_ino
+
+
 class Cache:
-    """One SQLite file for all models. After any failure it warns and disables itself."""
+    """One run's use of the SQLite file for all models. A failure warns and ends that use."""
 
     def __init__(self) -> None:
         folder = os.environ.get("SUFFUSE_CACHE") or user_cache_path("suffuse", appauthor=False)
         self.path = Path(folder).expanduser() / "embeddings.sqlite"
-        self._database: sqlite3.Connection | None = None
-        with self._disable_on_error():
-            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with suppress(FileExistsError):
-                self.path.touch(mode=0o600, exist_ok=False)
-            self._database = sqlite3.connect(self.path, timeout=_SECONDS_TO_WAIT)
-            self._database.executescript(_SETUP)
+        self._has_failed = False
 
     def read(self, keys: Iterable[bytes]) -> dict[bytes, Vector]:
         """Return the vectors of those `keys` that are cached."""
         found: dict[bytes, Vector] = {}
-        if self._database is None:
+        if self._has_failed:
             return found
         query = "SELECT vector, checksum FROM vectors WHERE key = ?"
-        with self._disable_on_error():
+        with _connection.lock, self._disable_on_error():
+            database = _connection.open(self.path)
             for key in keys:
-                for vector, checksum in self._database.execute(query, (key,)).fetchall():
+                for vector, checksum in database.execute(query, (key,)).fetchall():
                     if isinstance(vector, bytes) and checksum == zlib.crc32(key + vector):
                         found[key] = np.frombuffer(vector, "<f4")
         return found
 
     def write(self, vectors: dict[bytes, Vector]) -> None:
         """Commit these vectors now, so that an interrupted run can resume from here."""
-        if self._database is None:
+        if self._has_failed:
             return
         packed = {key: vector.astype("<f4").tobytes() for key, vector in vectors.items()}
         rows = [(key, vector, zlib.crc32(key + vector)) for key, vector in packed.items()]
-        with self._disable_on_error(), self._database as database:
+        with _connection.lock, self._disable_on_error(), _connection.open(self.path) as database:
             database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
             while database.execute(_BYTES_USED).fetchone()[0] > MAX_BYTES:
                 if database.execute(_DROP_OLDEST_TENTH).rowcount == 0:
                     break
-
-    def close(self) -> None:
-        if self._database is not None:
-            self._database.close()
-            self._database = None
 
     @contextmanager
     def _disable_on_error(self) -> Iterator[None]:
         try:
             yield
         except (OSError, sqlite3.Error) as error:
-            self.close()
+            self._has_failed = True
+            _connection.close()
             if getattr(error, "sqlite_errorname", "") in ("SQLITE_CORRUPT", "SQLITE_NOTADB"):
                 with suppress(OSError):
                     self.path.unlink()  # The next run starts a new one.

@@ -1,9 +1,10 @@
 """The embedders that `embed=` can name: a pretrained model or the user's own function."""
 
 import hashlib
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -15,19 +16,21 @@ from suffuse._base.errors import InputError, InputTypeError
 from suffuse._base.features import as_dense, as_features
 from suffuse._base.runtime import Runtime
 from suffuse._base.stored import Stored
-from suffuse.encoding.pretrained.image_network import ImageNetwork
-from suffuse.encoding.pretrained.network import CONFIG, Batch, Network, read_json
-from suffuse.encoding.pretrained.sources import Folder, Repository, find_source
+from suffuse.encoding.pretrained.image_network import ImageNetwork, image_digest, image_model_files
+from suffuse.encoding.pretrained.layers import normalize
+from suffuse.encoding.pretrained.network import Batch, Network, loaded_networks
+from suffuse.encoding.pretrained.recipe import Options, Recipe, read_recipe, version_1_recipe
+from suffuse.encoding.pretrained.sources import CONFIG, Source, find_source, read_json
+from suffuse.encoding.pretrained.static_network import StaticNetwork
 from suffuse.encoding.pretrained.text_network import TextNetwork
 
 TEXT_MODEL, IMAGE_MODEL = "Xenova/all-MiniLM-L6-v2", "timm/resnet18.a1_in1k"
+MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 Modality = Literal["texts", "images"]
-Source = Folder | Repository
 
-_NETWORKS: dict[Modality, type[Network]] = {"texts": TextNetwork, "images": ImageNetwork}
 # Increase this when a change in the code alters the vectors, so that cached ones are not reused.
-_CACHE_VERSION = 1
+_CACHE_VERSION = 2
 
 
 class Embedder(Stored, ABC):
@@ -43,8 +46,7 @@ class Embedder(Stored, ABC):
 
     def embed(self, modality: Modality, items: list[str], runtime: Runtime) -> NDArray[np.float32]:
         """Return the `vectors`, scaled to unit norm."""
-        vectors = np.asarray(self.vectors(modality, items, runtime), np.float32)
-        return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30)
+        return normalize(np.asarray(self.vectors(modality, items, runtime), np.float32))
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +59,8 @@ class FunctionEmbedder(Embedder):
         return True
 
     def vectors(self, modality: Modality, items: list[str], runtime: Runtime) -> NDArray[Any]:
+        if not items:  # The width is unknown, and few functions accept an empty list.
+            return np.zeros((0, 0), np.float32)
         what = "the result of embed"
         vectors = as_dense(as_features(self.function(items), what).values, what)
         if len(vectors) != len(items):
@@ -75,17 +79,80 @@ class FunctionEmbedder(Embedder):
 
 
 @dataclass(frozen=True)
-class PretrainedEmbedder(Embedder, kind="pretrained_embedder", keys="source modality"):
-    """One revision of a model from the hub or a folder. It holds no weights."""
+class PretrainedEmbedder(Embedder, kind="pretrained_embedder", keys="source modality recipe"):
+    """One revision of a model from the hub or a folder. It holds no weights.
+
+    A model for texts has a `recipe`, unless it follows the rules of a version 1 model file.
+    """
 
     source: Source
     modality: Modality
+    recipe: Recipe | None
+
+    @property
+    def is_static(self) -> bool:
+        """Whether the model is only a table of token vectors."""
+        return self.recipe is not None and self.recipe.is_static
 
     def supports(self, modality: Modality) -> bool:
         return modality == self.modality
 
     def vectors(self, modality: Modality, items: list[str], runtime: Runtime) -> NDArray[Any]:
-        return _run_model(self.source, modality, items, runtime)
+        if not items:
+            with _naming_model(self.source.name), self._network() as network:
+                return np.zeros((0, network.width()), np.float32)
+        if not self.is_static:
+            return self._cached_vectors(items, runtime)
+        # A static model computes a vector faster than the cache could read it.
+        positions, vectors = zip(*self._batches(items, runtime), strict=True)
+        return np.vstack(vectors)[np.argsort(np.concatenate(positions))]
+
+    def check_installed(self) -> None:
+        """Raise an error if a package that this model needs is not installed."""
+        for_texts = StaticNetwork if self.is_static else TextNetwork
+        (ImageNetwork if self.modality == "images" else for_texts).check_installed(self.source.name)
+
+    def _cached_vectors(self, items: list[str], runtime: Runtime) -> NDArray[np.float32]:
+        """Return a vector for each item. The network is loaded only if the cache lacks one."""
+        from suffuse.encoding.pretrained.cache import Cache
+
+        model = repr(
+            (_CACHE_VERSION, self.source.revision, self.source.files, self.recipe)
+        ).encode()
+        content = image_digest if self.modality == "images" else str.encode
+        keys = [hashlib.sha256(model + content(item)).digest() for item in items]
+        cache = Cache()
+        known = cache.read(keys)
+        missing = {key: item for key, item in zip(keys, items, strict=True) if key not in known}
+        if new_keys := list(missing):
+            with closing(self._batches(list(missing.values()), runtime)) as batches:
+                for positions, vectors in batches:
+                    new = dict(zip((new_keys[p] for p in positions), vectors, strict=True))
+                    cache.write(new)
+                    known |= new
+        return np.stack([known[key] for key in keys])
+
+    def _batches(self, items: list[str], runtime: Runtime) -> Generator[Batch, None, None]:
+        bar, n_done = closing(runtime.bar) if runtime.bar else nullcontext(), 0
+        with _naming_model(self.source.name), self._network() as network, bar:
+            for positions, vectors in network.batches(items, runtime.n_threads):
+                if not np.isfinite(vectors).all():
+                    raise ValueError("it gives numbers that are not finite")
+                yield positions, vectors
+                n_done += len(positions)
+                if runtime.bar:
+                    runtime.bar.show(f"embedding {self.modality}", n_done, len(items))
+
+    def _network(self) -> AbstractContextManager[Network]:
+        self.source.check_unchanged()
+        return loaded_networks.use(self, self._load)
+
+    def _load(self) -> Network:
+        self.check_installed()
+        if self.modality == "images":
+            return ImageNetwork(self.source)
+        recipe = self.recipe or version_1_recipe(self.source)
+        return (StaticNetwork if recipe.is_static else TextNetwork)(self.source, recipe)
 
 
 def make_embedder(embed: Any) -> Embedder | None:
@@ -93,7 +160,7 @@ def make_embedder(embed: Any) -> Embedder | None:
     if embed is None or isinstance(embed, Embedder):
         return embed
     if isinstance(embed, str | Path):
-        return PretrainedEmbedder(*_find_model(embed))
+        return _find_model(embed)
     if callable(embed):
         return FunctionEmbedder(embed)
     raise InputTypeError(
@@ -103,62 +170,35 @@ def make_embedder(embed: Any) -> Embedder | None:
     )
 
 
-def _find_model(name: str | Path) -> tuple[Source, Modality]:
-    """Resolve `name` to a fixed revision and its modality, without downloading any weights."""
+def _find_model(wanted: str | Path) -> PretrainedEmbedder:
+    """Resolve a name to a fixed revision and its settings, without downloading any weights."""
+    name, options = _split_options(wanted)
     with _naming_model(str(name)):
         source = find_source(name)
-        modality = _modality(read_json(source.path(CONFIG)))
-        source = source.pin(_NETWORKS[modality].required_files(source.files))
-    _NETWORKS[modality].check_installed(str(name))
-    return source, modality
+        if _modality(read_json(source, CONFIG)) == "texts":
+            recipe = read_recipe(source, options)
+            embedder = PretrainedEmbedder(source.pin(recipe.files), "texts", recipe)
+        elif options != Options():
+            raise ValueError("a model for images takes neither pooling= nor max_tokens=")
+        else:
+            embedder = PretrainedEmbedder(source.pin(image_model_files(source)), "images", None)
+    embedder.check_installed()
+    return embedder
 
 
-def _run_model(
-    source: Source, modality: Modality, items: list[str], runtime: Runtime
-) -> NDArray[np.float32]:
-    """Return a vector for each item. The network is loaded only if the cache lacks one."""
-    from suffuse.encoding.pretrained.cache import Cache
-
-    if not items:
-        return np.zeros((0, _load_network(source, modality, runtime).width()), np.float32)
-    model = repr((_CACHE_VERSION, source.revision, source.files)).encode()
-    keys = [hashlib.sha256(model + _NETWORKS[modality].digest(item)).digest() for item in items]
-    with closing(Cache()) as cache:
-        known = cache.read(keys)
-        missing = {key: item for key, item in zip(keys, items, strict=True) if key not in known}
-        if missing:
-            new_keys = list(missing)
-            with closing(_batches(source, modality, list(missing.values()), runtime)) as batches:
-                for positions, vectors in batches:
-                    new = {
-                        new_keys[p]: vector for p, vector in zip(positions, vectors, strict=True)
-                    }
-                    cache.write(new)
-                    known |= new
-    return np.stack([known[key] for key in keys])
-
-
-def _load_network(source: Source, modality: Modality, runtime: Runtime) -> Network:
-    network_class = _NETWORKS[modality]
-    network_class.check_installed(source.name)
-    with _naming_model(source.name):
-        return network_class(
-            source.paths(network_class.required_files(source.files)), runtime.n_threads
+def _split_options(wanted: str | Path) -> tuple[str | Path, Options]:
+    """Split "name,pooling=cls,max_tokens=256". A `Path` has no options."""
+    if isinstance(wanted, Path):
+        return wanted, Options()
+    name, *parts = re.split(f",({'|'.join(Options._fields)})=", wanted)
+    given = dict(zip(parts[::2], parts[1::2], strict=True))
+    if (limit := given.get("max_tokens")) is not None and not re.fullmatch("[1-9][0-9]*", limit):
+        raise InputError(
+            f"max_tokens must be a positive whole number, not {limit!r}",
+            code="bad_argument",
+            argument="embed",
         )
-
-
-def _batches(
-    source: Source, modality: Modality, items: list[str], runtime: Runtime
-) -> Generator[Batch, None, None]:
-    network, n_done = _load_network(source, modality, runtime), 0
-    with _naming_model(source.name), closing(runtime.bar) if runtime.bar else nullcontext():
-        for positions, vectors in network.batches(items):
-            if not np.isfinite(vectors).all():
-                raise ValueError("it gives numbers that are not finite")
-            yield positions, vectors
-            n_done += len(positions)
-            if runtime.bar:
-                runtime.bar.show(f"embedding {modality}", n_done, len(items))
+    return name, Options(given.get("pooling") or None, int(limit) if limit else None)
 
 
 def _modality(config: dict[str, Any]) -> Modality:

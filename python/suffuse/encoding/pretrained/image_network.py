@@ -1,17 +1,16 @@
 """Runs image models with timm."""
 
 import hashlib
-from collections.abc import Collection, Iterator
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from suffuse.encoding._image_files import open_image
-from suffuse.encoding.pretrained.network import CONFIG, Batch, Network, read_json
+from suffuse.encoding.pretrained.network import SAFETENSORS, Batch, Network
+from suffuse.encoding.pretrained.sources import CONFIG, Source, read_json
 
-_WEIGHTS = "model.safetensors"
 _BATCH_SIZE = 8
 
 
@@ -20,48 +19,49 @@ class ImageNetwork(Network):
 
     packages, modules = "timm Pillow", ("timm", "PIL")
 
-    def __init__(self, paths: dict[str, Path], n_threads: int) -> None:
+    def __init__(self, source: Source) -> None:
         from safetensors.torch import load_file
         from timm.data import create_transform, resolve_data_config
 
-        config = read_json(paths[CONFIG])
+        paths, config = source.paths(), read_json(source, CONFIG)
         self._model = _architecture(config)
-        self._model.load_state_dict(load_file(paths[_WEIGHTS]))
+        self._model.load_state_dict(load_file(paths[SAFETENSORS]))
         self._model.reset_classifier(0)
         self._model.eval()
         self._preprocess = create_transform(**resolve_data_config({}, config["pretrained_cfg"]))
-        self._n_threads = n_threads
-
-    @staticmethod
-    def required_files(files: Collection[str]) -> list[str]:
-        if _WEIGHTS not in files:
-            raise ValueError(f"it has no {_WEIGHTS}, and weights in a pickle could run code")
-        return [CONFIG, _WEIGHTS]
-
-    @staticmethod
-    def digest(item: str) -> bytes:
-        with open(item, "rb") as file:
-            return hashlib.file_digest(file, "sha256").digest()
 
     def width(self) -> int:
         return int(self._model.head_hidden_size)
 
-    def batches(self, items: list[str]) -> Iterator[Batch]:
+    def batches(self, items: list[str], n_threads: int) -> Iterator[Batch]:
         for start in range(0, len(items), _BATCH_SIZE):
             paths = items[start : start + _BATCH_SIZE]
-            yield list(range(start, start + len(paths))), self._vectors(paths)
+            yield list(range(start, start + len(paths))), self._vectors(paths, n_threads)
 
-    def _vectors(self, paths: list[str]) -> NDArray[np.float32]:
+    def _vectors(self, paths: list[str], n_threads: int) -> NDArray[np.float32]:
         import torch
 
         threads_before = torch.get_num_threads()
-        torch.set_num_threads(self._n_threads)
+        torch.set_num_threads(n_threads)
         try:
             images = torch.stack([self._preprocess(open_image(path)) for path in paths])
             with torch.inference_mode():
                 return self._model(images.contiguous(memory_format=torch.channels_last)).numpy()
         finally:
             torch.set_num_threads(threads_before)
+
+
+def image_model_files(source: Source) -> list[str]:
+    """Return the files that the network is loaded from."""
+    if SAFETENSORS not in source.files:
+        raise ValueError(f"it has no {SAFETENSORS}, and weights in a pickle could run code")
+    return [CONFIG, SAFETENSORS]
+
+
+def image_digest(path: str) -> bytes:
+    """Hash the bytes of an image, which are all that its vector depends on."""
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
 
 
 def _architecture(config: dict[str, Any]) -> Any:
