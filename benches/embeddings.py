@@ -59,7 +59,7 @@ def serving() -> pd.DataFrame:
     texts, new = frame.text[:-200].tolist(), frame.text[-200:].tolist()
     y = tables.as_task("trec", None, target[frame.index[:-200]], (100,)).draws["100"][0]
     model = sf.label(texts, y, embed=TEXT_MODEL).model
-    network, tokenizer = open_model()
+    network, tokenizer = open_model(1)  # Suffuse gives one text one thread.
     turns = []
     with tempfile.TemporaryDirectory() as empty, mock.patch.dict(os.environ, SUFFUSE_CACHE=empty):
         for text in new:
@@ -114,7 +114,7 @@ def distil(folder: Path) -> Path:
     """Make a static model as model2vec does: each token's vector alone, PCA, and Zipf weights."""
     from safetensors.numpy import save_file
 
-    network, tokenizer = open_model()
+    network, tokenizer = open_model(Runtime().n_threads)
     first, last = tokenizer.encode("", padding=None).ids
     tokens = np.arange(tokenizer.get_vocab_size())
     feeds = (padded([[first, t, last] for t in part]) for part in np.array_split(tokens, 100))
@@ -153,24 +153,22 @@ def logistic(X: np.ndarray, y: np.ndarray) -> np.ndarray:
     return LogisticRegression(max_iter=1000).fit(X[y >= 0], y[y >= 0]).predict(X)
 
 
-def open_model() -> tuple[Any, Any]:
-    """Return MiniLM's session, on as many threads as Suffuse uses, and its tokenizer."""
+def open_model(n_threads: int) -> tuple[Any, Any]:
+    """Return MiniLM's session and its tokenizer."""
     # This downloads the model, and imports ONNX Runtime with its telemetry off.
     sf.embed([], TEXT_MODEL)
     import onnxruntime
     from tokenizers import Tokenizer
 
     source, options = make_embedder(TEXT_MODEL).source, onnxruntime.SessionOptions()
-    options.intra_op_num_threads = Runtime().n_threads
-    # Threads that spin after a run would slow whatever is timed next.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
+    options.intra_op_num_threads = n_threads
     session = onnxruntime.InferenceSession(source.path("onnx/model.onnx"), options)
     return session, Tokenizer.from_file(source.path("tokenizer.json")).compile()
 
 
 def model_alone(texts: list[str]) -> Callable[[], object]:
-    """Return a call of only the model, with the texts already tokenised."""
-    session, tokenizer = open_model()
+    """Return a call of only the model, on the same threads, with the texts already tokenised."""
+    session, tokenizer = open_model(Runtime().n_threads)
     encoded = tokenizer.encode_batch(texts, padding=None, truncation=None)
     ids = sorted((each.ids for each in encoded), key=len)
     feeds = [padded(ids[start : start + BATCH]) for start in range(0, len(ids), BATCH)]

@@ -15,7 +15,7 @@ from suffuse.encoding._settings import Settings, nothing_to_embed_error
 from suffuse.encoding.columns.base import Column, LeftOut
 from suffuse.encoding.columns.content import UniqueCells
 from suffuse.encoding.columns.images import ImageEncoder
-from suffuse.encoding.pretrained.embedder import make_embedder
+from suffuse.encoding.pretrained.embedder import Modality, make_embedder
 
 _ARGUMENT = "texts_or_paths"
 
@@ -68,7 +68,7 @@ def embed(
         raise InputTypeError("model is None", "name a model", code="bad_type", argument="model")
     column = Column("", cells, Settings(embed=embedder, runtime=runtime))
     if not column.filled.any():
-        modality = "texts" if embedder.supports("texts") else "images"
+        modality: Modality = "texts" if embedder.supports("texts") else "images"
         return np.zeros((len(cells), embedder.embed(modality, [], runtime).shape[1]), np.float32)
     if ImageEncoder.matches_list(column):
         (fitted,) = fit_list(cells, _ARGUMENT, column.settings).values()

@@ -23,7 +23,7 @@ _HUB_NAME = r"\w[\w.-]*/\w[\w.-]*"
 # The memory for attention grows with the square of the length.
 _DEFAULT_MAX_TOKENS, _MAX_TOKENS = 512, 2048
 # The settings that are reproduced only if they are absent or have these values.
-_FIXED_SETTINGS = {
+_FIXED_SETTINGS: dict[str, dict[str, Any]] = {
     "model": {"model_type": "SentenceTransformer"},
     "Transformer": {
         "transformer_task": "feature-extraction",
@@ -115,8 +115,8 @@ def read_recipe(source: Source, options: Options) -> Recipe:
     if first.name == _STATIC.name:
         if options != Options():
             raise ValueError("a static model takes neither pooling= nor max_tokens=")
-        files = (_require(source, first.file(name)) for name in (SAFETENSORS, _TOKENIZER))
-        return _with_last_steps(Recipe(*files, is_static=True), [source], others)
+        table, tokenizer = (_require(source, first.file(f)) for f in (SAFETENSORS, _TOKENIZER))
+        return _with_last_steps(Recipe(table, tokenizer, is_static=True), [source], others)
     if first.name != _TRANSFORMER.name:
         raise _unsupported(f"module {first.name}")
     recipe = Recipe(_weights(source, first), _require(source, first.file(_TOKENIZER)))
@@ -211,10 +211,8 @@ def _original_name(source: Source, recipe: Recipe) -> str | None:
     if _CARD in source.files:
         from huggingface_hub import metadata_load
 
-        names = [
-            *np.atleast_1d((metadata_load(source.path(_CARD)) or {}).get("base_model")),
-            *names,
-        ]
+        card = metadata_load(source.path(_CARD)) or {}
+        names = [*np.atleast_1d(card.get("base_model", [])), *names]
     hub_names = (str(name) for name in names if re.fullmatch(_HUB_NAME, str(name)))
     return next((name for name in hub_names if name != source.name), None)
 
