@@ -73,6 +73,21 @@ def mixed_table(n_rows: int) -> tuple[pd.DataFrame, np.ndarray]:
     return frame, (frame.x0 + frame.x1 * frame.x2 + (frame.c5 == "v1") > 0).to_numpy(int)
 
 
+def documents(n_texts: int, n_own: int, n_other: int) -> tuple[list[str], np.ndarray]:
+    """Texts of `n_own` StackOverflow titles of their class and `n_other` random English texts."""
+    names = ("stackoverflow", "banking77", "clinc150", "sms", "trec")
+    frames = [pd.read_csv(DATA / "texts" / f"{name}.csv.gz") for name in names]
+    titles = [group.to_numpy(object) for _, group in frames[0].groupby("target")["text"]]
+    rng, pool = np.random.default_rng(0), pd.concat(frames)["text"].to_numpy(object)
+    truth, parts = (
+        rng.integers(len(titles), size=n_texts),
+        rng.choice(pool, (n_texts, n_own + n_other)),
+    )
+    for code, own in enumerate(titles):
+        parts[truth == code, :n_own] = rng.choice(own, (np.count_nonzero(truth == code), n_own))
+    return list(map(" ".join, rng.permuted(parts, axis=1))), truth
+
+
 def clouds(scale: float = 1) -> tuple[np.ndarray, np.ndarray]:
     """A million shuffled rows of 64 float32 features, and their 10 classes.
 

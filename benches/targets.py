@@ -30,6 +30,8 @@ TARGETS = {
     "label-classes": Target("`label`, 100,000 rows with 1,000 classes", 2, is_cost=True),
     "label-again": Target("`label(result, y)`, Fashion with 20 more labels", 0.02, is_cost=True),
     "label-start": Target("`suffuse label`, Titanic", 1, is_command=True, is_cost=True),
+    "label-short-texts": Target("`label`, 100,000 short documents", 3),
+    "label-long-texts": Target("`label`, 3,000 long documents", 5, scales=False),
     "gaussian-fashion-50": Target("Gaussian affinity, 10,000 of Fashion-50", 6),
     "gaussian-fashion": Target("Gaussian affinity, 10,000 of Fashion", 4),
     "neighbors-fashion": Target("Exact neighbours, Fashion", 10),

@@ -1,6 +1,8 @@
 """Suffuse on texts, against linear models: python benches/texts.py [PART...]"""
 
+import tempfile
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 import inputs
@@ -44,9 +46,33 @@ def embeddings() -> pd.DataFrame:
     return compare(MODEL, embed, LogisticRegression(max_iter=1000))
 
 
-def compare(embed: str | None, encode: Callable[[list[str]], Any], peer: Any) -> pd.DataFrame:
+def languages() -> pd.DataFrame:
+    """Percent right on the same sentences in five languages, with 100 labels and no download."""
+    paths = sorted((inputs.DATA / "texts").glob("sib-*.csv.gz"))
+    pairs = ((tables.name_of(path), *tables.read(path, 6000)) for path in paths)
+    tasks = (tables.as_task(name, x["text"].tolist(), y, (100,)) for name, x, y in pairs)
+    return compare(None, TfidfVectorizer().fit_transform, LinearSVC(), tasks)
+
+
+def size() -> pd.DataFrame:
+    """The MiB of the saved model of all of banking77, by words."""
+    (frame, target), rows = tables.read(inputs.DATA / "texts" / "banking77.csv.gz", 20_000), []
+    for n_labels in (385, len(target)):
+        y = dict(target.iloc[tables.draw(len(target), n_labels, 0)])
+        with tempfile.TemporaryDirectory() as folder:
+            sf.label(frame["text"].tolist(), y).model.save(path := Path(folder, "model"))
+            rows.append({"Labels": str(n_labels), "MiB": path.stat().st_size / 2**20})
+    return pd.DataFrame(rows)
+
+
+def compare(
+    embed: str | None,
+    encode: Callable[[list[str]], Any],
+    peer: Any,
+    tasks: Iterator[Task] | None = None,
+) -> pd.DataFrame:
     rows = []
-    for task in all_tasks():
+    for task in tasks or all_tasks():
         ((size, draws),) = task.draws.items()
         X, graph, scores = encode(task.data), graph_of(task.data, embed=embed), []
         for y in draws:
@@ -57,4 +83,4 @@ def compare(embed: str | None, encode: Callable[[list[str]], Any], peer: Any) ->
 
 
 if __name__ == "__main__":
-    tables.run_parts(__doc__, [words, embeddings])
+    tables.run_parts(__doc__, [words, embeddings, languages, size])

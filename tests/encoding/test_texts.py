@@ -9,12 +9,9 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
-from sklearn.preprocessing import normalize
 
 import suffuse as sf
 from sample_files import TOPICS, messages
-from suffuse.encoding import Encoder
 from suffuse.encoding.columns import texts as text_columns
 
 TEXTS, TRUTH = messages(150)
@@ -36,22 +33,6 @@ def counts_of_topics(texts):
 @pytest.fixture(scope="module")
 def result():
     return sf.label(TEXTS, KNOWN)
-
-
-def test_rows_are_the_tf_idf_of_words_ngrams_and_bigrams():
-    def parts(text):
-        padded = [f" {word} " for word in text.split()]
-        return [w[i : i + n] for w in padded for n in (2, 3, 4) for i in range(len(w) - n + 1)]
-
-    def pairs(text):
-        return list(map(" ".join, zip(["^", *text.split()], text.split(), strict=False)))
-
-    texts, blocks = list(dict.fromkeys(TEXTS)), []
-    for analyzer, fewest, weight in ((str.split, 1, 1), (parts, 2, 1), (pairs, 2, 0.5)):
-        counts = CountVectorizer(analyzer=analyzer, min_df=fewest).fit_transform(texts)
-        blocks.append(TfidfTransformer(sublinear_tf=True).fit_transform(counts) * weight**0.5)
-    expected, rows = normalize(sparse.hstack(blocks)), Encoder().fit_transform(texts).values
-    assert_allclose((rows @ rows.T).toarray(), (expected @ expected.T).toarray(), atol=1e-5)
 
 
 def test_texts_are_labelled_old_new_and_mistyped(result):

@@ -9,6 +9,7 @@ from . import multilabel as multilabel
 from . import propagate as propagate
 from . import rank as rank
 from . import sparse as sparse
+from . import text as text
 from . import trees as trees
 
 __version__: str

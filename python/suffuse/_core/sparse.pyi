@@ -11,6 +11,14 @@ _Floats: TypeAlias = NDArray[np.float64]
 _Features: TypeAlias = tuple[_Rows, _Rows, _Floats]
 
 def first_duplicates(features: _Features, runtime: Runtime) -> _Rows: ...
+def multiply(
+    offsets: _Rows,
+    columns: _Rows,
+    values: NDArray[np.float32],
+    places: _Rows,
+    dense: NDArray[np.float32],
+    runtime: Runtime,
+) -> NDArray[np.float32]: ...
 def invert(features: _Features, normalized: bool, runtime: Runtime) -> InvertedIndex: ...
 
 @final

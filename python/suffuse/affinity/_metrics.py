@@ -140,7 +140,16 @@ def _dense_unit_rows(
     return result
 
 
+def _have_unit_length(values: sparse.csr_array) -> bool:
+    starts = values.indptr[:-1][np.diff(values.indptr) > 0]
+    squares = np.add.reduceat(np.square(values.data, dtype=np.float64), starts)
+    return bool((np.abs(squares - 1) < 1e-7).all())
+
+
 def _sparse_unit_rows(values: sparse.csr_array, indicator: NDArray[np.bool_] | None) -> Any:
+    # Rows of TF-IDF stay as they are, which lets a model file store them in few bytes.
+    if indicator is None and values.dtype == np.float32 and _have_unit_length(values):
+        return values.copy()
     result = values.astype(np.float64)
     if indicator is not None:
         result = sparse.hstack(

@@ -2,7 +2,7 @@
 
 import lazy_loader
 
-from suffuse.encoding import _tfidf as _tfidf  # This registers the classes that a model file names.
+from suffuse.encoding import text as text  # This registers the classes that a model file names.
 from suffuse.encoding._encoder import Encoder
 from suffuse.encoding._frames import as_strings, as_table, column_name, is_frame, split_target
 from suffuse.encoding._image_files import is_image_name, open_image

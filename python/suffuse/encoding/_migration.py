@@ -33,6 +33,8 @@ def upgrade_encoder_part(kind: str, state: State) -> tuple[str, State]:
     if kind == "pretrained":
         # Without a recipe, a text is truncated and gets neither a prompt nor further layers.
         state = state | {"recipe": None}
+    if kind == "Texts":
+        state = state | {"boilerplate": None}
     kind, keys = _RENAMED.get(kind, (kind, {}))
     return kind, _rename(state, keys)
 

@@ -24,6 +24,8 @@ class Representation(NamedTuple):
     @classmethod
     def of(cls, rows: Any, positions: NDArray[np.intp], metric: str) -> "Representation":
         """Select the `rows` at `positions`, with a row of zeros for -1."""
+        if (positions >= 0).all():
+            return cls(rows[positions], metric)
         zeros = np.zeros((1, rows.shape[1]), rows.dtype)
         is_sparse = sparse.issparse(rows)
         padded = sparse.vstack([rows, zeros], "csr") if is_sparse else np.vstack([rows, zeros])
@@ -31,7 +33,9 @@ class Representation(NamedTuple):
 
     def has_no_direction(self) -> NDArray[np.bool_]:
         """Mark the rows whose cosine is undefined, such as texts without a known word."""
-        return (self.metric == "cosine") & (abs(self.values).sum(axis=1) == 0)
+        values = self.values
+        is_zero = np.diff(values.indptr) == 0 if sparse.issparse(values) else ~values.any(axis=1)
+        return (self.metric == "cosine") & is_zero
 
 
 @dataclass(frozen=True, eq=False)

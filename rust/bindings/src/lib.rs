@@ -16,6 +16,7 @@ mod propagate;
 mod rank;
 mod run;
 mod sparse;
+mod text;
 mod trees;
 
 #[pyo3::pymodule]
@@ -37,6 +38,8 @@ mod _core {
     use crate::multilabel::multilabel;
     #[pymodule_export]
     use crate::sparse::sparse;
+    #[pymodule_export]
+    use crate::text::text;
     #[pymodule_export]
     use crate::trees::trees;
     #[pymodule_export]

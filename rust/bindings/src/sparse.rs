@@ -26,12 +26,13 @@ impl Features<'_> {
 
 #[pymodule(submodule)]
 pub mod sparse {
-    use numpy::PyReadonlyArray1;
+    use numpy::{PyReadonlyArray1, PyReadonlyArray2};
     use pyo3::prelude::*;
     use suffuse_core::affinity::sparse as kernels;
+    use suffuse_core::linalg::sparse_product;
 
     use super::Features;
-    use crate::arrays::{Lists, Vector, as_positions, lists, positions};
+    use crate::arrays::{Lists, Matrix, Vector, as_positions, lists, matrix, positions, rows_of};
     use crate::graph::PyCsr;
     use crate::run::Runtime;
 
@@ -45,6 +46,31 @@ pub mod sparse {
         let points = features.reader()?;
         let firsts = runtime.run(py, |_| Ok(points()?.first_duplicates()))?;
         Ok(positions(py, firsts))
+    }
+
+    /// Multiplies the rows with SciPy's `indptr`, `indices` and `data` by a dense matrix, whose
+    /// row for each column is in `places`, or -1.
+    #[pyfunction]
+    fn multiply<'py>(
+        py: Python<'py>,
+        offsets: PyReadonlyArray1<'py, i32>,
+        columns: PyReadonlyArray1<'py, i32>,
+        values: PyReadonlyArray1<'py, f32>,
+        places: PyReadonlyArray1<'py, i32>,
+        dense: PyReadonlyArray2<'py, f32>,
+        runtime: Runtime,
+    ) -> PyResult<Matrix<'py, f32>> {
+        let rows = (
+            as_positions(&offsets)?,
+            as_positions(&columns)?,
+            values.as_slice()?,
+        );
+        let places = as_positions(&places)?;
+        let (dense, [_, width]) = rows_of(&dense)?;
+        let product = runtime.run(py, |control| {
+            sparse_product(rows, places, dense, width, control)
+        })?;
+        matrix(py, product, [rows.0.len() - 1, width])
     }
 
     /// A copy of sparse rows, prepared for any number of searches.

@@ -15,6 +15,7 @@ pub mod propagate;
 pub mod rank;
 pub mod rng;
 pub mod simd;
+pub mod text;
 pub mod trees;
 
 pub use control::{Control, Convergence, Progress};

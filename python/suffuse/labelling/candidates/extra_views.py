@@ -19,11 +19,12 @@ from suffuse.labelling.candidates.kmeans import KMeans
 from suffuse.labelling.candidates.ridge import Ridge
 from suffuse.labelling.candidates.spreading import Spreading, scorer_for, spread_approximately
 from suffuse.labelling.candidates.wide_ridge import WideRidge
-from suffuse.labelling.data.backend import Matrix, is_sparse
+from suffuse.labelling.data.backend import Matrix, Table, is_sparse
 from suffuse.labelling.data.extra_views import ExtraView, ViewTransform
 from suffuse.labelling.data.views import NeighborMean, View, Zeros
 
 _SHARE_OF_BEST = 0.4
+_MAX_ENTRIES = 3_000_000
 _ALPHAS = {"classes": 0.98, "tags": 0.9, "values": 0.5}
 # Folds on other threads wait for the first, instead of projecting the same table.
 _PROJECTING = threading.Lock()
@@ -83,14 +84,24 @@ class ExtraViewSpreading(ExtraViewCandidate):
 
 
 def propose(problem: Problem) -> list[ExtraViewCandidate]:
-    linear = ["wide ridge", "k-means", "ridge"] if problem.task == "classes" else ["wide ridge"]
     others = problem.dataset.others
-    found = [_named(ExtraViewCandidate, method, other) for other in others for method in linear]
-    return found + [
-        _named(ExtraViewSpreading, "spreading", other)
-        for other in others
-        if not is_sparse(other.table) or other.table.shape[0] <= MAX_SPARSE_SEARCH_ROWS
+    small = [other for other in others if not _is_large_and_sparse(other.table)]
+    linear = ["k-means", "ridge"] if problem.task == "classes" else []
+    return [
+        *(_named(ExtraViewCandidate, "wide ridge", other) for other in others),
+        *(_named(ExtraViewCandidate, method, other) for other in small for method in linear),
+        *(_named(ExtraViewSpreading, "spreading", other) for other in small),
     ]
+
+
+def _is_large_and_sparse(table: Table) -> bool:
+    """Whether it would take long to search the rows or to find their principal components."""
+    if not is_sparse(table):
+        return False
+    sample = table[np.arange(0, n_rows := table.shape[0], n_rows // 100 + 1)]
+    return bool(
+        n_rows > MAX_SPARSE_SEARCH_ROWS or sample.nnz * n_rows > _MAX_ENTRIES * sample.shape[0]
+    )
 
 
 def _named(kind: type[ExtraViewCandidate], method: str, other: ExtraView) -> ExtraViewCandidate:

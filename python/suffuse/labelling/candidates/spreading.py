@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from suffuse import _core
+from suffuse._base.projection import shortened
 from suffuse.labelling.candidates._base import Candidate, Fitted, Scorer
 from suffuse.labelling.candidates._problem import Fold, Problem
 from suffuse.labelling.candidates._seeds import Seeds
@@ -20,6 +21,7 @@ _SMOOTHING = 1e-4
 # Folds share a pass over the graph, unless they have so many columns that it costs more.
 _COLUMNS_PER_PASS = 80
 _LARGE_FOLD = 2000
+_MANY_TOPICS = 32
 _MANY_CLASSES, _MANY_SCORES = 64, 2**23
 # Sparse walks take this many steps for each that a typical node lies from a label.
 _STEPS_PER_HOP, _MIN_STEPS, _MAX_STEPS = 4, 12, 32
@@ -73,7 +75,10 @@ class Spreading(Candidate):
             return Fitted(View(scores, Zeros(scores.shape[1])), scorer_for(problem))
         solver, backend = replace(problem.solver, alpha=self.alpha), dataset.backend
         solution = backend.solve(solver, seeds.nodes, seed_masses(seeds, problem).toarray())
-        shares = backend.map(partial(np.asarray, dtype=np.float32), solution.scores)
+        # With many topics, these scores would be a large part of the model's file.
+        is_large = dataset.is_embedding and seeds.n_classes >= _MANY_TOPICS
+        to_single = shortened if is_large else partial(np.asarray, dtype=np.float32)
+        shares = backend.map(to_single, solution.scores)
         transform: Transform = Zeros(shares.shape[1])
         if dataset.lookup is not None and isinstance(backend, LocalBackend):
             # One more step of the iteration gives a new row its scores.

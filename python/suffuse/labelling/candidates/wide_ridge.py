@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from suffuse._base.projection import select_columns
+from suffuse._base.projection import multiply_columns, select_columns, shortened, used_columns
 from suffuse.labelling.candidates._base import Candidate, Fitted, Scorer, Screening
 from suffuse.labelling.candidates._linear import Linear
 from suffuse.labelling.candidates._problem import Problem
@@ -20,6 +20,8 @@ from suffuse.labelling.data.views import View
 _PENALTY = 0.5
 _MAX_SEEDS_TO_FACTOR = 2000
 _N_STEPS = 25
+# More slopes than this are rounded, to keep a model's file small.
+_MANY_SLOPES = 2**18
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,10 +29,13 @@ class ColumnSubset(Scorer, kind="column_subset", keys="columns scorer"):
     """A scorer of sparse rows that reads only the columns that the labelled rows had."""
 
     columns: NDArray[np.int64]
-    scorer: Scorer
+    scorer: Linear
 
     def __call__(self, rows: Any) -> Matrix:
-        return self.scorer(select_columns(sparse.csr_array(rows), self.columns, 1))
+        rows = sparse.csr_array(rows)
+        if rows.dtype != np.float32 or self.scorer.slopes.dtype != np.float32:
+            return self.scorer(select_columns(rows, self.columns, 1))
+        return multiply_columns(rows, self.columns, 1, self.scorer.slopes) + self.scorer.intercepts
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,10 +46,11 @@ class WideRidge(Candidate):
         rows, targets = self.view.table[problem.seeds.nodes], problem.seeds.targets.toarray()
         if not sparse.issparse(rows):
             return Fitted(self.view, _fit(rows.astype(float), targets))
-        columns = np.union1d(rows.indices, [0]).astype(np.int64)
-        return Fitted(
-            self.view, ColumnSubset(columns, _fit(select_columns(rows, columns, 1), targets))
-        )
+        columns = used_columns(rows)
+        linear = _fit(select_columns(rows, columns, 1), targets)
+        if linear.slopes.size > _MANY_SLOPES:
+            linear = Linear(shortened(linear.slopes), linear.intercepts)
+        return Fitted(self.view, ColumnSubset(columns, linear))
 
     def screening(self, problem: Problem) -> Screening | None:
         is_dense = not is_sparse(self.view.table)

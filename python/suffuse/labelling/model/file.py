@@ -19,6 +19,7 @@ from suffuse._base.errors import InputError, InputTypeError
 from suffuse._base.files import replacing
 from suffuse._base.stored import Stored
 from suffuse.graph import Graph, is_missing
+from suffuse.labelling.model.compression import from_levels, join_bytes, split_bytes, to_levels
 from suffuse.labelling.model.migration import upgrade_part
 
 FORMAT, VERSION = "suffuse model", 2
@@ -32,11 +33,16 @@ def write_model(model: Stored, path: str) -> None:
     serializer = _Serializer()
     serializer.pack(model)
     manifest = {"format": FORMAT, "version": VERSION, "written_by": _core.__version__}
-    with replacing(path, private=True) as file, zipfile.ZipFile(file, "w") as archive:
+    with (
+        replacing(path, private=True) as file,
+        zipfile.ZipFile(file, "w", compresslevel=2) as archive,
+    ):
         archive.writestr(
             zipfile.ZipInfo(_MANIFEST), json.dumps(manifest | {"parts": serializer.parts})
         )
         for name, array in serializer.arrays.items():
+            is_deflated = id(array) in serializer.deflated
+            archive.compression = zipfile.ZIP_DEFLATED if is_deflated else zipfile.ZIP_STORED
             with archive.open(name, "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
 
@@ -72,6 +78,7 @@ class _Serializer:
     def __init__(self) -> None:
         self.parts: list[dict[str, Any]] = []
         self.arrays: dict[str, np.ndarray] = {}
+        self.deflated: set[int] = set()
         # The objects are kept alive, so that their ids cannot be reused.
         self._seen: dict[int, tuple[int, Any]] = {}
 
@@ -99,17 +106,21 @@ class _Serializer:
         return {"part": self._seen[id(value)][0]}
 
     def _part(self, value: Any) -> dict[str, Any] | None:
-        if isinstance(value, np.ndarray) and value.dtype != object:
+        if isinstance(value, np.ndarray) and (planes := split_bytes(value)) is not None:
+            self.deflated.add(id(planes))
+            kind, state = (
+                "bytes",
+                {"planes": planes, "type": value.dtype.kind, "shape": value.shape},
+            )
+        elif isinstance(value, np.ndarray) and value.dtype != object:
             self.arrays[name := f"{len(self.arrays)}.npy"] = value
             return {"kind": "array", "file": name}
-        if isinstance(value, np.ndarray):
+        elif isinstance(value, np.ndarray):
             kind, state = "objects", {"items": value.tolist()}
         elif sparse.issparse(value):
             rows = sparse.csr_array(value)
-            kind, state = (
-                "csr",
-                {n: getattr(rows, n) for n in ("data", "indices", "indptr", "shape")},
-            )
+            plain = {name: getattr(rows, name) for name in ("data", "indices", "indptr", "shape")}
+            kind, state = "csr", to_levels(rows) or plain
         elif isinstance(value, Graph):
             kind, state = "graph", {"weights": value.to_scipy()}
         elif isinstance(value, Stored):
@@ -165,8 +176,11 @@ def _value(packed: Any, parts: list[Any]) -> Any:
 def _build(kind: str, state: dict[str, Any]) -> Any:
     if kind == "objects":
         return np.fromiter(state["items"], object)
+    if kind == "bytes":
+        return join_bytes(state["planes"], state["type"], state["shape"])
     if kind == "csr":
-        rows = sparse.csr_array((state["data"], state["indices"], state["indptr"]), state["shape"])
+        parts = tuple(state.get(name) for name in ("data", "indices", "indptr"))
+        rows = from_levels(state) if "levels" in state else sparse.csr_array(parts, state["shape"])
         check_compressed(rows)
         return rows
     if kind == "graph":

@@ -37,7 +37,14 @@ def column_importances(
 def _total_effects(predictor: Predictor, dataset: Dataset, runtime: Runtime) -> Matrix:
     """The squared change of the predictions between two shuffles of a column (Jansen 1999)."""
     columns, rng = predictor.encoder.features_by_column, np.random.default_rng(0)
-    nodes = dataset.sample_of_nodes(np.clip(_TOTAL_ROWS // len(columns), _MIN_ROWS, _MAX_ROWS))
+    size = int(np.clip(_TOTAL_ROWS // len(columns), _MIN_ROWS, _MAX_ROWS))
+    nodes = dataset.sample_of_nodes(2 * _MAX_ROWS)
+    if size < min(len(nodes), _MAX_ROWS / 2) and predictor.ensemble.is_classifier:
+        # Among many columns, no single one moves a confident answer.
+        nodes = nodes[
+            predictor.predict(_rows(dataset, nodes, runtime)).max(axis=1).argsort()[: 3 * size]
+        ]
+    nodes = rng.permutation(nodes)[:size]
     own = np.tile(nodes, (len(columns), 2))
     donors = rng.choice(dataset.sample_of_nodes(_TOTAL_ROWS), own.shape)
     values, given = (_rows(dataset, each.ravel(), runtime).values for each in (own, donors))

@@ -7,7 +7,6 @@ A row is judged instead by its similarity to its k-th nearest fitted row, which 
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from suffuse.affinity import Lookup
 from suffuse.labelling.data.backend import Matrix
@@ -19,20 +18,13 @@ _FALSE_ALARM_RATE = 0.02
 # A row is never off topic if its similarity is this share of the median. Nearly uniform data would
 # otherwise lose its rows to the slightest difference.
 _MAX_RELATIVE_SIMILARITY = 0.7
-# Sparse rows with this cosine share too many terms to be about different things.
-_SHARED_TERMS = 0.25
 
 
 def similarities(lookup: Lookup, radii: Matrix, known: Any) -> Matrix:
     """The similarity of rows to their k-th neighbours, times the share of them that is `known`."""
     if not lookup.metric.unit_rows:
         return 1 / np.maximum(radii, 1e-30)
-    cosines = np.maximum(1 - radii**2 / 2, 0)
-    if not sparse.issparse(lookup.rows):
-        return cosines if known is None else cosines * known
-    # Unknown words may be misspelt, so they cannot outweigh a good match of the n-grams.
-    factors = 1 if known is None else np.maximum(known, cosines / (2 * _SHARED_TERMS))
-    return np.minimum(cosines * factors, _SHARED_TERMS)
+    return np.maximum(1 - radii**2 / 2, 0) * (1 if known is None else known)
 
 
 def node_similarities(dataset: Dataset) -> Matrix | None:

@@ -10,11 +10,13 @@ mod real;
 mod recurrence;
 mod row_block;
 mod sparse;
+mod sparse_product;
 
 pub use filter::chebyshev_filter;
 pub use panels::{PANEL, PanelColumn, Panels, Tile, multiply};
 pub use real::{Real, load};
 pub use row_block::RowBlock;
+pub use sparse_product::sparse_product;
 pub(crate) use {
     iteration::{Iterate, Iteration, Stop},
     lanes::{Lanes, add_product, each_lane, magnitude},
