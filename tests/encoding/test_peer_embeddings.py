@@ -36,4 +36,4 @@ def test_vectors_equal_those_of_the_models_own_library(tmp_path):
     for model, vectors in expected.items():
         found = make_embedder(model).vectors("texts", TEXTS, Runtime())
         print(model, "differs by at most", abs(found - vectors).max())
-        assert_allclose(found, vectors, atol=1e-4, err_msg=model)
+        assert_allclose(found, vectors, atol=1e-5, err_msg=model)
