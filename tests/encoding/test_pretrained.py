@@ -137,6 +137,17 @@ def test_embed_gives_the_vectors_that_label_uses(folder, monkeypatch):
     assert not found[[5, 7]].any()
 
 
+def test_embed_reduces_markup_as_label_does(folder):
+    texts = [f"{pet} red cat red fish red dog {n}" for n in range(6) for pet in ("cat", "dog")]
+    pages = [f"<style>the</style><p>{text}</p><p>the blue green blue footer</p>" for text in texts]
+    assert_array_equal(sf.embed(pages, folder), sf.embed(texts, folder))
+    assert_array_equal(sf.embed(pages, folder), Encoder(embed=folder).fit_transform(pages).values)
+
+
+def test_embed_accepts_texts_that_share_one_vector(folder):
+    assert_array_equal(*sf.embed(["unknown", "words"], folder))
+
+
 def test_embed_takes_no_texts_but_not_a_bare_text(folder):
     assert sf.embed([], folder).shape == (0, 6)
     assert_array_equal(sf.embed([None], folder), np.zeros((1, 6)))

@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._base.errors import InputTypeError
+from suffuse._base.errors import InputError, InputTypeError
 from suffuse._base.runtime import Runtime
 from suffuse.encoding._frames import as_strings
-from suffuse.encoding._inference import fit_list
 from suffuse.encoding._settings import Settings, nothing_to_embed_error
 from suffuse.encoding.columns.base import Column, LeftOut
 from suffuse.encoding.columns.content import UniqueCells
 from suffuse.encoding.columns.images import ImageEncoder
+from suffuse.encoding.columns.texts import checked_texts
 from suffuse.encoding.pretrained.embedder import Modality, make_embedder
+from suffuse.encoding.text import find_boilerplate, plain_texts
 
 _ARGUMENT = "texts_or_paths"
 
@@ -29,7 +30,8 @@ def embed(
 ) -> NDArray[np.float32]:
     """Return the vectors that `label` uses for these texts or images with ``embed=model``.
 
-    Both functions share one cache, so neither runs the model on what the other has embedded.
+    Both functions share one cache, so neither runs the model on what the other has embedded. As
+    in `label`, HTML is reduced to its text, without the paragraphs that many of the pages share.
 
     Parameters
     ----------
@@ -66,16 +68,27 @@ def embed(
         )
     if (embedder := make_embedder(model)) is None:
         raise InputTypeError("model is None", "name a model", code="bad_type", argument="model")
-    column = Column("", cells, Settings(embed=embedder, runtime=runtime))
-    if not column.filled.any():
-        modality: Modality = "texts" if embedder.supports("texts") else "images"
-        return np.zeros((len(cells), embedder.embed(modality, [], runtime).shape[1]), np.float32)
-    if ImageEncoder.matches_list(column):
-        (fitted,) = fit_list(cells, _ARGUMENT, column.settings).values()
-        assert not isinstance(fitted, LeftOut)
-        return fitted[1].representations["embedding"].values
-    if not embedder.supports("texts"):
+    column = Column(_ARGUMENT, cells, Settings(runtime=runtime))
+    is_empty = not column.filled.any()
+    has_images = not embedder.supports("texts") if is_empty else ImageEncoder.matches_list(column)
+    modality: Modality = "images" if has_images else "texts"
+    if not embedder.supports(modality):
         raise nothing_to_embed_error(_ARGUMENT)
-    texts, positions = UniqueCells.of(column)
-    vectors = embedder.embed("texts", texts, runtime)
-    return np.vstack([vectors, np.zeros_like(vectors[:1])])[positions]
+    items, positions = _images(column) if has_images and not is_empty else _texts(column)
+    vectors = embedder.embed(modality, items, runtime)
+    return np.vstack([vectors, np.zeros((1, vectors.shape[1]), np.float32)])[positions]
+
+
+def _texts(column: Column) -> UniqueCells:
+    texts, positions = checked_texts(column)
+    return UniqueCells(plain_texts(texts, find_boilerplate(texts)), positions)
+
+
+def _images(column: Column) -> UniqueCells:
+    if isinstance(fitted := ImageEncoder.fit_content(column), LeftOut):
+        raise InputError(
+            f"{_ARGUMENT} lists files, but has {fitted.reason}",
+            code="no_features",
+            argument=_ARGUMENT,
+        )
+    return UniqueCells.of(column).restrict_to(~fitted[1].empty)

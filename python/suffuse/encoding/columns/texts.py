@@ -58,7 +58,7 @@ class TextEncoder(
 
     @classmethod
     def fit_content(cls, column: Column) -> tuple[Self, EncodedColumn]:
-        texts, embedder, runtime = _checked(column), column.settings.embed, column.runtime
+        texts, embedder, runtime = checked_texts(column), column.settings.embed, column.runtime
         boilerplate = find_boilerplate(texts.items)
         plain = plain_texts(texts.items, boilerplate)
         vocabulary = Vocabulary.fit(plain, runtime)
@@ -71,7 +71,7 @@ class TextEncoder(
         return encoder, encoder._encode(texts, tfidf, known, runtime)
 
     def represent(self, column: Column) -> EncodedColumn:
-        texts = _checked(column)
+        texts = checked_texts(column)
         plain = self.embedder_inputs(texts.items, column)
         return self._encode(
             texts, *self.vocabulary.transform(plain, column.runtime), column.runtime
@@ -92,7 +92,7 @@ class TextEncoder(
         return replace(encoded, known=np.append(known, 0)[texts.positions])
 
 
-def _checked(column: Column) -> UniqueCells:
+def checked_texts(column: Column) -> UniqueCells:
     lengths = _cells.as_floats(pc.utf8_length(column.text.dictionary))
     for row in np.flatnonzero(column.expand_to_rows(lengths > MAX_TEXT_LENGTH, False))[:1].tolist():
         raise InputError(
