@@ -51,6 +51,7 @@ from .io import read_graph as read_graph
 from .io import read_labels as read_labels
 from .labelling import BlendedLabelling as BlendedLabelling
 from .labelling import ClassesModel as ClassesModel
+from .labelling import CombinedVotes as CombinedVotes
 from .labelling import Explanation as Explanation
 from .labelling import LabelErrors as LabelErrors
 from .labelling import LabelledTags as LabelledTags
@@ -60,6 +61,7 @@ from .labelling import PerClass as PerClass
 from .labelling import Prediction as Prediction
 from .labelling import TagsModel as TagsModel
 from .labelling import ValuesModel as ValuesModel
+from .labelling import combine_votes as combine_votes
 from .labelling import find_label_errors as find_label_errors
 from .labelling import label as label
 from .labelling import label_tags as label_tags

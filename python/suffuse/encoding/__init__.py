@@ -4,7 +4,15 @@ import lazy_loader
 
 from suffuse.encoding import text as text  # This registers the classes that a model file names.
 from suffuse.encoding._encoder import Encoder
-from suffuse.encoding._frames import as_strings, as_table, column_name, is_frame, split_target
+from suffuse.encoding._frames import (
+    as_strings,
+    as_table,
+    column_name,
+    column_names,
+    is_frame,
+    records,
+    split_target,
+)
 from suffuse.encoding._image_files import is_image_name, open_image
 from suffuse.encoding._migration import upgrade_encoder_part
 from suffuse.encoding._names import (
@@ -48,6 +56,7 @@ __all__ = [
     "as_strings",
     "as_table",
     "column_name",
+    "column_names",
     "deduplicate_names",
     "find_column",
     "find_columns",
@@ -57,6 +66,7 @@ __all__ = [
     "is_image_name",
     "is_row_counter",
     "open_image",
+    "records",
     "split_target",
     "upgrade_encoder_part",
 ]

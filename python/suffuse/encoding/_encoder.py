@@ -180,6 +180,10 @@ class Encoder(Stored, kind="encoder", keys="settings n_columns scaling table"):
         table_encoder = TableEncoder.for_array(table, argument).with_decimal(self.settings.decimal)
         return _with_row_names(table_encoder.transform(table, scaling, argument, settings), data)
 
+    def represent_texts(self, texts: list[str], runtime: Runtime) -> dict[str, Any]:
+        """Every representation of `texts`, as if they stood in each of the columns of text."""
+        return {} if self._table is None else self._table.represent_texts(texts, runtime)
+
     def with_decimal(self, decimal: str) -> Self:
         """Return a copy for text that is known to use this decimal mark."""
         other = copy(self)

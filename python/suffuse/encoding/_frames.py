@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffuse._base.errors import InputTypeError
-from suffuse.encoding._names import find_column
+from suffuse.encoding._names import deduplicate_names, find_column
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -51,7 +51,7 @@ def as_table(data: Any) -> "pa.Table | None":
         raise InputTypeError(
             f"a {type(data).__name__} is lazy", "collect or compute it first", code="bad_type"
         )
-    return pa.Table.from_arrays(columns, names=_names(data))
+    return pa.Table.from_arrays(columns, names=column_names(data))
 
 
 def as_strings(data: Any, expected: bool = False) -> "pa.ChunkedArray | None":
@@ -85,14 +85,24 @@ def split_target(data: Any, name: Any, argument: str = "data") -> Any:
             code="not_a_frame",
             argument=argument,
         )
-    names = _names(data)
+    names = column_names(data)
     position = find_column(names, str(name), argument)
     return data.iloc[:, position] if hasattr(data, "iloc") else data[names[position]]
 
 
 def column_name(data: Any, name: str) -> str:
     """Return the name of the column that `name` stands for, which may differ in case."""
-    return _names(data)[find_column(_names(data), name, "data")]
+    return column_names(data)[find_column(column_names(data), name, "data")]
+
+
+def records(data: Any, rows: NDArray[np.intp], columns: list[str]) -> list[dict[str, Any]]:
+    """Return these rows of a frame as dictionaries of the given columns."""
+    table = as_table(data.iloc[rows] if hasattr(data, "iloc") else data)
+    assert table is not None
+    table = table if hasattr(data, "iloc") else table.take(rows)
+    return list(
+        table.rename_columns(deduplicate_names(table.column_names)).select(columns).to_pylist()
+    )
 
 
 def row_names(data: Any, n_rows: int) -> NDArray[Any]:
@@ -100,7 +110,8 @@ def row_names(data: Any, n_rows: int) -> NDArray[Any]:
     return np.array(data.index) if hasattr(data, "iloc") else np.arange(n_rows)
 
 
-def _names(data: Any) -> list[str]:
+def column_names(data: Any) -> list[str]:
+    """Return the names of a frame's columns as text."""
     is_arrow = hasattr(type(data), "column_names")
     return [str(name) for name in (data.column_names if is_arrow else data.columns)]
 

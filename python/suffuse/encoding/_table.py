@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from suffuse._base.checks import check_memory
 from suffuse._base.errors import InputError, InputTypeError
 from suffuse._base.features import as_dense, as_features
+from suffuse._base.runtime import Runtime
 from suffuse._base.stored import Stored
 from suffuse._base.wording import count, listing
 from suffuse.encoding._frames import as_strings, as_table, row_names
@@ -83,6 +84,17 @@ class TableEncoder(Stored, kind="table_encoder", keys="columns encoders weight m
             for (name, encoder), position in zip(self.encoders.items(), positions, strict=True)
         }
         return _collect(fitted).rows(scaling, self.weight)
+
+    def represent_texts(self, texts: list[str], runtime: Runtime) -> dict[str, Any]:
+        """Return the rows of each representation of `texts`, under the names that `Rows` uses."""
+        column = Column("", pa.chunked_array([texts], pa.large_string()), Settings(runtime=runtime))
+        fitted = {
+            name: (encoder, encoder.transform(column))
+            for name, encoder in self.encoders.items()
+            if isinstance(encoder, ContentEncoder) and encoder.modality == "texts"
+        }
+        found = _collect(dict(fitted)).representations if fitted else {}
+        return {name: representation.values for name, representation in found.items()}
 
     def with_decimal(self, decimal: str | None) -> Self:
         """Return a copy for text that is known to use this decimal mark."""

@@ -30,6 +30,7 @@ from suffuse.labelling.trust.explain import Explanation
 from suffuse.labelling.trust.per_class import PerClass
 from suffuse.labelling.trust.precision import CalibrationSet, find_shortfall
 from suffuse.labelling.trust.sampling import drop_atypical_checks
+from suffuse.labelling.weak.combine import CombinedVotes, combine_votes
 
 __all__ = [
     "PROBE_TOLERANCE",
@@ -38,6 +39,7 @@ __all__ = [
     "BlendedLabelling",
     "CalibrationSet",
     "ClassesModel",
+    "CombinedVotes",
     "Dataset",
     "Drift",
     "Encoded",
@@ -61,6 +63,7 @@ __all__ = [
     "build_dataset",
     "check_estimators",
     "check_two_classes",
+    "combine_votes",
     "drop_atypical_checks",
     "encode",
     "find_label_errors",

@@ -1,9 +1,11 @@
 """The main job: from features or a graph, and a few labels, to an answer for every row."""
 
+from functools import partial
 from typing import Any
 
 from suffuse._base.runtime import Runtime
-from suffuse.labelling._pipeline import Settings, run_pipeline
+from suffuse.labelling._pipeline import Settings
+from suffuse.labelling.active.ask import Ask, ask_on_budget, check_ask
 from suffuse.labelling.candidates import check_estimators
 from suffuse.labelling.data.dataset import dataset_of
 from suffuse.labelling.data.inputs import GraphOptions, read_data
@@ -13,15 +15,20 @@ from suffuse.labelling.tasks.result import split_result
 from suffuse.labelling.tasks.tags import LabelledTags
 from suffuse.labelling.tasks.values import LabelledValues
 from suffuse.labelling.trust.sampling import drop_atypical_checks
+from suffuse.labelling.weak.fit import fit_labels
 from suffuse.propagate import MAX_ITER, Solver
 from suffuse.targets import TaskName
 
 
 def label(
     data: Any,
-    y: Any,
+    y: Any = None,
     class_prior: Any = None,
     *,
+    classes: Any = None,
+    votes: Any = None,
+    ask: Any = None,
+    budget: int | None = None,
     features: Any = None,
     groups: Any = None,
     checks: Any = None,
@@ -54,9 +61,21 @@ def label(
         result: its weights and estimates are kept while `y` only adds a quarter to its labels.
     y : str, sequence, mapping, matrix of shape (n, n_classes), or Labels
         The name of a frame's column, a label for each row, a mapping from row or node to label,
-        rows of class probabilities, or labels that were read from files.
+        rows of class probabilities, or labels that were read from files. These are trusted. They
+        may be left out if there are `classes`, `votes` or `ask`.
     class_prior : sequence or mapping, optional
         The share of the rows that each class should get. By default it is estimated.
+    classes : sequence or mapping, optional
+        The names of all classes, or a mapping from each to its description. They label texts
+        without any example, best with `embed`.
+    votes : data frame, mapping, matrix, or names of columns, optional
+        Noisy labels from rules, models or people: a column for each source, with a missing value
+        where it abstains. A frame may also have the three columns `item`, `source` and `label`.
+    ask : function, optional
+        A costly noisy source, such as a `ChatModel`. It maps a list of items to a label or None for
+        each. An item is a text or path, a dictionary of a frame's cells, an array's row or a node.
+    budget : int, optional
+        The most rows that `ask` is given, over several calls.
     features : array, data frame or sparse matrix, optional
         If `data` is a graph: one row for each node, used together with the edges. A pandas index
         joins them by name: rows that name no node become nodes without edges.
@@ -107,6 +126,8 @@ def label(
     """
     options = GraphOptions(scale, metric, k, neighbors, seed, Runtime(n_jobs, progress), embed)
     reading = {"groups": groups, "checks": checks, "suggested": suggested, "unlabeled": unlabeled}
+    reading |= {"votes": votes, "classes": classes, "allow_empty": ask is not None}
+    check_ask(ask, budget)
     return _label(
         "classes",
         data,
@@ -117,6 +138,7 @@ def label(
         candidates,
         abstain,
         class_prior=class_prior,
+        asking=None if ask is None else (ask, budget),
         tol=tol,
         max_iter=max_iter,
     )
@@ -235,6 +257,7 @@ def _label(
     abstain: bool,
     *,
     class_prior: Any = None,
+    asking: tuple[Ask, Any] | None = None,
     tol: float = 1e-4,
     max_iter: int = MAX_ITER,
 ) -> Any:
@@ -245,11 +268,14 @@ def _label(
     )
     data, previous = split_result(data, features)
     data, labels = read_data(data, y, features, options, task=task_name, **reading)
-    task = task_for(labels, class_prior)
+    if asking is None:
+        task_for(labels, class_prior)  # This refuses a bad prior before the search.
     graph = data.graph()
     if graph.n_nodes == 0:
         return empty_result(graph, labels)
     dataset = dataset_of(graph, options.runtime)
+    if asking is not None:
+        labels = ask_on_budget(*asking, partial(data.items, dataset), dataset, labels, settings)
     check_two_classes(labels, dataset)
-    fit = run_pipeline(task, dataset, drop_atypical_checks(labels, dataset), settings, previous)
-    return task.result(fit, graph)
+    task, labels = task_for(labels, class_prior), drop_atypical_checks(labels, dataset)
+    return task.result(fit_labels(task, dataset, labels, settings, previous), graph)

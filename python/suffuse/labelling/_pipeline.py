@@ -16,6 +16,7 @@ from suffuse.labelling.candidates import (
     NodeLabels,
     Problem,
     Scorer,
+    WeakEvidence,
     candidates_for,
     make_folds,
     sum_by_node,
@@ -115,6 +116,9 @@ class Fit:
     novelty: NodeNovelty
     validation: Validation
     spread: Scorer | None
+    # With weak labels: the fit on the noisy ones, and the fit whose model serves new rows.
+    noisy: "Fit | None" = None
+    for_new_rows: "Fit | None" = None
 
     @property
     def reached(self) -> NDArray[np.bool_]:
@@ -189,25 +193,37 @@ class Fit:
 
     def compact(self) -> "Fit":
         """Without the large tables, for a result that only explains and warm-starts from it."""
-        return replace(self, problem=replace(self.problem), fitted=[], predictions=None)
+        return replace(
+            self, problem=replace(self.problem), fitted=[], predictions=None, for_new_rows=None
+        )
 
 
 @one_blas_thread
 def run_pipeline(
-    task: Task, dataset: Dataset, labels: Labels, settings: Settings, previous: Fit | None = None
+    task: Task,
+    dataset: Dataset,
+    labels: Labels,
+    settings: Settings,
+    previous: Fit | None = None,
+    *,
+    weak: WeakEvidence | None = None,
+    hold_all: bool = False,
 ) -> Fit:
     """Cross-validate the candidates, stack them, predict all nodes, and validate the result.
 
-    If the labels are those of a `previous` fit with a few more, its weights are reused.
+    If the labels are those of a `previous` fit with a few more, its weights are reused. With
+    `hold_all`, every label gets an out-of-fold prediction, as checks always do.
     """
     rng, targets = np.random.default_rng(settings.seed), task.encode(labels)
     by_node = sum_by_node(dataset.node_of_row, targets.rows, targets.values)
-    problem = Problem.create(dataset, labels, by_node, settings.solver, rng)
+    problem = Problem.create(dataset, labels, by_node, settings.solver, rng, weak)
     if previous is not None and _allows_warm_start(previous, task, labels, by_node, settings):
         return _warm_start(previous, task, settings, labels, by_node, problem)
-    fit, report = _fit(task, settings, labels, by_node, problem, rng)
-    if (shifted := find_shifted_nodes(problem, fit.novelty)) is not None:
-        fit, report = _fit(task, settings, labels, by_node, problem.with_shifted(shifted), rng)
+    hold_all |= labels.has_checks or weak is not None
+    fit_problem = partial(_fit, task, settings, labels, by_node, rng=rng, hold_all=hold_all)
+    fit, report = fit_problem(problem)
+    if weak is None and (shifted := find_shifted_nodes(problem, fit.novelty)) is not None:
+        fit, report = fit_problem(problem.with_shifted(shifted))
     if settings.warn:
         task.warn_of_poor_fit(fit, report)
         warn_if_unrepresentative(fit.problem, labels, fit.novelty, fit.validation)
@@ -221,8 +237,9 @@ def _fit(
     by_node: NodeLabels,
     problem: Problem,
     rng: np.random.Generator,
+    hold_all: bool,
 ) -> tuple[Fit, CVReport]:
-    stacker, folds = task.stacker, make_folds(problem, rng, hold_all=labels.has_checks)
+    stacker, folds = task.stacker, make_folds(problem, rng, hold_all)
     candidates = candidates_for(problem, settings.estimators)
     report = stacker.fit(problem, cross_validate(problem, candidates, folds, stacker))
     fitted = [candidate.fit(problem) for candidate in report.chosen]
@@ -231,6 +248,8 @@ def _fit(
 
     adjusted = stacker.adjust(problem, report, ensemble)
     novelty = fit_novelty(problem, folds, adjusted, predictions, settings.abstain)
+    if problem.weak is not None:  # The noisy labels cover the rows that the trusted ones do not.
+        novelty = novelty._replace(is_outlier=np.zeros_like(novelty.is_outlier), uncovered=0.0)
     validation = validate(problem, task.encode(labels), by_node, adjusted, novelty, predictions)
     outcome = (
         ensemble,
@@ -265,7 +284,7 @@ def _allows_warm_start(
     old, validated = previous.labels, previous.validation.labels
     has_options = settings.estimators or previous.settings.estimators
     has_remote_rows = previous.novelty.is_outlier.any() or previous.problem.shifted is not None
-    if has_options or has_remote_rows or task != previous.task:
+    if has_options or has_remote_rows or old.is_weak or task != previous.task:
         return False
     kept = np.flatnonzero(np.isin(by_node.nodes, validated.nodes))
     return bool(

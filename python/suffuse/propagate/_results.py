@@ -163,13 +163,16 @@ def make_labelling(
     class_prior: NDArray[np.float64] | None,
     *,
     held: NDArray[np.bool_] | bool,
+    shares: NDArray[np.float64] | None = None,
 ) -> tuple[Labelling, NDArray[np.float64] | None]:
     """Build a `Labelling` from a solution whose rows sum to 1.
 
     `held` marks the given labels that are clamped, so that the solution cannot overrule them. The
     second result is the log-odds offsets that impose `class_prior`, or None without one.
+    `shares` replaces the labels' own class shares for the nodes that none reaches.
     """
-    prior, log_odds = labels.class_shares if class_prior is None else class_prior, None
+    prior = next(each for each in (class_prior, shares, labels.class_shares) if each is not None)
+    log_odds = None
     proba, reached = solution.scores, solution.reached
     held = np.broadcast_to(held, len(labels.rows))
     for block in blocks_of_rows(labels.values):

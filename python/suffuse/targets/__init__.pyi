@@ -15,6 +15,7 @@ from ._labels import NoLabelsError as NoLabelsError
 from ._labels import Purpose as Purpose
 from ._labels import Source as Source
 from ._labels import TaskName as TaskName
+from ._labels import Votes as Votes
 from ._markers import Markers as Markers
 from ._markers import factorize_labels as factorize_labels
 from ._markers import plain_values as plain_values
@@ -31,3 +32,10 @@ from ._review_file import with_review as with_review
 from ._tags import find_separator as find_separator
 from ._tags import split_tags as split_tags
 from ._values import read_values as read_values
+from ._votes import Ballots as Ballots
+from ._votes import long_form as long_form
+from ._votes import read_ballots as read_ballots
+from ._votes import read_classes as read_classes
+from ._votes import read_votes_alone as read_votes_alone
+from ._votes import vote_columns as vote_columns
+from ._votes import with_weak_labels as with_weak_labels

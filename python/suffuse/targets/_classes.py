@@ -58,6 +58,12 @@ def class_labels(
     return Labels.of("classes", rows, one_hot, classes, marker=_default_marker(classes))
 
 
+def sorted_classes(names: list[Any]) -> NDArray[Any]:
+    """The array of classes that labels with these distinct names would have."""
+    values = np.fromiter(names, object, len(names))
+    return _as_numeric(values[_sorted_positions(values, np.arange(len(values)))])
+
+
 def class_codes(labels: NDArray[Any], classes: NDArray[Any]) -> NDArray[np.intp]:
     """The position of each label in `classes`, or -1 if it is none of them."""
     codes = {name: code for code, name in enumerate(classes.tolist())}

@@ -26,6 +26,30 @@ class Source(NamedTuple):
     trusted: bool = True
 
 
+@dataclass(frozen=True, eq=False)
+class Votes:
+    """Noisy labels: the source `source_ids[i]` gave row `rows[i]` the class `codes[i]`."""
+
+    sources: tuple[Any, ...]
+    rows: NDArray[np.intp]
+    source_ids: NDArray[np.intp]
+    codes: NDArray[np.intp]
+    n_rows: int
+
+    @classmethod
+    def none(cls, n_rows: int) -> Self:
+        empty = np.empty(0, np.intp)
+        return cls((), empty, empty, empty, n_rows)
+
+    def by_source(self, nodes: NDArray[Any], classes: NDArray[Any]) -> dict[Any, dict[Any, Any]]:
+        """For each source, a mapping from the names of rows to those of classes."""
+        found: dict[Any, dict[Any, Any]] = {source: {} for source in self.sources}
+        triples = self.source_ids.tolist(), nodes[self.rows].tolist(), classes[self.codes].tolist()
+        for number, node, name in zip(*triples, strict=True):
+            found[self.sources[number]][node] = name
+        return found
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Labels:
     """The labelled rows. Each label has a value, a source, a purpose and a group.
@@ -61,6 +85,10 @@ class Labels:
         The cells of a file that were read as "no label".
     grouped_share : float or None
         If the rows come in groups: the share of the unlabelled ones whose group has a label.
+    votes : Votes or None
+        The labels of noisy sources, of which a row may have several. They never judge accuracy.
+    descriptions : dict
+        If the classes were named, the description of each, which may be empty.
     arrow_classes : pyarrow.Array or None
         The classes in the type that they had in a file.
     """
@@ -79,6 +107,8 @@ class Labels:
     skipped_checks: NDArray[np.intp] = field(default_factory=lambda: np.empty(0, np.intp))
     markers_found: tuple[str, ...] = ()
     grouped_share: float | None = None
+    votes: Votes | None = None
+    descriptions: dict[Any, str] = field(default_factory=dict)
     arrow_classes: Any = None
 
     @classmethod
@@ -156,7 +186,7 @@ class Labels:
         """All but the labels of `rows`, and the classes or tags that then have none."""
         kept = ~np.isin(self.rows, rows)
         values, classes = self.values[kept], self.classes
-        if self.task != "values":
+        if self.task != "values" and not self.is_weak:
             present = values.any(axis=0)
             values, classes = values[:, present], classes[present]
         return replace(
@@ -169,6 +199,11 @@ class Labels:
             groups=self.groups[kept],
             arrow_classes=self.arrow_classes if len(classes) == len(self.classes) else None,
         )
+
+    @property
+    def is_weak(self) -> bool:
+        """Whether there are votes or named classes besides the trusted labels."""
+        return self.votes is not None or bool(self.descriptions)
 
     @property
     def has_checks(self) -> bool:

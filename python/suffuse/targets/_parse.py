@@ -13,6 +13,7 @@ from suffuse.targets._groups import read_groups
 from suffuse.targets._labels import Labels, NoLabelsError, Purpose, TaskName
 from suffuse.targets._tags import check_tags, parse_tags
 from suffuse.targets._values import parse_values
+from suffuse.targets._votes import read_ballots, read_classes, with_weak_labels
 
 
 def as_labels(
@@ -24,11 +25,15 @@ def as_labels(
     checks: Any = None,
     suggested: Any = None,
     groups: Any = None,
+    votes: Any = None,
+    classes: Any = None,
     allow_empty: bool = False,
 ) -> Labels:
     """Validate `y` for the rows named `nodes`. The task "auto" is inferred from `y`."""
     check_choice("task", task, ("auto", "classes", "values", "tags"))
-    labels = Labels.empty()
+    labels, is_weak = Labels.empty(), votes is not None or classes is not None
+    allow_empty |= is_weak
+    task = "classes" if is_weak and task == "auto" else task
     if y is not None or not allow_empty:
         with suppress(*([NoLabelsError] if allow_empty else [])):
             labels = _parse(y, nodes, task, unlabeled)
@@ -39,6 +44,13 @@ def as_labels(
     for argument, given, purpose in purposes:
         if given is not None and np.size(given):
             labels = labels.with_purpose(_read_rows(argument, given, labels, len(nodes)), purpose)
+    if is_weak:
+        if labels.task != "classes":
+            problem = f"votes and classes are for classes, but y holds {labels.task}"
+            raise InputError(problem, code="wrong_task", task=labels.task)
+        ballots = [] if votes is None else read_ballots(votes, nodes, unlabeled)
+        named = None if classes is None else read_classes(classes)
+        labels = with_weak_labels(labels, ballots, len(nodes), named)
     return labels if groups is None else labels.with_groups(read_groups(groups, nodes))
 
 
@@ -58,7 +70,7 @@ def _parse(y: Any, nodes: NDArray[Any], task: str, unlabeled: Any) -> Labels:
 
 
 def _checked(labels: Labels, n_rows: int, task: str | TaskName) -> Labels:
-    if len(labels) == 0 and n_rows:
+    if len(labels) == 0 and n_rows and not labels.is_weak:
         raise NoLabelsError("y has no labels", "give at least one label", code="no_labels")
     if task not in ("auto", labels.task):
         raise InputError(f"y holds {labels.task}, not {task}", code="wrong_task", task=labels.task)

@@ -55,7 +55,9 @@ class Vocabulary(Stored, kind="hashed_vocabulary", keys="rule hashes idf max_kno
         The words of a `fitted` text count as known only if another text has them too.
         """
         limit = self.max_known_idf if fitted else np.inf
-        found = _core.text.tfidf(texts, self.hashes, self.idf, self.rule, limit, runtime)
+        # An array from a Dask worker may lie at any address.
+        hashes, idf = np.require(self.hashes, None, ["A"]), np.require(self.idf, None, ["A"])
+        found = _core.text.tfidf(texts, hashes, idf, self.rule, limit, runtime)
         lengths, columns, values, known = found
         offsets = np.append(0, lengths.cumsum())
         offsets = offsets.astype(np.int32 if len(columns) < 2**31 else np.int64)

@@ -75,6 +75,19 @@ def _unreached_first(
     return ranked[np.argsort(-urgency, kind="stable")]
 
 
+def most_uncertain(graph: Graph, uncertainty: Matrix, n: int) -> Positions:
+    """The neighbours of a chosen node come last. Nodes with a negative value are left out."""
+    edges, ranked = graph.to_scipy(), np.argsort(-rounded(uncertainty), kind="stable")
+    ranked = ranked[uncertainty[ranked] >= 0]
+    chosen: list[int] = []
+    is_near = np.zeros(len(uncertainty), bool)
+    for node in ranked[: 20 * n]:
+        if len(chosen) < n and not is_near[node]:
+            chosen.append(node)
+            is_near[edges.indices[edges.indptr[node] : edges.indptr[node + 1]]] = True
+    return np.append(chosen, ranked[~np.isin(ranked, chosen)])[:n].astype(np.intp)
+
+
 def _find_communities(
     graph: Graph, sizes: NDArray[np.float64], wanted: float, seed: int, runtime: Runtime
 ) -> NDArray[np.intp]:

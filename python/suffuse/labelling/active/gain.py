@@ -10,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from suffuse._base.runtime import Runtime
-from suffuse.labelling._pipeline import Fit, Settings, run_pipeline
+from suffuse.labelling._pipeline import Fit, Settings
 from suffuse.labelling.data.backend import Positions
 from suffuse.labelling.data.dataset import dataset_of
 from suffuse.labelling.tasks import task_for
 from suffuse.labelling.tasks.classes import BlendedLabelling
+from suffuse.labelling.weak.fit import fit_labels
 
 # Stability is Cohen's kappa between the answers before and after, so that a rare class counts.
 _STABLE = 0.99
@@ -94,7 +95,7 @@ def _without(
     prior = result.prior[np.isin(result.classes, labels.classes)]
     task = task_for(labels, prior if result.model.log_odds is not None and prior.any() else None)
     settings = Settings.quiet(fit.settings.seed, runtime)
-    return task.result(run_pipeline(task, dataset, labels, settings), result.graph)
+    return task.result(fit_labels(task, dataset, labels, settings), result.graph)
 
 
 def _kappa(old: Positions, new: Positions) -> float:

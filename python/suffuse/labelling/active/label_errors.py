@@ -31,6 +31,7 @@ from suffuse.labelling.tasks import task_for
 from suffuse.labelling.tasks.result import split_result
 from suffuse.labelling.tasks.tags import tag_lists
 from suffuse.labelling.trust.accuracy import warn_if_at_chance
+from suffuse.labelling.weak.fit import fit_labels
 from suffuse.targets import Labels
 
 # A class or tag is suspect only at these odds against it, and a value at this robust z-score.
@@ -65,15 +66,19 @@ class LabelErrors(Result):
         (1 + the best other class's probability - the given one's) / 2, and 0.5 where the others
         say nothing. It passes 0.5 for a value at a residual of four robust standard deviations,
         and for tags at odds of 2 to 1 against one of them.
+    sources : ndarray or None
+        If votes were ranked, the source of each. A row then has an entry for each of its votes.
     """
 
     rows: NDArray[np.intp]
     given: NDArray[Any]
     suggested: NDArray[Any]
     score: NDArray[np.float64]
+    sources: NDArray[Any] | None = None
 
     def _columns(self) -> dict[str, NDArray[Any]]:
-        return {"given": self.given, "suggested": self.suggested, "score": self.score}
+        columns = {"given": self.given, "suggested": self.suggested, "score": self.score}
+        return columns if self.sources is None else columns | {"source": self.sources}
 
     def _summary(self) -> dict[str, object]:
         return {"n_labelled": len(self.rows), "n_suspect": int((self.score > 0.5).sum())}
@@ -81,8 +86,10 @@ class LabelErrors(Result):
 
 def find_label_errors(
     data: Any,
-    y: Any,
+    y: Any = None,
     *,
+    votes: Any = None,
+    classes: Any = None,
     task: str = "auto",
     groups: Any = None,
     features: Any = None,
@@ -105,6 +112,8 @@ def find_label_errors(
     ----------
     data, y
         As in `label`, `label_values` or `label_tags`. `y` may label a few rows or all of them.
+    votes, classes : optional
+        As in `label`. If there are votes, it is they that are ranked, with `y` taken as true.
     task : {"auto", "classes", "values", "tags"}
         What `y` holds. By default it is inferred, and a few distinct whole numbers are classes.
     groups : str or sequence, optional
@@ -127,10 +136,14 @@ def find_label_errors(
     runtime = Runtime(n_jobs, progress)
     options = GraphOptions(scale, metric, k, neighbors, seed, runtime, embed)
     data = split_result(data, features)[0]
-    data, labels = read_data(data, y, features, options, groups, task=task, unlabeled=unlabeled)
+    data, labels = read_data(
+        data, y, features, options, groups, votes, task=task, unlabeled=unlabeled, classes=classes
+    )
     settings = Settings.quiet(seed, runtime)._replace(
         estimators=check_estimators(candidates, labels.task)
     )
+    if labels.votes is not None:
+        return _judge_votes(dataset_of(data.graph(), runtime), labels, settings, data.nodes)
     check_memory("checking the labels", labels.values.size * _BYTES_PER_SCORE, "check fewer")
     given, suggested, score = labels.classes[:0], labels.classes[:0], np.zeros(0)
     if len(labels):
@@ -149,8 +162,31 @@ def find_label_errors(
 
 
 def _judge_classes(dataset: Dataset, labels: Labels, settings: Settings) -> Verdicts:
-    proba = _predict_from_others(dataset, labels, settings)[0]
-    rows, given = np.arange(len(labels)), labels.values.argmax(axis=1)
+    return _against_rivals(_predict_from_others(dataset, labels, settings)[0], labels.codes, labels)
+
+
+def _judge_votes(
+    dataset: Dataset, labels: Labels, settings: Settings, names: NDArray[Any]
+) -> LabelErrors:
+    votes, fit = labels.votes, fit_labels(task_for(labels), dataset, labels, settings)
+    assert votes is not None
+    proba = fit.predictions[dataset.node_of_row] * (dataset.node_of_row >= 0)[:, None]
+    proba[labels.rows] = labels.values
+    given, suggested, score = _against_rivals(proba[votes.rows], votes.codes, labels)
+    order, sources = np.lexsort((votes.rows, -score)), np.fromiter(votes.sources, object)
+    return LabelErrors(
+        rows=votes.rows[order],
+        nodes=names[votes.rows[order]],
+        given=given[order],
+        suggested=suggested[order],
+        score=score[order],
+        sources=sources[votes.source_ids[order]],
+    )
+
+
+def _against_rivals(proba: Matrix, given: Positions, labels: Labels) -> Verdicts:
+    """Compare each `given` class with the most probable other one. It overwrites `proba`."""
+    rows = np.arange(len(given))
     own = proba[rows, given]
     proba[rows, given] = 0
     rival = proba.argmax(axis=1)

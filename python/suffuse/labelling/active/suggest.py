@@ -13,14 +13,14 @@ from numpy.typing import NDArray
 from suffuse._base.checks import check_choice, check_integer
 from suffuse._base.errors import warn
 from suffuse._base.runtime import Runtime
-from suffuse.graph import Graph
-from suffuse.labelling._pipeline import Fit, Settings, run_pipeline
-from suffuse.labelling.active.explore import explore, rounded
-from suffuse.labelling.data.backend import Matrix, Positions
+from suffuse.labelling._pipeline import Fit, Settings
+from suffuse.labelling.active.explore import explore, most_uncertain
+from suffuse.labelling.data.backend import Positions
 from suffuse.labelling.data.dataset import dataset_of
 from suffuse.labelling.data.inputs import GraphOptions, read_data
 from suffuse.labelling.tasks import task_for
 from suffuse.labelling.tasks.result import split_result
+from suffuse.labelling.weak.fit import fit_labels
 from suffuse.targets import Labels
 
 # All suggestions explore until there are this many labels for each class, and then ever fewer do.
@@ -35,6 +35,8 @@ def suggest(
     *,
     purpose: str = "learn",
     task: str = "auto",
+    classes: Any = None,
+    votes: Any = None,
     checks: Any = None,
     features: Any = None,
     scale: str = "auto",
@@ -66,6 +68,8 @@ def suggest(
         unbiased expected accuracy and for `accepted`.
     task : {"auto", "classes", "values", "tags"}
         What `y` holds. By default it is inferred, and a few distinct whole numbers are classes.
+    classes, votes : optional
+        As in `label`. An earlier result brings its own.
     checks : sequence of int, optional
         As in `label`. Their labels are not looked at, so that they remain a fair test.
     features, scale, embed, metric, k, neighbors, unlabeled, seed, n_jobs, progress
@@ -90,9 +94,14 @@ def suggest(
     options = GraphOptions(scale, metric, k, neighbors, seed, runtime, embed)
     data, previous = split_result(data, features)
     task = previous.labels.task if previous is not None and task == "auto" else task
-    data, labels = read_data(
-        data, y, features, options, task=task, unlabeled=unlabeled, checks=checks, allow_empty=True
-    )
+    if previous is not None and classes is None and votes is None and previous.labels.is_weak:
+        old = previous.labels
+        classes, votes = (
+            old.descriptions or None,
+            old.votes and old.votes.by_source(data.nodes, old.classes),
+        )
+    reading = {"task": task, "unlabeled": unlabeled, "checks": checks, "classes": classes}
+    data, labels = read_data(data, y, features, options, votes=votes, allow_empty=True, **reading)
     if purpose == "check":
         # All calls share one order, so each continues the sample and asks again for skipped rows.
         order = np.random.default_rng(seed).permutation(data.filled)
@@ -106,13 +115,14 @@ def suggest(
     # Suggestions that avoided the checks would make those harder to predict than other rows.
     labels = labels.without(labels.rows_with("check"))
     labelled = np.intersect1d(dataset.node_of_row[labels.rows], taken)
-    if len(labelled) == 0 or not _has_variation(labels):
+    has_weak_labels = labels.votes is not None or (labels.is_weak and bool(dataset.cells))
+    if (len(labelled) == 0 and not has_weak_labels) or not _has_variation(labels):
         needs = np.ones(dataset.backend.n_nodes)
         chosen = explore(dataset, labelled, taken, needs, n, seed, runtime)
     else:
         settings = Settings.quiet(seed, runtime)
         chosen = _choose(
-            run_pipeline(task_for(labels), dataset, labels, settings, previous), taken, n
+            fit_labels(task_for(labels), dataset, labels, settings, previous), taken, n
         )
     nodes, first_rows = np.unique(dataset.node_of_row, return_index=True)
     return first_rows[nodes >= 0][chosen]
@@ -124,14 +134,16 @@ def _choose(fit: Fit, taken: Positions, n: int) -> Positions:
     seeds, runtime = problem.seeds, problem.solver.runtime
     uncertainty = np.where(reached, fit.task.uncertainty(fit), 1)
     unseen = np.where(reached, novelty.model.unseen_probability(novelty.values), 1)
-    share = (_LABELS_TO_EXPLORE * seeds.n_classes / len(seeds.nodes)) ** 2
+    # Noisy labels may be wrong anywhere, so only the trusted ones count as exploration.
+    labelled = fit.by_node.nodes
+    share = (_LABELS_TO_EXPLORE * seeds.n_classes / max(len(labelled), 1)) ** 2
     n_exploring = ceil(n * min(max(share, _MIN_EXPLORING_SHARE, unseen.mean()), 1))
     needs = np.where(reached, uncertainty + 2 * novelty.values, 3)
     first = explore(
-        problem.dataset, seeds.nodes, taken, needs, n_exploring, problem.random_seed, runtime
+        problem.dataset, labelled, taken, needs, n_exploring, problem.random_seed, runtime
     )
     uncertainty[taken] = uncertainty[first] = -1
-    return np.append(first, _most_uncertain(problem.dataset.graph, uncertainty, n - len(first)))
+    return np.append(first, most_uncertain(problem.dataset.graph, uncertainty, n - len(first)))
 
 
 def _has_variation(labels: Labels) -> bool:
@@ -148,16 +160,3 @@ def _at_most(n: int, n_left: int, what: str) -> int:
             code="too_few_rows_left",
         )
     return min(n, n_left)
-
-
-def _most_uncertain(graph: Graph, uncertainty: Matrix, n: int) -> Positions:
-    """The neighbours of a chosen node come last. Nodes with a negative value are left out."""
-    edges, ranked = graph.to_scipy(), np.argsort(-rounded(uncertainty), kind="stable")
-    ranked = ranked[uncertainty[ranked] >= 0]
-    chosen: list[int] = []
-    is_near = np.zeros(len(uncertainty), bool)
-    for node in ranked[: 20 * n]:
-        if len(chosen) < n and not is_near[node]:
-            chosen.append(node)
-            is_near[edges.indices[edges.indptr[node] : edges.indptr[node + 1]]] = True
-    return np.append(chosen, ranked[~np.isin(ranked, chosen)])[:n].astype(np.intp)

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from importlib import import_module
 from typing import Any
 
+from suffuse.labelling.candidates import weak_labels
 from suffuse.labelling.candidates._base import Candidate, Fitted, Scorer
 from suffuse.labelling.candidates._priors import Prior
-from suffuse.labelling.candidates._problem import N_FOLDS, Fold, Problem, make_folds
+from suffuse.labelling.candidates._problem import N_FOLDS, Fold, Problem, WeakEvidence, make_folds
 from suffuse.labelling.candidates._seeds import (
     ENSEMBLE_VOTE,
     EVERYWHERE,
@@ -28,6 +29,7 @@ __all__ = [
     "Prior",
     "Problem",
     "Scorer",
+    "WeakEvidence",
     "candidates_for",
     "check_estimators",
     "make_folds",
@@ -57,4 +59,6 @@ def candidates_for(problem: Problem, estimators: Iterable[Any] = ()) -> list[Can
     """The built-in candidates that suit the data, followed by the user's own estimators."""
     found = [candidate for module in _MODULES for candidate in module.propose(problem)]
     found = [each for each in found if problem.shifted is None or not each.needs_paths]
+    if problem.weak is not None:
+        found = weak_labels.propose(problem) + weak_labels.as_runners_up(found, problem)
     return found + wrap_estimators(estimators, problem, taken={each.name for each in found})

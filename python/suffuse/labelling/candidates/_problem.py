@@ -6,13 +6,15 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from suffuse._base.errors import InputError
 from suffuse._base.runtime import Runtime
 from suffuse.graph import Graph
 from suffuse.labelling.candidates._seeds import NodeLabels, Seeds
-from suffuse.labelling.data.backend import Positions
+from suffuse.labelling.data.backend import Matrix, Positions
 from suffuse.labelling.data.dataset import Dataset
+from suffuse.labelling.data.views import View
 from suffuse.propagate import Solver
 from suffuse.targets import NO_GROUP, Labels, TaskName
 
@@ -23,6 +25,21 @@ _SAMPLE_PER_CLASS, _MIN_SAMPLE, _MAX_SAMPLE = 10, 3000, 20_000
 # This many rows are enough to fit a few weights. With very many classes, fewer are used.
 _ENOUGH_ROWS, _ENOUGH_CELLS = 2000, 2**19
 _MAX_EXTRA_EMPTY = 0.25
+_WEAK_LABELS_PER_CLASS = 8
+
+
+class WeakEvidence(NamedTuple):
+    """What was learned from the noisy sources alone, with a row for each node."""
+
+    # The out-of-fold class probabilities, and those combined with each node's own votes.
+    model: View
+    posterior: Matrix
+    shares: Matrix
+    reached: NDArray[np.bool_]
+    # A column for each pair of a source and a class.
+    ballots: sparse.csr_array | None
+    # Whether only `model` may be used, which is all that new rows have.
+    for_new_rows: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +56,7 @@ class Problem:
     design_effect: float = 1.0
     # The nodes that a shift of the features has cut off from the seeds in the graph.
     shifted: NDArray[np.bool_] | None = None
+    weak: WeakEvidence | None = None
     # For a fold: the whole problem, and how many folds may be fitted at once.
     parent: "Problem | None" = None
     n_folds: int = 1
@@ -52,6 +70,7 @@ class Problem:
         by_node: NodeLabels,
         solver: Solver,
         rng: np.random.Generator,
+        weak: WeakEvidence | None = None,
     ) -> "Problem":
         if len(by_node.nodes) == 0:
             raise InputError(
@@ -64,12 +83,25 @@ class Problem:
         seeds = Seeds.on_graph(
             dataset.backend, by_node.nodes, by_node.means, groups, dataset.has_features
         )
+        if weak is not None:
+            seeds = replace(
+                seeds, has_features=weak.reached | seeds.reached(), allows_any_class=True
+            )
         free = seeds.reached()
         free[seeds.nodes] = False
         size = np.clip(_SAMPLE_PER_CLASS * seeds.n_classes, _MIN_SAMPLE, _MAX_SAMPLE)
         sample = rng.choice(np.flatnonzero(free), min(free.sum(), size), False)
         random_seed = int(rng.spawn(1)[0].integers(2**31))
-        return cls(dataset, seeds, sample, solver, random_seed, labels.task, labels.design_effect)
+        return cls(
+            dataset,
+            seeds,
+            sample,
+            solver,
+            random_seed,
+            labels.task,
+            labels.design_effect,
+            weak=weak,
+        )
 
     def with_shifted(self, shifted: NDArray[np.bool_]) -> "Problem":
         """The problem in which these nodes are reached by their features, but teach nothing."""
@@ -94,6 +126,14 @@ class Problem:
     def cached_across_folds(self, compute: Callable[["Problem"], T]) -> T:
         """As `cached`, for a function that reads no targets and can therefore serve all folds."""
         return (self.parent or self).cached(compute)
+
+    @property
+    def class_counts(self) -> Matrix:
+        """The labels of each class. The shares that noisy sources suggest count as a few more."""
+        seeds = self.seeds
+        if self.weak is None:
+            return seeds.counts
+        return seeds.counts + _WEAK_LABELS_PER_CLASS * seeds.n_classes * self.weak.shares
 
     @property
     def enough_rows(self) -> int:

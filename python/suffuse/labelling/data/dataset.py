@@ -38,6 +38,8 @@ class Encoded(NamedTuple):
     borrowed: bool = False
     # Fits another encoder to the same data.
     encode_again: "Callable[[Encoder], Encoded] | None" = None
+    # The data as it was given, if its rows are these.
+    data: Any = None
 
     def for_nodes(self, rows: NDArray[np.intp], nodes: NDArray[Any]) -> "Encoded":
         """The `rows` under the names `nodes`. A position of -1 gives a blank row."""
@@ -272,7 +274,7 @@ def build_dataset(
 
     `graph` is the neighbour graph of the rows, if the caller has one.
     """
-    encoder, rows, borrowed, _ = encoded
+    encoder, rows, borrowed, *_ = encoded
     filled = np.flatnonzero(~rows.blank)
     if graph is None:
         has_categories = any(use.kind == "categories" for use in encoder.columns.values())

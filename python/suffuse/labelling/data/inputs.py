@@ -12,20 +12,29 @@ from suffuse._base.checks import check_choice
 from suffuse._base.errors import InputError, InputTypeError, warn
 from suffuse._base.runtime import Runtime
 from suffuse.affinity import METHODS, NeighborIndex, check_search, make_metric
-from suffuse.encoding import Encoder, Rows, column_name, is_frame, split_target
+from suffuse.encoding import (
+    Encoder,
+    Rows,
+    column_name,
+    column_names,
+    is_frame,
+    records,
+    split_target,
+)
 from suffuse.graph import Graph, as_graph, counts_up, for_nodes_of, is_graph, without_index
-from suffuse.labelling.data.dataset import Encoded as Encoded
 from suffuse.labelling.data.dataset import (
+    Dataset,
     FeatureGraph,
     build_dataset,
     graph_by_row,
     metric_for,
     with_node_features,
 )
+from suffuse.labelling.data.dataset import Encoded as Encoded
 from suffuse.labelling.data.engine import LocalEngine, SearchOptions
 from suffuse.labelling.data.join import column_by_node, join_rows
 from suffuse.labelling.data.screening import without_unhelpful_columns
-from suffuse.targets import Labels, as_labels
+from suffuse.targets import Labels, as_labels, long_form, vote_columns
 
 
 @dataclass(frozen=True)
@@ -79,6 +88,21 @@ class ValidatedInput:
             return self
         return replace(self, node_features=without_unhelpful_columns(self.node_features, labels))
 
+    def items(self, dataset: Dataset, rows: NDArray[np.intp]) -> list[Any]:
+        """The `rows` as `ask` sees them: texts or paths, dictionaries, vectors or node names."""
+        data = self.source.data if isinstance(self.source, Encoded) else None
+        columns = {} if dataset.encoder is None else dataset.encoder.columns
+        used = [name for name, use in columns.items() if use.kind != "left out"]
+        if len(used) == 1 and dataset.cells and not dataset.has_given_edges:
+            return list(dataset.cells[used[0]][rows])
+        if is_frame(data):
+            return records(data, rows, used)
+        if data is None:
+            return list(self.nodes[rows].tolist())
+        return list(
+            sparse.csr_array(data)[rows] if sparse.issparse(data) else np.asarray(data)[rows]
+        )
+
     def graph(self) -> Graph:
         """The undirected graph with one node per row. `dataset_of` gives its dataset."""
         source, options = self.source, self.options
@@ -98,7 +122,7 @@ class ValidatedInput:
         graph = source.to_undirected(n_jobs=runtime.n_threads)
         if self.node_features is None:
             return graph
-        encoder, rows, borrowed, _ = self.node_features
+        encoder, rows, borrowed, *_ = self.node_features
         metric = replace(
             make_metric(metric_for(encoder, options.metric)), n_columns=rows.values.shape[1]
         )
@@ -108,7 +132,13 @@ class ValidatedInput:
 
 
 def read_data(
-    data: Any, y: Any, features: Any, options: GraphOptions, groups: Any = None, **reading: Any
+    data: Any,
+    y: Any,
+    features: Any,
+    options: GraphOptions,
+    groups: Any = None,
+    votes: Any = None,
+    **reading: Any,
 ) -> tuple[ValidatedInput, Labels]:
     """The validated data and its labels. `reading` has the other arguments of `as_labels`."""
     has_neighbors = is_graph(data) or isinstance(data, NeighborIndex)
@@ -129,13 +159,24 @@ def read_data(
         )
     frame = features if has_neighbors else data
     # Both `y` and `groups` may name a column, which is then no feature.
-    given = {"y": y, "groups": groups}
+    given: dict[Any, Any] = {"y": y, "groups": groups}
     names = {argument: name for argument, name in given.items() if isinstance(name, str)}
     given |= {argument: _column(frame, argument, name) for argument, name in names.items()}
     is_read_from_data = isinstance(y, Labels) and _has_column(data, y.column)
     encoder = options.encoder(y.column if is_read_from_data else names.get("y"))
     if "groups" in names:
         encoder = encoder.without({column_name(frame, groups): "groups"})
+    sources: dict[Any, Any] = {}
+    if (listed := _as_column_names(votes, frame)) is not None:
+        sources = {column_name(frame, name): _column(frame, "votes", name) for name in listed}
+        names |= {("votes", source): source for source in sources}
+    elif votes is not None:
+        sources = vote_columns(votes)
+    is_long = long_form(sources) is not None
+    given |= {} if is_long else {("votes", source): each for source, each in sources.items()}
+    # Columns of votes are no features, however they were passed, since new rows will lack them.
+    voters = [*sources, *(y.votes.sources if isinstance(y, Labels) and y.votes else ())]
+    encoder = encoder.without({s: "votes" for s in voters if not is_long and _is_column(frame, s)})
     if is_graph(data):
         data = as_graph(data, options.runtime)
         # If the features have an index, the labels are aligned by it.
@@ -153,7 +194,9 @@ def read_data(
     if not has_neighbors:
         data = encode(data, "data", encoder, options.runtime)
     validated = ValidatedInput(data, features, options)
-    labels = as_labels(given["y"], validated.nodes, groups=given["groups"], **reading)
+    if sources and not is_long:
+        votes = {source: given["votes", source] for source in sources}
+    labels = as_labels(given["y"], validated.nodes, groups=given["groups"], votes=votes, **reading)
     return validated.for_labels(labels), labels
 
 
@@ -182,10 +225,25 @@ def encode(data: Any, argument: str, encoder: Encoder, runtime: Runtime | None =
     rows = encoder.fit_transform(data, argument, runtime)
     again = partial(encode, data, argument, runtime=runtime)
     if encoder.columns:
-        return Encoded(encoder, rows, encode_again=again)
+        return Encoded(encoder, rows, encode_again=again, data=data)
     if argument == "data":
         _warn_if_adjacency(data if sparse.issparse(data) else np.asarray(data))
-    return Encoded(encoder, rows, _is_borrowed(rows.values, data), again)
+    return Encoded(encoder, rows, _is_borrowed(rows.values, data), again, data)
+
+
+def _as_column_names(votes: Any, frame: Any) -> list[str] | None:
+    """A list of texts is one source's votes only if it has one for each row."""
+    if isinstance(votes, str):
+        return [votes]
+    is_list = isinstance(votes, list | tuple) or type(votes).__name__ == "Index"
+    if not (is_list and len(votes) and all(isinstance(name, str) for name in votes)):
+        return None
+    are_votes = not is_frame(frame) or len(votes) == len(frame)
+    return None if are_votes and not all(_is_column(frame, n) for n in votes) else list(votes)
+
+
+def _is_column(frame: Any, name: Any) -> bool:
+    return is_frame(frame) and isinstance(name, str) and name in column_names(frame)
 
 
 def _has_column(data: Any, name: str | None) -> bool:

@@ -48,7 +48,7 @@ class LogisticStacker(Stacker):
 
     def fit(self, problem: Problem, out_of_fold: OutOfFold) -> CVReport:
         seeds, candidates = problem.seeds, out_of_fold.candidates
-        held, base = out_of_fold.held[out_of_fold.reached], log_label_shares(seeds.counts)
+        held, base = out_of_fold.held[out_of_fold.reached], log_label_shares(problem.class_counts)
         logits = out_of_fold.on_held.of_nodes(np.flatnonzero(out_of_fold.reached))
         truth = seeds.targets[held].toarray()
         used = np.flatnonzero((truth * logits.allowed).sum(axis=1))
@@ -91,7 +91,9 @@ class LogisticStacker(Stacker):
                 scale = median_margin(fit.scores(sample), seeds.allowed(sample))
             members.append(Member(candidate.name, fit.scorer, float(report.weights[number]), scale))
         ensemble = Ensemble(tuple(members), report.intercepts, seeds.classes_by_region)
-        if self.class_prior is None:
+        if self.class_prior is None and problem.weak is not None:
+            log_prior = log_label_shares(problem.class_counts)
+        elif self.class_prior is None:
             proba = ensemble(seeds.regions(sample), *(fit.view.table[sample] for fit in fitted))
             is_uncalibrated = [each.score_scale is None for each in report.candidates]
             uncalibrated = report.weights @ is_uncalibrated / report.weights.sum()
@@ -102,7 +104,7 @@ class LogisticStacker(Stacker):
 
     def adjust(self, problem: Problem, report: CVReport, ensemble: Ensemble) -> CVReport:
         """The folds used the labels' class shares, which are right only for a random sample."""
-        shift = ensemble.intercepts - report.intercepts - log_label_shares(problem.seeds.counts)
+        shift = ensemble.intercepts - report.intercepts - log_label_shares(problem.class_counts)
         randomness = report.bias_test.randomness if self.class_prior is None else 0
         return report.shifted(shift * (1 - randomness))._replace(prior_shift=shift * randomness)
 

@@ -22,6 +22,7 @@ from suffuse.labelling.trust.per_class import ClassEstimates, PerClass
 from suffuse.labelling.trust.precision import accepted
 from suffuse.labelling.trust.sampling import Sampling
 from suffuse.labelling.trust.validation import MAX_DIFFICULTY
+from suffuse.labelling.weak.reliability import SourceSummary, summarize_sources
 from suffuse.propagate import Labelling, Solution, decide, make_labelling, shift_odds
 from suffuse.targets import Labels
 
@@ -45,6 +46,13 @@ class Prediction(Labelling):
     labelled: NDArray[np.intp]
     _of_new_rows: bool = False
     _has_drift: bool = False
+    # Rows with votes are labelled better than the model can label new ones.
+    _assessment: Assessment | None = None
+
+    @property
+    def assessment(self) -> Assessment:
+        """The estimates that hold for these rows."""
+        return self._assessment or self.model.assessment
 
     def accepted(self, precision: float = 0.95) -> NDArray[np.bool_]:
         """A mask of the unlabelled rows whose answers can be used without checking them.
@@ -79,7 +87,7 @@ class Prediction(Labelling):
                 code="no_promise_for_new_nodes",
             )
             return np.zeros_like(eligible)
-        return accepted(self.model.assessment.calibration, self.confidence, eligible, precision)
+        return accepted(self.assessment.calibration, self.confidence, eligible, precision)
 
     def _columns(self) -> dict[str, NDArray[Any]]:
         return super()._columns() | {"novelty": self.novelty}
@@ -107,6 +115,10 @@ class BlendedLabelling(Prediction, FittedResult):
         The share of each class's held-out labels that were predicted; NaN if it has none.
     per_class : PerClass
         Each class's share of all rows with a 95% interval, and its precision and recall.
+    sources : dict
+        For each source of `votes`, and for `ask`: its `coverage` and its estimated `accuracy`.
+    votes : dict
+        For each of those sources, its label for each row. It can be passed as `votes` again.
     importances : dict
         How much the answers depend on each input column. The values sum to 1, the largest first.
     sampling : {"random", "by class", "biased"}
@@ -117,25 +129,39 @@ class BlendedLabelling(Prediction, FittedResult):
 
     @property
     def expected_accuracy(self) -> float | None:
-        return self.model.expected_accuracy
+        return self.assessment.accuracy
 
     @property
     def accuracy_interval(self) -> tuple[float, float] | None:
-        return self.model.accuracy_interval
+        return self.assessment.interval
 
     @property
     def expected_recall(self) -> Matrix:
-        return self.model.expected_recall
+        return self.assessment.recall
 
     @property
     def per_class(self) -> PerClass:
-        return self.model.per_class
+        return PerClass(nodes=self.classes, **vars(self.assessment.classes))
+
+    @property
+    def sampling(self) -> Sampling:
+        return self.assessment.sampling
+
+    @property
+    def sources(self) -> dict[Any, SourceSummary]:
+        votes = None if self._fit is None else self._fit.labels.votes
+        return {} if votes is None else summarize_sources(votes, self.proba)
+
+    @property
+    def votes(self) -> dict[Any, dict[Any, Any]]:
+        votes = None if self._fit is None else self._fit.labels.votes
+        return {} if votes is None else votes.by_source(self.nodes, self.classes)
 
     def _details_html(self) -> str:
         return self.per_class._repr_html_() + super()._details_html()
 
-    def _answer_and_agreement(self, row: int) -> tuple[Any, Matrix]:
-        return self.labels.item(row), self.proba[self.labelled, self.proba[row].argmax()]
+    def _answer_and_agreement(self, row: int, labelled: Positions) -> tuple[Any, Matrix]:
+        return self.labels.item(row), self.proba[labelled, self.proba[row].argmax()]
 
     def _summary(self) -> dict[str, object]:
         expected = self.expected_accuracy
@@ -231,14 +257,13 @@ class ClassesTask(Task):
 
     def model(self, fit: Fit, log_odds: Matrix | None = None) -> ClassesModel:
         labels = fit.labels
-        validation = fit.validation if log_odds is None else fit.validation.shifted(log_odds)
         return ClassesModel(
             fit.predictor(),
             fit.ensemble.blend,
             labels.classes,
-            labels.class_shares if self._prior is None else self._prior,
+            self._class_shares(fit),
             labels.marker,
-            assess(validation, fit.problem.dataset.n_rows),
+            self._assess(fit, log_odds),
             log_odds,
         )
 
@@ -254,11 +279,22 @@ class ClassesTask(Task):
             " + ".join(fit.ensemble.blend),
         )
         labelling, log_odds = make_labelling(
-            solution, fit.labels, graph.nodes, method, self._prior, held=True
+            solution,
+            fit.labels,
+            graph.nodes,
+            method,
+            self._prior,
+            held=True,
+            shares=self._class_shares(fit),
         )
-        model = self.model(fit, log_odds)
+        model = self.model(fit.for_new_rows or fit, log_odds)
+        own = None if fit.for_new_rows is None else self._assess(fit, log_odds)
         return BlendedLabelling(
-            **vars(labelling), novelty=novelty, model=model, **fitted_fields(fit, graph)
+            **vars(labelling),
+            novelty=novelty,
+            model=model,
+            _assessment=own,
+            **fitted_fields(fit, graph),
         )
 
     def uncertainty(self, fit: Fit) -> Matrix:
@@ -271,6 +307,19 @@ class ClassesTask(Task):
             return 1 - (best - second) / np.maximum(proba.sum(axis=1), 1e-300)
 
         return map_blocks(of_block, fit.predictions)
+
+    def _assess(self, fit: Fit, log_odds: Matrix | None) -> Assessment:
+        validation = fit.validation if log_odds is None else fit.validation.shifted(log_odds)
+        assessment = assess(validation, fit.problem.dataset.n_rows)
+        # Agreement with noisy labels is no recall.
+        return (
+            assessment
+            if len(fit.labels)
+            else replace(assessment, recall=np.nan * assessment.recall)
+        )
+
+    def _class_shares(self, fit: Fit) -> Matrix:
+        return (fit.noisy or fit).labels.class_shares if self._prior is None else self._prior
 
     @property
     def _prior(self) -> Matrix | None:

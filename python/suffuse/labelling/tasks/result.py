@@ -40,7 +40,7 @@ class FittedResult(Result):
 
     @property
     def blend(self) -> dict[str, float]:
-        return dict(self.model.blend)
+        return dict(self.model.blend) if self._fit is None else self._fit.ensemble.blend
 
     @property
     def sampling(self) -> Sampling:
@@ -99,13 +99,17 @@ class FittedResult(Result):
         else:
             position = int(graph.positions([row], "row")[0])
         assert fit is not None  # Only data without rows has a graph but no fit.
-        answer, agreement = self._answer_and_agreement(position)
-        shares = 1.0 * (self.labelled == position)
+        # With weak labels, most of the support comes from the rows that have noisy ones.
+        fit = fit if fit.noisy is None or position in self.labelled else fit.noisy
+        labelled, blend = fit.labels.rows, fit.ensemble.blend
+        answer, agreement = self._answer_and_agreement(position, labelled)
+        shares = 1.0 * (labelled == position) * (position in self.labelled)
         if self.reached[position] and not shares.any():
-            members = [(each, self.blend[each.name]) for each in fit.validation.report.chosen]
-            shares = contributions(fit.problem, members, position, self.labelled, agreement)
+            members = [(each, blend[each.name]) for each in fit.validation.report.chosen]
+            agreement = agreement * (labelled != position)
+            shares = contributions(fit.problem, members, position, labelled, agreement)
         best = np.argsort(-shares, kind="stable")[: min(n, np.count_nonzero(shares))]
-        rows = self.labelled[best]
+        rows = labelled[best]
         return Explanation(
             label=answer,
             rows=rows,
@@ -124,7 +128,7 @@ class FittedResult(Result):
         facts, columns = {"n_columns": len(self.importances)}, {"column": names, "share": shares}
         return as_html("Importances", facts, columns, slice(None))
 
-    def _answer_and_agreement(self, row: int) -> tuple[Any, Matrix]:
+    def _answer_and_agreement(self, row: int, labelled: Positions) -> tuple[Any, Matrix]:
         """The answer for `row`, and how far each given label agrees with it, from 0 to 1."""
         raise NotImplementedError
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from suffuse.graph import Graph
 from suffuse.labelling._pipeline import Fit, Task
-from suffuse.labelling.data.backend import Matrix, map_blocks
+from suffuse.labelling.data.backend import Matrix, Positions, map_blocks
 from suffuse.labelling.ensemble.least_squares import LeastSquaresStacker
 from suffuse.labelling.model.model import Model
 from suffuse.labelling.model.predictor import Answers
@@ -56,8 +56,8 @@ class LabelledTags(FittedResult):
     def confidence(self) -> Matrix:
         return np.where(self.has_tag, self.proba, 1 - self.proba).min(axis=1)
 
-    def _answer_and_agreement(self, row: int) -> tuple[Any, Matrix]:
-        given, own = self.has_tag[self.labelled], self.has_tag[row]
+    def _answer_and_agreement(self, row: int, labelled: Positions) -> tuple[Any, Matrix]:
+        given, own = self.has_tag[labelled], self.has_tag[row]
         agreement = given[:, own].mean(axis=1) if own.any() else ~given.any(axis=1)
         return self.tags[row], np.asarray(agreement, float)
 

@@ -59,8 +59,8 @@ class LabelledValues(FittedResult):
     n_iter: int = 0
     converged: bool = True
 
-    def _answer_and_agreement(self, row: int) -> tuple[Any, Matrix]:
-        return self.values.item(row), np.ones(len(self.labelled))
+    def _answer_and_agreement(self, row: int, labelled: Positions) -> tuple[Any, Matrix]:
+        return self.values.item(row), np.ones(len(labelled))
 
     def _columns(self) -> dict[str, NDArray[Any]]:
         low, high = self.interval.T

@@ -233,7 +233,8 @@ def _held_out_rows(
 def _singletons(problem: Problem) -> Positions:
     """The positions of the seeds that are the only one of their class."""
     classes = problem.seeds.classes
-    return np.flatnonzero((np.bincount(classes)[classes] == 1) & (problem.task == "classes"))
+    needs_example = problem.task == "classes" and problem.weak is None
+    return np.flatnonzero((np.bincount(classes)[classes] == 1) & needs_example)
 
 
 def _held_out_seeds(

@@ -1,0 +1,94 @@
+"""Asks a costly source, such as a language model, about the rows whose labels teach most."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from suffuse._base.checks import check_integer
+from suffuse._base.errors import InputError, InputTypeError
+from suffuse.labelling._pipeline import Settings
+from suffuse.labelling.active.explore import explore, most_uncertain
+from suffuse.labelling.data.backend import Positions
+from suffuse.labelling.data.dataset import Dataset
+from suffuse.labelling.weak.evidence import names_for, voted_shares
+from suffuse.labelling.weak.prototypes import self_train
+from suffuse.targets import Ballots, Labels, with_weak_labels
+
+SOURCE = "ask"
+_N_ROUNDS, _MIN_BATCH = 16, 8
+# This share of the budget goes to typical rows first, or twice as much if there are no names.
+_EXPLORING_SHARE = 0.25
+
+Ask = Callable[[list[Any]], Sequence[Any]]
+
+
+def check_ask(ask: Any, budget: Any) -> None:
+    if ask is not None and not callable(ask):
+        problem = f"ask must be a function from a list of items to their labels, not {ask!r:.60}"
+        raise InputTypeError(problem, code="bad_type", argument="ask")
+    if (ask is None) != (budget is None):
+        raise InputError(
+            "ask and budget go together",
+            "give the function, and the most rows that it may be asked about",
+            code="bad_argument",
+            argument="budget",
+        )
+    if budget is not None:
+        check_integer("budget", budget, 1)
+
+
+def ask_on_budget(
+    ask: Ask,
+    budget: int,
+    items: Callable[[Positions], list[Any]],
+    dataset: Dataset,
+    labels: Labels,
+    settings: Settings,
+) -> Labels:
+    """The `labels` with the answers as one more source. Duplicates are asked about only once."""
+    runtime, n_rows = settings.solver.runtime, len(dataset.node_of_row)
+    if labels.descriptions and hasattr(ask, "for_classes"):
+        ask = ask.for_classes(labels.descriptions)
+    distinct, first_rows = np.unique(dataset.node_of_row, return_index=True)
+    first_rows, names = first_rows[distinct >= 0], names_for(dataset, labels, runtime)
+    taken = np.setdiff1d(dataset.node_of_row[labels.rows], [-1]).astype(np.intp)
+    budget, result = min(budget, len(first_rows) - len(taken)), labels
+    answers: dict[int, Any] = {}
+    while (n_left := budget - len(answers)) > 0:
+        voted = voted_shares(dataset, result)
+        is_known = np.isin(np.arange(len(first_rows)), taken)
+        # Trusted labels guide the choice too, unless they are checks, which must stay untouched.
+        guides = (result.purposes != "check") & (dataset.node_of_row[result.rows] >= 0)
+        voted[dataset.node_of_row[result.rows[guides]]] = result.values[guides]
+        n_classes = np.count_nonzero(voted.any(axis=0))
+        size = min(n_left, max(budget // _N_ROUNDS, _MIN_BATCH))
+        if not answers or (names is None and n_classes < 2):
+            size = min(n_left, max(size, int(budget * _EXPLORING_SHARE * (1 + (names is None)))))
+            nodes = explore(
+                dataset, taken, taken, np.where(is_known, 0.0, 1.0), size, settings.seed, runtime
+            )
+        else:
+            second, best = np.partition(self_train(dataset, names, voted), -2, axis=1)[:, -2:].T
+            nodes = most_uncertain(dataset.graph, np.where(is_known, -1, 1 - best + second), size)
+        rows, taken = first_rows[nodes], np.union1d(taken, nodes)
+        answers |= dict(zip(rows.tolist(), _call(ask, items(rows)), strict=True))
+        ballots = Ballots.read(SOURCE, answers, np.arange(n_rows), None)
+        result = with_weak_labels(labels, [ballots], n_rows, warns=len(answers) >= budget)
+    return result
+
+
+def _call(ask: Ask, items: list[Any]) -> list[Any]:
+    answers = ask(items)
+    if (
+        isinstance(answers, str | dict)
+        or not hasattr(answers, "__len__")
+        or len(answers) != len(items)
+    ):
+        raise InputError(
+            f"ask was given {len(items):,} items, and returned {answers!r:.60}",
+            "it must return a list with a label or None for each",
+            code="length_mismatch",
+            argument="ask",
+        )
+    return list(answers)

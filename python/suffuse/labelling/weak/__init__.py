@@ -1,0 +1,1 @@
+"""Labels from noisy sources: votes, class names, and a function that is asked on a budget."""

@@ -1,0 +1,114 @@
+"""Corrects votes by the features: each node's votes meet what all other nodes' votes predict.
+
+The predictor is a ridge regression, whose leave-one-out predictions have a closed form, mixed with
+the mean of the neighbours. The pipeline's stack would do worse here, because it favours the
+candidates that best imitate the sources' errors.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from suffuse.labelling.data.backend import Matrix
+from suffuse.labelling.data.dataset import Dataset
+from suffuse.labelling.weak.evidence import normalized, voted_shares
+from suffuse.labelling.weak.prototypes import dense_views
+from suffuse.labelling.weak.reliability import is_one_sided
+from suffuse.targets import Labels, Votes
+
+_PENALTY, _NEIGHBORS_WEIGHT = 1.0, 0.3
+# A node's own votes weigh this much beside the prediction from all other nodes. The weight falls
+# as the share of their class's votes that look like noise rises. Above 1, no vote is overruled.
+_OWN_WEIGHTS, _NOISE_SHARES = (1.05, 0.6), (0.05, 0.2)
+# Rules favour some classes, and so does any source that chooses among many. The class shares are
+# then pulled this far towards equal ones.
+_BALANCE = 0.5
+# Beyond this factor, a class is taken to be rare or common in truth.
+_MAX_IMBALANCE = 2.0
+_N_ROUNDS = 2
+
+
+class LeaveOneOut:
+    """Predicts every node from the targets of the other `known` ones."""
+
+    def __init__(self, dataset: Dataset, known: NDArray[np.bool_]) -> None:
+        self._known, self._edges = known[:, None], dataset.graph.to_scipy()
+        views = dense_views(dataset) or [np.zeros((len(known), 1), np.float32)]
+        self._rows = rows = np.hstack(views) / np.float32(len(views) ** 0.5)
+        rows -= rows[known].mean(axis=0)
+        gram = (rows[known].T @ rows[known]).astype(float) + _PENALTY * np.eye(rows.shape[1])
+        self._inverse = np.linalg.inv(gram).astype(np.float32)
+        self._leverages = (np.einsum("ij,ij->i", rows @ self._inverse, rows) * known)[:, None]
+        self._ridge_weight = 0 if dataset.coordinates is None else 1 - _NEIGHBORS_WEIGHT
+
+    def __call__(self, targets: Matrix) -> Matrix:
+        mean = targets.mean(axis=0, where=self._known)
+        centred = ((targets - mean) * self._known).astype(np.float32)
+        fitted = self._rows @ (self._inverse @ (self._rows.T @ centred))
+        by_ridge = mean + (fitted - self._leverages * centred) / (1 - self._leverages)
+        by_neighbors = mean + self._edges @ centred / (self._edges @ self._known + 1e-9)
+        return self._ridge_weight * by_ridge.clip(0) + (1 - self._ridge_weight) * by_neighbors.clip(
+            0
+        )
+
+
+def correct_votes(dataset: Dataset, labels: Labels) -> tuple[Matrix, Matrix]:
+    """The weighted votes of each node, and its class probabilities given all the votes."""
+    own, votes = voted_shares(dataset, labels), labels.votes
+    if votes is None or not own.any():
+        return own, own
+    predict = LeaveOneOut(dataset, own.sum(axis=1) > 0)
+    if len(votes.sources) > 1:
+        own = voted_shares(
+            dataset, labels, normalized(predict(own)), _are_systematic(dataset, votes)
+        )
+        predict = LeaveOneOut(dataset, own.sum(axis=1) > 0)
+    posterior, n_classes = own, own.shape[1]
+    of_rules = is_one_sided(votes, n_classes)[votes.source_ids].mean()
+    balance = _BALANCE * max(of_rules, 1 - 2 / n_classes)
+    weighted = _own_weights(own, predict(own)) * own
+    for _ in range(_N_ROUNDS):
+        shares = posterior[own.any(axis=1)].mean(axis=0) * n_classes
+        shares = shares.clip(1 / _MAX_IMBALANCE, _MAX_IMBALANCE)
+        posterior = normalized(((weighted + predict(posterior)) / shares**balance) ** 2)
+    return own, posterior
+
+
+def without_rows(labels: Labels, rows: NDArray[np.intp]) -> Labels:
+    """The same labels, without the votes on `rows`, unless those are all."""
+    votes = labels.votes
+    if votes is None or not (kept := ~np.isin(votes.rows, rows)).any():
+        return labels
+    parts = {name: getattr(votes, name)[kept] for name in ("rows", "source_ids", "codes")}
+    return replace(labels, votes=replace(votes, **parts))
+
+
+def _own_weights(own: Matrix, predicted: Matrix) -> Matrix:
+    """Each row's weight, by how often its classes are voted for where another is beyond doubt."""
+    best, confidence = predicted.argmax(axis=1), predicted.max(axis=1)
+    is_sure = (confidence >= np.median(confidence[own.any(axis=1)]))[:, None]
+    strays = (own * is_sure * (best[:, None] != np.arange(own.shape[1]))).sum(axis=0)
+    # Half of the rows are beyond doubt, so they hold half of the noise.
+    noise = 2 * strays / np.maximum(own.sum(axis=0), 1)
+    by_class = np.interp(noise, _NOISE_SHARES, _OWN_WEIGHTS)
+    # Votes that disagree among themselves need no protection.
+    return np.where(own.max(axis=1) > 0.99, own @ by_class, _OWN_WEIGHTS[1])[:, None]
+
+
+def _are_systematic(dataset: Dataset, votes: Votes) -> NDArray[np.bool_]:
+    """Whether the features tell on which rows each source votes, as they do for a real rule."""
+    nodes, n_nodes = dataset.node_of_row[votes.rows], dataset.backend.n_nodes
+    entries = (
+        np.ones(np.count_nonzero(nodes >= 0)),
+        (nodes[nodes >= 0], votes.source_ids[nodes >= 0]),
+    )
+    fires, edges = (
+        sparse.csr_array(entries, (n_nodes, len(votes.sources))).sign(),
+        dataset.graph.to_scipy().sign(),
+    )
+    # This counts the edges between two rows on which a source votes.
+    found, degrees = (fires * (edges @ fires)).sum(axis=0) / 2, fires.T @ edges.sum(axis=1)
+    expected = degrees**2 / max(2 * edges.nnz, 1)
+    return np.asarray(found > expected + 3 * np.sqrt(expected + 1))

@@ -1,0 +1,149 @@
+"""Runs the pipeline on noisy labels, and then stacks the outcome on the trusted ones.
+
+The first run never sees a trusted label, so those can judge it. It gives the model for new rows,
+which have no votes.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from suffuse._base.errors import InputError
+from suffuse.labelling._pipeline import Fit, Settings, Task, run_pipeline
+from suffuse.labelling.candidates import EVERYWHERE, WeakEvidence, sum_by_node
+from suffuse.labelling.data.backend import Matrix, map_blocks
+from suffuse.labelling.data.dataset import Dataset
+from suffuse.labelling.data.views import NewRows, Transform, View
+from suffuse.labelling.ensemble.ensemble import Ensemble
+from suffuse.labelling.weak.correction import correct_votes, without_rows
+from suffuse.labelling.weak.evidence import names_for, normalized
+from suffuse.labelling.weak.prototypes import Floats, self_train
+from suffuse.labelling.weak.reliability import find_copies
+from suffuse.targets import Labels, NoLabelsError, Source
+
+_MAX_SEEDS, _MAX_SEED_CELLS = 5000, 2**19
+# Where the classes are named, a node's corrected votes outweigh its self-training by this much.
+_VOTES_WEIGHT = 0.7
+
+
+@dataclass(frozen=True, eq=False)
+class EnsembleTransform(Transform, kind="ensemble_transform", keys="ensemble transforms"):
+    """The predictions of an ensemble for new rows."""
+
+    ensemble: Ensemble
+    transforms: tuple[Transform, ...]
+
+    def apply(self, new: NewRows) -> Matrix:
+        views = [transform.apply(new) for transform in self.transforms]
+        return map_blocks(self.ensemble, np.full(new.values.shape[0], EVERYWHERE), *views)
+
+
+def fit_labels(
+    task: Task, dataset: Dataset, labels: Labels, settings: Settings, previous: Fit | None = None
+) -> Fit:
+    """As `run_pipeline`, for labels that may come with votes or named classes."""
+    if not labels.is_weak:
+        return run_pipeline(task, dataset, labels, settings, previous)
+    prior = getattr(task, "class_prior", None)
+    infer = partial(_posterior, dataset, names_for(dataset, labels, settings.solver.runtime), prior)
+    posterior, trusted = infer(labels), np.setdiff1d(dataset.node_of_row[labels.rows], [-1])
+    _check_evidence(posterior, labels, len(trusted))
+    if not posterior.any():
+        return run_pipeline(task, dataset, labels, settings)
+    # Through their neighbours, the votes on trusted rows would flatter the model for new rows.
+    unvoted = without_rows(labels, np.flatnonzero(np.isin(dataset.node_of_row, trusted)))
+    targets = infer(unvoted) if len(trusted) and labels.votes is not None else posterior
+    noisy_labels, quiet = (
+        _as_labels(dataset, labels, targets, settings),
+        settings._replace(warn=False),
+    )
+    noisy = run_pipeline(task, dataset, noisy_labels, quiet, hold_all=len(trusted) > 0)
+    predicted, report = noisy.predictions, noisy.validation.report
+    posterior = np.where(posterior.any(axis=1, keepdims=True), posterior, predicted)
+    if len(trusted) == 0:
+        nothing = sum_by_node(dataset.node_of_row, labels.rows[:0], labels.values[:0])
+        return replace(
+            noisy, labels=labels, by_node=nothing, predictions=posterior, noisy=noisy.compact()
+        )
+    predicted[noisy.problem.seeds.nodes[report.held]] = report.predictions
+    transforms = tuple(each.view.transform for each in noisy.fitted)
+    weak = WeakEvidence(
+        View(predicted, EnsembleTransform(noisy.ensemble, transforms)),
+        posterior,
+        normalized(posterior.sum(axis=0, keepdims=True) + 1)[0],
+        noisy.problem.seeds.reached(),
+        _ballots(dataset, labels),
+    )
+
+    def stacked(weak: WeakEvidence, settings: Settings) -> Fit:
+        fit = run_pipeline(task, dataset, labels, settings, weak=weak)
+        # A row is novel if it is unlike all that have any label, not only the few trusted ones.
+        distances = noisy.novelty.held_remoteness[:, 1]
+        validation = replace(
+            fit.validation, distances=distances[: 0 if len(distances) < 50 else None]
+        )
+        return replace(fit, novelty=noisy.novelty, validation=validation, noisy=noisy.compact())
+
+    # New rows have no votes, so their model is stacked and judged without any.
+    for_new_rows = stacked(
+        weak._replace(ballots=None, for_new_rows=True), settings._replace(warn=False)
+    )
+    return replace(stacked(weak, settings), for_new_rows=for_new_rows)
+
+
+def _posterior(dataset: Dataset, names: Floats | None, prior: Any, labels: Labels) -> Matrix:
+    """Each node's class probabilities by the noisy sources alone, or zeros if they say nothing."""
+    voted, corrected = correct_votes(dataset, labels)
+    has_votes = voted.any(axis=1, keepdims=True)
+    if names is None:
+        # Without features, the pipeline spreads the votes further than to their neighbours.
+        return corrected if dataset.coordinates is not None else corrected * has_votes
+    guessed = normalized(self_train(dataset, names, voted, prior and np.array(prior)) ** 2)
+    # The ridge regression knows only the classes and the parts of the data that have votes.
+    weight = _VOTES_WEIGHT * np.where(has_votes, 1, has_votes.mean())
+    return weight * corrected + (1 - weight) * guessed
+
+
+def _check_evidence(posterior: Matrix, labels: Labels, n_trusted: int) -> None:
+    if n_trusted == 0 and not posterior.any():
+        raise NoLabelsError(
+            "no row has a label or a vote, and class names alone can label only texts",
+            "give some labels or votes",
+            code="no_labels",
+        )
+    if (is_seen := posterior.any(axis=0) | labels.values.any(axis=0)).sum() < 2:
+        name = labels.classes.tolist()[is_seen.argmax()]
+        raise InputError(
+            f"all labels and votes are of one class, {name!r:.60}, so every row would get it",
+            "add some of a second class, or use suggest with find= to look for more of it",
+            code="one_class",
+            name=name,
+        )
+
+
+def _as_labels(dataset: Dataset, labels: Labels, targets: Matrix, settings: Settings) -> Labels:
+    """A sample of the nodes that have `targets`, as the labels of one untrusted source."""
+    distinct, first_rows = np.unique(dataset.node_of_row, return_index=True)
+    size = min(_MAX_SEEDS, max(_MAX_SEED_CELLS // targets.shape[1], 3 * targets.shape[1]))
+    nodes = np.random.default_rng(settings.seed).permutation(np.flatnonzero(targets.any(axis=1)))
+    rows = np.sort(first_rows[distinct >= 0][nodes[:size]])
+    values = targets[dataset.node_of_row[rows]]
+    values = normalized(values * (values >= 0.05 * values.max(axis=1, keepdims=True)))
+    sources = (Source("noisy labels", trusted=False),)
+    return Labels.of("classes", rows, values, labels.classes, sources=sources, marker=labels.marker)
+
+
+def _ballots(dataset: Dataset, labels: Labels) -> sparse.csr_array | None:
+    """For each node, a column for each pair of a source and a class that it has voted for."""
+    if (votes := labels.votes) is None:
+        return None
+    nodes, n_classes = dataset.node_of_row[votes.rows], len(labels.classes)
+    kept = (nodes >= 0) & ~find_copies(votes, n_classes)[votes.source_ids]
+    pairs, columns = np.unique(
+        (votes.source_ids * n_classes + votes.codes)[kept], return_inverse=True
+    )
+    shape = dataset.backend.n_nodes, len(pairs)
+    return sparse.csr_array((np.ones(len(columns)), (nodes[kept], columns)), shape).sign()

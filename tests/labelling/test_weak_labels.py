@@ -1,0 +1,230 @@
+"""Labels from class names, votes and a function that is asked on a budget."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_array_equal
+
+import suffuse as sf
+from sample_files import TOPICS, messages
+from suffuse.labelling import graph_of
+
+TEXTS, TRUTH = messages(300)
+DESCRIPTIONS = {topic: " ".join(words.split()[:2]) for topic, words in TOPICS.items()}
+CODES = np.random.default_rng(0).integers(3, size=900)
+X = 2.6 * np.eye(3)[CODES] + np.random.default_rng(1).normal(size=(900, 3))
+
+
+def noisy(accuracy, coverage=1.0, seed=0, truth=CODES):
+    rng = np.random.default_rng(seed + 10)
+    wrong = (truth + rng.integers(1, 3, len(truth))) % 3
+    votes = np.where(rng.random(len(truth)) < accuracy, truth, wrong)
+    return np.where(rng.random(len(truth)) < coverage, votes, np.nan)
+
+
+VOTES = pd.DataFrame(
+    {"good": noisy(0.85, 0.6), "fair": noisy(0.65, 0.8, 1), "poor": noisy(0.5, 0.5, 2)}
+)
+
+
+def accuracy(result, truth=CODES):
+    return (result.labels == np.asarray(truth)).mean()
+
+
+@pytest.fixture(scope="module")
+def graph():
+    return graph_of(X)
+
+
+def test_descriptions_alone_label_texts_and_give_a_model(tmp_path):
+    result = sf.label(TEXTS, classes=DESCRIPTIONS)
+    assert accuracy(result, TRUTH) > 0.95
+    assert (result.expected_accuracy, result.sources, len(result.labelled)) == (None, {}, 0)
+    assert np.isnan(result.expected_recall).all()
+    with pytest.warns(sf.SuffuseWarning, match='purpose="check"'):
+        assert not result.accepted(0.8).any()
+    assert {TRUTH[row] for row in result.explain(4).rows} == {TRUTH[4]}
+    result.model.save(tmp_path / "model")
+    new, truth = messages(60, seed=1)
+    assert accuracy(sf.load_model(tmp_path / "model").predict(new), truth) > 0.9
+
+
+def test_a_named_class_without_an_example_is_still_a_class(tmp_path):
+    y = {row: TRUTH[row] for row in range(12) if TRUTH[row] != "login"}
+    result = sf.label(pd.DataFrame({"body": TEXTS, "n": X[:300, 0]}), y, classes=DESCRIPTIONS)
+    assert accuracy(result, TRUTH) > 0.9
+    assert sf.label(X, dict(enumerate(CODES[:30])), classes=range(4)).classes.tolist() == [
+        0,
+        1,
+        2,
+        3,
+    ]
+
+
+def test_trusted_labels_overrule_misleading_names():
+    swapped = dict(zip(DESCRIPTIONS, np.roll(list(DESCRIPTIONS.values()), 1), strict=True))
+    assert accuracy(sf.label(TEXTS, dict(enumerate(TRUTH[:60])), classes=swapped), TRUTH) > 0.9
+
+
+def test_features_correct_the_votes_and_reach_the_other_rows(graph):
+    result, alone = sf.label(graph, votes=VOTES), sf.combine_votes(VOTES)
+    assert accuracy(result) > max(accuracy(alone) + 0.1, 0.88)
+    assert (result.labels == CODES)[~alone.reached].mean() > 0.8
+    for source, (coverage, right) in {"good": (0.6, 0.85), "poor": (0.5, 0.5)}.items():
+        assert result.sources[source].coverage == pytest.approx(coverage, abs=0.05)
+        assert result.sources[source].accuracy == pytest.approx(right, abs=0.12)
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [noisy(1 / 3, seed=5), VOTES["poor"], noisy(0.0, seed=6), (CODES + 1) % 3, np.zeros(900)],
+    ids=["random", "copy", "always wrong", "shifted", "constant"],
+)
+def test_one_bad_source_does_no_harm(graph, extra):
+    votes = VOTES.assign(extra=extra)
+    assert accuracy(sf.label(graph, votes=votes)) > accuracy(sf.label(graph, votes=VOTES)) - 0.015
+    assert accuracy(sf.combine_votes(votes)) > accuracy(sf.combine_votes(VOTES)) - 0.03
+
+
+def test_the_votes_of_a_perfect_source_for_a_rare_class_stay(graph):
+    truth = (CODES == 0) & (np.random.default_rng(3).random(900) < 0.3)
+    assert accuracy(sf.label(graph, votes={"expert": truth}), truth) > 0.995
+
+
+def test_checks_judge_the_fitted_rows_and_the_new_rows_apart(tmp_path):
+    votes = {"expert": noisy(0.97)}
+    blurred = X + np.random.default_rng(2).normal(size=X.shape)
+    result = sf.label(
+        blurred[:600],
+        dict(enumerate(CODES[:150])),
+        votes={"expert": votes["expert"][:600]},
+        checks=range(150),
+    )
+    low, high = result.accuracy_interval
+    assert 0.85 < low < (result.labels == CODES[:600])[150:].mean() < high
+    assert (result.labels == CODES[:600])[result.accepted(0.9)].mean() > 0.9
+    low, high = result.per_class.share_interval.T
+    assert ((low < np.bincount(CODES[:600]) / 600) & (np.bincount(CODES[:600]) / 600 < high)).all()
+    result.model.save(tmp_path / "model")
+    model = sf.load_model(tmp_path / "model")
+    low, high = model.accuracy_interval
+    assert low < accuracy(model.predict(blurred[600:]), CODES[600:]) < high < 0.93
+
+
+def test_every_form_of_votes_gives_one_answer():
+    frame = pd.DataFrame(X[:200], index=[f"r{row}" for row in range(200)]).add_prefix("x")
+    votes = VOTES[:200].set_axis(frame.index)
+    long = votes.rename_axis("item").melt(var_name="source", value_name="label", ignore_index=False)
+    expected = sf.label(frame, votes=votes)
+    forms = [
+        (frame.join(votes), list(votes)),
+        (frame.join(votes), votes),
+        (frame, votes[::-1]),
+        (frame, votes.to_numpy()),
+        (frame, pl.from_pandas(votes)),
+        (frame, long.reset_index().dropna()),
+        (frame, expected.votes),
+    ]
+    for data, form in forms:
+        assert_array_equal(sf.label(data, votes=form).labels, expected.labels)
+
+
+def test_votes_in_another_case_are_the_class_and_others_abstain():
+    votes = [truth.upper() if row % 2 else truth for row, truth in enumerate(TRUTH)]
+    votes[7] = "I cannot tell"
+    with pytest.warns(sf.SuffuseWarning, match="I cannot tell"):
+        result = sf.label(TEXTS, classes=list(TOPICS), votes={"model": votes})
+    assert result.labels.tolist() == TRUTH
+    assert result.sources["model"].coverage == 299 / 300
+
+
+def test_votes_spread_over_a_bare_graph():
+    ring = sf.Graph.from_edges(np.arange(60), (np.arange(60) + 1) % 60)
+    result = sf.label(ring, votes={"rule": {5: "a", 8: "a", 35: "b", 38: "b"}})
+    assert result.labels[[0, 15, 30, 45]].tolist() == ["a", "a", "b", "b"]
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "code"),
+    [
+        (X, {"classes": ["a", "b"]}, "no_labels"),
+        (TEXTS, {"classes": ["жук", "ωψξ"]}, "names_match_nothing"),
+        (TEXTS, {"classes": ["a", "A"]}, "bad_argument"),
+        (TEXTS, {"classes": "ab"}, "bad_type"),
+        (TEXTS, {"classes": DESCRIPTIONS, "y": {0: "other"}}, "unknown_class"),
+        (X, {"votes": {"rule": {0: "a", 1: "a"}}}, "one_class"),
+        (X, {"votes": VOTES[:10].to_numpy()}, "length_mismatch"),
+        (pd.DataFrame(X), {"votes": ["absent"]}, "unknown_column"),
+        (TEXTS, {"ask": len}, "bad_argument"),
+        (TEXTS, {"ask": lambda items: items[1:], "budget": 9}, "length_mismatch"),
+        (TEXTS, {"ask": lambda items: [None] * len(items), "budget": 9}, "no_labels"),
+    ],
+)
+def test_bad_evidence_is_refused_by_its_cause(data, options, code):
+    with pytest.raises(sf.SuffuseError) as raised:
+        sf.label(data, **options)
+    assert raised.value.code == code
+
+
+@pytest.mark.parametrize("classes", [None, DESCRIPTIONS])
+def test_ask_keeps_to_its_budget_and_never_repeats_an_item(classes):
+    asked, truth = [], dict(zip(TEXTS, TRUTH, strict=True))
+
+    def ask(items):
+        asked.extend(items)
+        return [truth[item] for item in items]
+
+    result = sf.label(TEXTS * 2, classes=classes, ask=ask, budget=40)
+    assert len(asked) == len(set(asked)) == 40
+    assert accuracy(result, TRUTH * 2) > 0.95
+    assert result.expected_accuracy is None
+    assert sorted(result.votes["ask"].values()) == sorted(map(truth.get, asked))
+
+
+def test_ask_sees_the_used_cells_of_a_frame_and_stops_when_rows_run_out():
+    frame, seen = pd.DataFrame({"id": range(30), "x": X[:30, 0], "y": X[:30, 1]}), []
+
+    def ask(items):
+        seen.extend(items)
+        return [item["x"] > 1 for item in items]
+
+    sf.label(frame, ask=ask, budget=100)
+    assert sorted(seen, key=lambda item: item["x"]) == frame.sort_values("x")[["x", "y"]].to_dict(
+        "records"
+    )
+
+
+def test_the_votes_that_are_likeliest_to_be_wrong_come_first(graph):
+    errors = sf.find_label_errors(graph, votes=VOTES)
+    assert len(errors.rows) == VOTES.count().sum()
+    assert (errors.given != CODES[errors.rows])[:200].mean() > 0.9
+    assert_array_equal(
+        errors.given[:50],
+        [VOTES[s][r] for s, r in zip(errors.sources[:50], errors.rows, strict=False)],
+    )
+
+
+def test_suggestions_use_the_votes_of_a_result(graph):
+    result = sf.label(graph, dict(enumerate(CODES[:30])), votes=VOTES)
+    rows = sf.suggest(result, dict(enumerate(CODES[:30])), 20)
+    assert result.confidence[rows].mean() < result.confidence[30:].mean() - 0.1
+
+
+def test_combined_votes_approach_the_posterior_of_the_true_accuracies():
+    accuracies = [0.9, 0.6, 0.6, 0.55, 0.5]
+    votes = np.column_stack([noisy(each, seed=seed) for seed, each in enumerate(accuracies)])
+    weights = np.log(2 * np.array(accuracies) / (1 - np.array(accuracies)))
+    best = np.einsum("nsc,s->nc", np.eye(3)[votes.astype(int)], weights).argmax(axis=1)
+    result = sf.combine_votes(votes)
+    assert (result.labels == best).mean() > 0.96
+    assert [each.accuracy for each in result.sources.values()] == pytest.approx(
+        accuracies, abs=0.05
+    )
+
+
+@pytest.mark.parametrize(("name", "dawid_skene"), [("dogs", 0.843), ("products", 0.940)])
+def test_crowds_in_long_form_do_as_well_as_by_crowd_kit(data_dir, name, dawid_skene):
+    result = sf.combine_votes(pd.read_csv(data_dir / "votes" / f"{name}-crowd.csv.gz"))
+    truth = pd.read_csv(data_dir / "votes" / f"{name}-truth.csv.gz", index_col="item").iloc[:, 0]
+    assert accuracy(result, truth[result.nodes]) > dawid_skene - 0.003
