@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 import tables
 from sklearn import datasets
-from sklearn.cluster import HDBSCAN
+from sklearn.cluster import HDBSCAN, KMeans
 from sklearn.metrics import adjusted_rand_score
+from texts import MODEL
 
 import suffuse as sf
 
@@ -77,5 +78,22 @@ def others() -> pd.DataFrame:
     return compare(other_sets())
 
 
+def topics() -> pd.DataFrame:
+    """5,000 texts with MiniLM, and 10,000 rows of mixed groups, against k-means that is told k."""
+    names, rows = ("banking77", "clinc150", "stackoverflow"), []
+    sets = [(n, *tables.read(inputs.DATA / "texts" / f"{n}.csv.gz", 5000), MODEL) for n in names]
+    for name, frame, truth, embed in [*sets, ("mixed groups", *inputs.mixed_groups(10_000), None)]:
+        k, found = len(np.unique(truth)), sf.find_clusters(frame, embed=embed)
+        X = tables.for_peers(frame) if embed is None else sf.embed(frame["text"].tolist(), embed)
+        labels = {
+            "ours": found.labels,
+            "ours, k given": sf.find_clusters(frame, k, embed=embed).labels,
+            "k-means": KMeans(k, n_init=3, random_state=0).fit_predict(X),
+        }
+        row = {"set": name, "classes": k, "found": found.n_clusters}
+        rows.append(row | {key: adjusted_rand_score(truth, each) for key, each in labels.items()})
+    return pd.DataFrame(rows)
+
+
 if __name__ == "__main__":
-    tables.run_parts(__doc__, [main, others])
+    tables.run_parts(__doc__, [main, others, topics])

@@ -73,6 +73,17 @@ def mixed_table(n_rows: int) -> tuple[pd.DataFrame, np.ndarray]:
     return frame, (frame.x0 + frame.x1 * frame.x2 + (frame.c5 == "v1") > 0).to_numpy(int)
 
 
+def mixed_groups(n_rows: int) -> tuple[pd.DataFrame, np.ndarray]:
+    """Ten overlapping groups in 12 numeric columns, and three categories that hint at the group."""
+    rng = np.random.default_rng(0)
+    truth, centres = rng.integers(10, size=n_rows), rng.normal(size=(10, 12))
+    frame = pd.DataFrame(centres[truth] + 1.2 * rng.normal(size=(n_rows, 12))).add_prefix("x")
+    for size in (3, 8, 20):
+        codes = np.where(rng.random(n_rows) < 0.4, truth % size, rng.integers(size, size=n_rows))
+        frame[f"c{size}"] = np.char.add("v", codes.astype(str))
+    return frame, truth
+
+
 def documents(n_texts: int, n_own: int, n_other: int) -> tuple[list[str], np.ndarray]:
     """Texts of `n_own` StackOverflow titles of their class and `n_other` random English texts."""
     names = ("stackoverflow", "banking77", "clinc150", "sms", "trec")

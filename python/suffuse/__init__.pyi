@@ -59,6 +59,7 @@ from .labelling import LabelledValues as LabelledValues
 from .labelling import Model as Model
 from .labelling import PerClass as PerClass
 from .labelling import Prediction as Prediction
+from .labelling import SearchProgress as SearchProgress
 from .labelling import TagsModel as TagsModel
 from .labelling import ValuesModel as ValuesModel
 from .labelling import combine_votes as combine_votes
@@ -67,6 +68,7 @@ from .labelling import label as label
 from .labelling import label_tags as label_tags
 from .labelling import label_values as label_values
 from .labelling import load_model as load_model
+from .labelling import search_progress as search_progress
 from .labelling import suggest as suggest
 from .multilabel import LabelCommunities as LabelCommunities
 from .multilabel import label_communities as label_communities

@@ -8,6 +8,7 @@ from sklearn.datasets import load_digits, make_moons
 from sklearn.metrics import adjusted_rand_score
 
 import suffuse as sf
+from sample_files import messages
 
 GROUPS = np.repeat([0, 1, 2], 40)
 BLOBS = (
@@ -89,3 +90,42 @@ def test_texts_are_described_by_their_words():
     for topic, traits in zip(topics, result.traits, strict=True):
         assert len(traits) == 5
         assert all(trait.strip('"') in topic for trait in traits)
+
+
+def test_unrelated_columns_beside_a_text_do_not_decide_the_topics():
+    (texts, topics), rng = messages(120), np.random.default_rng(0)
+    frame = pd.DataFrame({"text": texts, "agent": rng.choice(["ann", "bo", "cy", "di"], 120)})
+    frame["day"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(300, size=120), "D")
+    found = sf.find_clusters(frame)
+    assert adjusted_rand_score(topics, found.labels) > 0.95
+    assert found.typical_texts[0] == tuple(texts[row] for row in found.typical[0])
+    assert found.typical_texts[0][0][:30] in str(found)
+
+
+@pytest.mark.parametrize("k", [None, 10])
+def test_overlapping_groups_are_found_as_well_as_by_k_means_that_is_told_k(k):
+    from sklearn.cluster import KMeans
+
+    rng = np.random.default_rng(1)
+    truth = rng.integers(10, size=12_000)
+    X = rng.normal(size=(10, 20))[truth] + 1.4 * rng.normal(size=(12_000, 20))
+    peer = adjusted_rand_score(truth, KMeans(10, n_init=3, random_state=0).fit_predict(X))
+    found = sf.find_clusters(np.vstack([X, X[:50]]), k)
+    assert adjusted_rand_score(truth, found.labels[:12_000]) > peer - 0.08
+    assert found.labels[:50].tolist() == found.labels[12_000:].tolist()
+    assert k in (None, found.n_clusters)
+
+
+@pytest.mark.parametrize(("name", "least"), [("stackoverflow", 0.25), ("sms", 0)])
+def test_real_texts_get_topics_of_a_useful_size(data_dir, name, least):
+    frame = pd.read_csv(data_dir / "texts" / f"{name}.csv.gz").sample(2000, random_state=0)
+    found = sf.find_clusters(frame["text"].tolist())
+    assert 10 < found.n_clusters < 100
+    assert found.sizes.max() < 600
+    assert adjusted_rand_score(frame["target"], found.labels) > least
+
+
+@pytest.mark.parametrize(("language", "word"), [("zho_Hans", "选举"), ("hin_Deva", "सरकार")])
+def test_traits_are_whole_words_in_any_script(data_dir, language, word):
+    texts = pd.read_csv(data_dir / "texts" / f"sib-{language}.csv.gz")["text"].tolist()
+    assert f'"{word}"' in {trait for each in sf.find_clusters(texts).traits for trait in each}

@@ -2,7 +2,6 @@
 
 import lazy_loader
 
-from suffuse.encoding import text as text  # This registers the classes that a model file names.
 from suffuse.encoding._encoder import Encoder
 from suffuse.encoding._frames import (
     as_strings,
@@ -31,6 +30,7 @@ from suffuse.encoding._rows import (
     Rows,
 )
 from suffuse.encoding.pretrained.embedder import IMAGE_MODEL, MULTILINGUAL_MODEL, TEXT_MODEL
+from suffuse.encoding.text import plain_texts, split_words
 
 # These need pyarrow, so they are loaded when they are first used.
 __getattr__ = lazy_loader.attach(
@@ -66,7 +66,9 @@ __all__ = [
     "is_image_name",
     "is_row_counter",
     "open_image",
+    "plain_texts",
     "records",
     "split_target",
+    "split_words",
     "upgrade_encoder_part",
 ]

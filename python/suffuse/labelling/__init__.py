@@ -5,6 +5,7 @@ from suffuse.labelling._pipeline import Fit, Settings, run_pipeline
 from suffuse.labelling.active.gain import Gain, measure_gain
 from suffuse.labelling.active.label_errors import LabelErrors, find_label_errors
 from suffuse.labelling.active.similar_rows import SimilarRows
+from suffuse.labelling.active.stopping import SearchProgress, search_progress
 from suffuse.labelling.active.suggest import suggest
 from suffuse.labelling.candidates import check_estimators, sum_by_node
 from suffuse.labelling.data.backend import PROBE_TOLERANCE, SeedStatistics
@@ -55,6 +56,7 @@ __all__ = [
     "PerClass",
     "Prediction",
     "SearchOptions",
+    "SearchProgress",
     "SeedStatistics",
     "Settings",
     "SimilarRows",
@@ -75,6 +77,7 @@ __all__ = [
     "load_model",
     "measure_gain",
     "run_pipeline",
+    "search_progress",
     "suggest",
     "sum_by_node",
     "task_for",

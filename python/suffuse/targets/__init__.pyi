@@ -33,6 +33,7 @@ from ._tags import find_separator as find_separator
 from ._tags import split_tags as split_tags
 from ._values import read_values as read_values
 from ._votes import Ballots as Ballots
+from ._votes import class_position as class_position
 from ._votes import long_form as long_form
 from ._votes import read_ballots as read_ballots
 from ._votes import read_classes as read_classes

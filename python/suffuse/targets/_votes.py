@@ -198,6 +198,19 @@ def with_weak_labels(
     )
 
 
+def class_position(classes: NDArray[Any], name: Any) -> int | None:
+    """The position of the class `name`, which may be spelt in another case or type."""
+    names = classes.tolist()
+    keys = list(map(_key, names))
+    return (
+        names.index(name)
+        if name in names
+        else keys.index(_key(name))
+        if _key(name) in keys
+        else None
+    )
+
+
 def _warn_of_unknown(ballots: Ballots, unknown: NDArray[np.intp]) -> None:
     is_unknown = np.isin(ballots.codes, unknown)
     warn(

@@ -1,6 +1,7 @@
 """Each cluster's most typical rows, and the columns or words that distinguish it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,15 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from suffuse.community import members_of
-from suffuse.encoding import Encoder
+from suffuse.encoding import Encoder, split_words
 
 N_TYPICAL, N_TRAITS = 3, 5
 # A trait must differ from the other rows by at least this many standard deviations.
 _MIN_EFFECT_SIZE = 0.5
 _MAX_DENSE_CELLS = 2**24
+_MAX_ROWS, _MAX_LENGTH = 20_000, 2000
+# A term must be this many times as common in a cluster as elsewhere.
+_MIN_LIFT = 1.5
 
 Labels = NDArray[np.intp]
 # Triples of a cluster, the strength of a trait, and the trait in words.
@@ -65,39 +69,43 @@ def describe_clusters(
 def _all_traits(encoder: Encoder, values: Any, cells: dict[str, Any], labels: Labels) -> Traits:
     if not encoder.columns:
         names = [f"column {position}" for position in range(values.shape[1])]
-        yield from _distinctive_columns(values, labels, names, signed=True)
+        yield from _distinctive_columns(values, labels, names)
+    step = len(labels) // _MAX_ROWS + 1
     for position, (name, use) in enumerate(encoder.columns.items()):
         if use.kind == "text":
-            yield from _distinctive_terms(cells[name], labels, '"{}"', stop_words="english")
+            starts = [text[:_MAX_LENGTH] for text in cells[name][::step]]
+            yield from _distinctive_terms(split_words(starts), labels[::step], '"{}"'.format)
         elif use.kind == "categories":
-            prefix = name.replace("{", "{{").replace("}", "}}")
-            yield from _distinctive_terms(
-                cells[name], labels, prefix + " = {}", analyzer=_as_category
-            )
+            found = ("" if cell is None else str(cell).strip() for cell in cells[name][::step])
+            terms = [[f"{name} = {value}"] * bool(value) for value in found]
+            yield from _distinctive_terms(terms, labels[::step], str)
         elif use.kind in ("numbers", "dates") and use.n_features:
             first = np.flatnonzero(encoder.sources == position)[:1]
-            yield from _distinctive_columns(values[:, first], labels, [name], signed=True)
+            yield from _distinctive_columns(values[:, first], labels, [name])
 
 
-def _as_category(cell: str) -> list[str]:
-    return [cell.strip()] if cell.strip() else []
+def _distinctive_terms(rows: list[list[str]], labels: Labels, name: Callable[[str], str]) -> Traits:
+    """The terms that add most to a cluster's divergence from the rest. Stop words add little."""
+    numbers: dict[str, int] = {}
+    found = [{numbers.setdefault(term, len(numbers)) for term in terms} for terms in rows]
+    columns = np.fromiter(chain.from_iterable(found), np.intp)
+    entries = np.ones(len(columns)), (np.repeat(labels, list(map(len, found))), columns)
+    counts = sparse.coo_array(sparse.csr_array(entries, (labels.max() + 1, len(numbers))))
+    sizes, totals = np.bincount(labels)[counts.row], np.bincount(columns)[counts.col]
+    inside, outside = counts.data / sizes, (totals - counts.data + 1) / (len(labels) - sizes + 2)
+    deviations = np.sqrt(totals * (len(labels) - totals)) / len(labels)
+    is_notable = (inside - outside >= _MIN_EFFECT_SIZE * deviations) & (
+        inside >= _MIN_LIFT * outside
+    )
+    strengths, terms = inside * np.log(inside / outside), list(numbers)
+    for entry in np.flatnonzero(is_notable & (counts.data >= np.minimum(2, sizes))):
+        yield int(counts.row[entry]), float(strengths[entry]), name(terms[counts.col[entry]])
 
 
-def _distinctive_terms(cells: Any, labels: Labels, template: str, **options: Any) -> Traits:
-    from sklearn.feature_extraction.text import CountVectorizer
-
-    counter = CountVectorizer(binary=True, **options)
-    texts = ["" if cell is None else str(cell) for cell in cells]
-    if any(map(counter.build_analyzer(), texts)):
-        contains = sparse.csr_array(counter.fit_transform(texts))
-        names = [template.format(term) for term in counter.get_feature_names_out()]
-        yield from _distinctive_columns(contains, labels, names, signed=False)
-
-
-def _distinctive_columns(values: Any, labels: Labels, names: list[str], signed: bool) -> Traits:
-    """The columns whose mean in a cluster is far above that of the rest, or below if `signed`."""
+def _distinctive_columns(values: Any, labels: Labels, names: list[str]) -> Traits:
+    """The columns whose mean in a cluster is far above or below that of the rest."""
     values, n = values.astype(float), len(labels)
-    if signed and sparse.issparse(values) and n * values.shape[1] <= _MAX_DENSE_CELLS:
+    if sparse.issparse(values) and n * values.shape[1] <= _MAX_DENSE_CELLS:
         values = values.toarray()
     if not sparse.issparse(values):
         # Clip outliers, which would inflate the standard deviation and hide the column.
@@ -110,11 +118,7 @@ def _distinctive_columns(values: Any, labels: Labels, names: list[str], signed: 
         effects = np.divide(
             differences, deviations, out=np.zeros(len(means)), where=deviations > 1e-9
         )
-        sizes = abs(effects) if signed else effects
-        # Terms are ranked by the raw difference, because a rare term has a large effect size but
-        # says little about the cluster.
-        ranks = sizes if signed else 2 * differences
-        notable = np.flatnonzero(sizes >= _MIN_EFFECT_SIZE)
-        for column in notable[np.argsort(-ranks[notable], kind="stable")[:N_TRAITS]]:
-            direction = ("high " if effects[column] > 0 else "low ") if signed else ""
-            yield cluster, float(ranks[column]), direction + names[column]
+        notable = np.flatnonzero(abs(effects) >= _MIN_EFFECT_SIZE)
+        for column in notable[np.argsort(-abs(effects[notable]), kind="stable")[:N_TRAITS]]:
+            direction = "high" if effects[column] > 0 else "low"
+            yield cluster, float(abs(effects[column])), f"{direction} {names[column]}"

@@ -1,5 +1,6 @@
 """`find_clusters`: encode the data, search for clusters, and describe them."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,8 +19,12 @@ from suffuse.cluster._find_clusters.describe import (
     nearest_to_means,
 )
 from suffuse.cluster._find_clusters.search import Search
-from suffuse.encoding import Encoder, Rows, as_table
+from suffuse.cluster._find_clusters.topics import joined
+from suffuse.encoding import Encoder, Representation, Rows, as_table, plain_texts, split_words
 from suffuse.graph import is_graph, undirected
+
+_SHOWN = 60
+_FEW_COLUMNS, _PROSE_WORDS = 2, 5
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -36,6 +41,8 @@ class Clusters(Result):
     typical : tuple of ndarray
         For each cluster, the positions of up to three rows nearest its centre, or of the nodes
         with the most weight inside it.
+    typical_texts : tuple of tuple of str
+        The texts of those rows, if the data has a column of text.
     traits : tuple of tuple of str
         For each cluster, up to five columns, categories or words that distinguish it, the
         strongest first.
@@ -44,6 +51,7 @@ class Clusters(Result):
     labels: NDArray[np.intp]
     n_clusters: int
     typical: tuple[NDArray[np.intp], ...]
+    typical_texts: tuple[tuple[str, ...], ...]
     traits: tuple[tuple[str, ...], ...]
 
     @property
@@ -58,7 +66,9 @@ class Clusters(Result):
 
     def describe(self, cluster: int) -> str:
         """Describe one cluster in a line: its size, its traits and its typical rows."""
-        typical = ", ".join(map(str, self.nodes[self.typical[cluster]].tolist()))
+        texts = (" ".join(text[: 4 * _SHOWN].split()) for text in self.typical_texts[cluster])
+        shown = [repr(text if len(text) <= _SHOWN else f"{text[:_SHOWN]}...") for text in texts]
+        typical = ", ".join(shown or map(str, self.nodes[self.typical[cluster]].tolist()))
         parts = (count(self.sizes[cluster], "row"), ", ".join(self.traits[cluster]))
         return "; ".join([*filter(None, parts), f"typical: {typical}"])
 
@@ -90,7 +100,8 @@ def find_clusters(
     """Cluster rows or nodes, choose the number of clusters, and describe each one.
 
     A cluster is a part of the neighbour graph, of any shape, that is cheaper to separate from the
-    rest than to split in two. Data without such parts gives one cluster.
+    rest than to split in two. In many dimensions, as for texts, groups overlap too much for that,
+    and are found as communities. Data without either gives one cluster.
 
     Parameters
     ----------
@@ -126,24 +137,58 @@ def find_clusters(
     graph = undirected(data, n_jobs)
     labels = search.in_graph(graph)
     typical = best_connected_nodes(graph.to_scipy(), labels)
-    return _result(graph.nodes, labels, typical, ((),) * len(typical))
+    return _result(graph.nodes, labels, typical, ((),) * len(typical), [()] * len(typical))
 
 
 def cluster_encoded(encoder: Encoder, rows: Rows, data: Any, search: Search) -> Clusters:
     """Cluster the `rows` into which `encoder` has already encoded `data`."""
     filled, labels = np.flatnonzero(~rows.blank), np.full(len(rows.blank), -1)
     own = rows.take(filled) if rows.blank.any() else rows
-    labels[filled] = found = replace(search, metric=encoder.distance).in_rows(own.values)
-    cells = dict(own.cells)
+    texts = [name for name in own.cells if encoder.columns[name].kind == "text"]
+    for values, metric in _features(encoder, own, texts, Runtime(search.n_jobs)):
+        labels[filled] = found = replace(search, metric=metric).in_rows(values)
+        if found.any():
+            break
+    cells: dict[str, Any] = dict(own.cells)
+    cells |= {name: plain_texts([cell or "" for cell in cells[name]]) for name in texts}
     if names := [name for name, use in encoder.columns.items() if use.kind == "categories"]:
         table = as_table(data)
         for name in names:
             column = data if table is None else table[name].to_pylist()
             cells[name] = np.asarray(column, object)[filled]
-    typical = [filled[each] for each in nearest_to_means(own.values, found)]
-    return _result(
-        rows.nodes, labels, typical, describe_clusters(encoder, own.values, cells, found)
+    typical, traits = (
+        nearest_to_means(values, found),
+        describe_clusters(encoder, own.values, cells, found),
     )
+    shown = cells[max(texts, key=lambda name: sum(map(len, cells[name])))] if texts else None
+    examples = [() if shown is None else tuple(shown[row] for row in each) for each in typical]
+    return _result(rows.nodes, labels, [filled[each] for each in typical], traits, examples)
+
+
+def _features(
+    encoder: Encoder, rows: Rows, texts: list[str], runtime: Runtime
+) -> Iterator[Representation]:
+    """What to cluster, in the order in which to try it.
+
+    Beside prose, or a few other columns, texts are tried alone first. Otherwise any category,
+    such as the agent who answered, would be the clearest structure.
+    """
+    features, others = Representation(rows.values, encoder.distance), rows.others
+    if len(encoder.features_by_column) == 1:
+        # Beside LSA topics, the words themselves add nothing.
+        has_embedding = encoder.settings.embed is not None
+        yield joined([features, *others.values()], runtime) if has_embedding else features
+        return
+    n_others = len(encoder.features_by_column) - len(texts)
+    if texts and (n_others <= _FEW_COLUMNS or any(_is_prose(rows.cells[name]) for name in texts)):
+        own = [each for key, each in others.items() if key.partition(" of ")[2] in texts]
+        yield joined(own, runtime)
+    yield features
+
+
+def _is_prose(cells: NDArray[Any]) -> bool:
+    sample = [cell[:200] for cell in cells[:: len(cells) // 200 + 1] if cell]
+    return sum(map(len, split_words(sample))) >= _PROSE_WORDS * max(len(sample), 1)
 
 
 def _result(
@@ -151,8 +196,13 @@ def _result(
     labels: NDArray[np.intp],
     typical: list[NDArray[np.intp]],
     traits: tuple[tuple[str, ...], ...],
+    examples: Sequence[tuple[str, ...]],
 ) -> Clusters:
-    frozen = tuple(map(read_only, typical))
     return Clusters(
-        nodes=nodes, labels=labels, n_clusters=len(frozen), typical=frozen, traits=traits
+        nodes=nodes,
+        labels=labels,
+        n_clusters=len(typical),
+        typical=tuple(map(read_only, typical)),
+        typical_texts=tuple(examples),
+        traits=traits,
     )

@@ -12,8 +12,9 @@ from scipy import sparse
 from suffuse._base.errors import InputError
 from suffuse._base.runtime import Runtime
 from suffuse._base.wording import count
-from suffuse.affinity import NeighborIndex, mutual_graph
+from suffuse.affinity import NeighborIndex, mutual_graph, nearest_neighbors
 from suffuse.cluster._find_clusters.hierarchy import Splitter
+from suffuse.cluster._find_clusters.topics import Topics, centroids, coordinates, nearest_centroids
 from suffuse.community import Partition, leiden, number_by_first_node
 from suffuse.graph import Graph
 
@@ -29,7 +30,13 @@ _SMALL_DATA_ROWS = 1000
 _MIN_STATISTIC, _MAX_EXCEEDANCES, _N_NULL_SAMPLES = 0.07, 2, 20
 # Communities, and topics in many dimensions, have too many edges between them for a cheap cut. They
 # are accepted if their modularity exceeds that of the null model by this margin.
-_HIGH_DIMENSION, _MODULARITY_MARGIN = 50, 0.08
+_MODULARITY_MARGIN = 0.08
+# Gaps between clusters show below the first intrinsic dimension, and seldom above the second.
+_LOW_DIMENSION, _HIGH_DIMENSION = 6, 12
+# In many dimensions, cuts are tried for this many parts, and one may have this share of the rows.
+_MAX_PARTS, _MAX_SHARE = 40, 0.95
+# There, more rows than this are clustered by a sample. Texts have more clusters than other rows.
+_MAX_ROWS, _MAX_TEXTS = 6000, 20_000
 # The covariance of the null model is estimated from at most this many rows.
 _MAX_SVD_ROWS = 1000
 
@@ -49,23 +56,61 @@ class Search:
 
     def in_rows(self, values: Any) -> Labels:
         """The cluster of each row. Duplicate rows share a cluster."""
-        if values.shape[0] < 2:
-            self._check_n_clusters(values.shape[0], "row")
-            return np.zeros(values.shape[0], np.intp)
+        n_rows = values.shape[0]
+        if n_rows < 2:
+            self._check_n_clusters(n_rows, "row")
+            return np.zeros(n_rows, np.intp)
+        size = max(
+            _MAX_TEXTS if self.metric == "cosine" else _MAX_ROWS, 50 * (self.n_clusters or 0)
+        )
+        if n_rows > size * 1.25:
+            rows = np.sort(np.random.default_rng(self.seed).choice(n_rows, size, replace=False))
+            if (labels := self._by_sample(values, rows)) is not None:
+                return number_by_first_node(labels)
         index, splitter = self._neighbor_graph(values)
-        n_duplicates = np.bincount(index.node_of_row)
-        self._check_n_clusters(len(n_duplicates), "distinct row")
+        self._check_n_clusters(len(index.row_of_node), "distinct row")
+        labels = self._in_nodes(index, splitter)[0]
+        return number_by_first_node(labels[index.node_of_row])
+
+    def _by_sample(self, values: Any, rows: Labels) -> Labels | None:
+        """In many dimensions a sample shows the clusters. In few, it would open false gaps."""
+        index, splitter = self._neighbor_graph(values[rows])
+        least = _LOW_DIMENSION if len(rows) >= _MAX_TEXTS else _HIGH_DIMENSION
+        if _intrinsic_dimension(index) < least or len(index.row_of_node) < len(rows) / 4:
+            return None
+        labels, are_topics = self._in_nodes(index, splitter)
+        runtime, nodes = Runtime(self.n_jobs), rows[index.row_of_node]
+        if not labels.any():
+            return np.zeros(values.shape[0], np.intp)
+        points = coordinates(values, self.metric, runtime)
+        if are_topics:
+            found = nearest_centroids(points, centroids(points[nodes], labels))
+        else:
+            nearest = nearest_neighbors(points[nodes], 1, queries=points, n_jobs=self.n_jobs)
+            found = labels[nearest.indices[:, 0]]
+        return found if self.n_clusters in (None, len(np.unique(found))) else None
+
+    def _in_nodes(self, index: NeighborIndex, splitter: Splitter) -> tuple[Labels, bool]:
+        """The cluster of each distinct row, and whether they are topics rather than cuts."""
+        n_duplicates, k = np.bincount(index.node_of_row), self.n_clusters
         if len(n_duplicates) <= _NEIGHBORS and n_duplicates.min() >= _MIN_CLUSTER_ROWS:
             # There are only a few distinct rows, each repeated often, so each is a cluster.
             labels = np.arange(len(n_duplicates))
-        else:
-            labels, score = splitter.best_clusters()
-            if self.n_clusters is None or not labels.any():
-                distinct = index.features[index.row_of_node]
-                labels = self._keep_if_significant(distinct, splitter, labels, score)
-        if self.n_clusters is not None:
-            labels = splitter.with_n_clusters(labels, self.n_clusters)
-        return number_by_first_node(labels[index.node_of_row])
+            return labels if k is None else splitter.with_n_clusters(labels, k), False
+        distinct, dimension = index.features[index.row_of_node], _intrinsic_dimension(index)
+        # In many dimensions, only large parts can be cut off cheaply.
+        size = len(n_duplicates) // _MAX_PARTS if dimension >= _HIGH_DIMENSION else 0
+        labels, score = replace(splitter, min_size=max(splitter.min_size, size)).best_clusters()
+        if _are_unsuited(labels, score, dimension) and (k or self._has_topics(distinct, splitter)):
+            points = coordinates(distinct, self.metric, Runtime(self.n_jobs))
+            is_unit = self.metric == "cosine"
+            topics = Topics.of(points, splitter.weights, is_unit, self.seed, self.n_jobs)
+            return topics.best() if k is None else splitter.with_n_clusters(
+                topics.exactly(k), k
+            ), True
+        if (k is None or not labels.any()) and not self._are_significant(distinct, labels, score):
+            labels = np.zeros_like(labels)
+        return labels if k is None else splitter.with_n_clusters(labels, k), False
 
     def in_graph(self, graph: Graph) -> Labels:
         """The cluster of each node of an undirected graph, or -1 in a very small component."""
@@ -92,32 +137,30 @@ class Search:
         labels[kept] = number_by_first_node(found)
         return labels
 
-    def _keep_if_significant(
-        self, values: Any, splitter: Splitter, labels: Labels, score: float
-    ) -> Labels:
-        """Return `labels` if they are significant, else Leiden's if those are, else one cluster."""
+    def _are_significant(self, values: Any, labels: Labels, score: float) -> bool:
+        """Whether the cuts are cheaper than those of data without clusters."""
         if score >= _STRONG_SCORE or (score >= _WEAK_SCORE and len(labels) > _SMALL_DATA_ROWS):
-            return labels
-        # Dense null samples imitate rows that are already transformed for the metric.
-        null_search = self if sparse.issparse(values) else replace(self, metric="euclidean")
-        samples = (
-            null_search._neighbor_graph(rows)[1] for rows in _null_samples(values, self.seed)
-        )
+            return True
         statistic = _test_statistic(labels, score)
-        if statistic >= _MIN_STATISTIC or score >= _STRONG_SCORE / 2:
-            null = (
-                _test_statistic(*sample.best_clusters())
-                for sample in islice(samples, _N_NULL_SAMPLES)
-            )
-            exceedances = (each for each in null if each >= statistic)
-            if next(islice(exceedances, _MAX_EXCEEDANCES, None), None) is None:
-                return labels
-        if values.shape[1] > _HIGH_DIMENSION and len(labels) > 2 * _NEIGHBORS:
-            observed = self._leiden(splitter.weights)
-            null = (self._leiden(sample.weights).modularity for sample in islice(samples, 2))
-            if all(observed.modularity > each + _MODULARITY_MARGIN for each in null):
-                return observed.labels
-        return np.zeros_like(labels)
+        if statistic < _MIN_STATISTIC and score < _STRONG_SCORE / 2:
+            return False
+        samples = islice(self._null_graphs(values), _N_NULL_SAMPLES)
+        null = (_test_statistic(*sample.best_clusters()) for sample in samples)
+        exceedances = (each for each in null if each >= statistic)
+        return next(islice(exceedances, _MAX_EXCEEDANCES, None), None) is None
+
+    def _has_topics(self, values: Any, splitter: Splitter) -> bool:
+        """Whether the communities are clearer than those of data without clusters."""
+        observed = self._leiden(splitter.weights).modularity
+        samples = islice(self._null_graphs(values), 2 if values.shape[0] <= _SMALL_DATA_ROWS else 1)
+        return all(
+            observed > self._leiden(s.weights).modularity + _MODULARITY_MARGIN for s in samples
+        )
+
+    def _null_graphs(self, values: Any) -> Iterator[Splitter]:
+        # Dense null samples imitate rows that are already transformed for the metric.
+        search = self if sparse.issparse(values) else replace(self, metric="euclidean")
+        return (search._neighbor_graph(rows)[1] for rows in _null_samples(values, self.seed))
 
     def _neighbor_graph(self, values: Any) -> tuple[NeighborIndex, Splitter]:
         n = values.shape[0]
@@ -152,6 +195,28 @@ class Search:
                 f"{count(self.n_clusters or 0, 'cluster')} cannot be made of {count(n, unit)}",
                 code="too_many_clusters",
             )
+
+
+def _are_unsuited(labels: Labels, score: float, dimension: float) -> bool:
+    """Whether cuts have failed on data that may have overlapping groups."""
+    is_lopsided, is_weak = (
+        np.bincount(labels).max() > _MAX_SHARE * len(labels),
+        score < _STRONG_SCORE,
+    )
+    is_fragmented = labels.max() >= _MAX_PARTS / 2 or dimension >= _HIGH_DIMENSION
+    return bool(dimension >= _LOW_DIMENSION and (is_lopsided or (is_weak and is_fragmented)))
+
+
+def _intrinsic_dimension(index: NeighborIndex) -> float:
+    """The estimate of Levina and Bickel (2004), from how distances grow over the neighbours."""
+    lengths = index.metric_space.lengths(
+        index.neighbors.distances[:: len(index.row_of_node) // 2000 + 1]
+    )
+    if lengths.shape[1] < _MIN_CLUSTER_ROWS:
+        return 0.0
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratios = np.log(lengths[:, -1:] / lengths[:, :-1]).mean(axis=1)
+    return float(1 / (np.median(np.nan_to_num(ratios, nan=np.inf)) + 1e-9))
 
 
 def _test_statistic(labels: Labels, score: float) -> float:

@@ -20,6 +20,11 @@ _MAX_TERMS = 2**18
 _WORD, _BIGRAM = 0, 2
 
 
+def split_words(texts: list[str]) -> list[list[str]]:
+    """The whole words of each text, in any script, in lower case."""
+    return _core.text.split_words(texts, Runtime(1))
+
+
 @dataclass(frozen=True, eq=False)
 class Vocabulary(Stored, kind="hashed_vocabulary", keys="rule hashes idf max_known_idf"):
     """The sorted hashes of the terms, and the inverse document frequency of each."""

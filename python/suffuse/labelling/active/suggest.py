@@ -11,12 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffuse._base.checks import check_choice, check_integer
-from suffuse._base.errors import warn
+from suffuse._base.errors import InputError, warn
 from suffuse._base.runtime import Runtime
 from suffuse.labelling._pipeline import Fit, Settings
 from suffuse.labelling.active.explore import explore, most_uncertain
+from suffuse.labelling.active.find import class_to_find, scores_for_class
 from suffuse.labelling.data.backend import Positions
-from suffuse.labelling.data.dataset import dataset_of
+from suffuse.labelling.data.dataset import Dataset, dataset_of
 from suffuse.labelling.data.inputs import GraphOptions, read_data
 from suffuse.labelling.tasks import task_for
 from suffuse.labelling.tasks.result import split_result
@@ -34,6 +35,7 @@ def suggest(
     n: int,
     *,
     purpose: str = "learn",
+    find: Any = None,
     task: str = "auto",
     classes: Any = None,
     votes: Any = None,
@@ -66,6 +68,9 @@ def suggest(
     purpose : {"learn", "check"}
         "check" draws unlabelled rows at random instead. Give them to `label` as `checks`, for an
         unbiased expected accuracy and for `accepted`.
+    find : object, optional
+        A class or tag, of which one example is enough. The rows that are likeliest to have it are
+        then chosen, and `search_progress` says when to stop.
     task : {"auto", "classes", "values", "tags"}
         What `y` holds. By default it is inferred, and a few distinct whole numbers are classes.
     classes, votes : optional
@@ -91,6 +96,10 @@ def suggest(
     """
     n, runtime = check_integer("n", n), Runtime(n_jobs, progress)
     check_choice("purpose", purpose, ("learn", "check"))
+    if find is not None and purpose == "check":
+        raise InputError(
+            "find chooses likely rows, but checks must be random", code="conflicting_arguments"
+        )
     options = GraphOptions(scale, metric, k, neighbors, seed, runtime, embed)
     data, previous = split_result(data, features)
     task = previous.labels.task if previous is not None and task == "auto" else task
@@ -102,6 +111,7 @@ def suggest(
         )
     reading = {"task": task, "unlabeled": unlabeled, "checks": checks, "classes": classes}
     data, labels = read_data(data, y, features, options, votes=votes, allow_empty=True, **reading)
+    position = None if find is None else class_to_find(labels, find)
     if purpose == "check":
         # All calls share one order, so each continues the sample and asks again for skipped rows.
         order = np.random.default_rng(seed).permutation(data.filled)
@@ -112,20 +122,33 @@ def suggest(
     n = _at_most(n, dataset.backend.n_nodes - len(taken), "distinct rows")
     if n == 0:
         return np.empty(0, dtype=np.intp)
+    settings = Settings.quiet(seed, runtime)
+    if position is None:
+        chosen = _to_learn_from(dataset, labels, taken, n, settings, previous)
+    else:
+        scores = scores_for_class(dataset, labels, position, settings)
+        ranked = np.argsort(-scores, kind="stable")
+        chosen = ranked[~np.isin(ranked, taken)][:n]
+    nodes, first_rows = np.unique(dataset.node_of_row, return_index=True)
+    return first_rows[nodes >= 0][chosen]
+
+
+def _to_learn_from(
+    dataset: Dataset,
+    labels: Labels,
+    taken: Positions,
+    n: int,
+    settings: Settings,
+    previous: Fit | None,
+) -> Positions:
     # Suggestions that avoided the checks would make those harder to predict than other rows.
     labels = labels.without(labels.rows_with("check"))
     labelled = np.intersect1d(dataset.node_of_row[labels.rows], taken)
     has_weak_labels = labels.votes is not None or (labels.is_weak and bool(dataset.cells))
-    if (len(labelled) == 0 and not has_weak_labels) or not _has_variation(labels):
-        needs = np.ones(dataset.backend.n_nodes)
-        chosen = explore(dataset, labelled, taken, needs, n, seed, runtime)
-    else:
-        settings = Settings.quiet(seed, runtime)
-        chosen = _choose(
-            fit_labels(task_for(labels), dataset, labels, settings, previous), taken, n
-        )
-    nodes, first_rows = np.unique(dataset.node_of_row, return_index=True)
-    return first_rows[nodes >= 0][chosen]
+    if (len(labelled) or has_weak_labels) and _has_variation(labels):
+        return _choose(fit_labels(task_for(labels), dataset, labels, settings, previous), taken, n)
+    needs = np.ones(dataset.backend.n_nodes)
+    return explore(dataset, labelled, taken, needs, n, settings.seed, settings.solver.runtime)
 
 
 def _choose(fit: Fit, taken: Positions, n: int) -> Positions:
