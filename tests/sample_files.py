@@ -64,6 +64,7 @@ def write_sample_files():
     given = zip(texts, topics[:30] + [""] * (N_ROWS - 30), strict=True)
     write_csv("messages.csv", ["message", "topic"], *given)
     write_csv("inbox.csv", ["message"], *zip(messages(20, seed=1)[0]))
+    _write_weak_labels(texts, topics)
     names, places = write_images("scans", 30)
     write_csv("scans.csv", ["file", "label"], *zip(names[:9], places[:9], strict=True))
 
@@ -74,6 +75,26 @@ def write_sample_files():
     Path("links.txt.gz").write_bytes(gzip.compress(Path("citations.csv").read_bytes()))
 
     _write_tagged(features, np.column_stack([features > 1, features[:, :2] > 1.4]))
+
+
+def _write_weak_labels(texts, topics):
+    """Class names, a rule for each class, three fallible people, and some checks."""
+    rng, words = np.random.default_rng(1), {name: text.split()[:2] for name, text in TOPICS.items()}
+    write_csv("tickets.csv", ["message"], *zip(texts))
+    write_csv(
+        "topics.csv", ["name", "description"], *((n, " or ".join(w)) for n, w in words.items())
+    )
+    ruled = [[t, *(name * (w[0] in t.split()) for name, w in words.items())] for t in texts]
+    write_csv("ruled.csv", ["message", *(f"rule_{name}" for name in words)], *ruled)
+    votes = [
+        (row, source, topic if rng.random() < care else rng.choice(list(TOPICS)))
+        for row, topic in enumerate(topics)
+        for source, care in (("ann", 0.9), ("bo", 0.7), ("cy", 0.6))
+        if rng.random() < 0.7
+    ]
+    write_csv("crowd.csv", ["item", "source", "label"], *votes)
+    checks = [(row, "check", topics[row]) for row in rng.permutation(N_ROWS)[:60]]
+    write_csv("checks.csv", ["row", "purpose", "label"], *checks)
 
 
 def _write_tagged(features, tagged):

@@ -14,6 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 import suffuse as sf
 from sample_rows import customers, with_note
 from suffuse.distributed import _backend, _table, label, label_tags, label_values
+from suffuse.targets import as_labels
 
 pytestmark = pytest.mark.usefixtures("client")
 
@@ -195,6 +196,12 @@ def test_values_and_tags_refuse_an_option_by_its_name(function, option):
         function(da.eye(2), [1, None], **{option: [1]})
 
 
+def test_labels_that_carry_votes_are_refused():
+    labels = as_labels(None, np.arange(2), votes={"rule": ["a", "b"]})
+    with pytest.raises(ValueError, match="votes has no distributed form"):
+        label(da.eye(2), labels)
+
+
 def test_a_table_fetches_no_row_twice():
     values = np.arange(20.0).reshape(10, 2)
     table = _table.read_numbers(da.from_array(values, chunks=(4, 2)))
@@ -251,6 +258,9 @@ def test_blocks_may_be_empty():
     [
         (("source", "target"), {"class_prior": [1]}, "class_prior has no distributed form"),
         (("source", "target"), {"features": np.eye(2)}, "features has no distributed form"),
+        (("a", "b"), {"classes": ["a", "b"]}, "classes has no distributed form"),
+        (("a", "b"), {"votes": ["b"]}, "votes has no distributed form"),
+        (("a", "b"), {"ask": list, "budget": 1}, "ask has no distributed form"),
         (("source", "target"), {"k": 1}, "k is for features"),
         (("src", "dst"), {}, "like edges; rename them"),
         (("a", "b"), {"directed": True}, "are for edges"),

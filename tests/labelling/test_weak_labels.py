@@ -182,6 +182,14 @@ def test_ask_keeps_to_its_budget_and_never_repeats_an_item(classes):
     assert sorted(result.votes["ask"].values()) == sorted(map(truth.get, asked))
 
 
+@pytest.mark.parametrize("classes", [None, DESCRIPTIONS])
+def test_checks_do_not_change_the_rows_that_are_asked(classes):
+    truth, checks = dict(zip(TEXTS, TRUTH, strict=True)), range(0, 300, 4)
+    options = {"classes": classes, "ask": lambda items: list(map(truth.get, items)), "budget": 40}
+    checked = sf.label(TEXTS, {row: TRUTH[row] for row in checks}, checks=checks, **options)
+    assert checked.votes == sf.label(TEXTS, **options).votes
+
+
 def test_ask_sees_the_used_cells_of_a_frame_and_stops_when_rows_run_out():
     frame, seen = pd.DataFrame({"id": range(30), "x": X[:30, 0], "y": X[:30, 1]}), []
 

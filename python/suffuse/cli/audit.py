@@ -9,6 +9,7 @@ from suffuse.cli.summary import Summary
 
 _EXAMPLES = """examples:
   suffuse audit plants.csv --target species --top 20
+  suffuse audit messages.csv --votes crowd.csv --top 20
   suffuse audit images.npy --labels known.csv -o suspects.csv
   suffuse audit --graph friends.csv --labels known.csv"""
 
@@ -19,7 +20,8 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
         "audit",
         summary="find the labels that are most likely wrong",
         description="Find the labels that are most likely wrong.\n"
-        "Writes the labelled rows, most suspect first, with `given`, `suggested` and `score`.",
+        "Writes the labelled rows, most suspect first, with `given`, `suggested` and `score`."
+        "\nWith --votes it ranks the votes instead, and adds their `source`.",
         examples=_EXAMPLES,
     )
     labelled_options.add_input(parser)
@@ -46,8 +48,9 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     check_task_options(labels.task, args)
     found = suffuse.find_label_errors(given.data, labels, task=labels.task, **given.keywords)
     n_disputed = int((found.score > 0.5).sum())
-    text = f"{count(len(labels), 'label')}; another is suggested for {n_disputed:,}"
-    summary.add("Checked", text, n_checked=len(labels), n_disputed=n_disputed)
+    noun = "label" if found.sources is None else "vote"
+    text = f"{count(len(found.rows), noun)}; another is suggested for {n_disputed:,}"
+    summary.add("Checked", text, n_checked=len(found.rows), n_disputed=n_disputed)
 
     top = slice(args.top)
     columns = {
@@ -55,6 +58,9 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
         "suggested": label_column(found.suggested[top], labels),
         "score": pa.array(found.score[top].round(4)),
     }
-    table = with_columns(given.excerpt(found.rows[top]), columns)
+    table, unit = with_columns(given.excerpt(found.rows[top]), columns), given.unit
+    if found.sources is not None:
+        sources = pa.array(found.sources[top], pa.string())
+        table, unit = with_columns(table, {"source": sources}), noun
     write_table(table, args.output)
-    summary.finish(f"{count(table.num_rows, given.unit)}, most suspect first,", args.output)
+    summary.finish(f"{count(table.num_rows, unit)}, most suspect first,", args.output)

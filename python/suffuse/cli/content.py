@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from suffuse._base.wording import count
+from suffuse.cli.labelled_options import has_weak_labels
 from suffuse.cli.summary import Summary
 from suffuse.encoding import IMAGE_MODEL, MULTILINGUAL_MODEL, TEXT_MODEL
 from suffuse.io import Table, images_in
@@ -31,7 +32,8 @@ def folder_of(path: str) -> str:
 
 def table_of_images(images: list[str], args: argparse.Namespace, summary: Summary) -> Table:
     """The `images` of the folder DATA, as a table with the column `file`."""
-    names_a_column = args.target is not None and args.labels is None and args.command != "review"
+    may_be_new = args.command == "review" or has_weak_labels(args)
+    names_a_column = args.target is not None and args.labels is None and not may_be_new
     if args.columns or args.exclude or args.groups is not None or names_a_column:
         args.usage_error("a folder of images has no columns; give --labels FILE and choose none")
     read = f"{count(len(images), 'image')} in {args.data}"

@@ -18,7 +18,10 @@ if TYPE_CHECKING:
     from suffuse.io import SuggestionSource
 
 # The arguments of every command that name files.
-_INPUTS = ("data", "graph", "nodes", "labels", "features", "constraints", "model", "initial")
+_INPUTS = (
+    *("data", "graph", "nodes", "labels", "classes", "votes"),
+    *("features", "constraints", "model", "initial"),
+)
 _OUTPUTS = ("output", "plot", "plot_classes", "save_model")
 _IMAGE_COMMANDS = ("label", "predict", "suggest", "audit", "review", "cluster")
 _STDIN, _STDOUT = "/dev/stdin", "/dev/stdout"
@@ -110,7 +113,13 @@ def _path_arguments(args: argparse.Namespace, names: tuple[str, ...]) -> list[tu
         (name, path)
         for name, value in values.items()
         for path in (value if isinstance(value, list) else [value])
+        if name != "votes" or names_a_file(path)
     ]
+
+
+def names_a_file(text: str) -> bool:
+    """Whether an argument that may also name columns is a file."""
+    return text == "-" or os.path.exists(text)
 
 
 def _is_same_file(first: str | Path, second: str | Path) -> bool:

@@ -3,16 +3,18 @@
 import argparse
 import math
 from collections import defaultdict
+from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from suffuse import labelling
+from suffuse._base.errors import InputError
 from suffuse._base.runtime import Runtime
-from suffuse._base.wording import count, listing
+from suffuse._base.wording import count, fold, listing
 from suffuse.cli.content import folder_of
-from suffuse.cli.files import protect_images
+from suffuse.cli.files import names_a_file, protect_images
 from suffuse.cli.options import running, text_format
 from suffuse.cli.summary import Summary
 from suffuse.encoding import Encoder
@@ -77,6 +79,7 @@ def make_encoder(
         embed=embed,
         folder=folder_of(source if isinstance(source, str) else source[0]),
     )
+    encoder = encoder.without(dict.fromkeys(split_votes(args, table)[0], "votes"))
     if (groups := getattr(args, "groups", None)) is None:
         return encoder
     return encoder.without({table.data.column_names[table.position(groups)]: "groups"})
@@ -112,7 +115,7 @@ def screened(encoded: Encoded, labels: Labels | None, summary: Summary) -> Encod
         encoded = without_unhelpful_columns(encoded, labels)
     describe_encoder(encoded.encoder, summary)
     # The library need neither screen these rows again nor copy them.
-    return Encoded(encoded.encoder, encoded.rows)
+    return Encoded(encoded.encoder, encoded.rows, data=encoded.data)
 
 
 def describe_encoder(encoder: Encoder, summary: Summary) -> None:
@@ -147,7 +150,7 @@ def describe_labels(labels: Labels, summary: Summary, unit: str = "row") -> None
     known = count(n_labels, unit)
     summary.record(n_labels=n_labels, task=labels.task)
     if not n_labels:
-        summary.add("Labels", "none yet", classes=[])
+        summary.add("Labels", "none yet", classes=labels.class_names)
         return
     if labels.task == "values":
         low, high = labels.values.min(), labels.values.max()
@@ -162,6 +165,41 @@ def describe_labels(labels: Labels, summary: Summary, unit: str = "row") -> None
         summary.add("Labels", f"{known} in {classes}: {listing(names)}", classes=names)
     if labels.markers_found:
         summary.add("No label", f"{listing(map(repr, labels.markers_found))} (--unlabeled)")
+
+
+def as_arrow(classes: np.ndarray) -> pa.Array:
+    """The classes in their own type, or as text if they have several, which Python allows."""
+    try:
+        return pa.array(classes)
+    except (pa.ArrowException, OverflowError):
+        return pa.array(map(str, classes))
+
+
+def split_votes(args: argparse.Namespace, table: Table) -> tuple[list[str], list[str]]:
+    """The columns of `table` and the files that --votes names."""
+    names, given = table.data.column_names, getattr(args, "votes", None) or []
+    paths = [text for text in given if text not in names and names_a_file(text)]
+    taken = [fold(name) for option in ("target", "groups") if (name := getattr(args, option, None))]
+    columns = []
+    for pattern in column_names([text for text in given if text not in paths], table):
+        matches = [name for name in names if fnmatchcase(fold(name), fold(pattern))]
+        matches = [pattern] if pattern in names else matches
+        if not matches:
+            raise InputError(
+                f"--votes names {pattern!r}, which is no file and no column of {table.name}",
+                f"its columns are {listing(map(repr, names))}" if names else None,
+                code="unknown_column",
+                column=pattern,
+            )
+        if not (free := [name for name in matches if fold(name) not in taken]):
+            raise InputError(
+                f"--votes names {matches[0]!r}, and so does --target or --groups",
+                "a column has only one role",
+                code="bad_argument",
+                column=matches[0],
+            )
+        columns += free
+    return list(dict.fromkeys(columns)), list(dict.fromkeys(paths))
 
 
 def column_names(given: list[str], table: Table) -> list[str]:

@@ -11,8 +11,8 @@ from suffuse import io
 from suffuse._base.errors import InputError
 from suffuse._base.keys import texts
 from suffuse._base.wording import count, fold
-from suffuse.cli.inputs import column_names, load_side_table, load_table
-from suffuse.cli.labelled_options import is_array
+from suffuse.cli.inputs import column_names, load_side_table, load_table, split_votes
+from suffuse.cli.labelled_options import has_weak_labels, is_array
 from suffuse.cli.summary import Summary
 from suffuse.io import NodeTable, Table
 from suffuse.targets import NO_GROUP, LabelOptions, Labels, NoLabelsError, read_groups
@@ -40,15 +40,17 @@ def label_options(args: argparse.Namespace) -> LabelOptions:
         needs_classes = f"suffuse {args.command}"
     if needs_classes and args.task not in (None, "classes"):
         args.usage_error(f"{needs_classes} needs classes, not --task {args.task}")
+    is_weak = has_weak_labels(args)
     return LabelOptions(
         target=args.target,
         unlabeled=args.unlabeled,
         spelling=args.spelling,
-        task=args.task or ("tags" if separator else None),
+        task="classes" if is_weak else args.task or ("tags" if separator else None),
         decimal=args.decimal,
         tag_separator=separator,
         prefers_classes=args.command != "label",
         needs_classes=needs_classes,
+        has_weak_labels=is_weak,
     )
 
 
@@ -56,13 +58,13 @@ def labels_of_rows(
     files: list[Table], table: Table, n_rows: int, args: argparse.Namespace
 ) -> Labels:
     """The labels in `files` and in the table's own column of labels."""
-    unused, may_lack = _unused_columns(table, args), _may_lack_target(table.data, args)
+    unused, may_lack = _unused_columns(table, args), _may_lack_target(table, args)
     return io.labels_of_rows(files, table, n_rows, label_options(args), unused, may_lack)
 
 
 def labels_of_node_table(files: list[Table], nodes: NodeTable, args: argparse.Namespace) -> Labels:
     """The labels in `files` and in the column of labels of --nodes."""
-    unused, may_lack = _unused_columns(nodes.table, args), _may_lack_target(nodes.table.data, args)
+    unused, may_lack = _unused_columns(nodes.table, args), _may_lack_target(nodes.table, args)
     return io.labels_of_node_table(files, nodes, label_options(args), unused, may_lack)
 
 
@@ -122,15 +124,19 @@ def check_rows_are_left(labels: Labels, n_rows: int, args: argparse.Namespace) -
 
 def _unused_columns(table: Table, args: argparse.Namespace) -> list[str]:
     """The columns that cannot become features unless the user asks for them."""
-    return table.data.column_names if args.columns else column_names(args.exclude, table)
+    if args.columns:
+        return table.data.column_names
+    return [*column_names(args.exclude, table), *split_votes(args, table)[0]]
 
 
-def _may_lack_target(data: pa.Table, args: argparse.Namespace) -> bool:
+def _may_lack_target(table: Table, args: argparse.Namespace) -> bool:
     """Whether the command may start without the column --target, which does not seem mistyped."""
-    names = list(map(fold, data.column_names))
+    data, votes = table.data, split_votes(args, table)[0]
+    names = [fold(name) for name in data.column_names if name not in votes]
     if args.target is None or (target := fold(args.target)) in names:
         return False
-    if args.command == "review":  # It always needs a name, so only a near miss is refused.
+    # These may start from no labels, so only a near miss is refused.
+    if args.command == "review" or has_weak_labels(args):
         return not difflib.get_close_matches(target, names, cutoff=0.8)
     if args.command != "suggest" or difflib.get_close_matches(target, names):
         return False

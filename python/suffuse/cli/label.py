@@ -1,13 +1,14 @@
 """`suffuse label`: fill in the missing labels of a table, images, an array or a graph."""
 
 import argparse
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import suffuse
 from suffuse._base.errors import InputError
 from suffuse._base.wording import listing
 from suffuse.cli import labelled_options, options, pictures
-from suffuse.cli.summary import Summary
+from suffuse.cli.summary import Summary, expected_accuracy
 
 if TYPE_CHECKING:
     from suffuse.cli.labelled_inputs import Labelled
@@ -16,6 +17,9 @@ if TYPE_CHECKING:
 _EXAMPLES = """examples:
   suffuse label plants.csv --target species -o labelled.csv
   suffuse label orders.csv --target fraud --groups customer -o labelled.csv
+  suffuse label messages.csv --classes topics.csv -o labelled.csv
+  suffuse label messages.csv --votes 'rule_*' --votes crowd.csv -o labelled.csv
+  suffuse label --votes crowd.csv -o combined.csv
   suffuse label scans --labels scans.csv -o labelled.csv
   suffuse label houses.csv --target price --task values -o priced.csv
   suffuse label images.npy --labels known.csv --precision 0.95 -o labelled.parquet
@@ -28,12 +32,12 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
         commands,
         "label",
         summary="label every row from the few that have a label",
-        description="Label every row from the few that have a label.\n"
+        description="Label every row from a few labels, from class names or from votes.\n"
         "Writes the input's columns, then `predicted`, `confidence` and `novelty`;\n"
         "for values, `predicted`, `low`, `high` and `novelty`.",
         examples=_EXAMPLES,
     )
-    labelled_options.add_input(parser)
+    labelled_options.add_input(parser, needs_data=False)
     labelled_options.add_node_features(parser)
     labelled_options.add_confidence(parser)
     parser.add_argument(
@@ -65,6 +69,7 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
         args.usage_error("--save-model needs the name of a file")
     if args.scheduler is not None:
         options.refuse_with_scheduler(args, "save_model", "features", "class_prior", "plot_classes")
+        options.refuse_with_scheduler(args, "classes", "votes")
         if (args.data or "").lower().endswith(".npz"):
             args.usage_error("a sparse .npz file has no distributed form; leave out --scheduler")
         from suffuse.cli.scheduler.labelling import label
@@ -85,6 +90,7 @@ def _label(args: argparse.Namespace, summary: Summary) -> None:
     from suffuse.cli.labelled_inputs import load_labelled
     from suffuse.cli.node_tables import check_output
     from suffuse.cli.predictions import check_task_options, reporter_for, written_columns
+    from suffuse.cli.weak_results import describe_sources, label_by_votes, say_how_to_check
     from suffuse.io import is_graphml, write_graphml, write_table
 
     if args.task is not None:
@@ -95,16 +101,25 @@ def _label(args: argparse.Namespace, summary: Summary) -> None:
     pictures.check(args)
     given = load_labelled(args, summary)
     labels = given.labels
+    if given.data is None:
+        label_by_votes(given, args, summary)
+        return
     check_task_options(labels.task, args)
     check_rows_are_left(labels, len(given.table), args)
 
     result = _fit(given, args)
-    reporter = reporter_for(result.model, args, labels)
+    model = result.model
+    if labels.is_weak:  # New rows have no votes, so the model's estimates are not those of these.
+        model = replace(model, blend=result.blend, assessment=result.assessment)
+    reporter = reporter_for(model, args, labels)
     table = reporter.with_answers(given.table, result)
     reporter.describe_model(summary)
     if given.unit == "row" and not given.data.encoder.has_only_content:
         point_to_embed(given.data, result.blend, summary)
     reporter.describe_answers(summary, given.unit, "more")
+    if labels.is_weak:
+        describe_sources(result.sources, given, summary)
+        say_how_to_check(given, args, summary)
     advice.describe_importances(result, summary)
     advice.describe_checks(labels, given.unit, args, summary)
     advice.describe_groups(result, given, summary)
@@ -115,6 +130,8 @@ def _label(args: argparse.Namespace, summary: Summary) -> None:
     if args.save_model is not None:
         result.model.save(args.save_model)
         summary.add("Saved", f"the model to {args.save_model}", model=args.save_model)
+        if labels.is_weak and result.model.expected_accuracy is not None:
+            summary.add("New rows", expected_accuracy(result.model, reporter.basis))
     if is_graphml(args.output):
         write_graphml(given.data, table.remove_column(0), np.arange(len(table)), args.output)
     else:

@@ -28,13 +28,16 @@ from suffuse.cli.known_labels import (
     no_labels_error,
     with_groups,
 )
-from suffuse.cli.labelled_options import is_array
+from suffuse.cli.labelled_options import is_array, options_needing_features
 from suffuse.cli.node_tables import load_network
+from suffuse.cli.remedies import revised
 from suffuse.cli.summary import Summary
+from suffuse.cli.weak_inputs import load_vote_files, with_classes_and_votes
 from suffuse.encoding import NoFeaturesError
 from suffuse.io import (
     NodeTable,
     Table,
+    VotedRows,
     images_in,
     labels_of_images,
     labels_of_nodes,
@@ -48,7 +51,8 @@ from suffuse.targets import Labels
 class Labelled:
     """A command's input, ready for a call like `label(data, labels, **keywords)`.
 
-    `table` has a row for each row or node of the input.
+    `table` has a row for each row or node of the input. `labels` include any votes and named
+    classes. `data` is None if `label` has votes but no features.
     """
 
     table: pa.Table
@@ -75,7 +79,7 @@ class Labelled:
         """The nodes, or the rows that have features."""
         return (
             np.arange(len(self.table))
-            if self.unit == "node"
+            if self.unit == "node" or self.data is None
             else np.flatnonzero(~self.data.rows.blank)
         )
 
@@ -105,14 +109,25 @@ def load_labelled(args: argparse.Namespace, summary: Summary) -> Labelled:
         "neighbors": "exact" if args.exact else "auto",
         **options.running(args),
     }
-    if args.graph is None:
+    if args.graph is not None:
+        found = _load_nodes(args, keywords, summary)
+    elif args.data is not None:
         found = load_rows(args, keywords, summary)
     else:
-        found = _load_nodes(args, keywords, summary)
-    if args.needs_labels and not np.isin(found.labels.rows, found.filled).any():
-        raise no_labels_error(found.labels, found.unit, args)
-    describe_labels(found.labels, summary, found.unit)
+        found = _load_votes(args, summary)
+    labels = found.labels
+    is_enough = labels.is_weak if args.command == "label" else labels.votes is not None
+    if args.needs_labels and not is_enough and not np.isin(labels.rows, found.filled).any():
+        raise no_labels_error(labels, found.unit, args)
+    describe_labels(labels, summary, found.unit)
     return found
+
+
+def _load_votes(args: argparse.Namespace, summary: Summary) -> Labelled:
+    rows = VotedRows.of_votes(files := load_vote_files(args))
+    summary.record(n_rows=rows.n_rows)
+    labels = with_classes_and_votes(Labels.empty(), rows, args, summary, files)
+    return Labelled(rows.table.data, labels, None, {}, "row")
 
 
 def _load_nodes(args: argparse.Namespace, keywords: dict[str, Any], summary: Summary) -> Labelled:
@@ -121,6 +136,9 @@ def _load_nodes(args: argparse.Namespace, keywords: dict[str, Any], summary: Sum
     if nodes is not None:
         return _with_node_table(nodes, files, args, keywords, summary)
     labels = labels_of_nodes(files, graph.nodes, label_options(args))
+    labels = with_classes_and_votes(
+        labels, VotedRows.of_nodes(args.graph, graph.nodes), args, summary
+    )
     if (path := args.features) is not None:
         matrix = read_node_features(path, graph.n_nodes)
         numbers = count(int(np.prod(matrix.shape[1:])), "feature")
@@ -141,6 +159,8 @@ def _with_node_table(
 ) -> Labelled:
     graph, table, by_node = nodes.graph, nodes.table, nodes.columns()
     labels = labels_of_node_table(files, nodes, args)
+    rows = VotedRows.of_nodes(table.name, graph.nodes, nodes)
+    labels = with_classes_and_votes(labels, rows, args, summary)
     labels, groups = with_groups(labels, Table(table.name, by_node), args, summary)
     # The nodes' names are not a feature, even if they are numbers.
     choice = argparse.Namespace(
@@ -166,13 +186,27 @@ def load_rows(args: argparse.Namespace, keywords: dict[str, Any], summary: Summa
         table = table_of_images(images, args, summary)
         files = load_label_files(args, summary, of_images=True)
         labels = labels_of_images(files, args.data, images, label_options(args))
+        rows = VotedRows.of_images(args.data, images)
     else:
         table = load_table(args.data, args, summary, known_name=args.target)
         files = load_label_files(args, summary)
         labels = labels_of_rows(files, table, len(table.data), args)
+        rows = VotedRows.of_table(table, len(table.data))
+    labels = with_classes_and_votes(labels, rows, args, summary)
     labels, groups = with_groups(labels, table, args, summary)
     encoder = make_encoder(args, table, labels.column)
-    features = encode(encoder, table.data, table.name, args, summary, _to_screen_by(labels, args))
+    try:
+        features = encode(
+            encoder, table.data, table.name, args, summary, _to_screen_by(labels, args)
+        )
+    except NoFeaturesError as error:
+        if args.command != "label" or labels.votes is None:
+            raise
+        for flag in options_needing_features(args):
+            remedy = f"add a feature, or leave out {flag} to combine the votes alone"
+            raise revised(error, error.problem, remedy) from None
+        summary.add("Used", f"the votes alone, as no column of {table.name} is a feature")
+        return Labelled(table.data, labels, None, keywords, "row", True)
     if features.encoder.has_only_content:
         point_to_embed(features, {}, summary)
     return Labelled(
@@ -190,7 +224,9 @@ def load_rows(args: argparse.Namespace, keywords: dict[str, Any], summary: Summa
 def _load_array(args: argparse.Namespace, keywords: dict[str, Any], summary: Summary) -> Labelled:
     array = load_array(args.data, summary)
     files, n_rows = load_label_files(args, summary), array.shape[0]
-    labels = labels_of_rows(files, Table(args.data, pa.table({})), n_rows, args)
+    table = Table(args.data, pa.table({}))
+    labels = labels_of_rows(files, table, n_rows, args)
+    labels = with_classes_and_votes(labels, VotedRows.of_table(table, n_rows), args, summary)
     features = encode(
         make_encoder(args), array, args.data, args, summary, _to_screen_by(labels, args)
     )

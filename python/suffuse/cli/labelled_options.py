@@ -16,11 +16,18 @@ _GRAPH_ONLY = (
     "weight",
     "unweighted",
 )
+# The options that have no meaning if there are only votes.
+_NEED_FEATURES = (
+    *("target", "labels", "groups", "precision", "class_prior", "save_model", "plot"),
+    *("plot_classes", "ask", "embed", "metric", "k", "exact", "columns", "features", "nodes"),
+)
 
 
-def add_input(parser: argparse.ArgumentParser, *, needs_labels: bool = True) -> None:
+def add_input(
+    parser: argparse.ArgumentParser, *, needs_labels: bool = True, needs_data: bool = True
+) -> None:
     """Add the options that name the data and its labels, and say how rows are linked."""
-    data = parser.add_mutually_exclusive_group(required=True)
+    data = parser.add_mutually_exclusive_group(required=needs_data)
     data.add_argument(
         "data",
         nargs="?",
@@ -29,6 +36,7 @@ def add_input(parser: argparse.ArgumentParser, *, needs_labels: bool = True) -> 
     )
     data.add_argument("--graph", metavar="EDGES", help=options.GRAPH_HELP)
     add_labels(parser)
+    add_weak_labels(parser)
     add_groups(parser)
     parser.add_argument(
         "--tag-separator", metavar="TEXT", help="what stands between tags (default: ; | or ,)"
@@ -69,6 +77,34 @@ def add_labels(parser: argparse._ActionsContainer) -> None:
         choices=("classes", "values", "tags"),
         help="what the labels are (default: what they look like); review and cluster need classes",
     )
+
+
+def add_weak_labels(parser: argparse._ActionsContainer) -> None:
+    """Add --classes and --votes."""
+    parser.add_argument(
+        "--classes",
+        metavar="FILE",
+        help="the classes, one a line, or a table of names and descriptions; "
+        "they label texts without any example",
+    )
+    parser.add_argument(
+        "--votes",
+        action="append",
+        metavar="COLUMNS_OR_FILE",
+        help="noisy labels: columns of DATA (a,b or 'vote_*'), or a file with a column for each "
+        "source, or with item, source and label; may be repeated",
+    )
+
+
+def has_weak_labels(args: argparse.Namespace) -> bool:
+    """Whether --classes or --votes is given."""
+    return any(getattr(args, name, None) is not None for name in ("classes", "votes"))
+
+
+def options_needing_features(args: argparse.Namespace) -> list[str]:
+    """The options that are given, and cannot be used with votes alone."""
+    given = [name for name in _NEED_FEATURES if getattr(args, name, None)]
+    return ["-k" if name == "k" else options.flag(name) for name in given]
 
 
 def add_groups(parser: argparse.ArgumentParser) -> None:
@@ -149,12 +185,22 @@ def is_array(args: argparse.Namespace) -> bool:
 def check_usage(args: argparse.Namespace) -> None:
     """Stop at options that do not go together."""
     features, nodes = args.features, getattr(args, "nodes", None)
-    if args.needs_labels and args.target is None and args.labels is None:
-        args.usage_error("one of the arguments -t/--target --labels is required")
+    if has_weak_labels(args) and (args.task not in (None, "classes") or args.tag_separator):
+        args.usage_error("--classes and --votes are for classes, not for values or tags")
+    if args.data is None and args.graph is None:
+        if args.votes is None:
+            args.usage_error("one of the arguments DATA --graph is required")
+        for flag in options_needing_features(args):
+            args.usage_error(f"{flag} needs DATA or --graph; votes alone are only combined")
+        return
+    sources = ("target", "labels", "votes", *["classes"] * (args.command == "label"))
+    if args.needs_labels and all(getattr(args, name) is None for name in sources):
+        flags = " ".join(map(options.flag, sources))
+        args.usage_error(f"one of the arguments -t/{flags} is required")
     has_table = nodes is not None or (args.graph is None and not is_array(args))
     if args.groups is not None and not has_table:
         args.usage_error("--groups names a column, so it needs a table as DATA or --nodes")
-    names_no_column = args.target is not None and args.labels is None
+    names_no_column = args.target is not None and args.labels is None and not has_weak_labels(args)
     if args.graph is None:
         if features is not None or nodes is not None:
             flag = "--features" if nodes is None else "--nodes"

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from suffuse._base.errors import InputError, SuffuseWarning
 from suffuse._base.wording import count, listing, percent
+from suffuse.cli.inputs import as_arrow
 from suffuse.cli.options import flag
 from suffuse.cli.remedies import DRAW_CHECKS
 from suffuse.cli.summary import Summary, describe_blend, describe_method, no_estimate
@@ -30,6 +31,7 @@ from suffuse.labelling import (
 )
 from suffuse.targets import Labels, class_codes
 
+NO_TRUSTED_LABELS = "accuracy unknown, as only trusted labels can show it"
 _FOR_CLASSES = ("precision", "class_prior", "plot", "plot_classes")
 # The options that have no meaning for each task.
 _REFUSED_OPTIONS = {
@@ -60,6 +62,7 @@ class Cutoff:
     # It is 0 if that is not known.
     n_checks: int = 0
     has_drift: bool = False
+    has_only_weak_labels: bool = False
 
     @property
     def threshold(self) -> float:
@@ -108,6 +111,8 @@ class Cutoff:
         # Once there are checks, the other labels no longer count.
         needed = n_more if self.n_checks else n_random + n_more
         summary.record(n_checks_needed=needed)
+        if self.has_only_weak_labels:
+            return "no label is trusted", f"label about {needed:,} {unit}s of {DRAW_CHECKS}"
         if reason == "not_random":
             remedy = f"label about {needed:,} {unit}s of {DRAW_CHECKS}"
             return "the labels are no random sample", remedy
@@ -158,12 +163,15 @@ class Reporter(ABC):
 
     def describe_model(self, summary: Summary) -> None:
         """Report the ensemble, and how well it is expected to do."""
-        if not self.cutoff.has_drift:
+        if self.cutoff.has_drift:
+            self._describe_unknown("unknown, as these rows differ from the fitted ones", summary)
+        else:
             self._describe_fit(summary)
-            return
+
+    def _describe_unknown(self, text: str, summary: Summary) -> None:
         describe_blend(self.model, summary)
         summary.record(sampling=self.model.sampling, **dict.fromkeys(self.estimates))
-        summary.add("Expected", "unknown, as these rows differ from the fitted ones")
+        summary.add("Expected", text)
 
     @abstractmethod
     def _describe_fit(self, summary: Summary) -> None:
@@ -202,12 +210,6 @@ class Reporter(ABC):
         self._n_unreached += int((~reached).sum())
         return np.logical_or(predicted, reached & is_given)
 
-    def _confidence_columns(self, names: Iterable[Any], result: Any) -> dict[str, pa.Array]:
-        columns = {"confidence": result.confidence}
-        if self._with_proba:
-            columns |= {f"proba_{n}": p for n, p in zip(names, result.proba.T, strict=True)}
-        return {name: pa.array(p.round(4), mask=~result.reached) for name, p in columns.items()}
-
     def _describe_metric(self, name: str, value: float | None, summary: Summary) -> None:
         describe_blend(self.model, summary)
         text = no_estimate(name, self.model.sampling)
@@ -227,8 +229,14 @@ class ClassesReporter(Reporter):
     def __init__(self, model: ClassesModel, args: argparse.Namespace, labels: Labels) -> None:
         super().__init__(model, args, labels)
         n_checks, calibration = len(labels.rows_with("check")), model.assessment.calibration
-        self.cutoff = Cutoff(args.min_confidence, args.precision, calibration, n_checks)
-        self._classes = labels.arrow_classes if len(labels) else _as_arrow(model.classes)
+        self.cutoff = Cutoff(
+            args.min_confidence,
+            args.precision,
+            calibration,
+            n_checks,
+            has_only_weak_labels=labels.is_weak and not len(labels),
+        )
+        self._classes = labels.arrow_classes if len(labels) else as_arrow(model.classes)
         self._names = [str(name) for name in self._classes.to_pylist()]
         self._n_labels = np.zeros(len(self._names), int)
         self._n_by_class = np.zeros(len(self._names), int)
@@ -238,7 +246,10 @@ class ClassesReporter(Reporter):
         summary.add("Model", f"{path}, with {classes}: {listing(self._names)}", classes=self._names)
 
     def _describe_fit(self, summary: Summary) -> None:
-        describe_method(self.model, summary, self.basis)
+        if self.cutoff.has_only_weak_labels:
+            self._describe_unknown(NO_TRUSTED_LABELS, summary)
+        else:
+            describe_method(self.model, summary, self.basis)
 
     def describe_answers(self, summary: Summary, unit: str, adjective: str) -> None:
         super().describe_answers(summary, unit, adjective)
@@ -284,7 +295,7 @@ class ClassesReporter(Reporter):
         self._n_labels += np.bincount(codes[shown & is_given], minlength=len(self._names))
         self._n_by_class += np.bincount(codes[shown & ~is_given], minlength=len(self._names))
         predicted = self._classes.take(pa.array(codes, mask=~shown))
-        return {"predicted": predicted, **self._confidence_columns(self._names, result)}
+        return {"predicted": predicted, **confidence_columns(self._names, result, self._with_proba)}
 
 
 class ValuesReporter(Reporter):
@@ -337,7 +348,10 @@ class TagsReporter(Reporter):
     def _columns(self, result: LabelledTags, is_given: np.ndarray) -> dict[str, pa.Array]:
         shown = self._count(result, is_given, self.cutoff.passes(result.confidence))
         predicted = _tag_column(result.has_tag, shown, result.classes, self.model.separator)
-        return {"predicted": predicted, **self._confidence_columns(result.classes, result)}
+        return {
+            "predicted": predicted,
+            **confidence_columns(result.classes, result, self._with_proba),
+        }
 
 
 _REPORTERS: dict[type, type[Reporter]] = {
@@ -408,11 +422,12 @@ def _rounded(values: np.ndarray, low: float, high: float) -> np.ndarray:
     return values.round(_DIGITS - floor(log10(high / 2 - low / 2))) if high > low else values
 
 
-def _as_arrow(classes: np.ndarray) -> pa.Array:
-    try:
-        return pa.array(classes)
-    except (pa.ArrowException, OverflowError):  # Python allows classes of mixed types.
-        return pa.array(map(str, classes))
+def confidence_columns(names: Iterable[Any], result: Any, with_proba: bool) -> dict[str, pa.Array]:
+    """`confidence` and, `with_proba`, the probability of each class or tag."""
+    columns = {"confidence": result.confidence}
+    if with_proba:
+        columns |= {f"proba_{n}": p for n, p in zip(names, result.proba.T, strict=True)}
+    return {name: pa.array(p.round(4), mask=~result.reached) for name, p in columns.items()}
 
 
 def _tag_column(

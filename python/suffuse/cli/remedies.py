@@ -58,11 +58,16 @@ _REMEDIES: dict[str, str | Callable[[SuffuseError], str] | None] = {
     "labels_in_groups": _declare_groups,
     "low_recall": "pass --exact, which is slower, or reduce the columns",
     "mixed_units": "convert it to one, or leave it out (--exclude)",
+    "names_match_nothing": "describe the classes in the texts' own words, or pass --embed MODEL",
     "needs_classes": "to take each as a class, pass --task classes",
     "no_better_than_chance": (
         "check that the labels line up with the rows, and that similar rows are near each other"
     ),
     "not_converged": None,
+    "not_votes": (
+        "leave it out, or name the classes with --classes; for one vote a line, name the columns "
+        "item, source and label"
+    ),
     "one_class": (
         "label rows of a second class too, or use `suffuse suggest --find` to look for more of it"
     ),

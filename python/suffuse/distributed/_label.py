@@ -29,13 +29,18 @@ from suffuse.propagate import MAX_ITER, Solver
 from suffuse.targets import Labels, TaskName, as_labels
 
 _TOL = 1e-5
+_WEAK_REMEDY = "run suffuse.label on a sample, and apply its model to the other rows"
 
 
 def label(
     data: Any,
-    y: Any,
+    y: Any = None,
     class_prior: None = None,
     *,
+    classes: None = None,
+    votes: None = None,
+    ask: None = None,
+    budget: None = None,
     kind: str = "auto",
     features: None = None,
     groups: Any = None,
@@ -75,7 +80,7 @@ def label(
     y : str, mapping, sequence, Dask array, series or data frame, or Parquet path
         As for the local function, or a table with the columns `node` and `label`. Text names a
         column of the features, if they have one of that name.
-    class_prior, features
+    class_prior, classes, votes, ask, budget, features
         Have no distributed form.
     groups : str or sequence, optional
         As for the local function.
@@ -104,6 +109,9 @@ def label(
     """
     if class_prior is not None:
         raise no_distributed_form("class_prior", "pass proba=True and weigh the classes' columns")
+    for name, given in {"classes": classes, "votes": votes, "ask": ask, "budget": budget}.items():
+        if given is not None:
+            raise no_distributed_form(name, _WEAK_REMEDY)
     return label_blocks(
         "classes",
         data,
@@ -210,6 +218,8 @@ def label_blocks(
     """Validate all arguments, then build the dataset and run the pipeline."""
     if features is not None:
         raise no_distributed_form("features", "label by the edges or by the features alone")
+    if isinstance(y, Labels) and y.is_weak:
+        raise no_distributed_form("classes" if y.votes is None else "votes", _WEAK_REMEDY)
     check_choice("neighbors", neighbors, METHODS)
     check_layout(directed, n_blocks, n_jobs)
     runtime = Runtime(n_jobs, progress)

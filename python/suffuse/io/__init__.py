@@ -2,6 +2,7 @@
 
 from suffuse._base.keys import find_nodes, texts
 from suffuse.io.arrays import array_batches, read_array, read_matrix, read_node_features
+from suffuse.io.classes import read_class_file
 from suffuse.io.csv_text import csv_bytes, csv_lines, unescape_formulas
 from suffuse.io.folders import images_in
 from suffuse.io.graphs.edge_columns import EdgeColumns, choose_columns, describe_columns, named_ends
@@ -23,6 +24,7 @@ from suffuse.io.overwriting import SuggestionSource, survives_rewriting
 from suffuse.io.pairs import row_pairs
 from suffuse.io.sources import source_name
 from suffuse.io.tables import OpenTable, Table, TextFormat, open_table, read_table
+from suffuse.io.votes import VotedRows
 
 __all__ = [
     "EdgeColumns",
@@ -32,6 +34,7 @@ __all__ = [
     "SuggestionSource",
     "Table",
     "TextFormat",
+    "VotedRows",
     "array_batches",
     "check_writable",
     "choose_columns",
@@ -49,6 +52,7 @@ __all__ = [
     "named_ends",
     "open_table",
     "read_array",
+    "read_class_file",
     "read_graph",
     "read_graph_file",
     "read_labels",

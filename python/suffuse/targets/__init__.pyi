@@ -21,6 +21,7 @@ from ._markers import factorize_labels as factorize_labels
 from ._markers import plain_values as plain_values
 from ._markers import read_markers as read_markers
 from ._merge import merge_labels as merge_labels
+from ._merge import merge_votes as merge_votes
 from ._parse import as_labels as as_labels
 from ._review_file import REVIEW_COLUMNS as REVIEW_COLUMNS
 from ._review_file import ReviewEntry as ReviewEntry
@@ -32,6 +33,8 @@ from ._review_file import with_review as with_review
 from ._tags import find_separator as find_separator
 from ._tags import split_tags as split_tags
 from ._values import read_values as read_values
+from ._vote_files import Join as Join
+from ._vote_files import VoteFile as VoteFile
 from ._votes import Ballots as Ballots
 from ._votes import class_position as class_position
 from ._votes import long_form as long_form

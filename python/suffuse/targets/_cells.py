@@ -12,22 +12,15 @@ import pyarrow.compute as pc
 
 from suffuse._base import cells
 from suffuse._base.errors import InputError, warn
-from suffuse._base.wording import fold, listing
+from suffuse._base.wording import listing
 from suffuse.targets._labels import TaskName
 from suffuse.targets._markers import Markers
+from suffuse.targets._spelling import may_differ, normalize
 from suffuse.targets._tags import find_separator, split_tags
 from suffuse.targets._tasks import find_task, may_be_counts
 
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|(VALUE|REF|DIV/0|NUM|NULL|SPILL|CALC|ERROR)!)")
 _MAX_CLASS_LENGTH = 200
-# Typographic quotes and dashes become plain ones, and invisible characters are dropped.
-_LOOK_ALIKES = str.maketrans(
-    "\u2018\u2019\u02bc\u201c\u201d\u2010\u2011\u2013\u2212",
-    "'''\"\"----",
-    "\u00ad\u200b\u200e\u200f\u2060\ufeff",
-)
-_NUMBER = re.compile(r"(?:\+|(-))?(\d+)(?:\.(\d*?)0*)?")
-_SHORT_WORDS = {"no", "ok", "up", "on", "ja", "si"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +37,8 @@ class LabelOptions:
     prefers_classes: bool = False
     # The name of the caller, if it accepts only classes.
     needs_classes: str | None = None
+    # Whether votes or named classes may add classes to those of the cells.
+    has_weak_labels: bool = False
 
     @property
     def markers(self) -> Markers:
@@ -52,12 +47,12 @@ class LabelOptions:
 
     def is_marker(self, text: str) -> bool:
         """Whether a trimmed cell means that its row is unlabelled."""
-        is_empty = not _normalize(text) or _SPREADSHEET_ERROR.fullmatch(text)
+        is_empty = not normalize(text) or _SPREADSHEET_ERROR.fullmatch(text)
         return bool(is_empty) or self.key(text) in self.markers
 
     def key(self, text: str) -> str:
         """The form in which two spellings are compared."""
-        return text.strip() if self.spelling == "exact" else _normalize(text)
+        return text.strip() if self.spelling == "exact" else normalize(text)
 
 
 class NumberParser(NamedTuple):
@@ -94,7 +89,7 @@ class CellParser:
         self._counts = Counter[str]()
         for text, n in zip(self._texts, counts.to_pylist(), strict=True):
             if not _SPREADSHEET_ERROR.fullmatch(text):
-                self._counts[text if _normalize(text) else ""] += n
+                self._counts[text if normalize(text) else ""] += n
         self.label_counts = {t: n for t, n in self._counts.items() if not options.is_marker(t)}
 
     def infer_task(self) -> TaskName:
@@ -129,7 +124,7 @@ class CellParser:
             is_class = pc.is_in(self._distinct.cast(pa.string()), names)
             classes = self._distinct.filter(is_class).sort()
             names = classes.cast(pa.string())
-        if len(classes) == 1:
+        if len(classes) == 1 and not self._options.has_weak_labels:
             only = names[0].as_py()
             warn(
                 f"{self._source} has only the class {only!r}, so no row can get another",
@@ -188,7 +183,7 @@ class CellParser:
         for text in sorted(counts, key=lambda text: (-counts[text], len(text), text.swapcase())):
             groups[self._options.key(text)].append(text)
         for group in groups.values():
-            if self._options.spelling == "auto" and len(group) > 1 and _may_differ(group):
+            if self._options.spelling == "auto" and len(group) > 1 and may_differ(group):
                 raise InputError(
                     f"{self._source} has {listing(map(repr, group), 4)}, "
                     "which may be one class or several",
@@ -226,22 +221,3 @@ def factorize_lists(lists: Sequence[list[Any] | None]) -> tuple[np.ndarray, pa.A
         if tags is not None:
             codes[row] = positions.setdefault(tuple(sorted(set(tags) - {None})), len(positions))
     return codes, pa.array(map(list, positions), None if any(positions) else pa.list_(pa.string()))
-
-
-def _normalize(text: str) -> str:
-    """`text` without accidental variation: case, spaces, invisible characters, trailing zeros."""
-    text = fold(text.translate(_LOOK_ALIKES))
-    if number := _NUMBER.fullmatch(text):
-        sign, whole, fraction = number.groups("")
-        return f"{sign}{whole}.{fraction}".removesuffix(".")
-    return text
-
-
-def _may_differ(spellings: list[str]) -> bool:
-    """Case and zeros matter in codes, though not in words: a and A, AaBb and AAbb, 1.1 and 1.10."""
-    texts = {" ".join(text.translate(_LOOK_ALIKES).split()) for text in spellings}
-    if _NUMBER.fullmatch(word := _normalize(spellings[0])):
-        return len({re.sub(r"^\+|\.0*$", "", text) for text in texts}) > 1
-    if sum(map(str.isalpha, word)) <= 2 and word not in _SHORT_WORDS:
-        return len({tuple(c.isupper() for c in text if c.isalpha()) for text in texts}) > 1
-    return sum(t not in (t.lower(), t.upper(), t.title(), t.capitalize()) for t in texts) > 1

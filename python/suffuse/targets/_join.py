@@ -22,10 +22,10 @@ _HEADER_WORD = re.compile(
     r"|category|group|community|cluster|type|kind|side|team|club|party|topic|colou?r)s?|"
 )
 # `suggest` and `audit` write row_2 or purpose_2 if the table has such a column of its own.
-_ROW = re.compile(r"row(_\d+)?")
-_PURPOSE = re.compile(r"purpose(_\d+)?")
+ROW = re.compile(r"row(_\d+)?")
+PURPOSE = re.compile(r"purpose(_\d+)?")
 _PURPOSES = ("learn", "check")
-_FILE_NAME = re.compile(r"(?i).+\.(png|jpe?g?|jfif|webp|gif|bmp|tiff?|heic|avif|svg)")
+FILE_NAME = re.compile(r"(?i).+\.(png|jpe?g?|jfif|webp|gif|bmp|tiff?|heic|avif|svg)")
 
 
 class Table(Protocol):
@@ -95,14 +95,14 @@ def join_rows(
 
     def is_header(top: list[str]) -> bool:
         # The output of `suggest` starts with the table's column names, which may be numbers.
-        is_excerpt = len(top) > 2 and any(_ROW.fullmatch(fold(text)) for text in top)
+        is_excerpt = len(top) > 2 and any(ROW.fullmatch(fold(text)) for text in top)
         return is_excerpt or not ROW_NUMBER.match(top[0])
 
     own = {fold(name): table.data.column(i) for i, name in enumerate(table.data.column_names)}
     lines, header, purposes = _split(file, is_header, target, own)
     shared = [i for i, name in enumerate(header) if name in own and name != fold(target or "\0")]
     ids = [i for i in shared if is_id(lines.column_names[i])]
-    numbers = [i for i, name in enumerate(header) if _ROW.fullmatch(name) and name not in own]
+    numbers = [i for i, name in enumerate(header) if ROW.fullmatch(name) and name not in own]
     keys = ids or [i for i in shared if i == 0 or header[i] not in _LABEL_NAMES]
     starts_with_number = ROW_NUMBER.match("".join(texts(lines.column(0)[:1])))
     if not ids and shared == [1] and len(header) == 2 and starts_with_number:
@@ -158,13 +158,13 @@ def join_images(
     """Join `file` to the `images` of `folder` by path or name."""
 
     def is_header(top: list[str]) -> bool:
-        if any(map(_FILE_NAME.fullmatch, top)):
+        if any(map(FILE_NAME.fullmatch, top)):
             return False
         return not images.matches(top[0]) or fold(top[-1]) in _LABEL_NAMES
 
     lines, header, purposes = _split(file, is_header, target, {})
     key = int(np.argmax([sum(map(is_image_name, texts(column))) for column in lines.columns]))
-    if header and _ROW.fullmatch(header[key]):
+    if header and ROW.fullmatch(header[key]):
         raise InputError(
             f"{file.name} numbers rows, but a folder has none",
             "give the files' names",
@@ -256,7 +256,7 @@ def _split_purposes(
     A column of that name is left alone if it is the target, or a copy of the table's `own`.
     """
     for number, name in reversed(list(enumerate(map(fold, lines.column_names)))):
-        if not _PURPOSE.fullmatch(name) or name == fold(target or ""):
+        if not PURPOSE.fullmatch(name) or name == fold(target or ""):
             continue
         words = _folded(lines.column(number))
         is_purpose = np.isin(words, _PURPOSES)

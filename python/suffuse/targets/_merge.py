@@ -1,5 +1,6 @@
 """Merges the labels of a table's column and of label files into one `Labels`."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -19,8 +20,14 @@ from suffuse.targets._cells import (
 from suffuse.targets._classes import class_labels
 from suffuse.targets._join import LabelColumn
 from suffuse.targets._labels import Labels, Source, TaskName
+from suffuse.targets._spelling import normalize
 from suffuse.targets._tags import tag_labels
 from suffuse.targets._values import value_labels
+from suffuse.targets._votes import Ballots
+
+# A source may have this many classes and share none with the others. A single source may have
+# this many votes that all differ.
+_MAX_OWN_CLASSES, _MAX_UNIQUE = 2, 20
 
 
 def merge_labels(
@@ -54,6 +61,64 @@ def merge_labels(
     )
     suggested = rows[filled[purposes[filled] == "learn"]]
     return labels.with_purpose(suggested, "learn").with_purpose(drawn, "check")
+
+
+def merge_votes(
+    columns: Sequence[tuple[str, LabelColumn]],
+    n_rows: int,
+    options: LabelOptions,
+    numbers: NumberParser,
+    guard: bool,
+) -> list[Ballots]:
+    """The votes of each named source, which may have several `columns` and repeat a vote.
+
+    With `guard`, a source whose votes do not look like classes is refused.
+    """
+    by_source: dict[str, list[LabelColumn]] = {}
+    for name, column in columns:
+        if pa.types.is_nested(column.cells.type):
+            raise InputError(f"{column.source} holds lists, not one vote a row", code="bad_type")
+        by_source.setdefault(name, []).append(column)
+    arrays = [cells.decoded(column.cells) for own in by_source.values() for column in own]
+    has_gaps = sum(map(len, arrays)) < n_rows * len(by_source)
+    parsed = CellParser(_concatenate(arrays), "the table of votes", options, numbers).as_classes(
+        has_gaps
+    )
+    classes, ballots, start = parsed.distinct.to_pylist(), [], 0
+    if len({normalize(str(name)) for name in classes}) < len(classes):
+        raise InputError(
+            f"votes cannot keep classes apart by spelling alone: {listing(map(repr, classes))}",
+            "rename them",
+            code="ambiguous_votes",
+        )
+    for name, own in by_source.items():
+        rows = np.concatenate([column.rows for column in own])
+        part, start = parsed._replace(codes=parsed.codes[start:][: len(rows)]), start + len(rows)
+        filled = np.flatnonzero(part.codes >= 0)
+        _check_rows(own, rows, filled, part, n_rows)
+        voted, first = np.unique(rows[filled], return_index=True)
+        used, codes = np.unique(part.codes[filled[first]], return_inverse=True)
+        ballots.append(Ballots(name, voted, codes, [classes[code] for code in used]))
+    if guard:
+        _check_look_like_votes([each for each in ballots if each.values])
+    return ballots
+
+
+def _check_look_like_votes(ballots: Sequence[Ballots]) -> None:
+    """Refuse a column of ids, texts or names of sources, whose cells would all become classes."""
+    n_sources = Counter(value for each in ballots for value in each.values)
+    for each in sorted(ballots, key=lambda each: -len(each.values)):
+        most = _MAX_OWN_CLASSES if len(ballots) > 1 else max(_MAX_UNIQUE, 0.9 * len(each.rows))
+        n_own = sum(n_sources[value] == 1 for value in each.values)
+        if n_own > max(most, 0.9 * len(each.values)):
+            raise InputError(
+                f"the source {each.source!r} does not seem to hold votes: it has "
+                f"{listing((f'{value!r:.30}' for value in each.values), 3)}, which no other has",
+                "leave it out, or name the classes; for one vote a line, name the columns item, "
+                "source and label",
+                code="not_votes",
+                column=each.source,
+            )
 
 
 def _without_overridden(columns: Sequence[LabelColumn]) -> list[LabelColumn]:

@@ -16,6 +16,7 @@ from suffuse.graph import is_missing, read_node_values
 from suffuse.targets._classes import class_labels, sorted_classes
 from suffuse.targets._labels import Labels, NoLabelsError, Votes
 from suffuse.targets._markers import factorize_labels, plain_values, read_markers
+from suffuse.targets._spelling import normalize
 
 LONG_COLUMNS = ("item", "source", "label")
 
@@ -88,6 +89,9 @@ def read_ballots(votes: Any, nodes: NDArray[Any], unlabeled: Any = "auto") -> li
 
 def read_votes_alone(votes: Any, classes: Any, unlabeled: Any) -> tuple[Labels, NDArray[Any]]:
     """Labels that consist of votes, and the names of the items."""
+    if isinstance(votes, Labels) and votes.votes is not None:
+        named = None if classes is None else read_classes(classes)
+        return with_weak_labels(votes, [], votes.votes.n_rows, named), np.arange(votes.votes.n_rows)
     columns = vote_columns(votes)
     if (found := long_form(columns)) is not None:
         items, columns = found
@@ -157,7 +161,8 @@ def with_weak_labels(
     for name in list(named) if named else [*old, *(v for each in ballots for v in each.values)]:
         spellings.setdefault(_key(name), name)
     # Trusted labels that differ only in case were told apart on purpose.
-    classes = sorted_classes(list(dict.fromkeys([*spellings.values(), *([] if named else old)])))
+    names = list(dict.fromkeys([*spellings.values(), *([] if named else old)]))
+    classes = labels.classes if old and set(names) == set(old) else sorted_classes(names)
     exact = {name: code for code, name in enumerate(classes.tolist())}
 
     def codes_of(values: list[Any]) -> NDArray[np.intp]:
@@ -226,7 +231,7 @@ def _warn_of_unknown(ballots: Ballots, unknown: NDArray[np.intp]) -> None:
 def _key(value: Any) -> str:
     """A column of integers with gaps holds floats, and a file holds texts."""
     is_whole = isinstance(value, Real) and not isinstance(value, bool) and float(value).is_integer()
-    return " ".join(str(int(float(value)) if is_whole else value).casefold().split())
+    return normalize(str(int(float(value)) if is_whole else value))
 
 
 def _as_list(column: Any) -> list[Any]:

@@ -46,7 +46,12 @@ def ask_on_budget(
     labels: Labels,
     settings: Settings,
 ) -> Labels:
-    """The `labels` with the answers as one more source. Duplicates are asked about only once."""
+    """The `labels` with the answers as one more source. Duplicates are asked about only once.
+
+    Checks play no part in the choice. So they stay a fair test, and a run with more checks asks
+    about the same rows, whose answers may be stored.
+    """
+    every, labels = labels, labels.without(labels.rows_with("check"))
     runtime, n_rows = settings.solver.runtime, len(dataset.node_of_row)
     if labels.descriptions and hasattr(ask, "for_classes"):
         ask = ask.for_classes(labels.descriptions)
@@ -58,8 +63,7 @@ def ask_on_budget(
     while (n_left := budget - len(answers)) > 0:
         voted = voted_shares(dataset, result)
         is_known = np.isin(np.arange(len(first_rows)), taken)
-        # Trusted labels guide the choice too, unless they are checks, which must stay untouched.
-        guides = (result.purposes != "check") & (dataset.node_of_row[result.rows] >= 0)
+        guides = dataset.node_of_row[result.rows] >= 0
         voted[dataset.node_of_row[result.rows[guides]]] = result.values[guides]
         n_classes = np.count_nonzero(voted.any(axis=0))
         size = min(n_left, max(budget // _N_ROUNDS, _MIN_BATCH))
@@ -74,8 +78,8 @@ def ask_on_budget(
         rows, taken = first_rows[nodes], np.union1d(taken, nodes)
         answers |= dict(zip(rows.tolist(), _call(ask, items(rows)), strict=True))
         ballots = Ballots.read(SOURCE, answers, np.arange(n_rows), None)
-        result = with_weak_labels(labels, [ballots], n_rows, warns=len(answers) >= budget)
-    return result
+        result = with_weak_labels(labels, [ballots], n_rows, warns=False)
+    return with_weak_labels(every, [ballots], n_rows) if answers else every
 
 
 def _call(ask: Ask, items: list[Any]) -> list[Any]:
