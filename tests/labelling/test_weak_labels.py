@@ -150,6 +150,7 @@ def test_votes_spread_over_a_bare_graph():
     [
         (X, {"classes": ["a", "b"]}, "no_labels"),
         (TEXTS, {"classes": ["жук", "ωψξ"]}, "names_match_nothing"),
+        (TEXTS[:1] * 9, {"classes": DESCRIPTIONS}, "too_few_rows"),
         (TEXTS, {"classes": ["a", "A"]}, "bad_argument"),
         (TEXTS, {"classes": "ab"}, "bad_type"),
         (TEXTS, {"classes": DESCRIPTIONS, "y": {0: "other"}}, "unknown_class"),

@@ -367,7 +367,7 @@ def reporter_for(
     """The reporter for a model that was fitted on `labels` just now, or else loaded from a file."""
     reporter_type = _REPORTERS[type(model)]
     check_task_options(reporter_type.task, args)
-    reporter = reporter_type(model, args, labels or Labels.empty())
+    reporter = reporter_type(model, args, Labels.empty() if labels is None else labels)
     if labels is None and isinstance(model, ClassesModel) and model.needs_edges:
         if args.precision is not None:
             raise InputError(

@@ -59,7 +59,7 @@ def _describe_votes(labels: Labels, args: argparse.Namespace, summary: Summary) 
         among = " for one of the classes" if labels.descriptions else ""
         raise InputError(f"{' with '.join(args.votes)} holds no vote{among}", code="no_labels")
     n_voted = len(set(votes.rows.tolist()))
-    text = f"{len(votes.rows):,} of {count(len(votes.sources), 'source')}"
+    text = f"{len(votes.rows):,} from {count(len(votes.sources), 'source')}"
     text += f", on {n_voted:,} of {count(votes.n_rows, 'row' if args.graph is None else 'node')}"
     if not labels.descriptions:
         names = labels.class_names

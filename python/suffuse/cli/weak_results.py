@@ -41,7 +41,8 @@ def describe_sources(sources: Mapping[Any, Any], given: Labelled, summary: Summa
         coverage, right = (np.median([f[key] for f in voting]) for key in ("coverage", "accuracy"))
         typical = f"a typical one {_figures(coverage, right, given.unit)}"
         summary.add("Sources", f"{len(facts):,}; {typical}; the worst follow, and --json has all")
-        facts = voting[:_N_WORST]
+        # The accuracy of a source with a handful of votes is mostly chance.
+        facts = [each for each in voting if each["coverage"] >= coverage / 2][:_N_WORST]
     for each in facts:
         figures = _figures(each["coverage"], each["accuracy"], given.unit)
         summary.add("Source", f"{each['source']}: {figures}")

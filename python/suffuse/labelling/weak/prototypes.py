@@ -64,6 +64,12 @@ def self_train(
     walk = sparse.diags_array(1 / np.maximum(edges.sum(axis=1), 1e-30)) @ edges
     has_vote, votes = voted.any(axis=1, keepdims=True), voted.astype(np.float32)
     is_possible = votes.any(axis=0) | (False if names is None else names.any(axis=0))
+    if not is_possible.any() and len(votes) == 1:
+        raise InputError(
+            "all rows have the same text, and class names are judged by how the texts differ",
+            "give several different texts",
+            code="too_few_rows",
+        )
     if not is_possible.any():
         raise InputError(
             "no class name or description shares a word with the texts",
