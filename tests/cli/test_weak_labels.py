@@ -176,6 +176,7 @@ def test_one_trusted_label_groups_blank_rows_and_a_prior_go_with_weak_labels(run
     ("text", "options", "code"),
     [
         ("item,source,label\n0,a,x\n0,a,y\n", "", "conflicting_labels"),
+        ("item,source,label\n0,Ann,x\n0,ann,y\n", "", "conflicting_labels"),
         ("item,source,label\n0,a,x\n150,a,y\n", "", "unknown_row"),
         ("item,source,label\n0,,x\n", "", "bad_vote"),
         ("0,a,x\n0,b,x\n1,a,y\n", "", "missing_header"),
@@ -221,7 +222,7 @@ DESCRIBED = {"lost card": "gone, stolen", "fee": ""}
     [
         ("lost card\nnew card\n", NAMES),
         ("\ufeffClass\r\n\r\nlost card \r\nnew card", NAMES),
-        ("# cards\n- lost card\n- new card\n", NAMES),
+        ("# cards\n```\n- lost card\n- new card\n```\n", NAMES),
         ("lost card, new card\n", NAMES),
         ("id,name\n0,lost card\n1,new card\n", NAMES),
         ("food, drink\nrent\ntravel\n", {"food, drink": "", "rent": "", "travel": ""}),

@@ -30,6 +30,7 @@ _SEPARATORS = ";|,"
 # These occur in names too, so they separate only if most lines have them.
 _PUNCTUATION = re.compile(r"[;|,:] | [-\u2013\u2014=] ")
 _BULLET = re.compile(r"^[-*\u2022] +")
+_MARKUP = ("# ", "```")
 
 
 def read_class_file(
@@ -77,7 +78,7 @@ def _rows(path: str, encoding: str, target: str | None) -> tuple[list[list[str]]
     if is_declared:
         rows.insert(0, data.column_names)
     elif data.num_columns == 1 and Path(path).suffix.lower() != ".xlsx":
-        rows = _split([_BULLET.sub("", line) for [line] in rows if not line.startswith("# ")])
+        rows = _split([_BULLET.sub("", line) for [line] in rows if not line.startswith(_MARKUP)])
     rows = [row for row in rows if any(row)]
     # A sheet may start in column B.
     while rows and not any(row[0] for row in rows):

@@ -1,7 +1,7 @@
 """Reads the votes in files and in the data's own columns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -19,6 +19,7 @@ from suffuse.targets import (
     Join,
     LabelColumn,
     LabelOptions,
+    Mismatch,
     NumberParser,
     VoteFile,
     join_images,
@@ -71,11 +72,12 @@ class VotedRows:
         items = np.array(list(dict.fromkeys(names)), object)
         title = keys[0].column_names[0].strip() or "item"
         table = Table(files[0].name, pa.table({title: pa.array(items, pa.string())}))
-        return cls(
-            table,
-            len(items),
-            lambda file, target: join_nodes(file, items, target, file.data.column_names[0]),
-        )
+
+        def join(file: Any, target: str) -> LabelColumn:
+            found = join_nodes(file, items, target, file.data.column_names[0])
+            return replace(found, mismatch=Mismatch("no name of an item", code="bad_vote"))
+
+        return cls(table, len(items), join)
 
     def ballots(
         self, columns: Sequence[str], files: Sequence[Table], options: LabelOptions, guard: bool

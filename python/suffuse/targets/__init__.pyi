@@ -5,6 +5,7 @@ from ._classes import class_codes as class_codes
 from ._classes import decode_labels as decode_labels
 from ._groups import read_groups as read_groups
 from ._join import LabelColumn as LabelColumn
+from ._join import Mismatch as Mismatch
 from ._join import join_images as join_images
 from ._join import join_nodes as join_nodes
 from ._join import join_rows as join_rows

@@ -141,8 +141,10 @@ def _by_source(
     voters: pa.ChunkedArray, votes: pa.ChunkedArray, name: str
 ) -> list[tuple[str, np.ndarray, pa.ChunkedArray]]:
     lines: dict[str, list[int]] = {}
-    for line, voter in enumerate(texts(voters)):
-        lines.setdefault(voter, []).append(line)
+    names, spellings = texts(voters), dict[str, str]()
+    usual = {voter: spellings.setdefault(fold(voter), voter) for voter in dict.fromkeys(names)}
+    for line, voter in enumerate(names):
+        lines.setdefault(usual[voter], []).append(line)
     votes, nameless = cells.decoded(votes), np.array(lines.pop("", []), np.intp)
     if len(nameless := nameless[np.array(texts(votes.take(nameless)), object) != ""]):
         raise InputError(
