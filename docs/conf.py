@@ -28,6 +28,8 @@ PUBLIC_MODULES = ("suffuse", "suffuse.metrics", "suffuse.plot", "suffuse.distrib
 TITLES = {
     "labelling": "Labelling",
     "targets": "Labelling",
+    "llm": "Labelling",
+    "encoding": "Labelling",
     "propagate": "Label propagation",
     "graph": "Graphs",
     "io": "Graphs",

@@ -70,6 +70,7 @@ from .labelling import label_values as label_values
 from .labelling import load_model as load_model
 from .labelling import search_progress as search_progress
 from .labelling import suggest as suggest
+from .llm import ChatModel as ChatModel
 from .multilabel import LabelCommunities as LabelCommunities
 from .multilabel import label_communities as label_communities
 from .propagate import Labelling as Labelling

@@ -1,22 +1,17 @@
 """A cache of embeddings, whose keys are hashes of the content and the model."""
 
-import atexit
-import os
 import sqlite3
-import threading
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from platformdirs import user_cache_path
 
+from suffuse._base.cache import SharedConnection, cache_path
 from suffuse._base.errors import warn
 
 MAX_BYTES = 2 * 2**30
-_SECONDS_TO_WAIT = 10
 # Writes do not wait for the disk, because a checksum reveals any row that a crash has damaged.
 _SETUP = """
 PRAGMA page_size = 16384;
@@ -33,63 +28,14 @@ DELETE FROM vectors WHERE rowid <= (SELECT (9 * min(rowid) + max(rowid)) / 10 FR
 
 Vector = NDArray[np.float32]
 
-
-class _SharedConnection:
-    """The process's one connection, which stays open between calls. Use it under `lock`."""
-
-    def __init__(self) -> None:
-        self.lock = threading.RLock()
-        self._database: sqlite3.Connection | None = None
-        self._file: tuple[int, int] | None = None
-        atexit.register(self.close)
-        if hasattr(os, "register_at_fork"):
-            os.register_at_fork(
-                before=self._before_fork,
-                after_in_parent=lambda: self.lock.release(),
-                after_in_child=lambda: setattr(self, "lock", threading.RLock()),
-            )
-
-    def open(self, path: Path) -> sqlite3.Connection:
-        """Return a connection to the file that is now at `path`, which the user may delete."""
-        if self._database is None or self._file != _identity(path):
-            self.close()
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with suppress(FileExistsError):
-                path.touch(mode=0o600, exist_ok=False)
-            self._database = sqlite3.connect(path, _SECONDS_TO_WAIT, check_same_thread=False)
-            self._database.executescript(_SETUP)
-            self._file = _identity(path)
-        return self._database
-
-    def close(self) -> None:
-        with self.lock:
-            if self._database is not None:
-                self._database.close()
-            self._database = self._file = None
-
-    def _before_fork(self) -> None:
-        # SQLite can corrupt a file whose connection is carried across a fork.
-        self.lock.acquire()
-        self.close()
-
-
-_connection = _SharedConnection()
-
-
-def _identity(path: Path) -> tuple[int, int]:
-    try:
-        status = path.stat()
-    except FileNotFoundError:
-        return -1, -1
-    return status.st_dev, status.st_ino
+_connection = SharedConnection(_SETUP)
 
 
 class Cache:
     """One run's use of the SQLite file for all models. A failure warns and ends that use."""
 
     def __init__(self) -> None:
-        folder = os.environ.get("SUFFUSE_CACHE") or user_cache_path("suffuse", appauthor=False)
-        self.path = Path(folder).expanduser() / "embeddings.sqlite"
+        self.path = cache_path("embeddings.sqlite")
         self._has_failed = False
 
     def read(self, keys: Iterable[bytes]) -> dict[bytes, Vector]:
