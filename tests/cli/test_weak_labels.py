@@ -1,4 +1,4 @@
-"""--classes and --votes, and the loop from weak labels through checks to a saved model."""
+"""--classes, --votes and --ask, and the loop from weak labels through checks to a saved model."""
 
 import json
 import re
@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from mock_chat import MockChat, labelled
 
 import suffuse as sf
 from sample_files import N_ROWS, TOPICS, messages, write_sample_files
@@ -75,6 +76,32 @@ def test_columns_of_votes_are_no_features_and_the_model_needs_none(run):
     assert new["expected_accuracy"] is None
     fill_in_checks(run, first)
     assert run(f"label ruled.csv --votes {','.join(rules)} --labels checks.csv")["n_checks"] == 75
+
+
+@pytest.mark.parametrize("has_numbers", [False, True])
+def test_checks_cost_no_second_call(run, monkeypatch, has_numbers):
+    monkeypatch.setenv("SUFFUSE_CACHE", str(Path("cache").resolve()))
+    monkeypatch.delenv("SUFFUSE_API_KEY", raising=False)
+    frame = pd.read_csv("ruled.csv")
+    frame.assign(**{"age": GROUPS + 0.5} if has_numbers else {}).to_csv("t.csv", index=False)
+    truth = dict(zip(frame["message"], TRUTH.tolist(), strict=True))
+    with MockChat() as server:
+        server.reply = lambda item, _: labelled(truth[item["message"] if has_numbers else item])
+        line = "label t.csv --classes topics.csv --votes rule_*"
+        line += f" --ask {server.url} --ask-model tiny --budget 30"
+        first = run(line)
+        fill_in_checks(run, first)
+        second = run(f"{line} --labels checks.csv")
+        assert "rule_" not in str(server.items)
+        assert (first["n_calls"], first["n_cached"], len(server.items)) == (30, 0, 30)
+        assert (second["n_calls"], second["n_cached"], second["n_prompt_tokens"]) == (0, 30, 0)
+        assert (first["n_prompt_tokens"], first["n_completion_tokens"]) == (300, 90)
+        assert (first["sources"][-1]["source"], first["sources"][-1]["coverage"]) == ("ask", 0.2)
+        assert second["expected_accuracy"] > 0.9
+
+        server.reply = lambda *_: (401, "no key")
+        failed = run(line.replace("tiny", "other"), code=1)
+        assert (failed["error_details"]["code"], failed["n_calls"]) == ("chat_unauthorized", 0)
 
 
 def test_fitted_rows_and_new_rows_have_their_own_estimates(run):
@@ -203,6 +230,9 @@ def test_bad_votes_are_refused_by_their_cause(run, text, options, code):
         ("label tickets.csv --classes topics.csv --scheduler x", "--classes has no distributed"),
         ("label tickets.csv --votes crowd.csv --task values", "are for classes"),
         ("label --votes crowd.csv --precision 0.9", "--precision needs DATA"),
+        ("label tickets.csv --classes topics.csv --budget 9", "go together"),
+        ("label tickets.csv --ask u --ask-model m --budget 9", "--ask needs --classes"),
+        ("label images.npy --classes topics.csv --ask u --ask-model m --budget 9", "needs a table"),
         ("label --classes topics.csv", "DATA --graph is required"),
         ("audit tickets.csv --classes topics.csv", "--labels --votes is required"),
     ],

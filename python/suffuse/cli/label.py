@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import suffuse
 from suffuse._base.errors import InputError
 from suffuse._base.wording import listing
-from suffuse.cli import labelled_options, options, pictures
+from suffuse.cli import asking, labelled_options, options, pictures
 from suffuse.cli.summary import Summary, expected_accuracy
 
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ _EXAMPLES = """examples:
   suffuse label orders.csv --target fraud --groups customer -o labelled.csv
   suffuse label messages.csv --classes topics.csv -o labelled.csv
   suffuse label messages.csv --votes 'rule_*' --votes crowd.csv -o labelled.csv
+  suffuse label messages.csv --classes topics.csv --ask URL --ask-model NAME --budget 300
   suffuse label --votes crowd.csv -o combined.csv
   suffuse label scans --labels scans.csv -o labelled.csv
   suffuse label houses.csv --target price --task values -o priced.csv
@@ -54,11 +55,13 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
         parser, "each class's share, precision and recall, and the importances", "--plot-classes"
     )
     options.add_scheduler(parser)
+    asking.add_options(parser)
     labelled_options.add_reading_and_writing(parser, graphml=True)
     return parser
 
 
 def run(args: argparse.Namespace, summary: Summary) -> None:
+    asking.check_usage(args)
     labelled_options.check_usage(args)
     if args.save_model is not None and args.graph is not None and not (args.features or args.nodes):
         args.usage_error(
@@ -69,7 +72,7 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
         args.usage_error("--save-model needs the name of a file")
     if args.scheduler is not None:
         options.refuse_with_scheduler(args, "save_model", "features", "class_prior", "plot_classes")
-        options.refuse_with_scheduler(args, "classes", "votes")
+        options.refuse_with_scheduler(args, "ask", "classes", "votes")
         if (args.data or "").lower().endswith(".npz"):
             args.usage_error("a sparse .npz file has no distributed form; leave out --scheduler")
         from suffuse.cli.scheduler.labelling import label
@@ -99,6 +102,7 @@ def _label(args: argparse.Namespace, summary: Summary) -> None:
     if args.save_model is not None:
         check_replaceable(args.save_model)
     pictures.check(args)
+    chat = asking.chat_model(args)
     given = load_labelled(args, summary)
     labels = given.labels
     if given.data is None:
@@ -107,7 +111,11 @@ def _label(args: argparse.Namespace, summary: Summary) -> None:
     check_task_options(labels.task, args)
     check_rows_are_left(labels, len(given.table), args)
 
-    result = _fit(given, args)
+    try:
+        result = _fit(given, chat, args)
+    finally:  # The calls of a run that fails have been paid for too.
+        if chat is not None:
+            asking.describe_costs(chat, summary)
     model = result.model
     if labels.is_weak:  # New rows have no votes, so the model's estimates are not those of these.
         model = replace(model, blend=result.blend, assessment=result.assessment)
@@ -143,7 +151,7 @@ def _label(args: argparse.Namespace, summary: Summary) -> None:
     summary.finish(written_columns(table.column_names[given.table.num_columns :]), args.output)
 
 
-def _fit(given: "Labelled", args: argparse.Namespace) -> Any:
+def _fit(given: "Labelled", chat: Any, args: argparse.Namespace) -> Any:
     labels, prior = given.labels, args.class_prior
     if labels.task != "classes":
         function = suffuse.label_values if labels.task == "values" else suffuse.label_tags
@@ -157,7 +165,7 @@ def _fit(given: "Labelled", args: argparse.Namespace) -> Any:
                 code="bad_argument",
             )
         prior = [prior[name] for name in names]
-    return suffuse.label(given.data, labels, prior, **given.keywords)
+    return suffuse.label(given.data, labels, prior, ask=chat, budget=args.budget, **given.keywords)
 
 
 def _shares(text: str) -> dict[str, float]:
