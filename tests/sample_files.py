@@ -94,7 +94,7 @@ def _write_weak_labels(texts, topics):
     ]
     write_csv("crowd.csv", ["item", "source", "label"], *votes)
     checks = [(row, "check", topics[row]) for row in rng.permutation(N_ROWS)[:60]]
-    write_csv("checks.csv", ["row", "purpose", "label"], *checks)
+    write_csv("checked.csv", ["row", "purpose", "label"], *checks)
 
 
 def _write_tagged(features, tagged):
