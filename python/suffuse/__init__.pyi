@@ -47,6 +47,7 @@ from .graph import gradient as gradient
 from .graph import incidence_matrix as incidence_matrix
 from .graph import laplacian as laplacian
 from .graph import rayleigh_quotient as rayleigh_quotient
+from .io import list_images as list_images
 from .io import read_graph as read_graph
 from .io import read_labels as read_labels
 from .labelling import BlendedLabelling as BlendedLabelling

@@ -50,8 +50,8 @@ def test_a_nested_folder(run):
     assert list(out) == ["file", "predicted", "confidence", "novelty"]
     assert out["file"][29:] == ["029.png", *(f"more/00{i}.png" for i in range(3)), "z.jpg"]
     assert out["predicted"] == [*PLACES, *PLACES[:3], ""]
-    assert "'z.jpg' (not PNG" in said
-    assert said.count("--embed timm/resnet18.a1_in1k") == 1
+    assert "'z.jpg' (not in a known" in said
+    assert said.count("--embed timm/vit_small_patch14_dinov2.lvd142m") == 1
     assert Path("p.png").exists()
     assert run("predict m scans/more")[0]["predicted"][:1] == ["top"]
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from mock_chat import MockChat, labelled
 
 import suffuse as sf
+from mock_chat import MockChat, labelled
 from sample_files import N_ROWS, TOPICS, messages, write_sample_files
 from suffuse.cli import main
 from suffuse.io import read_class_file

@@ -50,4 +50,5 @@ def test_the_error_for_an_unreadable_image_survives_pickling(tmp_path):
     with pytest.raises(InputError) as caught:
         open_image(str(tmp_path / "absent.png"))
     again = pickle.loads(pickle.dumps(caught.value))
-    assert (again.code, str(again)) == ("unreadable_image", "no such file")
+    assert (again.code, again.details["reason"]) == ("unreadable_image", "no such file")
+    assert "absent.png" in str(again)

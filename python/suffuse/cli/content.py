@@ -2,16 +2,17 @@
 
 import argparse
 import os
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
 import pyarrow as pa
 
-from suffuse._base.wording import count
-from suffuse.cli.labelled_options import has_weak_labels
+from suffuse._base.wording import count, listing
+from suffuse.cli.labelled_options import class_folder, has_weak_labels
 from suffuse.cli.summary import Summary
 from suffuse.encoding import IMAGE_MODEL, MULTILINGUAL_MODEL, TEXT_MODEL
-from suffuse.io import Table, images_in
+from suffuse.io import FolderContents, Table, images_in
 from suffuse.labelling import Encoded
 
 _HINTS = {
@@ -30,15 +31,30 @@ def folder_of(path: str) -> str:
     return os.path.dirname(path) if os.path.isfile(path) and not path.startswith("/dev/") else ""
 
 
-def table_of_images(images: list[str], args: argparse.Namespace, summary: Summary) -> Table:
-    """The `images` of the folder DATA, as a table with the column `file`."""
-    may_be_new = args.command == "review" or has_weak_labels(args)
+def table_of_images(contents: FolderContents, args: argparse.Namespace, summary: Summary) -> Table:
+    """The images of the folder DATA, as a table with the column `file`."""
+    may_be_new = args.command == "review" or has_weak_labels(args) or class_folder(args)
     names_a_column = args.target is not None and args.labels is None and not may_be_new
     if args.columns or args.exclude or args.groups is not None or names_a_column:
-        args.usage_error("a folder of images has no columns; give --labels FILE and choose none")
+        args.usage_error(
+            "a folder of images has no columns; choose none, "
+            "and give --labels FILE or --labels-from-folders"
+        )
+    images = contents.images
     read = f"{count(len(images), 'image')} in {args.data}"
     summary.add("Read", read, n_rows=len(images), n_columns=1)
+    describe_other_files(contents, summary)
     return Table(args.data, pa.table({"file": images}))
+
+
+def describe_other_files(contents: FolderContents, summary: Summary) -> None:
+    """Count the files of a folder that are not read, by their suffixes."""
+    if others := contents.others:
+        suffixes = Counter(os.path.splitext(name)[1].lower() for name in others).most_common()
+        kinds = listing((f"{n:,} {suffix or 'without a suffix'}" for suffix, n in suffixes), 6)
+        text = f"{count(len(others), 'other file')}: {kinds}"
+        summary.add("Skipped", text, n_other_files=len(others))
+        contents.warn_of_unsupported()
 
 
 def point_to_embed(features: Encoded, blend: Mapping[str, float], summary: Summary) -> None:

@@ -12,7 +12,7 @@ from suffuse._base.errors import InputError
 from suffuse._base.keys import texts
 from suffuse._base.wording import count, fold
 from suffuse.cli.inputs import column_names, load_side_table, load_table, split_votes
-from suffuse.cli.labelled_options import has_weak_labels, is_array
+from suffuse.cli.labelled_options import class_folder, has_weak_labels, is_array
 from suffuse.cli.summary import Summary
 from suffuse.io import NodeTable, Table
 from suffuse.targets import NO_GROUP, LabelOptions, Labels, NoLabelsError, read_groups
@@ -91,7 +91,9 @@ def with_groups(
 
 def no_labels_error(labels: Labels, unit: str, args: argparse.Namespace) -> NoLabelsError:
     """The error for `labels` of which none is on a row with features."""
-    sources = " with ".join(args.labels or [f"column {args.target!r}"])
+    sources = " with ".join(
+        args.labels or [args.data if class_folder(args) else f"column {args.target!r}"]
+    )
     some = f"at least one {unit} of each class" if labels.task == "classes" else f"some {unit}s"
     return NoLabelsError(
         f"{sources} has no labels{' on rows with features' if len(labels) else ''}",
@@ -106,6 +108,13 @@ def check_rows_are_left(labels: Labels, n_rows: int, args: argparse.Namespace) -
     is_intended = has_other_output or args.labels or "" in (args.unlabeled or [])
     if is_intended or len(labels) < n_rows:
         return
+    if class_folder(args):
+        raise InputError(
+            f"every image of {args.data} is in the folder of a class, so none is left to label",
+            "put new images beside the class folders, name their folder with --unlabeled, "
+            "or pass --save-model FILE",
+            code="nothing_to_label",
+        )
     if labels.task == "values":
         cells = texts(pa.chunked_array([labels.values[:, 0]]))
     else:

@@ -28,7 +28,7 @@ from suffuse.cli.known_labels import (
     no_labels_error,
     with_groups,
 )
-from suffuse.cli.labelled_options import is_array, options_needing_features
+from suffuse.cli.labelled_options import class_folder, is_array, options_needing_features
 from suffuse.cli.node_tables import load_network
 from suffuse.cli.remedies import revised
 from suffuse.cli.summary import Summary
@@ -38,7 +38,7 @@ from suffuse.io import (
     NodeTable,
     Table,
     VotedRows,
-    images_in,
+    folder_contents,
     labels_of_images,
     labels_of_nodes,
     read_node_features,
@@ -182,10 +182,11 @@ def load_rows(args: argparse.Namespace, keywords: dict[str, Any], summary: Summa
     """The table, array or folder in DATA, with the labels of --target or --labels, if any."""
     if is_array(args):
         return _load_array(args, keywords, summary)
-    if images := images_in(args.data):
-        table = table_of_images(images, args, summary)
+    contents = folder_contents(args.data)
+    if images := contents.images:
+        table = table_of_images(contents, args, summary)
         files = load_label_files(args, summary, of_images=True)
-        labels = labels_of_images(files, args.data, images, label_options(args))
+        labels = labels_of_images(files, args.data, images, label_options(args), class_folder(args))
         rows = VotedRows.of_images(args.data, images)
     else:
         table = load_table(args.data, args, summary, known_name=args.target)

@@ -1,6 +1,7 @@
 """The options of the commands that take partly labelled rows or nodes: label, audit and suggest."""
 
 import argparse
+from typing import Any
 
 from suffuse.cli import options
 
@@ -36,6 +37,7 @@ def add_input(
     )
     data.add_argument("--graph", metavar="EDGES", help=options.GRAPH_HELP)
     add_labels(parser)
+    add_class_folders(parser)
     add_weak_labels(parser)
     add_groups(parser)
     parser.add_argument(
@@ -77,6 +79,36 @@ def add_labels(parser: argparse._ActionsContainer) -> None:
         choices=("classes", "values", "tags"),
         help="what the labels are (default: what they look like); review and cluster need classes",
     )
+
+
+def add_class_folders(parser: argparse.ArgumentParser) -> None:
+    """Add --labels-from-folders and --class-folder."""
+    parser.add_argument(
+        "--labels-from-folders",
+        action="store_true",
+        help="the subfolders of DATA name the classes of their images; "
+        "images outside them, or in `unlabelled`, have no label",
+    )
+    parser.add_argument(
+        "--class-folder",
+        choices=("outer", "inner"),
+        help="which folder is the class if they are nested; implies --labels-from-folders",
+    )
+
+
+def class_folder(args: argparse.Namespace) -> Any:
+    """Which folder names an image's class, or None if folders are not labels."""
+    is_asked = getattr(args, "labels_from_folders", False)
+    return getattr(args, "class_folder", None) or ("auto" if is_asked else None)
+
+
+def check_class_folders(args: argparse.Namespace) -> None:
+    """Stop if labels are to come from folders, but DATA is no folder of images."""
+    if class_folder(args) is not None:
+        from suffuse.io import images_in
+
+        if args.data is None or not images_in(args.data):
+            args.usage_error("--labels-from-folders needs a folder of images as DATA")
 
 
 def add_weak_labels(parser: argparse._ActionsContainer) -> None:
@@ -184,6 +216,7 @@ def is_array(args: argparse.Namespace) -> bool:
 
 def check_usage(args: argparse.Namespace) -> None:
     """Stop at options that do not go together."""
+    check_class_folders(args)
     features, nodes = args.features, getattr(args, "nodes", None)
     if has_weak_labels(args) and (args.task not in (None, "classes") or args.tag_separator):
         args.usage_error("--classes and --votes are for classes, not for values or tags")
@@ -194,7 +227,8 @@ def check_usage(args: argparse.Namespace) -> None:
             args.usage_error(f"{flag} needs DATA or --graph; votes alone are only combined")
         return
     sources = ("target", "labels", "votes", *["classes"] * (args.command == "label"))
-    if args.needs_labels and all(getattr(args, name) is None for name in sources):
+    has_source = class_folder(args) or any(getattr(args, name) is not None for name in sources)
+    if args.needs_labels and not has_source:
         flags = " ".join(map(options.flag, sources))
         args.usage_error(f"one of the arguments -t/{flags} is required")
     has_table = nodes is not None or (args.graph is None and not is_array(args))

@@ -40,6 +40,7 @@ def _drift(error: SuffuseError) -> str:
 # These replace remedies that name Python's arguments. None means that there is no such option.
 _REMEDIES: dict[str, str | Callable[[SuffuseError], str] | None] = {
     "affinity_propagation_not_converged": "raise --damping",
+    "ambiguous_class_folder": "pass --class-folder outer or --class-folder inner",
     "ambiguous_dates": "pass --day-first or --month-first",
     "ambiguous_decimal": "say which with --decimal",
     "ambiguous_label_column": (
@@ -58,6 +59,10 @@ _REMEDIES: dict[str, str | Callable[[SuffuseError], str] | None] = {
     "chat_timeout": "check the server and run again; the answers so far are stored",
     "chat_unsupported_item": "--ask takes texts and tables, so leave out images with --exclude",
     "chat_unusable_replies": "try another --ask-model",
+    "doubtful_class_folder": lambda error: (
+        f"if it means no label, pass {_unlabeled(error.details['folders'])}; "
+        "if it is a class, pass --class-folder outer"
+    ),
     "drift": _drift,
     "labels_do_not_cover_rows": _cover_rows,
     "labels_in_groups": _declare_groups,

@@ -25,6 +25,7 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
         "data", metavar="DATA", help="a CSV, Parquet or .xlsx table, or a folder of images"
     )
     labelled_options.add_labels(parser)
+    labelled_options.add_class_folders(parser)
     labelled_options.add_groups(parser)
     parser.add_argument(
         "-o", "--output", metavar="LABELS", required=True, help="the CSV file that keeps the labels"
@@ -73,6 +74,7 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
 def _check_usage(args: argparse.Namespace) -> None:
     from suffuse.io import images_in
 
+    labelled_options.check_class_folders(args)
     if labelled_options.is_array(args):
         args.usage_error("an array has nothing to show; give a table or a folder of images")
     if args.target is None and not images_in(args.data):

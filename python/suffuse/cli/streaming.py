@@ -15,7 +15,7 @@ from suffuse._base.errors import InputError, SuffuseError
 from suffuse._base.keys import texts
 from suffuse._base.runtime import Runtime
 from suffuse._base.wording import count, listing
-from suffuse.cli.content import folder_of
+from suffuse.cli.content import describe_other_files, folder_of
 from suffuse.cli.files import protect_images
 from suffuse.cli.labelled_options import is_array
 from suffuse.cli.options import running, text_format
@@ -30,7 +30,14 @@ from suffuse.encoding import (
     find_columns,
     with_last_row_empty,
 )
-from suffuse.io import OpenTable, array_batches, check_writable, images_in, open_table, write_tables
+from suffuse.io import (
+    OpenTable,
+    array_batches,
+    check_writable,
+    folder_contents,
+    open_table,
+    write_tables,
+)
 from suffuse.labelling import Drift, Model, load_model
 
 # Arrow reads some thirty blocks of text ahead, so they are kept small.
@@ -60,12 +67,13 @@ def predict_file(args: argparse.Namespace, summary: Summary) -> None:
     model = reporter.model
     if is_array(args):
         added = _write(model, lambda: _array_batches(args.data), args.data, reporter, args, summary)
-    elif images := images_in(args.data):
+    elif images := (contents := folder_contents(args.data)).images:
         if _columns_of_images(model) != _used_columns(model) or len(_used_columns(model)) != 1:
             raise InputError(
                 f"{args.data} holds images, but {args.model} is no model of images alone",
                 code="wrong_model",
             )
+        describe_other_files(contents, summary)
         name = _used_columns(model)[0]
         batches = [(p, p.rename_columns([name])) for p in _split([pa.table({"file": images})])]
         model = _for_file(model, args.data, None)

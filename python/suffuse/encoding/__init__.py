@@ -12,7 +12,8 @@ from suffuse.encoding._frames import (
     records,
     split_target,
 )
-from suffuse.encoding._image_files import is_image_name, open_image
+from suffuse.encoding._image_files import ImagePath, open_image
+from suffuse.encoding._image_formats import is_image_name, why_unsupported
 from suffuse.encoding._migration import upgrade_encoder_part
 from suffuse.encoding._names import (
     deduplicate_names,
@@ -50,6 +51,7 @@ __all__ = [
     "TEXT_MODEL",
     "ColumnUse",
     "Encoder",
+    "ImagePath",
     "NoFeaturesError",
     "Representation",
     "Rows",
@@ -71,4 +73,5 @@ __all__ = [
     "split_target",
     "split_words",
     "upgrade_encoder_part",
+    "why_unsupported",
 ]

@@ -91,4 +91,7 @@ def _images(column: Column) -> UniqueCells:
             code="no_features",
             argument=_ARGUMENT,
         )
-    return UniqueCells.of(column).restrict_to(~fitted[1].empty)
+    encoder, encoded = fitted
+    assert isinstance(encoder, ImageEncoder)
+    cells, positions = UniqueCells.of(column).restrict_to(~encoded.empty)
+    return UniqueCells(encoder.embedder_inputs(cells, column), positions)

@@ -129,6 +129,10 @@ class Encoder(Stored, kind="encoder", keys="settings n_columns scaling table"):
         """Whether any of these columns holds texts or images."""
         return self._table is not None and not self._table.content_columns.isdisjoint(columns)
 
+    def value_range(self, column: str) -> tuple[float, float] | None:
+        """The values that stand for black and white in a column of images with over 8 bits."""
+        return getattr(self._table and self._table.encoders.get(column), "value_range", None)
+
     def empty_row(self) -> NDArray[Any] | None:
         """The features of a row whose cells are all empty. An array has no such cells."""
         return None if self._table is None else self._table.empty_row(self._fitted_scaling())

@@ -3,6 +3,7 @@
 from typing import Any
 
 from suffuse._base.stored import Stored
+from suffuse.encoding._image_depth import SIXTEEN_BITS
 
 State = dict[str, Any]
 
@@ -32,7 +33,9 @@ def upgrade_encoder_part(kind: str, state: State) -> tuple[str, State]:
         return kind, _upgrade_encoder(state)
     if kind == "pretrained":
         # Without a recipe, a text is truncated and gets neither a prompt nor further layers.
-        state = state | {"recipe": None}
+        state = state | {"recipe": None, "image_size": None}
+    if kind == "Images":
+        state = state | {"value_range": SIXTEEN_BITS}
     if kind == "Texts":
         state = state | {"boilerplate": None}
     kind, keys = _RENAMED.get(kind, (kind, {}))

@@ -4,7 +4,7 @@ from suffuse._base.keys import find_nodes, texts
 from suffuse.io.arrays import array_batches, read_array, read_matrix, read_node_features
 from suffuse.io.classes import read_class_file
 from suffuse.io.csv_text import csv_bytes, csv_lines, unescape_formulas
-from suffuse.io.folders import images_in
+from suffuse.io.folders import FolderContents, folder_contents, images_in, list_images
 from suffuse.io.graphs.edge_columns import EdgeColumns, choose_columns, describe_columns, named_ends
 from suffuse.io.graphs.graphml_writer import is_graphml, write_graphml
 from suffuse.io.graphs.node_tables import NodeTable
@@ -28,6 +28,7 @@ from suffuse.io.votes import VotedRows
 
 __all__ = [
     "EdgeColumns",
+    "FolderContents",
     "MultilabelData",
     "NodeTable",
     "OpenTable",
@@ -42,6 +43,7 @@ __all__ = [
     "csv_lines",
     "describe_columns",
     "find_nodes",
+    "folder_contents",
     "images_in",
     "is_arff",
     "is_graphml",
@@ -49,6 +51,7 @@ __all__ = [
     "labels_of_node_table",
     "labels_of_nodes",
     "labels_of_rows",
+    "list_images",
     "named_ends",
     "open_table",
     "read_array",

@@ -4,25 +4,83 @@ import os
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
+from typing import NamedTuple
 
 import numpy as np
 
-from suffuse._base.errors import InputError
-from suffuse._base.wording import listing
-from suffuse.encoding import is_image_name
+from suffuse._base.errors import InputError, warn
+from suffuse._base.wording import count, listing
+from suffuse.encoding import is_image_name, why_unsupported
 from suffuse.io.output import PARQUET_SUFFIXES
+
+# macOS and Synology keep metadata and thumbnails in these, under the names of the images.
+_SYSTEM_FOLDERS = ("__MACOSX", "@eaDir")
+
+
+class FolderContents(NamedTuple):
+    """The sorted relative paths of a folder's images, and of its other files."""
+
+    images: list[str]
+    others: list[str]
+
+    def warn_of_unsupported(self) -> None:
+        """Name the images that are left out because of their format."""
+        for reason, names in _unsupported(self.others).items():
+            warn(
+                f"left out {count(len(names), 'image')} in {reason}: "
+                f"{listing(map(repr, names), 3)}",
+                code="unsupported_images",
+                files=names,
+            )
+
+
+def list_images(folder: str | os.PathLike[str]) -> list[str]:
+    """List the images in a folder and its subfolders, in the order that the command gives them.
+
+    Hidden files and files that are not images are left out. A warning names the images whose
+    format cannot be read.
+
+    Parameters
+    ----------
+    folder : path
+
+    Returns
+    -------
+    list of str
+        The paths, which start with `folder`. Pass them as `data` to `label`. Their order is that
+        of ``read_labels(paths, folder)``.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> import suffuse as sf
+    >>> Path("pets/cat").mkdir(parents=True)
+    >>> for name in ("new.JPG", "cat/tom.tif", "notes.txt"):
+    ...     Path("pets", name).touch()
+    >>> [Path(path).as_posix() for path in sf.list_images("pets")]
+    ['pets/cat/tom.tif', 'pets/new.JPG']
+    """
+    contents = folder_contents(folder := os.fspath(folder))
+    if not contents.images:
+        raise InputError(f"{folder} is no folder of images", code="no_images")
+    contents.warn_of_unsupported()
+    return [os.path.join(folder, image) for image in contents.images]
 
 
 def images_in(folder: str) -> list[str]:
-    """List the sorted relative paths of the images in `folder`.
+    """List the sorted relative paths of the images in `folder`. See `folder_contents`."""
+    return folder_contents(folder).images
 
-    The list is empty if `folder` is no folder, or if it holds mainly Parquet files.
-    """
+
+def folder_contents(folder: str) -> FolderContents:
+    """List `folder`. There are no images if it is no folder, or holds mainly Parquet files."""
     if folder == "-" or not os.path.isdir(folder):
-        return []
-    files = [path.relative_to(folder).as_posix() for path in _visible_files(Path(folder), set())]
-    images = sorted(filter(is_image_name, files))
+        return FolderContents([], [])
+    images: list[str] = []
+    others: list[str] = []
+    for name in sorted(_visible_files(folder, "", set())):
+        (images if is_image_name(name) else others).append(name)
     for name in images:
         if name.encode(errors="replace").decode() != name:
             raise InputError(
@@ -30,7 +88,18 @@ def images_in(folder: str) -> list[str]:
                 "rename the file",
                 code="bad_encoding",
             )
-    return images if len(images) > sum(name.endswith(PARQUET_SUFFIXES) for name in files) else []
+    if len(images) > sum(name.endswith(PARQUET_SUFFIXES) for name in others):
+        return FolderContents(images, others)
+    # Hive gives its Parquet files no suffix.
+    n_tables = sum(PurePosixPath(name).suffix in ("", *PARQUET_SUFFIXES) for name in others)
+    for reason, names in _unsupported(others).items():
+        if len(names) > n_tables:
+            raise InputError(
+                f"the images in {folder}, such as {names[0]!r}, are in {reason}",
+                code="unsupported_images",
+                files=names,
+            )
+    return FolderContents([], others)
 
 
 class ImageFinder:
@@ -70,13 +139,26 @@ class ImageFinder:
         return np.array([rows[0] if rows else -1 for rows in found], np.intp)
 
 
-def _visible_files(folder: Path, ancestors: set[Path]) -> Iterator[Path]:
+def _visible_files(folder: str, prefix: str, ancestors: set[str]) -> Iterator[str]:
     """Yield the files that are not hidden. Links are followed unless they form a cycle."""
-    if (real := folder.resolve()) in ancestors:
+    if (real := os.path.realpath(folder)) in ancestors:
         return
-    for path in folder.iterdir():
-        if not path.name.startswith("."):
-            yield from _visible_files(path, ancestors | {real}) if path.is_dir() else [path]
+    for entry in list(os.scandir(folder)):
+        if entry.name.startswith(".") or entry.name in _SYSTEM_FOLDERS:
+            continue
+        if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():
+            yield from _visible_files(entry.path, f"{prefix}{entry.name}/", ancestors | {real})
+        else:
+            yield prefix + entry.name
+
+
+def _unsupported(names: list[str]) -> dict[str, list[str]]:
+    """Group the images that cannot be read by the reason."""
+    groups = defaultdict(list)
+    for name in names:
+        if reason := why_unsupported(name):
+            groups[reason].append(name)
+    return groups
 
 
 def _normalised(name: str) -> str:

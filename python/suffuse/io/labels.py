@@ -15,6 +15,7 @@ from suffuse._base.errors import InputError, warn
 from suffuse._base.keys import texts
 from suffuse._base.wording import fold, listing
 from suffuse.graph import as_graph, is_graph
+from suffuse.io.class_folders import ClassFolder, class_folder_column
 from suffuse.io.folders import ImageFinder, images_in
 from suffuse.io.graphs.node_tables import NodeTable
 from suffuse.io.tables import Table, TextFormat, read_table
@@ -49,6 +50,7 @@ def read_labels(
     tag_separator: str | None = None,
     decimal: str | None = None,
     encoding: str = "utf-8",
+    from_folders: bool | str = False,
 ) -> Labels:
     """Read label files, join them to the rows of `data`, and merge them with its own labels.
 
@@ -79,6 +81,10 @@ def read_labels(
         The decimal mark of values.
     encoding : str
         The encoding of the text files.
+    from_folders : bool or {"outer", "inner"}
+        Whether the subfolders of the folder `data` name the classes of their images, and which
+        does if they are nested. Splits such as train and test are passed over. `unlabeled` names
+        further folders whose images have no label. `list_images` gives the rows.
 
     Returns
     -------
@@ -101,6 +107,9 @@ def read_labels(
     check_choice("spelling", spelling, ("auto", "exact", "loose"))
     if decimal is not None:
         check_choice("decimal", decimal, (".", ","))
+    which: Any = "auto" if from_folders is True else from_folders or None
+    if which is not None:
+        check_choice("from_folders", which, ("auto", "outer", "inner"))
     markers = read_markers(unlabeled).named
     known_task: Any = ("tags" if tag_separator else None) if task == "auto" else task
     options = LabelOptions(
@@ -114,14 +123,17 @@ def read_labels(
     text = TextFormat(encoding=encoding, has_options=False)
     names = [os.fspath(p) for p in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     files = [read_review_file(name) or read_table(name, text, header=False) for name in names]
+    is_path = isinstance(data, str | os.PathLike)
+    if is_path and (images := images_in(folder := os.fspath(data))):
+        return labels_of_images(files, folder, images, options, which)
+    if which is not None:
+        raise InputError("from_folders needs a folder of images as data", code="no_images")
     return _labels_of(files, data, options, text)
 
 
 def _labels_of(files: list[Table], data: Any, options: LabelOptions, text: TextFormat) -> Labels:
     if isinstance(data, str | os.PathLike):
-        if images := images_in(path := os.fspath(data)):
-            return labels_of_images(files, path, images, options)
-        table = read_table(path, text, known_name=options.target)
+        table = read_table(os.fspath(data), text, known_name=options.target)
     elif is_graph(data):
         return labels_of_nodes(files, as_graph(data).nodes, options)
     elif (frame := encoding.as_table(data)) is not None:
@@ -173,9 +185,13 @@ def labels_of_rows(
 
 
 def labels_of_images(
-    files: Sequence[Table], folder: str, images: list[str], options: LabelOptions
+    files: Sequence[Table],
+    folder: str,
+    images: list[str],
+    options: LabelOptions,
+    class_folder: ClassFolder | None = None,
 ) -> Labels:
-    """The labels that `files` give the `images` of `folder`."""
+    """The labels that `files`, and any class folders, give the `images` of `folder`."""
 
     def join(file: Table) -> LabelColumn:
         if review_target(file) is not None:
@@ -183,7 +199,11 @@ def labels_of_images(
         finder = ImageFinder(folder, images, file.name)
         return join_images(file, folder, finder, options.target, encoding.is_image_name)
 
-    return _merge(list(map(join, files)), len(images), options, files)
+    columns = list(map(join, files))
+    if class_folder is not None:
+        columns.insert(0, class_folder_column(folder, images, class_folder, options))
+        options = replace(options, task=options.task or "classes")
+    return _merge(columns, len(images), options, files)
 
 
 def labels_of_nodes(files: Sequence[Table], nodes: np.ndarray, options: LabelOptions) -> Labels:

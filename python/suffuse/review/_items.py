@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from suffuse._base.errors import InputError
-from suffuse.encoding import is_earlier_result, open_image
+from suffuse.encoding import ImagePath, is_earlier_result, open_image
 from suffuse.labelling import Encoded
 
 _KINDS = {"images": "image", "text": "text"}
@@ -22,6 +22,7 @@ class Items:
     def __init__(self, source: str, table: pa.Table, encoded: Encoded, is_folder: bool) -> None:
         self.source, self.table, self._is_folder = source, table, is_folder
         self._folder, self._paths = encoded.encoder.settings.folder, encoded.rows.cells
+        self._value_range = encoded.encoder.value_range
         # An earlier prediction would bias the answer to a check.
         fields = [
             (name, _KINDS.get(use.kind, "value"), column)
@@ -56,7 +57,9 @@ class Items:
             or self._fields[position][1] != "image"
         ):
             raise InputError("there is no such image", code="bad_argument")
-        path = os.path.join(self._folder, self._paths[self._fields[position][0]][row] or "")
+        name = self._fields[position][0]
+        path = os.path.join(self._folder, self._paths[name][row] or "")
+        path = ImagePath.of(path, self._value_range(name))
         image, content = open_image(path, _MAX_SIDE), io.BytesIO()
         image.thumbnail((_MAX_SIDE, _MAX_SIDE))
         image.info.clear()

@@ -24,7 +24,8 @@ def labelled_from_a_file(data, **options):
         return sf.label(data, sf.read_labels(path, data), **options).proba
 
 
-TYPES = ["Labels"]
+# list_images takes no data, so none of the promises applies to it.
+TYPES = ["Labels", "list_images"]
 
 ENTRIES = [
     Entry("read_graph", "graph", saved_and_read),

@@ -16,7 +16,12 @@ from suffuse._base.errors import InputError, InputTypeError
 from suffuse._base.features import as_dense, as_features
 from suffuse._base.runtime import Runtime
 from suffuse._base.stored import Stored
-from suffuse.encoding.pretrained.image_network import ImageNetwork, image_digest, image_model_files
+from suffuse.encoding.pretrained.image_network import (
+    ImageNetwork,
+    default_image_size,
+    image_digest,
+    image_model_files,
+)
 from suffuse.encoding.pretrained.layers import normalize
 from suffuse.encoding.pretrained.network import Batch, Network, loaded_networks
 from suffuse.encoding.pretrained.recipe import Options, Recipe, read_recipe, version_1_recipe
@@ -24,7 +29,7 @@ from suffuse.encoding.pretrained.sources import CONFIG, Source, find_source, rea
 from suffuse.encoding.pretrained.static_network import StaticNetwork
 from suffuse.encoding.pretrained.text_network import TextNetwork
 
-TEXT_MODEL, IMAGE_MODEL = "Xenova/all-MiniLM-L6-v2", "timm/resnet18.a1_in1k"
+TEXT_MODEL, IMAGE_MODEL = "Xenova/all-MiniLM-L6-v2", "timm/vit_small_patch14_dinov2.lvd142m"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 Modality = Literal["texts", "images"]
@@ -79,15 +84,19 @@ class FunctionEmbedder(Embedder):
 
 
 @dataclass(frozen=True)
-class PretrainedEmbedder(Embedder, kind="pretrained_embedder", keys="source modality recipe"):
+class PretrainedEmbedder(
+    Embedder, kind="pretrained_embedder", keys="source modality recipe image_size"
+):
     """One revision of a model from the hub or a folder. It holds no weights.
 
-    A model for texts has a `recipe`, unless it follows the rules of a version 1 model file.
+    A model for texts has a `recipe`, unless it follows the rules of a version 1 model file. A
+    model for images has an `image_size` if that differs from the one in its config.
     """
 
     source: Source
     modality: Modality
     recipe: Recipe | None
+    image_size: int | None = None
 
     @property
     def is_static(self) -> bool:
@@ -117,7 +126,12 @@ class PretrainedEmbedder(Embedder, kind="pretrained_embedder", keys="source moda
         from suffuse.encoding.pretrained.cache import Cache
 
         model = repr(
-            (_CACHE_VERSION, self.source.revision, self.source.files, self.recipe)
+            (
+                _CACHE_VERSION,
+                self.source.revision,
+                self.source.files,
+                self.recipe or self.image_size,
+            )
         ).encode()
         content = image_digest if self.modality == "images" else str.encode
         keys = [hashlib.sha256(model + content(item)).digest() for item in items]
@@ -150,7 +164,7 @@ class PretrainedEmbedder(Embedder, kind="pretrained_embedder", keys="source moda
     def _load(self) -> Network:
         self.check_installed()
         if self.modality == "images":
-            return ImageNetwork(self.source)
+            return ImageNetwork(self.source, self.image_size)
         recipe = self.recipe or version_1_recipe(self.source)
         return (StaticNetwork if recipe.is_static else TextNetwork)(self.source, recipe)
 
@@ -176,12 +190,18 @@ def _find_model(wanted: str | Path) -> PretrainedEmbedder:
     with _naming_model(str(name)):
         source = find_source(name)
         if _modality(read_json(source, CONFIG)) == "texts":
+            if options.image_size is not None:
+                raise ValueError("a model for texts takes no image_size=")
             recipe = read_recipe(source, options)
             embedder = PretrainedEmbedder(source.pin(recipe.files), "texts", recipe)
-        elif options != Options():
+        elif options != Options(image_size=options.image_size):
             raise ValueError("a model for images takes neither pooling= nor max_tokens=")
         else:
-            embedder = PretrainedEmbedder(source.pin(image_model_files(source)), "images", None)
+            files, size = (
+                image_model_files(source),
+                options.image_size or default_image_size(source),
+            )
+            embedder = PretrainedEmbedder(source.pin(files), "images", None, size)
     embedder.check_installed()
     return embedder
 
@@ -192,13 +212,15 @@ def _split_options(wanted: str | Path) -> tuple[str | Path, Options]:
         return wanted, Options()
     name, *parts = re.split(f",({'|'.join(Options._fields)})=", wanted)
     given = dict(zip(parts[::2], parts[1::2], strict=True))
-    if (limit := given.get("max_tokens")) is not None and not re.fullmatch("[1-9][0-9]*", limit):
-        raise InputError(
-            f"max_tokens must be a positive whole number, not {limit!r}",
-            code="bad_argument",
-            argument="embed",
-        )
-    return name, Options(given.get("pooling") or None, int(limit) if limit else None)
+    pooling = given.pop("pooling", None) or None
+    for option, text in given.items():
+        if not re.fullmatch("[1-9][0-9]*", text):
+            raise InputError(
+                f"{option} must be a positive whole number, not {text!r}",
+                code="bad_argument",
+                argument="embed",
+            )
+    return name, Options(pooling, **{option: int(text) for option, text in given.items()})
 
 
 def _modality(config: dict[str, Any]) -> Modality:

@@ -41,10 +41,11 @@ _FIXED_SETTINGS: dict[str, dict[str, Any]] = {
 
 
 class Options(NamedTuple):
-    """What the user says about a text model. It takes precedence over the model's files."""
+    """What the user says about a model. It takes precedence over the model's files."""
 
     pooling: str | None = None
     max_tokens: int | None = None
+    image_size: int | None = None
 
 
 @dataclass(frozen=True)
