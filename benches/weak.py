@@ -35,7 +35,7 @@ def percent(labels: Any, truth: np.ndarray, rows: Any = slice(None)) -> float:
 def vote_peers(frame: pd.DataFrame, votes: pd.DataFrame, truth: np.ndarray) -> Iterator[Any]:
     """The majority vote, and logistic regression on TF-IDF that is trained on it."""
     counts = pd.DataFrame({name: (votes == name).sum(axis=1) for name in np.unique(truth)})
-    covered, ties = counts.any(axis=1), np.random.default_rng(0).random(counts.shape) / 2
+    covered, ties = counts.to_numpy().any(axis=1), np.random.default_rng(0).random(counts.shape) / 2
     yield (majority := (counts + ties).idxmax(axis=1).to_numpy())
     rows = TfidfVectorizer().fit_transform(frame["text"])
     yield LogisticRegression(max_iter=1000).fit(rows[covered], majority[covered]).predict(rows)
