@@ -26,7 +26,7 @@ def frame():
         "price": rng.lognormal(5, 2, N).round(2),
         "count": rng.integers(0, 9, N),
         "shop_id": rng.integers(1, 6, N) * 11,
-        "colour": rng.choice(["red", "Red ", "blue", "None", "none", "NA"], N),
+        "colour": rng.choice(["red", "Red ", "blue", "null", "none", "NA"], N),
         "street": rng.choice([f"street {i}" for i in range(130)], N),
         "member": rng.random(N) < 0.3,
         "seen": moments,

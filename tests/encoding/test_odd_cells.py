@@ -164,6 +164,7 @@ def test_a_line_of_totals_gets_no_prediction(name, is_total, tmp_path, monkeypat
     model.save("model")
     frame.loc[N] = ["Total", SIZE.sum() if is_total else 75]
     assert model.predict(frame).reached.tolist() == [True] * N + [not is_total]
+    assert model.predict(frame[N:]).reached.tolist() == [not is_total]
 
     frame.to_csv("new.csv", index=False)
     frame.to_parquet("new.parquet", index=False)

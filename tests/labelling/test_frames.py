@@ -6,6 +6,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
 from sklearn.base import clone
 from sklearn.datasets import make_blobs
 
@@ -207,3 +208,33 @@ def test_a_column_of_labels_follows_its_shuffled_features_to_their_nodes(nodes):
     frame = pd.DataFrame({"size": [0.1, 0.2, 0.3, 5.1, 5.2, 5.3], "kind": kinds}, nodes)
     result = sf.label(graph, "kind", features=frame.iloc[[5, 3, 1, 4, 0, 2]])
     assert result.labels.tolist() == list("aaabbb")
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.Index(list("hgfedcba"), name="id"),
+        pd.Index(range(17, 9, -1)),
+        pd.MultiIndex.from_product([["x", "y"], range(4)], names=["shop", "day"]),
+        pd.date_range("2024-01-01", periods=8, tz="Europe/Paris", name="day"),
+    ],
+)
+def test_a_result_joins_to_its_frame(index):
+    frame = pd.DataFrame({"x": [0.0, 0.1, 0.2, 0.3, 5.0, 5.1, 5.2, 5.3]}, index=index)
+    y = ["a", None, None, None, "b", None, None, None]
+    result = sf.label(frame, y)
+    for each in (result, result.model.predict(frame), sf.label(result, y)):
+        assert each.to_frame().index.names == index.names
+        assert frame.join(each.to_frame())["label"].tolist() == list("aaaabbbb")
+    assert (
+        frame.join(sf.find_clusters(frame, 2).to_frame())["cluster"].tolist() == [0] * 4 + [1] * 4
+    )
+
+
+def test_a_list_of_images_is_named_by_its_paths(tmp_path):
+    paths = [tmp_path / f"{shade}.png" for shade in (0, 10, 20, 200, 210, 220)]
+    for path in paths:
+        Image.new("L", (8, 8), int(path.stem)).save(path)
+    result = sf.label(paths, {0: "dark", 5: "light"})
+    for each in (result, result.model.predict(paths), sf.find_clusters(paths)):
+        assert each.to_frame()["node"].tolist() == list(map(str, paths))

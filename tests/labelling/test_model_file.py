@@ -1,5 +1,6 @@
 """A model's file: what it keeps, and what it refuses."""
 
+import io
 import json
 import subprocess
 import sys
@@ -134,3 +135,36 @@ def test_dates_as_labels_stay_dates_beside_a_row_that_no_label_reaches(tmp_path)
     labels = sf.load_model(tmp_path / "model").predict(new).labels
     assert labels.dtype == days.dtype
     assert_array_equal(labels, days)
+
+
+def cut_short(name):
+    def cut(members):
+        np.save(buffer := io.BytesIO(), np.load(io.BytesIO(members[name]))[:-1])
+        members[name] = buffer.getvalue()
+
+    return cut
+
+
+def arrays_of(path):
+    with zipfile.ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if name.endswith(".npy")]
+        return {name: np.load(archive.open(name)) for name in names}
+
+
+def test_any_array_that_is_cut_short_is_refused(saved):
+    content = saved.read_bytes()
+    for name in (name for name, array in arrays_of(saved).items() if array.ndim and len(array)):
+        saved.write_bytes(content)
+        with pytest.raises(ValueError, match="damaged"):
+            sf.load_model(rewritten(saved, cut_short(name)))
+
+
+@pytest.mark.parametrize("task", ["classes", "values"])
+def test_a_table_of_version_1_that_is_cut_short_is_refused(task, saved):
+    kept = KEPT / f"{task}-1.suffuse"
+    tables = [name for name, array in arrays_of(kept).items() if array.shape[:1] == (90,)]
+    assert tables
+    for name in tables:
+        saved.write_bytes(kept.read_bytes())
+        with pytest.raises(ValueError, match="damaged"):
+            sf.load_model(rewritten(saved, cut_short(name)))

@@ -1,8 +1,9 @@
 """The base class of results, which are immutable and can be converted to a data frame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
-from typing import Any, Literal
+from os import PathLike
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +28,10 @@ class Result:
     nodes: NDArray[Any]
     # The header of `nodes` in a frame.
     _key = "node"
+    # If the rows came with a pandas index, the names of its levels.
+    _index_names: tuple[Any, ...] = ()
+    # If the rows came as a list of files, their paths, which frames show in place of `nodes`.
+    _paths: NDArray[Any] | None = None
 
     def __post_init__(self) -> None:
         self.__setstate__(dict(vars(self)))
@@ -40,11 +45,12 @@ class Result:
         return f"{type(self).__name__}({facts})"
 
     def _repr_html_(self) -> str:
-        columns = {self._key: self.nodes, **self._columns()}
-        return as_html(type(self).__name__, self._summary(), columns, self._shown_rows(5))
+        return as_html(type(self).__name__, self._summary(), self._table(), self._shown_rows(5))
 
     def to_frame(self, backend: Backend = "pandas") -> Any:
         """Return a data frame with one row per node, whose name is in the column `node`.
+
+        If the rows came from pandas, so does the index, and the frame can be joined to them.
 
         Parameters
         ----------
@@ -60,9 +66,28 @@ class Result:
                 f'run `pip install {backend}`, or call to_frame(backend="pyarrow")',
                 name=backend,
             )
-        columns = {self._key: self.nodes, **self._columns()}
-        copies = {name: _frame_column(column, backend) for name, column in columns.items()}
-        return nw.from_dict(copies, backend=backend).to_native()
+        copies = {name: _frame_column(column, backend) for name, column in self._table().items()}
+        frame = nw.from_dict(copies, backend=backend).to_native()
+        if backend == "pandas" and self._index_names:
+            index = nw.dependencies.get_pandas().Index(
+                self.nodes.tolist() if len(self._index_names) > 1 else self.nodes
+            )
+            is_same_depth = index.nlevels == len(self._index_names)
+            frame.index = index.set_names(self._index_names) if is_same_depth else index
+        return frame
+
+    def _named_as(self, data: Any, are_paths: bool = False) -> Self:
+        """The same result, whose frame names its rows as `data` does."""
+        if isinstance(data, Result):
+            return replace(self, _index_names=data._index_names, _paths=data._paths)
+        paths = None
+        if are_paths and getattr(data, "ndim", 1) == 1 and not hasattr(type(data), "columns"):
+            paths = np.array([str(p) if isinstance(p, PathLike) else p for p in data], object)
+        names = tuple(data.index.names) if hasattr(data, "iloc") else ()
+        return replace(self, _index_names=names, _paths=paths)
+
+    def _table(self) -> dict[str, NDArray[Any]]:
+        return {self._key: self.nodes if self._paths is None else self._paths, **self._columns()}
 
     def _columns(self) -> dict[str, NDArray[Any]]:
         """The columns of `to_frame`, after `node`."""

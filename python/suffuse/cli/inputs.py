@@ -19,7 +19,7 @@ from suffuse.cli.options import running, text_format
 from suffuse.cli.summary import Summary
 from suffuse.encoding import Encoder
 from suffuse.io import Table, TextFormat, read_matrix, read_table
-from suffuse.labelling import Encoded, without_unhelpful_columns
+from suffuse.labelling import Encoded, screen_columns
 from suffuse.targets import Labels
 
 
@@ -112,7 +112,7 @@ def encode(
 def screened(encoded: Encoded, labels: Labels | None, summary: Summary) -> Encoded:
     """Leave out the columns that cannot help the rows without `labels`, then report all columns."""
     if labels is not None:
-        encoded = without_unhelpful_columns(encoded, labels)
+        encoded = screen_columns(encoded, labels)
     describe_encoder(encoded.encoder, summary)
     # The library need neither screen these rows again nor copy them.
     return Encoded(encoded.encoder, encoded.rows, data=encoded.data)

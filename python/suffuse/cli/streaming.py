@@ -25,19 +25,10 @@ from suffuse.cli.row_sample import RowSample
 from suffuse.cli.summary import Summary
 from suffuse.encoding import (
     deduplicate_names,
-    ends_in_totals,
     find_column,
     find_columns,
-    with_last_row_empty,
 )
-from suffuse.io import (
-    OpenTable,
-    array_batches,
-    check_writable,
-    folder_contents,
-    open_table,
-    write_tables,
-)
+from suffuse.io import array_batches, check_writable, folder_contents, open_table, write_tables
 from suffuse.labelling import Drift, Model, load_model
 
 # Arrow reads some thirty blocks of text ahead, so they are kept small.
@@ -87,7 +78,7 @@ def predict_file(args: argparse.Namespace, summary: Summary) -> None:
             passes = chain([table.batches], iter(table.read_again, None))
             added = _write(
                 model,
-                lambda: _without_totals(table, next(passes)),
+                lambda: ((part, part) for part in _split(next(passes))),
                 table.name,
                 reporter,
                 args,
@@ -264,17 +255,6 @@ def _merged(caught: list[Warning | str]) -> list[object]:
 
 def _array_batches(path: str) -> Iterator[Batch]:
     return ((rows, rows) for rows in _split(array_batches(path, _BLOCK_BYTES)))
-
-
-def _without_totals(table: OpenTable, parts: Iterable[pa.Table]) -> Iterator[Batch]:
-    """Each batch, and its features. A final row of totals shows only against the whole file."""
-    batches = _split(parts)
-    last = next(batches)
-    for following in batches:
-        yield last, last
-        last = following
-    has_totals = ends_in_totals(last, table.read_again(), table.name)
-    yield last, with_last_row_empty(last) if has_totals else last
 
 
 def _split(batches: Iterable[Any]) -> Iterator[Any]:

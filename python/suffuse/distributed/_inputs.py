@@ -38,7 +38,7 @@ from suffuse.labelling import (
     Encoded,
     SearchOptions,
     build_dataset,
-    without_unhelpful_columns,
+    screen_columns,
 )
 from suffuse.targets import Labels
 
@@ -55,7 +55,7 @@ class ValidatedInput:
     def dataset(self, labels: Labels, options: SearchOptions, engine: ClusterEngine) -> Dataset:
         if isinstance(self.source, CheckedEdges):
             return Dataset.of_edges(engine.backend(self.source, self.directed))
-        return build_dataset(without_unhelpful_columns(self.source, labels), options, engine)
+        return build_dataset(screen_columns(self.source, labels), options, engine)
 
 
 def read_data(

@@ -29,7 +29,9 @@ from suffuse.encoding._rows import (
     NoFeaturesError,
     Representation,
     Rows,
+    has_images,
 )
+from suffuse.encoding._settings import TIMELINE
 from suffuse.encoding.pretrained.embedder import IMAGE_MODEL, MULTILINGUAL_MODEL, TEXT_MODEL
 from suffuse.encoding.text import plain_texts, split_words
 
@@ -49,6 +51,7 @@ __all__ = [
     "MAX_SPARSE_SEARCH_ROWS",
     "MULTILINGUAL_MODEL",
     "TEXT_MODEL",
+    "TIMELINE",
     "ColumnUse",
     "Encoder",
     "ImagePath",
@@ -62,6 +65,7 @@ __all__ = [
     "deduplicate_names",
     "find_column",
     "find_columns",
+    "has_images",
     "is_earlier_result",
     "is_frame",
     "is_id_name",

@@ -139,9 +139,23 @@ class Encoder(Stored, kind="encoder", keys="settings n_columns scaling table"):
 
     def without(self, reasons: Mapping[Any, str]) -> Self:
         """Return a copy that leaves these columns out when it is fitted."""
-        other = copy(self)
-        other.settings = replace(self.settings, left_out={**self.settings.left_out, **reasons})
-        return other
+        return self._with_settings(left_out={**self.settings.left_out, **reasons})
+
+    def choose_variants(
+        self, own: NDArray[Any], others: NDArray[Any], targets: NDArray[Any]
+    ) -> dict[str, tuple[str, ...]]:
+        """The other encodings that the `targets` of the encoded rows `own` favour, by column."""
+        scaling, variants = self._fitted_scaling(), {}
+        for name, each in ({} if self._table is None else self._table.encoders).items():
+            if each.is_scaled and name not in self.settings.variants:
+                first = self.features_by_column[name][0]
+                values, other_values = (scaling.invert(rows, first) for rows in (own, others))
+                variants[name] = each.choose_variant(values, other_values, targets)
+        return {name: variant for name, variant in variants.items() if variant}
+
+    def with_variants(self, variants: Mapping[str, tuple[str, ...]]) -> Self:
+        """Return a copy that uses these encodings when it is fitted."""
+        return self._with_settings(variants={**self.settings.variants, **variants})
 
     def fit(self, data: Any, argument: str = "data") -> Self:
         """Learn the kinds and scales of the columns. Messages call the data `argument`."""
@@ -190,17 +204,14 @@ class Encoder(Stored, kind="encoder", keys="settings n_columns scaling table"):
 
     def with_decimal(self, decimal: str) -> Self:
         """Return a copy for text that is known to use this decimal mark."""
-        other = copy(self)
+        other = self._with_settings(decimal=decimal)
         if self._table is not None and decimal != self.settings.decimal:
             other._table = self._table.with_decimal(decimal)
-        other.settings = replace(self.settings, decimal=decimal)
         return other
 
     def with_folder(self, folder: str) -> Self:
         """Return a copy that resolves relative paths against `folder`."""
-        other = copy(self)
-        other.settings = replace(self.settings, folder=folder)
-        return other
+        return self._with_settings(folder=folder)
 
     def state(self) -> dict[str, Any]:
         # The table's encoder is stored inline, because its classes are not registered until
@@ -219,6 +230,11 @@ class Encoder(Stored, kind="encoder", keys="settings n_columns scaling table"):
 
             encoder._table = TableEncoder.from_state(table)
         return encoder
+
+    def _with_settings(self, **changes: Any) -> Self:
+        other = copy(self)
+        other.settings = replace(self.settings, **changes)
+        return other
 
     def _fit_array(self, features: Features, argument: str) -> Rows:
         if self.settings.embed is not None:

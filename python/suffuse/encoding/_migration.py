@@ -4,6 +4,7 @@ from typing import Any
 
 from suffuse._base.stored import Stored
 from suffuse.encoding._image_depth import SIXTEEN_BITS
+from suffuse.encoding._settings import TIMELINE
 
 State = dict[str, Any]
 
@@ -36,6 +37,8 @@ def upgrade_encoder_part(kind: str, state: State) -> tuple[str, State]:
         state = state | {"recipe": None, "image_size": None}
     if kind == "Images":
         state = state | {"value_range": SIXTEEN_BITS}
+    if kind == "Dates":
+        state = state | {"parts": (TIMELINE,)}
     if kind == "Texts":
         state = state | {"boilerplate": None}
     kind, keys = _RENAMED.get(kind, (kind, {}))

@@ -104,3 +104,8 @@ class ColumnUse:
         if self.n_empty:
             details.append(count(self.n_empty, "empty cell"))
         return f"{self.kind} ({', '.join(details)})" if details else self.kind
+
+
+def has_images(columns: dict[str, ColumnUse]) -> bool:
+    """Whether any column was used as images."""
+    return any(use.kind == "images" for use in columns.values())

@@ -162,6 +162,11 @@ class Scaling(Stored, kind="scaling", keys="dtype standardised fill low high mar
             out[rows] = self._clip(cells)
         return out
 
+    def invert(self, rows: NDArray[Any], column: int) -> NDArray[Any]:
+        """One column of scaled rows in its own unit. Outliers stay compressed."""
+        unit, shift = (np.take(each, column, mode="clip") for each in (self.unit, self.shift))
+        return np.asarray(rows[:, column] * np.float64(unit if np.isfinite(unit) else 0) + shift)
+
     def _compress_outliers(self, cells: NDArray[Any]) -> NDArray[Any]:
         inside = cells.clip(self.low, self.high)
         outliers = np.nonzero(cells != inside)

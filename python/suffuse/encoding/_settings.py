@@ -30,6 +30,8 @@ class Settings(
     runtime: Runtime | None = None
     # Columns that the caller has ruled out, by name or by position in an array, with the reasons.
     left_out: Mapping[Any, str] = field(default_factory=dict)
+    # The columns for which the labels favour another encoding. See `ColumnEncoder.choose_variant`.
+    variants: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     @classmethod
     def _attributes(cls) -> dict[str, str]:
@@ -38,6 +40,8 @@ class Settings(
 
 
 DEFAULT_SETTINGS = Settings()
+# The part of a variant that grows with time, and so is useless in another period.
+TIMELINE = "timeline"
 
 
 def nothing_to_embed_error(argument: str) -> InputError:

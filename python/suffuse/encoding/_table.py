@@ -20,7 +20,7 @@ from suffuse.encoding._names import deduplicate_names, find_columns
 from suffuse.encoding._rows import ColumnUse, Representation, Rows
 from suffuse.encoding._scaling import Scaling, choose_scaling, column_stats
 from suffuse.encoding._settings import Settings
-from suffuse.encoding._totals import ends_in_totals, with_last_row_empty
+from suffuse.encoding._totals import ends_in_totals
 from suffuse.encoding.columns import ARRAY_COLUMN_ENCODER
 from suffuse.encoding.columns.base import (
     TARGET,
@@ -104,8 +104,6 @@ class TableEncoder(Stored, kind="table_encoder", keys="columns encoders weight m
     def to_table(self, data: Any, argument: str) -> tuple[pa.Table, NDArray[Any]]:
         """Convert new rows of any form to a table, and return it with the names of the rows."""
         if (table := as_table(data)) is not None:
-            if ends_in_totals(table, [table], argument):
-                table = with_last_row_empty(table)
             return table, row_names(data, table.num_rows)
         if (cells := as_strings(data, expected=self.metric is not None)) is not None:
             return self._table_from_list(cells, argument), row_names(data, len(cells))
@@ -261,6 +259,7 @@ def _describe_use(result: FitResult) -> ColumnUse:
 def _collect(columns: dict[str, Fitted]) -> _Features:
     fitted = columns.values()
     blank = np.logical_and.reduce([encoded.empty for _, encoded in fitted])
+    blank &= not all(encoder.empty_is_answer for encoder, _ in fitted)
     scaled = [encoded.values for encoder, encoded in fitted if encoder.is_scaled]
     dtype = np.result_type(np.float32, *{values.dtype for values in scaled})
     numbers, start = _zeros(len(blank), _width(scaled), dtype), 0

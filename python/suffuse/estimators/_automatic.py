@@ -35,7 +35,7 @@ from suffuse.labelling import (
     graph_of,
     label,
     label_values,
-    without_unhelpful_columns,
+    screen_columns,
 )
 from suffuse.propagate import (
     MAX_ITER,
@@ -300,7 +300,7 @@ class GraphRegressor(RegressorMixin, _PipelineEstimator):
         search, columns = self._graph_options(), given.reshape(len(given), -1).T
         targets = [as_labels(each, encoded.rows.nodes, "values", groups=groups) for each in columns]
         for labels in targets:
-            encoded = without_unhelpful_columns(encoded, labels)
+            encoded = screen_columns(encoded, labels)
         graph = graph_of(encoded, **search)
         options = {"candidates": self.candidates, "seed": search["seed"], "n_jobs": self.n_jobs}
         results = [label_values(graph, labels, abstain=False, **options) for labels in targets]

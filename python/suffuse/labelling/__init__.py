@@ -12,7 +12,7 @@ from suffuse.labelling.data.backend import PROBE_TOLERANCE, SeedStatistics
 from suffuse.labelling.data.dataset import Dataset, build_dataset
 from suffuse.labelling.data.engine import NeighborGraph, SearchOptions
 from suffuse.labelling.data.inputs import Encoded, encode, graph_of
-from suffuse.labelling.data.screening import without_unhelpful_columns
+from suffuse.labelling.data.screening import screen_columns
 from suffuse.labelling.model.model import Model, load_model
 from suffuse.labelling.model.predictor import Answers
 from suffuse.labelling.tasks import task_for
@@ -77,9 +77,9 @@ __all__ = [
     "load_model",
     "measure_gain",
     "run_pipeline",
+    "screen_columns",
     "search_progress",
     "suggest",
     "sum_by_node",
     "task_for",
-    "without_unhelpful_columns",
 ]

@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 from suffuse._base.runtime import Runtime
+from suffuse.encoding import has_images
 from suffuse.labelling._pipeline import Settings
 from suffuse.labelling.active.ask import Ask, ask_on_budget, check_ask
 from suffuse.labelling.candidates import check_estimators
@@ -266,6 +267,7 @@ def _label(
     settings = Settings(
         solver, options.seed, check_estimators(candidates, task_name), bool(abstain)
     )
+    named = data if features is None else features
     data, previous = split_result(data, features)
     data, labels = read_data(data, y, features, options, task=task_name, **reading)
     if asking is None:
@@ -278,4 +280,5 @@ def _label(
         labels = ask_on_budget(*asking, partial(data.items, dataset), dataset, labels, settings)
     check_two_classes(labels, dataset)
     task, labels = task_for(labels, class_prior), drop_atypical_checks(labels, dataset)
-    return task.result(fit_labels(task, dataset, labels, settings, previous), graph)
+    result = task.result(fit_labels(task, dataset, labels, settings, previous), graph)
+    return result._named_as(named, are_paths=features is None and has_images(result.columns))

@@ -20,7 +20,15 @@ from suffuse.cluster._find_clusters.describe import (
 )
 from suffuse.cluster._find_clusters.search import Search
 from suffuse.cluster._find_clusters.topics import joined
-from suffuse.encoding import Encoder, Representation, Rows, as_table, plain_texts, split_words
+from suffuse.encoding import (
+    Encoder,
+    Representation,
+    Rows,
+    as_table,
+    has_images,
+    plain_texts,
+    split_words,
+)
 from suffuse.graph import is_graph, undirected
 
 _SHOWN = 60
@@ -129,7 +137,8 @@ def find_clusters(
     encoder = Encoder(scale, metric=metric, embed=embed)
     if not is_graph(data):
         rows = encoder.fit_transform(data, "data", runtime)
-        return cluster_encoded(encoder, rows, data, search)
+        clusters = cluster_encoded(encoder, rows, data, search)
+        return clusters._named_as(data, has_images(encoder.columns))
     if k is not None or embed is not None:
         raise InputError(
             "k and embed are for features, but data is a graph", code="conflicting_arguments"

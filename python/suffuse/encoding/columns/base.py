@@ -44,8 +44,13 @@ class Column:
         """The threads and the progress bar for long work."""
         return self.settings.runtime or Runtime()
 
+    @property
+    def variant(self) -> tuple[str, ...]:
+        """What `choose_variant` found for this column, or nothing."""
+        return self.settings.variants.get(self.name, ())
+
     @cached_property
-    def text(self) -> pa.DictionaryArray:
+    def words(self) -> pa.DictionaryArray:
         """The cells as trimmed, dictionary-encoded text. An empty cell has a null entry."""
         cells = self.cells
         if self.type != _cells.PACKED_TEXT:
@@ -55,10 +60,14 @@ class Column:
                 raise self.type_error() from None
         # pyarrow 18 cannot combine a dictionary column that has no chunks.
         text = cells.combine_chunks() if cells.num_chunks else pa.nulls(0, cells.type)
-        unique = _cells.trimmed(text.dictionary)
-        # pandas reads "None" (but not "none") as missing, and all readers of a file must agree.
+        return pa.DictionaryArray.from_arrays(text.indices, _cells.trimmed(text.dictionary))
+
+    @cached_property
+    def text(self) -> pa.DictionaryArray:
+        """`words`, in which "None" is empty too, as it is anywhere but among categories."""
+        unique = self.words.dictionary
         unique = pc.if_else(pc.equal(unique, "None"), None, unique)
-        return pa.DictionaryArray.from_arrays(text.indices, unique)
+        return pa.DictionaryArray.from_arrays(self.words.indices, unique)
 
     @cached_property
     def filled(self) -> NDArray[Any]:
@@ -168,8 +177,8 @@ class ColumnEncoder(Stored, ABC):
     # What reports and messages call this kind of column.
     name: ClassVar[str]
     is_scaled: ClassVar[bool] = True
-    # Whether the first feature is a time, which is expected to grow in new rows.
-    is_timeline: ClassVar[bool] = False
+    # Whether an empty cell says something, as an empty tick box does.
+    empty_is_answer: ClassVar[bool] = False
 
     @classmethod
     @abstractmethod
@@ -184,6 +193,21 @@ class ColumnEncoder(Stored, ABC):
     @abstractmethod
     def transform(self, column: Column) -> EncodedColumn:
         """Encode each cell, independently of the other rows."""
+
+    def choose_variant(
+        self, own: NDArray[Any], others: NDArray[Any], targets: NDArray[Any]
+    ) -> tuple[str, ...]:
+        """Name another encoding of the column if the labels favour it, for `fit` to use.
+
+        `own` is the first feature of the labelled rows, before scaling, and `others` is that of
+        some unlabelled rows.
+        """
+        return ()
+
+    @property
+    def is_timeline(self) -> bool:
+        """Whether the first feature is a time, which is expected to grow in new rows."""
+        return False
 
     @property
     def accepts_numbers(self) -> bool:

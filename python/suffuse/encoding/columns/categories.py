@@ -42,23 +42,26 @@ class CategoryEncoder(ColumnEncoder, kind="category_encoder", keys="categories")
     def fit(cls, column: Column) -> FitResult | None:
         if pa.types.is_nested(column.type) or "binary" in str(column.type):
             return None
-        keys = _normalize(column.text.dictionary)
+        keys = _normalize(column.words.dictionary)
         values = keys.unique().drop_null().sort()
         codes = column.positions_in(values, keys)
         counts = np.bincount(codes[codes >= 0], minlength=len(values))
         values, counts = values.filter(counts > 0), counts[counts > 0]
-        if len(values) == 0 or counts[0] == len(codes):
-            return CONSTANT if len(values) else EMPTY
+        if not column.filled.any():
+            return EMPTY
+        if counts[0] == len(codes):
+            return CONSTANT
         rarely_repeats = len(values) > max(2, counts.sum() / 2)
         declared = column.is_categorical and counts.max() > 1
         if rarely_repeats and not (column.requested or declared):
             return ID
         frequent, rare = np.split(np.argsort(-counts, kind="stable"), [_MAX_ONE_HOT])
-        encoder = cls(values.take(np.append(np.sort(frequent), rare[counts[rare] > 1])).to_pylist())
+        kept = values.take(np.append(np.sort(frequent), rare[counts[rare] > 1])).to_pylist()
+        encoder = (TickEncoder if len(values) == 1 else CategoryEncoder)(kept)
         return encoder, encoder._encode(column, keys)
 
     def transform(self, column: Column) -> EncodedColumn:
-        return self._encode(column, _normalize(column.text.dictionary))
+        return self._encode(column, _normalize(column.words.dictionary))
 
     @property
     def accepts_numbers(self) -> bool:
@@ -74,7 +77,14 @@ class CategoryEncoder(ColumnEncoder, kind="category_encoder", keys="categories")
             hashed = np.zeros((len(self.values) + 1, _HASH_WIDTH), np.float32)
             hashed[_MAX_ONE_HOT:-1] = _hash_vectors(rare)
             features = np.hstack([features, hashed[codes]])
-        return EncodedColumn(features, ~column.filled)
+        return EncodedColumn(features, column.expand_to_rows(np.asarray(keys.is_null()), True))
+
+
+@dataclass(frozen=True)
+class TickEncoder(CategoryEncoder, kind="tick_encoder", keys="categories"):
+    """A column with one value, such as 1 or x, and otherwise empty cells."""
+
+    empty_is_answer = True
 
 
 def _hash_vectors(values: list[str]) -> NDArray[Any]:

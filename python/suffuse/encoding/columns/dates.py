@@ -7,9 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
+from scipy import special
 
 from suffuse._base import cells as _cells
 from suffuse._base.errors import InputError
+from suffuse.encoding._settings import TIMELINE
 from suffuse.encoding.columns.base import (
     EMPTY,
     Column,
@@ -20,6 +22,9 @@ from suffuse.encoding.columns.base import (
 )
 
 _MICROSECONDS_PER_DAY = 86_400e6
+# For each cycle, in days: its period, and the span that tells it from a trend.
+_CYCLES = {"day": (1, 4), "week": (7, 28), "year": (365.2425, 700)}
+_FALSE_ALARM_RATE = 0.003
 _ISO = "%Y-%m-%d"
 _TIME_ONLY = ""
 _FORMATS = (
@@ -38,16 +43,17 @@ _HOUR_ALONE = r"[T ]\d\d($|[Z+-])"
 
 
 @dataclass(frozen=True)
-class DateEncoder(ColumnEncoder, kind="date_encoder", keys="format origin"):
-    """Gives one feature: the days since `origin`, which is a timestamp in microseconds.
+class DateEncoder(ColumnEncoder, kind="date_encoder", keys="format origin parts"):
+    """Gives the days since `origin`, which is a timestamp in microseconds, and their cycles.
 
-    Text is parsed with `format`.
+    Text is parsed with `format`. `parts` has the timeline first, if at all. Any other is a cycle,
+    which gives a sine and a cosine.
     """
 
     name = "dates"
-    is_timeline = True
     format: str
     origin: float
+    parts: tuple[str, ...]
 
     @classmethod
     def fit(cls, column: Column) -> FitResult | None:
@@ -74,7 +80,8 @@ class DateEncoder(ColumnEncoder, kind="date_encoder", keys="format origin"):
             column.warn_of_unparsable(timestamps, cls.name)
         if np.isnan(timestamps).all():
             return EMPTY
-        encoder = cls(format, float(np.nanquantile(timestamps, 0.5, method="lower")))
+        origin = float(np.nanquantile(timestamps, 0.5, method="lower"))
+        encoder = cls(format, origin, column.variant or (TIMELINE,))
         return encoder, encoder._encode(timestamps)
 
     def transform(self, column: Column) -> EncodedColumn:
@@ -84,8 +91,41 @@ class DateEncoder(ColumnEncoder, kind="date_encoder", keys="format origin"):
             column.warn_of_unparsable(timestamps, self.name)
         return self._encode(timestamps)
 
+    def choose_variant(
+        self, own: NDArray[Any], others: NDArray[Any], targets: NDArray[Any]
+    ) -> tuple[str, ...]:
+        """Add the time of day, of the week or of the year, if the labels depend on it."""
+        cycles = [
+            name
+            for name, (period, min_span) in _CYCLES.items()
+            if np.ptp(own) >= min_span and _follows_cycle(own / period, targets)
+        ]
+        return (TIMELINE, *cycles) if cycles else ()
+
+    @property
+    def is_timeline(self) -> bool:
+        return TIMELINE in self.parts
+
     def _encode(self, timestamps: NDArray[Any]) -> EncodedColumn:
-        return EncodedColumn.of_numbers((timestamps - self.origin) / _MICROSECONDS_PER_DAY)
+        days = (timestamps - self.origin) / _MICROSECONDS_PER_DAY
+        parts = [days if p == TIMELINE else _waves(days / _CYCLES[p][0], 1) for p in self.parts]
+        return EncodedColumn.of_numbers(np.column_stack(parts))
+
+
+def _waves(turns: NDArray[Any], n_harmonics: int) -> NDArray[Any]:
+    angles = 2 * np.pi * (turns[:, None] % 1) * np.arange(1, n_harmonics + 1)
+    return np.hstack([np.sin(angles), np.cos(angles)]).round(6)
+
+
+def _follows_cycle(turns: NDArray[Any], targets: NDArray[Any]) -> bool:
+    """A score test of the first three harmonics, after any linear trend."""
+    trend = np.linalg.qr(np.column_stack([np.ones(len(turns)), turns])).Q
+    waves, rest = (each - trend @ (trend.T @ each) for each in (_waves(turns, 3), targets))
+    axes, lengths, _ = np.linalg.svd(waves, full_matrices=False)
+    # Dates without a time have one phase of the day, apart from rounding.
+    axes = axes[:, lengths > 0.1 * len(turns) ** 0.5]
+    statistic = len(turns) * ((axes.T @ rest) ** 2).sum() / max((rest**2).sum(), 1e-12)
+    return bool(axes.size and special.chdtrc(axes.shape[1], statistic) < _FALSE_ALARM_RATE)
 
 
 def _is_temporal(dtype: pa.DataType) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
+from scipy import sparse
 
 from suffuse._base import cells as _cells
 from suffuse._base.errors import InputError
@@ -36,6 +37,12 @@ from suffuse.encoding.columns.base import (
 _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 # If a column has more suffixes than this, they belong to codes or addresses and are not units.
 _MAX_UNITS = 5
+# A tree can separate fewer codes than this even if they are read as amounts.
+_MIN_CODES = 10
+# Codes are of use only if this share of the unlabelled rows has one that is labelled.
+_MIN_SEEN_SHARE = 0.6
+# The step between adjacent codes, as a share of that between random rows, and in standard errors.
+_MIN_STEP, _MIN_Z = 0.3, 3
 _GROUPED_OR_WHOLE = r"^[+-]?([1-9]\d{0,2}\.\d{3}|\d{1,3})$"
 
 # Any other word before a number, as in "Room 12", makes the cell a name.
@@ -119,7 +126,8 @@ class NumberEncoder(ColumnEncoder, kind="number_encoder", keys="decimal unit"):
 
     @classmethod
     def fit(cls, column: Column) -> FitResult | None:
-        if column.is_categorical or not (column.is_text or is_numeric(column.type)):
+        may_be_numbers = column.is_text or is_numeric(column.type)
+        if column.is_categorical or column.variant or not may_be_numbers:
             return None
         encoder = cls(column.settings.decimal or ".")
         values = encoder._parse_plain(column)
@@ -138,7 +146,8 @@ class NumberEncoder(ColumnEncoder, kind="number_encoder", keys="decimal unit"):
                 return ROW_COUNTER
             if _is_identifier(column.name, values):
                 return None
-        return encoder, encode_numbers(column, values)
+        is_tick_box = np.isnan(values).any() and np.fmin.reduce(values) == np.fmax.reduce(values)
+        return None if is_tick_box else (encoder, encode_numbers(column, values))
 
     @classmethod
     def fit_last_resort(cls, column: Column, left_out: LeftOut) -> FitResult | None:
@@ -158,6 +167,25 @@ class NumberEncoder(ColumnEncoder, kind="number_encoder", keys="decimal unit"):
             values = parsed.values(mark, unit)
             column.warn_of_unparsable(values, self.name)
         return encode_numbers(column, values)
+
+    def choose_variant(
+        self, own: NDArray[Any], others: NDArray[Any], targets: NDArray[Any]
+    ) -> tuple[str, ...]:
+        """Numbers are codes, like postcodes, if only equal ones have similar labels."""
+        values, levels, counts = np.unique(own, return_inverse=True, return_counts=True)
+        repeats = np.flatnonzero(counts > 1)
+        if len(repeats) < _MIN_CODES or np.isin(others, values).mean() < _MIN_SEEN_SHARE:
+            return ()
+        members = sparse.csr_array((1 / counts[levels], (levels, np.arange(len(own)))))[repeats]
+        means = members @ targets
+        noise = (members @ (targets**2).sum(axis=1) - (means**2).sum(axis=1)) / (
+            counts[repeats] - 1
+        )
+        # These are unbiased estimates of the squared steps between the means of adjacent numbers.
+        steps = (np.diff(means, axis=0) ** 2).sum(axis=1) - noise[1:] - noise[:-1]
+        is_large = steps.mean() > _MIN_STEP * 2 * targets.var(axis=0).sum()
+        is_significant = steps.mean() > _MIN_Z * steps.std() / len(steps) ** 0.5
+        return ("codes",) if is_large and is_significant else ()
 
     @property
     def accepts_numbers(self) -> bool:

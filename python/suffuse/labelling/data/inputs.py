@@ -33,7 +33,7 @@ from suffuse.labelling.data.dataset import (
 from suffuse.labelling.data.dataset import Encoded as Encoded
 from suffuse.labelling.data.engine import LocalEngine, SearchOptions
 from suffuse.labelling.data.join import column_by_node, join_rows
-from suffuse.labelling.data.screening import without_unhelpful_columns
+from suffuse.labelling.data.screening import screen_columns
 from suffuse.targets import Labels, as_labels, long_form, vote_columns
 
 
@@ -83,10 +83,10 @@ class ValidatedInput:
     def for_labels(self, labels: Labels) -> "ValidatedInput":
         """The same data, without the columns that cannot help the rows which `labels` leave."""
         if isinstance(self.source, Encoded):
-            return replace(self, source=without_unhelpful_columns(self.source, labels))
+            return replace(self, source=screen_columns(self.source, labels))
         if self.node_features is None:
             return self
-        return replace(self, node_features=without_unhelpful_columns(self.node_features, labels))
+        return replace(self, node_features=screen_columns(self.node_features, labels))
 
     def items(self, dataset: Dataset, rows: NDArray[np.intp]) -> list[Any]:
         """The `rows` as `ask` sees them: texts or paths, dictionaries, vectors or node names."""

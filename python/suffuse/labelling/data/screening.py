@@ -1,8 +1,11 @@
-"""Finds the columns that cannot help the unlabelled rows, because only labelled rows have them.
+"""Adapts the columns to the labels, before the graph is built.
 
-Cross-validation cannot find these. It sees only labelled rows, among which they may predict well.
+A column is left out if only labelled rows have it. Cross-validation cannot find such a column,
+because it sees only labelled rows, among which the column may predict well. A column whose kind is
+in doubt gets the encoding that the labels favour.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,7 +15,7 @@ from scipy import sparse
 from suffuse._base.errors import warn
 from suffuse._base.statistics import log_p_of_equal_shares
 from suffuse._base.wording import listing
-from suffuse.encoding import Encoder
+from suffuse.encoding import TIMELINE, Encoder
 from suffuse.labelling.data.backend import Matrix
 from suffuse.labelling.data.dataset import Encoded
 from suffuse.targets import Labels
@@ -30,13 +33,31 @@ _ODD_SHARE = 0.05
 _MIN_ROWS = 20
 
 
-def without_unhelpful_columns(encoded: Encoded, labels: Labels) -> Encoded:
-    """Encode the data again if some of its columns cannot help, and name those in a warning."""
-    encoder, rows = encoded.encoder, encoded.rows
+def screen_columns(encoded: Encoded, labels: Labels) -> Encoded:
+    """Encode the data again if some columns cannot help, or help more in another encoding."""
+    encoder, rows, rng = encoded.encoder, encoded.rows, np.random.default_rng(0)
     is_dense = not sparse.issparse(rows.values[np.zeros(0, np.intp)])
-    if encoded.encode_again is None or encoder.settings.columns or not is_dense:
+    chosen = np.sort(rng.permutation(len(labels))[:_SAMPLE_SIZE])
+    if encoded.encode_again is None or not is_dense or len(chosen) == 0:
         return encoded
-    if len(encoder.features_by_column) < 2 or not (reasons := _find_reasons(encoded, labels)):
+    is_unlabelled = ~rows.blank
+    is_unlabelled[labels.rows] = False
+    unlabelled = np.flatnonzero(is_unlabelled)
+
+    def sample(size: int) -> Any:
+        size = min(size, len(unlabelled))
+        return rows.values[np.sort(rng.choice(unlabelled, size, replace=False))]
+
+    own, targets = rows.values[labels.rows[chosen]], labels.values[chosen]
+    others, reasons = sample(_SAMPLE_SIZE) if len(unlabelled) else own, {}
+    if len(unlabelled) and len(encoder.features_by_column) > 1 and not encoder.settings.columns:
+        odds = len(labels) / len(unlabelled)
+        reasons = _find_reasons(encoder, own, others, targets, sample, odds)
+    variants = encoder.choose_variants(own, others, targets)
+    for column in [name for name in variants if reasons.get(name) == OTHER_PERIOD]:
+        variants[column] = tuple(part for part in variants[column] if part != TIMELINE)
+        del reasons[column]
+    if not (reasons or variants):
         return encoded
     for reason in dict.fromkeys(reasons.values()):
         names = [column for column, own in reasons.items() if own == reason]
@@ -47,7 +68,8 @@ def without_unhelpful_columns(encoded: Encoded, labels: Labels) -> Encoded:
             column=names[0],
             columns=names,
         )
-    return encoded.encode_again(encoder.without(reasons))._replace(encode_again=None)
+    encoder = encoder.without(reasons).with_variants(variants)
+    return encoded.encode_again(encoder)._replace(encode_again=None)
 
 
 def column_keys(values: Any, features: NDArray[np.intp]) -> Matrix:
@@ -58,20 +80,15 @@ def column_keys(values: Any, features: NDArray[np.intp]) -> Matrix:
     return (values[:, features] * np.random.default_rng(0).uniform(1, 2, len(features))).sum(axis=1)
 
 
-def _find_reasons(encoded: Encoded, labels: Labels) -> dict[Any, str]:
-    encoder, rows, rng = encoded.encoder, encoded.rows, np.random.default_rng(0)
-    is_unlabelled = np.ones(len(rows.blank), bool)
-    is_unlabelled[labels.rows] = False
-    unlabelled = np.flatnonzero(is_unlabelled & ~rows.blank)
-    chosen = np.sort(rng.permutation(len(labels))[:_SAMPLE_SIZE])
-    if len(unlabelled) == 0 or len(chosen) == 0:
-        return {}
-
-    def sample(size: int) -> Any:
-        size = min(size, len(unlabelled))
-        return rows.values[np.sort(rng.choice(unlabelled, size, replace=False))]
-
-    own, others = rows.values[labels.rows[chosen]], sample(_SAMPLE_SIZE)
+def _find_reasons(
+    encoder: Encoder,
+    own: Any,
+    others: Any,
+    targets: Matrix,
+    sample: Callable[[int], Any],
+    odds: float,
+) -> dict[Any, str]:
+    """The columns to leave out. There are `odds` labelled rows for each unlabelled one."""
     columns, reasons = encoder.features_by_column, {}
     # This shortcut spares a loop over thousands of pixels.
     is_steady = (others == np.median(others[:9], axis=0)).mean(axis=0) >= 1 - _ODD_SHARE
@@ -79,22 +96,18 @@ def _find_reasons(encoded: Encoded, labels: Labels) -> dict[Any, str]:
     for column, features in columns.items():
         reason = None
         if is_steady[features].any():
-            reason = _test_constant(encoder, features, own, others, labels.values[chosen])
+            reason = _test_constant(encoder, features, own, others, targets)
         if reason is not None:
             # A rare class may have a column of its own, which a small sample would miss.
             keys = column_keys(sample(_LARGE_SAMPLE_CELLS // own.shape[1]), features)
-            n_others = np.mean(keys != (usual := np.median(keys))) * len(unlabelled)
-            n_own = np.mean(column_keys(own, features) != usual) * len(labels)
-            reason = reason if n_others <= 4 * _ODD_SHARE * n_own else None
+            odd_share = np.mean(keys != (usual := np.median(keys)))
+            own_share = np.mean(column_keys(own, features) != usual)
+            reason = reason if odd_share <= 4 * _ODD_SHARE * own_share * odds else None
         if reason := reason or _test_overlap(encoder, column, own, others):
             reasons[column] = reason
     # If a minority of the rows lacks most columns, those rows are merely incomplete.
     is_most = 2 * len(reasons) > len(columns) and not encoder.has_content(set(columns) - {*reasons})
-    return (
-        {}
-        if len(reasons) == len(columns) or (is_most and len(labels) > len(unlabelled))
-        else reasons
-    )
+    return {} if len(reasons) == len(columns) or (is_most and odds > 1) else reasons
 
 
 def _test_constant(

@@ -20,7 +20,7 @@ from suffuse._base.files import replacing
 from suffuse._base.stored import Stored
 from suffuse.graph import Graph, is_missing
 from suffuse.labelling.model.compression import from_levels, join_bytes, split_bytes, to_levels
-from suffuse.labelling.model.migration import upgrade_part
+from suffuse.labelling.model.migration import check_arrays, upgrade_part
 
 FORMAT, VERSION = "suffuse model", 2
 _MANIFEST = "manifest.json"
@@ -114,7 +114,7 @@ class _Serializer:
             )
         elif isinstance(value, np.ndarray) and value.dtype != object:
             self.arrays[name := f"{len(self.arrays)}.npy"] = value
-            return {"kind": "array", "file": name}
+            return {"kind": "array", "file": name, "shape": value.shape}
         elif isinstance(value, np.ndarray):
             kind, state = "objects", {"items": value.tolist()}
         elif sparse.issparse(value):
@@ -143,6 +143,8 @@ def _unpack(manifest: dict[str, Any], archive: zipfile.ZipFile, expected: type[T
             with archive.open(part["file"]) as member:
                 parts.append(np.lib.format.read_array(member, allow_pickle=False))
                 member.read()  # The checksum is compared at the end.
+            if manifest["version"] > 1 and list(parts[-1].shape) != part["shape"]:
+                raise ValueError(f"{part['file']} has the wrong shape")
         else:
             state = {name: _value(item, parts) for name, item in part["state"].items()}
             kind = part["kind"]
@@ -151,6 +153,8 @@ def _unpack(manifest: dict[str, Any], archive: zipfile.ZipFile, expected: type[T
             parts.append(_build(kind, state))
     if not isinstance(parts[-1], expected):
         raise TypeError("its last part is no model")
+    if manifest["version"] == 1:
+        check_arrays(parts)
     return parts[-1]
 
 

@@ -3,7 +3,10 @@
 from math import inf
 from typing import Any
 
-from suffuse.encoding import upgrade_encoder_part
+import numpy as np
+
+from suffuse._base.runtime import Runtime
+from suffuse.encoding import Rows, upgrade_encoder_part
 from suffuse.labelling.ensemble.ensemble import Member
 from suffuse.labelling.trust.per_class import ClassEstimates
 
@@ -43,6 +46,7 @@ _ADDED: dict[str, State] = {
     "novelty": {"min_similarity": 0.0},
     "predictor": {"spread": None, "profile": None},
 }
+_NODE_TABLES = ("table", "log_masses", "region_of_node")
 
 
 def upgrade_part(kind: str, state: State) -> tuple[str, State]:
@@ -59,3 +63,18 @@ def upgrade_part(kind: str, state: State) -> tuple[str, State]:
     renamed = _KEYS.get(kind, {})
     state = {renamed.get(key, key): value for key, value in state.items()}
     return _KINDS.get(kind, kind.replace(" ", "_")), state
+
+
+def check_arrays(parts: list[Any]) -> None:
+    """Version 1 does not record the arrays' shapes, so check that they fit together."""
+    for part in parts:
+        if (lookup := getattr(part, "lookup", None)) is not None:
+            names = [name for name in _NODE_TABLES if hasattr(part, name)]
+            tables = [lookup.rows, lookup.radii, *(getattr(part, name) for name in names)]
+            if len({table.shape[0] for table in tables}) > 1:
+                raise ValueError("its tables have different numbers of nodes")
+    predictor = parts[-1].predictor
+    # The other representations of texts or images would need those themselves.
+    if predictor.lookup and not predictor.encoder.has_content(set(predictor.encoder.columns)):
+        row = Rows(predictor.lookup.rows[:1], np.arange(1), np.zeros(1, bool))
+        predictor.answer(row, Runtime(1))

@@ -8,13 +8,14 @@ from typing import Any, Generic, Self, TypeVar
 from numpy.typing import NDArray
 
 from suffuse._base.errors import InputError
+from suffuse._base.results import Result
 from suffuse._base.runtime import Runtime
 from suffuse._base.stored import Stored
-from suffuse.encoding import ColumnUse
+from suffuse.encoding import ColumnUse, has_images
 from suffuse.labelling.model.file import read_model, write_model
 from suffuse.labelling.model.predictor import Answers, Predictor
 
-R = TypeVar("R")
+R = TypeVar("R", bound=Result)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,7 +65,7 @@ class Model(Stored, ABC, Generic[R]):
         answers, nodes = self.checked_predictor()(data, Runtime(n_jobs, progress))
         if answers.drift is not None:
             answers.drift.warn()
-        return self.decode(answers, nodes)
+        return self.decode(answers, nodes)._named_as(data, has_images(self.columns))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, which holds the encoded rows that it was fitted on."""

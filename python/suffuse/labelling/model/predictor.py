@@ -68,7 +68,7 @@ class Predictor(
         reached, novelty = ~rows.blank, np.ones(len(predictions))
         for start in range(0, len(predictions), _ROWS_PER_BATCH):
             batch = slice(start, start + _ROWS_PER_BATCH)
-            predictions[batch], is_near, novelty[batch] = self._answer(rows.take(batch), runtime)
+            predictions[batch], is_near, novelty[batch] = self.answer(rows.take(batch), runtime)
             reached[batch] &= is_near
         spread = None if self.spread is None else map_blocks(self.spread, values)
         drift = self._find_drift(rows, reached, runtime) if test_drift else None
@@ -80,7 +80,8 @@ class Predictor(
         views = [transform.apply(new) for transform in self.transforms]
         return map_blocks(self.ensemble, np.broadcast_to(regions, new.values.shape[0]), *views)
 
-    def _answer(self, rows: Rows, runtime: Runtime) -> tuple[Matrix, NDArray[np.bool_], Matrix]:
+    def answer(self, rows: Rows, runtime: Runtime) -> tuple[Matrix, NDArray[np.bool_], Matrix]:
+        """For encoded rows: their predictions, whether they get an answer, and their novelty."""
         new, similarity = NewRows(rows.values, runtime, rows.others), np.array(np.inf)
         if self.lookup is None:
             regions = np.where(has_nonzero_feature(new.values), EVERYWHERE, NOWHERE)

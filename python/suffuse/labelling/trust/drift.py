@@ -153,7 +153,8 @@ class Profile(Stored, kind="profile", keys="rows dates date_ranges trends distan
         """The columns whose distribution differs, the largest difference first."""
         if len(self.rows) == 0:
             return []
-        columns = {n: f for n, f in encoder.features_by_column.items() if f[0] not in self.dates}
+        dates = {name for name, use in encoder.columns.items() if use.kind == "dates"}
+        columns = {n: f for n, f in encoder.features_by_column.items() if n not in dates}
         (own, owners), (fitted, _) = (_statistics(x, columns, encoder) for x in (values, self.rows))
         thresholds = np.sort(fitted, axis=0)[(_QUANTILES * (len(fitted) - 1)).astype(int)]
         n, m = len(own), len(fitted)
