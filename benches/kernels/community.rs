@@ -43,6 +43,7 @@ pub fn bench(criterion: &mut Criterion) {
             method,
             resolution: 1.0,
             moves_at_random: false,
+            theta: 0.0,
             max_size: None,
             seed: 0,
         };

@@ -222,3 +222,13 @@ def test_a_large_graph_gives_its_planted_groups_and_leaves_lone_nodes_alone(meth
     graph, groups = planted_with_lone_nodes(degree)
     labels = method(graph, move=move).labels
     assert len(set(zip(labels, groups, strict=True))) == len(set(labels)) == 240
+
+
+@pytest.mark.parametrize("theta", [0, 5, 50])
+def test_refinement_draws_a_part_by_the_softmax_of_the_gains(theta):
+    # The heavy edges of the ring become the parts if both nodes that choose take theirs.
+    ring = sf.Graph.from_edges([0, 1, 2, 3], [1, 2, 3, 0], [10, 5, 10, 5])
+    options = {"objective": "cpm", "n_passes": 1, "theta": theta, "initial": [0] * 4}
+    parts = [sf.leiden(ring, 1e-4, seed=seed, **options).levels[0].tolist() for seed in range(600)]
+    expected = (1 + np.exp(-5 / theta)) ** -2 if theta else 1
+    assert parts.count([0, 0, 1, 1]) / 600 == pytest.approx(expected, abs=0.06)

@@ -138,3 +138,27 @@ def test_negative_weights_are_left_to_networkx():
     assert "has weight -1" in str(caught.value.__cause__)
     with nx.config.backend_priority(algos=["suffuse"]):
         assert community.modularity(graph, iter(parts)) == expected
+
+
+def test_leiden_maximises_the_metric_that_is_named():
+    graph = nx.ring_of_cliques(30, 5)
+
+    def found(**options):
+        return community.leiden_communities(graph, seed=0, backend="suffuse", **options)
+
+    # Modularity merges such small cliques, and the Potts model does not (Traag et al. 2011).
+    cliques = [set(range(first, first + 5)) for first in range(0, 150, 5)]
+    assert found(metric="cpm", resolution=0.5) == cliques
+    assert len(found(metric="modularity")) < 20
+    assert len(found(metric="cpm", resolution=1.5)) == 150
+    with pytest.raises(nx.NetworkXError, match="surprise"):
+        found(metric="surprise")
+
+
+def test_the_manuals_characters_form_six_communities_at_any_theta():
+    graph, first_levels = nx.les_miserables_graph(), []
+    for theta in (0.01, 100):
+        options = {"metric": "modularity", "theta": theta, "seed": 0, "backend": "suffuse"}
+        assert len(community.leiden_communities(graph, **options)) == 6
+        first_levels.append(next(community.leiden_partitions(graph, **options)))
+    assert first_levels[0] != first_levels[1]

@@ -18,6 +18,7 @@ def maximize_modularity(
     runtime: Runtime,
     potts: bool = False,
     negative: Csr | None = None,
+    theta: float = 0.0,
 ) -> tuple[list[NDArray[np.int32]], float, NDArray[np.float64] | None]: ...
 def small_clusters(
     csr: Csr, max_size: int, min_share: float, runtime: Runtime

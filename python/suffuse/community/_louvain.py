@@ -113,6 +113,7 @@ def leiden(
     *,
     objective: Literal["modularity", "cpm"] = "modularity",
     n_passes: int | None = 2,
+    theta: float = 0.0,
     n_communities: int | None = None,
     max_size: int | None = None,
     initial: Any = None,
@@ -137,6 +138,9 @@ def leiden(
         gives each node's `stability`.
     n_passes : int or None
         The maximum number of passes in one run. With None, it continues while the quality improves.
+    theta : float
+        The randomness of the refinement, in units of weight. A node joins a part with a probability
+        in proportion to exp(gain / theta). With 0 it joins the best part.
 
     Examples
     --------
@@ -149,6 +153,8 @@ def leiden(
     effort = (passes, check_integer("ensemble", ensemble, 1, _MAX_ENSEMBLE))
     runtime = Runtime(n_jobs, progress)
     optimizer = _Optimizer(graph, objective, effort, max_size, initial, fixed, move, seed, runtime)
+    if check_number("theta", theta, 0):
+        optimizer.options["theta"] = float(theta)
     return optimizer.find(resolution, n_communities)
 
 
@@ -169,7 +175,7 @@ class _Optimizer:
     ) -> None:
         if max_size is not None:
             max_size = min(check_integer("max_size", max_size, 1), 2**31)
-        self._options: dict[str, Any] = {
+        self.options: dict[str, Any] = {
             "leiden": leiden,
             "at_random": check_choice("move", move, ("best", "random")) == "random",
             "max_size": max_size,
@@ -218,9 +224,9 @@ class _Optimizer:
             seed=(self._seed + attempt) % 2**64,
             potts=self._is_potts,
             negative=self._negative,
-            **self._options,
+            **self.options,
         )
-        modularity, runtime = quality, self._options["runtime"]
+        modularity, runtime = quality, self.options["runtime"]
         if self._is_potts:
             modularity = _core.community.modularity(graph.csr, graph.directed, levels[-1], runtime)
         labels = levels[-1] if given is None else given.with_ids(levels[-1])

@@ -5,13 +5,14 @@ networkx loads at the first call.
 """
 
 _SEED_NOTE = "The same seed gives a different partition than in networkx."
+_LEIDEN_NOTE = "Takes ``metric`` and ``theta``. Before networkx 3.7, the default is modularity."
 _LPA_NOTE = "Runs ``suffuse.lpa``, which is asynchronous. Self-loops are declined."
 FUNCTIONS = {
     "pagerank": "Iterates until the summed error is below ``tol``, if ``max_iter`` allows.",
     "louvain_communities": _SEED_NOTE,
     "louvain_partitions": _SEED_NOTE,
-    "leiden_communities": "Maximises modularity.",
-    "leiden_partitions": "Maximises modularity.",
+    "leiden_communities": _LEIDEN_NOTE,
+    "leiden_partitions": _LEIDEN_NOTE,
     "asyn_lpa_communities": _LPA_NOTE,
     "fast_label_propagation_communities": _LPA_NOTE,
     "label_propagation_communities": _LPA_NOTE,

@@ -110,19 +110,28 @@ def louvain_partitions(
 
 
 def leiden_communities(
-    G: Converted, weight: Any, resolution: float, max_level: int | None, seed: Random
+    G: Converted,
+    weight: Any,
+    resolution: float,
+    max_level: int | None,
+    seed: Random,
+    metric: str = "modularity",
+    theta: float = 0.0,
 ) -> Communities:
+    """networkx has `metric` and `theta` since version 3.7, and then supplies its own defaults."""
     _check_max_level(max_level)
-    levels = community.leiden(G.weighted_by(weight), resolution, seed=_integer_seed(seed)).levels
-    return G.sets(levels[:max_level][-1])
+    return G.sets(_leiden_levels(G, weight, resolution, seed, metric, theta)[:max_level][-1])
 
 
 def leiden_partitions(
-    G: Converted, weight: Any, resolution: float, seed: Random
+    G: Converted,
+    weight: Any,
+    resolution: float,
+    seed: Random,
+    metric: str = "modularity",
+    theta: float = 0.0,
 ) -> Iterator[Communities]:
-    return map(
-        G.sets, community.leiden(G.weighted_by(weight), resolution, seed=_integer_seed(seed)).levels
-    )
+    return map(G.sets, _leiden_levels(G, weight, resolution, seed, metric, theta))
 
 
 def asyn_lpa_communities(G: Converted, weight: Any, seed: Random) -> Iterator[set[Any]]:
@@ -164,6 +173,19 @@ def _louvain_levels(
             return levels[:count]
         before = after
     return levels
+
+
+def _leiden_levels(
+    G: Converted, weight: Any, resolution: float, seed: Random, metric: Any, theta: float
+) -> tuple[NDArray[Any], ...]:
+    if metric not in ("cpm", "modularity"):
+        raise nx.NetworkXError(f'metric is {metric!r}; it must be "cpm" or "modularity"')
+    graph = G.weighted_by(weight)
+    # On a directed graph, networkx measures gains in W + W^T, and Suffuse in half of that.
+    theta = theta / 2 if graph.directed else theta
+    return community.leiden(
+        graph, resolution, objective=metric, theta=theta, seed=_integer_seed(seed)
+    ).levels
 
 
 def _check_max_level(max_level: int | None) -> None:

@@ -41,7 +41,7 @@ def can_run(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool | 
         return "weight must name an edge attribute"
     if not 0 <= given.get("alpha", 0) < 1:
         return "alpha must be at least 0 and below 1"
-    for option in ("resolution", "tol"):
+    for option in ("resolution", "tol", "theta"):
         if given.get(option, 0) < 0:
             return f"{option} must not be negative"
     for option in ("personalization", "nstart", "dangling"):

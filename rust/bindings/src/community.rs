@@ -52,7 +52,7 @@ pub mod community {
     #[pyfunction]
     #[pyo3(signature = (
         csr, directed, start, *, leiden, resolution, at_random, max_size, seed, runtime,
-        potts=false, negative=None
+        potts=false, negative=None, theta=0.0
     ))]
     #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
     fn maximize_modularity<'py>(
@@ -68,6 +68,7 @@ pub mod community {
         runtime: Runtime,
         potts: bool,
         negative: Option<&PyCsr>,
+        theta: f64,
     ) -> PyResult<Found<'py>> {
         let negative = negative.map(|csr| &csr.0);
         let objective = if potts {
@@ -89,6 +90,7 @@ pub mod community {
             }),
             resolution,
             moves_at_random: at_random,
+            theta,
             max_size,
             seed,
         };

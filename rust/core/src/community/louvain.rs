@@ -166,7 +166,9 @@ fn run_levels_from(
         let communities = renumber(labels, n);
         let parts = match options.method {
             Method::Louvain => communities.clone(),
-            Method::Leiden { .. } => parts_of(&network, &communities, &order, options, control)?,
+            Method::Leiden { .. } => {
+                parts_of(&network, &communities, &order, options, rng, control)?
+            }
         };
         if parts.count == n && !merges.is_empty() {
             break;
@@ -192,10 +194,11 @@ fn parts_of(
     communities: &Components,
     order: &[u32],
     options: &Options,
+    rng: &mut Rng,
     control: &Control,
 ) -> Result<Components> {
     let (n, labels) = (network.len(), &communities.labels);
-    let mut parts = refine(network, communities, order, options.resolution, control)?;
+    let mut parts = refine(network, communities, order, options, rng, control)?;
     if parts.count == n {
         parts = network.pieces(|first, second| labels[first] == labels[second]);
     }

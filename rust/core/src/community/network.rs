@@ -49,7 +49,7 @@ pub struct Network<'a> {
     pub min_gain: f64,
     pub n_entries: usize,
     /// The weight that is stored as 1.
-    unit: f64,
+    pub unit: f64,
     /// Self-loops count towards the volumes, but have no entries.
     offsets: Cow<'a, [u32]>,
     targets: Cow<'a, [u32]>,

@@ -38,6 +38,8 @@ pub struct Options {
     pub resolution: f64,
     /// Whether a node takes a random improving move instead of the best one.
     pub moves_at_random: bool,
+    /// The randomness of Leiden's refinement, in units of weight. With 0 the best part is joined.
+    pub theta: f64,
     /// No move makes a community larger than this.
     pub max_size: Option<u32>,
     /// The seed for the order of the nodes.

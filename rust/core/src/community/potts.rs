@@ -63,6 +63,7 @@ mod tests {
             method: Method::Louvain,
             resolution: 0.125,
             moves_at_random: false,
+            theta: 0.0,
             max_size: None,
             seed: 0,
         };

@@ -1,18 +1,24 @@
 //! Leiden's refinement phase, which splits each community into connected parts grown from
 //! singletons.
 //!
-//! A node that is still a singleton joins the part of its community with the largest gain.
+//! A node that is still a singleton joins the part of its community with the largest gain. With
+//! a positive `theta` it draws one of the parts that gain, in proportion to exp(gain / theta).
 //! Communities do not affect each other, so they are refined in parallel.
 
 use pulp::{Simd, WithSimd};
 use rayon::prelude::*;
 
+use super::Options;
 use super::candidates::{CandidateLists, best};
 use super::groups::{Members, compose, renumber};
 use super::network::{Network, Volume, add, larger, overlap};
 use crate::graph::Components;
+use crate::rng::Rng;
 use crate::simd::InstructionSet;
 use crate::{Control, Result};
+
+/// A part whose gain is this many times `theta` below the best is practically never drawn.
+const NOISE_RANGE: f64 = 20.0;
 
 /// Returns the refined parts. They are numbered community by community, which gives the next level
 /// good locality.
@@ -20,7 +26,8 @@ pub fn refine(
     network: &Network,
     communities: &Components,
     order: &[u32],
-    resolution: f64,
+    options: &Options,
+    rng: &mut Rng,
     control: &Control,
 ) -> Result<Components> {
     // Visiting low-degree nodes before hubs gives parts that are more useful to move.
@@ -37,11 +44,15 @@ pub fn refine(
         .filter_map(|nodes| Some((nodes, rest.split_off_mut(..nodes.len())?)))
         .filter(|(nodes, _)| nodes.len() > 1)
         .collect();
+    let theta = (options.theta / network.unit).min(1e100);
+    let seed = if theta > 0.0 { rng.bits() } else { 0 };
     let new_refiner = || Refiner {
         network,
         members: &members.nodes,
         positions: &positions,
-        null_scale: network.null_scale(resolution),
+        null_scale: network.null_scale(options.resolution),
+        theta,
+        seed,
         lists: CandidateLists::default(),
         parts: Vec::new(),
         part_of: Vec::new(),
@@ -68,6 +79,8 @@ struct Refiner<'a> {
     members: &'a [u32],
     positions: &'a [u32],
     null_scale: f64,
+    theta: f64,
+    seed: u64,
     lists: CandidateLists,
     /// The volume of the part that each member represents, and whether another node has joined it.
     parts: Vec<(Volume, bool)>,
@@ -130,12 +143,17 @@ impl Refiner<'_> {
             self.lists.clear();
             self.lists.read(self.network, node, outside, part);
             let max_penalty = self.null_scale * overlap(own.volume, largest) + own.slack();
-            let floor = |heaviest: f64| heaviest - max_penalty;
+            let (theta, seed) = (self.theta, self.seed);
+            let floor = |heaviest: f64| heaviest - max_penalty - NOISE_RANGE * theta;
             let list = (self.lists).list(simd, self.network, node, (outside, nodes.len()), floor);
             let (parts, slack) = (&self.parts, own.slack());
             let gain = |part: u32, weight: f64| {
                 let expected = self.null_scale * overlap(own.volume, parts[part as usize].0);
-                (weight + slack - expected).to_bits() as i64
+                let mut gain = weight + slack - expected;
+                if theta > 0.0 && gain > 0.0 {
+                    gain += theta * gumbel(Rng::keyed(seed, node as u64, part.into()));
+                }
+                gain.to_bits() as i64
             };
             if let Some((best, _)) = best(self.lists.get(list), 0, gain) {
                 let joined = &mut self.parts[best as usize];
@@ -146,4 +164,10 @@ impl Refiner<'_> {
         }
         Ok(())
     }
+}
+
+/// Gumbel noise, shifted to be positive. The largest of some scores, each plus such noise, is a
+/// draw from their softmax.
+fn gumbel(mut rng: Rng) -> f64 {
+    (4.0 - (-rng.uniform().ln()).ln()).max(0.0)
 }

@@ -30,6 +30,7 @@ pub fn small_clusters(
         method: Method::Louvain,
         resolution: min_share * n as f64 / f64::from(max_size),
         moves_at_random: false,
+        theta: 0.0,
         max_size: Some(max_size),
         seed: 0,
     };
