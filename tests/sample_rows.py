@@ -34,3 +34,15 @@ def customers(n_labelled=40):
 def with_note(frame):
     """Adds a column that was filled in only for the rows that were labelled as bad."""
     return frame.assign(note=np.where(frame["kind"] == "bad", "checked", None))
+
+
+def payments(n_accounts, seed=0):
+    """Random payments, and which accounts are mules: many pay them, and they pay one."""
+    rng = np.random.default_rng(seed)
+    is_mule = rng.random(n_accounts) < 0.05
+    payers = np.repeat(np.arange(n_accounts), np.where(is_mule, 1, 1 + rng.poisson(4, n_accounts)))
+    mules = np.repeat(np.flatnonzero(is_mule), rng.integers(8, 16, is_mule.sum()))
+    source = np.r_[payers, rng.choice(np.flatnonzero(~is_mule), len(mules))]
+    target = np.r_[rng.integers(n_accounts, size=len(payers)), mules]
+    amounts = rng.lognormal(3, 1, len(source))
+    return pd.DataFrame({"source": source, "target": target, "weight": amounts}), is_mule

@@ -12,7 +12,7 @@ from sklearn.datasets import load_digits
 from sklearn.tree import DecisionTreeClassifier
 
 import suffuse as sf
-from sample_rows import customers, with_note
+from sample_rows import customers, payments, with_note
 from suffuse.distributed import _backend, _table, label, label_tags, label_values
 from suffuse.targets import as_labels
 
@@ -272,3 +272,14 @@ def test_what_cannot_be_done_is_refused(columns, options, message):
     data = dd.from_dict({name: [0, 1] for name in columns}, npartitions=1)
     with pytest.raises(ValueError, match=message):
         label(data, {5: "a"}, **options)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_degrees_count_as_on_one_machine(weighted):
+    edges, is_mule = payments(600)
+    edges = pd.concat([edges, edges[:200]])[["source", "target", "weight"][: 2 + weighted]]
+    y = dict(enumerate(is_mule[:200].astype(int).tolist()))
+    frame = label(dd.from_pandas(edges, npartitions=3), y, directed=True, proba=True)
+    local = sf.label(sf.Graph.from_edges(*(edges[name] for name in edges), directed=True), y)
+    assert "on degrees" in local.method
+    assert_same_labelling(frame, local)

@@ -160,6 +160,28 @@ def check_edges(edges: Any, client: Any = None, nodes: Any = None) -> CheckedEdg
     return CheckedEdges(client, partitions, summaries, found if nodes is None else nodes, weighted)
 
 
+def count_edges(edges: CheckedEdges) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The number and the total weight of each node's distinct edges, out and in."""
+    numbering = delayed(Numbering(edges.nodes), traverse=False)
+    largest = max(summary.largest_weight for summary in edges.summaries) or 1.0
+    parts = [delayed(_numbered)(part, numbering, largest) for part in edges.partitions]
+    frame = dd.from_delayed(parts, {"source": "uint32", "target": "uint32", "weight": "float64"})
+    distinct = frame.drop_duplicates(list(_ENDS))
+    sums = [distinct.groupby(end).size() for end in _ENDS]
+    sums += [(frame if edges.weighted else distinct).groupby(end)["weight"].sum() for end in _ENDS]
+    table = np.zeros((len(edges.nodes), len(sums)))
+    for column, own in zip(table.T, edges.client.compute(sums, sync=True), strict=True):
+        column[own.index] = own
+    return table[:, :2], table[:, 2:]
+
+
+def _numbered(partition: pd.DataFrame, numbering: Numbering, largest: float) -> pd.DataFrame:
+    weights = weights_of(partition)
+    frame = pd.DataFrame({end: numbering.positions(partition[end]) for end in _ENDS})
+    frame["weight"] = 1.0 if weights is None else weights / largest
+    return frame[frame["weight"] > 0]
+
+
 def weights_of(partition: pd.DataFrame) -> NDArray[np.float64] | None:
     """The column of weights, with NaN for a missing one."""
     if "weight" not in partition:

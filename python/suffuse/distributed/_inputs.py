@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from suffuse._base.checks import check_choice
 from suffuse._base.errors import InputError
 from suffuse._base.features import as_features
-from suffuse.distributed._edges import CheckedEdges, check_edges, read_frame
+from suffuse.distributed._edges import CheckedEdges, check_edges, count_edges, read_frame
 from suffuse.distributed._engine import ClusterEngine
 from suffuse.distributed._propagate import read_labels
 from suffuse.distributed._table import Table, read_blocks, sample_size, stack
@@ -38,6 +38,7 @@ from suffuse.labelling import (
     Encoded,
     SearchOptions,
     build_dataset,
+    degree_view,
     screen_columns,
 )
 from suffuse.targets import Labels
@@ -54,7 +55,8 @@ class ValidatedInput:
 
     def dataset(self, labels: Labels, options: SearchOptions, engine: ClusterEngine) -> Dataset:
         if isinstance(self.source, CheckedEdges):
-            return Dataset.of_edges(engine.backend(self.source, self.directed))
+            degrees = degree_view(*count_edges(self.source)) if self.directed else None
+            return Dataset.of_edges(engine.backend(self.source, self.directed), degrees)
         return build_dataset(screen_columns(self.source, labels), options, engine)
 
 

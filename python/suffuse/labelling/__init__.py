@@ -12,6 +12,7 @@ from suffuse.labelling.data.backend import PROBE_TOLERANCE, SeedStatistics
 from suffuse.labelling.data.dataset import Dataset, build_dataset
 from suffuse.labelling.data.engine import NeighborGraph, SearchOptions
 from suffuse.labelling.data.inputs import Encoded, encode, graph_of
+from suffuse.labelling.data.node_features import degree_view
 from suffuse.labelling.data.screening import screen_columns
 from suffuse.labelling.model.model import Model, load_model
 from suffuse.labelling.model.predictor import Answers
@@ -66,6 +67,7 @@ __all__ = [
     "check_estimators",
     "check_two_classes",
     "combine_votes",
+    "degree_view",
     "drop_atypical_checks",
     "encode",
     "find_label_errors",

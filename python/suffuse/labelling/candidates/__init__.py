@@ -50,6 +50,7 @@ BUILT_IN = (
     "kernel_ridge",
     "inductive_spreading",
     "extra_views",
+    "degrees",
 )
 
 _MODULES = [import_module(f"{__name__}.{name}") for name in BUILT_IN]

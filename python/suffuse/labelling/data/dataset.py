@@ -19,7 +19,7 @@ from suffuse.labelling.data.coarsening import coarsen
 from suffuse.labelling.data.coordinates import N_COORDINATES, principal_coordinates
 from suffuse.labelling.data.engine import Engine, LocalEngine, NeighborGraph, SearchOptions
 from suffuse.labelling.data.extra_views import ExtraView
-from suffuse.labelling.data.node_features import beside_neighbors, smoothed
+from suffuse.labelling.data.node_features import beside_neighbors, degrees_of, smoothed
 from suffuse.labelling.data.views import Identity, View
 
 _LARGE = 2**23
@@ -55,7 +55,7 @@ class Encoded(NamedTuple):
 class Dataset:
     """An undirected graph in which duplicate rows are one node, and views of the nodes' features.
 
-    A graph without features has only the first two fields.
+    A graph without features has only the first two fields, and perhaps `degrees`.
     """
 
     backend: Backend
@@ -89,15 +89,18 @@ class Dataset:
     # The nodes whose own features can give them a label, even without an edge.
     has_features: NDArray[np.bool_] | None = None
 
+    # The degrees and strengths of a given graph that was directed, with or without features.
+    degrees: View | None = None
+
     # The representations of texts and images that are not the features themselves.
     others: tuple[ExtraView, ...] = ()
     # Each row's texts and paths, by column. They are for `explain`, and no model keeps them.
     cells: dict[str, NDArray[Any]] = field(default_factory=dict)
 
     @classmethod
-    def of_edges(cls, backend: Backend) -> "Dataset":
+    def of_edges(cls, backend: Backend, degrees: View | None = None) -> "Dataset":
         """The dataset of a graph without features."""
-        return cls(backend, np.arange(backend.n_nodes, dtype=np.int32))
+        return cls(backend, np.arange(backend.n_nodes, dtype=np.int32), degrees=degrees)
 
     def with_features(self, features: Table, seed: int, **fields: Any) -> "Dataset":
         """The same nodes, each with a row of `features`."""
@@ -237,6 +240,15 @@ def dataset_of(graph: Graph, runtime: Runtime) -> Dataset:
     return Dataset.of_edges(LocalBackend(graph, runtime))
 
 
+def as_undirected(graph: Graph, runtime: Runtime) -> Graph:
+    """The graph with its edges leading both ways. If they did not, it keeps the degrees."""
+    if not graph.directed:
+        return graph
+    undirected = graph.to_undirected(n_jobs=runtime.n_threads)
+    backend = LocalBackend(undirected, Runtime(runtime.n_threads))
+    return _with_dataset(undirected, graph.nodes, Dataset.of_edges(backend, degrees_of(graph)))
+
+
 def with_node_features(
     graph: Graph,
     rows: Rows,
@@ -246,7 +258,10 @@ def with_node_features(
     runtime: Runtime,
 ) -> FeatureGraph:
     """An undirected graph together with a row of features for each node."""
-    dataset = Dataset.of_edges(LocalBackend(graph, Runtime(runtime.n_threads))).with_features(
+    degrees = graph.dataset.degrees if isinstance(graph, FeatureGraph) else None
+    dataset = Dataset.of_edges(
+        LocalBackend(graph, Runtime(runtime.n_threads)), degrees
+    ).with_features(
         rows.values,
         seed,
         encoder=encoder,

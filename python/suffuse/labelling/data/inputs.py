@@ -25,6 +25,7 @@ from suffuse.graph import Graph, as_graph, counts_up, for_nodes_of, is_graph, wi
 from suffuse.labelling.data.dataset import (
     Dataset,
     FeatureGraph,
+    as_undirected,
     build_dataset,
     graph_by_row,
     metric_for,
@@ -119,7 +120,7 @@ class ValidatedInput:
             found = engine.graph_of(source, copy=True)
             dataset = build_dataset(Encoded(encoder, rows), search, engine, found)
             return graph_by_row(dataset, source.nodes, runtime)
-        graph = source.to_undirected(n_jobs=runtime.n_threads)
+        graph = as_undirected(source, runtime)
         if self.node_features is None:
             return graph
         encoder, rows, borrowed, *_ = self.node_features

@@ -8,9 +8,9 @@ from scipy import sparse
 
 from suffuse._base.projection import Coordinates
 from suffuse.graph import Graph
-from suffuse.labelling.data.backend import Positions, map_blocks
+from suffuse.labelling.data.backend import Matrix, Positions, map_blocks
 from suffuse.labelling.data.coordinates import CoordinateTransform, Standardizer
-from suffuse.labelling.data.views import NewRows, Transform, View
+from suffuse.labelling.data.views import NewRows, Transform, View, Zeros
 
 _SAMPLE = 3000
 _SMOOTHING_STEPS = 6
@@ -38,6 +38,22 @@ def beside_neighbors(features: Any, coordinates: View, graph: Graph) -> View:
     counts = np.diff(graph.to_scipy().indptr).astype(np.float32)
     around = np.column_stack([_mean_of_neighbors(graph) @ coordinates.table[:], counts])
     return View(_Concatenated(features, around), WithoutNeighbors(around.shape[1]))
+
+
+def degrees_of(graph: Graph) -> View:
+    """The `degree_view` of a directed graph."""
+    weights = graph.to_scipy()
+    weights.data = weights.data / weights.data.max(initial=0)  # Sums could overflow.
+    counts = [np.diff(weights.indptr), np.bincount(weights.indices, minlength=graph.n_nodes)]
+    return degree_view(np.column_stack(counts), np.column_stack([weights.sum(1), weights.sum(0)]))
+
+
+def degree_view(counts: Matrix, strengths: Matrix) -> View:
+    """The logarithms of the edges and weights out of and into each node, and of their ratios."""
+    mean_weight = strengths.sum() / max(counts.sum(), 1) or 1
+    logs = np.log1p(np.hstack([counts, strengths / mean_weight]))
+    table = np.hstack([logs, logs[:, ::2] - logs[:, 1::2]], dtype=np.float32)
+    return View(table, Zeros(table.shape[1]))
 
 
 @dataclass(frozen=True)
