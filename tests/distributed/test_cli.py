@@ -155,3 +155,12 @@ def test_labels_follow_the_index_of_a_frame(cluster, container):
     with Client(cluster):
         found = distributed.label(dd.from_pandas(frame, 2, sort=False), y).compute()
     assert found.sort_values("node").label.tolist() == GROUPS.tolist()
+
+
+def test_two_kinds_of_node_are_never_merged_unasked(run, capfd):
+    pd.DataFrame({"user_id": [1, 1, 2], "item_id": [1, 2, 3]}).to_parquet("two.parquet")
+    assert "--no-bipartite" in run("rank two.parquet", code=1)
+    assert len(run("rank two.parquet --no-bipartite")) == 3
+    with pytest.raises(SystemExit):
+        run("rank two.parquet --bipartite")
+    assert "--bipartite has no distributed form" in capfd.readouterr().err

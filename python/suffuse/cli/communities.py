@@ -116,7 +116,7 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     columns = {"node": node_column(graph.nodes[positions]), "community": communities}
     if settings.get("ensemble", 1) > 1:
         columns["stability"] = result.stability.round(4)
-    write_nodes(pa.table(columns), positions, signed, nodes, args.output)
+    write_nodes(pa.table(columns), positions, signed, nodes, args)
     if args.plot:
         pictures.save(suffuse.plot.communities(result, graph, seed=args.seed), args.plot, summary)
     summary.finish(" and ".join(columns), args.output)

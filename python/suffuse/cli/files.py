@@ -35,7 +35,8 @@ def protecting_files(args: argparse.Namespace) -> Iterator[None]:
     source = cache(partial(_suggestion_source, args))
 
     def is_copied(columns: Columns, name: str) -> bool:
-        return source().is_copied(columns, name)
+        is_side = name == "side" and getattr(args, "bipartite", None)
+        return is_side or source().is_copied(columns, name)
 
     if args.command != "review":
         for output in outputs:

@@ -20,7 +20,7 @@ def load_graph(
     pa.set_cpu_count(Runtime(args.jobs).n_threads)
     weight = None if args.unweighted else args.weight or "auto"
     signed = getattr(args, "objective", None) == "cpm"
-    columns = EdgeColumns(args.source_column, args.target_column, weight, signed)
+    columns = EdgeColumns(args.source_column, args.target_column, weight, signed, args.bipartite)
     file = read_graph_file(
         path,
         args.directed,

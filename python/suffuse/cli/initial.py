@@ -9,7 +9,7 @@ from suffuse._base.errors import InputError
 from suffuse._base.wording import count
 from suffuse.cli.inputs import load_side_table
 from suffuse.cli.summary import Summary
-from suffuse.io import texts
+from suffuse.io import texts, with_full_names
 from suffuse.targets import join_nodes
 
 _INTEGER = re.compile(r"(0|-?[1-9]\d{0,17})(\.0+)?")
@@ -17,7 +17,7 @@ _INTEGER = re.compile(r"(0|-?[1-9]\d{0,17})(\.0+)?")
 
 def load_initial(nodes: np.ndarray, args: argparse.Namespace, summary: Summary) -> np.ndarray:
     """Each node's community in the file, or None. Lines for unknown nodes are skipped."""
-    column = join_nodes(load_side_table(args.initial, args, summary), nodes)
+    column = join_nodes(with_full_names(load_side_table(args.initial, args, summary), nodes), nodes)
     initial = np.full(len(nodes), None, object)
     for line, (row, text) in enumerate(zip(column.rows, texts(column.cells), strict=True)):
         if row < 0 or not text:

@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -43,6 +43,7 @@ from suffuse.io import (
     labels_of_nodes,
     read_node_features,
     with_columns,
+    with_side_column,
 )
 from suffuse.targets import Labels
 
@@ -111,6 +112,7 @@ def load_labelled(args: argparse.Namespace, summary: Summary) -> Labelled:
     }
     if args.graph is not None:
         found = _load_nodes(args, keywords, summary)
+        found = _with_sides(found, summary) if args.bipartite else found
     elif args.data is not None:
         found = load_rows(args, keywords, summary)
     else:
@@ -148,6 +150,16 @@ def _load_nodes(args: argparse.Namespace, keywords: dict[str, Any], summary: Sum
         keywords = {**keywords, "features": features}
     table = pa.table({"node": node_column(graph.nodes)})
     return Labelled(table, labels, graph, keywords, "node")
+
+
+def _with_sides(found: Labelled, summary: Summary) -> Labelled:
+    """Add the column `side`, and say if only one side has labels."""
+    table = with_side_column(found.table)
+    labelled = table.column(1).take(found.labels.rows).unique().to_pylist()
+    if len(labelled) == 1:
+        note = "estimates hold only for those; the others get the labels of the nodes around them"
+        summary.add("Sides", f"all labels are on nodes of {labelled[0]!r}, so {note}")
+    return replace(found, table=table)
 
 
 def _with_node_table(

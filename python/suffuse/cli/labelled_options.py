@@ -11,6 +11,7 @@ DATA_HELP = (
 )
 _GRAPH_ONLY = (
     "directed",
+    "bipartite",
     "format",
     "source_column",
     "target_column",

@@ -19,6 +19,8 @@ from suffuse.io import (
     is_graphml,
     read_table,
     with_columns,
+    with_full_names,
+    with_side_column,
     write_graphml,
     write_table,
 )
@@ -59,6 +61,8 @@ def load_signed_network(
     summary.add("Read", f"{count(rows, 'row')} and {count(columns, 'column')} of {table.name}")
     for note in table.notes:
         summary.add("Skipped", note)
+    if args.bipartite:
+        table = with_full_names(table, graph.positive.nodes, key_is_first=True)
     nodes = NodeTable.join(graph.positive, table)
     negative = None if graph.negative is None else NodeTable.join(graph.negative, table).graph
     graph = SignedGraph(nodes.graph, negative)
@@ -71,10 +75,10 @@ def write_nodes(
     positions: np.ndarray,
     graph: Graph | SignedGraph,
     nodes: NodeTable | None,
-    path: str | None,
+    args: argparse.Namespace,
 ) -> None:
     """Write `result`, whose first column names the nodes at `positions`, beside their columns."""
-    if is_graphml(path) and len(np.unique(positions)) < len(positions):
+    if is_graphml(path := args.output) and len(np.unique(positions)) < len(positions):
         result, positions = _one_row_each(result, positions)
     if nodes is not None:
         own = nodes.columns().take(positions)
@@ -82,6 +86,7 @@ def write_nodes(
             own = own.rename_columns([key, *own.column_names[1:]])
         added = zip(result.column_names[1:], result.columns[1:], strict=True)
         result = with_columns(own, dict(added))
+    result = with_side_column(result) if args.bipartite else result
     if path is not None and is_graphml(path):
         write_graphml(graph, result.remove_column(0), positions, path)
     else:

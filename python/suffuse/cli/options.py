@@ -102,6 +102,8 @@ def refuse_with_scheduler(args: argparse.Namespace, *names: str) -> None:
             args.usage_error(
                 f"{flag(name)} has no distributed form; leave out either it or --scheduler"
             )
+    if args.bipartite:
+        args.usage_error("--bipartite has no distributed form; leave out either it or --scheduler")
     if args.format not in (None, "parquet"):
         args.usage_error(f"--scheduler reads Parquet, not --format {args.format}")
 
@@ -143,6 +145,11 @@ def add_graph_format(parser: argparse.ArgumentParser) -> None:
         direction.add_argument(
             name, dest="directed", action="store_const", const=value, help=f"edges go {way}"
         )
+    group.add_argument(
+        "--bipartite",
+        action=argparse.BooleanOptionalAction,
+        help="whether the two ends are two kinds of node, so that user 1 is not item 1",
+    )
     group.add_argument(
         "--format", choices=GRAPH_FORMATS, metavar="NAME", help=", ".join(GRAPH_FORMATS)
     )

@@ -23,7 +23,7 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
         "rank",
         summary="rank the nodes of a graph by PageRank",
         description="Rank the nodes of a graph by PageRank. Writes `node` and `score`, best first."
-        "\nA plain edge list is read as directed.",
+        "\nA plain edge list is read as directed, unless it is --bipartite.",
         examples=_EXAMPLES,
     )
     parser.add_argument("graph", metavar="EDGES", help=options.GRAPH_HELP)
@@ -87,8 +87,11 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
         positions = find_nodes(args.personalize, graph.nodes)
         if positions.min() < 0:
             name = args.personalize[positions.argmin()]
+            remedy = f"put the side before the id, as in {graph.nodes[0]!r}"
             raise InputError(
-                f"--personalize names {name!r}, which is not a node", code="unknown_node"
+                f"--personalize names {name!r}, which is not a node",
+                remedy if args.bipartite else None,
+                code="unknown_node",
             )
         restarts = dict.fromkeys(graph.nodes[positions].tolist(), 1.0)
     if args.related is not None:
@@ -101,7 +104,7 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     summary.record(n_iter=result.n_iter, converged=result.converged)
     order = np.argsort(-result.scores, kind="stable")[: args.top]
     ranking = {"node": node_column(graph.nodes[order]), "score": result.scores[order]}
-    write_nodes(pa.table(ranking), order, graph, nodes, args.output)
+    write_nodes(pa.table(ranking), order, graph, nodes, args)
     if args.plot:
         pictures.save(pictures.ranks(result, args), args.plot, summary)
     summary.finish("node and score", args.output)
@@ -115,7 +118,7 @@ def _write_related(
     import pyarrow as pa
 
     from suffuse.cli.graph_inputs import node_column
-    from suffuse.io import write_table
+    from suffuse.io import with_side_column, write_table
 
     k = min(args.related, max(graph.n_nodes - 1, 1))
     result = suffuse.personalized_pagerank(
@@ -137,5 +140,8 @@ def _write_related(
         "related": names.take(pa.array(result.indices[written], mask=empty)),
         "score": pa.array(result.scores[written], mask=empty),
     }
-    write_table(pa.table(pairs), args.output)
+    table = pa.table(pairs)
+    if args.bipartite:
+        table = with_side_column(with_side_column(table, 1, "related_side"))
+    write_table(table, args.output)
     summary.finish("node, related and score", args.output)

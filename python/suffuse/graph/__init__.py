@@ -41,6 +41,14 @@ from suffuse.graph._operators import (
     undirected,
     without_loops,
 )
+from suffuse.graph._sides import (
+    Sides,
+    factorize_sides,
+    kind_of,
+    name_two_kinds,
+    shared_id_error,
+    sides_of,
+)
 from suffuse.graph._signed import SignedGraph, as_signed_graph
 
 __all__ = [
@@ -49,6 +57,7 @@ __all__ = [
     "GraphLike",
     "Names",
     "NodeValues",
+    "Sides",
     "SignedGraph",
     "as_graph",
     "as_names",
@@ -61,6 +70,7 @@ __all__ = [
     "divergence",
     "factorize",
     "factorize_edges",
+    "factorize_sides",
     "first_missing",
     "for_nodes_of",
     "gradient",
@@ -69,12 +79,16 @@ __all__ = [
     "is_graph",
     "is_indexed_by_name",
     "is_missing",
+    "kind_of",
     "laplacian",
     "laplacian_of",
     "look_up",
+    "name_two_kinds",
     "rayleigh_quotient",
     "read_node_values",
     "scale_by_max",
+    "shared_id_error",
+    "sides_of",
     "undirected",
     "with_isolated_nodes",
     "without_index",

@@ -19,7 +19,8 @@ from suffuse.graph._conversion import (
     from_networkx,
     is_from,
 )
-from suffuse.graph._names import as_names, distinct_names, factorize_edges, index_of, look_up
+from suffuse.graph._names import as_names, distinct_names, index_of, look_up
+from suffuse.graph._sides import factorize_sides, headers_of
 
 # Anything that `Graph` accepts. Most of those libraries are optional or untyped.
 GraphLike: TypeAlias = Any
@@ -82,6 +83,7 @@ class Graph:
         directed: bool = False,
         nodes: Any = None,
         *,
+        bipartite: bool | None = None,
         n_jobs: int | None = None,
     ) -> Self:
         """Make a graph from columns of edges. The order of the edges does not matter.
@@ -99,6 +101,10 @@ class Graph:
         nodes : sequence, optional
             All nodes in the order wanted, with or without edges. By default they are the names
             that occur, sorted (as numbers if all are plain integers).
+        bipartite : bool, optional
+            Whether sources and targets are two kinds of node, with ids of their own. A node is then
+            named by its column and its id, as in "user_id:1" or "source:1". It must be given if
+            the columns' names are of two kinds, and their ids overlap.
         n_jobs : int, optional
             The number of threads; by default every core that the process may use.
 
@@ -116,7 +122,9 @@ class Graph:
                 code="bad_shape",
                 argument="weight",
             )
-        names, sources, targets = factorize_edges(source, target, runtime.n_threads)
+        names, sources, targets = factorize_sides(
+            source, target, headers_of(source, target), bipartite, runtime.n_threads
+        )
         if nodes is not None:
             nodes = distinct_names("nodes", nodes)
             places = look_up(index_of(nodes), names, "an edge").astype(np.uint32)

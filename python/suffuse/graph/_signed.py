@@ -53,6 +53,11 @@ class SignedGraph:
             net = _mirror(net)
         return cls.from_matrix(net, directed, positive.nodes, n_jobs)
 
+    def with_names(self, nodes: NDArray[Any]) -> "SignedGraph":
+        """The same edges between nodes of other names, which must be distinct."""
+        parts = (Graph._from_csr(g.csr, directed=g.directed, nodes=nodes) for _, g in self.parts)
+        return SignedGraph(*parts)
+
     @property
     def parts(self) -> list[tuple[int, Graph]]:
         """Pairs of a sign and the graph of the edges with that sign."""

@@ -9,6 +9,7 @@ from suffuse.io.graphs.edge_columns import EdgeColumns, choose_columns, describe
 from suffuse.io.graphs.graphml_writer import is_graphml, write_graphml
 from suffuse.io.graphs.node_tables import NodeTable
 from suffuse.io.graphs.reader import read_graph, read_graph_file
+from suffuse.io.graphs.sides import with_full_names, with_side_column
 from suffuse.io.labels import (
     labels_of_images,
     labels_of_node_table,
@@ -72,6 +73,8 @@ __all__ = [
     "texts",
     "unescape_formulas",
     "with_columns",
+    "with_full_names",
+    "with_side_column",
     "write_graphml",
     "write_table",
     "write_tables",

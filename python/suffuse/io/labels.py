@@ -18,6 +18,7 @@ from suffuse.graph import as_graph, is_graph
 from suffuse.io.class_folders import ClassFolder, class_folder_column
 from suffuse.io.folders import ImageFinder, images_in
 from suffuse.io.graphs.node_tables import NodeTable
+from suffuse.io.graphs.sides import with_full_names
 from suffuse.io.tables import Table, TextFormat, read_table
 from suffuse.targets import (
     REVIEW_COLUMNS,
@@ -208,7 +209,7 @@ def labels_of_images(
 
 def labels_of_nodes(files: Sequence[Table], nodes: np.ndarray, options: LabelOptions) -> Labels:
     """The labels that `files` give `nodes`."""
-    columns = [join_nodes(file, nodes, options.target) for file in files]
+    columns = [join_nodes(with_full_names(file, nodes), nodes, options.target) for file in files]
     return _merge(columns, len(nodes), options, files)
 
 
@@ -230,7 +231,9 @@ def labels_of_node_table(
         is_named = wanted in map(fold, [*file.data.column_names, *top])
         return options.target if is_named or wanted not in map(fold, others) else None
 
-    columns = [join_nodes(file, names, target_in(file), key) for file in files]
+    columns = [
+        join_nodes(with_full_names(file, names), names, target_in(file), key) for file in files
+    ]
     if (target := _own_target(columns, table, options.target, unused, may_lack_target)) == key:
         raise InputError(
             f"the first column of {table.name}, {key!r}, must name nodes, not labels",

@@ -13,6 +13,7 @@ from suffuse._base.keys import texts
 from suffuse._base.wording import count
 from suffuse.io.folders import ImageFinder
 from suffuse.io.graphs.node_tables import NodeTable
+from suffuse.io.graphs.sides import with_full_names
 from suffuse.io.tables import Table
 from suffuse.targets import (
     Ballots,
@@ -59,7 +60,11 @@ class VotedRows:
     def of_nodes(cls, name: str, nodes: np.ndarray, table: NodeTable | None = None) -> Self:
         own = Table(name, pa.table({}) if table is None else table.columns())
         key = next(iter(own.data.column_names), None)
-        return cls(own, len(nodes), lambda file, target: join_nodes(file, nodes, target, key))
+
+        def join(file: Any, target: str) -> LabelColumn:
+            return join_nodes(with_full_names(file, nodes), nodes, target, key)
+
+        return cls(own, len(nodes), join)
 
     @classmethod
     def of_votes(cls, files: Sequence[Table]) -> Self:

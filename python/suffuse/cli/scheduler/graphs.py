@@ -15,6 +15,7 @@ from suffuse._base.wording import count
 from suffuse.cli.options import running
 from suffuse.cli.scheduler.session import connected, read_parquet, tables_of
 from suffuse.cli.summary import Summary
+from suffuse.graph import name_two_kinds, shared_id_error
 from suffuse.io import EdgeColumns, choose_columns, describe_columns, find_nodes, write_tables
 
 _SAMPLE_ROWS = 20
@@ -76,6 +77,11 @@ def load_edges(
     used = choose_columns(args.graph, names, sample, wanted, has_header=True)
     for topic, note in describe_columns(names, used):
         summary.add(topic, note)
+    headers = names[used[0]], names[used[1]]
+    if args.bipartite is None and name_two_kinds(*headers):
+        sources, targets = dask.compute(*(frame[name].unique() for name in headers))
+        for shared in sources[sources.astype(str).isin(targets.astype(str))].tolist()[:1]:
+            raise shared_id_error(headers, shared)
     roles = dict(zip((names[i] for i in used), ("source", "target", "weight"), strict=False))
     directed = assume_directed if args.directed is None else args.directed
     if args.directed is None:

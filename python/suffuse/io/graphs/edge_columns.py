@@ -47,6 +47,7 @@ class EdgeColumns:
     target: str | None = None
     weight: str | None = "auto"
     signed: bool = False  # Whether weights may be negative.
+    bipartite: bool | None = None  # Whether the source and the target are two kinds of node.
 
 
 class Edges(NamedTuple):

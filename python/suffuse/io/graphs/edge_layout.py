@@ -9,6 +9,7 @@ from itertools import takewhile
 
 from suffuse._base.errors import InputError
 from suffuse._base.wording import fold
+from suffuse.graph import name_two_kinds
 from suffuse.io.graphs.edge_columns import EdgeColumns, choose_columns, is_value, named_ends
 from suffuse.io.graphs.source import GraphSource
 from suffuse.io.tables.layout import (
@@ -205,6 +206,7 @@ def _find_start(
         given = {name for name in given if not name.isdecimal()}
         for start, row in enumerate(leading):
             is_named = given <= set(map(fold, row.cells)) if given else named_ends(row.cells)
+            is_named = is_named or _names_two_sides(row, rows)
             fits = len(row.cells) >= width - 1
             is_first = not any(_is_full(above, width) for above in rows[:start])
             if is_named and fits and (is_first or _is_header_of_numbers(row, rows[start + 1 :])):
@@ -215,6 +217,14 @@ def _find_start(
     numbered = all(is_number(row.cells[0]) for row in rows[start:] if len(row.cells) == width)
     # Among names, a title cannot be told from a broken edge unless a header follows it.
     return (start if header or numbered else 0), header
+
+
+def _names_two_sides(row: Row, rows: list[Row]) -> bool:
+    """Whether `row` starts like user_id,item_id. With digits, those could be the names of nodes."""
+    words = [cell for cell in row.cells[:2] if not re.search(r"\d", cell)]
+    return (
+        len(words) == 2 and name_two_kinds(*words, familiar=True) and not _names_a_node(row, rows)
+    )
 
 
 def _is_full(row: Row, width: int) -> bool:

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +13,7 @@ import pyarrow.compute as pc
 from suffuse._base import cells
 from suffuse._base.errors import InputError, warn
 from suffuse._base.wording import count, listing
-from suffuse.graph import SignedGraph
+from suffuse.graph import Sides, SignedGraph, factorize_sides, name_two_kinds
 from suffuse.io.graphs.edge_columns import (
     BadEdgeError,
     Edges,
@@ -65,7 +66,8 @@ def read_parquet(request: GraphSource) -> GraphFile:
     if cells.is_text(edges.source.type) != cells.is_text(edges.target.type):
         # A folder such as source=7 declares no type, so the other endpoint decides it.
         edges = Edges(plain_integers(edges.source), plain_integers(edges.target), edges.weight)
-    return _build(request, edges, describe_columns(data.column_names, used), None)
+    names = data.column_names
+    return _build(request, edges, (names[used[0]], names[used[1]]), describe_columns(names, used))
 
 
 def read_workbook(request: GraphSource) -> GraphFile:
@@ -118,7 +120,10 @@ def read_text(request: GraphSource) -> GraphFile:
         edges.weight,
     )
     konect = _KONECT.match(head)
-    return _build(request, edges, notes, konect[1] if konect else None)
+    headers = layout.names[layout.used[0]], layout.names[layout.used[1]]
+    return _build(
+        request, edges, headers if layout.has_header else None, notes, konect[1] if konect else None
+    )
 
 
 def _describe_skipped(layout: EdgeLayout, n_comments: int) -> Notes:
@@ -193,30 +198,61 @@ def _check_comment_like_names(file: str, edges: Edges, layout: EdgeLayout) -> No
         )
 
 
-def _build(request: GraphSource, edges: Edges, notes: Notes, konect: bytes | None) -> GraphFile:
-    ends = [edges.source, edges.target]
-    if konect == b"bip":
+def _build(
+    request: GraphSource,
+    edges: Edges,
+    headers: Sides | None,
+    notes: Notes,
+    konect: bytes | None = None,
+) -> GraphFile:
+    ends, bipartite = [edges.source, edges.target], request.columns.bipartite
+    if konect == b"bip" and bipartite is None:
         notes.append(("Names", "L and R stand before the ids of the two sides, which overlap"))
         ends = [
             pc.binary_join_element_wise(side, column.cast(pa.string()), "")
             for side, column in zip("LR", ends, strict=True)
         ]
-    if any(cells.is_text(column.type) for column in ends):
+    if not bipartite and any(cells.is_text(column.type) for column in ends):
         ends = [column.cast(pa.string()) for column in ends]
     directed = request.directed
     if directed is None:
-        directed = request.assume_directed if konect is None else konect == b"asym"
+        # A walk that only led from one side to the other would end after a step.
+        assumes_directed = request.assume_directed and not bipartite
+        directed = assumes_directed if konect is None else konect == b"asym"
     both_ways = directed and konect in (b"sym", b"bip")
-    graph = SignedGraph.from_edges(
-        ends[0], ends[1], edges.weight, directed and not both_ways, None, request.n_threads
-    )
+    graph = _graph_of(request, ends, edges.weight, headers, directed and not both_ways)
     if graph.positive.nodes.dtype == object:
         names = pa.array(graph.positive.nodes)
-        _warn_of_mixed_types(request.name, names)
+        if bipartite:
+            notes.append(("Sides", _describe_sides(request.name, names)))
+        else:
+            _warn_of_mixed_types(request.name, names)
         _warn_of_similar_names(request.name, names)
     assumed = request.directed is None and konect is None
     graph = graph.with_direction(True) if both_ways else graph
     return GraphFile(graph, notes, assumed)
+
+
+def _graph_of(
+    request: GraphSource, ends: list[Any], weight: Any, headers: Sides | None, directed: bool
+) -> SignedGraph:
+    bipartite, n_threads = request.columns.bipartite, request.n_threads
+    if not (bipartite or (bipartite is None and headers and name_two_kinds(*headers))):
+        return SignedGraph.from_edges(ends[0], ends[1], weight, directed, None, n_threads)
+    names, sources, targets = factorize_sides(ends[0], ends[1], headers, bipartite, n_threads)
+    graph = SignedGraph.from_edges(sources, targets, weight, directed, None, n_threads)
+    return graph.with_names(names)
+
+
+def _describe_sides(file: str, names: pa.Array) -> str:
+    """Count the nodes of each side, and check each side's ids on their own."""
+    parts = pc.split_pattern(names, ":", max_splits=1)
+    sides, ids = pc.list_element(parts, 0), pc.list_element(parts, 1)
+    sizes = []
+    for side in sides.unique():
+        _warn_of_mixed_types(file, own := ids.filter(pc.equal(sides, side)))
+        sizes.append(f"{count(len(own), 'node')} of {side.as_py()!r}")
+    return " and ".join(sizes)
 
 
 def _float_ids_as_integers(file: str, column: pa.ChunkedArray, notes: Notes) -> pa.ChunkedArray:

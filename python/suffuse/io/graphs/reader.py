@@ -54,6 +54,7 @@ def read_graph(
     path: str | os.PathLike[str],
     directed: bool | None = None,
     *,
+    bipartite: bool | None = None,
     format: str | None = None,
     source: str | None = None,
     target: str | None = None,
@@ -80,6 +81,10 @@ def read_graph(
         standard input.
     directed : bool, optional
         By default, the direction that the file declares. A plain edge list is undirected.
+    bipartite : bool, optional
+        Whether an edge list's sources and targets are two kinds of node, with ids of their own. A
+        node is then named by its column and its id, as in "user_id:1". It must be given if the
+        headers name two kinds, and the ids overlap.
     format : {"edges", "parquet", "xlsx", "npz", "mtx", "metis", "gml", "graphml", "pajek"}
         By default, it is detected from the file's first bytes and name. "xlsx" needs openpyxl.
     source, target : str, optional
@@ -125,7 +130,7 @@ def read_graph(
             f"path must be a file's path, not {type(path).__name__}", code="bad_type"
         )
     flags = {"directed": directed, "header": header, "comments": comments, "quotes": quotes}
-    for name, flag in flags.items():
+    for name, flag in (flags | {"bipartite": bipartite}).items():
         if flag not in (None, True, False):
             raise InputTypeError(
                 f"{name} must be True, False or None, not {flag!r}", code="bad_type"
@@ -138,7 +143,7 @@ def read_graph(
     text = _check_text_format(
         TextFormat(separator, skip_rows, decimal, encoding, sheet, header, quotes)
     )
-    columns = EdgeColumns(source, target, weight)
+    columns = EdgeColumns(source, target, weight, bipartite=bipartite)
     return read_graph_file(
         os.fspath(path), directed, format, columns, comments, text, n_jobs
     ).graph.positive
@@ -222,6 +227,7 @@ def _check_options_apply(request: GraphSource, file_format: str) -> None:
         options["comments"] = request.comments
     if file_format not in ("edges", "xlsx", "parquet"):
         options |= {"source": request.columns.source, "target": request.columns.target}
+        options["bipartite"] = request.columns.bipartite or None
     if file_format in ("npz", "mtx", "metis") and request.columns.weight != "auto":
         options["weight"] = request.columns.weight
     for option, value in options.items():
