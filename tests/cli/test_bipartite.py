@@ -72,6 +72,13 @@ def test_ids_that_differ_need_no_option_and_their_header_is_no_edge():
     assert sf.read_graph("g.csv").nodes.tolist() == ["ann", "bo", "tea"]
 
 
+def test_a_rating_is_no_side_wherever_it_stands():
+    Path("g.csv").write_text("rating,item_id,user_id\n4.5,1,1\n2,2,1\n")
+    graph = sf.read_graph("g.csv", bipartite=True)
+    assert graph.nodes.tolist() == ["item_id:1", "item_id:2", "user_id:1"]
+    assert graph.to_scipy().toarray()[2].tolist() == [4.5, 2, 0]
+
+
 def test_every_format_of_edge_list_gives_the_same_graph():
     pd.read_csv("g.csv").to_parquet("g.parquet")
     Path("g.txt").write_text("".join(f"{user} {item}\n" for user, item in PAIRS))

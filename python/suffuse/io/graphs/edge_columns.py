@@ -27,6 +27,7 @@ _ROLES = {
     *("follower followed", "parent child", "employer employee", "buyer seller"),
 }
 _WEIGHT = re.compile(r"(edge)?weight.*|w|value|count|strength")
+_MEASURE = re.compile(r"(rating|star|score|amount|quantity|price|play|click|view)s?|timestamp")
 _NO_WEIGHT = re.compile(r"time|date|year|dist|cost|length|index|unnamed|type|label|key|id$|^(ts)?$")
 _AMOUNT = re.compile(rf"[$€£¥]?\s*{NUMBER.pattern}\s*[$€£¥%]?")
 _DATE = re.compile(
@@ -101,7 +102,9 @@ def choose_columns(
     weight_like = (
         [i for i in filled if _WEIGHT.fullmatch(_normalised(names[i]))] if len(filled) > 2 else []
     )
-    likely_ends = named_ends(names) or [i for i in filled if i not in weight_like[:1]]
+    likely_ends = named_ends(names) or _without_measures(
+        names, [i for i in filled if i not in weight_like[:1]]
+    )
     unused = (i for i in [*likely_ends, *range(len(names))] if i not in given + weight)
     ends = [next(unused, -1) if end is None else end for end in given]
     takes_weight = any(end not in given and _normalised(names[end]) == "weight" for end in ends)
@@ -134,6 +137,12 @@ def choose_columns(
             column=name,
         )
     return ends + weight
+
+
+def _without_measures(names: list[str], columns: list[int]) -> list[int]:
+    """A rating or an amount is no end of an edge, wherever it stands."""
+    others = [i for i in columns if not _MEASURE.fullmatch(_normalised(names[i]))]
+    return others if len(others) >= 2 else columns
 
 
 def _check_ends(file: str, names: list[str], columns: list[list[str]]) -> None:
