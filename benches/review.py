@@ -1,15 +1,18 @@
-"""`suffuse review`, as a process of its own, through the requests that its page makes.
+"""`suffuse review`, through the requests that its page makes.
 
-python benches/review.py latency   how long the next item takes while the model is refitted
+python benches/review.py latency   how long searches and the next item take during a refit
 python benches/review.py person    a script labels banking77 by its true classes
+python benches/review.py bulk      what right bulk labels add to 91 single ones, and what Fix lists
 """
 
 import argparse
-import io
+import os
 import subprocess
 import sys
 import tempfile
 import time
+import warnings
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,15 +21,20 @@ import httpx
 import inputs
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from starlette.testclient import TestClient
 
 import suffuse as sf
-from suffuse.labelling import graph_of
+from suffuse import review
+from suffuse.encoding import Encoder
+from suffuse.labelling import encode
+from suffuse.targets import LabelOptions, Labels, RowKeys
 
-CHECKPOINTS = (200, 400, 800)
-# The script is far quicker than a person, so it waits for the model after this many actions.
-PAUSE_EVERY = 40
-# In bulk mode, one group is reviewed after each run of this many single items.
-GROUP_EVERY = 10
+N_ACTIONS = 300
+# The model is refitted after this many actions. For a person that happens more often.
+REFIT_EVERY = 20
+NUMBER_KEYS = 9
+N_REQUESTS = 100
 
 
 @contextmanager
@@ -52,107 +60,176 @@ def banking77() -> tuple[pd.DataFrame, np.ndarray]:
     return frame[["text"]], frame["target"].to_numpy()
 
 
-def fashion() -> tuple[pd.DataFrame, np.ndarray]:
-    frame = pd.DataFrame(inputs.fashion_50()).add_prefix("x")
-    return frame, np.char.add("class ", inputs.fashion_classes().astype(str))
+class Person:
+    """Knows the class of each item that the page shows, and counts key presses and clicks.
 
+    A class on a number key takes one action. Any other takes two: one opens the list of classes,
+    and one chooses. The letters of a new name are not counted.
+    """
 
-def answer(page: httpx.Client, truth: np.ndarray) -> float:
-    """Label the next item, and return the milliseconds that it took to arrive."""
-    start = time.perf_counter()
-    row = page.get("api/next").json()["item"]["row"]
-    waited = 1000 * (time.perf_counter() - start)
-    page.post("api/label", json={"rows": [row], "label": truth[row], "via": "one"})
-    return waited
+    def __init__(self, session: review.Session, truth: np.ndarray) -> None:
+        self.session, self.truth = session, truth
+        self.page = TestClient(review.make_app(session, "t", 80), "http://127.0.0.1/t/api/")
+        self.n_actions = self.n_answers = self._fitted_at = 0
+        self.refit()
 
+    def get(self, path: str, **query: object) -> dict:
+        return self.page.get(path, params=query).raise_for_status().json()
 
-def answer_group(page: httpx.Client, truth: np.ndarray, max_actions: int) -> tuple[int, int]:
-    """Untick the wrong items and accept the rest. Return the numbers of actions and of items."""
-    group = page.get("api/bulk", params={"n": min(24, max(max_actions - 1, 1))}).json()
-    rows = [item["row"] for item in group["items"]]
-    wrong = [row for row in rows if truth[row] != group["label"]]
-    if not rows:
-        return 0, 0
-    right = [row for row in rows if row not in wrong]
-    body = {"rows": right, "rejected": wrong, "label": group["label"], "via": "bulk"}
-    page.post("api/label", json=body)
-    return len(wrong) + 1, len(rows)
+    def refit(self) -> None:
+        self._fitted_at = self.n_actions
+        self.session.learner.refit(self.session.progress, self.session.curve.add)
 
+    def accuracy(self) -> float:
+        """The percentage of all rows that the downloaded table would have right."""
+        self.refit()
+        return 100 * float(np.mean(self.session.learner.snapshot.result.labels == self.truth))
 
-def wait_for_model(page: httpx.Client) -> dict:
-    while (status := page.get("api/status").json())["fitting"]:
-        time.sleep(0.2)
-    assert status["error"] is None, status["error"]
-    return status
+    def label_one(self) -> None:
+        asked = self.get("next")
+        row = asked["item"]["row"]
+        self._save([row], self.truth[row], "one", self._cost(self.truth[row], asked["guesses"]))
 
+    def name_topic(self) -> bool:
+        """Name the first topic by the commonest class of its ticked items, and untick none."""
+        while not (overview := self.get("topics"))["ready"]:
+            time.sleep(0.2)
+        if (first := overview["topics"][0])["label"] is not None:
+            return False
+        topic = self.get("topic", id=first["id"])
+        rows = [each["item"]["row"] for each in topic["typical"]]
+        name = self._commonest(rows)
+        self._save(rows, name, "list", self._cost(name, topic["guesses"]))
+        return True
 
-def latency() -> None:
-    """95th percentiles of 300 requests, each made while a refit is under way."""
-    for name, (frame, truth) in {"banking77": banking77(), "Fashion-MNIST": fashion()}.items():
-        with serving(frame) as page:
-            for _ in range(100):
-                answer(page, truth)
-            wait_for_model(page)
-            answer(page, truth)
-            nexts, pings = [], []
-            while len(nexts) < 300:
-                is_fitting, start = page.get("api/status").json()["fitting"], time.perf_counter()
-                page.get("api/ping")
-                ping, waited = 1000 * (time.perf_counter() - start), answer(page, truth)
-                if is_fitting:
-                    pings.append(ping)
-                    nexts.append(waited)
-        item, ping = np.percentile([nexts, pings], 95, axis=1)
-        verdict = "met" if item <= max(3 * ping, 100) else "MISSED"
-        print(f"{name}, {len(frame):,} rows: next {item:.1f} ms, ping {ping:.1f} ms: {verdict}")
-
-
-def simulate(frame: pd.DataFrame, truth: np.ndarray, in_bulk: bool, seed: int) -> Iterator[dict]:
-    """Simulate an annotator. Labelling, unticking and accepting a group are one action each."""
-    n_actions = n_seen = n_singles = paused = 0
-    with serving(frame, seed) as page:
-        wait_for_model(page)
-        for checkpoint in CHECKPOINTS:
-            while n_actions < checkpoint:
-                answer(page, truth)
-                n_actions, n_seen, n_singles = n_actions + 1, n_seen + 1, n_singles + 1
-                if in_bulk and n_singles % GROUP_EVERY == 0 and checkpoint - n_actions > 1:
-                    actions, seen = answer_group(page, truth, checkpoint - n_actions)
-                    n_actions, n_seen = n_actions + actions, n_seen + seen
-                if n_actions - paused >= PAUSE_EVERY:
-                    paused = n_actions
-                    wait_for_model(page)
-            table = pd.read_csv(io.BytesIO(page.get("download/table").content))
-            is_right, by_person = table["predicted"] == truth, table["labelled_by"] == "person"
-            yield scores(is_right.to_numpy(), by_person.to_numpy(), n_actions, n_seen)
-
-
-def scores(is_right: np.ndarray, is_given: np.ndarray, n_actions: int, n_seen: int) -> dict:
-    return {
-        "actions": n_actions,
-        "seen": n_seen,
-        "labels": is_given.sum(),
-        "all rows": 100 * is_right.mean(),
-        "other rows": 100 * is_right[~is_given].mean(),
-    }
-
-
-def person(seed: int = 0) -> None:
-    """Percent right, against the mean of three draws of as many random labels as actions."""
-    frame, truth = banking77()
-    for way, in_bulk in (("one at a time", False), ("with groups", True)):
-        print(
-            way, pd.DataFrame(simulate(frame, truth, in_bulk, seed)).round(1), sep="\n", flush=True
+    def label_group(self) -> None:
+        """Correct the class of the group, untick the items of other classes, and accept."""
+        if not (group := self.get("bulk"))["items"]:
+            self.refit()
+            group = self.get("bulk")
+        rows = [item["row"] for item in group["items"]]
+        name = self._commonest(rows)
+        right, wrong = (
+            [r for r in rows if (self.truth[r] == name) == is_] for is_ in (True, False)
         )
-    graph, rng, draws = graph_of(frame), np.random.default_rng(seed), []
-    for n in np.repeat(CHECKPOINTS, 3):
-        is_given = rng.permutation(len(truth)) < n
-        labels = sf.label(graph, np.where(is_given, truth, None)).labels
-        draws.append(scores(labels == truth, is_given, n, n))
-    print("random", pd.DataFrame(draws).groupby("actions").mean().round(1), sep="\n")
+        on_keys = [guess["label"] for guess in group["guesses"][:5]]
+        changing = 0 if name == group["label"] else 1 if name in on_keys else 2
+        self._save(right, name, "bulk", changing + len(wrong) + 1, rejected=wrong)
+
+    def _commonest(self, rows: list[int]) -> str:
+        return Counter(self.truth[rows]).most_common(1)[0][0]
+
+    def _cost(self, name: str, guesses: list[dict]) -> int:
+        most_used = [each for each, _ in Counter(self.session.labels().values()).most_common()]
+        on_keys = list(dict.fromkeys([*(guess["label"] for guess in guesses), *most_used]))
+        return 1 if name in on_keys[:NUMBER_KEYS] else 2
+
+    def _save(self, rows: list[int], name: str, via: str, cost: int, **more: object) -> None:
+        body = {"rows": rows, "label": name, "via": via, **more}
+        self.page.post("label", json=body).raise_for_status()
+        self.n_actions, self.n_answers = self.n_actions + cost, self.n_answers + 1
+        if self.n_actions - self._fitted_at >= REFIT_EVERY:
+            self.refit()
+
+
+@contextmanager
+def sitting(seed: int) -> Iterator[Person]:
+    """A person before the page of banking77, which is in this process and has no labels."""
+    warnings.simplefilter("ignore", sf.SuffuseWarning)
+    frame, truth = banking77()
+    table, encoded = pa.table(frame), encode(frame, "data", Encoder("auto"))
+    learner = review.Learner(encoded, {"seed": seed, "n_jobs": 1, "neighbors": "auto"})
+    keys, items = (
+        RowKeys.of_table("data", table, len(table)),
+        review.Items("data", table, encoded, False),
+    )
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        review.LabelFile(f"{folder}/labels.csv", "target", keys) as file,
+    ):
+        yield Person(review.Session(items, Labels.empty(), LabelOptions(), file, learner), truth)
+
+
+def report(way: str, person: Person) -> None:
+    n_labels = len(person.session.labels())
+    print(
+        f"{way}: {person.n_actions} actions, {n_labels} labels, {person.accuracy():.1f}% right",
+        flush=True,
+    )
+
+
+def with_topics(seed: int) -> None:
+    with sitting(seed) as person:
+        while person.n_actions < N_ACTIONS - 1 and person.name_topic():
+            pass
+        print(f"named {person.n_answers} topics in {person.n_actions} actions")
+        while person.n_actions < N_ACTIONS - 4:
+            person.label_group()
+        report("topics, then groups", person)
+
+
+def one_at_a_time(seed: int) -> None:
+    with sitting(seed) as person:
+        while person.n_actions < N_ACTIONS:
+            person.label_one()
+        report("one at a time", person)
+        while person.n_answers < N_ACTIONS:
+            person.label_one()
+        report("as many single labels as actions", person)
+
+
+def bulk(seed: int) -> None:
+    with sitting(seed) as person:
+        while person.n_answers < 91:
+            person.label_one()
+        report("single labels", person)
+        while len(person.session.labels()) < 91 + 256:
+            person.label_group()
+        report("with bulk labels", person)
+        person.session.start()
+        while not (suspects := person.get("suspects"))["ready"]:
+            time.sleep(0.2)
+        print(f"Fix lists {len(suspects['items'])} of these labels, which are all right")
+
+
+def latency(seed: int) -> None:
+    """95th percentiles on 100,000 texts, of requests that are made while a refit is under way."""
+    texts, codes = inputs.documents(100_000, 2, 2)
+    truth, rng = np.char.add("class ", codes.astype(str)), np.random.default_rng(seed)
+    given = np.where(np.arange(len(texts)) < 200, truth, None)
+    times = defaultdict(list)
+    with serving(pd.DataFrame({"text": texts, "target": given}), seed) as page:
+        page.get("api/browse", params={"words": "first"})
+        page.get("api/find", params={"class": truth[0]})
+        while not page.get("api/status").json()["has_model"]:
+            time.sleep(0.2)
+        while len(times["next item"]) < N_REQUESTS:
+            row = page.get("api/next").json()["item"]["row"]
+            page.post("api/label", json={"rows": [row], "label": truth[row], "via": "one"})
+            other = int(rng.integers(len(texts)))
+            words = " ".join(rng.choice(texts[other].split(), rng.integers(1, 4)))
+            requests = {
+                "nothing": ("ping", {}),
+                "next item": ("next", {}),
+                "words": ("browse", {"words": words}),
+                "similar": ("browse", {"like": other}),
+                "class and confidence": ("browse", {"class": truth[other], "order": "unsure"}),
+                "next item of Find": ("find", {"class": truth[0]}),
+            }
+            for name, (path, query) in requests.items():
+                is_fitting, start = page.get("api/status").json()["fitting"], time.perf_counter()
+                page.get(f"api/{path}", params=query)
+                times[name] += [1000 * (time.perf_counter() - start)] * is_fitting
+    for name, own in times.items():
+        print(f"{name}: median {np.median(own):.0f} ms, 95% {np.percentile(own, 95):.0f} ms")
+    print(f"load {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
 
 
 if __name__ == "__main__":
+    parts = {"latency": [latency], "person": [with_topics, one_at_a_time], "bulk": [bulk]}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=("latency", "person"))
-    {"latency": latency, "person": person}[parser.parse_args().part]()
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("--seed", type=int, default=0)
+    args = parser.parse_args()
+    for part in parts[args.part]:
+        part(args.seed)

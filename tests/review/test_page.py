@@ -37,10 +37,10 @@ class Server:
 
 
 @contextmanager
-def serving(data):
+def serving(data, *options):
     labels = data.with_name("labels.csv")
     command = [sys.executable, "-m", "suffuse", "review", data, "-t", "topic", "-o", labels]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen([*command, *options], stdout=subprocess.PIPE, text=True) as process:
         try:
             yield Server(process, process.stdout.readline().split()[-1], labels)
         finally:
@@ -240,7 +240,7 @@ def test_two_tabs_keep_each_other_s_labels(visit, messages):
 
 def test_bulk_labels_the_ticked_items_once_all_have_been_in_sight(visit, messages):
     page = visit(messages, "see")
-    page.set_viewport_size({"width": 700, "height": 500})
+    page.set_viewport_size({"width": 500, "height": 500})
     page.locator(".stop").wait_for()
     page.keyboard.press("b")
     ready(page)
@@ -332,4 +332,207 @@ def test_images_are_shown(visit, tmp_path):
         page = visit(server)
         ready(page)
         assert page.locator(".question img").evaluate("image => image.naturalWidth") == 20
+        page.close()
+
+
+class Hands:
+    """Does the same by keyboard or by mouse."""
+
+    def __init__(self, page, by_mouse):
+        self.page, self.by_mouse = page, by_mouse
+
+    def use(self, key, target):
+        """Presses `key`, or clicks the button with the text `target`, or that locator."""
+        if not self.by_mouse:
+            return self.page.keyboard.press(key)
+        if isinstance(target, str):
+            target = self.page.locator("button", has_text=target).first
+        return target.click()
+
+    def open(self, key, view):
+        self.use(key, self.page.locator(f"nav a[href='#{view}']"))
+        self.page.locator(f"section.{view}").wait_for()
+
+    def choose(self, name):
+        """Types into the focused field for classes, and takes its first option."""
+        expect(self.page.get_by_role("combobox", name=re.compile("Find|Name"))).to_be_focused()
+        self.page.keyboard.insert_text(name)
+        self.use("Enter", self.page.locator(".options li").first)
+
+    def expect_done(self, text):
+        expect(self.page.locator("#done")).to_contain_text(text)
+
+    def undo(self):
+        self.use("Control+z", "Undo")
+        self.expect_done("Undid")
+
+
+both_ways = pytest.mark.parametrize("by_mouse", [False, True], ids=["keyboard", "mouse"])
+
+
+@pytest.fixture(scope="module")
+def pile(tmp_path_factory):
+    """120 messages without labels. Each test undoes what it does."""
+    rng = np.random.default_rng(0)
+    rows = [(" ".join(rng.choice(WORDS[topic], 8)), "") for topic in list(WORDS) * 40]
+    with serving(write_table(tmp_path_factory.mktemp("pile") / "pile.csv", rows)) as server:
+        yield server
+
+
+@both_ways
+def test_topics_are_named_merged_split_and_dismissed(visit, pile, by_mouse):
+    page = visit(pile, "")
+    hands, topics = Hands(page, by_mouse), page.locator(".topic-list li")
+    expect(topics).to_have_count(3)
+    expect(page.locator(".map [data-topic]")).to_have_count(3)
+    ready(page)
+    hands.use("m", "Merge")
+    expect(page.locator(".advice")).to_be_visible()
+    if by_mouse:
+        dots = page.locator(".map [data-topic]").nth(1)
+        x, y = dots.evaluate(
+            """(path) => {
+                const [x, y] = path.getAttribute("d").match(/\\d+/g);
+                const point = new DOMPoint(x, y).matrixTransform(path.getScreenCTM());
+                return [point.x, point.y];
+            }"""
+        )
+        page.mouse.click(x, y)
+    else:
+        page.keyboard.press("ArrowDown")
+    expect(topics.nth(1)).to_have_attribute("aria-selected", "true")
+    for key, text, n in (("m", "Merge with this", 2), ("p", "Split", 3)):
+        ready(page)
+        hands.use(key, text)
+        expect(topics).to_have_count(n)
+    assert topics.locator(".note").all_inner_texts() == ["40"] * 3
+    ready(page)
+    hands.use("x", "Dismiss")
+    expect(page.locator(".side h2")).to_have_text("3 topics, 2 without a label")
+    ready(page)
+    topic = topic_of(page.locator(".member p").first.inner_text())
+    hands.use("/", page.get_by_role("combobox"))
+    hands.choose(MARKUP)
+    expect(topics.locator(".chip")).to_have_text([MARKUP])
+    labelled = ask(page, pile, "history")["items"]
+    assert [topic_of(each["item"]["fields"][0]["value"]) for each in labelled] == [topic] * 6
+    expect(page.locator("main script, main img")).to_have_count(0)
+    for what in ("6 items", "dismissing", "splitting", "merging"):
+        hands.undo()
+        hands.expect_done(f"Undid {what}")
+    expect(page.locator(".side h2")).to_have_text("3 topics, 3 without a label")
+
+
+def test_see_leads_to_the_topics_without_a_label(visit, pile):
+    page = visit(pile, "see")
+    expect(page.locator(".groups")).to_contain_text("No row has a label in 3 of 3 topics")
+    title = page.locator(".group .class").last.inner_text()
+    page.get_by_role("button", name="Name it").last.click()
+    expect(page.locator(".panel h1")).to_have_text(title)
+
+
+@both_ways
+def test_search_lists_by_words_and_similarity_and_labels(visit, messages, by_mouse):
+    page = visit(messages, "finish")
+    hands, before = Hands(page, by_mouse), stored(page, messages)
+    page.locator(".lead").wait_for()
+    hands.open("e", "search")
+    page.keyboard.insert_text("Courier van")
+    rows = page.get_by_label("Rows")
+    if by_mouse:
+        rows.select_option("unlabelled")
+    else:
+        for key in ("Tab", "Tab", "ArrowDown", "Shift+Tab", "Shift+Tab", "Enter"):
+            page.keyboard.press(key)
+    ready(page)
+    expect(rows).to_have_value("unlabelled")
+    for entry in page.locator(".entry").all():
+        assert set(entry.locator("mark").all_inner_texts()) == {"courier", "van"}
+    hands.use("m", "Similar")
+    expect(page.locator(".toolbar .chip")).to_contain_text("Like row")
+    ready(page)
+    assert set(map(topic_of, page.locator(".entry .item p").all_inner_texts())) == {"delivery"}
+    boxes = page.get_by_role("checkbox")
+    hands.use("Space", boxes.nth(0))
+    page.keyboard.press("ArrowDown")
+    hands.use("Space", boxes.nth(1))
+    hands.use("/", "Label 2 items")
+    hands.choose("deliv")
+    expect(page.locator(".entry .saved")).to_have_count(2)
+    names = [boxes.nth(at).get_attribute("aria-label") for at in (0, 1)]
+    assert stored(page, messages) == before | dict.fromkeys(names, "delivery")
+    hands.undo()
+    ready(page)
+    hands.use("n", "Next")
+    expect(page.locator(".toolbar")).to_contain_text("21 to 40")
+
+
+@both_ways
+def test_classes_are_renamed_merged_split_and_deleted(visit, messages, by_mouse):
+    page = visit(messages, "classes")
+    hands, names = Hands(page, by_mouse), page.locator(".entry .class")
+    expect(names).to_have_text(list(WORDS))
+    before = messages.labels.read_text()
+    hands.use("n", "Rename")
+    page.keyboard.insert_text("bills")
+    hands.use("Enter", page.locator("dialog .primary"))
+    expect(names).to_have_text(["bills", "delivery", "login"])
+    hands.use("m", "Merge")
+    hands.choose("del")
+    expect(names).to_have_text(["delivery", "login"])
+    hands.use("p", "Split")
+    ticked = page.locator(".member:has(:checked) p")
+    expect(ticked.first).to_be_visible()
+    assert len(set(map(topic_of, ticked.all_inner_texts()))) == 1
+    hands.use("Enter", "Move")
+    hands.choose("a half")
+    expect(names).to_have_text(["a half", "delivery", "login"])
+    hands.use("Delete", "Delete")
+    expect(names).to_have_text(["delivery", "login"])
+    for what in ("deleting", "splitting", "merging", "renaming"):
+        hands.undo()
+        hands.expect_done(f"Undid {what}")
+    expect(names).to_have_text(list(WORDS))
+    assert messages.labels.read_text() == before
+
+
+@both_ways
+def test_find_starts_from_one_example(visit, pile, by_mouse):
+    page = visit(pile, "finish")
+    page.locator(".lead").wait_for()
+    example = {"rows": [1], "label": "parcels", "via": "list"}
+    page.request.post(f"{pile.address}api/label", data=example)
+    expect(page.locator("#progress strong")).to_have_text("1")
+    hands = Hands(page, by_mouse)
+    hands.open("r", "find")
+    hands.use("1", "parcels")
+    for key, name, progress in (("1", "parcels", "2 found in 2"), ("2", "other", "2 found in 3")):
+        ready(page)
+        assert topic_of(page.locator(".question p").inner_text()) == "delivery"
+        hands.use(key, page.locator(".choice", has_text=name))
+        expect(page.locator(".rule")).to_contain_text(progress)
+    hands.use("n", "Another class")
+    expect(page.locator("h1")).to_contain_text("Which class")
+    rows = [int(name.split()[1]) for name in stored(page, pile)]
+    page.request.post(f"{pile.address}api/unlabel", data={"rows": rows})
+
+
+def test_votes_show_where_the_sources_disagree(visit, tmp_path):
+    rng, topics = np.random.default_rng(0), list(WORDS) * 30
+    rows = [(" ".join(rng.choice(WORDS[topic], 8)), "") for topic in topics]
+    with (tmp_path / "votes.csv").open("w", newline="") as file:
+        votes = zip(range(90), topics, ["login", "login", *topics[2:]], strict=True)
+        csv.writer(file).writerows([("row", "ann", "bo"), *votes])
+    data = write_table(tmp_path / "data.csv", rows)
+    with serving(data, "--votes", tmp_path / "votes.csv") as server:
+        page = visit(server, "")
+        expect(page.locator(".sources li")).to_have_count(2)
+        page.reload()
+        expect(page.locator(".entry")).to_have_count(2)
+        expect(page.locator("p.votes").first).to_contain_text("bo login")
+        page.keyboard.press("1")
+        expect(page.locator(".entry .saved")).to_have_count(1)
+        page.locator(".verdict button").click()
+        expect(page.locator(".entry .saved")).to_have_count(2)
+        assert stored(page, server) == {"row 0": "billing", "row 1": "delivery"}
         page.close()

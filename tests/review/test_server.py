@@ -117,7 +117,7 @@ def test_a_sitting_goes_from_no_labels_to_a_table_and_a_model(frame):
         group = get(page, "bulk", n=6)
         rejected, *rows = [item["row"] for item in group["items"]]
         assert list(TRUTH[rows]) == [group["label"]] * 5
-        assert get(page, "bulk", n=6, offset=1)["label"] != group["label"]
+        assert not {item["row"] for item in get(page, "bulk", n=6, offset=1)["items"]} & {*rows}
         assert {each["label"] for each in get(page, "evidence", row=rows[0])["items"]} == {
             group["label"]
         }

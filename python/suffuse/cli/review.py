@@ -9,6 +9,7 @@ from suffuse.cli.summary import Summary, show
 
 _EXAMPLES = """examples:
   suffuse review messages.csv --target intent -o labels.csv
+  suffuse review messages.csv --target intent --classes topics.csv -o labels.csv
   suffuse review scans -o labels.csv --port 8000"""
 
 
@@ -26,6 +27,7 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
     )
     labelled_options.add_labels(parser)
     labelled_options.add_class_folders(parser)
+    labelled_options.add_weak_labels(parser)
     labelled_options.add_groups(parser)
     parser.add_argument(
         "-o", "--output", metavar="LABELS", required=True, help="the CSV file that keeps the labels"

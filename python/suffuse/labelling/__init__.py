@@ -2,9 +2,11 @@
 
 from suffuse.labelling._label import label, label_tags, label_values
 from suffuse.labelling._pipeline import Fit, Settings, run_pipeline
+from suffuse.labelling.active.closeness import by_typicality, similarity_to
+from suffuse.labelling.active.find import class_to_find
 from suffuse.labelling.active.gain import Gain, measure_gain
 from suffuse.labelling.active.label_errors import LabelErrors, find_label_errors
-from suffuse.labelling.active.similar_rows import SimilarRows
+from suffuse.labelling.active.similar_rows import SimilarRows, need_for_labels
 from suffuse.labelling.active.stopping import SearchProgress, search_progress
 from suffuse.labelling.active.suggest import suggest
 from suffuse.labelling.candidates import check_estimators, sum_by_node
@@ -64,8 +66,10 @@ __all__ = [
     "TagsModel",
     "ValuesModel",
     "build_dataset",
+    "by_typicality",
     "check_estimators",
     "check_two_classes",
+    "class_to_find",
     "combine_votes",
     "degree_view",
     "drop_atypical_checks",
@@ -78,9 +82,11 @@ __all__ = [
     "label_values",
     "load_model",
     "measure_gain",
+    "need_for_labels",
     "run_pipeline",
     "screen_columns",
     "search_progress",
+    "similarity_to",
     "suggest",
     "sum_by_node",
     "task_for",

@@ -7,6 +7,8 @@ from suffuse.plot._figure import save
 from suffuse.plot._label_communities import check_drawable as check_drawable
 from suffuse.plot._label_communities import community_network, label_communities, relation_heatmap
 from suffuse.plot._labels import labels
+from suffuse.plot._layout import contract_to_sample as contract_to_sample
+from suffuse.plot._layout import force_layout as force_layout
 from suffuse.plot._per_class import per_class
 from suffuse.plot._ranks import MAX_BARS as MAX_BARS
 from suffuse.plot._ranks import N_BARS as N_BARS

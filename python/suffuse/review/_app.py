@@ -16,10 +16,13 @@ from starlette.types import ASGIApp
 from suffuse._base.checks import check_choice, check_integer
 from suffuse._base.errors import InputError, InputTypeError
 from suffuse.review import _views as views
+from suffuse.review._browse import ORDERS, SHOWN, Browser, Query
+from suffuse.review._finder import Finder
 from suffuse.review._guard import Guard
 from suffuse.review._label_file import ConflictError
-from suffuse.review._session import Session
+from suffuse.review._session import Session, search_for
 from suffuse.review._status import status
+from suffuse.review._topics import Topics
 
 _STATIC = Path(__file__).with_name("static")
 # The system's table of MIME types is not used, because on Windows it may call a script plain text.
@@ -45,8 +48,17 @@ class Parameters:
         is_digits = isinstance(value, str) and value.isdecimal()
         return check_integer(name, int(value) if is_digits else value, low, high)
 
-    def row(self) -> int:
-        return self.integer("row", high=self._last)
+    def text(self, name: str, default: str | None = None) -> str:
+        if not isinstance(text := self.values.get(name, default), str):
+            raise InputTypeError(f"{name} must be text", code="bad_type")
+        return text
+
+    def choice(self, name: str, choices: tuple[str, ...]) -> str:
+        """The first choice is the default."""
+        return check_choice(name, self.values.get(name, choices[0]), choices)
+
+    def row(self, name: str = "row") -> int:
+        return self.integer(name, high=self._last)
 
     def rows(self, name: str, default: list[int] | None = None) -> list[int]:
         if not isinstance(rows := self.values.get(name, default), list):
@@ -65,6 +77,7 @@ class Parameters:
 
 def make_app(session: Session, token: str, port: int) -> ASGIApp:
     """The page and its requests, all under /`token`/."""
+    topics, browser, finder = Topics(session), Browser(session), Finder(session)
 
     def route(method: str, path: str, answer: Callable[[Parameters], Any]) -> Route:
         async def endpoint(request: Request) -> Response:
@@ -76,11 +89,25 @@ def make_app(session: Session, token: str, port: int) -> ASGIApp:
         return Route(path, endpoint, methods=[method])
 
     def label(params: Parameters) -> dict[str, Any]:
-        via = check_choice("via", params.values.get("via", "one"), ("one", "bulk", "fix"))
-        if not isinstance(text := params.values.get("label"), str):
-            raise InputTypeError("label must be text", code="bad_type")
-        action, name = session.label(params.rows("rows"), text, via, params.rows("rejected", []))
-        return {"action": action, "label": name}
+        via = params.choice("via", ("one", "bulk", "fix", "list", "find"))
+        via = search_for(params.text("sought")) if via == "find" else via
+        rows, rejected = params.rows("rows"), params.rows("rejected", [])
+        return _labelled(*session.label(rows, params.text("label"), via, rejected))
+
+    def rename(params: Parameters, merges: bool) -> dict[str, Any]:
+        return _labelled(*session.rename(params.text("class"), params.text("label"), merges))
+
+    def browse(params: Parameters) -> dict[str, Any]:
+        query = Query(
+            params.text("words", ""),
+            params.row("like") if "like" in params.values else None,
+            params.text("class", ""),
+            topics[params.integer("topic")].rows if "topic" in params.values else None,
+            params.choice("show", SHOWN),
+            params.choice("order", ORDERS),
+        )
+        limit = params.integer("limit", 20, 1, _MAX_ITEMS)
+        return browser.page(query, params.integer("offset", 0), limit)
 
     reads: dict[str, Callable[[Parameters], Any]] = {
         "/": lambda _: _static("index.html"),
@@ -95,8 +122,14 @@ def make_app(session: Session, token: str, port: int) -> ASGIApp:
         ),
         "/api/evidence": lambda params: views.evidence(session, params.row()),
         "/api/bulk": lambda params: views.bulk(
-            session, params.integer("n", 24, 1, _MAX_ITEMS), params.integer("offset", 0)
+            session, params.integer("n", 12, 1, _MAX_ITEMS), params.integer("offset", 0)
         ),
+        "/api/topics": lambda _: topics.overview(),
+        "/api/topic": lambda params: topics.details(params.integer("id")),
+        "/api/browse": browse,
+        "/api/sources": lambda _: browser.sources(),
+        "/api/find": lambda params: finder.question(params.text("class")),
+        "/api/class/halves": lambda params: topics.halves_of_class(params.text("class")),
         "/api/suspects": lambda _: views.suspects(session),
         "/api/history": lambda params: views.history(
             session, params.integer("offset", 0), params.integer("limit", 50, 0, _MAX_ITEMS)
@@ -110,6 +143,17 @@ def make_app(session: Session, token: str, port: int) -> ASGIApp:
     }
     writes: dict[str, Callable[[Parameters], Any]] = {
         "/api/label": label,
+        "/api/class/rename": lambda params: rename(params, merges=False),
+        "/api/class/merge": lambda params: rename(params, merges=True),
+        "/api/class/split": lambda params: _labelled(
+            *session.split(params.text("class"), params.rows("rows"), params.text("label"))
+        ),
+        "/api/class/delete": lambda params: {"action": session.delete(params.text("class"))},
+        "/api/topic/merge": lambda params: topics.merge(
+            params.integer("id"), params.integer("other")
+        ),
+        "/api/topic/split": lambda params: topics.split(params.integer("id")),
+        "/api/topic/dismiss": lambda params: topics.dismiss(params.integer("id")),
         "/api/skip": lambda params: {"action": session.skip(params.row())},
         "/api/undo": lambda params: {"rows": session.undo(params.integer("action"))},
         "/api/unlabel": lambda params: {"action": session.unlabel(params.rows("rows"))},
@@ -120,6 +164,10 @@ def make_app(session: Session, token: str, port: int) -> ASGIApp:
     handlers = dict.fromkeys(errors, _error)
     app = Starlette(routes=[Mount(f"/{token}", routes=routes)], exception_handlers=handlers)
     return Guard(app, token, port)
+
+
+def _labelled(action: int, name: str) -> dict[str, Any]:
+    return {"action": action, "label": name}
 
 
 def _static(name: str) -> Response:

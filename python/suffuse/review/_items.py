@@ -6,6 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from suffuse._base.cells import decoded, is_text
 from suffuse._base.errors import InputError
 from suffuse.encoding import ImagePath, is_earlier_result, open_image
 from suffuse.labelling import Encoded
@@ -29,12 +30,18 @@ class Items:
             for (name, use), column in zip(
                 encoded.encoder.columns.items(), table.columns, strict=True
             )
-            if use.reason != "target" and not is_earlier_result(name, table.column_names)
+            if use.reason not in ("target", "votes")
+            and not is_earlier_result(name, table.column_names)
         ]
         self._fields = sorted(fields, key=lambda field: field[1] == "value")[:_MAX_FIELDS]
 
     def __len__(self) -> int:
         return len(self.table)
+
+    @property
+    def searchable(self) -> list[pa.ChunkedArray]:
+        """The columns that are shown and hold texts, categories or paths."""
+        return [column for _, _, column in self._fields if is_text(decoded(column[:0]).type)]
 
     def __getitem__(self, row: int) -> dict[str, Any]:
         row, fields = int(row), []

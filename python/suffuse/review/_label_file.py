@@ -1,6 +1,6 @@
 """The page's label file. Each change replaces it atomically, and counts once it is on disk."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -12,7 +12,14 @@ from suffuse._base.files import create_empty, replacing
 from suffuse._base.keys import texts
 from suffuse._base.wording import fold
 from suffuse.io import TextFormat, csv_lines, read_table
-from suffuse.targets import REVIEW_COLUMNS, ReviewEntry, RowKeys, read_review, review_target
+from suffuse.targets import (
+    REVIEW_COLUMNS,
+    ReviewEntry,
+    RowKeys,
+    keys_as_written,
+    read_review,
+    review_target,
+)
 
 Changes = Mapping[int, ReviewEntry | None]
 
@@ -60,8 +67,11 @@ class LabelFile:
         """A hidden file that goes with this one."""
         return self._path.with_name(f".{self._path.name}.{kind}")
 
-    def write(self, changes: Changes) -> None:
-        """Give these rows new entries, or none. After an error, `entries` is as it was."""
+    def write(self, changes: Changes, order: Sequence[int] = ()) -> None:
+        """Give these rows new entries, or none. After an error, `entries` is as it was.
+
+        A new entry comes last, unless its row has a place in `order`.
+        """
         if self._version_on_disk() not in (self._version, None):
             raise ConflictError(
                 f"another program has changed {self.name}; start the command again to read it"
@@ -73,16 +83,20 @@ class LabelFile:
         new = {row: entry for row, entry in changes.items() if entry is not None}
         entries.update(new)
         csv.update(self._as_csv(new))
+        if order:
+            entries = {row: entries[row] for row in (*order, *entries) if row in entries}
+            csv = {row: csv[row] for row in entries}
         with replacing(str(self._path), holds_labels=True) as file:
             file.write("".join([self._header, *csv.values()]).encode())
         self._version = self._version_on_disk()
         self.entries, self._csv_lines = entries, csv
 
     def _open(self) -> None:
-        keys, self._version = self._keys, self._version_on_disk()
-        assert keys.fingerprints is not None
+        self._version = self._version_on_disk()
         if self._path.exists() and self._path.stat().st_size:
             self.entries = self._read()
+        keys = self._keys
+        assert keys.fingerprints is not None
         self._fingerprints = keys.fingerprints(np.arange(len(keys.names)))
         self._csv_lines = self._as_csv(self.entries)
         self.write({})
@@ -109,6 +123,7 @@ class LabelFile:
                 code="bad_label_file",
                 column=column,
             )
+        self._keys = keys_as_written(file, self._keys)
         return read_review(file, self._keys)
 
     def _as_csv(self, entries: Mapping[int, ReviewEntry]) -> dict[int, str]:

@@ -4,7 +4,7 @@ import json
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -33,6 +33,8 @@ _QUEUE_LENGTH = 50
 GAIN_STEP = 30
 _CURVE_FIELDS = ("n_labels", "value", "low", "high")
 _MAX_POINTS = 400
+# With these errors, the votes and class names do not yet suffice for a model.
+_TOO_EARLY = ("no_labels", "one_class", "names_match_nothing")
 
 
 class Progress(NamedTuple):
@@ -72,9 +74,9 @@ class Learner:
     """Its `snapshot`, `queue`, `gain` and `error` are the latest, and reading them never blocks."""
 
     def __init__(self, encoded: Encoded, keywords: dict[str, Any]) -> None:
-        self._encoded = encoded
-        self._keywords: dict[str, Any] = keywords | {"progress": False}
-        self._running = {"seed": keywords["seed"], "n_jobs": keywords["n_jobs"]}
+        self.encoded = encoded
+        self.keywords: dict[str, Any] = keywords | {"progress": False}
+        self.running = {"seed": keywords["seed"], "n_jobs": keywords["n_jobs"]}
         self.snapshot: Snapshot | None = None
         self.queue: list[int] = []
         self.gain: Gain | None = None
@@ -82,9 +84,21 @@ class Learner:
         self._changed = threading.Condition()
         # The number of changes to the labels: in all, in `snapshot`, and in `queue`.
         self._version, self._fitted, self._queued = 1, 0, 0
-        self._suspects: tuple[Snapshot, LabelErrors] | None = None
+        self._suspects: tuple[Snapshot, LabelErrors | None] | None = None
         self._wants_suspects = self._is_stopped = False
         self._n_at_gain = 0
+        # Set this to have the next snapshot come with its `similar_rows`.
+        self.wants_similar_rows = False
+        self._graph: Graph | None = None
+        self._building = threading.Lock()
+
+    @property
+    def graph(self) -> Graph:
+        """The neighbour graph. The first call builds it."""
+        with self._building:
+            if self._graph is None:
+                self._graph = graph_of(self.encoded, **self.keywords)
+            return self._graph
 
     @property
     def is_fitting(self) -> bool:
@@ -93,8 +107,8 @@ class Learner:
     @cached_property
     def random_order(self) -> list[int]:
         """The rows that have features, in the order in which checks are drawn."""
-        n = np.count_nonzero(~self._encoded.rows.blank)
-        return suggest(self._encoded, None, int(n), purpose="check", **self._running).tolist()
+        n = np.count_nonzero(~self.encoded.rows.blank)
+        return suggest(self.encoded, None, int(n), purpose="check", **self.running).tolist()
 
     def start(self, progress: Callable[[], Progress], on_fit: Callable[[Snapshot], None]) -> None:
         """Learn from `progress()`, now and after each `notify`."""
@@ -122,7 +136,7 @@ class Learner:
                 )
             return self.snapshot
 
-    def suspects(self) -> tuple[Snapshot, LabelErrors] | None:
+    def suspects(self) -> tuple[Snapshot, LabelErrors | None] | None:
         """The suspects among all labels so far, or None while they are being worked out."""
         with self._changed:
             if (
@@ -146,7 +160,7 @@ class Learner:
                 version = self._version
             try:
                 if self._queued < version:
-                    self._refit(progress(), version, on_fit)
+                    self.refit(progress, on_fit)
                 self._find_suspects()
                 self._measure_gain()
             except Exception as error:  # Labelling goes on without a model, and the page says why.
@@ -154,23 +168,36 @@ class Learner:
                 self._queued = version
                 self._announce(version)
 
-    @cached_property
-    def _graph(self) -> Graph:
-        return graph_of(self._encoded, **self._keywords)
-
-    def _refit(self, progress: Progress, version: int, on_fit: Callable[[Snapshot], None]) -> None:
-        labels, snapshot = progress.labels, None
-        has_features = ~self._encoded.rows.blank
+    def refit(self, current: Callable[[], Progress], on_fit: Callable[[Snapshot], None]) -> None:
+        """Fit the labels so far and renew the queue, in the caller's thread."""
+        version, progress = self._version, current()
+        labels, has_features = progress.labels, ~self.encoded.rows.blank
         n_usable = int(has_features[labels.rows].sum())
-        data: Any = self._graph if self.snapshot is None else self.snapshot.result
-        if n_usable and len(labels.classes) > 1:
-            data = label(data, labels, **self._running)
-            on_fit(snapshot := Snapshot(labels, progress.answered, data))
+        snapshot = self._fit(progress) if n_usable or labels.is_weak else None
+        if snapshot is not None:
+            on_fit(snapshot)
+            if self.wants_similar_rows:
+                self.wants_similar_rows, _ = False, snapshot.similar_rows
         self.snapshot, self.error = snapshot, None
         self._announce(version)
+        # A result would bring its votes a second time.
+        data = self.graph if snapshot is None or labels.is_weak else snapshot.result
+        labels = _without_weak_labels(labels) if snapshot is None else labels
         n = min(_QUEUE_LENGTH + progress.n_declined, int(has_features.sum()) - n_usable)
-        self.queue = suggest(data, labels, n, **self._running).tolist() if n else []
+        self.queue = suggest(data, labels, n, **self.running).tolist() if n else []
         self._queued = version
+
+    def _fit(self, progress: Progress) -> Snapshot | None:
+        if len(progress.labels.classes) < 2:
+            return None
+        data = self.graph if self.snapshot is None else self.snapshot.result
+        try:
+            result = label(data, progress.labels, **self.running)
+        except InputError as error:
+            if error.code in _TOO_EARLY:
+                return None
+            raise
+        return Snapshot(progress.labels, progress.answered, result)
 
     def _announce(self, version: int) -> None:
         with self._changed:
@@ -179,7 +206,9 @@ class Learner:
 
     def _find_suspects(self) -> None:
         if self._wants_suspects and (snapshot := self.snapshot) is not None:
-            found = find_label_errors(self._graph, snapshot.labels, **self._running)
+            labels, found = _without_weak_labels(snapshot.labels), None
+            if len(labels.classes) > 1:
+                found = find_label_errors(self.graph, labels, **self.running)
             self._suspects = snapshot, found
         self._wants_suspects = False
 
@@ -189,7 +218,11 @@ class Learner:
         elif abs(len(snapshot.answered) - self._n_at_gain) >= GAIN_STEP:
             self._n_at_gain = len(snapshot.answered)
             latest = np.sort(snapshot.answered[-GAIN_STEP:])
-            self.gain = measure_gain(snapshot.result, latest, n_jobs=self._running["n_jobs"])
+            self.gain = measure_gain(snapshot.result, latest, n_jobs=self.running["n_jobs"])
+
+
+def _without_weak_labels(labels: Labels) -> Labels:
+    return replace(labels, votes=None, descriptions={}).without(labels.rows[:0])
 
 
 class Curve:

@@ -35,7 +35,9 @@ def status(session: Session, precision: float) -> dict[str, Any]:
         "fitting": is_fitting,
         "error": learner.error,
         "has_model": snapshot is not None,
+        "has_votes": labels.votes is not None,
         "classes": _classes(labels, free, snapshot),
+        "given_classes": sorted(session.weak_classes),
         "accuracy": snapshot and _accuracy(snapshot, len(labels.skipped_checks)),
         "sampling": snapshot and snapshot.result.sampling,
         "curve": session.curve.points if snapshot else [],
@@ -50,6 +52,7 @@ def status(session: Session, precision: float) -> dict[str, Any]:
 
 def _classes(labels: Labels, free: np.ndarray, snapshot: Snapshot | None) -> list[dict[str, Any]]:
     predicted, figures = {}, {}
+    sizes = np.bincount(labels.codes, minlength=len(labels.classes))
     if snapshot is not None:
         result, fitted = snapshot.result, snapshot.labels.class_names
         counts = np.bincount(snapshot.codes[result.reached & free], minlength=len(fitted))
@@ -62,7 +65,7 @@ def _classes(labels: Labels, free: np.ndarray, snapshot: Snapshot | None) -> lis
             "predicted": predicted.get(name, 0),
             **figures.get(name, _UNKNOWN),
         }
-        for name, n in zip(labels.class_names, np.bincount(labels.codes).tolist(), strict=True)
+        for name, n in zip(labels.class_names, sizes.tolist(), strict=True)
     ]
 
 

@@ -16,6 +16,24 @@ from suffuse.review._session import Question, Session
 
 _MAX_GUESSES = 9
 _MAX_SUSPECTS = 50
+# The labels that people are asked for are the hard ones, so most that score less are right.
+_MIN_SUSPECT_SCORE = 0.95
+
+
+def entry(session: Session, row: int) -> dict[str, Any]:
+    """An item of a list, with its label and how that was given."""
+    own = session.file.entries.get(row)
+    return {"item": session.items[row], "label": session.label_of(row), "via": own and own.via}
+
+
+def guesses(session: Session, rows: Any) -> list[dict[str, Any]]:
+    """The likeliest classes of `rows` together, but for any that is gone since the last fit."""
+    if (snapshot := session.learner.snapshot) is None or len(rows) == 0:
+        return []
+    proba, names = snapshot.result.proba[rows].mean(axis=0), snapshot.labels.classes
+    best = np.argsort(-proba, kind="stable")[: min(_MAX_GUESSES, np.count_nonzero(proba))]
+    current = session.classes()
+    return [{"label": names[c], "p": float(proba[c])} for c in best if names[c] in current]
 
 
 def question(session: Session, row: int | None) -> dict[str, Any]:
@@ -26,14 +44,8 @@ def question(session: Session, row: int | None) -> dict[str, Any]:
         asked = Question(row, "check" if session.is_pending_check(row) else "learn")
     if asked is None:
         return {"item": None, "purpose": "learn", "guesses": []}
-    guesses, snapshot = [], session.learner.snapshot
-    if snapshot is not None and asked.purpose != "check":
-        proba = snapshot.result.proba[asked.row]
-        best = np.argsort(-proba, kind="stable")[: min(_MAX_GUESSES, np.count_nonzero(proba))]
-        guesses = [
-            {"label": snapshot.labels.classes[code], "p": float(proba[code])} for code in best
-        ]
-    return {"item": session.items[asked.row], "purpose": asked.purpose, "guesses": guesses}
+    likely = [] if asked.purpose == "check" else guesses(session, [asked.row])
+    return {"item": session.items[asked.row], "purpose": asked.purpose, "guesses": likely}
 
 
 def evidence(session: Session, row: int) -> dict[str, Any]:
@@ -52,12 +64,16 @@ def evidence(session: Session, row: int) -> dict[str, Any]:
 
 
 def bulk(session: Session, n: int, offset: int) -> dict[str, Any]:
-    """Similar items with one proposed class. There are none until two classes have labels."""
-    if (snapshot := session.learner.snapshot) is None:
-        return {"label": None, "items": []}
-    code, rows = snapshot.similar_rows.group(session.untouched(), n, offset)
-    name = snapshot.labels.classes[code] if len(rows) else None
-    return {"label": name, "items": [session.items[row] for row in rows]}
+    """Similar items and their likeliest classes. There are none until there is a model."""
+    session.learner.wants_similar_rows, snapshot = True, session.learner.snapshot
+    groups = [] if snapshot is None else snapshot.similar_rows.groups(session.untouched(), n)
+    rows = groups[offset].tolist() if offset < len(groups) else []
+    likely = guesses(session, rows)
+    return {
+        "label": likely[0]["label"] if likely else None,
+        "guesses": likely,
+        "items": [session.items[row] for row in rows],
+    }
 
 
 def suspects(session: Session) -> dict[str, Any]:
@@ -71,8 +87,10 @@ def suspects(session: Session) -> dict[str, Any]:
     if (latest := learner.suspects()) is None:
         return {"ready": False, "items": []}
     snapshot, found = latest
-    fixed = [row for row, entry in session.file.entries.items() if entry.via == "fix"]
-    is_open = (found.score > 0.5) & ~np.isin(
+    if found is None:
+        return {"ready": True, "items": []}
+    fixed = [row for row, own in session.file.entries.items() if own.via == "fix"]
+    is_open = (found.score > _MIN_SUSPECT_SCORE) & ~np.isin(
         found.rows, [*fixed, *snapshot.labels.rows_with("check")]
     )
     return {
@@ -93,7 +111,7 @@ def history(session: Session, offset: int, limit: int) -> dict[str, Any]:
     """The labels, the newest first, and then those that came with the data."""
     entries = session.file.entries
     labels = session.labels(entries)
-    own = {row: entry for row, entry in reversed(entries.items()) if entry.label}
+    own = {row: each for row, each in reversed(entries.items()) if each.label}
     rows = chain(own, (row for row in labels if row not in own))
     return {
         "total": len(labels),

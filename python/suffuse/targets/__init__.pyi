@@ -28,8 +28,10 @@ from ._review_file import REVIEW_COLUMNS as REVIEW_COLUMNS
 from ._review_file import ReviewEntry as ReviewEntry
 from ._review_file import RowKeys as RowKeys
 from ._review_file import join_review as join_review
+from ._review_file import keys_as_written as keys_as_written
 from ._review_file import read_review as read_review
 from ._review_file import review_target as review_target
+from ._review_file import weak_classes as weak_classes
 from ._review_file import with_review as with_review
 from ._tags import find_separator as find_separator
 from ._tags import split_tags as split_tags

@@ -71,6 +71,8 @@ class LabelColumn:
     mismatch: Mismatch = field(default_factory=Mismatch)
     # Only for a review file: the rows whose labels in other sources it replaces or withdraws.
     overridden: np.ndarray | None = None
+    # Only for a review file: the number of each line's bulk action, as in `Labels.with_bulk`.
+    actions: np.ndarray | None = None
 
 
 def own_column(data: pa.Table, name: str) -> LabelColumn:

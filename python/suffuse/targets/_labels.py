@@ -160,7 +160,8 @@ class Labels:
     @property
     def latest_rows(self) -> NDArray[np.intp] | None:
         """The rows that only the last source labels, or None if no earlier source labels any."""
-        is_latest = self.source_ids == len(self.sources) - 1
+        names = [source.name for source in self.sources]
+        is_latest = np.array([name == names[-1] for name in names], bool)[self.source_ids]
         return None if is_latest.all() else self.rows[is_latest]
 
     @property
@@ -181,6 +182,20 @@ class Labels:
         share = float(np.isin(others, own[own != NO_GROUP]).mean()) if len(others) else 0.0
         merged = np.where(own == NO_GROUP, self.groups, own + self.groups.max(initial=-1) + 1)
         return replace(self, groups=merged, grouped_share=share)
+
+    def with_bulk(self, source: str, rows: NDArray[np.intp], actions: NDArray[np.intp]) -> Self:
+        """The same labels, given that `source` labelled `rows[i]` in the bulk action `actions[i]`.
+
+        They become an untrusted source, and each action a group. Other rows have `NO_GROUP`.
+        """
+        is_bulk = (actions != NO_GROUP) & np.isin(rows, self.rows)
+        if not is_bulk.any():
+            return self
+        places = np.searchsorted(self.rows, rows[is_bulk])
+        source_ids, groups = self.source_ids + 1, self.groups.copy()
+        source_ids[places], groups[places] = 0, actions[is_bulk] + groups.max() + 1
+        sources = (Source(source, trusted=False), *self.sources)
+        return replace(self, sources=sources, source_ids=source_ids, groups=groups)
 
     def without(self, rows: NDArray[np.intp]) -> Self:
         """All but the labels of `rows`, and the classes or tags that then have none."""
@@ -221,7 +236,7 @@ class Labels:
         trusted = self._is_trusted
         if self.has_checks:
             return self.rows[trusted & (self.purposes == "check")]
-        return self.rows[trusted & ~(self.purposes[trusted] == "learn").any()]
+        return self.rows[trusted & ~(self.purposes == "learn").any()]
 
     @property
     def design_effect(self) -> float:

@@ -59,6 +59,9 @@ def merge_labels(
         skipped_checks=np.setdiff1d(drawn, labelled),
         markers_found=parsed.markers_found,
     )
+    for column in columns:
+        if column.actions is not None:
+            labels = labels.with_bulk(column.source, column.rows, column.actions)
     suggested = rows[filled[purposes[filled] == "learn"]]
     return labels.with_purpose(suggested, "learn").with_purpose(drawn, "check")
 

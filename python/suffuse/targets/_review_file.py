@@ -1,14 +1,16 @@
 """The label file of the review page: its entries, and the rows that they belong to.
 
 Each entry has a fingerprint of its row, so that its label follows the row if the data is sorted.
+It covers the columns that the data had at first, so more columns may be added.
 """
 
 import hashlib
 import os
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import combinations, groupby, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -21,15 +23,18 @@ from suffuse._base.keys import row_numbers, texts
 from suffuse._base.wording import count, fold
 from suffuse.targets._classes import class_labels
 from suffuse.targets._join import LabelColumn, Table
-from suffuse.targets._labels import Labels, Source
+from suffuse.targets._labels import NO_GROUP, Labels, Source
 
 # These follow the row's number or file name, and its label.
 REVIEW_COLUMNS = ("purpose", "via", "fingerprint")
 _CELLS_PER_BATCH = 2**20
+# The search for added columns looks at this many entries, and is bounded by these two.
+_N_PROBES, _MAX_SUBSETS, _MAX_HASHED_CELLS = 8, 5000, 2**23
+_SEPARATOR = "\x1f"
 
 
 class ReviewEntry(NamedTuple):
-    """What a person did with a row. `via` is "one", "bulk", "fix", "skip" or "rejected"."""
+    """What a person did with a row. The manual lists the values of `via`."""
 
     label: str
     purpose: str
@@ -49,14 +54,17 @@ class RowKeys(NamedTuple):
     names: Sequence[object]
     find: Callable[[list[str]], np.ndarray]
     fingerprints: Callable[[np.ndarray], list[str]] | None
+    # The columns that the fingerprints cover, if the rows are those of a table.
+    data: pa.Table | None = None
 
     @classmethod
     def of_table(cls, source: str, data: pa.Table, n_rows: int) -> "RowKeys":
         """The fingerprints cover all of `data`. If it has no columns, there are none."""
-        names = list(map(fold, data.column_names))
-        data = data.select(sorted(range(len(names)), key=names.__getitem__))
-        hashes = (lambda rows: _hash_rows(data, rows)) if names else None
-        return cls(source, "row", range(n_rows), lambda keys: row_numbers(keys, n_rows), hashes)
+        ordered = data.select(_by_name(data))
+        hashes = (lambda rows: _hash_rows(ordered, rows)) if data.num_columns else None
+        return cls(
+            source, "row", range(n_rows), lambda keys: row_numbers(keys, n_rows), hashes, data
+        )
 
     @classmethod
     def of_images(cls, folder: str, images: list[str]) -> "RowKeys":
@@ -75,6 +83,39 @@ def review_target(file: Table) -> str | None:
     """The header of the labels if `file` is a review file, and otherwise None."""
     columns = _review_columns(file.data)
     return columns[1][0] if columns else None
+
+
+def keys_as_written(file: Table, keys: RowKeys) -> RowKeys:
+    """`keys` without the columns that the data has gained since the review `file` was begun.
+
+    The file does not name its columns, so subsets are tried until a fingerprint matches.
+    """
+    data, (names, *_, hashes) = keys.data, _review_columns(file.data)
+    probes = [(name, fold(h)) for name, h in zip(names[1:], hashes[1:], strict=True) if h]
+    if data is None or data.num_columns < 2 or not probes:
+        return keys
+    probes = probes[:: len(probes) // _N_PROBES + 1]
+    rows, wanted = keys.find([name for name, _ in probes]), {each for _, each in probes}
+    # All rows are searched only if no probe is in its place, as after sorting.
+    n_affordable = max(_MAX_HASHED_CELLS // max(len(data) * data.num_columns, 1), 3)
+    order = _by_name(data)
+    for part, limit in ((data.take(rows[rows >= 0]), _MAX_SUBSETS), (data, n_affordable)):
+        columns = [_as_text(column).fill_null("").to_pylist() for column in part.columns]
+        for added in islice(_likely_additions(data.num_columns), min(limit, _MAX_SUBSETS)):
+            kept = [position for position in order if position not in added]
+            lines = map(_SEPARATOR.join, zip(*(columns[each] for each in kept), strict=True))
+            if not wanted.isdisjoint(map(_hash_text, lines)):
+                return RowKeys.of_table(keys.source, data.select(kept), len(keys.names))
+    return keys
+
+
+def _likely_additions(n_columns: int) -> Iterator[Collection[int]]:
+    """The positions of added columns: none, some at either end, and then any few."""
+    yield ()
+    for size in range(1, n_columns):
+        yield from (range(n_columns - size, n_columns), range(size))
+    for size in range(1, n_columns):
+        yield from combinations(range(n_columns), size)
 
 
 def read_review(file: Table, keys: RowKeys) -> dict[int, ReviewEntry]:
@@ -107,7 +148,7 @@ def read_review(file: Table, keys: RowKeys) -> dict[int, ReviewEntry]:
 
 def join_review(file: Table, keys: RowKeys) -> LabelColumn:
     """Join a review file to the rows, to be merged with other sources."""
-    entries = read_review(file, keys)
+    entries = read_review(file, keys_as_written(file, keys))
     rows = np.array(list(entries), np.intp)
     return LabelColumn(
         source=file.name,
@@ -117,6 +158,7 @@ def join_review(file: Table, keys: RowKeys) -> LabelColumn:
         header=review_target(file),
         describe_row=lambda line: f"{keys.key} {keys.names[rows[line]]}",
         overridden=rows[np.array([entry.overrides for entry in entries.values()], bool)],
+        actions=_bulk_actions(entries),
     )
 
 
@@ -129,7 +171,8 @@ def with_review(
     """
     edits = {row: entry.label for row, entry in entries.items() if entry.overrides}
     by_row = {row: text for row, text in sorted((given.texts() | edits).items()) if text}
-    codes = {text: code for code, text in enumerate(sorted(set(by_row.values())))}
+    classes = sorted({*by_row.values(), *weak_classes(given)})
+    codes = {text: code for code, text in enumerate(classes)}
     rows = np.fromiter(by_row, np.intp)
     labels = class_labels(
         rows,
@@ -138,8 +181,9 @@ def with_review(
         n_rows,
     )
     source_ids = np.full(n_rows, len(given.sources), np.intp)
-    source_ids[given.rows] = given.source_ids
-    source_ids[list(edits)] = len(given.sources)
+    groups = np.full(n_rows, NO_GROUP, np.intp)
+    source_ids[given.rows], groups[given.rows] = given.source_ids, given.groups
+    source_ids[list(edits)], groups[list(edits)] = len(given.sources), NO_GROUP
     suggested = [row for row, entry in entries.items() if entry.purpose == "learn"]
     checks = [row for row, entry in entries.items() if entry.purpose == "check"]
     drawn = np.array([*checks, *given.rows_with("check"), *given.skipped_checks], np.intp)
@@ -147,12 +191,43 @@ def with_review(
         labels,
         sources=(*given.sources, Source(name)),
         source_ids=source_ids[rows],
+        groups=groups[rows],
         skipped_checks=np.setdiff1d(drawn, rows),
     )
+    if given.is_weak:
+        labels = _with_weak_labels_of(given, labels)
+    labels = labels.with_bulk(name, np.fromiter(entries, np.intp), _bulk_actions(entries))
     labels = labels.with_purpose(
         np.array([*suggested, *given.rows_with("learn")], np.intp), "learn"
     )
     return labels.with_purpose(drawn, "check")
+
+
+def weak_classes(given: Labels) -> list[str]:
+    """The classes that were named or have a vote, which exist even without a label."""
+    names = given.class_names
+    if given.descriptions or given.votes is None:
+        return names if given.descriptions else []
+    return [names[code] for code in np.flatnonzero(np.bincount(given.votes.codes))]
+
+
+def _with_weak_labels_of(given: Labels, labels: Labels) -> Labels:
+    """`labels` with the votes and descriptions of `given`. A new class has no description."""
+    names, votes = given.class_names, given.votes
+    if votes is not None:
+        votes = replace(votes, codes=np.searchsorted(labels.classes, names)[votes.codes])
+    if not given.descriptions:
+        return replace(labels, votes=votes)
+    texts = dict(zip(names, map(given.descriptions.get, given.classes.tolist()), strict=True))
+    descriptions = {name: texts.get(name) or "" for name in labels.class_names}
+    return replace(labels, votes=votes, descriptions=descriptions)
+
+
+def _bulk_actions(entries: Mapping[int, ReviewEntry]) -> np.ndarray:
+    """A number for each entry. Successive bulk labels of one class count as one action."""
+    runs = enumerate(groupby(entries.values()))
+    numbers = (n if entry.via == "bulk" else NO_GROUP for n, (entry, run) in runs for _ in run)
+    return np.fromiter(numbers, np.intp)
 
 
 def _follow_moved_rows(rows: np.ndarray, fingerprints: list[str], keys: RowKeys) -> np.ndarray:
@@ -186,12 +261,22 @@ def _review_columns(data: pa.Table) -> list[list[str]]:
 
 
 def _hash_rows(data: pa.Table, rows: np.ndarray) -> list[str]:
-    hashes, step = [], max(1, _CELLS_PER_BATCH // data.num_columns)
+    hashes: list[str] = []
+    step = max(1, _CELLS_PER_BATCH // data.num_columns)
     for start in range(0, len(rows), step):
         columns = map(_as_text, data.take(rows[start : start + step]).columns)
-        joined = pc.binary_join_element_wise(*columns, "\x1f", null_handling="replace")
-        hashes += [_hash(text.replace("\r\n", "\n").encode()) for text in joined.to_pylist()]
+        joined = pc.binary_join_element_wise(*columns, _SEPARATOR, null_handling="replace")
+        hashes += map(_hash_text, joined.to_pylist())
     return hashes
+
+
+def _by_name(data: pa.Table) -> list[int]:
+    names = list(map(fold, data.column_names))
+    return sorted(range(len(names)), key=names.__getitem__)
+
+
+def _hash_text(text: str) -> str:
+    return _hash(text.replace("\r\n", "\n").encode())
 
 
 def _as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -17,3 +17,6 @@ ENTRIES = [
         slow=lambda: partial(sf.suggest, many_rows(), None, 100),
     ),
 ]
+
+# These take no graph or features. tests/labelling/test_find.py checks what they promise.
+TYPES = ["search_progress", "SearchProgress"]

@@ -32,7 +32,7 @@ from suffuse.labelling.tasks.result import split_result
 from suffuse.labelling.tasks.tags import tag_lists
 from suffuse.labelling.trust.accuracy import warn_if_at_chance
 from suffuse.labelling.weak.fit import fit_labels
-from suffuse.targets import Labels
+from suffuse.targets import NO_GROUP, Labels
 
 # A class or tag is suspect only at these odds against it, and a value at this robust z-score.
 _MIN_ODDS, _MIN_Z_SCORE = 2, 4
@@ -144,6 +144,9 @@ def find_label_errors(
     )
     if labels.votes is not None:
         return _judge_votes(dataset_of(data.graph(), runtime), labels, settings, data.nodes)
+    if labels.grouped_share is None:
+        # A bulk action may be all that is known of its region. Without it, right labels look wrong.
+        labels = replace(labels, groups=np.full(len(labels), NO_GROUP))
     check_memory("checking the labels", labels.values.size * _BYTES_PER_SCORE, "check fewer")
     given, suggested, score = labels.classes[:0], labels.classes[:0], np.zeros(0)
     if len(labels):

@@ -1,55 +1,71 @@
-"""A group of similar rows with one predicted class, which a person can check at a glance."""
+"""Groups of rows that probably share a class, which a person can label in one action.
 
-import heapq
+Labels for rows that the ensemble is sure of teach it nothing. So the groups are close-knit
+neighbourhoods in the parts of the graph that need labels most.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse.labelling.data.backend import Positions
+from suffuse.labelling.active.explore import explore
+from suffuse.labelling.data.backend import Matrix, Positions
 from suffuse.labelling.tasks.classes import BlendedLabelling
+
+_N_STARTS = 40
+# Only this share of the groups is proposed: those that keep most of their edge weight inside.
+_KEPT_SHARE = 0.5
+
+
+def need_for_labels(result: BlendedLabelling) -> Matrix:
+    """How much each row needs a label near it, by its uncertainty and its novelty."""
+    return np.where(result.reached, 1.01 - result.confidence + 2 * result.novelty, 3)
 
 
 class SimilarRows:
-    """A group grows along the graph from the row with the most confident neighbourhood."""
+    """Each group grows along the graph from a typical row, among rows of one predicted class."""
 
     def __init__(self, result: BlendedLabelling) -> None:
-        self._edges, self._n_classes = result.graph.to_scipy(), len(result.classes)
+        self._starts, self._edges = _starting_rows(result), result.graph.to_scipy()
+        self._degrees = np.maximum(self._edges.sum(axis=1), 1e-30)
         self._codes = np.where(result.reached, result.proba.argmax(axis=1), -1)
-        links = self._edges.tocoo()
-        agrees = (self._codes[links.row] == self._codes[links.col]) * result.confidence[links.col]
-        support = np.bincount(links.row, agrees, len(self._codes)) + result.confidence
-        self._priority = result.confidence * support / (np.diff(self._edges.indptr) + 1)
 
-    def group(self, free: NDArray[np.bool_], n: int, offset: int = 0) -> tuple[int, Positions]:
-        """A class's position and up to `n` of its `free` rows; no rows if none is left.
+    def groups(self, free: NDArray[np.bool_], n: int) -> list[Positions]:
+        """Separate groups of 2 to `n` of the `free` rows, the most useful first.
 
-        The class with the most free rows for each taken one comes first. `offset` passes over
-        so many groups.
+        The least typical rows of a group come first, because they are the likeliest to be wrong.
         """
-        reached = self._codes >= 0
-        left, taken = (
-            np.bincount(self._codes[reached & mask], minlength=self._n_classes)
-            for mask in (free, ~free)
-        )
-        ranked = np.argsort(-left / (taken + 1), kind="stable")[: np.count_nonzero(left)]
-        if len(ranked) == 0:
-            return -1, np.zeros(0, np.intp)
-        turn, place = divmod(offset, len(ranked))
-        code = int(ranked[place])
-        start = n * (turn % -(-int(left[code]) // n))
-        return code, self._grow(free & (self._codes == code), start + n)[start:]
+        is_open, found = free.copy(), []
+        for start in self._starts:
+            if is_open[start] and len(rows := self._grow(start, is_open, n)) >= min(n, 2):
+                inside = self._edges[rows][:, rows].sum(axis=1) / self._degrees[rows]
+                found.append((inside.mean(), rows[np.argsort(inside, kind="stable")]))
+        least = np.quantile([cohesion for cohesion, _ in found] or [0], 1 - _KEPT_SHARE)
+        return [rows for cohesion, rows in found if cohesion >= least]
 
-    def _grow(self, is_open: NDArray[np.bool_], n: int) -> Positions:
-        """Best-first search, which starts anew where it runs out of neighbours."""
-        rows, edges = np.flatnonzero(is_open), self._edges
+    def _grow(self, start: int, is_open: NDArray[np.bool_], n: int) -> Positions:
+        """Add the open row from which a walk is likeliest to lead through the group to `start`."""
+        edges, pulls = self._edges, {start: 1.0}
         chosen: list[int] = []
-        for first in rows[np.argsort(-self._priority[rows], kind="stable")[:n]]:
-            frontier = [(0.0, int(first))] if is_open[first] else []
-            is_open[first] = False
-            while frontier and len(chosen) < n:
-                chosen.append(row := heapq.heappop(frontier)[1])
-                near = edges.indices[edges.indptr[row] : edges.indptr[row + 1]]
-                for other in near[is_open[near]].tolist():
-                    heapq.heappush(frontier, (-self._priority[other], other))
-                is_open[near] = False
+        while pulls and len(chosen) < n:
+            chosen.append(row := max(pulls, key=pulls.__getitem__))
+            is_open[row], pull = False, pulls.pop(row)
+            span = slice(*edges.indptr[row : row + 2])
+            near, weights = edges.indices[span], edges.data[span]
+            kept = is_open[near] & (self._codes[near] == self._codes[start])
+            shares = pull * (weights / self._degrees[near])[kept]
+            for other, share in zip(near[kept].tolist(), shares.tolist(), strict=True):
+                pulls[other] = pulls.get(other, 0) + share
         return np.array(chosen, np.intp)
+
+
+def _starting_rows(result: BlendedLabelling) -> Positions:
+    """Typical rows of the communities that need labels most."""
+    fit = result._fit
+    assert fit is not None
+    dataset, labelled = fit.problem.dataset, fit.by_node.nodes
+    nodes, first_rows = np.unique(dataset.node_of_row, return_index=True)
+    first_rows = first_rows[nodes >= 0]
+    if (n := min(_N_STARTS, len(first_rows) - len(labelled))) == 0:
+        return first_rows[:0]
+    needs, runtime = need_for_labels(result)[first_rows], fit.settings.solver.runtime
+    return first_rows[explore(dataset, labelled, labelled, needs, n, fit.settings.seed, runtime)]

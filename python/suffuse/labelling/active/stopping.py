@@ -84,13 +84,24 @@ def search_progress(
 
 def _p_value(places: NDArray[np.intp], n_read: int, n_rows: int, recall: float) -> float:
     """The least chance of so few finds in any last run of rows, if the recall were too low."""
-    from scipy.stats import hypergeom
-
     n_missing = int(len(places) / recall + 1e-9) + 1 - len(places)
     if n_missing > n_rows - n_read:
         return 0.0
     # A run is the most telling if it starts just after a find.
     starts = places[::-1][:_MAX_TAILS] + 1
     n_inside = np.arange(len(starts))
-    chances = hypergeom.cdf(n_inside, n_rows - starts, n_missing + n_inside, n_read - starts)
-    return float(np.min(np.nan_to_num(chances, nan=1), initial=1))
+    chances = _hypergeometric_cdfs(n_rows - starts, n_missing + n_inside, n_read - starts)
+    return float(np.min(chances, initial=1))
+
+
+def _hypergeometric_cdfs(n_left: Any, n_sought: Any, n_drawn: Any) -> NDArray[np.float64]:
+    """For each run i, the chance of at most i finds. SciPy's is slow at about 100,000 rows."""
+    from scipy.special import gammaln
+
+    def log_choose(n: Any, k: Any) -> Any:
+        return gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
+
+    runs, finds = np.tril_indices(len(n_left))
+    logs = log_choose(n_sought[runs], finds) - log_choose(n_left, n_drawn)[runs]
+    logs += log_choose((n_left - n_sought)[runs], n_drawn[runs] - finds)
+    return np.bincount(runs, np.exp(logs)).astype(float)

@@ -2,40 +2,18 @@
 
 import { get } from "./api.js";
 import * as changes from "./changes.js";
+import { choiceButtons, choiceKeys } from "./choices.js";
 import { button, count, el, empty, fill, hints, moveFocus } from "./dom.js";
 import { Gate } from "./gate.js";
-import { hasImage, isTableRow, itemView } from "./item.js";
 import { loader } from "./loader.js";
+import { columns, members, tickAll, tickBox } from "./members.js";
 import { askClass } from "./picker.js";
 import { status, watch } from "./status.js";
 
-let handedOver = null;
+const MAX_GUESSES = 5;
 
-/** Opens this view on items that have no class yet. */
-export function labelTogether(items) {
-  handedOver = { label: null, items };
-  location.hash = "bulk";
-}
-
-function asTable(items, boxes) {
-  const row = (item, at) =>
-    el(
-      "tr.member",
-      { onclick: ({ target }) => target === boxes[at] || boxes[at].click() },
-      el("td", boxes[at]),
-      item.fields.map(({ kind, value }) => el(`td.${kind}`, value)),
-    );
-  const head = el("tr", el("td"), items[0].fields.map(({ name }) => el("th", name)));
-  return el("div.card.sheet", el("table", el("thead", head), el("tbody", items.map(row))));
-}
-
-const asCards = (items, boxes) =>
-  el(
-    hasImage(items[0]) ? "div.members.pictures" : "div.members",
-    items.map((item, at) => el("label.card.member", boxes[at], itemView(item))),
-  );
-
-export function open(root, signal) {
+/** `handedItems` have no class yet, and are shown first. */
+export function open(root, signal, handedItems) {
   const gate = new Gate(root);
   const load = loader(root, signal);
   const title = el("h1");
@@ -78,7 +56,10 @@ export function open(root, signal) {
   async function changeClass() {
     if (!group) return;
     const name = await askClass("The class of this group");
-    if (name === null) return;
+    if (name !== null) setClass(name);
+  }
+
+  function setClass(name) {
     group.label = name;
     describe();
     gate.openOnceSeen();
@@ -96,23 +77,22 @@ export function open(root, signal) {
     if (group.label === null) return changeClass();
     gate.close();
     const rejected = itemsWith(false).map((item) => item.row);
-    if (await changes.label(itemsWith(true), group.label, "bulk", rejected)) next();
+    if (await changes.label(itemsWith(true), group.label, "bulk", { rejected })) next();
     else if (!load.pending) gate.openOnceSeen();
   }
 
   const another = () => next(offset + 1);
 
-  function tickAll() {
-    const ticked = !boxes.every((box) => box.checked);
-    for (const box of boxes) box.checked = ticked;
+  function toggleAll() {
+    tickAll(boxes);
     describe();
   }
 
-  function draw({ label, items }) {
-    group = items.length ? { label, items } : null;
+  function draw({ label, items, guesses }) {
+    group = items.length ? { label, items, guesses: guesses.slice(0, MAX_GUESSES) } : null;
     sight.disconnect();
     unseen.clear();
-    boxes = items.map((item) => el("input", { type: "checkbox", checked: true, "aria-label": item.name, onchange: describe }));
+    boxes = items.map((item) => tickBox(item, true, describe));
     if (!group) {
       const why = status.has_model ? "No like items are left to propose a class for." : "Groups appear once the model has learnt from two classes.";
       return fill(root, empty("No group to offer", why, el("a.primary", { href: "#label" }, "Label one at a time")));
@@ -124,7 +104,12 @@ export function open(root, signal) {
         el("div", title, hints({ "← ↑ ↓ →": "move", Space: "untick a wrong one", A: "all or none" })),
         el("div.actions", button("Change class", "/", changeClass), button("Another group", "X", another), acceptButton),
       ),
-      (isTableRow(items[0]) ? asTable : asCards)(items, boxes),
+      choiceButtons(group.guesses, (name) => {
+        setClass(name);
+        boxes[0].focus();
+      }),
+      el("p.note.order", "The least typical items come first."),
+      members(items, boxes),
     );
     for (const box of boxes) {
       unseen.add(box);
@@ -142,15 +127,9 @@ export function open(root, signal) {
     else moveFocus(boxes, step);
   }
 
-  function columns() {
-    const tops = boxes.map((box) => box.closest(".member").offsetTop);
-    return tops.filter((top) => top === tops[0]).length;
-  }
-
   signal.addEventListener("abort", () => sight.disconnect());
   document.addEventListener("outdated", () => next(), { signal });
-  if (handedOver) draw(handedOver);
-  handedOver = null;
+  if (handedItems) draw({ label: null, items: handedItems, guesses: [] });
   // Also asks for the first group, and never replaces one that the person is working on.
   watch((now) => [now.has_model, now.fitting], () => group || next(), signal);
 
@@ -158,10 +137,11 @@ export function open(root, signal) {
     Enter: accept,
     "/": changeClass,
     x: another,
-    a: tickAll,
+    ...choiceKeys(() => group?.guesses, setClass),
+    a: toggleAll,
     ArrowLeft: () => sideways(-1),
     ArrowRight: () => sideways(1),
-    ArrowUp: () => moveFocus(boxes, -columns()),
-    ArrowDown: () => moveFocus(boxes, columns()),
+    ArrowUp: () => moveFocus(boxes, -columns(boxes)),
+    ArrowDown: () => moveFocus(boxes, columns(boxes)),
   };
 }

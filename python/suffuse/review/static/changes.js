@@ -44,10 +44,10 @@ function record(step, text) {
   return step;
 }
 
-export const label = (items, name, via, rejected) =>
+export const label = (items, name, via, more) =>
   attempt("Not saved", async () => {
     const rows = items.map((item) => item.row);
-    const reply = await post("label", { rows, label: name, via, rejected });
+    const reply = await post("label", { rows, label: name, via, ...more });
     addClass(reply.label);
     const what = `${nameOf(items)} as “${reply.label}”`;
     return record({ ...reply, what }, `Saved ${what}`);
@@ -63,6 +63,14 @@ export const skip = (item) =>
   attempt("Not skipped", async () => {
     const { action } = await post("skip", { row: item.row });
     return record({ action, what: `skipping ${item.name}` }, `Skipped ${item.name}`);
+  });
+
+/** Any other change. `verbs` are such as ["Renamed", "renaming"], and `object(reply)` follows them. */
+export const make = (path, body, [done, doing], object) =>
+  attempt("Not changed", async () => {
+    const reply = await post(path, body);
+    await refresh();
+    return record({ ...reply, what: `${doing} ${object(reply)}` }, `${done} ${object(reply)}`);
   });
 
 export const undo = () =>

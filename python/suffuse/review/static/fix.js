@@ -11,10 +11,10 @@ import { askClass } from "./picker.js";
 
 const PAGE = 50;
 const RETRY_MS = 700;
-const ORIGINS = { one: "labelled singly", bulk: "labelled in bulk", fix: "fixed", given: "came with the data" };
+const ORIGINS = { one: "labelled singly", bulk: "labelled in bulk", fix: "fixed", list: "labelled in a list", find: "labelled in a search", renamed: "came with the data", given: "came with the data" };
 
-function entry({ item, label, suggested, via, purpose }) {
-  const origin = purpose === "check" ? "check" : ORIGINS[via];
+function entry({ item, label, suggested, via = "", purpose }) {
+  const origin = purpose === "check" ? "check" : ORIGINS[via.split(" ")[0]];
   const verdict = el("span.verdict", el("span.chip", label));
 
   async function settle(saving) {

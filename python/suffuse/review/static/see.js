@@ -1,13 +1,17 @@
 // See: how good the labels are, and whether to stop.
 
-import { labelTogether } from "./bulk.js";
+import { get } from "./api.js";
 import { curve } from "./curve.js";
 import { bar, breakable, button, count, el, fill, number, percent } from "./dom.js";
 import { hasImage, itemView } from "./item.js";
+import { titleOf } from "./map.js";
+import { go } from "./navigation.js";
 import { precisionPanel } from "./precision.js";
 import { byName, watch } from "./status.js";
+import { fetchTopics, isOpen } from "./topics.js";
 
 const EXAMPLES = 3;
+const MAX_TOPICS = 5;
 
 const stopping = ({ stop, n_labelled, n_checks, n_skipped }) => [
   el(stop.settled ? "p.figure.saved" : "p.figure", stop.settled ? "You can stop" : "Keep going"),
@@ -53,15 +57,29 @@ function classTable({ classes }) {
   ];
 }
 
-function undescribed({ groups, has_model }) {
-  if (!groups.length) return [el("p.note", has_model ? "None was found." : "There is no model yet.")];
-  return groups.map(({ size, items }) =>
-    el(
-      "div.group",
-      el("div.heading", el("strong", count(size, "row")), button(`Label ${number(items.length)} of them`, null, () => labelTogether(items))),
-      el(hasImage(items[0]) ? "div.members.pictures" : "div.members", items.slice(0, EXAMPLES).map((item) => itemView(item))),
-    ),
+const group = (title, action, items) =>
+  el(
+    "div.group",
+    el("div.heading", title, action),
+    el(items.some(hasImage) ? "div.members.pictures" : "div.members", items.slice(0, EXAMPLES).map((item) => itemView(item))),
   );
+
+/** Rows that are so far from every label that the model gives them none. */
+const remoteGroups = ({ groups }) =>
+  groups.map(({ size, items }) =>
+    group(el("strong", count(size, "row")), button(`Label ${number(items.length)} of them`, null, () => go("bulk", items)), items),
+  );
+
+async function openTopics(signal) {
+  const { topics } = await fetchTopics(signal);
+  const open = topics.filter(isOpen);
+  const show = async (topic) => {
+    const { typical } = await get("topic", { id: topic.id });
+    const title = el("span", el("bdi.class", titleOf(topic)), " ", el("span.note", count(topic.size, "row")));
+    return group(title, button("Name it", null, () => go("topics", topic.id)), typical.map(({ item }) => item));
+  };
+  const summary = open.length ? `No row has a label in ${number(open.length)} of ${count(topics.length, "topic")}.` : "Every topic has a label or was dismissed.";
+  return [el("p.note", summary), await Promise.all(open.slice(0, MAX_TOPICS).map(show))];
 }
 
 export function open(root, signal) {
@@ -71,13 +89,17 @@ export function open(root, signal) {
     watch(part, (status) => fill(node, el("h2", title), ...draw(status)), signal);
     return node;
   }
+  const [remote, topics] = [el("div.stack"), el("div.stack", el("p.note", "Looking for topics."))];
+  watch((now) => now.groups, (now) => fill(remote, remoteGroups(now)), signal);
+  const drawTopics = () => openTopics(signal).then((nodes) => fill(topics, nodes), (error) => fill(topics, el("p.note", error.message)));
+  watch((now) => now.n_labelled, drawTopics, signal);
   fill(
     root,
     panel("stop", "Whether to stop", (now) => [now.stop, now.n_labelled, now.n_checks, now.n_skipped], stopping),
     el("div.card", el("h2", "Rows that can be taken at a precision"), precisionPanel(signal)),
     panel("accuracy", "Accuracy", (now) => [now.accuracy, now.sampling, now.curve], accuracyOf),
     panel("classes", "Classes", (now) => now.classes, classTable),
-    panel("groups", "Groups that no label describes", (now) => [now.groups, now.has_model], undescribed),
+    el("div.card.groups", el("h2", "Groups that no label describes"), remote, topics),
   );
   return {};
 }
