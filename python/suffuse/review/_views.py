@@ -16,6 +16,8 @@ from suffuse.review._session import Question, Session
 
 _MAX_GUESSES = 9
 _MAX_SUSPECTS = 50
+# One key accepts the proposed class of a group, so a doubtful one has to be chosen first.
+_MIN_TO_PROPOSE = 0.5
 # The labels that people are asked for are the hard ones, so most that score less are right.
 _MIN_SUSPECT_SCORE = 0.95
 
@@ -70,7 +72,7 @@ def bulk(session: Session, n: int, offset: int) -> dict[str, Any]:
     rows = groups[offset].tolist() if offset < len(groups) else []
     likely = guesses(session, rows)
     return {
-        "label": likely[0]["label"] if likely else None,
+        "label": likely[0]["label"] if likely and likely[0]["p"] >= _MIN_TO_PROPOSE else None,
         "guesses": likely,
         "items": [session.items[row] for row in rows],
     }
