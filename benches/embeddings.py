@@ -128,12 +128,12 @@ def distil(folder: Path) -> Path:
 
 
 def photos() -> pd.DataFrame:
-    """Accuracy on 1,500 of cifar10 with 100 labels, and of logistic regression on the vectors."""
+    """Accuracy on 2,000 of cifar10 with 100 labels, and of logistic regression on the vectors."""
     with tempfile.TemporaryDirectory() as unpacked:
         with tarfile.open(inputs.DATA / "images" / "cifar10.tar.xz") as archive:
             archive.extractall(unpacked, filter="data")
         folder = Path(unpacked, "cifar10")
-        table = pd.read_csv(folder / "truth.csv", nrows=1500)
+        table = pd.read_csv(folder / "truth.csv", nrows=2000)
         paths = [str(folder / "photos" / Path(name).name) for name in table.file]
         task, rows = tables.as_task("cifar10", paths, table.target, (100,)), []
         X = make_embedder(IMAGE_MODEL).vectors("images", paths, Runtime())

@@ -21,12 +21,8 @@ def _in_a_new_folder(tmp_path, monkeypatch):
 @pytest.fixture
 def run(capfd):
     def rows_and_summary(arguments, code=0):
-        try:
-            found = main(arguments.split())
-        except SystemExit as stop:
-            found = stop.code
+        assert main(arguments.split()) == code
         out, err = capfd.readouterr()
-        assert found == code, err
         return list(csv.DictReader(io.StringIO(out))), err
 
     return rows_and_summary
@@ -83,7 +79,15 @@ def test_subfolders_are_classes_for_the_commands_and_for_python(run):
     assert [int(Path(row["file"]).stem) >= 12 for row in chosen] == [True] * 4
     write_csv("k.csv", ["file", "label"], ["012.png", "top"])
     assert "13 rows in 3" in run("label scans --labels-from-folders --labels k.csv")[1]
-    assert "needs a folder of images" in run("label k.csv --labels-from-folders", 2)[1]
+
+
+def test_a_table_has_no_class_folders(capfd):
+    write_csv("t.csv", ["x"], [1])
+    with pytest.raises(SystemExit):
+        main(["label", "t.csv", "--labels-from-folders"])
+    assert "needs a folder of images" in capfd.readouterr().err
+    with pytest.raises(ValueError, match="needs a folder of images"):
+        sf.read_labels([], "t.csv", from_folders=True)
 
 
 def test_a_full_folder_can_be_audited_or_saved_but_not_labelled(run):

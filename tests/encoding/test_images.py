@@ -168,7 +168,7 @@ def test_a_model_of_8_bits_takes_12_bits_and_version_1_keeps_its_scale(images):
 def test_further_frames_are_not_cut_unsaid(images, suffix):
     first, second = (Image.open(name) for name in images[0][:2])
     first.save(path := f"stack.{suffix}", save_all=True, append_images=[second], lossless=True)
-    with pytest.warns(sf.SuffuseWarning, match=f"only the first frame.*1 image.*{path}"):
+    with pytest.warns(sf.SuffuseWarning, match=f"1 image .* more than the one frame.*{path}"):
         rows = Encoder().fit_transform([path]).values
     assert_array_equal(rows[0], np.ravel(first))
 

@@ -266,6 +266,17 @@ def test_only_the_page_is_answered():
         assert history(page) == {}
 
 
+def test_deep_tiffs_in_class_folders_are_shown_on_one_scale():
+    for number, folder in enumerate(["dim", "dim", "", "", "", "", "lit", "lit"], 1):
+        os.makedirs(f"scans/{folder}", exist_ok=True)
+        Image.new("I;16", (8, 8), 480 * number).save(f"scans/{folder}/{number}.tif")
+    with serving(["review", "scans", "--labels-from-folders", "-o", "labels.csv"]) as page:
+        shown = [Image.open(io.BytesIO(page.get(f"image/{row}/0").content)) for row in range(4)]
+        assert [image.getpixel((0, 0))[0] for image in shown] == [90, 120, 150, 180]
+        assert '"lit"' in page.get("api/status").text
+        post(page, "label", rows=[0], label="dim", via="one")
+
+
 def test_images_of_a_folder_are_shown_and_keep_their_labels_when_renamed():
     os.mkdir("scans")
     for number in range(12):

@@ -94,7 +94,7 @@ class ImageEncoder(
         read = _read_pixels(paths, size, value_range, column.runtime)
         if len(read.failures) == len(paths):
             return LeftOut(f"no readable image; {paths[0]!r}: {read.failures[0]}")
-        is_grey = all((image == image[..., :1]).all() for image in read.values)
+        is_grey = all(np.array_equal(read.values[..., 0], read.values[..., c]) for c in (1, 2))
         encoder = cls(size, is_grey, value_range)
         return encoder, encoder._encode(column, files, read)
 
@@ -116,38 +116,34 @@ class ImageEncoder(
         return EncodedColumn.of_content(found, positions < 0, files.cells())
 
     def _warn(self, column: str, names: list[str], read: _Pixels) -> None:
-        def images(n_images: int) -> str:
-            return f"{count(n_images, 'image')} in column {column!r}"
+        def report(code: str, positions: list[int], problem: str, remedy: str) -> None:
+            if files := [names[position] for position in positions]:
+                named = f"{count(len(files), 'image')} in column {column!r}"
+                text = f"{named} {problem}: {listing(map(repr, files), 3)}"
+                warn(text, remedy, code=code, column=column, count=len(files), files=files)
 
         if reasons := {names[position]: reason for position, reason in read.failures.items()}:
             warn(
-                f"{images(len(reasons))} cannot be read, and counted as empty: "
-                f"{listing(f'{name!r} ({reason})' for name, reason in reasons.items())}",
+                f"{count(len(reasons), 'image')} in column {column!r} cannot be read, and counted "
+                f"as empty: {listing(f'{name!r} ({why})' for name, why in reasons.items())}",
                 code="unreadable_images",
                 column=column,
                 count=len(reasons),
                 reasons=reasons,
             )
-        if files := [names[position] for position in read.first_frame_only]:
-            warn(
-                f"only the first frame or page, and up to three channels, were read of "
-                f"{images(len(files))}: {listing(map(repr, files), 3)}",
-                "if the others matter, save each as an image of its own, or combine them",
-                code="first_frame_only",
-                column=column,
-                count=len(files),
-                files=files,
-            )
-        if self.value_range and (files := [names[position] for position in read.out_of_range]):
+        report(
+            "first_frame_only",
+            read.first_frame_only,
+            "had more than the one frame or page, or the three channels, that are read",
+            "if the others matter, save each as an image of its own, or combine them",
+        )
+        if self.value_range is not None:
             black, white = self.value_range
-            warn(
-                f"{images(len(files))} came out black or mostly white on the column's scale of "
-                f"{black:g} to {white:g}: {listing(map(repr, files), 3)}",
+            report(
+                "images_out_of_range",
+                read.out_of_range,
+                f"came out black or mostly white on the column's scale of {black:g} to {white:g}",
                 "if their values are on another scale, save all the images with one bit depth",
-                code="images_out_of_range",
-                column=column,
-                count=len(files),
-                files=files,
             )
 
 
