@@ -204,3 +204,6 @@ def test_a_file_is_private_from_the_start_on_a_share_without_chmod_or_fsync(monk
     with derived_from(["t.csv"]), replacing("out.csv") as file:
         assert mode(file.fileno()) == 0o600
     assert (mode("model"), mode("out.csv")) == (0o600, 0o600)
+    Path("edges.txt").write_text("1 2\n")
+    assert main(["rank", "edges.txt", "-o", "out.csv"]) == 0
+    assert Path("out.csv").read_text().startswith("node,score")

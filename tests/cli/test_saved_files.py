@@ -126,7 +126,7 @@ def test_a_sheet_is_chosen_by_name_and_the_others_are_named(run):
     assert sf.read_graph("b.xlsx", sheet="Links").n_edges == GRAPH.number_of_edges()
     assert "it has 'Sheet', 'plants', 'links'" in run("rank {} --sheet x", book, "b.xlsx", 1).err
     assert "--sheet is for" in run("label {} -t kind --sheet x", b"a,b\n1,2\n", code=1).err
-    assert "as an .xlsx workbook" in run("rank {}", book[:-99], "b.xlsx", 1).err
+    assert "as a workbook" in run("rank {}", book[:-99], "b.xlsx", 1).err
 
 
 def test_a_sheets_cells_keep_their_values(tmp_path):

@@ -7,6 +7,7 @@ import dask.dataframe as dd
 import networkx as nx
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from distributed import Client
 
@@ -164,3 +165,30 @@ def test_two_kinds_of_node_are_never_merged_unasked(run, capfd):
     with pytest.raises(SystemExit):
         run("rank two.parquet --bipartite")
     assert "--bipartite has no distributed form" in capfd.readouterr().err
+
+
+def test_a_folder_is_read_as_on_one_machine(run):
+    Path("edges").mkdir()
+    first = pd.DataFrame({"source": ["a", "b"], "target": ["b", "c"]})
+    first.to_parquet("edges/000000_0")
+    second = pd.DataFrame({"source": ["c", "a"], "target": ["d", "d"]})
+    second.to_parquet("edges/part.parquet")
+    pd.testing.assert_frame_equal(run("rank edges"), run("rank edges", local=True), atol=1e-7)
+
+    second.assign(weight=[2.0, 5.0]).to_parquet("edges/part.parquet")
+    assert "weight" in run("rank edges", 1)
+    assert "weight" in run("rank edges", 1, local=True)
+    command = "rank edges --unweighted"
+    pd.testing.assert_frame_equal(run(command), run(command, local=True), atol=1e-7)
+
+    Path("edges/_delta_log").mkdir()
+    assert "Delta Lake" in run("rank edges", 1)
+
+
+def test_polars_partitions_are_labelled(run):
+    kinds = ["near", "far"] + [None] * 38
+    table = pl.DataFrame({"u": POINTS[:, 0], "year": 2020 + np.arange(40) // 20, "kind": kinds})
+    table.write_parquet("rows", partition_by="year")
+    found = run("label rows -t kind --exclude year")
+    assert found.predicted.tolist() == ["near", "far"] * 20
+    assert found.year.tolist() == table["year"].to_list()

@@ -122,8 +122,9 @@ def test_a_signal_during_the_write_leaves_no_file_and_no_traceback(stop):
 @pytest.mark.parametrize(
     ("package", "module", "arguments"),
     [
-        ("openpyxl", "openpyxl", "cluster t.xlsx"),
-        ("openpyxl", "openpyxl", "rank t.xlsx"),
+        ("python-calamine", "python_calamine", "cluster t.xlsx"),
+        ("python-calamine", "python_calamine", "rank t.xlsx"),
+        ("XlsxWriter", "xlsxwriter", "cluster t.csv -o out.xlsx"),
         ("liac-arff", "arff", "label-communities t.arff -k 2"),
         ("matplotlib", "matplotlib", "label-communities t.arff -k 2 --plot p.png"),
     ],

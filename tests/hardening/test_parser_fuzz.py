@@ -70,6 +70,15 @@ NPZ = saved(lambda file: sparse.save_npz(file, sparse.csc_array(np.eye(3)), comp
 FILES = {
     "table.csv": (b'a,b,day,kind\n1.5,$2,2024-01-31,x\n2,"1,200",2024-02-01,y\n', labelled_table),
     "table.txt": (b"Title\n\nid;b;kind\n1;2,5;x\n2;7;\n3;;y\n", labelled_table),
+    "table.jsonl": (
+        b'{"a": {"b": [1, 2]}, "c": "x"}\n{"a": {"b": [3, 4]}, "c": "y"}\n',
+        labelled_table,
+    ),
+    "studio.json": (
+        b'[{"id":1,"data":{"t":"a"},"annotations":'
+        b'[{"result":[{"from_name":"y","value":{"choices":["b"]}}]}]}]',
+        headless,
+    ),
     "tags.csv": (
         b"x,tags\n1,a|b\n2,['b']\n",
         lambda path: table_labels(read_table(path, TextFormat()), [], "tags", None),

@@ -146,7 +146,7 @@ def test_what_is_written_reads_back():
     assert not any(row[1].lstrip().startswith(("=", "@")) for row in written)
 
 
-@pytest.mark.parametrize("name", ["o.graphml", "o.GML", "o.jsonl", "o.tsv.gz", "o.parquet.gz"])
+@pytest.mark.parametrize("name", ["o.graphml", "o.GML", "o.xlsx.gz", "o.tsv.gz", "o.parquet.gz"])
 def test_an_output_named_for_another_format_is_refused(name):
     with pytest.raises(ValueError, match="cannot write"):
         check_writable(name)

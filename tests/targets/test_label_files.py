@@ -255,3 +255,43 @@ def test_a_series_goes_by_position_on_a_bare_matrix_and_is_in_doubt_beside_its_r
     assert np.abs(sf.gradient(matrix, sides)).sum() == 1
     with pytest.raises(ValueError, match=r"to_dict.*to_numpy"):
         sf.metrics.pairwise_f_measure(sides, sf.leiden(matrix))
+
+
+@pytest.mark.parametrize(
+    ("cells", "tags"),
+    [
+        (["billing#login", "login#billing", "refund"], ["billing", "login", "refund"]),
+        (["C##Java", "Java", "C#"], ["C#", "Java"]),
+    ],
+)
+def test_a_hash_separates_tags(cells, tags):
+    assert sf.read_labels([], pd.DataFrame({"y": cells}), target="y").classes.tolist() == tags
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["T cell", "T cell, memory", "B cell", "B cell, memory"],
+        ["T cell", "T cell|memory", "B cell", "B cell|memory"],
+        ["billing/login", "login/billing", "billing", "refund"],
+        ["a b", "b c", "a", "b", "c"],
+    ],
+)
+def test_names_that_may_be_tags_need_the_task(run, cells):
+    table = labelled(*(f'"{cell}"' for cell in cells))
+    assert "--task classes, or --tag-separator" in run("label t.csv -t y", t=table)
+    assert run("label t.csv -t y --task classes")["predicted"][: len(cells)] == cells
+    y = cells + [None] * (20 - len(cells))
+    assert sf.label(np.c_[PLACES], y).classes.tolist() == sorted(cells)
+
+
+@pytest.mark.parametrize("cells", [["C#", "C", "F#"], ["Room#1", "Room#2"], ["spam", "not spam"]])
+def test_marks_in_ordinary_names_separate_nothing(run, cells):
+    assert run("label t.csv -t y", t=labelled(*cells))["predicted"][: len(cells)] == cells
+
+
+@pytest.mark.parametrize("twins", [(1, "1"), (2.0, "2"), (True, "True"), (b"a", "a")])
+def test_labels_that_differ_only_in_type_are_refused(twins):
+    for function, cells in ((sf.label, twins), (sf.label_tags, [[each] for each in twins])):
+        with pytest.raises(ValueError, match="differ only in type"):
+            function(np.c_[PLACES], [*cells, "other", *[None] * 17])

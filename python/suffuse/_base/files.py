@@ -5,13 +5,13 @@ import os
 import secrets
 import stat
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
 
-from suffuse._base.label_guard import Columns, check_holds_no_labels
+from suffuse._base.label_guard import Readers, check_holds_no_labels
 
 
 @dataclass
@@ -19,7 +19,7 @@ class _Inputs:
     """What is known about the inputs of the running command."""
 
     permissions: set[tuple[int, int]] = field(default_factory=set)  # Pairs of mode and group.
-    is_copied: Callable[[Columns, str], bool] | None = None
+    readers: Readers = field(default_factory=Readers)
 
 
 # This is no context variable, because the threads of the review page write files too.
@@ -27,14 +27,12 @@ _commands: list[_Inputs] = []
 
 
 @contextmanager
-def derived_from(
-    paths: Iterable[str | Path], is_copied: Callable[[Columns, str], bool] | None = None
-) -> Iterator[None]:
+def derived_from(paths: Iterable[str | Path], readers: Readers | None = None) -> Iterator[None]:
     """Make the files that are written in this block no more readable than any of `paths`.
 
-    `is_copied` is passed to `check_holds_no_labels`.
+    `readers` is passed to `check_holds_no_labels`.
     """
-    _commands.append(_Inputs(is_copied=is_copied))
+    _commands.append(_Inputs(readers=readers or Readers()))
     try:
         add_inputs(paths)
         yield
@@ -114,7 +112,7 @@ def descriptor_of(path: str) -> int | None:
 
 
 def _check_labels(path: str) -> None:
-    check_holds_no_labels(path, _commands[-1].is_copied if _commands else None)
+    check_holds_no_labels(path, _commands[-1].readers if _commands else Readers())
 
 
 def _open_stream(path: str | None) -> BinaryIO:

@@ -12,6 +12,7 @@ import re
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import islice, zip_longest
 from pathlib import Path
 
@@ -32,24 +33,33 @@ _MAX_LINE_LENGTH = 2**24
 _SAMPLE_ROWS = 100
 
 
-def check_holds_no_labels(path: str, is_copied: Callable[[Columns, str], bool] | None) -> None:
-    """Raise an error if replacing `path` could lose labels that a person has entered.
+@dataclass(frozen=True)
+class Readers:
+    """What a command adds to the check, because it can read every format and knows its input.
 
+    `rows(path)` gives the header and the cells of a JSON file or a workbook, or else None.
     `is_copied(columns, name)` says whether `suggest` copied that column's cells from its input.
     Without it, any column but the key and the purpose may hold labels.
     """
+
+    rows: Callable[[Path], Iterator[list[str]] | None] = lambda path: None
+    is_copied: Callable[[Columns, str], bool] = lambda columns, name: False
+
+
+def check_holds_no_labels(path: str, readers: Readers) -> None:
+    """Raise an error if replacing `path` could lose labels that a person has entered."""
     target, remedy = Path(path).resolve(), "name another file, or move that one away"
-    sample = _read_columns(target, _SAMPLE_ROWS)
+    sample = _read_columns(target, _SAMPLE_ROWS, readers)
     if sample.keys() >= _REVIEW_COLUMNS or _is_under_review(target):
         problem = f"{path} holds the labels of `suffuse review`, which would be lost"
         raise InputError(problem, remedy, code="would_lose_labels")
     if (purpose := _purpose_column(sample)) is None:
         return
-    columns = _read_columns(target, None)
+    columns = _read_columns(target, None, readers)
     for name, cells in columns.items():
         if name == purpose or _KEY.fullmatch(name) or not any(cells):
             continue
-        if is_copied is None or not is_copied(columns, name):
+        if not readers.is_copied(columns, name):
             raise InputError(
                 f"{path} is an output of `suffuse suggest` whose column {name!r} seems to have "
                 "been filled in, and those labels would be lost",
@@ -88,11 +98,11 @@ def _purpose_column(columns: Columns) -> str | None:
     return None
 
 
-def _read_columns(path: Path, n_rows: int | None) -> Columns:
+def _read_columns(path: Path, n_rows: int | None, readers: Readers) -> Columns:
     """The first rows of a table that has a column `purpose`. Any other file gives no columns."""
     with suppress(OSError, ValueError, EOFError, csv.Error, zlib.error):
         if path.is_file():
-            rows = _rows(path)
+            rows = readers.rows(path) or _rows(path)
             header = next(rows, [])
             columns: Columns = {}
             for name, *cells in zip_longest(header, *islice(rows, n_rows), fillvalue=""):

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from suffuse._base.files import add_inputs, derived_from, descriptor_of
-from suffuse._base.label_guard import Columns, check_holds_no_labels
+from suffuse._base.label_guard import Columns, Readers, check_holds_no_labels
 from suffuse.cli.options import text_format
 
 if TYPE_CHECKING:
@@ -38,12 +38,19 @@ def protecting_files(args: argparse.Namespace) -> Iterator[None]:
         is_side = name == "side" and getattr(args, "bipartite", None)
         return is_side or source().is_copied(columns, name)
 
+    readers = Readers(_rows_of_output, is_copied)
     if args.command != "review":
         for output in outputs:
-            check_holds_no_labels(output, is_copied)
+            check_holds_no_labels(output, readers)
     inputs = (path for _, name in _path_arguments(args, _INPUTS) for path in _expand(name))
-    with derived_from(inputs if outputs else (), is_copied):
+    with derived_from(inputs if outputs else (), readers):
         yield
+
+
+def _rows_of_output(path: Path) -> Iterator[list[str]] | None:
+    from suffuse.io import rows_of_output
+
+    return rows_of_output(str(path))
 
 
 def _suggestion_source(args: argparse.Namespace) -> "SuggestionSource":

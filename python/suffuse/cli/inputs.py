@@ -18,7 +18,7 @@ from suffuse.cli.files import names_a_file, protect_images
 from suffuse.cli.options import running, text_format
 from suffuse.cli.summary import Summary
 from suffuse.encoding import Encoder
-from suffuse.io import Table, TextFormat, read_matrix, read_table
+from suffuse.io import Table, TextFormat, check_fits, read_matrix, read_table
 from suffuse.labelling import Encoded, screen_columns
 from suffuse.targets import Labels
 
@@ -35,6 +35,8 @@ def load_table(
     pa.set_cpu_count(Runtime(args.jobs).n_threads)
     table = read_table(path, text_format(args), header=header, known_name=known_name)
     if header:
+        if args.command in ("label", "cluster"):
+            check_fits(table.data, args.output)
         rows, columns = table.data.shape
         summary.add("Read", f"{count(rows, 'row')} and {count(columns, 'column')} of {table.name}")
         summary.record(n_rows=rows, n_columns=columns)

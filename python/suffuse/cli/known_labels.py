@@ -51,6 +51,7 @@ def label_options(args: argparse.Namespace) -> LabelOptions:
         prefers_classes=args.command != "label",
         needs_classes=needs_classes,
         has_weak_labels=is_weak,
+        allows_votes=not (needs_classes or getattr(args, "scheduler", None)),
     )
 
 

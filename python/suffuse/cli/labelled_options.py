@@ -6,7 +6,7 @@ from typing import Any
 from suffuse.cli import options
 
 DATA_HELP = (
-    "a CSV, Parquet or .xlsx table (- for standard input), a folder of images, "
+    "a CSV, JSON, Parquet or workbook table (- for standard input), a folder of images, "
     "or a .npy or sparse .npz file"
 )
 _GRAPH_ONLY = (

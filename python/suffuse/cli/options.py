@@ -66,7 +66,8 @@ def add_output(parser: argparse.ArgumentParser, *, graphml: bool = False) -> Non
         "--output",
         metavar="FILE",
         type=lambda path: None if path == "-" else path,
-        help=f"a .csv, .csv.gz or .parquet file{for_graphs} (default: CSV on standard output)",
+        help=f"a .csv, .csv.gz, .jsonl, .json, .parquet or .xlsx file{for_graphs} "
+        "(default: CSV on standard output)",
     )
     parser.add_argument("-q", "--quiet", action="store_true", help="no summary and no progress")
 
@@ -185,6 +186,15 @@ def add_text_format(parser: argparse.ArgumentParser) -> None:
         help="whether the first row names the columns; if not, they are named 1, 2 and so on",
     )
     group.add_argument(
+        "--header-rows",
+        type=integer(1),
+        metavar="N",
+        help="rows of the header; the first has the names",
+    )
+    group.add_argument(
+        "--quote-char", choices=('"', "'"), metavar="CHAR", help="what encloses cells: \" or '"
+    )
+    group.add_argument(
         "--quotes",
         action=argparse.BooleanOptionalAction,
         help="whether a table's quotes enclose cells; if not, they are plain text",
@@ -193,7 +203,7 @@ def add_text_format(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--encoding", type=_encoding, default="utf-8", metavar="NAME", help="(default: utf-8)"
     )
-    group.add_argument("--sheet", metavar="NAME", help="of an .xlsx file (default: the first)")
+    group.add_argument("--sheet", metavar="NAME", help="of a workbook (default: the first)")
 
 
 def running(args: argparse.Namespace) -> dict[str, Any]:
@@ -216,6 +226,8 @@ def text_format(args: argparse.Namespace) -> "TextFormat":
         args.sheet,
         args.header,
         args.quotes,
+        quote_char=args.quote_char,
+        header_rows=args.header_rows,
     )
 
 

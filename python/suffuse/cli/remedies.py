@@ -52,6 +52,9 @@ _REMEDIES: dict[str, str | Callable[[SuffuseError], str] | None] = {
         "pass --spelling exact to keep them apart, or --spelling loose to merge them"
     ),
     "ambiguous_tag_separator": "say which separates them with --tag-separator",
+    "ambiguous_tags": lambda error: (
+        f"pass --task classes, or --tag-separator {shlex.quote(error.details['separator'])}"
+    ),
     "ambiguous_task": "pass --task values or --task classes",
     "broken_constraints": "raise -k",
     "chat_item_too_long": "shorten it, or leave out its longest column with --exclude",

@@ -30,7 +30,7 @@ def with_classes_and_votes(
     files: list[Table] | None = None,
 ) -> Labels:
     """`labels` with what the two options give, if any. `files` are those that were read already."""
-    if not has_weak_labels(args):
+    if not has_weak_labels(args) and labels.votes is None:
         return labels
     named, ballots = None, []
     if args.classes is not None:
@@ -49,7 +49,7 @@ def with_classes_and_votes(
     labels = with_weak_labels(labels, ballots, rows.n_rows, named)
     if labels.arrow_classes is None:
         labels = replace(labels, arrow_classes=as_arrow(labels.classes))
-    if args.votes:
+    if args.votes or labels.votes is not None:
         _describe_votes(labels, args, summary)
     return labels
 
@@ -57,7 +57,10 @@ def with_classes_and_votes(
 def _describe_votes(labels: Labels, args: argparse.Namespace, summary: Summary) -> None:
     if (votes := labels.votes) is None or len(votes.rows) == 0:
         among = " for one of the classes" if labels.descriptions else ""
-        raise InputError(f"{' with '.join(args.votes)} holds no vote{among}", code="no_labels")
+        raise InputError(
+            f"{' with '.join(args.votes or args.labels or [args.data])} holds no vote{among}",
+            code="no_labels",
+        )
     n_voted = len(set(votes.rows.tolist()))
     text = f"{len(votes.rows):,} from {count(len(votes.sources), 'source')}"
     text += f", on {n_voted:,} of {count(votes.n_rows, 'row' if args.graph is None else 'node')}"

@@ -23,7 +23,7 @@ _N_CHECKS = 100
 # The options that `suggest` needs to see the same rows.
 _READING = (
     *("graph", "nodes", "format", "source_column", "target_column", "sheet", "separator"),
-    *("skip_rows", "votes", "unlabeled"),
+    *("skip_rows", "header_rows", "quote_char", "votes", "unlabeled"),
 )
 
 

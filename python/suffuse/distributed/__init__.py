@@ -17,6 +17,7 @@ from suffuse.distributed._label import label, label_tags, label_values
 from suffuse.distributed._label import label_blocks as label_blocks
 from suffuse.distributed._lpa import lpa
 from suffuse.distributed._pagerank import pagerank
+from suffuse.distributed._parquet import read_parquet as read_parquet
 from suffuse.distributed._propagate import label_propagation, label_spreading
 
 __all__ = [

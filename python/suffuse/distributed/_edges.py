@@ -1,21 +1,19 @@
 """The first pass over the edges: it checks every row and finds the nodes."""
 
 import os
-import re
 from dataclasses import dataclass
 from typing import Any
 
 import dask.dataframe as dd
-import fsspec
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from dask import delayed
 from distributed import Client
 from numpy.typing import NDArray
 
 from suffuse._base.errors import InputError, InputTypeError
 from suffuse.distributed._cluster import Sized, find_client
+from suffuse.distributed._parquet import read_parquet
 from suffuse.graph import Names, as_names, distinct_names, factorize_edges, index_of, look_up
 
 _ENDS = ("source", "target")
@@ -24,7 +22,6 @@ _PARTITION_BYTES = "32MiB"
 _SAMPLE = 512
 _FAN_IN = 8
 _SLOTS_PER_NODE = 8
-_PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}|__HIVE_DEFAULT_PARTITION__")
 
 
 @dataclass(frozen=True)
@@ -81,12 +78,8 @@ class Numbering(Sized):
 def read_frame(argument: str, given: Any) -> Any:
     """A Dask data frame as it is, or that of a Parquet file or folder."""
     if isinstance(given, str | os.PathLike):
-        path = os.fspath(given)
-        return dd.read_parquet(
-            path,
-            blocksize=_PARTITION_BYTES,
-            split_row_groups="adaptive",
-            dataset=_partitioning(path),
+        return read_parquet(
+            os.fspath(given), blocksize=_PARTITION_BYTES, split_row_groups="adaptive"
         )
     if not isinstance(given, dd.DataFrame):
         raise InputTypeError(
@@ -94,19 +87,6 @@ def read_frame(argument: str, given: Any) -> Any:
             code="bad_type",
         )
     return given
-
-
-def _partitioning(path: str) -> dict[str, Any]:
-    """The types of folders such as source=001, which Arrow would take for the number 1."""
-    system, root = fsspec.url_to_fs(path)
-    types: dict[str, pa.DataType] = {}
-    for file in system.find(root):
-        for key, value in re.findall(r"([^/=]+)=([^/]*)/", file.removeprefix(root)):
-            is_number = types.get(key) != pa.string() and _PLAIN_INTEGER.fullmatch(value)
-            types[key] = pa.int64() if is_number else pa.string()
-    if pa.string() not in types.values():
-        return {}
-    return {"partitioning": {"flavor": "hive", "schema": pa.schema(types)}}
 
 
 def _with_ends_of_one_type(frame: Any) -> Any:

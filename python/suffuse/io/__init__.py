@@ -20,11 +20,11 @@ from suffuse.io.labels import (
     row_keys,
 )
 from suffuse.io.multilabel import MultilabelData, is_arff, read_multilabel_arff, table_labels
-from suffuse.io.output import check_writable, with_columns, write_table, write_tables
-from suffuse.io.overwriting import SuggestionSource, survives_rewriting
+from suffuse.io.output import check_fits, check_writable, with_columns, write_table, write_tables
+from suffuse.io.overwriting import SuggestionSource, rows_of_output, survives_rewriting
 from suffuse.io.pairs import row_pairs
 from suffuse.io.sources import source_name
-from suffuse.io.tables import OpenTable, Table, TextFormat, open_table, read_table
+from suffuse.io.tables import OpenTable, Table, TextFormat, open_table, parquet_folder, read_table
 from suffuse.io.votes import VotedRows
 
 __all__ = [
@@ -38,6 +38,7 @@ __all__ = [
     "TextFormat",
     "VotedRows",
     "array_batches",
+    "check_fits",
     "check_writable",
     "choose_columns",
     "csv_bytes",
@@ -55,6 +56,7 @@ __all__ = [
     "list_images",
     "named_ends",
     "open_table",
+    "parquet_folder",
     "read_array",
     "read_class_file",
     "read_graph",
@@ -67,6 +69,7 @@ __all__ = [
     "read_table",
     "row_keys",
     "row_pairs",
+    "rows_of_output",
     "source_name",
     "survives_rewriting",
     "table_labels",

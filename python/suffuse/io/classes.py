@@ -77,7 +77,7 @@ def _rows(path: str, encoding: str, target: str | None) -> tuple[list[list[str]]
     is_declared = data.column_names[0] != "1"
     if is_declared:
         rows.insert(0, data.column_names)
-    elif data.num_columns == 1 and Path(path).suffix.lower() != ".xlsx":
+    elif data.num_columns == 1 and Path(path).suffix.lower() not in (".xlsx", ".xls", ".ods"):
         rows = _split([_BULLET.sub("", line) for [line] in rows if not line.startswith(_MARKUP)])
     rows = [row for row in rows if any(row)]
     # A sheet may start in column B.

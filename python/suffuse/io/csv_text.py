@@ -31,7 +31,7 @@ def _slices(data: pa.Table, step: int) -> Iterator[pa.Table]:
 def csv_bytes(data: pa.Table) -> Iterator[pa.Buffer]:
     """Yield the header and then the rows of `data` as pieces of UTF-8."""
     yield pa.py_buffer((",".join(_escape(pa.array(data.column_names)).to_pylist()) + "\n").encode())
-    columns = map(_format_periods, data.schema, data.columns)
+    columns = map(format_periods, data.schema, data.columns)
     data = pa.Table.from_arrays(list(map(_escape_dictionary, columns)), data.column_names)
     for part in _slices(data, max(1, _CELLS_PER_SLICE // data.num_columns)):
         n_threads = min(part.num_rows // _ROWS_PER_THREAD, pa.cpu_count()) or 1
@@ -42,6 +42,8 @@ def csv_bytes(data: pa.Table) -> Iterator[pa.Buffer]:
 def _lines(data: pa.Table) -> list[pa.Buffer]:
     join = partial(pc.binary_join_element_wise, null_handling="replace")
     *columns, last = map(_as_text, data.columns)
+    if not columns:  # A blank line would be no row.
+        last = pc.if_else(pc.equal(last.fill_null(""), ""), '""', last)
     chunks = join(*columns, join(last, "\n", ""), ",").chunks
     lists = (pa.ListArray.from_arrays([0, len(lines)], lines) for lines in chunks)
     return [pc.binary_join(lines, "")[0].as_buffer() for lines in lists]
@@ -55,7 +57,7 @@ def csv_lines(rows: list[list[str]]) -> list[str]:
     return [",".join(next(formatted) for _ in row) + "\n" for row in rows]
 
 
-def _format_periods(field: pa.Field, column: pa.ChunkedArray) -> pa.ChunkedArray:
+def format_periods(field: pa.Field, column: pa.ChunkedArray) -> pa.ChunkedArray:
     """Format a column of pandas periods, which Parquet stores as counts from 1970."""
     metadata = field.metadata or {}
     if getattr(field.type, "extension_name", None) == "pandas.period":
@@ -92,13 +94,13 @@ def _as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
         return column.cast(pa.string())
     if cells.is_text(kind):
         return _escape(column.cast(pa.string()))
-    return _escape(pa.array([_format_value(value) for value in column.to_pylist()], pa.string()))
+    return _escape(pa.array([format_value(value) for value in column.to_pylist()], pa.string()))
 
 
-def _format_value(value: object) -> str | None:
+def format_value(value: object) -> str | None:
     """Format a value that CSV has no form for: bytes in hexadecimal, and nested values as JSON."""
     if isinstance(value, list | dict):
-        return json.dumps(value, default=_format_value, ensure_ascii=False)
+        return json.dumps(value, default=format_value, ensure_ascii=False)
     if isinstance(value, bytes):
         return value.hex()
     if isinstance(value, datetime.timedelta):  # This is pandas' format.

@@ -16,6 +16,7 @@ from suffuse._base.keys import texts
 from suffuse._base.wording import fold, listing
 from suffuse.graph import as_graph, is_graph
 from suffuse.io.class_folders import ClassFolder, class_folder_column
+from suffuse.io.export_joins import join_export, join_export_to_images, join_export_to_nodes
 from suffuse.io.folders import ImageFinder, images_in
 from suffuse.io.graphs.node_tables import NodeTable
 from suffuse.io.graphs.sides import with_full_names
@@ -63,7 +64,7 @@ def read_labels(
     Parameters
     ----------
     paths : path or list of paths
-        CSV, Parquet or .xlsx files. The list may be empty.
+        Tables, or exports of Label Studio, doccano or Prodigy. The list may be empty.
     data : data frame, array, sparse matrix, graph or path
         What is labelled. A path names a table or a folder of images. For a file of the review
         page give the path, because that file identifies each row by the text of its cells.
@@ -77,7 +78,7 @@ def read_labels(
     spelling : {"auto", "exact", "loose"}
         "auto" merges Cat and cat, "exact" keeps them apart, and "loose" merges even a and A.
     tag_separator : str, optional
-        What stands between tags. By default it is ";", "|" or ",".
+        What stands between tags. By default it is ";", "|", "," or "#".
     decimal : {".", ","}, optional
         The decimal mark of values.
     encoding : str
@@ -174,14 +175,17 @@ def labels_of_rows(
     may_lack_target: bool = False,
 ) -> Labels:
     """The labels in `files` and in the table's own column. See `_own_target` for the rest."""
-    columns = [
-        join_rows(file, table, n_rows, options.target, encoding.is_id_name)
-        if (header := review_target(file)) is None
-        else join_review(file, row_keys(table, n_rows, header))
-        for file in files
-    ]
+
+    def join(file: Table) -> LabelColumn:
+        if file.annotations is not None:
+            return join_export(file, table, n_rows, options.target)
+        if (header := review_target(file)) is not None:
+            return join_review(file, row_keys(table, n_rows, header))
+        return join_rows(file, table, n_rows, options.target, encoding.is_id_name)
+
+    columns = list(map(join, files))
     if (target := _own_target(columns, table, options.target, unused, may_lack_target)) is not None:
-        columns.insert(0, own_column(table.data, target))
+        columns.insert(0, replace(own_column(table.data, target), answers=table.answers(target)))
     return replace(_merge(columns, n_rows, options, [table, *files]), column=target)
 
 
@@ -198,6 +202,8 @@ def labels_of_images(
         if review_target(file) is not None:
             return join_review(file, RowKeys.of_images(folder, images))
         finder = ImageFinder(folder, images, file.name)
+        if file.annotations is not None:
+            return join_export_to_images(file, folder, finder.matches, options.target)
         return join_images(file, folder, finder, options.target, encoding.is_image_name)
 
     columns = list(map(join, files))
@@ -209,7 +215,12 @@ def labels_of_images(
 
 def labels_of_nodes(files: Sequence[Table], nodes: np.ndarray, options: LabelOptions) -> Labels:
     """The labels that `files` give `nodes`."""
-    columns = [join_nodes(with_full_names(file, nodes), nodes, options.target) for file in files]
+    columns = [
+        join_export_to_nodes(file, nodes, options.target)
+        if file.annotations
+        else join_nodes(with_full_names(file, nodes), nodes, options.target)
+        for file in files
+    ]
     return _merge(columns, len(nodes), options, files)
 
 
@@ -232,7 +243,10 @@ def labels_of_node_table(
         return options.target if is_named or wanted not in map(fold, others) else None
 
     columns = [
-        join_nodes(with_full_names(file, names), names, target_in(file), key) for file in files
+        join_export(file, Table(table.name, nodes.columns()), len(names), options.target)
+        if file.annotations
+        else join_nodes(with_full_names(file, names), names, target_in(file), key)
+        for file in files
     ]
     if (target := _own_target(columns, table, options.target, unused, may_lack_target)) == key:
         raise InputError(
@@ -241,7 +255,12 @@ def labels_of_node_table(
             column=key,
         )
     if target is not None:
-        columns.insert(0, replace(own_column(table.data, target), rows=nodes.places))
+        columns.insert(
+            0,
+            replace(
+                own_column(table.data, target), rows=nodes.places, answers=table.answers(target)
+            ),
+        )
     return replace(_merge(columns, len(names), options, [table, *files]), column=target)
 
 

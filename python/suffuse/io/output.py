@@ -1,4 +1,4 @@
-"""Writes a table as CSV or Parquet."""
+"""Writes a table as CSV, JSON, Parquet or a workbook."""
 
 import gzip
 from collections.abc import Iterable, Iterator, Mapping
@@ -11,20 +11,24 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from suffuse._base.cells import PACKED_TEXT
+from suffuse._base.checks import require
 from suffuse._base.errors import InputError
 from suffuse._base.files import check_replaceable, replacing
 from suffuse.io.csv_text import csv_bytes
+from suffuse.io.json_text import JSON_SUFFIXES, json_bytes
+from suffuse.io.sources import format_suffix
+from suffuse.io.xlsx_writer import check_fits_sheet, write_workbook
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 _UNSUPPORTED_SUFFIXES = {
-    *(".xlsx", ".xlsm", ".xlsb", ".xls", ".xltx", ".xltm", ".xlt", ".ods", ".numbers"),
+    *(".xlsm", ".xlsb", ".xls", ".xltx", ".xltm", ".xlt", ".ods", ".numbers"),
     *(".graphml", ".gml", ".gexf", ".net", ".paj", ".pajek", ".dot", ".gv", ".mtx", ".metis"),
-    *(".tsv", ".tab", ".json", ".jsonl", ".ndjson", ".xml", ".yaml", ".yml", ".arff", ".md"),
+    *(".tsv", ".tab", ".xml", ".yaml", ".yml", ".arff", ".md"),
     *(".npy", ".npz", ".feather", ".arrow", ".orc", ".avro", ".h5", ".hdf5", ".h5ad", ".mat"),
     *(".pkl", ".pickle", ".rds", ".rdata", ".dta", ".sav", ".db", ".sqlite", ".suffuse"),
     *(".html", ".htm", ".pdf", ".docx", ".png", ".jpg", ".jpeg", ".svg"),
     *(".zip", ".bz2", ".zst", ".xz", ".lz4", ".7z", ".tar", ".tgz"),
-    *(".parquet.gz", ".pq.gz"),
+    *(".parquet.gz", ".pq.gz", ".xlsx.gz"),
 }
 
 
@@ -50,14 +54,22 @@ def check_writable(path: str | None) -> None:
             why = " without a graph, as `label --graph`, `rank` and `communities` hold in memory"
         raise InputError(
             f"cannot write {suffix} files{why}",
-            "name a .csv, .csv.gz or .parquet file",
+            "name a .csv, .csv.gz, .jsonl, .json, .parquet or .xlsx file",
             code="unknown_format",
         )
+    if suffix == ".xlsx":
+        require("xlsxwriter", f"writing {path}", "XlsxWriter")
     check_replaceable(path)
 
 
+def check_fits(data: pa.Table, path: str | None) -> None:
+    """Raise now if an output with all of `data` would be too large for the format of `path`."""
+    if format_suffix(path or "") == ".xlsx":
+        check_fits_sheet(*data.shape)
+
+
 def write_table(data: pa.Table, path: str | None) -> None:
-    """Write CSV, gzipped CSV or Parquet, by the suffix of `path`. None is standard output."""
+    """Write the format that the suffix of `path` names, or else CSV. None is standard output."""
     write_tables([data], path)
 
 
@@ -65,8 +77,13 @@ def write_tables(parts: Iterable[pa.Table], path: str | None) -> None:
     """Write one or more tables of the same schema to one file, holding one at a time in memory."""
     parts = iter(parts)
     first = next(parts)
+    suffix = format_suffix(path or "")
     with open_output(path) as file:
-        if Path(path or "").suffix.lower() in PARQUET_SUFFIXES:
+        if suffix == ".xlsx":
+            write_workbook(chain([first], parts), file)
+        elif suffix in JSON_SUFFIXES:
+            file.writelines(json_bytes(chain([first], parts), as_array=suffix == ".json"))
+        elif suffix in PARQUET_SUFFIXES:
             # Text that the CSV reader has dictionary-encoded should read back as plain strings.
             is_typed = PACKED_TEXT not in first.schema.types or bool(first.schema.metadata)
             with pyarrow.parquet.ParquetWriter(file, first.schema, store_schema=is_typed) as writer:

@@ -19,13 +19,17 @@ from suffuse._base.files import descriptor_of
 from suffuse._base.label_guard import Columns
 from suffuse._base.wording import fold
 from suffuse.io.csv_text import csv_bytes
+from suffuse.io.json_text import JSON_SUFFIXES
 from suffuse.io.output import PARQUET_SUFFIXES
+from suffuse.io.sources import format_suffix, opener
 from suffuse.io.tables import TextFormat, read_table
 
 
 def survives_rewriting(path: str, output: str, text: TextFormat, known_name: str | None) -> bool:
     """Whether the table in `path`, written to `output`, keeps its format and every cell."""
     if descriptor_of(path) is not None or descriptor_of(output) is not None:
+        return False
+    if format_suffix(output) in (*JSON_SUFFIXES, ".xlsx"):
         return False
     suffix = Path(output).suffix.lower()
     with (gzip.open if suffix == ".gz" else open)(path, "rb") as file:
@@ -37,6 +41,17 @@ def survives_rewriting(path: str, output: str, text: TextFormat, known_name: str
             return False
     written = b"".join(csv_bytes(read_table(path, text, known_name=known_name).data)).decode()
     return all(old == new for old, new in zip_longest(_rows(original), _rows(written)))
+
+
+def rows_of_output(path: str) -> Iterator[list[str]] | None:
+    """The header and the cells, as text, of a workbook or of JSON that mentions a purpose."""
+    if format_suffix(path) in JSON_SUFFIXES:
+        if b'"purpose' not in opener(path)().read(2**24):
+            return None
+    elif format_suffix(path) != ".xlsx":
+        return None
+    data = read_table(path, TextFormat(), known_name="purpose").data
+    return _rows(b"".join(csv_bytes(data)).decode())
 
 
 class SuggestionSource:
@@ -110,4 +125,5 @@ def _is_unchanged(cell: str, original: str) -> bool:
 
 
 def _rows(text: str) -> Iterator[list[str]]:
+    csv.field_size_limit(2**31 - 1)
     return csv.reader(io.StringIO(text, newline=""))

@@ -1,5 +1,6 @@
 """Opens a file, standard input or a pipe so that a reader can read it several times."""
 
+import io
 import os
 import shutil
 import sys
@@ -8,6 +9,7 @@ import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from zipfile import ZipFile
 
 import pyarrow as pa
 
@@ -18,7 +20,9 @@ from suffuse._base.errors import InputError
 _MEMORY_PER_BYTE = 3
 # Real tables compress about tenfold. A large file with a far higher ratio is a decompression bomb.
 _MAX_RATIO = 200
+_COMPRESSED = (".gz", ".bz2", ".zst", ".lz4")
 _SMALL_BYTES = 2**28
+_MAX_UNPACKED_BYTES = 2**29
 
 
 def opener(path: str) -> Callable[[], pa.NativeFile]:
@@ -38,6 +42,12 @@ def opener(path: str) -> Callable[[], pa.NativeFile]:
     ):
         shutil.copyfileobj(pipe, file)
     return open_copy
+
+
+def format_suffix(path: str) -> str:
+    """The suffix that names a file's format, which comes before that of its compression."""
+    name = Path(path.lower())
+    return name.with_suffix("").suffix if name.suffix in _COMPRESSED else name.suffix
 
 
 def source_name(path: str) -> str:
@@ -84,6 +94,19 @@ def check_size(name: str, source: pa.NativeFile) -> None:
             "use a part of it, or a machine with more memory",
             code="not_enough_memory",
         )
+
+
+def open_zip(name: str, content: bytes) -> ZipFile:
+    """Open a zip file, such as a workbook, unless it unpacks to too much."""
+    archive = ZipFile(io.BytesIO(content))
+    if (size := sum(part.file_size for part in archive.infolist())) > _MAX_UNPACKED_BYTES:
+        raise InputError(
+            f"{name} unpacks to {size // 2**20:,} MiB, and the limit is "
+            f"{_MAX_UNPACKED_BYTES // 2**20} MiB",
+            "save it as CSV",
+            code="too_large",
+        )
+    return archive
 
 
 def _file_opener(path: str) -> Callable[[], pa.NativeFile]:

@@ -11,6 +11,12 @@ from suffuse import encoding
 from suffuse._base.errors import InputError
 from suffuse._base.keys import texts
 from suffuse._base.wording import count
+from suffuse.io.export_joins import (
+    join_export,
+    join_export_to_images,
+    join_export_to_nodes,
+    label_column,
+)
 from suffuse.io.folders import ImageFinder
 from suffuse.io.graphs.node_tables import NodeTable
 from suffuse.io.graphs.sides import with_full_names
@@ -23,6 +29,7 @@ from suffuse.targets import (
     Mismatch,
     NumberParser,
     VoteFile,
+    annotators_votes,
     join_images,
     join_nodes,
     join_rows,
@@ -44,6 +51,8 @@ class VotedRows:
     @classmethod
     def of_table(cls, table: Table, n_rows: int) -> Self:
         def join(file: Any, target: str) -> LabelColumn:
+            if file.annotations is not None:
+                return join_export(file, table, n_rows, target)
             return join_rows(file, table, n_rows, target, encoding.is_id_name)
 
         return cls(table, n_rows, join, is_ordered=True)
@@ -52,6 +61,8 @@ class VotedRows:
     def of_images(cls, folder: str, images: list[str]) -> Self:
         def join(file: Any, target: str) -> LabelColumn:
             finder = ImageFinder(folder, images, file.name)
+            if file.annotations is not None:
+                return join_export_to_images(file, folder, finder.matches, target)
             return join_images(file, folder, finder, target, encoding.is_image_name)
 
         return cls(Table(folder, pa.table({})), len(images), join)
@@ -62,13 +73,20 @@ class VotedRows:
         key = next(iter(own.data.column_names), None)
 
         def join(file: Any, target: str) -> LabelColumn:
-            return join_nodes(with_full_names(file, nodes), nodes, target, key)
+            if file.annotations is None:
+                return join_nodes(with_full_names(file, nodes), nodes, target, key)
+            if table is None:
+                return join_export_to_nodes(file, nodes, target)
+            return join_export(file, own, len(nodes), target)
 
         return cls(own, len(nodes), join)
 
     @classmethod
     def of_votes(cls, files: Sequence[Table]) -> Self:
         """The items that `files` name, as a table of one column, in the order of first mention."""
+        if files[0].annotations is not None:
+            rows = files[0].data.drop_columns(label_column(files[0], None, set()))
+            return cls.of_table(Table(files[0].name, rows), len(rows))
         split = [VoteFile.of(file, (), None, encoding.is_id_name) for file in files]
         if not (keys := [each.keys for each in split if each.keys.num_columns]):
             n_rows = max(each.n_lines for each in split)
@@ -96,6 +114,9 @@ class VotedRows:
             table.position(name)  # It refuses a name that two columns have.
         found = [(name, own_column(table.data, name)) for name in columns]
         for file in files:
+            if file.annotations is not None:
+                found += annotators_votes(self.join(file, options.target or ""))
+                continue
             split = VoteFile.of(file, table.data.column_names, options.target, encoding.is_id_name)
             if split.keys.num_columns == 0:
                 self._check_order(file, split.n_lines)

@@ -21,6 +21,7 @@ from ._markers import Markers as Markers
 from ._markers import factorize_labels as factorize_labels
 from ._markers import plain_values as plain_values
 from ._markers import read_markers as read_markers
+from ._merge import annotators_votes as annotators_votes
 from ._merge import merge_labels as merge_labels
 from ._merge import merge_votes as merge_votes
 from ._parse import as_labels as as_labels

@@ -17,7 +17,7 @@ from suffuse.targets._labels import TaskName
 from suffuse.targets._markers import Markers
 from suffuse.targets._spelling import may_differ, normalize
 from suffuse.targets._tags import find_separator, split_tags
-from suffuse.targets._tasks import find_task, may_be_counts
+from suffuse.targets._tasks import doubtful_separator, find_task, may_be_counts
 
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|(VALUE|REF|DIV/0|NUM|NULL|SPILL|CALC|ERROR)!)")
 _MAX_CLASS_LENGTH = 200
@@ -39,6 +39,8 @@ class LabelOptions:
     needs_classes: str | None = None
     # Whether votes or named classes may add classes to those of the cells.
     has_weak_labels: bool = False
+    # Whether annotators who disagree may become sources of votes.
+    allows_votes: bool = True
 
     @property
     def markers(self) -> Markers:
@@ -99,6 +101,15 @@ class CellParser:
         is_number = ~np.isnan(numbers)
         # A few words among the numbers do not make them classes.
         if is_number.sum() <= 0.8 * len(numbers):
+            if not self._options.prefers_classes and (mark := doubtful_separator(texts)):
+                example = max(texts, key=lambda text: text.count(mark))
+                raise InputError(
+                    f"{self._source} has labels such as {example!r}, which may be one class or "
+                    "several tags",
+                    f'pass task="classes", or tag_separator={mark!r}',
+                    code="ambiguous_tags",
+                    separator=mark,
+                )
             return find_task(np.array(texts, object), int(counts.sum()))
         numbers, inverse = np.unique(numbers[is_number], return_inverse=True)
         task = find_task(numbers, int(counts.sum()))

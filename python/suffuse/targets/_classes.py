@@ -14,6 +14,7 @@ from suffuse._base.errors import InputError
 from suffuse.graph import NodeValues, as_numbers, read_node_values
 from suffuse.targets._labels import Labels, NoLabelsError
 from suffuse.targets._markers import factorize_labels, plain_values, read_markers
+from suffuse.targets._spelling import check_one_type
 from suffuse.targets._tasks import find_task
 
 # The solver and the result hold this many arrays of shape (n_nodes, n_classes) at once.
@@ -29,6 +30,7 @@ def parse_classes(y: Any, nodes: NDArray[Any], unlabeled: Any = "auto") -> Label
     distinct, codes, is_marker = factorize_labels(targets, markers)
     kept = _sorted_positions(distinct, np.flatnonzero(~is_marker))
     classes = _as_numeric(distinct[kept])
+    check_one_type(plain_values(classes))
     labelled = np.flatnonzero(~is_marker[codes])
     _check_size(len(labelled), len(nodes), len(classes))
     _refuse_other_tasks(classes, len(labelled))

@@ -73,6 +73,19 @@ class LabelColumn:
     overridden: np.ndarray | None = None
     # Only for a review file: the number of each line's bulk action, as in `Labels.with_bulk`.
     actions: np.ndarray | None = None
+    # Only for the export of an annotation tool: each annotator's name, lines and cells.
+    answers: Sequence[tuple[str, np.ndarray, pa.Array]] = ()
+
+
+def some_lines(column: LabelColumn, source: str, lines: np.ndarray, cells: Any) -> LabelColumn:
+    """The source that gives `cells` to the rows of these `lines` of `column`."""
+    return replace(
+        column,
+        source=source,
+        rows=column.rows[lines],
+        cells=cells,
+        describe_row=lambda line: column.describe_row(lines[line]),
+    )
 
 
 def own_column(data: pa.Table, name: str) -> LabelColumn:

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from suffuse._base import cells
-from suffuse._base.errors import InputError
-from suffuse._base.wording import listing
+from suffuse._base.errors import InputError, warn
+from suffuse._base.wording import count, listing
 from suffuse.targets._cells import (
     CellParser,
     LabelOptions,
@@ -18,12 +18,12 @@ from suffuse.targets._cells import (
     factorize_lists,
 )
 from suffuse.targets._classes import class_labels
-from suffuse.targets._join import LabelColumn
+from suffuse.targets._join import LabelColumn, some_lines
 from suffuse.targets._labels import Labels, Source, TaskName
 from suffuse.targets._spelling import normalize
 from suffuse.targets._tags import tag_labels
 from suffuse.targets._values import value_labels
-from suffuse.targets._votes import Ballots
+from suffuse.targets._votes import Ballots, with_weak_labels
 
 # A source may have this many classes and share none with the others. A single source may have
 # this many votes that all differ.
@@ -39,6 +39,20 @@ def merge_labels(
     """
     if not columns:
         return Labels.empty()
+    if n_disputed := _count_disputed(columns):
+        votes = [vote for column in columns for vote in annotators_votes(column)]
+        kinds = [column.cells.type for _, column in votes]
+        are_classes = not any(pa.types.is_nested(t) or pa.types.is_floating(t) for t in kinds)
+        if options.allows_votes and are_classes and options.task in (None, "classes"):
+            options = replace(options, task="classes", has_weak_labels=True)
+            labels = merge_labels([c for c in columns if not c.answers], n_rows, options, numbers)
+            ballots = merge_votes(votes, n_rows, options, numbers, guard=False)
+            return with_weak_labels(labels, ballots, n_rows)
+        warn(
+            f"annotators disagree on {count(n_disputed, 'row')}, which therefore have no label",
+            "only classes can be combined as votes, by label, suggest and audit",
+            code="annotators_disagree",
+        )
     if any(column.overridden is not None for column in columns):
         columns = _without_overridden(columns)
         options = replace(options, task=options.task or "classes")
@@ -64,6 +78,25 @@ def merge_labels(
             labels = labels.with_bulk(column.source, column.rows, column.actions)
     suggested = rows[filled[purposes[filled] == "learn"]]
     return labels.with_purpose(suggested, "learn").with_purpose(drawn, "check")
+
+
+def annotators_votes(column: LabelColumn) -> list[tuple[str, LabelColumn]]:
+    """The name and the answers of each annotator in the export of an annotation tool."""
+    return [
+        (name, some_lines(column, f"{name} in {column.source}", lines, pa.chunked_array([given])))
+        for name, lines, given in column.answers
+    ]
+
+
+def _count_disputed(columns: Sequence[LabelColumn]) -> int:
+    """The number of rows to which annotators gave different labels."""
+    answers = {
+        (row, str(cell))
+        for column in columns
+        for _, lines, given in column.answers
+        for row, cell in zip(column.rows[lines].tolist(), given.to_pylist(), strict=True)
+    }
+    return sum(n > 1 for n in Counter(row for row, _ in answers if row >= 0).values())
 
 
 def merge_votes(
@@ -141,7 +174,12 @@ def _parse(
     """Parse the cells of all columns together, so that they agree on the task and the classes."""
     sources = " with ".join(column.source for column in columns)
     arrays = [cells.decoded(column.cells) for column in columns]
-    if any(pa.types.is_nested(array.type) for array in arrays):
+    if kind := next((array.type for array in arrays if pa.types.is_nested(array.type)), None):
+        # In JSON, a field that is null in every record has no type.
+        arrays = [
+            pa.chunked_array([pa.nulls(len(a), kind)]) if a.null_count == len(a) else a
+            for a in arrays
+        ]
         return _parse_lists(arrays, sources, options)
     parser = CellParser(_concatenate(arrays), sources, options, numbers)
     task = options.task or parser.infer_task()

@@ -1,7 +1,10 @@
 """Which spellings of a label are the same class."""
 
 import re
+from collections.abc import Collection
+from typing import Any
 
+from suffuse._base.errors import InputError
 from suffuse._base.wording import fold
 
 # Typographic quotes and dashes become plain ones, and invisible characters are dropped.
@@ -21,6 +24,21 @@ def normalize(text: str) -> str:
         sign, whole, fraction = number.groups("")
         return f"{sign}{whole}.{fraction}".removesuffix(".")
     return text
+
+
+def check_one_type(labels: Collection[Any]) -> None:
+    """Refuse distinct `labels` that differ only in type, such as 1 and "1"."""
+    if not (others := [label for label in labels if not isinstance(label, str)]):
+        return
+    texts = {normalize(label): label for label in labels if isinstance(label, str)}
+    for label in others if texts else ():
+        text = label.decode("latin-1") if isinstance(label, bytes) else str(label)
+        if (twin := texts.get(normalize(text))) is not None:
+            raise InputError(
+                f"y has both {label!r} and {twin!r}, which differ only in type",
+                "convert all labels to one type",
+                code="mixed_label_types",
+            )
 
 
 def may_differ(spellings: list[str]) -> bool:

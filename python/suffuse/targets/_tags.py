@@ -1,7 +1,9 @@
 """Turns tags into an indicator matrix. They may be lists, texts like `sea; sunset`, or 0 and 1."""
 
+import json
 import re
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -12,8 +14,11 @@ from suffuse._base.errors import InputError
 from suffuse._base.wording import listing
 from suffuse.graph import NodeValues, as_numbers, is_missing, read_node_values
 from suffuse.targets._labels import Labels, NoLabelsError
+from suffuse.targets._spelling import check_one_type
 
 SEPARATORS = ";|,"
+# doccano joins tags with #, which also ends names such as C#.
+_HASH = re.compile(r"(?<=\S)#(?=[^#\s])")
 _LIST = re.compile(r"\s*\[.*\]\s*", re.DOTALL)
 _ITEM = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,\[\]'"][^,\[\]]*)""")
 
@@ -40,6 +45,7 @@ def check_tags(labels: Labels, n_rows: int) -> None:
 def tag_labels(rows: NDArray[np.intp], lists: list[list[Any]], separator: str | None) -> Labels:
     """The labels in which row `rows[i]` has the tags `lists[i]`."""
     names = sorted(set().union(*lists), key=lambda tag: (isinstance(tag, str), tag))
+    check_one_type(names)
     columns = {name: column for column, name in enumerate(names)}
     check_memory("a mark for each label and tag", 8 * len(lists) * len(names), "use fewer tags")
     indicators = np.zeros((len(lists), len(names)))
@@ -64,6 +70,8 @@ def find_separator(texts: Collection[str], source: str) -> str | None:
             code="ambiguous_tag_separator",
             separators=found,
         )
+    if not found and any(map(_HASH.search, joined)):
+        return "#"
     return (found or SEPARATORS)[0] if joined else None
 
 
@@ -71,8 +79,11 @@ def split_tags(text: str, separator: str | None) -> list[str]:
     """The tags of one text, without surrounding spaces."""
     if separator is None or is_printed_list(text):
         parts = ["".join(item) for item in _ITEM.findall(text)]
+        if "\\" in text:  # Suffuse writes a list as JSON, which has escapes.
+            with suppress(ValueError, TypeError, RecursionError):
+                parts = [str(item) for item in json.loads(text)]
     else:
-        parts = text.split(separator)
+        parts = _HASH.split(text) if separator == "#" else text.split(separator)
     return [part.strip() for part in parts if part.strip()]
 
 

@@ -3,17 +3,20 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from suffuse.targets._labels import TaskName
-from suffuse.targets._tags import SEPARATORS, is_printed_list
+from suffuse.targets._tags import SEPARATORS, is_printed_list, split_tags
 
 _MANY_CLASSES = 20
 _FEW_CLASSES = 5
 _DIGITS = 10
+# These are more often part of a name, so they never separate tags unless the user says so.
+_RARE_SEPARATORS = ("\n", "\t", "/", "+", "&", " and ", " ")
+_MIN_HIERARCHY = 4
 
 
 def find_task(labels: NDArray[Any], n_labelled: int) -> TaskName:
@@ -29,7 +32,16 @@ def find_task(labels: NDArray[Any], n_labelled: int) -> TaskName:
         # An interval such as [0, 5] looks the same, but has exactly two unquoted items.
         has_lists = has_lists or any(re.search("['\"]", t) or t.count(",") != 1 for t in texts)
         return "tags" if has_lists else "classes"
-    return "tags" if has_lists or any(_are_lists(texts, mark) for mark in SEPARATORS) else "classes"
+    has_lists = has_lists or any(_reading(texts, mark) == "tags" for mark in SEPARATORS + "#")
+    return "tags" if has_lists else "classes"
+
+
+def doubtful_separator(texts: Sequence[str]) -> str | None:
+    """The mark that may separate tags in these distinct labels, or be part of their names."""
+    if find_task(np.array(texts, object), len(texts)) == "tags" or any(map(is_printed_list, texts)):
+        return None
+    marks = (*SEPARATORS, "#", *_RARE_SEPARATORS)
+    return next((mark for mark in marks if _reading(texts, mark) == "either"), None)
 
 
 def may_be_counts(numbers: NDArray[np.float64], counts: NDArray[Any]) -> bool:
@@ -53,13 +65,32 @@ def _are_continuous(numbers: NDArray[np.float64], n_labelled: int) -> bool:
     return n > max(_MANY_CLASSES, n_labelled / 2) and bool(np.ptp(numbers) > 3 * n)
 
 
-def _are_lists(texts: Sequence[str], mark: str) -> bool:
-    """Whether `mark` separates tags, which shows as parts of one label recurring in others."""
-    lists = [{re.sub(r"^\W+|\W+$", "", part) for part in text.split(mark)} - {""} for text in texts]
+def _reading(texts: Sequence[str], mark: str) -> Literal["tags", "classes", "either"]:
+    """Whether `mark` separates tags, which shows as parts of one label recurring in others.
+
+    In names such as "T cell, memory" parts recur too, but each keeps its place.
+    """
+    if not any(mark in text for text in texts):
+        return "classes"
+    trimmed = ((re.sub(r"^\W+|\W+$", "", part) for part in split_tags(t, mark)) for t in texts)
+    lists = {tuple(dict.fromkeys(filter(None, parts))) for parts in trimmed}
     counts = Counter(part for parts in lists for part in parts)
-    several = [parts for parts in lists if len(parts) > 1]
-    if mark != ",":
-        return any(counts[part] > 1 for parts in several for part in parts)
-    # Commas also stand in names, such as "Paris, Texas".
-    alone = {part for parts in lists if len(parts) == 1 for part in parts}
-    return any(parts & alone and all(counts[part] > 1 for part in parts) for parts in several)
+    several = [set(parts) for parts in lists if len(parts) > 1]
+    alone = {parts[0] for parts in lists if len(parts) == 1}
+    is_reordered = len(set(map(frozenset, several))) < len(several)
+    if mark in _RARE_SEPARATORS:
+        return "either" if is_reordered or sum(map(alone.issuperset, several)) > 1 else "classes"
+    if mark == ",":  # Commas also stand in names, such as "Paris, Texas".
+        recurs = any(parts & alone and all(counts[part] > 1 for part in parts) for parts in several)
+    elif mark == "#":
+        recurs = any(parts & alone for parts in several)
+    else:
+        recurs = any(counts[part] > 1 for parts in several for part in parts)
+    moves = len({(part, place) for parts in lists for place, part in enumerate(parts)}) > len(
+        counts
+    )
+    if mark == "#" and moves:
+        return "tags"
+    if not recurs:
+        return "either" if is_reordered else "classes"
+    return "tags" if moves or (mark in ";|" and len(lists) < _MIN_HIERARCHY) else "either"

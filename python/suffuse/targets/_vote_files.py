@@ -12,7 +12,7 @@ from suffuse._base import cells
 from suffuse._base.errors import InputError
 from suffuse._base.keys import ROW_NUMBER, texts
 from suffuse._base.wording import count, fold, listing
-from suffuse.targets._join import FILE_NAME, PURPOSE, ROW, LabelColumn, Table
+from suffuse.targets._join import FILE_NAME, PURPOSE, ROW, LabelColumn, Table, some_lines
 
 _ITEM = re.compile(r"(item|task|question|node|file|image)([ _]?(id|name))?")
 _SOURCE = re.compile(r"(source|worker|annotator|rater|labell?er|voter|coder)([ _]?(id|name))?")
@@ -84,13 +84,8 @@ class VoteFile:
 
         def column(name: str, lines: np.ndarray, votes: pa.ChunkedArray) -> LabelColumn:
             own = places[lines][places[lines] >= 0]
-            return replace(
-                found,
-                source=f"the source {name!r} in {self.file.name}",
-                rows=found.rows[own],
-                cells=cells.decoded(votes).filter(places[lines] >= 0),
-                describe_row=lambda line: found.describe_row(own[line]),
-            )
+            source = f"the source {name!r} in {self.file.name}"
+            return some_lines(found, source, own, cells.decoded(votes).filter(places[lines] >= 0))
 
         return [(name, column(name, lines, votes)) for name, lines, votes in self.sources]
 

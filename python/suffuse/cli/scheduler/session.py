@@ -11,6 +11,7 @@ import dask.dataframe as dd
 import pyarrow as pa
 from distributed import Client, KilledWorker
 
+from suffuse import distributed
 from suffuse._base.errors import InputError
 from suffuse._base.wording import count
 from suffuse.cli.summary import Summary
@@ -48,10 +49,12 @@ def read_parquet(path: str, **keywords: Any) -> dd.DataFrame:
             code="bad_argument",
         )
     try:
-        frame = dd.read_parquet(path, **keywords)
+        frame = distributed.read_parquet(path, **keywords)
     except FileNotFoundError:
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path) from None
     except (pa.ArrowException, ValueError) as error:
+        if isinstance(error, InputError):
+            raise
         raise InputError(
             f"--scheduler needs Parquet, and cannot read {path}: {error}", code="unreadable_file"
         ) from None

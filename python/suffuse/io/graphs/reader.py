@@ -19,7 +19,6 @@ from suffuse.io.graphs.source import GraphFile, GraphSource
 from suffuse.io.sources import opener, reading_errors, source_name
 from suffuse.io.tables import (
     PARQUET_SIGNATURE,
-    UNSUPPORTED_SUFFIXES,
     WORKBOOK_SIGNATURE,
     TextFormat,
 )
@@ -47,7 +46,10 @@ _SIGNATURES = {
 }
 _SUFFIXES = {".graph": "metis", ".paj": "pajek"} | {f".{name}": name for name in _READERS}
 _COMPRESSED = (".gz", ".bz2", ".zst", ".lz4")
-_UNSUPPORTED = (UNSUPPORTED_SUFFIXES - {".npz"}) | {".xz", ".tar", ".tgz", ".gexf", ".dot", ".mat"}
+_UNSUPPORTED = {
+    *(".xlsb", ".zip", ".npy", ".json", ".jsonl", ".feather"),
+    *(".xz", ".tar", ".tgz", ".gexf", ".dot", ".mat"),
+}
 
 
 def read_graph(
@@ -86,7 +88,7 @@ def read_graph(
         node is then named by its column and its id, as in "user_id:1". It must be given if the
         headers name two kinds, and the ids overlap.
     format : {"edges", "parquet", "xlsx", "npz", "mtx", "metis", "gml", "graphml", "pajek"}
-        By default, it is detected from the file's first bytes and name. "xlsx" needs openpyxl.
+        By default, it is detected from the file's first bytes and name. "xlsx" needs that extra.
     source, target : str, optional
         The columns of an edge list that hold the endpoints. By default, they are the columns with
         such names, or the first two. Without a header, the columns are named "1", "2" and so on.
@@ -217,7 +219,10 @@ def _find_format(start: bytes, suffix: str) -> str:
 
 
 def _check_options_apply(request: GraphSource, file_format: str) -> None:
-    options: dict[str, object] = {}
+    options: dict[str, object] = {
+        "--quote-char": request.text.quote_char,
+        "--header-rows": request.text.header_rows,
+    }
     if file_format != "xlsx":
         options["sheet"] = request.text.sheet
     if file_format != "edges":

@@ -1,10 +1,9 @@
-"""Readers of CSV, Parquet and .xlsx tables. `reader` chooses among them."""
+"""Readers of delimited text, JSON, Parquet and workbooks. `reader` chooses among them."""
 
 from suffuse.io.tables.delimited import filled_rows
 from suffuse.io.tables.layout import TextFormat
-from suffuse.io.tables.parquet import PARQUET_SIGNATURE
+from suffuse.io.tables.parquet import PARQUET_SIGNATURE, parquet_folder
 from suffuse.io.tables.reader import (
-    UNSUPPORTED_SUFFIXES,
     OpenTable,
     Table,
     open_sheet,
@@ -15,7 +14,6 @@ from suffuse.io.tables.workbooks import WORKBOOK_SIGNATURE
 
 __all__ = [
     "PARQUET_SIGNATURE",
-    "UNSUPPORTED_SUFFIXES",
     "WORKBOOK_SIGNATURE",
     "OpenTable",
     "Table",
@@ -23,5 +21,6 @@ __all__ = [
     "filled_rows",
     "open_sheet",
     "open_table",
+    "parquet_folder",
     "read_table",
 ]

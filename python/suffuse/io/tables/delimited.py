@@ -98,7 +98,7 @@ class DelimitedText:
 
     def check_row_numbers(self) -> None:
         """Refuse a table whose rows can be numbered in two ways."""
-        padding = self.layout.separator + '" \t\r\n'
+        padding = self.layout.separator + self.layout.quote_char + " \t\r\n"
         if not all(line.strip(padding) for line in self._lines()):
             _check_no_blank_line(self.name, self._lines(), self.layout)
 
@@ -191,7 +191,7 @@ def _read_batches(
             options,
             pyarrow.csv.ParseOptions(
                 delimiter=layout.separator,
-                quote_char=layout.quotes is not False and '"',
+                quote_char=layout.quotes is not False and layout.quote_char,
                 newlines_in_values=True,
                 invalid_row_handler=skip_if_blank,
             ),
@@ -214,7 +214,7 @@ def _read_batches(
         raise InputError(
             f"row {row.number} of {name} has {count(row.actual_columns, 'cell')}, not {len(keys)}: "
             f"{row.text[:80]!r}",
-            "check its separators and quotes, or give --separator or --skip-rows",
+            "check its separators and quotes, or give --separator, --quote-char or --skip-rows",
             code="ragged_row",
             line=row.number,
             option="separator",
@@ -234,10 +234,14 @@ def filled_rows(data: pa.RecordBatch | pa.Table) -> np.ndarray:
 def _check_quotes(name: str, lines: Iterable[str], layout: Layout) -> None:
     """Refuse a stray quote that joins rows."""
     for number, _, spanned in _rows_with_lines(lines, layout):
-        if len(spanned) == 1 and spanned[0].count('"') % 2 == 0:
+        if len(spanned) == 1 and spanned[0].count(layout.quote_char) % 2 == 0:
             continue
         try:
-            list(csv.reader(spanned, delimiter=layout.separator, strict=True))
+            list(
+                csv.reader(
+                    spanned, delimiter=layout.separator, quotechar=layout.quote_char, strict=True
+                )
+            )
         except csv.Error as error:
             if len(spanned) > 1 or "end of data" in str(error):
                 raise InputError(
@@ -288,7 +292,7 @@ def _rows_with_lines(
                 yield line
 
     number = layout.lines_above_data + 1
-    for cells in cell_reader(remembered(), layout.separator, layout.quotes):
+    for cells in cell_reader(remembered(), layout.separator, layout.quotes, layout.quote_char):
         yield number, cells, spanned
         number += len(spanned)
         spanned.clear()

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -12,6 +13,7 @@ from suffuse._base.cells import MISSING
 from suffuse._base.errors import InputError
 from suffuse._base.wording import fold
 from suffuse.encoding import is_image_name
+from suffuse.io.tables.header_rows import count_header_rows, is_survey_header, joined_names
 
 # The first wins a tie, because a comma is the most likely to be part of a cell.
 _SEPARATORS = "\t;|,"
@@ -20,6 +22,7 @@ _ALIGNED_CELL = re.compile(r'(?:"[^"]*")+|\S+')
 _DECIMAL_COMMA = re.compile(r"[+-]?(0,\d+|[\d.]+,(\d{1,2}|\d{4,})|\d+\.\d{3},\d+)")
 _DECIMAL_POINT = re.compile(r"[+-]?(0\.\d+|[\d,]+\.(\d{1,2}|\d{4,})|\d+,\d{3}\.\d+)")
 NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?")
+_SINGLE_QUOTED = re.compile(r"'[^']*'(?:[\t;|,]'[^']*')+\s*")
 _MIN_SENTENCE_WORDS = 4
 # No text holds this character, so it leaves each row whole.
 _NO_SEPARATOR = "\x1f"
@@ -43,6 +46,8 @@ class TextFormat:
     header: bool | None = None
     quotes: bool | None = None
     has_options: bool = True
+    quote_char: str | None = None
+    header_rows: int | None = None
 
 
 @dataclass(frozen=True)
@@ -59,6 +64,9 @@ class Layout:
     names: list[str]
     lines_above: int
     lines_above_data: int
+    quote_char: str
+    header_rows: int
+    first_row: list[str]
 
 
 @dataclass(frozen=True)
@@ -74,18 +82,20 @@ def find_layout(name: str, lines: list[str], text: TextFormat, known_name: str |
     """Detect the layout from the first `lines` of a file. The header may hold `known_name`."""
     declared = _SEPARATOR_LINE.fullmatch(lines[0]) if lines else None
     skipped = max(text.skip_rows or 0, bool(declared))
+    quote = text.quote_char or _find_quote_char(lines[skipped:])
     separator = text.separator or (
-        declared[1] if declared else find_separator(lines, skipped, text.quotes)
+        declared[1] if declared else find_separator(lines, skipped, text.quotes, quote)
     )
-    rows = split_rows(lines, separator, skipped, text.quotes)
+    split = partial(split_rows, skipped=skipped, quotes=text.quotes, quote_char=quote)
+    rows = split(lines, separator)
     if not (text.separator or declared) and _is_one_column(
         [row.cells for row in rows], separator, text.header is not False, known_name
     ):
-        separator, rows = _NO_SEPARATOR, split_rows(lines, _NO_SEPARATOR, skipped, text.quotes)
+        separator, rows = _NO_SEPARATOR, split(lines, _NO_SEPARATOR)
     is_aligned = False
     if separator == " ":
         # Two spaces may also enclose an empty cell, so take the more regular reading.
-        aligned = split_rows(list(map(single_spaced, lines)), " ", skipped, text.quotes)
+        aligned = split(list(map(single_spaced, lines)), " ")
         is_aligned = aligned != rows and modal_width(aligned)[1] >= modal_width(rows)[1]
         rows = aligned if is_aligned else rows
     if not rows:
@@ -96,13 +106,34 @@ def find_layout(name: str, lines: list[str], text: TextFormat, known_name: str |
     names, header = first.cells, text.header
     if header is not False:
         names = _with_unnamed_column(names, below)
-        header = header or _has_header(name, names, below, known_name)
+        header = header or bool(text.header_rows) or _has_header(name, names, below, known_name)
     if not header:
         names = [str(i + 1) for i in range(len(first.cells))]
-    start = first.end if header else first.start
+    n_headers = (text.header_rows or count_header_rows(name, names, below)) if header else 0
+    if n_headers > 1 and below:
+        names = joined_names(names, below[0])
+    start = rows[:n_headers][-1].end if header else first.start
     usual = "," if separator == ";" else "."
     decimal = usual if find_decimal(rows) == usual else None
-    return Layout(separator, decimal, is_aligned, text.quotes, names, first.start, start)
+    return Layout(
+        separator,
+        decimal,
+        is_aligned,
+        text.quotes,
+        names,
+        first.start,
+        start,
+        quote,
+        n_headers,
+        first.cells,
+    )
+
+
+def _find_quote_char(lines: list[str]) -> str:
+    """An apostrophe if it encloses every cell of a line at the top, and otherwise a quote."""
+    top = lines[: _MAX_TITLE_ROWS + 1]
+    is_single = any(map(_SINGLE_QUOTED.fullmatch, top)) and not any(t.startswith('"') for t in top)
+    return "'" if is_single else '"'
 
 
 def single_spaced(line: str) -> str:
@@ -110,17 +141,23 @@ def single_spaced(line: str) -> str:
     return " ".join(_ALIGNED_CELL.findall(line)) + "\n"
 
 
-def cell_reader(lines: Iterable[str], separator: str, quotes: bool | None) -> Any:
+def cell_reader(
+    lines: Iterable[str], separator: str, quotes: bool | None, quote_char: str = '"'
+) -> Any:
     """Python's CSV reader, with no limit on the length of a cell."""
     csv.field_size_limit(2**31 - 1)
-    return csv.reader(lines, delimiter=separator, quotechar=None if quotes is False else '"')
+    return csv.reader(lines, delimiter=separator, quotechar=None if quotes is False else quote_char)
 
 
 def split_rows(
-    lines: list[str], separator: str, skipped: int, quotes: bool | None = None
+    lines: list[str],
+    separator: str,
+    skipped: int,
+    quotes: bool | None = None,
+    quote_char: str = '"',
 ) -> list[Row]:
     """The rows that are not blank, each with the lines that it spans."""
-    reader = cell_reader(lines[skipped:], separator, quotes)
+    reader = cell_reader(lines[skipped:], separator, quotes, quote_char)
     rows, start = [], skipped
     for cells in reader:
         end = skipped + reader.line_num
@@ -136,15 +173,23 @@ def modal_width(rows: list[Row]) -> tuple[int, int]:
     return widths.most_common(1)[0] if widths else (1, 0)
 
 
-def find_separator(lines: list[str], skipped: int, quotes: bool | None = None) -> str:
+def find_separator(
+    lines: list[str], skipped: int, quotes: bool | None = None, quote_char: str = '"'
+) -> str:
     """The separator that splits the most rows into the same number of cells."""
-    votes = {mark: modal_width(split_rows(lines, mark, skipped, quotes))[1] for mark in _SEPARATORS}
+    votes = {
+        mark: modal_width(split_rows(lines, mark, skipped, quotes, quote_char))[1]
+        for mark in _SEPARATORS
+    }
     return max(votes, key=votes.__getitem__) if any(votes.values()) else " "
 
 
 def _count_titles(rows: list[Row], known_name: str | None) -> int:
     """Count the title rows above the table. Spreadsheets pad a title with empty cells."""
     width = modal_width(rows)[0]
+    for i, (first, second) in enumerate(pairwise(rows[: _MAX_TITLE_ROWS + 2])):
+        if is_survey_header(first.cells, second.cells):
+            return i
     # The known name may be a data cell if it appears beside numbers or in differing rows.
     if known_name is not None:
         wanted = fold(known_name)

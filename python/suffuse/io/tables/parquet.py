@@ -3,20 +3,28 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Self
+from pathlib import PurePath
+from typing import Any, Self
 
 import pyarrow as pa
+import pyarrow.fs
 import pyarrow.parquet
 
 from suffuse._base.checks import check_memory
 from suffuse._base.errors import InputError
 from suffuse._base.wording import count
 from suffuse.io.sources import check_size
+from suffuse.io.tables.formats import unknown_format_error
 
 # The control byte distinguishes Parquet from a text that starts with the same letters.
 PARQUET_SIGNATURE = rb"PAR1[\x00-\x08\x0e-\x1f]"
 _MAX_ROWS = 100_000_000
+# These keep the files of deleted and replaced rows. Only their logs say which are current.
+_TABLE_LOGS = {
+    "_delta_log": "a Delta Lake",
+    ".hoodie": "an Apache Hudi",
+    "metadata": "an Apache Iceberg",
+}
 
 
 @dataclass(frozen=True)
@@ -40,23 +48,9 @@ class ParquetRows:
 
     @classmethod
     def of_folder(cls, path: str) -> Self:
-        """Open the files in `path`. A folder such as `shop=001` gives a column of text."""
-        import pyarrow.dataset as ds
-
-        files = sorted(ds.dataset(path, pa.schema([])).files, key=_natural_order)
-        if not any(pa.input_stream(file, None).read(4) == b"PAR1" for file in files):
-            raise InputError(
-                f"{path} is a folder with no Parquet files, PNG, JPEG or WebP images",
-                code="unknown_format",
-            )
-        folders = Path(files[0]).relative_to(path).parent.parts
-        keys = [(folder.partition("=")[0], pa.string()) for folder in folders if "=" in folder]
-        hive = ds.partitioning(pa.schema(keys), flavor="hive")
-        # By default, Arrow would drop the columns that the first file lacks.
-        schemas = [*map(pyarrow.parquet.read_schema, files), hive.schema]
-        schema = pa.unify_schemas(schemas, promote_options="permissive")
-        whole = ds.dataset(files, schema, partitioning=hive, partition_base_dir=path)
-        return cls(schema, whole.count_rows(), len(schema), whole)
+        """Open the files in `path`."""
+        whole = parquet_folder(path)
+        return cls(whole.schema, whole.count_rows(), len(whole.schema), whole)
 
     def check_size(self, name: str) -> None:
         """Refuse more rows than fit in memory. Even a narrow row has a fixed cost."""
@@ -77,6 +71,42 @@ class ParquetRows:
             batch_size=size
         ):
             yield pa.Table.from_batches([batch])
+
+
+def parquet_folder(path: str, system: Any = None) -> "pyarrow.dataset.Dataset":
+    """The files in `path` with all their columns. A folder such as `shop=001` gives one of text.
+
+    `system` is a file system of Arrow or fsspec, by default the local one.
+    """
+    import pyarrow.dataset as ds
+
+    found = ds.dataset(path, pa.schema([]), filesystem=system)
+    files, system = sorted(found.files, key=_natural_order), found.filesystem
+    _refuse_table_logs(path, system)
+    if not any(system.open_input_file(file).read(4) == b"PAR1" for file in files):
+        raise InputError(
+            f"{path} is a folder with no Parquet files or images", code="unknown_format"
+        )
+    schemas = [pyarrow.parquet.read_schema(file, filesystem=system) for file in files]
+    folders = PurePath(files[0]).relative_to(path).parent.parts
+    keys = [folder.partition("=")[0] for folder in folders if "=" in folder]
+    # Polars also writes these columns into the files, where they have their types.
+    keys = [key for key in keys if not all(key in schema.names for schema in schemas)]
+    hive = ds.partitioning(pa.schema(dict.fromkeys(keys, pa.string())), flavor="hive")
+    # By default, Arrow would drop the columns that the first file lacks.
+    schema = pa.unify_schemas([*schemas, hive.schema], promote_options="permissive")
+    return ds.dataset(files, schema, filesystem=system, partitioning=hive, partition_base_dir=path)
+
+
+def _refuse_table_logs(path: str, system: pyarrow.fs.FileSystem) -> None:
+    """`path` may also be the table's folder `data`, or one of its partitions."""
+    root = re.sub(r"(^|/)(data/)?([^/]*=[^/]*/)*$", r"\1", path.rstrip("/") + "/")
+    for log, product in _TABLE_LOGS.items():
+        if system.get_file_info(root + log).type != pyarrow.fs.FileType.Directory:
+            continue
+        entries = system.get_file_info(pyarrow.fs.FileSelector(root + log))
+        if log != "metadata" or any(".metadata.json" in entry.base_name for entry in entries):
+            raise unknown_format_error(path, f"the folder of {product} table")
 
 
 def _cells_per_row(file: pyarrow.parquet.FileMetaData) -> int:

@@ -1,43 +1,44 @@
-"""Reads a CSV, Parquet or .xlsx table, whole or in batches. Cells of text files stay strings."""
+"""Reads a table of any format, whole or in batches. Cells of text files and sheets stay strings."""
 
 import re
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
 from suffuse._base.errors import InputError
 from suffuse._base.wording import count
 from suffuse.encoding import find_column
-from suffuse.io.sources import check_size, opener, reading_errors, source_name
+from suffuse.io.json_text import JSON_SUFFIXES
+from suffuse.io.sources import check_size, format_suffix, opener, reading_errors, source_name
+from suffuse.io.tables import annotations
+from suffuse.io.tables.annotations import Annotations
 from suffuse.io.tables.delimited import DelimitedText
+from suffuse.io.tables.formats import refuse_by_content, refuse_by_suffix
+from suffuse.io.tables.json_records import JSON_SIGNATURE, JsonLines, Record, records_to_table
 from suffuse.io.tables.layout import TextFormat
 from suffuse.io.tables.parquet import PARQUET_SIGNATURE, ParquetRows
-from suffuse.io.tables.workbooks import is_workbook, read_sheet
+from suffuse.io.tables.workbooks import Sheet, is_workbook, read_sheet
 
 # Each block has a fixed cost per column, so a wide table is read in larger blocks.
 _BLOCK_BYTES_PER_COLUMN = 2**11
 _BLOCK_BYTES = 2**22
-UNSUPPORTED_SUFFIXES = {
-    ".xls",
-    ".xlsb",
-    ".ods",
-    ".zip",
-    ".npy",
-    ".npz",
-    ".json",
-    ".jsonl",
-    ".feather",
-}
+_SIGNATURE_BYTES = 2**12
+
+Opener = Callable[[], pa.NativeFile]
 
 
 @dataclass(frozen=True)
 class Table:
     """A file's cells, its decimal mark if one was given, and notes on what was skipped.
 
-    Call `check_row_numbers` before taking a user's row numbers for positions in `data`.
+    Call `check_row_numbers` before taking a user's row numbers for positions in `data`. The export
+    of an annotation tool has `annotations`.
     """
 
     name: str
@@ -45,6 +46,12 @@ class Table:
     decimal: str | None = None
     notes: list[str] = field(default_factory=list)
     check_row_numbers: Callable[[], None] = lambda: None
+    annotations: Annotations | None = None
+
+    def answers(self, column: str) -> list[tuple[str, np.ndarray, pa.Array]]:
+        """Each annotator's name, rows and cells in `column`, if the file is such an export."""
+        found = self.annotations.answers.get(column, []) if self.annotations else []
+        return [(who or Path(self.name).stem, rows, cells) for who, rows, cells in found]
 
     def position(self, column: str) -> int:
         """Find a column. Letter case and spaces matter only if the name is otherwise ambiguous."""
@@ -67,6 +74,16 @@ class OpenTable:
     read_again: Callable[[], Iterator[pa.Table]]
     check_row_numbers: Callable[[], None] = lambda: None
     likely_decimal: str | None = None
+    annotations: Annotations | None = None
+
+    def read(self) -> pa.Table:
+        """All the rows."""
+        with closing(self.batches) as batches:
+            return (
+                _pack_text(batches, self.schema.names)
+                if self.is_text
+                else pa.concat_tables(batches)
+            )
 
 
 def read_table(
@@ -78,14 +95,12 @@ def read_table(
     are dropped.
     """
     table = open_table(path, text, _BLOCK_BYTES, header=header, known_name=known_name, whole=True)
-    with closing(table.batches) as batches:
-        data = (
-            _pack_text(batches, table.schema.names) if table.is_text else pa.concat_tables(batches)
-        )
-    if data.num_rows == 0:
+    if (data := table.read()).num_rows == 0:
         raise InputError(f"{table.name} has no rows", code="no_rows")
     pa.default_memory_pool().release_unused()
-    return Table(table.name, data, table.decimal, table.notes, table.check_row_numbers)
+    return Table(
+        table.name, data, table.decimal, table.notes, table.check_row_numbers, table.annotations
+    )
 
 
 def open_table(
@@ -102,56 +117,140 @@ def open_table(
     `known_name` is the name of some column, which helps to find the header. Pass `whole` if all
     batches will be kept, to check first that they fit in memory.
     """
-    name = source_name(path)
-    if Path(path).suffix.lower() in UNSUPPORTED_SUFFIXES:
-        raise InputError(
-            f"{name} is not CSV, Parquet or .xlsx", "save it as one of them", code="unknown_format"
-        )
+    name, is_delimited = source_name(path), text.separator is not None
     if path != "-" and Path(path).is_dir():
         with reading_errors(name, text.encoding):
             return _open_parquet(name, ParquetRows.of_folder(path), text, block_bytes, whole)
-    open_source, notes = opener(path), list[str]()
-    text = text if header else replace(text, header=False)
+    open_source = opener(path)
+    open_text = partial(
+        _open_text, block_bytes=block_bytes, header=header, known_name=known_name, whole=whole
+    )
     with reading_errors(name, text.encoding):
-        start = open_source().read(64)
+        start = open_source().read(_SIGNATURE_BYTES)
+        if members := annotations.doccano_members(name, start, open_source):
+            return _open_archive(name, members, text)
+        refuse_by_suffix(name, is_delimited)
         if is_workbook(path, start):
-            name, open_source, text, notes = open_sheet(name, open_source, text)
-        elif text.sheet is not None:
-            raise InputError(
-                f"--sheet is for .xlsx workbooks, and {name} is none",
-                code="bad_argument",
-                option="sheet",
-            )
-        elif re.match(PARQUET_SIGNATURE, start):
+            sheet, open_source, text = _sheet_as_text(name, open_source, text)
+            return _open_sheet(sheet, open_text(sheet.name, open_source, text), text)
+        if text.sheet is not None:
+            problem = f"--sheet is for workbooks, and {name} is none"
+            raise InputError(problem, code="bad_argument", option="sheet")
+        if re.match(PARQUET_SIGNATURE, start):
             file = ParquetRows.of_file(name, open_source(), open_source())
             return _open_parquet(name, file, text, block_bytes, whole)
-        if whole:
-            check_size(name, open_source())
-        rows = DelimitedText.open(name, open_source, text, known_name)
-    if rows.layout.lines_above:
-        option = " (--skip-rows)" if text.has_options else ""
-        notes.append(f"{count(rows.layout.lines_above, 'line')} above the table{option}")
+        refuse_by_content(name, start, is_delimited)
+        if format_suffix(path) in JSON_SUFFIXES or (
+            re.match(JSON_SIGNATURE, start) and not is_delimited
+        ):
+            return _open_json(JsonLines(name, open_source, text.encoding), text, block_bytes, whole)
+        return open_text(name, open_source, text)
+
+
+def open_sheet(
+    name: str, open_source: Opener, text: TextFormat
+) -> tuple[str, Opener, TextFormat, list[str]]:
+    """Convert a sheet to CSV, and return its name, its opener, its format and any notes."""
+    sheet, open_source, text = _sheet_as_text(name, open_source, text)
+    return sheet.name, open_source, text, sheet.notes
+
+
+def _sheet_as_text(
+    name: str, open_source: Opener, text: TextFormat
+) -> tuple[Sheet, Opener, TextFormat]:
+    decimal = text.decimal or "."
+    sheet = read_sheet(name, open_source().read(), text.sheet, decimal)
+    text = replace(text, separator=",", decimal=decimal, encoding="utf-8", sheet=None)
+    return sheet, lambda: pa.BufferReader(sheet.csv), replace(text, quotes=True, quote_char='"')
+
+
+def _open_sheet(sheet: Sheet, table: OpenTable, text: TextFormat) -> OpenTable:
+    data = table.read() if table.annotations else sheet.with_types(table.read())
+    typed = _of_table(table.name, data, text, sheet.notes + table.notes)
+    return replace(typed, annotations=table.annotations)
+
+
+def _open_text(
+    name: str,
+    open_source: Opener,
+    text: TextFormat,
+    block_bytes: int,
+    header: bool,
+    known_name: str | None,
+    whole: bool,
+) -> OpenTable:
     if whole:
-        block_bytes = max(block_bytes, min(_BLOCK_BYTES_PER_COLUMN * len(rows.layout.names), 2**26))
-    batches = _with_reading_errors(name, text, rows.batches(block_bytes, header, notes))
+        check_size(name, open_source())
+    rows = DelimitedText.open(
+        name, open_source, text if header else replace(text, header=False), known_name
+    )
+    if annotations.find_tool(dict.fromkeys(rows.layout.first_row, "")):
+        check_size(name, open_source())
+        return _open_export(name, {"": _text_records(name, open_source, text)}, text, [])
+    notes, layout = list[str](), rows.layout
+    if layout.lines_above:
+        option = " (--skip-rows)" * text.has_options
+        notes.append(f"{count(layout.lines_above, 'line')} above the table{option}")
+    if layout.header_rows > 1:
+        option = " (--header-rows)" * text.has_options
+        notes.append(count(layout.header_rows - 1, "further header row") + option)
+    if whole:
+        block_bytes = max(block_bytes, min(_BLOCK_BYTES_PER_COLUMN * len(layout.names), 2**26))
     return OpenTable(
         name,
         rows.schema,
-        batches,
+        _with_reading_errors(name, text, rows.batches(block_bytes, header, notes)),
         True,
         text.decimal,
         notes,
         lambda: rows.batches(block_bytes, header, []),
         rows.check_row_numbers,
-        rows.layout.decimal,
+        layout.decimal,
     )
 
 
-def _with_reading_errors(
-    name: str, text: TextFormat, batches: Iterator[pa.Table]
-) -> Generator[pa.Table, None, None]:
-    with reading_errors(name, text.encoding):
-        yield from batches
+def _text_records(name: str, open_source: Opener, text: TextFormat) -> list[Record]:
+    rows = DelimitedText.open(name, open_source, replace(text, header=True), None)
+    return list(pa.concat_tables(rows.batches(_BLOCK_BYTES, True, [])).to_pylist())
+
+
+def _open_json(file: JsonLines, text: TextFormat, block_bytes: int, whole: bool) -> OpenTable:
+    name, first, notes = file.name, file.first_record(), list[str]()
+    is_streamed = first is not None and not annotations.find_tool(first)
+    if whole or not is_streamed:
+        check_size(name, file.open_source())
+    if not is_streamed:
+        if not any(records := file.records(notes)):
+            raise InputError(f"{name} has no rows", code="no_rows")
+        if annotations.find_tool(records[0]):
+            return _open_export(name, {"": records}, text, notes)
+        return _of_table(name, records_to_table(name, records), text, notes)
+    if whole:
+        return _of_table(name, file.read(block_bytes), text, notes)
+    read = partial(file.batches, block_bytes, file.find_type(block_bytes))
+    top = next(rest := read())
+    batches = _with_reading_errors(name, text, chain([top], rest))
+    return OpenTable(name, top.schema, batches, False, text.decimal, notes, read)
+
+
+def _open_archive(name: str, members: dict[str, bytes], text: TextFormat) -> OpenTable:
+    """Open doccano's zip file, which has a file for each annotator."""
+    files = {}
+    for member, content in members.items():
+        place, source = f"{member} in {name}", partial(pa.BufferReader, content)
+        files[Path(member).stem] = (
+            _text_records(place, source, TextFormat(","))
+            if member.endswith(".csv")
+            else JsonLines(place, source, "utf-8").records([])
+        )
+    return _open_export(name, files, text, [])
+
+
+def _open_export(
+    name: str, files: dict[str, list[Record]], text: TextFormat, notes: list[str]
+) -> OpenTable:
+    data, found = annotations.read_export(name, files, notes)
+    return replace(_of_table(name, data, text, notes), annotations=found)
 
 
 def _open_parquet(
@@ -165,14 +264,16 @@ def _open_parquet(
     )
 
 
-def open_sheet(
-    name: str, open_source: Callable[[], pa.NativeFile], text: TextFormat
-) -> tuple[str, Callable[[], pa.NativeFile], TextFormat, list[str]]:
-    """Convert a sheet to CSV, and return its name, its opener, its format and any notes."""
-    decimal = text.decimal or "."
-    sheet = read_sheet(name, open_source().read(), text.sheet, decimal)
-    text = replace(text, separator=",", decimal=decimal, encoding="utf-8", sheet=None, quotes=True)
-    return sheet.name, lambda: pa.BufferReader(sheet.csv), text, sheet.notes
+def _of_table(name: str, data: pa.Table, text: TextFormat, notes: list[str]) -> OpenTable:
+    batches = (each for each in [data])
+    return OpenTable(name, data.schema, batches, False, text.decimal, notes, lambda: iter([data]))
+
+
+def _with_reading_errors(
+    name: str, text: TextFormat, batches: Iterator[pa.Table]
+) -> Generator[pa.Table, None, None]:
+    with reading_errors(name, text.encoding):
+        yield from batches
 
 
 def _pack_text(batches: Iterable[pa.Table], names: list[str]) -> pa.Table:

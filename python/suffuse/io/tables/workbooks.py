@@ -1,75 +1,92 @@
-"""Converts a sheet of an .xlsx workbook to CSV, which is then read like any other CSV file."""
+"""Converts a sheet of an .xlsx, .xls or .ods workbook to CSV, which is then read like any other."""
 
-import csv
 import datetime
 import io
 import re
-import warnings
-import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
+from itertools import compress, islice
 from typing import Any
+from zipfile import ZipFile
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from suffuse._base import cells
 from suffuse._base.checks import require
-from suffuse._base.errors import InputError
+from suffuse._base.errors import InputError, warn
 from suffuse._base.wording import count, fold, listing
+from suffuse.io.csv_text import csv_bytes
+from suffuse.io.sources import format_suffix, open_zip
+from suffuse.io.tables.formats import unknown_format_error
+from suffuse.io.tables.xlsx_markup import SheetMarkup
+from suffuse.io.xlsx_writer import HELD_NUMBERS
 
-# A zip file whose first member is one of a workbook's.
-WORKBOOK_SIGNATURE = rb"(?s)PK\x03\x04.{26}(?:\[Content_Types\]|_rels/|docProps/|xl/)"
-_MAX_ROWS = 2**20
+# A zip file whose first member is one of a workbook's, or the container of the older .xls.
+WORKBOOK_SIGNATURE = (
+    rb"(?s)PK\x03\x04.{26}(?:\[Content_Types\]|_rels/|docProps/|xl/|mimetype)|\xd0\xcf\x11\xe0"
+)
+_TEMPORAL = (datetime.date, datetime.time, datetime.timedelta)
+_DIGITS = re.compile(r"[-+\s._eE]*\d[-+\d\s._eE]*")
 _MAX_CELLS = 20_000_000
-_MAX_UNPACKED_BYTES = 2**29
-_MERGED = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\d{1,7})["']""")
-_PADDED_NUMBER = re.compile("0{2,}")
+# Under a format such as h:mm, a day or more is a date after this one.
+_DAY_ZERO = datetime.datetime(1899, 12, 31)
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """A sheet's name in messages, its rows as UTF-8 CSV, and a note on the other sheets."""
+    """A sheet's name in messages, its rows as UTF-8 CSV, and notes on what was skipped.
+
+    The CSV has lost which columns held `numbers`, and what the texts of `durations` stand for.
+    """
 
     name: str
     csv: bytes
     notes: list[str]
+    numbers: set[int]
+    durations: dict[int, dict[str, datetime.timedelta]]
+
+    def with_types(self, data: pa.Table) -> pa.Table:
+        """Restore those types in the table that was parsed from the CSV."""
+        fields, columns = list(data.schema), data.columns
+        for position in self.numbers:
+            fields[position] = fields[position].with_metadata({HELD_NUMBERS: b""})
+        for position, durations in self.durations.items():
+            texts = cells.trimmed(cells.decoded(columns[position])).to_pylist()
+            if durations.keys() >= set(texts) - {None}:
+                columns[position] = pa.array(map(durations.get, texts), pa.duration("us"))
+                fields[position] = fields[position].with_type(pa.duration("us"))
+        return pa.Table.from_arrays(columns, schema=pa.schema(fields))
 
 
 def is_workbook(path: str, start: bytes) -> bool:
-    """Whether the name or the first bytes of a file are those of a workbook."""
-    return Path(path).suffix.lower() in (".xlsx", ".xlsm") or bool(
-        re.match(WORKBOOK_SIGNATURE, start)
-    )
+    """Whether a file's name or first bytes are a workbook's. Many an .xls file is plain text."""
+    is_named = format_suffix(path) in (".xlsx", ".xlsm", ".ods")
+    return is_named or bool(re.match(WORKBOOK_SIGNATURE, start))
 
 
 def read_sheet(name: str, content: bytes, sheet: str | None, decimal: str) -> Sheet:
     """Read the named sheet, or else the first visible one that has cells."""
-    require("openpyxl", f"reading {name}")
-    import openpyxl
+    require("python_calamine", f"reading {name}", "python-calamine")
+    import python_calamine as calamine
 
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="openpyxl")  # They concern only styles.
-        with _workbook_errors(name):
-            size = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist())
-        if size > _MAX_UNPACKED_BYTES:
-            raise InputError(
-                f"{name} unpacks to {size // 2**20:,} MiB, and the limit for a workbook is "
-                f"{_MAX_UNPACKED_BYTES // 2**20} MiB",
-                "save the sheet as CSV",
-                code="too_large",
-            )
-        with _workbook_errors(name):
-            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-        for worksheet in _candidate_sheets(name, book.worksheets, sheet):
-            rows = _rows(name, worksheet, decimal)
-            with _workbook_errors(name):
-                _fill_merged(worksheet, rows)
-            if any(rows):
-                others = [repr(other.title) for other in book.worksheets if other is not worksheet]
-                if not others:
-                    return Sheet(name, _as_csv(rows), [])
-                title = f"the sheet {worksheet.title!r} (--sheet) of {name}"
-                note = f"{count(len(others), 'other sheet')}: {listing(others)}"
-                return Sheet(title, _as_csv(rows), [note])
+    with _workbook_errors(name):
+        archive = open_zip(name, content) if content.startswith(b"PK") else None
+        if archive and any(part.startswith(("word/", "ppt/")) for part in archive.namelist()):
+            raise unknown_format_error(name, "a Word or PowerPoint file")
+        book = calamine.load_workbook(io.BytesIO(content))
+        sheets = [s for s in book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
+        titles = [each.name for each in sheets]
+        visible = [s.name for s in sheets if s.visible == calamine.SheetVisibleEnum.Visible]
+        for title in visible if sheet is None else [_find_sheet(name, titles, sheet)]:
+            rows, notes = _rows(name, book, archive, title)
+            if any(cell != "" for row in rows for cell in row):
+                if others := [repr(other) for other in titles if other != title]:
+                    name = f"the sheet {title!r} (--sheet) of {name}"
+                    notes.append(f"{count(len(others), 'other sheet')}: {listing(others)}")
+                return _as_sheet(name, rows, notes, decimal)
     raise InputError(
         f"{name} has no rows" + (f" in the sheet {sheet!r}" if sheet else ""), code="no_rows"
     )
@@ -79,86 +96,126 @@ def read_sheet(name: str, content: bytes, sheet: str | None, decimal: str) -> Sh
 def _workbook_errors(name: str) -> Iterator[None]:
     try:
         yield
-    except MemoryError:
-        raise
-    except Exception as error:  # openpyxl has no error of its own for a damaged file.
+    except BaseException as error:
+        # A damaged file raises many kinds of error, and a panic in Rust is no Exception.
+        is_damage = isinstance(error, Exception) or type(error).__name__ == "PanicException"
+        if not is_damage or isinstance(error, MemoryError | InputError | Warning):
+            raise
         raise InputError(
-            f"cannot read {name} as an .xlsx workbook ({error})",
-            "save it again without a password, or as CSV",
+            f"cannot read {name} as a workbook ({error})",
+            "save it again as .xlsx without a password, or as CSV",
             code="malformed_file",
         ) from None
 
 
-def _candidate_sheets(name: str, worksheets: list[Any], sheet: str | None) -> list[Any]:
-    if sheet is None:
-        return [worksheet for worksheet in worksheets if worksheet.sheet_state == "visible"]
-    if not (
-        found := [worksheet for worksheet in worksheets if fold(worksheet.title) == fold(sheet)]
-    ):
-        titles = listing(repr(worksheet.title) for worksheet in worksheets)
-        raise InputError(f"{name} has no sheet {sheet!r}", f"it has {titles}", code="unknown_sheet")
-    return sorted(found, key=lambda worksheet: worksheet.title != sheet)[:1]
+def _find_sheet(name: str, titles: list[str], sheet: str) -> str:
+    if not (found := [title for title in titles if fold(title) == fold(sheet)]):
+        remedy = f"it has {listing(map(repr, titles))}"
+        raise InputError(f"{name} has no sheet {sheet!r}", remedy, code="unknown_sheet")
+    return sheet if sheet in found else found[0]
 
 
-def _rows(name: str, worksheet: Any, decimal: str) -> list[list[str]]:
-    worksheet.reset_dimensions()  # Some programs state too small a size, which would cut rows off.
-    rows: list[list[str]] = []
-    width = n_seen = 0
-    with _workbook_errors(name):
-        for cells in worksheet.iter_rows():
-            if len(rows) == _MAX_ROWS:
-                raise ValueError(f"it goes past row {_MAX_ROWS:,}")
-            row = [_format_cell(cell, decimal) for cell in cells]
-            while row and not row[-1]:
-                row.pop()
-            rows.append(row)
-            width, n_seen = max(width, len(row)), n_seen + len(cells)
-            if n_seen > _MAX_CELLS or (row and len(rows) * width > _MAX_CELLS):
-                break
-        else:
-            while rows and not rows[-1]:
-                rows.pop()
-            return rows
-    raise InputError(
-        f"{name} spans over {_MAX_CELLS:,} cells by row {len(rows):,}, which is the limit",
-        "delete any stray cells far to the right or below, or save the sheet as CSV",
-        code="too_large",
-    )
+def _rows(
+    name: str, book: Any, archive: ZipFile | None, title: str
+) -> tuple[list[list[Any]], list[str]]:
+    """The values of the cells from A1, and notes."""
+    is_ods = archive is not None and "content.xml" in archive.namelist()
+    markup = None if archive is None or is_ods else SheetMarkup(archive, title)
+    if markup is not None:  # calamine would abort the process if it could not allocate.
+        _check_extent(name, *markup.extent())
+    sheet = book.get_sheet_by_name(title, load_merged_cells=not is_ods)
+    if sheet.end is None:
+        return [], []
+    _check_extent(name, sheet.end[0] + 1, sheet.end[1] + 1)
+    rows, n_uncomputed = sheet.to_python(skip_empty_area=False, preserve_errors=True), 0
+    for row, column in markup.uncomputed_cells() if markup else ():
+        n_uncomputed += 1
+        with suppress(IndexError):
+            rows[row][column] = ""
+    for row, column, digits in markup.padded_cells() if markup else ():
+        with suppress(IndexError):
+            if type(value := rows[row][column]) in (int, float) and value == int(value):
+                rows[row][column] = str(int(value)).zfill(digits)
+    # A merge across columns is only a title, so a value is copied down alone.
+    for (top, column), (bottom, _) in () if is_ods else sheet.merged_cell_ranges:
+        for below in rows[top + 1 : bottom + 1] if column < len(rows[0]) else ():
+            below[column] = rows[top][column]
+    if archive and is_ods and re.search(rb'rows-spanned="(?!1")', archive.read("content.xml")):
+        problem = f"{name} has merged cells, of which only the first row gets the value"
+        warn(problem, "save it as .xlsx to fill every row", code="merged_cells")
+    note = f"{count(n_uncomputed, 'formula')} that no spreadsheet program has computed"
+    return rows, [note] if n_uncomputed else []
 
 
-def _fill_merged(worksheet: Any, rows: list[list[str]]) -> None:
-    """Copy the value of a merged cell down its rows. A merge across columns is only a title."""
-    from openpyxl.utils import column_index_from_string
-
-    with worksheet._get_source() as xml:  # In read-only mode, openpyxl ignores merged cells.
-        ranges = set(_MERGED.findall(xml.read()))
-    for letters, top, bottom in sorted(ranges):
-        column = column_index_from_string(letters.decode()) - 1
-        merged = rows[int(top) - 1 : int(bottom)]
-        if merged and len(merged[0]) > column:
-            for row in merged[1:]:
-                row.extend([""] * (column + 1 - len(row)))
-                row[column] = merged[0][column]
+def _check_extent(name: str, n_rows: int, n_columns: int) -> None:
+    if n_rows * n_columns > _MAX_CELLS or n_rows > 2**20:
+        raise InputError(
+            f"{name} spans over {_MAX_CELLS:,} cells or {2**20:,} rows, which is the limit",
+            "delete any stray cells far to the right or below, or save the sheet as CSV",
+            code="too_large",
+        )
 
 
-def _format_cell(cell: Any, decimal: str) -> str:
-    """Format the full value. Of the cell's number format, only leading zeros are applied."""
-    match value := cell.value:
-        case None:
-            return ""
+def _as_sheet(name: str, rows: list[list[Any]], notes: list[str], decimal: str) -> Sheet:
+    while all(cell == "" for cell in rows[-1]):
+        rows.pop()
+    columns, numbers, durations = [], set(), {}
+    for position, values in enumerate(zip(*rows, strict=True)):
+        kinds = set(map(type, values))
+        if kinds <= {str}:
+            columns.append(pa.array(values, pa.string()))
+            continue
+        floats = pa.array([v if type(v) is float else None for v in values], pa.float64())
+        others = list(compress(values, np.asarray(floats.is_null()).tolist()))
+        words = pa.array(map(_format, others), pa.string())
+        columns.append(
+            pc.replace_with_mask(_format_floats(floats, decimal), floats.is_null(), words)
+        )
+        if kinds & {datetime.timedelta, datetime.time} and (found := _durations(others)):
+            durations[position] = found
+        elif kinds & {float, int} and not any(
+            _DIGITS.fullmatch(v) for v in others if type(v) is str
+        ):
+            numbers.add(position)
+    while not pc.any(pc.not_equal(columns[-1], "")).as_py():
+        columns.pop()
+    data = pa.Table.from_arrays(columns, [""] * len(columns))
+    return Sheet(name, b"".join(islice(csv_bytes(data), 1, None)), notes, numbers, durations)
+
+
+def _format_floats(floats: pa.Array, decimal: str) -> pa.Array:
+    """All digits of each value. Arrow would give a long id an exponent."""
+    is_whole = pc.and_(pc.equal(pc.floor(floats), floats), pc.less(pc.abs(floats), 2.0**62))
+    whole = pc.if_else(is_whole, floats, None).cast(pa.int64()).cast(pa.string())
+    others = pc.if_else(is_whole, None, floats).cast(pa.string())
+    return pc.coalesce(whole, others if decimal == "." else pc.replace_substring(others, ".", ","))
+
+
+def _format(value: Any) -> str:
+    match value:
+        case str():
+            return value
         case bool():
             return str(value).upper()
-        case int() if _PADDED_NUMBER.fullmatch(cell.number_format):
-            return str(value).zfill(len(cell.number_format))
-        case float():
-            return repr(value).removesuffix(".0").replace(".", decimal)
         case datetime.datetime():
             return str(value).removesuffix(" 00:00:00")
-    return str(value)
+        case datetime.timedelta():
+            hours, rest = divmod(abs(value), datetime.timedelta(hours=1))
+            return f"{'-' * (value.days < 0)}{hours}{str(rest)[1:]}"
+    return str(getattr(value, "value", value))  # An error such as #DIV/0! has its text there.
 
 
-def _as_csv(rows: list[list[str]]) -> bytes:
-    width = max(map(len, rows))
-    text = io.StringIO()
-    csv.writer(text).writerows(row + [""] * (width - len(row)) for row in rows)
-    return text.getvalue().encode()
+def _durations(values: Sequence[Any]) -> dict[str, datetime.timedelta]:
+    """The duration that each cell's text stands for, unless the column has only times of day."""
+    found, is_duration = {}, False
+    for value in {each for each in values if isinstance(each, _TEMPORAL)}:
+        is_duration |= not isinstance(value, datetime.time)
+        duration = value
+        if isinstance(value, datetime.time):
+            duration = datetime.datetime.combine(_DAY_ZERO, value) - _DAY_ZERO
+        elif isinstance(value, datetime.date):
+            if value.year > 1900:
+                return {}
+            duration = datetime.datetime.fromisoformat(str(value)) - _DAY_ZERO
+        found[_format(value)] = duration
+    return found if is_duration else {}
