@@ -131,7 +131,9 @@ def run(capfd, command):
     code = main([*command.split(), "--json", "-o", "out.csv"])
     account = json.loads(capfd.readouterr().out)
     assert code == 0, account["error"]
-    return account, pd.read_csv("out.csv")
+    out = pd.read_csv("out.csv")
+    Path("out.csv").unlink()
+    return account, out
 
 
 def own_table():

@@ -99,7 +99,7 @@ class JsonLines:
                 values = _checked(self.name, _decode(self.name, block, n_lines), n_records)
                 part = _to_table(self.name, values, kind)
                 kind = pa.struct(part.schema)
-            n_lines += np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))
+            n_lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
             n_records += len(part)
             yield part
 

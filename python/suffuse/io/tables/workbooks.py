@@ -210,7 +210,7 @@ def _durations(values: Sequence[Any]) -> dict[str, datetime.timedelta]:
     found, is_duration = {}, False
     for value in {each for each in values if isinstance(each, _TEMPORAL)}:
         is_duration |= not isinstance(value, datetime.time)
-        duration = value
+        duration: Any = value
         if isinstance(value, datetime.time):
             duration = datetime.datetime.combine(_DAY_ZERO, value) - _DAY_ZERO
         elif isinstance(value, datetime.date):
