@@ -61,13 +61,13 @@ def table(settings: Settings) -> Comparison:
     return _against_search(ours, cache(lambda: tables.for_peers(frame)), settings)
 
 
-def classes(settings: Settings) -> Comparison:
-    def side(n_classes: int) -> Implementation:
-        X, truth = inputs.mixture(round(100_000 * settings.scale), n_classes)
-        y = inputs.draw_at_random(truth, round(3000 * settings.scale))
+def classes(n_classes: int, settings: Settings) -> Comparison:
+    def side(n: int) -> Implementation:
+        X, truth = inputs.mixture(round(100_000 * settings.scale), n)
+        y = inputs.draw_labels(truth, 0, per_class=3)
         return labelling(X, truth, [y], n_jobs=settings.threads)
 
-    return Comparison(side(1000), side(10), "suffuse", "with 10 classes", RIGHT)
+    return Comparison(side(n_classes), side(10), "suffuse", "with 10 classes", RIGHT)
 
 
 def again(settings: Settings) -> Comparison:
@@ -137,7 +137,8 @@ JOBS = {
     "label-million": million,
     "label-clouds": clouds,
     "label-table": table,
-    "label-classes": classes,
+    "label-classes": partial(classes, 1000),
+    "label-more-classes": partial(classes, 5000),
     "label-again": again,
     "label-start": start_up,
 }

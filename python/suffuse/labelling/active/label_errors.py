@@ -10,7 +10,7 @@ from scipy import sparse
 
 from suffuse._base.checks import check_memory
 from suffuse._base.results import Result
-from suffuse._base.runtime import Runtime
+from suffuse._base.runtime import Runtime, one_blas_thread
 from suffuse.affinity import nearest_neighbors
 from suffuse.labelling._pipeline import Settings
 from suffuse.labelling.candidates import (
@@ -27,6 +27,7 @@ from suffuse.labelling.data.inputs import GraphOptions, read_data
 from suffuse.labelling.ensemble.class_prior import log_label_shares
 from suffuse.labelling.ensemble.cross_validation import CVReport, OutOfFold, cross_validate
 from suffuse.labelling.ensemble.logistic import stacked_proba
+from suffuse.labelling.ensemble.shortlist import shortlist
 from suffuse.labelling.tasks import task_for
 from suffuse.labelling.tasks.result import split_result
 from suffuse.labelling.tasks.tags import tag_lists
@@ -37,6 +38,8 @@ from suffuse.targets import NO_GROUP, Labels
 # A class or tag is suspect only at these odds against it, and a value at this robust z-score.
 _MIN_ODDS, _MIN_Z_SCORE = 2, 4
 _GROSS_SCORE = 0.8
+# This keeps the score near 0.5 where the other labels say next to nothing.
+_SMOOTHING = 0.002
 _BYTES_PER_SCORE = 110
 # Small sets are split several times, since one split hides a fifth of each row's neighbours.
 _MAX_SPLITS = 3
@@ -63,7 +66,7 @@ class LabelErrors(Result):
         What the other labels predict for a suspect row, and the given label for any other.
     score : ndarray
         From 0 to 1. It is above 0.5 where `suggested` differs from `given`. For classes it is
-        (1 + the best other class's probability - the given one's) / 2, and 0.5 where the others
+        the probability of the best other class against the given one, and 0.5 where the others
         say nothing. It passes 0.5 for a value at a residual of four robust standard deviations,
         and for tags at odds of 2 to 1 against one of them.
     sources : ndarray or None
@@ -193,7 +196,8 @@ def _against_rivals(proba: Matrix, given: Positions, labels: Labels) -> Verdicts
     own = proba[rows, given]
     proba[rows, given] = 0
     rival = proba.argmax(axis=1)
-    score = (1 + proba[rows, rival] - own) / 2
+    against = proba[rows, rival]
+    score = (against + _SMOOTHING) / (against + own + 2 * _SMOOTHING)
     return labels.classes[given], labels.classes[np.where(score > 0.5, rival, given)], score
 
 
@@ -244,6 +248,7 @@ def _robust_deviation(deviations: Matrix) -> float:
     return float(np.quantile(sizes, 0.8) / 1.28 or sizes.mean()) if sizes.any() else 1.0
 
 
+@one_blas_thread
 def _predict_from_others(
     dataset: Dataset, labels: Labels, settings: Settings
 ) -> tuple[Matrix, Matrix]:
@@ -257,6 +262,7 @@ def _predict_from_others(
         rng = np.random.default_rng(settings.seed)
         problem = Problem.create(dataset, labels, by_node, settings.solver, rng)
         stacker, candidates = task_for(labels).stacker, candidates_for(problem, settings.estimators)
+        candidates = shortlist(problem, candidates, stacker, rng)
         work = dataset.graph.csr.n_entries * problem.seeds.n_classes
         n_splits = 1 + min(
             _WORK_FOR_SPLITS // max(work, 1), _LABELS_FOR_SPLITS // len(weights), _MAX_SPLITS - 1

@@ -58,6 +58,8 @@ class Candidate(ABC):
     allows_threads: ClassVar[bool] = True
     # Whether it keeps a score for every node and class.
     is_costly: ClassVar[bool] = False
+    # Whether it is slow to fit on many labels.
+    is_slow: ClassVar[bool] = False
     # Whether it scores a node by paths to the seeds, which shifted nodes lack.
     needs_paths: ClassVar[bool] = False
 

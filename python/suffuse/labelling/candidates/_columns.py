@@ -92,6 +92,7 @@ class ColumnCandidate(Candidate):
 
     # The scores are log odds already, so a small margin counts for little.
     score_scale = 2.0
+    is_slow = True
 
     @abstractmethod
     def fit_regression(self, problem: Problem) -> Scorer:

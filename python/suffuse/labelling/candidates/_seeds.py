@@ -93,7 +93,12 @@ class Seeds:
     @cached_property
     def classes(self) -> Positions:
         """Each seed's most probable class."""
-        return np.asarray(self.targets.argmax(axis=1)).ravel()
+        # SciPy's argmax loops over the rows in Python.
+        entries, classes = self.targets.tocoo(), np.zeros(len(self.nodes), np.intp)
+        order = np.lexsort((entries.col, -entries.data, entries.row))
+        rows, firsts = np.unique(entries.row[order], return_index=True)
+        classes[rows] = entries.col[order[firsts]]
+        return classes
 
     @property
     def restart_probability(self) -> float:

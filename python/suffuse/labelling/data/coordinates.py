@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from suffuse._base.projection import (
 )
 from suffuse._base.runtime import one_blas_thread
 from suffuse._base.stored import Stored
-from suffuse.labelling.data.backend import Table
+from suffuse.labelling.data.backend import Table, map_blocks
 from suffuse.labelling.data.views import NewRows, Transform, View
 
 N_COORDINATES = 64
@@ -73,7 +74,8 @@ class CoordinateTransform(Transform, kind="coordinates", keys="projection standa
 
     def apply(self, new: NewRows) -> Coordinates:
         # In single precision, a product is rounded differently in batches of different sizes.
-        return self(new.values, np.float64)
+        project, n_threads = partial(self, precision=np.float64), new.runtime.n_threads
+        return new.cached(self, lambda: map_blocks(project, new.values, n_threads=n_threads))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,8 +1,9 @@
 """Views, which candidates read: a table over the nodes, and its out-of-sample transform."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,20 +15,26 @@ from suffuse.affinity import Edges, Lookup
 from suffuse.encoding import Representation
 from suffuse.labelling.data.backend import Table
 
+T = TypeVar("T")
+
 
 @dataclass(frozen=True, eq=False)
 class NewRows:
-    """Encoded rows that the model has not seen. Their neighbours in each lookup are cached."""
+    """Encoded rows that the model has not seen. What several transforms need is cached."""
 
     values: Any
     runtime: Runtime
     others: dict[str, Representation] = field(default_factory=dict)
-    _found: dict[Lookup, Edges] = field(default_factory=dict, init=False)
+    _found: dict[Any, Any] = field(default_factory=dict, init=False)
+
+    def cached(self, key: Any, compute: Callable[[], T]) -> T:
+        """The result of `compute()`, which is called only once for each key."""
+        if key not in self._found:
+            self._found[key] = compute()
+        return self._found[key]
 
     def edges(self, lookup: Lookup) -> Edges:
-        if lookup not in self._found:
-            self._found[lookup] = lookup.edges(self.values, self.runtime)
-        return self._found[lookup]
+        return self.cached(lookup, lambda: lookup.edges(self.values, self.runtime))
 
 
 class Transform(Stored, ABC):

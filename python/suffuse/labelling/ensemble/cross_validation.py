@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from itertools import chain, groupby
+from itertools import chain, compress, groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,6 +38,14 @@ class OutOfFold(NamedTuple):
     on_held: Scores
     on_unlabelled: Scores
     score_scales: Matrix
+
+    def of_candidates(self, kept: list[bool]) -> "OutOfFold":
+        return self._replace(
+            candidates=list(compress(self.candidates, kept)),
+            on_held=self.on_held.of_candidates(kept),
+            on_unlabelled=self.on_unlabelled.of_candidates(kept),
+            score_scales=self.score_scales[kept],
+        )
 
 
 class CVReport(NamedTuple):
@@ -99,18 +107,19 @@ def cross_validate(
     skills = dict(zip(names, _skills(problem, first), strict=True))
     best = max(skills[each.name] for each in candidates if each not in screened)
     dropped = {each for each, (name, share) in screened.items() if skills[name] <= share * best}
-    kept = [number for number, each in enumerate(first.candidates) if each not in dropped]
+    first = first.of_candidates([each not in dropped for each in first.candidates])
     second = _score(problem, [each for each in waiting if each not in dropped], folds, stacker)
+    if not second.candidates:
+        return first
 
     def joined(one: Scores, other: Scores) -> Scores:
-        parts = [one.values[kept], other.values]
-        return one._replace(values=np.concatenate(parts) if second.candidates else parts[0])
+        return one._replace(values=np.concatenate([one.values, other.values]))
 
     return first._replace(
-        candidates=[first.candidates[number] for number in kept] + second.candidates,
+        candidates=first.candidates + second.candidates,
         on_held=joined(first.on_held, second.on_held),
         on_unlabelled=joined(first.on_unlabelled, second.on_unlabelled),
-        score_scales=np.append(first.score_scales[kept], second.score_scales),
+        score_scales=np.append(first.score_scales, second.score_scales),
     )
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from suffuse._base.runtime import Runtime
+from suffuse._base.runtime import Runtime, one_blas_thread
 from suffuse._base.stored import Stored
 from suffuse.affinity import Lookup, Metric
 from suffuse.encoding import Encoder, Rows
@@ -56,6 +56,7 @@ class Predictor(
     spread: Scorer | None
     profile: Profile | None
 
+    @one_blas_thread
     def __call__(
         self, data: Any, runtime: Runtime, name: str = "data", *, test_drift: bool = True
     ) -> tuple[Answers, NDArray[Any]]:
@@ -78,7 +79,8 @@ class Predictor(
     def predict(self, new: NewRows, regions: Any = EVERYWHERE) -> Matrix:
         """The ensemble's own predictions, whether or not the rows should get an answer."""
         views = [transform.apply(new) for transform in self.transforms]
-        return map_blocks(self.ensemble, np.broadcast_to(regions, new.values.shape[0]), *views)
+        regions = np.broadcast_to(regions, new.values.shape[0])
+        return map_blocks(self.ensemble, regions, *views, n_threads=new.runtime.n_threads)
 
     def answer(self, rows: Rows, runtime: Runtime) -> tuple[Matrix, NDArray[np.bool_], Matrix]:
         """For encoded rows: their predictions, whether they get an answer, and their novelty."""

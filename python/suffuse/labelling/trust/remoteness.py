@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from suffuse._base.stored import Stored
+from suffuse.affinity import make_search
 from suffuse.labelling.candidates import Problem
 from suffuse.labelling.data.backend import Matrix, Positions
 from suffuse.labelling.data.views import NeighborMean, NewRows, Transform, Zeros
@@ -46,7 +47,11 @@ class Anchors(Stored, kind="anchors", keys="points"):
             squares = doubled @ rows[block].T  # NumPy is slow to compare along short rows.
             squares += offsets
             nearest[block] += squares.min(axis=0, initial=1e6)
-        return np.log(np.maximum(nearest[:, None], 0) + 1e-4) / 2
+        return _log_lengths(nearest[:, None])
+
+
+def _log_lengths(squares: Matrix) -> Matrix:
+    return np.log(np.maximum(squares, 0) + 1e-4) / 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +64,9 @@ class RemotenessTransform(Transform, kind="remoteness", keys="visits coordinates
         return np.hstack([self.visits.apply(new), self.distances(new)])
 
     def distances(self, new: NewRows) -> Matrix:
-        return self.anchors(self.coordinates.apply(new), np.float64)
+        """The kernel's distances are exact, so they do not depend on the size of the batch."""
+        search = make_search(np.asarray(self.anchors.points))
+        return _log_lengths(search.neighbors(self.coordinates.apply(new), 1, new.runtime)[1] ** 2)
 
 
 def measure_remoteness(problem: Problem, hidden: Sequence[Positions]) -> Remoteness:
