@@ -22,6 +22,15 @@ def test_flipped_labels_come_first_with_their_true_class():
     assert ((errors.score > 0.5) == (errors.suggested != errors.given)).all()
 
 
+@pytest.mark.parametrize("needs_trees", [False, True])
+def test_many_labels_are_judged_by_the_candidates_that_a_sample_needs(needs_trees):
+    rng = np.random.default_rng(0)
+    X, is_wrong = rng.normal(size=(3500, 20)), rng.random(3500) < 0.1
+    truth = np.abs(X[:, 0]) > 0.7 if needs_trees else X.sum(axis=1) > 0
+    errors = sf.find_label_errors(X, truth ^ is_wrong)
+    assert is_wrong[errors.rows[: is_wrong.sum()]].mean() > 0.8
+
+
 def test_a_misspelt_label_is_named_by_its_row():
     frame = pd.DataFrame({"x": [0, 1, 2, 3, 4, 20, 21, 22, 23, 24]}, index=list("abcdefghij"))
     y = ["cat", "cat", "cta", None, "cat", "dog", "dog", "dog", None, "dog"]

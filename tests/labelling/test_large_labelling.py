@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from scipy.sparse.linalg import spsolve
@@ -99,6 +100,37 @@ def test_many_classes_keep_few_scores_and_their_model_is_saved(monkeypatch, tmp_
     again = sf.load_model(tmp_path / "model").predict(X[:500] + 0.01)
     np.testing.assert_array_equal(again.proba, result.model.predict(X[:500] + 0.01).proba)
     assert (again.labels == truth[:500]).mean() > 0.9
+
+
+@pytest.fixture
+def many_classes():
+    """Duplicates and an empty row are among the rows."""
+    rng, truth = np.random.default_rng(0), np.arange(3000) % 300
+    X = 3 * rng.normal(size=(300, 8))[truth] + rng.normal(size=(3000, 8))
+    X[-20:], X[-21] = X[:20], np.nan
+    return pd.DataFrame(X), truth, np.where(np.arange(3000) < 900, truth, -1)
+
+
+def test_probabilities_that_are_not_stored_give_the_same_answers(many_classes, monkeypatch):
+    frame, _, y = many_classes
+    stored = sf.label(frame, y)
+    monkeypatch.setattr("suffuse.labelling.ensemble.ensemble._MAX_STORED_SCORES", 0)
+    lazy = pickle.loads(pickle.dumps(sf.label(frame, y)))
+    assert repr(lazy) == repr(stored)
+    pd.testing.assert_frame_equal(lazy.to_frame(), stored.to_frame())
+    assert "proba" not in vars(lazy)
+    np.testing.assert_allclose(lazy.proba, stored.proba, atol=1e-9)
+    y[1000] = 100
+    assert (sf.label(lazy, y).labels == sf.label(stored, y).labels).all()
+
+
+def test_the_short_cuts_for_many_classes_lose_nothing(many_classes, monkeypatch):
+    frame, truth, y = many_classes
+    quick = sf.label(frame, y)
+    monkeypatch.setattr("suffuse.labelling.ensemble.logistic._MAX_CLASSES_FOR_HESSIAN", 1000)
+    monkeypatch.setattr("suffuse.labelling.candidates.kmeans._MANY_CLASSES", 1000)
+    np.testing.assert_allclose(quick.proba, sf.label(frame, y).proba, atol=0.01)
+    assert np.mean(quick.labels == truth) > 0.85
 
 
 def test_few_scores_reach_far_rows_beside_a_label_without_edges(monkeypatch):

@@ -1,6 +1,7 @@
 """The base class of results, which are immutable and can be converted to a data frame."""
 
-from dataclasses import dataclass, replace
+from copy import copy
+from dataclasses import dataclass
 from importlib.util import find_spec
 from os import PathLike
 from typing import Any, Literal, Self
@@ -42,10 +43,10 @@ class Result:
 
     def __repr__(self) -> str:
         facts = ", ".join(f"{name}={value!r}" for name, value in self._summary().items())
-        return f"{type(self).__name__}({facts})"
+        return f"{self._name}({facts})"
 
     def _repr_html_(self) -> str:
-        return as_html(type(self).__name__, self._summary(), self._table(), self._shown_rows(5))
+        return as_html(self._name, self._summary(), self._table(), self._shown_rows(5))
 
     def to_frame(self, backend: Backend = "pandas") -> Any:
         """Return a data frame with one row per node, whose name is in the column `node`.
@@ -78,13 +79,18 @@ class Result:
 
     def _named_as(self, data: Any, are_paths: bool = False) -> Self:
         """The same result, whose frame names its rows as `data` does."""
+        names, paths = tuple(data.index.names) if hasattr(data, "iloc") else (), None
         if isinstance(data, Result):
-            return replace(self, _index_names=data._index_names, _paths=data._paths)
-        paths = None
-        if are_paths and getattr(data, "ndim", 1) == 1 and not hasattr(type(data), "columns"):
+            names, paths = data._index_names, data._paths
+        elif are_paths and getattr(data, "ndim", 1) == 1 and not hasattr(type(data), "columns"):
             paths = np.array([str(p) if isinstance(p, PathLike) else p for p in data], object)
-        names = tuple(data.index.names) if hasattr(data, "iloc") else ()
-        return replace(self, _index_names=names, _paths=paths)
+        named = copy(self)
+        named.__setstate__({"_index_names": names, "_paths": paths})
+        return named
+
+    @property
+    def _name(self) -> str:
+        return next(each.__name__ for each in type(self).__mro__ if each.__name__[0] != "_")
 
     def _table(self) -> dict[str, NDArray[Any]]:
         return {self._key: self.nodes if self._paths is None else self._paths, **self._columns()}

@@ -280,5 +280,6 @@ def _label(
         labels = ask_on_budget(*asking, partial(data.items, dataset), dataset, labels, settings)
     check_two_classes(labels, dataset)
     task, labels = task_for(labels, class_prior), drop_atypical_checks(labels, dataset)
+    settings = settings._replace(lazily=class_prior is None and not labels.is_weak)
     result = task.result(fit_labels(task, dataset, labels, settings, previous), graph)
     return result._named_as(named, are_paths=features is None and has_images(result.columns))

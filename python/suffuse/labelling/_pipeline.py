@@ -94,6 +94,8 @@ class Settings(NamedTuple):
     abstain: bool = True
     # Whether poor labels get a warning.
     warn: bool = True
+    # Whether the predictions may be `LazyPredictions`.
+    lazily: bool = False
 
     @classmethod
     def quiet(cls, seed: int, runtime: Runtime) -> "Settings":
@@ -169,20 +171,25 @@ class Fit:
 
         With `vote`, the labels of a row's duplicates are mixed into its prediction.
         """
+        nodes, (reached, novelty) = self.problem.dataset.node_of_row[rows], self.row_novelty(rows)
+        unseen = self.novelty.model.unseen_probability(self.novelty.values[nodes])
+        return partial(
+            _answers,
+            unseen=unseen if self.ensemble.is_classifier else None,
+            labels=self.by_node,
+            nodes=nodes if vote else nodes[:0],
+            reached=reached,
+            novelty=novelty,
+            spread=None if self._spread_of_nodes is None else self._spread_of_nodes[nodes],
+        )
+
+    def row_novelty(self, rows: Positions | slice) -> tuple[NDArray[np.bool_], Matrix]:
+        """Whether each of `rows` gets an answer, and its novelty."""
         nodes = self.problem.dataset.node_of_row
         is_labelled = np.isin(np.arange(len(nodes)), self.labels.rows, kind="table")[rows]
         nodes = nodes[rows]
         novelty, reached = self.novelty.values[nodes], self.reached[nodes] & (nodes >= 0)
-        is_classifier = self.ensemble.is_classifier
-        return partial(
-            _answers,
-            unseen=self.novelty.model.unseen_probability(novelty) if is_classifier else None,
-            labels=self.by_node,
-            nodes=nodes if vote else nodes[:0],
-            reached=reached | is_labelled,
-            novelty=np.where(is_labelled, 0, np.where(reached, novelty, 1)),
-            spread=None if self._spread_of_nodes is None else self._spread_of_nodes[nodes],
-        )
+        return reached | is_labelled, np.where(is_labelled, 0, np.where(reached, novelty, 1))
 
     @cached_property
     def _spread_of_nodes(self) -> Matrix | None:
@@ -244,7 +251,7 @@ def _fit(
     report = stacker.fit(problem, cross_validate(problem, candidates, folds, stacker))
     fitted = [candidate.fit(problem) for candidate in report.chosen]
     ensemble = stacker.assemble(problem, report, fitted)
-    predictions = ensemble.predict_nodes(problem, fitted)
+    predictions = ensemble.predict_nodes(problem, fitted, settings.lazily)
 
     adjusted = stacker.adjust(problem, report, ensemble)
     novelty = fit_novelty(problem, folds, adjusted, predictions, settings.abstain)
@@ -309,7 +316,7 @@ def _warm_start(
     validation = previous.validation
     fitted = [candidate.fit(problem) for candidate in validation.report.chosen]
     ensemble = previous.ensemble.refitted(problem, fitted)
-    predictions = ensemble.predict_nodes(problem, fitted)
+    predictions = ensemble.predict_nodes(problem, fitted, settings.lazily)
     novelty = update_novelty(problem, previous.novelty.model, predictions, settings.abstain)
     if len(labels.validation_rows) == 0:
         validation = validation.withheld()

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
+from suffuse._base.runtime import Runtime
 from suffuse.labelling.candidates._base import Candidate, Fitted, Scorer, log_similarity
 from suffuse.labelling.candidates._priors import Prior, prior_of
 from suffuse.labelling.candidates._problem import Problem
@@ -49,11 +50,15 @@ class LinearCandidate(Candidate):
     def fit(self, problem: Problem) -> Fitted:
         table, seeds = self.view.table, problem.seeds
         labelled, unlabelled = (table[n].astype(float) for n in (seeds.nodes, problem.unlabelled))
-        return Fitted(self.view, self.solve(labelled, seeds.targets, unlabelled))
+        return Fitted(
+            self.view, self.solve(labelled, seeds.targets, unlabelled, problem.fold_runtime)
+        )
 
     def log_influence(self, problem: Problem, node: int) -> Matrix:
         return log_similarity(self.view, problem.seeds.nodes, node)
 
     @abstractmethod
-    def solve(self, labelled: Matrix, targets: sparse.csr_array, unlabelled: Matrix) -> Linear:
+    def solve(
+        self, labelled: Matrix, targets: sparse.csr_array, unlabelled: Matrix, runtime: Runtime
+    ) -> Linear:
         """Fit the classifier to `labelled` rows and their class probabilities."""

@@ -3,18 +3,22 @@
 import numpy as np
 from scipy import sparse
 
+from suffuse._base.runtime import Runtime
+from suffuse.affinity import make_search
 from suffuse.labelling.candidates._linear import Linear, LinearCandidate
 from suffuse.labelling.candidates._problem import Problem
 from suffuse.labelling.data.backend import Matrix, Positions
 
 _MAX_STEPS = 12
-_SCORES_IN_CACHE = 2**17
+_SCORES_IN_CACHE, _MANY_CLASSES = 2**17, 256
 # Together, the labelled rows weigh at least this share of the unlabelled ones.
 _LABELS_WEIGHT = 0.1
 
 
 class KMeans(LinearCandidate):
-    def solve(self, labelled: Matrix, targets: sparse.csr_array, unlabelled: Matrix) -> Linear:
+    def solve(
+        self, labelled: Matrix, targets: sparse.csr_array, unlabelled: Matrix, runtime: Runtime
+    ) -> Linear:
         weight = max(1, _LABELS_WEIGHT * len(unlabelled) / len(labelled))
         sums, counts = weight * (targets.T @ labelled), weight * targets.sum(axis=0)
         absent = counts == 0
@@ -24,7 +28,7 @@ class KMeans(LinearCandidate):
         nearest, rows = np.full(len(unlabelled), -1), np.arange(len(unlabelled) + 1)
         for _ in range(_MAX_STEPS if len(unlabelled) else 0):
             present = Linear(model.slopes, np.where(absent, -np.inf, model.intercepts))
-            previous, nearest = nearest, _best_classes(present, unlabelled)
+            previous, nearest = nearest, _best_classes(present, unlabelled, runtime)
             if np.array_equal(previous, nearest):
                 break
             members = sparse.csc_array(
@@ -39,7 +43,11 @@ def propose(problem: Problem) -> list[KMeans]:
     return KMeans.on_each_view("k-means", problem)
 
 
-def _best_classes(model: Linear, rows: Matrix) -> Positions:
+def _best_classes(model: Linear, rows: Matrix, runtime: Runtime) -> Positions:
+    if len(present := np.flatnonzero(np.isfinite(model.intercepts))) > _MANY_CLASSES:
+        # The slopes are the centres, and a search need not compare each row with all of them.
+        search = make_search(np.ascontiguousarray(model.slopes.T[present]))
+        return present[search.neighbors(rows, 1, runtime)[0][:, 0]]
     blocks = np.array_split(rows, len(rows) * len(model.intercepts) // _SCORES_IN_CACHE + 1)
     return np.concatenate([model(block).argmax(axis=1) for block in blocks])
 

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import sparse
 
+from suffuse._base.runtime import Runtime
 from suffuse.labelling.candidates._linear import Linear, LinearCandidate
 from suffuse.labelling.candidates._problem import Problem
 from suffuse.labelling.data.backend import Matrix
@@ -11,7 +12,9 @@ _PENALTY = 1.0
 
 
 class Ridge(LinearCandidate):
-    def solve(self, labelled: Matrix, targets: sparse.csr_array, unlabelled: Matrix) -> Linear:
+    def solve(
+        self, labelled: Matrix, targets: sparse.csr_array, unlabelled: Matrix, runtime: Runtime
+    ) -> Linear:
         counts = targets.sum(axis=0)
         weights = targets @ np.divide(1, counts, out=np.zeros_like(counts), where=counts > 0)
         weights *= len(weights) / weights.sum()

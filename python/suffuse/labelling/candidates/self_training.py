@@ -6,6 +6,7 @@ A word then counts for a class if it occurs with that class's words, even in no 
 import numpy as np
 from scipy import sparse
 
+from suffuse._base.runtime import Runtime
 from suffuse.labelling.candidates._linear import Linear, LinearCandidate
 from suffuse.labelling.candidates._problem import Problem
 from suffuse.labelling.candidates.ridge import Ridge
@@ -16,9 +17,11 @@ _KEPT = 0.5
 
 
 class SelfTraining(LinearCandidate):
-    def solve(self, labelled: Matrix, targets: sparse.csr_array, unlabelled: Matrix) -> Linear:
+    def solve(
+        self, labelled: Matrix, targets: sparse.csr_array, unlabelled: Matrix, runtime: Runtime
+    ) -> Linear:
         ridge = Ridge(self.name, self.prior, self.view)
-        first = ridge.solve(labelled, targets, unlabelled)
+        first = ridge.solve(labelled, targets, unlabelled, runtime)
         scores = first(unlabelled)
         predicted, best = scores.argmax(axis=1), scores.max(axis=1)
         order = np.lexsort((-best, predicted))
@@ -29,6 +32,7 @@ class SelfTraining(LinearCandidate):
             np.vstack([labelled, unlabelled[kept]]),
             sparse.vstack([targets, pseudo], "csr"),
             unlabelled,
+            runtime,
         )
 
 

@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 from suffuse._base.stored import Stored
 from suffuse.labelling.candidates import Fitted, Problem, Scorer
 from suffuse.labelling.data.backend import Matrix, Table
+from suffuse.labelling.ensemble.lazy import LazyPredictions
 from suffuse.labelling.ensemble.logits import masked_softmax, scaled_logits
 
 _FEW_TARGETS = 32
+_MANY_CLASSES, _MAX_STORED_SCORES = 256, 2**26
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,9 +65,14 @@ class Ensemble(Stored, kind="ensemble", keys="members intercepts classes_by_regi
         ranked = sorted(self.members, key=lambda member: -member.weight)
         return {member.name: float(member.weight / total) for member in ranked}
 
-    def predict_nodes(self, problem: Problem, fitted: Sequence[Fitted]) -> Table:
-        tables = [each.view.table for each in fitted]
-        return problem.dataset.backend.map(self, problem.seeds.regions(), *tables)
+    def predict_nodes(self, problem: Problem, fitted: Sequence[Fitted], lazily: bool) -> Table:
+        """The predictions for all nodes. With `lazily`, very many classes are not stored."""
+        tables = problem.seeds.regions(), *(each.view.table for each in fitted)
+        backend, n_classes = problem.dataset.backend, len(self.intercepts)
+        is_large = n_classes > _MANY_CLASSES and n_classes * backend.n_nodes > _MAX_STORED_SCORES
+        if lazily and is_large and self.is_classifier:
+            return LazyPredictions(self, tables, problem.solver.runtime.n_threads)
+        return backend.map(self, *tables)
 
     def refitted(self, problem: Problem, fitted: Sequence[Fitted]) -> "Ensemble":
         """The same weights, for members that were fitted again on more labels."""

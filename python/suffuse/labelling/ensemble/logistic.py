@@ -27,6 +27,7 @@ _MARGIN_PER_RIVAL = 0.03
 # If no label could be held out, the probabilities are softened by this temperature.
 _UNTESTED_TEMPERATURE = 1.7
 _MAX_STEPS, _TOLERANCE = 40, 1e-5
+_MAX_CLASSES_FOR_HESSIAN = 256
 # A candidate with a smaller share of the weight is not worth fitting.
 _MIN_SHARE = 0.05
 # With more scores than this, a second spreading costs more memory and time than it is worth.
@@ -199,11 +200,16 @@ class _Posterior(NamedTuple):
         of_weights = np.array([np.einsum("mnc,nc->m", logits, own * weighted) for own in logits])
         of_weights += np.diag(self.shapes / weights**2) - (means * is_clean) @ means.T
         across = np.einsum("mnc,nc->mc", logits, weighted) - means @ weighted
-        of_intercepts = (
-            np.diag(weighted.sum(axis=0) + 1 / self.intercept_variance) - weighted.T @ proba
-        )
-        hessian = np.block([[of_weights, across], [across.T, of_intercepts]])
-        return np.linalg.solve(hessian, gradient)
+        diagonal, n_weights = weighted.sum(axis=0) + 1 / self.intercept_variance, len(weights)
+        if len(diagonal) <= _MAX_CLASSES_FOR_HESSIAN:
+            of_intercepts = np.diag(diagonal) - weighted.T @ proba
+            return np.linalg.solve(
+                np.block([[of_weights, across], [across.T, of_intercepts]]), gradient
+            )
+        # The diagonal bounds the intercepts' block, and lets them be eliminated in linear time.
+        own, others, ratios = gradient[:n_weights], gradient[n_weights:], across / diagonal
+        step = np.linalg.solve(of_weights - ratios @ across.T, own - ratios @ others)
+        return np.append(step, others / diagonal - step @ ratios)
 
 
 def _prune(

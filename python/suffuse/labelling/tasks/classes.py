@@ -1,6 +1,7 @@
 """The task of giving each row one class."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -13,6 +14,7 @@ from suffuse.labelling._pipeline import Fit, Task
 from suffuse.labelling.data.backend import Matrix, Positions, map_blocks
 from suffuse.labelling.data.dataset import Dataset
 from suffuse.labelling.ensemble.cross_validation import CVReport
+from suffuse.labelling.ensemble.lazy import LazyPredictions
 from suffuse.labelling.ensemble.logistic import LogisticStacker
 from suffuse.labelling.model.model import Model
 from suffuse.labelling.model.predictor import Answers
@@ -24,7 +26,9 @@ from suffuse.labelling.trust.sampling import Sampling
 from suffuse.labelling.trust.validation import MAX_DIFFICULTY
 from suffuse.labelling.weak.reliability import SourceSummary, summarize_sources
 from suffuse.propagate import Labelling, Solution, decide, make_labelling, shift_odds
-from suffuse.targets import Labels
+from suffuse.targets import Labels, decode_labels
+
+_ROWS_PER_BLOCK = 1000
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -168,6 +172,16 @@ class BlendedLabelling(Prediction, FittedResult):
         return super()._summary() | {"expected_accuracy": expected and round(expected, 3)}
 
 
+class _LazyLabelling(BlendedLabelling):
+    """A result with so many classes that `proba` is computed only if it is read."""
+
+    @cached_property
+    def proba(self) -> Matrix:
+        assert self._fit is not None
+        fit = replace(self._fit, predictions=self._fit.predictions[:])
+        return fit.task.result(fit, self.graph).proba
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class ClassesModel(
     Model[Prediction],
@@ -273,6 +287,8 @@ class ClassesTask(Task):
         return replace(super().decode(model, answers, nodes, rows, given), _of_new_rows=False)
 
     def result(self, fit: Fit, graph: Graph) -> BlendedLabelling:
+        if isinstance(fit.predictions, LazyPredictions):
+            return self._lazy_result(fit, graph)
         proba, reached, novelty, *_ = fit.answers()
         solution, method = (
             Solution(proba, reached, fit.n_iter, fit.converged),
@@ -308,6 +324,30 @@ class ClassesTask(Task):
 
         return map_blocks(of_block, fit.predictions)
 
+    def _lazy_result(self, fit: Fit, graph: Graph) -> BlendedLabelling:
+        model = self.model(fit)
+        codes, confidence, reached, novelty = _best_classes(fit, model.prior)
+        result = _LazyLabelling(
+            nodes=graph.nodes,
+            labels=decode_labels(codes, reached, model.classes, model.marker),
+            proba=np.zeros((0, 0)),
+            confidence=confidence,
+            classes=model.classes,
+            reached=reached,
+            prior=model.prior,
+            marker=model.marker,
+            method=" + ".join(model.blend),
+            n_iter=fit.n_iter,
+            converged=fit.converged,
+            novelty=novelty,
+            model=model,
+            labelled=fit.labels.rows,
+            graph=graph,
+            _fit=replace(fit.compact(), fitted=fit.fitted, predictions=fit.predictions),
+        )
+        del vars(result)["proba"]
+        return result
+
     def _assess(self, fit: Fit, log_odds: Matrix | None) -> Assessment:
         validation = fit.validation if log_odds is None else fit.validation.shifted(log_odds)
         assessment = assess(validation, fit.problem.dataset.n_rows)
@@ -324,6 +364,21 @@ class ClassesTask(Task):
     @property
     def _prior(self) -> Matrix | None:
         return None if self.class_prior is None else np.array(self.class_prior)
+
+
+def _best_classes(fit: Fit, prior: Matrix) -> tuple[Positions, Matrix, NDArray[np.bool_], Matrix]:
+    """From lazy predictions: each row's class, confidence, whether it is reached, and novelty."""
+    nodes, labels = fit.problem.dataset.node_of_row, fit.labels
+    codes, best, n_possible = fit.predictions.best[nodes].T
+    reached, novelty = fit.row_novelty(slice(None))
+    unseen = fit.novelty.model.unseen_probability(novelty)
+    confidence = best + unseen * (1 / np.maximum(n_possible, 1) - best)
+    duplicates = np.setdiff1d(np.flatnonzero(np.isin(nodes, fit.by_node.nodes)), labels.rows)
+    for rows in np.array_split(duplicates, len(duplicates) // _ROWS_PER_BLOCK + 1):
+        proba = fit.answers(rows).predictions
+        codes[rows], confidence[rows] = proba.argmax(axis=1), proba.max(axis=1)
+    codes[labels.rows], confidence[labels.rows] = labels.codes, labels.values.max(axis=1)
+    return codes.astype(np.intp), np.where(reached, confidence, prior.max()), reached, novelty
 
 
 def check_two_classes(labels: Labels, dataset: Dataset) -> None:

@@ -50,7 +50,7 @@ class Drift(NamedTuple):
         problem = "the new rows are further from the labelled ones than those are from one another"
         remedy = "label some of them, and if rows come in groups, fit again with groups="
         if self.columns:
-            names = listing(map(repr, self.columns))
+            names = f"column{'s' * (len(self.columns) > 1)} {listing(map(repr, self.columns))}"
             problem = f"the new rows differ from the fitted ones in {names}, which the model uses"
             remedy = "check how they were exported, or label some of them and fit again"
         warn(

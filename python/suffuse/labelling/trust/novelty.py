@@ -18,6 +18,7 @@ from suffuse.labelling.candidates import Fold, Problem
 from suffuse.labelling.data.backend import Matrix, Positions, Table, map_blocks
 from suffuse.labelling.data.views import NewRows, Transform
 from suffuse.labelling.ensemble.cross_validation import CVReport
+from suffuse.labelling.ensemble.lazy import LazyPredictions
 from suffuse.labelling.trust.off_topic import min_similarity, node_similarities, similarity_ceiling
 from suffuse.labelling.trust.remoteness import measure_remoteness
 
@@ -170,8 +171,7 @@ def update_novelty(
 ) -> NodeNovelty:
     """Measure the novelty with a few more seeds, on the scale of a `model` without outliers."""
     remoteness = measure_remoteness(problem, [])
-    confidence = confidence_of(predictions, problem.task == "classes")
-    values = model.from_signals(_signals(remoteness.table, confidence))
+    values = model.from_signals(_signals(remoteness.table, _node_confidence(problem, predictions)))
     model = replace(model, remoteness=remoteness.transform, abstains=abstain)
     is_outlier = np.zeros(len(values), bool)
     return NodeNovelty(model, values, is_outlier, remoteness.table, remoteness.table[:0])
@@ -181,10 +181,6 @@ def _measure_signals(
     problem: Problem, folds: list[Fold], report: CVReport, predictions: Table
 ) -> tuple[Matrix, Matrix, Matrix, Transform]:
     """The signals of all nodes, of the held-out seeds, and of those with their class hidden."""
-    backend, confidence = (
-        problem.dataset.backend,
-        partial(confidence_of, is_classifier=problem.task == "classes"),
-    )
     by_fold, by_class = [fold.held for fold in folds], _class_folds(problem)
     remoteness = measure_remoteness(problem, by_fold + by_class)
 
@@ -192,7 +188,7 @@ def _measure_signals(
         by_seed = np.zeros((len(problem.seeds.nodes), 2))
         for held, part in zip(sets, parts, strict=True):
             by_seed[held] = part
-        return _signals(by_seed[report.held], confidence(predictions))
+        return _signals(by_seed[report.held], confidence_of(predictions, problem.task == "classes"))
 
     of_unseen = np.zeros((0, 3))
     if by_class:
@@ -200,13 +196,19 @@ def _measure_signals(
         others /= np.maximum(others.sum(axis=1, keepdims=True), 1e-300)
         of_unseen = of_held(by_class, remoteness.held_out[len(folds) :], others)
     return (
-        _signals(
-            remoteness.table, backend.map(confidence, predictions)[np.arange(backend.n_nodes)]
-        ),
+        _signals(remoteness.table, _node_confidence(problem, predictions)),
         of_held(by_fold, remoteness.held_out[: len(folds)], report.predictions),
         of_unseen,
         remoteness.transform,
     )
+
+
+def _node_confidence(problem: Problem, predictions: Table) -> Matrix:
+    if isinstance(predictions, LazyPredictions):
+        return predictions.best[:, 1:2]
+    backend, is_classifier = problem.dataset.backend, problem.task == "classes"
+    table = backend.map(partial(confidence_of, is_classifier=is_classifier), predictions)
+    return table[np.arange(backend.n_nodes)]
 
 
 def _signals(remoteness: Matrix, confidence: Matrix) -> Matrix:
