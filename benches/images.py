@@ -56,8 +56,8 @@ def time_reading() -> None:
             for path in paths[1:]:
                 Path(path).hardlink_to(paths[0])
             with_suffuse(paths[:9], 1)
-            peer = best_time(partial(with_pillow, paths))
-            one, two = (best_time(partial(with_suffuse, paths, n)) / peer for n in (1, 2))
+            peer = best_time(partial(with_pillow, paths), 3)
+            one, two = (best_time(partial(with_suffuse, paths, n), 3) / peer for n in (1, 2))
         files = f"{n_files} {suffix} {shape} {dtype.__name__}"
         print(f"{files}: Pillow {peer:.2f} s; x {one:.2f} on one thread, x {two:.2f} on two")
 

@@ -111,8 +111,9 @@ class ImageEncoder(
         self._warn(column.name, files.items, read)
         positions = np.where(np.isin(files.positions, list(read.failures)), -1, files.positions)
         pixels = read.values.mean(axis=3, dtype=np.float32) if self.is_grey else read.values
-        rows = pixels.reshape(len(pixels), np.prod(pixels.shape[1:])).astype(np.float32, copy=False)
-        found = {"pixels": Representation.of(rows, positions, "euclidean")}
+        rows = pixels.reshape(len(pixels), np.prod(pixels.shape[1:]))
+        selected = Representation.of(rows, positions, "euclidean").values
+        found = {"pixels": Representation(selected.astype(np.float32, copy=False), "euclidean")}
         return EncodedColumn.of_content(found, positions < 0, files.cells())
 
     def _warn(self, column: str, names: list[str], read: _Pixels) -> None:
