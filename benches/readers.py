@@ -2,7 +2,8 @@
 
     python benches/readers.py [--scale 0.1]
 
-It needs the extra `xlsx` and the dependency group `test`. Each ratio should be at most 2.
+It needs the extras `xlsx` and `anndata`, and the dependency group `test`.
+Each ratio should be at most 2.
 """
 
 import argparse
@@ -14,6 +15,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import anndata
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -23,7 +25,8 @@ import pyarrow.json
 import python_calamine
 import xlwt
 
-from suffuse.io import TextFormat, read_table, write_table
+from suffuse.encoding import representation
+from suffuse.io import H5adFile, TextFormat, obs_table, read_table, write_table
 
 
 def rows(n_rows: int) -> pd.DataFrame:
@@ -62,6 +65,22 @@ def write_lines(frame: pd.DataFrame, path: str) -> None:
     frame.to_json(path, orient="records", lines=True)
 
 
+def write_cells(frame: pd.DataFrame, path: str) -> None:
+    """There is no X, so that anndata reads no more than Suffuse does."""
+    obs = frame.select_dtypes("number").set_axis(pd.Index([f"c{i}" for i in frame["id"]], object))
+    codes, names = pd.factorize(frame["label"])
+    obs["label"] = pd.Categorical.from_codes(codes, names.astype(object))
+    obs.columns, genes = obs.columns.astype(object), pd.DataFrame(index=pd.Index([], object))
+    pca = np.random.default_rng(0).random((len(obs), 50), np.float32)
+    anndata.AnnData(obs=obs, var=genes, obsm={"X_pca": pca}).write_h5ad(path)
+
+
+def read_with_suffuse(path: str) -> Any:
+    if not path.endswith(".h5ad"):
+        return read_table(path, TextFormat())
+    return obs_table(file := H5adFile(path), path), representation(file)
+
+
 def read_array(path: str) -> pa.Table:
     """Arrow reads no JSON array, so this is the usual way to one."""
     return pa.Table.from_pylist(json.loads(Path(path).read_bytes()))
@@ -81,6 +100,7 @@ FILES: dict[str, tuple[int, Callable[[pd.DataFrame, str], Any], Callable[[str], 
     "rows.xlsx": (100_000, lambda f, path: write_table(pa.table(f), path), read_sheet),
     "rows.xls": (60_000, write_xls, read_sheet),
     "rows.ods": (10_000, partial(pd.DataFrame.to_excel, index=False), read_sheet),
+    "cells.h5ad": (500_000, write_cells, anndata.read_h5ad),
     "partitioned": (
         1_000_000,
         lambda frame, path: pl.from_pandas(frame).write_parquet(path, partition_by="year"),
@@ -105,7 +125,7 @@ def main() -> None:
         for name in args.files or FILES:
             (n_rows, write, read), path = FILES[name], str(Path(folder, name))
             write(frame := rows(int(n_rows * args.scale)), path)
-            reads = partial(read_table, path, TextFormat()), partial(read, path)
+            reads = partial(read_with_suffuse, path), partial(read, path)
             ours, theirs = np.min([list(map(seconds, reads)) for _ in range(3)], axis=0)
             print(f"| {name} | {len(frame):,} | {ours:.2f} | {theirs:.2f} | {ours / theirs:.1f} |")
 

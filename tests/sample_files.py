@@ -8,6 +8,8 @@ import numpy as np
 from PIL import Image
 from scipy import sparse
 
+from sample_cells import cells
+
 N_ROWS = 150
 TOPICS = {
     "billing": "invoice refund charged payment receipt overcharged",
@@ -59,6 +61,8 @@ def write_sample_files():
     _write("tomorrow.csv", "height,width,depth", features[:20] + 0.01)
     _write("known.csv", "node,label", enumerate(known[:30]))
     _write("pairs.csv", "0,3,must", [(0, 1, "cannot")])
+
+    cells().write_h5ad("cells.h5ad")
 
     texts, topics = messages(N_ROWS)
     given = zip(texts, topics[:30] + [""] * (N_ROWS - 30), strict=True)

@@ -20,6 +20,13 @@ def texts(column: pa.ChunkedArray) -> list[str]:
     return ["" if value is None else str(value).strip() for value in values]
 
 
+def with_header(lines: pa.Table) -> pa.Table:
+    """Name the columns by the first line, if a file was read without a header and declares none."""
+    if lines.column_names != [str(i + 1) for i in range(lines.num_columns)] or not len(lines):
+        return lines
+    return lines[1:].rename_columns([texts(column[:1])[0] for column in lines.columns])
+
+
 def row_numbers(keys: Sequence[str], n_rows: int) -> np.ndarray:
     """The row number in each key, or -1 if it is not one."""
     numbers = (int(key.partition(".")[0]) if ROW_NUMBER.fullmatch(key) else -1 for key in keys)

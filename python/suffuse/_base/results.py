@@ -9,9 +9,10 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from suffuse._base.annotations import annotate, is_anndata, rows_in
 from suffuse._base.checks import check_choice
 from suffuse._base.display import as_html
-from suffuse._base.errors import ConvergenceWarning, warn
+from suffuse._base.errors import ConvergenceWarning, InputTypeError, warn
 
 Backend = Literal["pandas", "polars", "pyarrow"]
 
@@ -77,8 +78,38 @@ class Result:
             frame.index = index.set_names(self._index_names) if is_same_depth else index
         return frame
 
+    def add_to(self, adata: Any, prefix: str = "") -> list[str]:
+        """Add the result to an `AnnData` in place, and return the new columns' names.
+
+        Probabilities go into `obsm`, and parameters into `uns`. Nothing is replaced: if a name is
+        taken, all new names get a suffix such as _2.
+
+        Parameters
+        ----------
+        adata : AnnData
+            Its cells are matched by name. Those that the result lacks get missing values.
+        prefix : str
+            This is put before each new name.
+        """
+        if not is_anndata(adata):
+            raise InputTypeError(
+                f"adata must be an AnnData, not {type(adata).__name__}", code="bad_type"
+            )
+        columns = self._columns()
+        reached = columns.pop("reached", True)
+        for name in columns.keys() & {"label", "confidence"} if not np.all(reached) else ():
+            missing: Any = None if name == "label" else np.nan
+            columns[name] = np.where(reached, columns[name], missing)
+        rows = rows_in(adata, self.nodes)
+        return annotate(adata, rows, columns, self, self._parameters(), prefix)
+
+    def _parameters(self) -> dict[str, Any]:
+        """What `add_to` records of how the result was made."""
+        return {"method": getattr(self, "method", None)}
+
     def _named_as(self, data: Any, are_paths: bool = False) -> Self:
         """The same result, whose frame names its rows as `data` does."""
+        data = data.obs if is_anndata(data) else data
         names, paths = tuple(data.index.names) if hasattr(data, "iloc") else (), None
         if isinstance(data, Result):
             names, paths = data._index_names, data._paths

@@ -66,6 +66,7 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
         metavar="X",
         help="leiden: higher gives more clusters (default: 1)",
     )
+    parser.add_argument("--features", metavar="KEY", help=labelled_options.FEATURES_HELP)
     _add_tuning(parser)
     _add_constraints(parser)
     pictures.add_plot(parser, "the clusters")
@@ -84,11 +85,14 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     import pyarrow as pa
 
     from suffuse.cli.labelled_inputs import load_rows
-    from suffuse.io import check_writable, with_columns, write_table
+    from suffuse.cli.single_cell import check_output_of_rows, write_rows
+    from suffuse.io import with_columns
 
-    check_writable(args.output)
+    check_output_of_rows(args)
     pictures.check(args)
     given = load_rows(args, {}, summary)
+    if given.unit == "node" and (args.method != "auto" or args.plot):
+        args.usage_error("--method and --plot need a representation; give --features a key of obsm")
     _check_sizes(len(given.filled), args)
     method = {"auto": _auto, "spectral": _spectral, "leiden": _leiden}.get(
         args.method, _affinity_propagation
@@ -96,16 +100,17 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     labels = np.full(given.table.num_rows, -1)
     found = method(given, args, summary)
     labels[given.filled] = getattr(found, "labels_", found)
-    sizes = [f"{size:,}" for size in np.bincount(labels[given.filled])]
+    sizes = [f"{size:,}" for size in np.bincount(labels[labels >= 0])]
     summary.add("Found", f"{count(len(sizes), 'cluster')}; rows in each: {listing(sizes)}")
     summary.record(method=args.method, n_clusters=len(sizes))
     if n_blank := len(labels) - len(given.filled):
         summary.add("Empty", f"{count(n_blank, 'row')} without features, left in no cluster")
     table = with_columns(given.table, {"cluster": pa.array(labels, mask=labels < 0)})
-    write_table(table, args.output)
+    params = {"method": args.method, "features": given.representation, "seed": args.seed}
+    added = write_rows(table, given.cells, None, params, args.output) or table.column_names
     if args.plot:
         pictures.save(pictures.clusters(found, given, args), args.plot, summary)
-    summary.finish(table.column_names[-1], args.output)
+    summary.finish(added[-1], args.output)
 
 
 def _add_tuning(parser: argparse.ArgumentParser) -> None:
@@ -150,6 +155,8 @@ def _check_usage(args: argparse.Namespace) -> None:
                 f"{options.flag(name)} is for --method {' or '.join(methods)}, "
                 f"and {args.method} {reason}{advice}"
             )
+    if args.features is not None and not labelled_options.is_h5ad(args.data):
+        args.usage_error("--features names a part of an .h5ad file")
     names_no_column = args.target and not args.labels
     if labelled_options.is_array(args) and (names_no_column or args.columns or args.exclude):
         args.usage_error("a .npz or .npy file has no named columns to choose from")
@@ -171,7 +178,12 @@ def _auto(given: "Labelled", args: argparse.Namespace, summary: Summary) -> Any:
     search = Search(
         args.clusters, k=args.n_neighbors, neighbors=neighbors, seed=args.seed, n_jobs=args.jobs
     )
-    result = cluster_encoded(given.data.encoder, given.data.rows, given.table, search)
+    if given.unit == "node":
+        result = suffuse.find_clusters(
+            given.data, args.clusters, k=args.n_neighbors, seed=args.seed, n_jobs=args.jobs
+        )
+    else:
+        result = cluster_encoded(given.data.encoder, given.data.rows, given.table, search)
     summary.add("Method", "auto, by cuts of the neighbour graph")
     summary.record(has_clusters=result.has_clusters, typical=result.typical, traits=result.traits)
     if result.has_clusters:

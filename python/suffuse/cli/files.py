@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from suffuse._base.files import add_inputs, derived_from, descriptor_of
 from suffuse._base.label_guard import Columns, Readers, check_holds_no_labels
+from suffuse.cli.labelled_options import is_h5ad
 from suffuse.cli.options import text_format
 
 if TYPE_CHECKING:
@@ -170,4 +171,6 @@ def _can_rewrite(args: argparse.Namespace) -> bool:
 
     if args.scheduler is not None or args.output is None or not os.path.isfile(args.data):
         return False
+    if is_h5ad(args.data) and is_h5ad(args.output):
+        return True
     return survives_rewriting(args.data, args.output, text_format(args), args.target)

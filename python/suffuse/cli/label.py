@@ -24,6 +24,7 @@ _EXAMPLES = """examples:
   suffuse label scans --labels scans.csv -o labelled.csv
   suffuse label houses.csv --target price --task values -o priced.csv
   suffuse label images.npy --labels known.csv --precision 0.95 -o labelled.parquet
+  suffuse label cells.h5ad --target cell_type -o labelled.h5ad
   suffuse label --graph friends.csv --nodes people.csv --target club -o friends.graphml
   suffuse label --graph citations.csv --features words.npz --labels known.csv"""
 
@@ -73,6 +74,8 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     if args.scheduler is not None:
         options.refuse_with_scheduler(args, "save_model", "features", "class_prior", "plot_classes")
         options.refuse_with_scheduler(args, "ask", "classes", "votes")
+        if labelled_options.is_h5ad(args.data):
+            args.usage_error("an .h5ad file has no distributed form; leave out --scheduler")
         if (args.data or "").lower().endswith(".npz"):
             args.usage_error("a sparse .npz file has no distributed form; leave out --scheduler")
         from suffuse.cli.scheduler.labelling import label
@@ -93,8 +96,9 @@ def _label(args: argparse.Namespace, summary: Summary) -> None:
     from suffuse.cli.labelled_inputs import load_labelled
     from suffuse.cli.node_tables import check_output
     from suffuse.cli.predictions import check_task_options, reporter_for, written_columns
+    from suffuse.cli.single_cell import write_rows
     from suffuse.cli.weak_results import describe_sources, label_by_votes, say_how_to_check
-    from suffuse.io import is_graphml, write_graphml, write_table
+    from suffuse.io import is_graphml, write_graphml
 
     if args.task is not None:
         check_task_options(args.task, args)
@@ -109,6 +113,10 @@ def _label(args: argparse.Namespace, summary: Summary) -> None:
         label_by_votes(given, args, summary)
         return
     check_task_options(labels.task, args)
+    if args.save_model is not None and given.cells is not None and given.unit == "node":
+        args.usage_error(
+            "a model of a neighbour graph cannot predict; give --features a key of obsm"
+        )
     check_rows_are_left(labels, len(given.table), args)
 
     try:
@@ -140,15 +148,20 @@ def _label(args: argparse.Namespace, summary: Summary) -> None:
         summary.add("Saved", f"the model to {args.save_model}", model=args.save_model)
         if labels.is_weak and result.model.expected_accuracy is not None:
             summary.add("New rows", expected_accuracy(result.model, reporter.basis))
+    added = table.column_names[given.table.num_columns :]
     if is_graphml(args.output):
         write_graphml(given.data, table.remove_column(0), np.arange(len(table)), args.output)
     else:
-        write_table(given.as_listed(table), args.output)
+        params = {"target": labels.column, "features": given.representation, "seed": args.seed}
+        params["method"] = " + ".join(result.blend)
+        added = (
+            write_rows(given.as_listed(table), given.cells, result, params, args.output) or added
+        )
     if args.plot:
         pictures.save(pictures.labels(result, given, args), args.plot, summary)
     if args.plot_classes:
         pictures.save(suffuse.plot.per_class(result), args.plot_classes, summary)
-    summary.finish(written_columns(table.column_names[given.table.num_columns :]), args.output)
+    summary.finish(written_columns(added), args.output)
 
 
 def _fit(given: "Labelled", chat: Any, args: argparse.Namespace) -> Any:

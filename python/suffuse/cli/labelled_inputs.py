@@ -28,17 +28,27 @@ from suffuse.cli.known_labels import (
     no_labels_error,
     with_groups,
 )
-from suffuse.cli.labelled_options import class_folder, is_array, options_needing_features
+from suffuse.cli.labelled_options import class_folder, is_array, is_h5ad, options_needing_features
 from suffuse.cli.node_tables import load_network
 from suffuse.cli.remedies import revised
+from suffuse.cli.single_cell import load_cells
 from suffuse.cli.summary import Summary
 from suffuse.cli.weak_inputs import load_vote_files, with_classes_and_votes
-from suffuse.encoding import NoFeaturesError
+from suffuse.encoding import (
+    Encoder,
+    NoFeaturesError,
+    choose_representation,
+    representation,
+    scale_for,
+)
+from suffuse.graph import is_graph
 from suffuse.io import (
+    H5adFile,
     NodeTable,
     Table,
     VotedRows,
     folder_contents,
+    keyed_by_cell,
     labels_of_images,
     labels_of_nodes,
     read_node_features,
@@ -67,6 +77,9 @@ class Labelled:
     listed: np.ndarray | None = None
     # The number of each row's group, from --groups.
     groups: np.ndarray | None = None
+    # The .h5ad file in DATA, and the name of the part of it that gave `data`.
+    cells: H5adFile | None = None
+    representation: str | None = None
 
     @property
     def y(self) -> np.ndarray:
@@ -194,6 +207,8 @@ def load_rows(args: argparse.Namespace, keywords: dict[str, Any], summary: Summa
     """The table, array or folder in DATA, with the labels of --target or --labels, if any."""
     if is_array(args):
         return _load_array(args, keywords, summary)
+    if is_h5ad(args.data):
+        return _load_cells(args, keywords, summary)
     contents = folder_contents(args.data)
     if images := contents.images:
         table = table_of_images(contents, args, summary)
@@ -231,6 +246,28 @@ def load_rows(args: argparse.Namespace, keywords: dict[str, Any], summary: Summa
         not images,
         table.check_row_numbers,
         groups=groups,
+    )
+
+
+def _load_cells(args: argparse.Namespace, keywords: dict[str, Any], summary: Summary) -> Labelled:
+    if args.command == "review":
+        args.usage_error("the cells of an .h5ad file have nothing to show; use `suffuse suggest`")
+    if args.columns or args.exclude:
+        args.usage_error("the columns of obs are no features; choose those with --features")
+    cells, table = load_cells(args, summary)
+    files = [keyed_by_cell(file, table, args.target) for file in load_label_files(args, summary)]
+    labels = labels_of_rows(files, table, n_rows := len(table.data), args)
+    labels = with_classes_and_votes(labels, VotedRows.of_table(table, n_rows), args, summary)
+    labels, groups = with_groups(labels, table, args, summary)
+    data = representation(cells, key := choose_representation(cells, args.features))
+    summary.add("Features", f"{key} (--features)", features=key)
+    unit = "node" if is_graph(data) else "row"
+    if unit == "row":
+        scale, metric = scale_for(data, args.scale), args.metric or "euclidean"
+        encoder = Encoder(scale, metric=metric, columns=list(data.columns), embed=args.embed)
+        data = encode(encoder, data, args.data, args, summary)
+    return Labelled(
+        table.data, labels, data, keywords, unit, groups=groups, cells=cells, representation=key
     )
 
 

@@ -7,8 +7,9 @@ from suffuse.cli import options
 
 DATA_HELP = (
     "a CSV, JSON, Parquet or workbook table (- for standard input), a folder of images, "
-    "or a .npy or sparse .npz file"
+    "an .h5ad file, or a .npy or sparse .npz file"
 )
+FEATURES_HELP = "for an .h5ad file: a key of obsm or obsp, or X (default: X_pca)"
 _GRAPH_ONLY = (
     "directed",
     "bipartite",
@@ -174,7 +175,8 @@ def add_node_features(parser: argparse.ArgumentParser) -> None:
     source.add_argument(
         "--features",
         metavar="FILE",
-        help="with --graph: a .npy or SciPy .npz file with a row for each node, in sorted order",
+        help="with --graph: a .npy or SciPy .npz file with a row for each node, in sorted order; "
+        + FEATURES_HELP,
     )
 
 
@@ -215,6 +217,11 @@ def is_array(args: argparse.Namespace) -> bool:
     return bool(args.data.lower().endswith((".npy", ".npz")))
 
 
+def is_h5ad(path: str | None) -> bool:
+    """Whether `path` names a file of anndata."""
+    return (path or "").lower().endswith(".h5ad")
+
+
 def check_usage(args: argparse.Namespace) -> None:
     """Stop at options that do not go together."""
     check_class_folders(args)
@@ -237,7 +244,7 @@ def check_usage(args: argparse.Namespace) -> None:
         args.usage_error("--groups names a column, so it needs a table as DATA or --nodes")
     names_no_column = args.target is not None and args.labels is None and not has_weak_labels(args)
     if args.graph is None:
-        if features is not None or nodes is not None:
+        if nodes is not None or (features is not None and not is_h5ad(args.data)):
             flag = "--features" if nodes is None else "--nodes"
             args.usage_error(f"{flag} needs --graph; without one, give the file as DATA")
         if any(getattr(args, name) is not None for name in _GRAPH_ONLY):

@@ -10,12 +10,12 @@ from suffuse._base.files import check_replaceable
 from suffuse._base.wording import count, listing
 from suffuse.cli.graph_inputs import load_graph
 from suffuse.cli.remedies import revised
+from suffuse.cli.single_cell import check_output_of_rows
 from suffuse.cli.summary import Summary
 from suffuse.graph import Graph, SignedGraph
 from suffuse.io import (
     NodeTable,
     TextFormat,
-    check_writable,
     is_graphml,
     read_table,
     with_columns,
@@ -31,7 +31,7 @@ def check_output(args: argparse.Namespace) -> None:
     if args.graph is not None and is_graphml(args.output):
         check_replaceable(args.output)
     else:
-        check_writable(args.output)
+        check_output_of_rows(args)
 
 
 def load_network(

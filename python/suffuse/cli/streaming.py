@@ -17,18 +17,19 @@ from suffuse._base.runtime import Runtime
 from suffuse._base.wording import count, listing
 from suffuse.cli.content import describe_other_files, folder_of
 from suffuse.cli.files import protect_images
-from suffuse.cli.labelled_options import is_array
+from suffuse.cli.labelled_options import is_array, is_h5ad
 from suffuse.cli.options import running, text_format
 from suffuse.cli.predictions import Reporter, reporter_for, written_columns
 from suffuse.cli.remedies import revised
 from suffuse.cli.row_sample import RowSample
+from suffuse.cli.single_cell import check_output_of_rows, load_cells, write_rows
 from suffuse.cli.summary import Summary
 from suffuse.encoding import (
     deduplicate_names,
     find_column,
     find_columns,
 )
-from suffuse.io import array_batches, check_writable, folder_contents, open_table, write_tables
+from suffuse.io import array_batches, folder_contents, open_table, write_tables
 from suffuse.labelling import Drift, Model, load_model
 
 # Arrow reads some thirty blocks of text ahead, so they are kept small.
@@ -50,7 +51,7 @@ Batch = tuple[Any, Any]
 
 def predict_file(args: argparse.Namespace, summary: Summary) -> None:
     """Write the rows of DATA, or their numbers, with the answers of MODEL."""
-    check_writable(args.output)
+    check_output_of_rows(args)
     pa.set_cpu_count(Runtime(args.jobs).n_threads)
     reporter = reporter_for(load_model(args.model), args)
     summary.record(task=reporter.task)
@@ -58,6 +59,8 @@ def predict_file(args: argparse.Namespace, summary: Summary) -> None:
     model = reporter.model
     if is_array(args):
         added = _write(model, lambda: _array_batches(args.data), args.data, reporter, args, summary)
+    elif is_h5ad(args.data):
+        added = _write_cells(reporter, args, summary)
     elif images := (contents := folder_contents(args.data)).images:
         if _columns_of_images(model) != _used_columns(model) or len(_used_columns(model)) != 1:
             raise InputError(
@@ -93,6 +96,19 @@ def predict_file(args: argparse.Namespace, summary: Summary) -> None:
         summary, "row", first, "such rows are empty, or far from all that the model has seen"
     )
     summary.finish(written_columns(added), args.output)
+
+
+def _write_cells(reporter: Reporter, args: argparse.Namespace, summary: Summary) -> list[str]:
+    """Predict the cells of an .h5ad file at once, since its `obs` is in memory anyway."""
+    (cells, obs), model = load_cells(args, summary), reporter.model
+    runtime = Runtime(args.jobs, running(args)["progress"])
+    answers, nodes = model.checked_predictor()(model.features_in(cells), runtime, args.data)
+    if answers.drift is not None:
+        answers.drift.warn()
+        reporter.withhold_estimates()
+    table = reporter.with_answers(obs.data, result := model.decode(answers, nodes))
+    added = write_rows(table, cells, result, {"model": args.model}, args.output)
+    return added or table.column_names[obs.data.num_columns :]
 
 
 def _used_columns(model: Model[Any]) -> list[str]:

@@ -2,6 +2,13 @@
 
 import lazy_loader
 
+from suffuse.encoding._anndata import (
+    choose_representation,
+    representation,
+    representation_in,
+    representation_like,
+    scale_for,
+)
 from suffuse.encoding._encoder import Encoder
 from suffuse.encoding._frames import (
     as_strings,
@@ -60,6 +67,7 @@ __all__ = [
     "Rows",
     "as_strings",
     "as_table",
+    "choose_representation",
     "column_name",
     "column_names",
     "deduplicate_names",
@@ -74,6 +82,10 @@ __all__ = [
     "open_image",
     "plain_texts",
     "records",
+    "representation",
+    "representation_in",
+    "representation_like",
+    "scale_for",
     "split_target",
     "split_words",
     "upgrade_encoder_part",

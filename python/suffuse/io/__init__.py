@@ -10,6 +10,7 @@ from suffuse.io.graphs.graphml_writer import is_graphml, write_graphml
 from suffuse.io.graphs.node_tables import NodeTable
 from suffuse.io.graphs.reader import read_graph, read_graph_file
 from suffuse.io.graphs.sides import with_full_names, with_side_column
+from suffuse.io.h5ad import H5adFile, keyed_by_cell, obs_table
 from suffuse.io.labels import (
     labels_of_images,
     labels_of_node_table,
@@ -30,6 +31,7 @@ from suffuse.io.votes import VotedRows
 __all__ = [
     "EdgeColumns",
     "FolderContents",
+    "H5adFile",
     "MultilabelData",
     "NodeTable",
     "OpenTable",
@@ -49,12 +51,14 @@ __all__ = [
     "images_in",
     "is_arff",
     "is_graphml",
+    "keyed_by_cell",
     "labels_of_images",
     "labels_of_node_table",
     "labels_of_nodes",
     "labels_of_rows",
     "list_images",
     "named_ends",
+    "obs_table",
     "open_table",
     "parquet_folder",
     "read_array",

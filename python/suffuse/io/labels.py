@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from suffuse import encoding
+from suffuse._base.annotations import is_anndata
 from suffuse._base.checks import check_choice
 from suffuse._base.errors import InputError, warn
 from suffuse._base.keys import texts
@@ -20,6 +21,7 @@ from suffuse.io.export_joins import join_export, join_export_to_images, join_exp
 from suffuse.io.folders import ImageFinder, images_in
 from suffuse.io.graphs.node_tables import NodeTable
 from suffuse.io.graphs.sides import with_full_names
+from suffuse.io.h5ad import keyed_by_cell, obs_table
 from suffuse.io.tables import Table, TextFormat, read_table
 from suffuse.targets import (
     REVIEW_COLUMNS,
@@ -65,7 +67,7 @@ def read_labels(
     ----------
     paths : path or list of paths
         Tables, or exports of Label Studio, doccano or Prodigy. The list may be empty.
-    data : data frame, array, sparse matrix, graph or path
+    data : data frame, array, sparse matrix, graph, AnnData or path
         What is labelled. A path names a table or a folder of images. For a file of the review
         page give the path, because that file identifies each row by the text of its cells.
     target : str, optional
@@ -136,6 +138,9 @@ def read_labels(
 def _labels_of(files: list[Table], data: Any, options: LabelOptions, text: TextFormat) -> Labels:
     if isinstance(data, str | os.PathLike):
         table = read_table(os.fspath(data), text, known_name=options.target)
+    elif is_anndata(data):
+        table = obs_table(data, "obs")
+        files = [keyed_by_cell(file, table, options.target) for file in files]
     elif is_graph(data):
         return labels_of_nodes(files, as_graph(data).nodes, options)
     elif (frame := encoding.as_table(data)) is not None:

@@ -19,6 +19,7 @@ from suffuse._base.files import descriptor_of
 from suffuse._base.label_guard import Columns
 from suffuse._base.wording import fold
 from suffuse.io.csv_text import csv_bytes
+from suffuse.io.h5ad import H5adFile, obs_table
 from suffuse.io.json_text import JSON_SUFFIXES
 from suffuse.io.output import PARQUET_SUFFIXES
 from suffuse.io.sources import format_suffix, opener
@@ -91,6 +92,8 @@ class SuggestionSource:
         """The table, unless it is in a pipe, which can be read only once."""
         if self._path and (os.path.isfile(self._path) or os.path.isdir(self._path)):
             with suppress(ValueError, OSError):
+                if self._path.lower().endswith(".h5ad"):
+                    return obs_table(H5adFile(self._path), self._path).data
                 return read_table(self._path, self._text, known_name=self._target).data
         return None
 

@@ -58,7 +58,8 @@ def label(
     ----------
     data : array, data frame, sparse matrix, list of texts or of paths of images, or graph
         Features with one row or image per entry of `y`, or a `Graph`, networkx or igraph graph.
-        A matrix always counts as features: wrap an adjacency matrix in `Graph`. Or an earlier
+        A matrix always counts as features: wrap an adjacency matrix in `Graph`. Or an `AnnData`,
+        whose `obs` has the columns that other arguments name. Or an earlier
         result: its weights and estimates are kept while `y` only adds a quarter to its labels.
     y : str, sequence, mapping, matrix of shape (n, n_classes), or Labels
         The name of a frame's column, a label for each row, a mapping from row or node to label,
@@ -79,7 +80,8 @@ def label(
         The most rows that `ask` is given, over several calls.
     features : array, data frame or sparse matrix, optional
         If `data` is a graph: one row for each node, used together with the edges. A pandas index
-        joins them by name: rows that name no node become nodes without edges.
+        joins them by name: rows that name no node become nodes without edges. If `data` is an
+        `AnnData`: a key of `obsm` or `obsp`, or "X"; by default "X_pca" or "connectivities".
     groups : str or sequence, optional
         The name of a column, or a value for each row, that is the same for rows which belong
         together, such as those of one customer. Estimates and promises then hold for new groups.
@@ -267,7 +269,7 @@ def _label(
     settings = Settings(
         solver, options.seed, check_estimators(candidates, task_name), bool(abstain)
     )
-    named = data if features is None else features
+    named = data if features is None or isinstance(features, str) else features
     data, previous = split_result(data, features)
     data, labels = read_data(data, y, features, options, task=task_name, **reading)
     if asking is None:

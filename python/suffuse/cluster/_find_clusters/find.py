@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from suffuse._base.annotations import is_anndata
 from suffuse._base.checks import check_choice, check_integer
 from suffuse._base.errors import InputError
 from suffuse._base.results import Result, read_only
@@ -27,6 +28,8 @@ from suffuse.encoding import (
     as_table,
     has_images,
     plain_texts,
+    representation,
+    scale_for,
     split_words,
 )
 from suffuse.graph import is_graph, undirected
@@ -97,6 +100,7 @@ def find_clusters(
     data: Any,
     n_clusters: int | None = None,
     *,
+    features: str | None = None,
     scale: str = "auto",
     embed: Any = None,
     metric: str = "euclidean",
@@ -117,6 +121,8 @@ def find_clusters(
         A matrix always counts as features: wrap an adjacency matrix in `Graph`.
     n_clusters : int, optional
         The exact number of clusters. By default it is chosen from the data.
+    features : str, optional
+        If `data` is an `AnnData`, its representation or graph, as in `label`.
     scale, embed, metric, neighbors
         As in `label`.
     k : int, optional
@@ -134,7 +140,15 @@ def find_clusters(
         if value is not None:
             check_integer(name, value, 1)
     search = Search(n_clusters, metric, k, neighbors, seed, n_jobs)
-    encoder = Encoder(scale, metric=metric, embed=embed)
+    columns: list[str] = []
+    if is_anndata(data):
+        if not is_graph(data := representation(data, features)):
+            scale, columns = scale_for(data, scale), list(data.columns)
+    elif features is not None:
+        raise InputError(
+            "features names a part of an AnnData, but data is none", code="bad_argument"
+        )
+    encoder = Encoder(scale, metric=metric, columns=columns, embed=embed)
     if not is_graph(data):
         rows = encoder.fit_transform(data, "data", runtime)
         clusters = cluster_encoded(encoder, rows, data, search)

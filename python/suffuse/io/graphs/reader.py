@@ -48,7 +48,7 @@ _SUFFIXES = {".graph": "metis", ".paj": "pajek"} | {f".{name}": name for name in
 _COMPRESSED = (".gz", ".bz2", ".zst", ".lz4")
 _UNSUPPORTED = {
     *(".xlsb", ".zip", ".npy", ".json", ".jsonl", ".feather"),
-    *(".xz", ".tar", ".tgz", ".gexf", ".dot", ".mat"),
+    *(".xz", ".tar", ".tgz", ".gexf", ".dot", ".mat", ".h5ad"),
 }
 
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from suffuse._base.errors import InputError
-from suffuse._base.keys import find_nodes, texts
+from suffuse._base.keys import find_nodes, texts, with_header
 from suffuse._base.wording import fold
 from suffuse.graph import Sides, kind_of, sides_of
 from suffuse.io.output import with_columns
@@ -33,11 +33,8 @@ def with_full_names(file: Table, nodes: np.ndarray, key_is_first: bool = False) 
     """
     if (sides := sides_of(nodes)) is None or len(file.data) == 0:
         return file
-    data = file.data
-    # The header of a text file of labels is still its first line.
-    is_raw = data.column_names == [str(i + 1) for i in range(data.num_columns)]
-    top = [texts(column[:1])[0] for column in data.columns] if is_raw else data.column_names
-    body, header = data[int(is_raw) :].rename_columns(top), list(map(fold, top))
+    data, body = file.data, with_header(file.data)
+    top, header = body.column_names, list(map(fold, body.column_names))
     named = {i: side for i, name in enumerate(top) if (side := _side_named(name, sides))}
     key = 0 if key_is_first else next((i for i, name in enumerate(header) if name == "node"), 0)
     if (column := _side_column(body, sides)) is not None:

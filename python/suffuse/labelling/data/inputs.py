@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from suffuse._base.annotations import is_anndata
 from suffuse._base.checks import check_choice
 from suffuse._base.errors import InputError, InputTypeError, warn
 from suffuse._base.runtime import Runtime
@@ -19,6 +20,8 @@ from suffuse.encoding import (
     column_names,
     is_frame,
     records,
+    representation,
+    scale_for,
     split_target,
 )
 from suffuse.graph import Graph, as_graph, counts_up, for_nodes_of, is_graph, without_index
@@ -49,6 +52,8 @@ class GraphOptions:
     seed: int
     runtime: Runtime
     embed: Any = None
+    # If there are any, only these columns are used, and none of them is left out.
+    columns: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         check_choice("neighbors", self.neighbors, METHODS)
@@ -56,7 +61,9 @@ class GraphOptions:
         Encoder(self.scale)
 
     def encoder(self, target: str | None) -> Encoder:
-        return Encoder(self.scale, metric=self.metric, target=target, embed=self.embed)
+        return Encoder(
+            self.scale, metric=self.metric, columns=self.columns, target=target, embed=self.embed
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,6 +149,8 @@ def read_data(
     **reading: Any,
 ) -> tuple[ValidatedInput, Labels]:
     """The validated data and its labels. `reading` has the other arguments of `as_labels`."""
+    if is_anndata(data):
+        return _read_cells(data, y, features, options, groups, votes, reading)
     has_neighbors = is_graph(data) or isinstance(data, NeighborIndex)
     if options.k is not None and has_neighbors:
         raise InputError(
@@ -199,6 +208,21 @@ def read_data(
         votes = {source: given["votes", source] for source in sources}
     labels = as_labels(given["y"], validated.nodes, groups=given["groups"], votes=votes, **reading)
     return validated.for_labels(labels), labels
+
+
+def _read_cells(
+    adata: Any, y: Any, features: Any, options: GraphOptions, groups: Any, votes: Any, reading: Any
+) -> tuple[ValidatedInput, Labels]:
+    """`read_data` for an `AnnData`. Names are those of columns of `obs`, which are no features."""
+    obs, target = adata.obs, y if isinstance(y, str) else None
+    y, groups = (split_target(obs, x, "obs") if isinstance(x, str) else x for x in (y, groups))
+    if (listed := _as_column_names(votes, obs)) is not None:
+        votes = {name: split_target(obs, name, "obs") for name in listed}
+    if is_frame(data := representation(adata, features)):
+        scale = scale_for(data, options.scale)
+        options = replace(options, scale=scale, columns=tuple(column_names(data)))
+    validated, labels = read_data(data, y, None, options, groups, votes, **reading)
+    return validated, replace(labels, column=target or labels.column)
 
 
 def graph_of(

@@ -7,11 +7,13 @@ from typing import Any, Generic, Self, TypeVar
 
 from numpy.typing import NDArray
 
+from suffuse._base.annotations import is_anndata
 from suffuse._base.errors import InputError
 from suffuse._base.results import Result
 from suffuse._base.runtime import Runtime
 from suffuse._base.stored import Stored
-from suffuse.encoding import ColumnUse, has_images
+from suffuse.encoding import ColumnUse, has_images, representation_like
+from suffuse.labelling.model.components import check_same_components
 from suffuse.labelling.model.file import read_model, write_model
 from suffuse.labelling.model.predictor import Answers, Predictor
 
@@ -56,16 +58,25 @@ class Model(Stored, ABC, Generic[R]):
         Parameters
         ----------
         data : array, data frame, sparse matrix, or list of texts or of paths of images
-            A frame's columns are matched by name, and it may have more than were used.
+            A frame's columns are matched by name, and it may have more than were used. An `AnnData`
+            must have the representation that was fitted.
         n_jobs : int, optional
             The number of threads; by default one per core.
         progress : bool
             Whether to show progress bars.
         """
+        if is_anndata(data):
+            data = self.features_in(data)
         answers, nodes = self.checked_predictor()(data, Runtime(n_jobs, progress))
         if answers.drift is not None:
             answers.drift.warn()
         return self.decode(answers, nodes)._named_as(data, has_images(self.columns))
+
+    def features_in(self, adata: Any) -> Any:
+        """The frame of an `AnnData` that the model reads. Users call `predict` instead."""
+        used = [name for name, use in self.columns.items() if use.kind != "left out"]
+        check_same_components(self.checked_predictor(), frame := representation_like(adata, used))
+        return frame
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, which holds the encoded rows that it was fitted on."""

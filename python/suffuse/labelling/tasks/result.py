@@ -13,7 +13,7 @@ from suffuse._base.display import as_html
 from suffuse._base.errors import InputError
 from suffuse._base.results import Result
 from suffuse._base.runtime import Runtime
-from suffuse.encoding import ColumnUse
+from suffuse.encoding import ColumnUse, representation_in
 from suffuse.graph import Graph
 from suffuse.labelling._pipeline import Fit
 from suffuse.labelling.data.backend import Matrix, Positions
@@ -117,6 +117,11 @@ class FittedResult(Result):
             contributions=shares[best],
             cells={name: own[rows].tolist() for name, own in fit.problem.dataset.cells.items()},
         )
+
+    def _parameters(self) -> dict[str, Any]:
+        fit, features = self._fit, representation_in(self.columns)
+        own = {} if fit is None else {"target": fit.labels.column, "seed": fit.settings.seed}
+        return {"method": " + ".join(self.blend), "features": features, **own}
 
     def _repr_html_(self) -> str:
         return super()._repr_html_() + ("" if self.graph is None else self._details_html())
