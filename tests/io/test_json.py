@@ -115,6 +115,11 @@ def test_a_field_that_starts_late_is_kept():
     assert data["a.x"].to_pylist() == [*range(9000), None]
 
 
+def test_a_single_record_keeps_its_list_of_objects():
+    record = {"text": "a", "spans": [{"start": 0}]}
+    assert read(json.dumps(record), "t.json").to_pylist() == [record]
+
+
 def test_another_encoding_needs_the_option():
     content = lines(RECORDS, ensure_ascii=False).encode("utf-16")
     with pytest.raises(ValueError, match="--encoding"):
@@ -133,12 +138,13 @@ def test_another_encoding_needs_the_option():
         (pd.DataFrame({"a": [1], "b": [2]}).to_json(), 'orient="records"'),
         (pd.DataFrame({"a": [1], "b": [2]}).to_json(orient="split"), 'orient="records"'),
         ("[" * 10**6, "32 levels"),
-        ('{"a":' * 40 + "1" + "}" * 40, "32 levels"),
+        ("[" + '{"a":' * 40 + "1" + "}" * 40 + "]", "32 levels"),
         ('{"a": [1]}\n' * 9000 + '{"a":' + "[" * 10**6 + "]" * 10**6 + "}\n", "32 levels"),
         (lines({f"k{i}": 1} for i in range(10**5)), "of the fields"),
         (lines([{f"k{i}": 1 for i in range(30_000)}] * 2), "20,000 different fields"),
+        (lines([dict.fromkeys(map(str, range(250)), 1.5)] * 30) + "{}\n" * 10**6, "of the fields"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_what_is_no_table_is_refused(text, message):
     with pytest.raises(ValueError, match=message):

@@ -66,7 +66,9 @@ def test_the_columns_of_one_question_are_named_after_it():
     assert len(rows) == 6
 
 
-@pytest.mark.parametrize("second", [["UTC", "years", ""], ["", "Your age", "Would you?"]])
+@pytest.mark.parametrize(
+    "second", [["UTC", "years", ""], ["", "$", ""], ["", "Your age", "Would you?"]]
+)
 def test_a_row_of_units_or_questions_needs_the_option(second, capsys):
     path = saved([["when", "age", "again"], second, *ANSWERS])
     assert main(["audit", path, "-t", "again"]) == 1

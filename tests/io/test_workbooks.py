@@ -1,6 +1,8 @@
 """Workbooks of each format are read alike, and what is written to one stays as it was."""
 
+import csv
 import datetime
+import zipfile
 from pathlib import Path
 
 import openpyxl
@@ -115,3 +117,31 @@ def test_excels_limits_are_errors(data, message):
     with pytest.raises(ValueError, match=message):
         write_table(pa.table(data), "t.xlsx")
     assert not list(Path().iterdir())
+
+
+def test_a_long_sheet_is_read_as_its_csv_is():
+    numbers = [None, 1e-5, 0.1 + 0.7, 12345678901.5, 123456789012, -3, 0]
+    rows = [["A title\nof two lines", None, None], ["n", "mixed\ncells", "y"]]
+    rows += [[numbers[i % 7], [1.5, "a", True][i % 3], "b" if i % 9 else None] for i in range(400)]
+    pd.DataFrame(rows).to_excel("t.xlsx", index=False, header=False)
+    with open("t.csv", "w", newline="") as file:
+        csv.writer(file).writerows(["TRUE" if c is True else c for c in row] for row in rows)
+    assert read() == read("t.csv")
+
+
+def ods_with(rows):
+    pd.DataFrame({"x": ["a"]}).to_excel("plain.ods", index=False)
+    with zipfile.ZipFile("plain.ods") as plain, zipfile.ZipFile("t.ods", "w") as book:
+        for name in plain.namelist():
+            end = b"</table:table>"
+            book.writestr(name, plain.read(name).replace(end, rows.encode() + end))
+    return "t.ods"
+
+
+def test_empty_space_in_an_ods_file_counts_only_before_a_value():
+    gap = '<table:table-cell table:number-columns-repeated="9000"/>'
+    empty = f'<table:table-row table:number-rows-repeated="9000">{gap}</table:table-row>'
+    assert read(ods_with(empty)) == {"x": ["a"]}
+    value = '<table:table-cell office:value-type="float" office:value="1"/>'
+    with pytest.raises(ValueError, match="stray cells"):
+        read(ods_with(f"{empty}<table:table-row>{gap}{value}</table:table-row>"))

@@ -47,7 +47,7 @@ _SIGNATURES = {
 _SUFFIXES = {".graph": "metis", ".paj": "pajek"} | {f".{name}": name for name in _READERS}
 _COMPRESSED = (".gz", ".bz2", ".zst", ".lz4")
 _UNSUPPORTED = {
-    *(".xlsb", ".zip", ".npy", ".json", ".jsonl", ".feather"),
+    *(".xlsb", ".zip", ".npy", ".json", ".jsonl", ".ndjson", ".feather"),
     *(".xz", ".tar", ".tgz", ".gexf", ".dot", ".mat", ".h5ad"),
 }
 

@@ -33,6 +33,7 @@ _PRODIGY_BOOKKEEPING = {
 }
 _DOCCANO_MEMBER = re.compile(r"[^/]+\.(jsonl?|csv)")
 _NO_ANSWER, _NOT_A_CLASS = "cancelled, ignored or rejected answer", "marked region or free text"
+_REPLACED = "imported label"
 
 
 class _Answer(NamedTuple):
@@ -145,13 +146,15 @@ def _studio_annotations(task: Record) -> Any:
 
 
 def _label_studio(tasks: list[Record], skipped: Counter[str]) -> Iterator[_Answer]:
+    names = set[str]()
     for row, task in enumerate(tasks):
         fields = {"id": task.get("id"), **task["data"]}
-        yield _Answer(row, None, fields, {})
-        for each in sorted(_studio_annotations(task) or [], key=_creation):
-            if each.get("was_cancelled") or each.get("skipped"):
-                skipped[_NO_ANSWER] += 1
-                continue
+        given = _studio_annotations(task) or []
+        done = [each for each in given if not (each.get("was_cancelled") or each.get("skipped"))]
+        skipped[_NO_ANSWER] += len(given) - len(done)
+        if not done:
+            yield _Answer(row, None, fields, {})
+        for each in sorted(done, key=_creation):
             labels = {}
             for result in each["result"]:
                 if (value := _studio_value(result.get("value"))) is None:
@@ -160,7 +163,10 @@ def _label_studio(tasks: list[Record], skipped: Counter[str]) -> Iterator[_Answe
                     labels[result["from_name"]] = value
             who = each.get("completed_by")
             who = who.get("email") or who.get("id") if isinstance(who, dict) else who
+            names.update(labels)
             yield _Answer(row, who, fields, labels)
+    imported = (task["data"].get(name) for name in names for task in tasks)
+    skipped[_REPLACED] += sum(cell not in (None, "") for cell in imported)
 
 
 def _label_studio_flat(lines: list[Record], skipped: Counter[str]) -> Iterator[_Answer]:
@@ -199,9 +205,11 @@ def _studio_cell(cell: Any) -> Any:
 
 def _studio_value(value: Any) -> Any:
     """The classes or the number in a result, unless it is about a region of the item."""
-    if not isinstance(value, dict) or value.keys() & {"start", "x", "points"}:
+    if not isinstance(value, dict) or "start" in value or "x" in value or "points" in value:
         return None
-    found = next((value[key] for key in _STUDIO_VALUES if key in value), None)
+    found = value.get("choices") or next((value[k] for k in _STUDIO_VALUES if k in value), None)
+    if type(found) is list and len(found) == 1 and type(found[0]) is str:
+        return found
     if isinstance(found, list):
         return _sorted([" > ".join(each) if isinstance(each, list) else each for each in found])
     return found

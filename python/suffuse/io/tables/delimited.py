@@ -77,24 +77,36 @@ class DelimitedText:
         self, block_bytes: int, keep_empty: bool, notes: list[str]
     ) -> Generator[pa.Table, None, None]:
         """Yield at least one table. Trailing empty rows are dropped, and counted in `notes`."""
-        schema, n_empty, is_first = self.schema, 0, True
         with closing(self._checked_batches(max(block_bytes, 4 * self.longest_line))) as blocks:
-            for rows in blocks if self.has_rows else ():
-                self._check_no_second_header(rows)
-                filled = filled_rows(rows)
-                if not filled.any():
-                    n_empty += len(rows)
-                    continue
-                if keep_empty and n_empty:
-                    yield pa.table([pa.repeat("", n_empty)] * len(schema), schema=schema)
-                kept = rows[: filled.nonzero()[0][-1] + 1] if keep_empty else rows.filter(filled)
-                n_empty = len(rows) - len(kept) + (0 if keep_empty else n_empty)
-                is_first = False
-                yield pa.table(list(map(unescape_formulas, kept.columns)), schema=schema)
+            for rows in self.without_empty_rows(blocks if self.has_rows else (), keep_empty, notes):
+                yield pa.table(list(map(unescape_formulas, rows.columns)), schema=rows.schema)
+
+    def without_empty_rows(
+        self, blocks: Iterable[pa.RecordBatch], keep_empty: bool, notes: list[str]
+    ) -> Iterator[pa.Table]:
+        """As `batches`, for rows that have been parsed. `keep_empty` keeps those above another."""
+        schema, n_empty, is_first = self.schema, 0, True
+        for rows in blocks:
+            self._check_no_second_header(rows)
+            filled = filled_rows(rows)
+            if not filled.any():
+                n_empty += len(rows)
+                continue
+            if keep_empty and n_empty:
+                yield pa.table([pa.repeat("", n_empty)] * len(schema), schema=schema)
+            kept = rows[: filled.nonzero()[0][-1] + 1] if keep_empty else rows.filter(filled)
+            n_empty = len(rows) - len(kept) + (0 if keep_empty else n_empty)
+            is_first = False
+            yield pa.table(kept.columns, schema=schema)
         if is_first:
             yield pa.Table.from_batches([], schema)
         if n_empty:
             notes.append(count(n_empty, "empty row"))
+
+    def count_rows_above_data(self) -> int:
+        """The rows of the titles and the header, each of which may span several lines."""
+        layout, lines = self.layout, islice(self._lines(), self.layout.lines_above_data)
+        return len(list(cell_reader(lines, layout.separator, layout.quotes, layout.quote_char)))
 
     def check_row_numbers(self) -> None:
         """Refuse a table whose rows can be numbered in two ways."""

@@ -24,14 +24,16 @@ def count_header_rows(name: str, names: list[str], below: list[list[str]]) -> in
     if not below or len(below[0]) != len(names) or below[0] == names:
         return 1
     rest = [row for row in below[1:_SAMPLE_ROWS] if len(row) == len(names)]
-    n_typed = n_words = n_names = n_responses = n_unseen = 0
+    n_typed = n_words = n_names = n_responses = n_unseen = n_seen = 0
     for title, top, *cells in zip(names, below[0], *rest, strict=True):
         cells, word = [cell for cell in cells if cell.strip().lower() not in MISSING], fold(top)
         is_typed = _are_values(cells)
         if is_typed and _VALUE.match(top):
             return 1
         n_typed += is_typed
-        if word not in MISSING and word not in map(fold, cells):
+        if word in map(fold, cells):
+            n_seen += 1
+        elif word not in MISSING:
             n_words += is_typed
             n_names += (1 + is_typed) * (_letters(top) == _letters(title) != "")
             n_responses += word in _RESPONSE
@@ -39,7 +41,7 @@ def count_header_rows(name: str, names: list[str], below: list[list[str]]) -> in
     has_no_respondent = n_typed or n_responses > 1 or not below[0][0].strip()
     if (n_responses and has_no_respondent) or n_names > 1:
         return 2
-    if n_words and n_words + n_unseen > 1:
+    if n_words and (n_words + n_unseen > 1 or (n_typed > 1 and not n_seen)):
         raise InputError(
             f"the second row of {name}, {', '.join(below[0])[:60]!r}, may be a header or data",
             "give --header-rows 2 (or more) to skip it, or --header-rows 1 if it is data",

@@ -24,18 +24,20 @@ from suffuse._base.checks import check_memory
 from suffuse._base.errors import InputError
 from suffuse._base.wording import listing
 from suffuse.io.json_text import FIELD_PATH, json_text
+from suffuse.io.sources import format_suffix
 
 JSON_SIGNATURE = rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*)?\{\s*"(?:[^"\\]|\\.)*+"\s*:'
 _MAX_DEPTH = 32
 _MAX_FIELDS = 20_000
 # Records that share few fields make a table that is far larger than the file.
-_MAX_CELLS_PER_VALUE, _FEW_CELLS = 200, 2**22
+_MAX_CELLS_PER_VALUE, _FEW_CELLS = 100, 2**22
 _MAX_LINE_BYTES = 2**26
 _FIRST_BLOCK_BYTES = 2**16
 _SPACE = re.compile(r"[\s\ufeff\x1e]*")
 # Python writes NaN for a missing value, also in a field of text.
 _DECODER = json.JSONDecoder(parse_constant=lambda text: None if text == "NaN" else float(text))
 _SCALARS = {pa.string(): str, pa.float64(): float, pa.int64(): int, pa.bool_(): bool}
+_RECORD_LISTS = ("data", "records", "rows", "items", "results", "examples", "tasks", "value")
 _NO_FIELDS = pa.struct([])
 
 Record = dict[str, Any]
@@ -71,7 +73,15 @@ class JsonLines:
 
     def read(self, block_bytes: int) -> pa.Table:
         """The whole table."""
-        parts = list(self._parts(block_bytes, _NO_FIELDS))
+        parts, n_bytes = [], 0
+        for part in self._parts(block_bytes, _NO_FIELDS):
+            parts.append(part)
+            n_bytes += part.get_total_buffer_size()
+            check_memory(f"reading {self.name}", n_bytes, "use a part of it")
+        n_cells = sum(map(len, parts)) * _n_fields(pa.struct(parts[-1].schema))
+        check_memory(
+            f"{self.name}, with {n_cells:,} cells,", 8 * n_cells - n_bytes, "use a part of it"
+        )
         with suppress(pa.ArrowException):
             data = pa.concat_tables(parts, promote_options="permissive")
             if data.schema == parts[-1].schema:
@@ -123,7 +133,7 @@ def _parse_with_arrow(block: bytes, kind: pa.StructType) -> pa.Table | None:
     """The rows of `block`, or None unless all of them have the type `kind`."""
     options = pyarrow.json.ParseOptions(pa.schema(kind), unexpected_field_behavior="error")
     # Short lines of an older, wide schema would fill the memory with nulls.
-    is_sparse = _n_fields(kind) > 256 and _n_fields(kind) * block.count(b"{") > 8 * len(block)
+    is_sparse = (n := _n_fields(kind)) > 16 and n * block.count(b"{") > 2 * len(block)
     if kind.num_fields and not is_sparse:
         with suppress(pa.ArrowException):
             reading = pyarrow.json.ReadOptions(block_size=2**19)
@@ -163,11 +173,15 @@ def _decode(name: str, content: bytes, lines_above: int = 0) -> list[Any]:
 def _unwrapped(name: str, top: Record, notes: list[str]) -> list[Any]:
     """The records of a file that is one object, as in the answer of a web service."""
     lists = [k for k, v in top.items() if isinstance(v, list) and set(map(type, v)) == {dict}]
-    if len(lists) == 1 and not name.lower().endswith((".jsonl", ".ndjson")):
+    if format_suffix(name) in (".jsonl", ".ndjson"):
+        return [top]
+    # A single record, too, may have a list of objects.
+    has_text = any(isinstance(value, str | dict) for value in top.values())
+    if len(lists) == 1 and (lists[0] in _RECORD_LISTS or not has_text):
         if others := [repr(key) for key in top if key != lists[0]]:
             notes.append(f"{listing(others)}, beside the records in {lists[0]!r}")
         return list(top[lists[0]])
-    if len(top) > 1 and all(isinstance(value, list | dict) for value in top.values()):
+    if top and all(isinstance(value, list | dict) for value in top.values()):
         raise InputError(
             f"{name} is one JSON object with the fields {listing(map(repr, top), 4)}",
             'write an object for each row, as pandas does with orient="records"',
@@ -188,30 +202,38 @@ def _checked(name: str, values: list[Any], n_above: int) -> list[Record]:
     return values
 
 
+@dataclass
+class _Budget:
+    """How many more empty cells the records of the file `name` may give."""
+
+    name: str
+    n_cells: int = _FEW_CELLS
+
+
 def _to_table(name: str, records: list[Record], least: pa.StructType) -> pa.Table:
-    rows = _to_array(name, records, least, 0)
+    rows = _to_array(_Budget(name), records, least, 0)
     if _n_fields(rows.type) > _MAX_FIELDS:
         raise _too_large(name, f"over {_MAX_FIELDS:,} different fields")
     return pa.Table.from_batches([pa.RecordBatch.from_struct_array(rows)])
 
 
-def _to_array(name: str, values: list[Any], least: pa.DataType, depth: int) -> pa.Array:
+def _to_array(budget: _Budget, values: list[Any], least: pa.DataType, depth: int) -> pa.Array:
     """Convert `values` to the narrowest type that holds both them and the type `least`.
 
     A single value among lists is a list of one. Any other mixture of types is text.
     """
     if depth > _MAX_DEPTH:
-        raise _too_large(name, f"over {_MAX_DEPTH} levels of nesting")
+        raise _too_large(budget.name, f"over {_MAX_DEPTH} levels of nesting")
     nested = {pa.StructType: dict, pa.ListType: list}.get(type(least))
     kinds = {*map(type, values), nested or _SCALARS.get(least, NoneType)} - {NoneType}
     if kinds & {list, dict} and str in kinds and "" in values:
-        return _to_array(name, [None if v == "" else v for v in values], least, depth)
+        return _to_array(budget, [None if v == "" else v for v in values], least, depth)
     if kinds == {dict}:
-        return _to_struct(name, values, least if nested else _NO_FIELDS, depth)
+        return _to_struct(budget, values, least if nested else _NO_FIELDS, depth)
     if list in kinds:
         lists = [v if type(v) is list else [] if v is None else [v] for v in values]
         item_type = least.value_type if nested is list else least
-        items = _to_array(name, list(chain.from_iterable(lists)), item_type, depth + 1)
+        items = _to_array(budget, list(chain.from_iterable(lists)), item_type, depth + 1)
         offsets = pa.array(np.cumsum([0, *map(len, lists)]), pa.int32())
         return pa.ListArray.from_arrays(offsets, items, mask=_is_null(values))
     with suppress(OverflowError, UnicodeError):
@@ -223,18 +245,21 @@ def _to_array(name: str, values: list[Any], least: pa.DataType, depth: int) -> p
     return pa.array(map(_as_text, values), pa.string())
 
 
-def _to_struct(name: str, values: list[Any], least: pa.StructType, depth: int) -> pa.Array:
+def _to_struct(budget: _Budget, values: list[Any], least: pa.StructType, depth: int) -> pa.Array:
     objects = [value or {} for value in values]
     types = {field.name: field.type for field in least}
     keys = list(dict.fromkeys(chain(types, chain.from_iterable(objects))))
     if len(keys) > _MAX_FIELDS:
-        raise _too_large(name, f"over {_MAX_FIELDS:,} different fields")
-    if len(keys) * len(objects) > max(_FEW_CELLS, _MAX_CELLS_PER_VALUE * sum(map(len, objects))):
-        raise _too_large(name, f"records that use under 1 in {_MAX_CELLS_PER_VALUE} of the fields")
+        raise _too_large(budget.name, f"over {_MAX_FIELDS:,} different fields")
+    budget.n_cells += _MAX_CELLS_PER_VALUE * sum(map(len, objects)) - len(keys) * len(objects)
+    if budget.n_cells < 0:
+        raise _too_large(
+            budget.name, f"records that use under 1 in {_MAX_CELLS_PER_VALUE} of the fields"
+        )
     if not keys:
         return pa.array(values, _NO_FIELDS)
     columns = [
-        _to_array(name, [each.get(key) for each in objects], types.get(key, pa.null()), depth + 1)
+        _to_array(budget, [each.get(key) for each in objects], types.get(key, pa.null()), depth + 1)
         for key in keys
     ]
     return pa.StructArray.from_arrays(columns, keys, mask=_is_null(values))

@@ -21,13 +21,14 @@ from suffuse.io.tables.annotations import Annotations
 from suffuse.io.tables.delimited import DelimitedText
 from suffuse.io.tables.formats import refuse_by_content, refuse_by_suffix
 from suffuse.io.tables.json_records import JSON_SIGNATURE, JsonLines, Record, records_to_table
-from suffuse.io.tables.layout import TextFormat
+from suffuse.io.tables.layout import Layout, TextFormat
 from suffuse.io.tables.parquet import PARQUET_SIGNATURE, ParquetRows
 from suffuse.io.tables.workbooks import Sheet, is_workbook, read_sheet
 
 # Each block has a fixed cost per column, so a wide table is read in larger blocks.
 _BLOCK_BYTES_PER_COLUMN = 2**11
 _BLOCK_BYTES = 2**22
+_LAYOUT_ROWS = 300
 _SIGNATURE_BYTES = 2**12
 
 Opener = Callable[[], pa.NativeFile]
@@ -122,17 +123,13 @@ def open_table(
         with reading_errors(name, text.encoding):
             return _open_parquet(name, ParquetRows.of_folder(path), text, block_bytes, whole)
     open_source = opener(path)
-    open_text = partial(
-        _open_text, block_bytes=block_bytes, header=header, known_name=known_name, whole=whole
-    )
     with reading_errors(name, text.encoding):
         start = open_source().read(_SIGNATURE_BYTES)
         if members := annotations.doccano_members(name, start, open_source):
             return _open_archive(name, members, text)
         refuse_by_suffix(name, is_delimited)
         if is_workbook(path, start):
-            sheet, open_source, text = _sheet_as_text(name, open_source, text)
-            return _open_sheet(sheet, open_text(sheet.name, open_source, text), text)
+            return _open_sheet(*_read_sheet(name, open_source, text), header, known_name)
         if text.sheet is not None:
             problem = f"--sheet is for workbooks, and {name} is none"
             raise InputError(problem, code="bad_argument", option="sheet")
@@ -144,30 +141,49 @@ def open_table(
             re.match(JSON_SIGNATURE, start) and not is_delimited
         ):
             return _open_json(JsonLines(name, open_source, text.encoding), text, block_bytes, whole)
-        return open_text(name, open_source, text)
+        return _open_text(name, open_source, text, block_bytes, header, known_name, whole)
 
 
 def open_sheet(
     name: str, open_source: Opener, text: TextFormat
 ) -> tuple[str, Opener, TextFormat, list[str]]:
     """Convert a sheet to CSV, and return its name, its opener, its format and any notes."""
-    sheet, open_source, text = _sheet_as_text(name, open_source, text)
-    return sheet.name, open_source, text, sheet.notes
+    sheet, text = _read_sheet(name, open_source, text)
+    return sheet.name, partial(pa.BufferReader, sheet.csv()), text, sheet.notes
 
 
-def _sheet_as_text(
-    name: str, open_source: Opener, text: TextFormat
-) -> tuple[Sheet, Opener, TextFormat]:
+def _read_sheet(name: str, open_source: Opener, text: TextFormat) -> tuple[Sheet, TextFormat]:
+    """The sheet, and the format of its CSV."""
     decimal = text.decimal or "."
     sheet = read_sheet(name, open_source().read(), text.sheet, decimal)
     text = replace(text, separator=",", decimal=decimal, encoding="utf-8", sheet=None)
-    return sheet, lambda: pa.BufferReader(sheet.csv), replace(text, quotes=True, quote_char='"')
+    return sheet, replace(text, quotes=True, quote_char='"')
 
 
-def _open_sheet(sheet: Sheet, table: OpenTable, text: TextFormat) -> OpenTable:
-    data = table.read() if table.annotations else sheet.with_types(table.read())
-    typed = _of_table(table.name, data, text, sheet.notes + table.notes)
-    return replace(typed, annotations=table.annotations)
+def _open_sheet(sheet: Sheet, text: TextFormat, header: bool, known_name: str | None) -> OpenTable:
+    """The layout is detected from the first rows, as that of a CSV file is."""
+    top = partial(pa.BufferReader, sheet.csv((text.skip_rows or 0) + _LAYOUT_ROWS))
+    rows = DelimitedText.open(
+        sheet.name, top, text if header else replace(text, header=False), known_name
+    )
+    if annotations.find_tool(dict.fromkeys(rows.layout.first_row, "")):
+        records = _text_records(sheet.name, partial(pa.BufferReader, sheet.csv()), text)
+        return _open_export(sheet.name, {"": records}, text, sheet.notes)
+    notes = sheet.notes + _layout_notes(rows.layout, text)
+    below = sheet.cells.slice(rows.count_rows_above_data()).to_batches()
+    data = pa.concat_tables(rows.without_empty_rows(filter(len, below), header, notes))
+    return _of_table(sheet.name, sheet.with_types(data), text, notes)
+
+
+def _layout_notes(layout: Layout, text: TextFormat) -> list[str]:
+    notes = []
+    if layout.lines_above:
+        option = " (--skip-rows)" * text.has_options
+        notes.append(f"{count(layout.lines_above, 'line')} above the table{option}")
+    if layout.header_rows > 1:
+        option = " (--header-rows)" * text.has_options
+        notes.append(count(layout.header_rows - 1, "further header row") + option)
+    return notes
 
 
 def _open_text(
@@ -187,13 +203,7 @@ def _open_text(
     if annotations.find_tool(dict.fromkeys(rows.layout.first_row, "")):
         check_size(name, open_source())
         return _open_export(name, {"": _text_records(name, open_source, text)}, text, [])
-    notes, layout = list[str](), rows.layout
-    if layout.lines_above:
-        option = " (--skip-rows)" * text.has_options
-        notes.append(f"{count(layout.lines_above, 'line')} above the table{option}")
-    if layout.header_rows > 1:
-        option = " (--header-rows)" * text.has_options
-        notes.append(count(layout.header_rows - 1, "further header row") + option)
+    notes, layout = _layout_notes(rows.layout, text), rows.layout
     if whole:
         block_bytes = max(block_bytes, min(_BLOCK_BYTES_PER_COLUMN * len(layout.names), 2**26))
     return OpenTable(

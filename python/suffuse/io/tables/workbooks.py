@@ -1,4 +1,4 @@
-"""Converts a sheet of an .xlsx, .xls or .ods workbook to CSV, which is then read like any other."""
+"""Reads a sheet of an .xlsx, .xls or .ods workbook as columns of text, as a CSV file has them."""
 
 import datetime
 import io
@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import compress, islice
+from itertools import chain, compress, islice
+from types import NoneType
 from typing import Any
 from zipfile import ZipFile
 
@@ -21,7 +22,7 @@ from suffuse._base.wording import count, fold, listing
 from suffuse.io.csv_text import csv_bytes
 from suffuse.io.sources import format_suffix, open_zip
 from suffuse.io.tables.formats import unknown_format_error
-from suffuse.io.tables.xlsx_markup import SheetMarkup
+from suffuse.io.tables.sheet_markup import SheetMarkup, has_merged_rows, ods_extents
 from suffuse.io.xlsx_writer import HELD_NUMBERS
 
 # A zip file whose first member is one of a workbook's, or the container of the older .xls.
@@ -30,6 +31,7 @@ WORKBOOK_SIGNATURE = (
 )
 _TEMPORAL = (datetime.date, datetime.time, datetime.timedelta)
 _DIGITS = re.compile(r"[-+\s._eE]*\d[-+\d\s._eE]*")
+_HEADER_ROWS = 32
 _MAX_CELLS = 20_000_000
 # Under a format such as h:mm, a day or more is a date after this one.
 _DAY_ZERO = datetime.datetime(1899, 12, 31)
@@ -37,24 +39,28 @@ _DAY_ZERO = datetime.datetime(1899, 12, 31)
 
 @dataclass(frozen=True)
 class Sheet:
-    """A sheet's name in messages, its rows as UTF-8 CSV, and notes on what was skipped.
+    """A sheet's name in messages, its cells from A1 as text, and notes on what was skipped.
 
-    The CSV has lost which columns held `numbers`, and what the texts of `durations` stand for.
+    The text does not show which columns held `numbers`, or what the texts of `durations` stand for.
     """
 
     name: str
-    csv: bytes
+    cells: pa.Table
     notes: list[str]
     numbers: set[int]
     durations: dict[int, dict[str, datetime.timedelta]]
 
+    def csv(self, n_rows: int | None = None) -> bytes:
+        """The first rows, or all, in UTF-8."""
+        return b"".join(islice(csv_bytes(self.cells.slice(0, n_rows)), 1, None))
+
     def with_types(self, data: pa.Table) -> pa.Table:
-        """Restore those types in the table that was parsed from the CSV."""
+        """Restore those types in the rows below the header."""
         fields, columns = list(data.schema), data.columns
         for position in self.numbers:
             fields[position] = fields[position].with_metadata({HELD_NUMBERS: b""})
         for position, durations in self.durations.items():
-            texts = cells.trimmed(cells.decoded(columns[position])).to_pylist()
+            texts = cells.trimmed(columns[position]).to_pylist()
             if durations.keys() >= set(texts) - {None}:
                 columns[position] = pa.array(map(durations.get, texts), pa.duration("us"))
                 fields[position] = fields[position].with_type(pa.duration("us"))
@@ -76,13 +82,15 @@ def read_sheet(name: str, content: bytes, sheet: str | None, decimal: str) -> Sh
         archive = open_zip(name, content) if content.startswith(b"PK") else None
         if archive and any(part.startswith(("word/", "ppt/")) for part in archive.namelist()):
             raise unknown_format_error(name, "a Word or PowerPoint file")
+        if archive and "content.xml" in archive.namelist():
+            _check_ods(name, archive.read("content.xml"))
         book = calamine.load_workbook(io.BytesIO(content))
         sheets = [s for s in book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
         titles = [each.name for each in sheets]
         visible = [s.name for s in sheets if s.visible == calamine.SheetVisibleEnum.Visible]
         for title in visible if sheet is None else [_find_sheet(name, titles, sheet)]:
             rows, notes = _rows(name, book, archive, title)
-            if any(cell != "" for row in rows for cell in row):
+            if any(map(_is_filled, rows)):
                 if others := [repr(other) for other in titles if other != title]:
                     name = f"the sheet {title!r} (--sheet) of {name}"
                     notes.append(f"{count(len(others), 'other sheet')}: {listing(others)}")
@@ -127,11 +135,14 @@ def _rows(
     if sheet.end is None:
         return [], []
     _check_extent(name, sheet.end[0] + 1, sheet.end[1] + 1)
-    rows, n_uncomputed = sheet.to_python(skip_empty_area=False, preserve_errors=True), 0
+    rows, n_uncomputed = (
+        sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True),
+        0,
+    )
     for row, column in markup.uncomputed_cells() if markup else ():
         n_uncomputed += 1
         with suppress(IndexError):
-            rows[row][column] = ""
+            rows[row][column] = None
     for row, column, digits in markup.padded_cells() if markup else ():
         with suppress(IndexError):
             if type(value := rows[row][column]) in (int, float) and value == int(value):
@@ -140,11 +151,17 @@ def _rows(
     for (top, column), (bottom, _) in () if is_ods else sheet.merged_cell_ranges:
         for below in rows[top + 1 : bottom + 1] if column < len(rows[0]) else ():
             below[column] = rows[top][column]
-    if archive and is_ods and re.search(rb'rows-spanned="(?!1")', archive.read("content.xml")):
-        problem = f"{name} has merged cells, of which only the first row gets the value"
-        warn(problem, "save it as .xlsx to fill every row", code="merged_cells")
     note = f"{count(n_uncomputed, 'formula')} that no spreadsheet program has computed"
     return rows, [note] if n_uncomputed else []
+
+
+def _check_ods(name: str, xml: bytes) -> None:
+    """calamine loads all sheets of such a file at once, and does not report its merged cells."""
+    for extent in ods_extents(xml):
+        _check_extent(name, *extent)
+    if has_merged_rows(xml):
+        problem = f"{name} has merged cells, of which only the first row gets the value"
+        warn(problem, "save it as .xlsx to fill every row", code="merged_cells")
 
 
 def _check_extent(name: str, n_rows: int, n_columns: int) -> None:
@@ -156,39 +173,57 @@ def _check_extent(name: str, n_rows: int, n_columns: int) -> None:
         )
 
 
+def _is_filled(cells: Sequence[Any]) -> bool:
+    return any(cell not in (None, "") for cell in cells)
+
+
 def _as_sheet(name: str, rows: list[list[Any]], notes: list[str], decimal: str) -> Sheet:
-    while all(cell == "" for cell in rows[-1]):
+    while not _is_filled(rows[-1]):
         rows.pop()
+    every, width = list(chain.from_iterable(rows)), len(rows[0])
+    n_columns = next(n for n in range(width, 0, -1) if _is_filled(every[n - 1 :: width]))
     columns, numbers, durations = [], set(), {}
-    for position, values in enumerate(zip(*rows, strict=True)):
-        kinds = set(map(type, values))
-        if kinds <= {str}:
-            columns.append(pa.array(values, pa.string()))
-            continue
-        floats = pa.array([v if type(v) is float else None for v in values], pa.float64())
-        others = list(compress(values, np.asarray(floats.is_null()).tolist()))
-        words = pa.array(map(_format, others), pa.string())
-        columns.append(
-            pc.replace_with_mask(_format_floats(floats, decimal), floats.is_null(), words)
-        )
-        if kinds & {datetime.timedelta, datetime.time} and (found := _durations(others)):
-            durations[position] = found
-        elif kinds & {float, int} and not any(
-            _DIGITS.fullmatch(v) for v in others if type(v) is str
-        ):
+    for position in range(n_columns):
+        # Below the header, most columns have one type, and are converted at once.
+        split = position + _HEADER_ROWS * width
+        top, rest = every[position:split:width], every[split::width]
+        (top_text, top_others), (text, others) = (_as_text(part, decimal) for part in (top, rest))
+        columns.append(pa.concat_arrays([top_text, text]).fill_null(""))
+        others += top_others
+        has_numbers = len(others) < len(rows) - top_text.null_count - text.null_count
+        if not set(map(type, others)).isdisjoint((datetime.timedelta, datetime.time)):
+            durations[position] = _durations(others)
+        elif has_numbers and not any(_DIGITS.fullmatch(v) for v in others if type(v) is str):
             numbers.add(position)
-    while not pc.any(pc.not_equal(columns[-1], "")).as_py():
-        columns.pop()
-    data = pa.Table.from_arrays(columns, [""] * len(columns))
-    return Sheet(name, b"".join(islice(csv_bytes(data), 1, None)), notes, numbers, durations)
+    durations = {position: found for position, found in durations.items() if found}
+    return Sheet(name, pa.Table.from_arrays(columns, [""] * n_columns), notes, numbers, durations)
 
 
-def _format_floats(floats: pa.Array, decimal: str) -> pa.Array:
-    """All digits of each value. Arrow would give a long id an exponent."""
-    is_whole = pc.and_(pc.equal(pc.floor(floats), floats), pc.less(pc.abs(floats), 2.0**62))
-    whole = pc.if_else(is_whole, floats, None).cast(pa.int64()).cast(pa.string())
-    others = pc.if_else(is_whole, None, floats).cast(pa.string())
-    return pc.coalesce(whole, others if decimal == "." else pc.replace_substring(others, ".", ","))
+def _as_text(values: list[Any], decimal: str) -> tuple[pa.Array, list[Any]]:
+    """The text of each value, and the values that are neither numbers nor missing."""
+    kinds = set(map(type, values)) - {NoneType}
+    if kinds <= {str}:
+        return pa.array(values, pa.string()), [each for each in values if each is not None]
+    if kinds == {int}:
+        return pa.array(values, pa.int64()).cast(pa.string()), []
+    if kinds <= {int, float}:
+        with suppress(pa.ArrowInvalid):
+            return _format_numbers(pa.array(values, pa.float64()), decimal), []
+    is_other = [type(each) not in (float, NoneType) for each in values]
+    floats = pa.array([each if type(each) is float else None for each in values], pa.float64())
+    others = list(compress(values, is_other))
+    words = pa.array(map(_format, others), pa.string())
+    text = pc.replace_with_mask(_format_numbers(floats, decimal), pa.array(is_other), words)
+    return text, [each for each in others if type(each) is not int]
+
+
+def _format_numbers(numbers: pa.Array, decimal: str) -> pa.Array:
+    """Write all digits as Python does. Arrow differs in which numbers get an exponent."""
+    text, sizes = numbers.cast(pa.string()), np.abs(numbers.to_numpy(zero_copy_only=False))
+    if (differs := (sizes >= 1e9) | ((sizes < 1e-4) & (sizes > 0))).any():
+        exact = [repr(each).removesuffix(".0") for each in numbers.filter(differs).to_pylist()]
+        text = pc.replace_with_mask(text, pa.array(differs), pa.array(exact, pa.string()))
+    return text if decimal == "." else pc.replace_substring(text, ".", ",")
 
 
 def _format(value: Any) -> str:
