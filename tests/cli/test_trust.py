@@ -210,7 +210,7 @@ def test_labels_unlike_the_rest_give_no_estimate_and_advice_for_the_command(run)
     write_table(np.argsort(write_table([])["y"])[:60])
     found = run("label t.csv -t kind")
     assert (found["sampling"], found["expected_accuracy"]) == ("biased", None)
-    assert "unlike the rest; label those of `suffuse suggest --purpose check`" in found["text"]
+    assert "sample of the rows; label those of `suffuse suggest --purpose check`" in found["text"]
     assert [each["code"] for each in found["warning_details"]] == ["shifted_rows"]
     write_table(np.argsort(write_table([])["y"].abs())[:60])
     (warning,) = run("label t.csv -t kind")["warnings"]

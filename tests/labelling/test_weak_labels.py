@@ -87,6 +87,45 @@ def test_one_bad_source_does_no_harm(graph, extra):
     assert accuracy(sf.combine_votes(votes)) > accuracy(sf.combine_votes(VOTES)) - 0.03
 
 
+MANY = np.random.default_rng(4).integers(20, size=2000)
+DRAWS = np.random.default_rng(5).random(2000)
+
+
+@pytest.fixture(scope="module")
+def many_classes():
+    return graph_of(3.5 * np.eye(20)[MANY] + np.random.default_rng(6).normal(size=(2000, 20)))
+
+
+@pytest.mark.parametrize("n_trusted", [30, 300])
+@pytest.mark.parametrize(
+    ("votes", "least_gain"),
+    [
+        ({c: np.where((c == MANY) & (DRAWS < 0.7), c, np.nan) for c in range(3)}, 0),
+        ({"one topic": np.where(MANY == 0, 0, np.nan)}, -0.01),
+        ({"most classes": np.where(MANY < 14, MANY, np.nan)}, 0.05),
+        ({"few rows": np.where(DRAWS < 0.15, MANY, np.nan)}, 0.01),
+        ({"wrong": np.where(MANY < 3, MANY + 1, np.nan)}, -0.015),
+        ({"random": np.where(DRAWS < 0.15, np.arange(2000) % 20, np.nan)}, -0.015),
+    ],
+    ids=["three rules", "one topic", "most classes", "few rows", "wrong", "random"],
+)
+def test_partial_votes_help_trusted_labels_if_right_and_do_no_harm(
+    many_classes, votes, least_gain, n_trusted
+):
+    y = dict(enumerate(MANY[:n_trusted]))
+    alone = accuracy(sf.label(many_classes, y), MANY)
+    assert accuracy(sf.label(many_classes, y, votes=votes), MANY) > alone + least_gain
+
+
+def test_a_class_that_only_partial_votes_have_reaches_new_rows(tmp_path):
+    y = {row: CODES[row] for row in range(60) if CODES[row] != 2}
+    result = sf.label(X[:600], y, votes={"colleague": np.where(CODES[:600] == 2, 2, np.nan)})
+    assert accuracy(result, CODES[:600]) > 0.9
+    assert len(result.explain(int(np.flatnonzero(result.labels == 0)[-1])).rows) > 0
+    result.model.save(tmp_path / "model")
+    assert accuracy(sf.load_model(tmp_path / "model").predict(X[600:]), CODES[600:]) > 0.85
+
+
 def test_the_votes_of_a_perfect_source_for_a_rare_class_stay(graph):
     truth = (CODES == 0) & (np.random.default_rng(3).random(900) < 0.3)
     assert accuracy(sf.label(graph, votes={"expert": truth}), truth) > 0.995

@@ -150,7 +150,7 @@ def no_estimate(metric: str, sampling: str) -> str:
     """Why `metric` could not be estimated, and the remedy."""
     if sampling == "biased":
         return (
-            f"{metric} unknown: the labelled rows were suggested or are unlike the rest; "
+            f"{metric} unknown: no trusted labels are a random sample of the rows; "
             f"label those of {DRAW_CHECKS}"
         )
     return f"{metric} unknown: too few labels to cross-validate"

@@ -14,6 +14,7 @@ from suffuse.graph import Graph
 from suffuse.labelling.candidates import (
     Fitted,
     NodeLabels,
+    PartialVotes,
     Problem,
     Scorer,
     WeakEvidence,
@@ -213,7 +214,7 @@ def run_pipeline(
     settings: Settings,
     previous: Fit | None = None,
     *,
-    weak: WeakEvidence | None = None,
+    weak: WeakEvidence | PartialVotes | None = None,
     hold_all: bool = False,
 ) -> Fit:
     """Cross-validate the candidates, stack them, predict all nodes, and validate the result.

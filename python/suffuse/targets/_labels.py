@@ -41,6 +41,12 @@ class Votes:
         empty = np.empty(0, np.intp)
         return cls((), empty, empty, empty, n_rows)
 
+    def only(self, kept: NDArray[np.bool_]) -> Self:
+        """The votes of a mask."""
+        return replace(
+            self, rows=self.rows[kept], source_ids=self.source_ids[kept], codes=self.codes[kept]
+        )
+
     def by_source(self, nodes: NDArray[Any], classes: NDArray[Any]) -> dict[Any, dict[Any, Any]]:
         """For each source, a mapping from the names of rows to those of classes."""
         found: dict[Any, dict[Any, Any]] = {source: {} for source in self.sources}

@@ -4,15 +4,23 @@ from collections.abc import Iterable
 from importlib import import_module
 from typing import Any
 
-from suffuse.labelling.candidates import weak_labels
+from suffuse.labelling.candidates import partial_votes, weak_labels
 from suffuse.labelling.candidates._base import Candidate, Fitted, Scorer
 from suffuse.labelling.candidates._priors import Prior
-from suffuse.labelling.candidates._problem import N_FOLDS, Fold, Problem, WeakEvidence, make_folds
+from suffuse.labelling.candidates._problem import (
+    N_FOLDS,
+    Fold,
+    PartialVotes,
+    Problem,
+    WeakEvidence,
+    make_folds,
+)
 from suffuse.labelling.candidates._seeds import (
     ENSEMBLE_VOTE,
     EVERYWHERE,
     NOWHERE,
     NodeLabels,
+    Seeds,
     sum_by_node,
 )
 from suffuse.labelling.candidates.user import check_estimators, wrap_estimators
@@ -26,9 +34,11 @@ __all__ = [
     "Fitted",
     "Fold",
     "NodeLabels",
+    "PartialVotes",
     "Prior",
     "Problem",
     "Scorer",
+    "Seeds",
     "WeakEvidence",
     "candidates_for",
     "check_estimators",
@@ -58,8 +68,17 @@ _MODULES = [import_module(f"{__name__}.{name}") for name in BUILT_IN]
 
 def candidates_for(problem: Problem, estimators: Iterable[Any] = ()) -> list[Candidate]:
     """The built-in candidates that suit the data, followed by the user's own estimators."""
-    found = [candidate for module in _MODULES for candidate in module.propose(problem)]
-    found = [each for each in found if problem.shifted is None or not each.needs_paths]
-    if problem.weak is not None:
-        found = weak_labels.propose(problem) + weak_labels.as_runners_up(found, problem)
+    if isinstance(problem.weak, PartialVotes):
+        found = partial_votes.propose(problem, _built_in)
+    elif problem.weak is not None:
+        found = weak_labels.propose(problem) + weak_labels.as_runners_up(
+            _built_in(problem), problem
+        )
+    else:
+        found = _built_in(problem)
     return found + wrap_estimators(estimators, problem, taken={each.name for each in found})
+
+
+def _built_in(problem: Problem) -> list[Candidate]:
+    found = [candidate for module in _MODULES for candidate in module.propose(problem)]
+    return [each for each in found if problem.shifted is None or not each.needs_paths]

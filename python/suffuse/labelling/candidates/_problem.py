@@ -42,6 +42,25 @@ class WeakEvidence(NamedTuple):
     for_new_rows: bool = False
 
 
+class PartialVotes(NamedTuple):
+    """Votes that cover too little for a model of their own, and only add to the trusted labels."""
+
+    # Voted nodes without a trusted label.
+    seeds: Seeds
+    # Each node's class probabilities by its votes, which are the `shares` if it has none.
+    posterior: Matrix
+    shares: Matrix
+    # As in `WeakEvidence`. It is None in the stack for new rows.
+    ballots: sparse.csr_array | None
+    # The candidates' fits and out-of-fold scores by name, which both stacks use.
+    fits: dict[str, Any]
+    scores: dict[str, Any]
+
+    @property
+    def reached(self) -> NDArray[np.bool_]:
+        return self.seeds.reached()
+
+
 @dataclass(frozen=True, eq=False)
 class Problem:
     """A dataset with its seeds, and a shuffled sample of the unlabelled nodes that they reach."""
@@ -56,7 +75,7 @@ class Problem:
     design_effect: float = 1.0
     # The nodes that a shift of the features has cut off from the seeds in the graph.
     shifted: NDArray[np.bool_] | None = None
-    weak: WeakEvidence | None = None
+    weak: WeakEvidence | PartialVotes | None = None
     # For a fold: the whole problem, and how many folds may be fitted at once.
     parent: "Problem | None" = None
     n_folds: int = 1
@@ -70,7 +89,7 @@ class Problem:
         by_node: NodeLabels,
         solver: Solver,
         rng: np.random.Generator,
-        weak: WeakEvidence | None = None,
+        weak: WeakEvidence | PartialVotes | None = None,
     ) -> "Problem":
         if len(by_node.nodes) == 0:
             raise InputError(
@@ -84,9 +103,8 @@ class Problem:
             dataset.backend, by_node.nodes, by_node.means, groups, dataset.has_features
         )
         if weak is not None:
-            seeds = replace(
-                seeds, has_features=weak.reached | seeds.reached(), allows_any_class=True
-            )
+            voted = weak.seeds.counts > 0 if isinstance(weak, PartialVotes) else True
+            seeds = replace(seeds, has_features=weak.reached | seeds.reached(), other_classes=voted)
         free = seeds.reached()
         free[seeds.nodes] = False
         size = np.clip(_SAMPLE_PER_CLASS * seeds.n_classes, _MIN_SAMPLE, _MAX_SAMPLE)
@@ -131,7 +149,7 @@ class Problem:
     def class_counts(self) -> Matrix:
         """The labels of each class. The shares that noisy sources suggest count as a few more."""
         seeds = self.seeds
-        if self.weak is None:
+        if not isinstance(self.weak, WeakEvidence):
             return seeds.counts
         return seeds.counts + _WEAK_LABELS_PER_CLASS * seeds.n_classes * self.weak.shares
 

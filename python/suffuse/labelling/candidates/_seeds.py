@@ -64,8 +64,8 @@ class Seeds:
     hops: int
     # The nodes that every class reaches through their features, whatever their component.
     has_features: NDArray[np.bool_] | None
-    # Whether that includes the classes which no seed has.
-    allows_any_class: bool = False
+    # Which classes that includes even if no seed has them: all, none, or those of a mask.
+    other_classes: bool | NDArray[np.bool_] = False
 
     @classmethod
     def on_graph(
@@ -124,7 +124,7 @@ class Seeds:
         entries, regions = self.targets.tocoo(), self._region_of_component
         present = np.zeros((len(self._labelled_components) + 2, self.n_classes), dtype=bool)
         present[regions[self.components[self.nodes[entries.row]]], entries.col] = True
-        present[-1] = (self.counts > 0) | self.allows_any_class
+        present[-1] = (self.counts > 0) | self.other_classes
         return present
 
     def allowed(self, nodes: Any) -> NDArray[np.bool_]:

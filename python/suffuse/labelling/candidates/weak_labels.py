@@ -8,7 +8,7 @@ import numpy as np
 from suffuse.labelling.candidates._base import Candidate, Fitted, Scorer
 from suffuse.labelling.candidates._linear import Linear
 from suffuse.labelling.candidates._priors import Prior
-from suffuse.labelling.candidates._problem import Problem
+from suffuse.labelling.candidates._problem import Problem, WeakEvidence
 from suffuse.labelling.data.backend import Matrix
 from suffuse.labelling.data.views import View, Zeros
 
@@ -51,14 +51,14 @@ class Confusions(Candidate):
         expected = weak.ballots.T @ weak.posterior
         expected = (expected + weak.shares) / (expected.sum(axis=1, keepdims=True) + 1)
         counts = (weak.ballots[seeds.nodes].T @ seeds.targets).toarray() + _PRIOR_LABELS * expected
-        shares = problem.class_counts / problem.class_counts.sum()
+        shares = problem.class_counts.clip(1) / problem.class_counts.sum()
         slopes = np.log(counts / counts.sum(axis=1, keepdims=True) / shares + 0.05)
         view = View(weak.ballots, Zeros(len(slopes)))
         return Fitted(view, Linear(slopes, np.zeros(len(shares))))
 
 
 def propose(problem: Problem) -> list[Candidate]:
-    if (weak := problem.weak) is None:
+    if not isinstance(weak := problem.weak, WeakEvidence):
         return []
     if weak.ballots is None and weak.for_new_rows:
         return [WeakModel("weak labels", Prior(4.0, 2.5), weak.model)]

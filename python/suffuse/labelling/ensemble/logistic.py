@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from suffuse.labelling.candidates import Candidate, Fitted, Problem
+from suffuse.labelling.candidates import Candidate, Fitted, Problem, WeakEvidence
 from suffuse.labelling.data.backend import Matrix, Positions
 from suffuse.labelling.ensemble.class_prior import (
     SamplingBiasTest,
@@ -92,7 +92,7 @@ class LogisticStacker(Stacker):
                 scale = median_margin(fit.scores(sample), seeds.allowed(sample))
             members.append(Member(candidate.name, fit.scorer, float(report.weights[number]), scale))
         ensemble = Ensemble(tuple(members), report.intercepts, seeds.classes_by_region)
-        if self.class_prior is None and problem.weak is not None:
+        if self.class_prior is None and isinstance(problem.weak, WeakEvidence):
             log_prior = log_label_shares(problem.class_counts)
         elif self.class_prior is None:
             proba = ensemble(seeds.regions(sample), *(fit.view.table[sample] for fit in fitted))

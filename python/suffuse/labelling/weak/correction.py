@@ -81,8 +81,7 @@ def without_rows(labels: Labels, rows: NDArray[np.intp]) -> Labels:
     votes = labels.votes
     if votes is None or not (kept := ~np.isin(votes.rows, rows)).any():
         return labels
-    parts = {name: getattr(votes, name)[kept] for name in ("rows", "source_ids", "codes")}
-    return replace(labels, votes=replace(votes, **parts))
+    return replace(labels, votes=votes.only(kept))
 
 
 def _own_weights(own: Matrix, predicted: Matrix) -> Matrix:

@@ -3,12 +3,13 @@
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from suffuse._base.runtime import Runtime
 from suffuse.labelling.data.backend import Matrix
 from suffuse.labelling.data.dataset import Dataset
 from suffuse.labelling.weak.prototypes import Floats, name_scores
-from suffuse.labelling.weak.reliability import source_weights, tally
+from suffuse.labelling.weak.reliability import find_copies, source_weights, tally
 from suffuse.targets import Labels
 
 
@@ -36,6 +37,24 @@ def voted_shares(
         # A row on which only poor sources vote is left to the features.
         sums[sums.sum(axis=1) < 0.05 * weights.max()] = 0
     return normalized(sums[:-1])
+
+
+def ballots_of(dataset: Dataset, labels: Labels) -> sparse.csr_array | None:
+    """For each node, a column for each pair of a source and a class that it has voted for."""
+    if (votes := labels.votes) is None:
+        return None
+    nodes, n_classes = dataset.node_of_row[votes.rows], len(labels.classes)
+    kept = (nodes >= 0) & ~find_copies(votes, n_classes)[votes.source_ids]
+    pairs, columns = np.unique(
+        (votes.source_ids * n_classes + votes.codes)[kept], return_inverse=True
+    )
+    shape = dataset.backend.n_nodes, len(pairs)
+    return sparse.csr_array((np.ones(len(columns)), (nodes[kept], columns)), shape).sign()
+
+
+def soft_targets(proba: Matrix) -> Matrix:
+    """The probabilities without those of unlikely classes, which makes them sparse."""
+    return normalized(proba * (proba >= 0.05 * proba.max(axis=1, keepdims=True)))
 
 
 def normalized(rows: Any) -> Matrix:

@@ -9,7 +9,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from suffuse._base.errors import InputError
 from suffuse.labelling._pipeline import Fit, Settings, Task, run_pipeline
@@ -19,9 +18,9 @@ from suffuse.labelling.data.dataset import Dataset
 from suffuse.labelling.data.views import NewRows, Transform, View
 from suffuse.labelling.ensemble.ensemble import Ensemble
 from suffuse.labelling.weak.correction import correct_votes, without_rows
-from suffuse.labelling.weak.evidence import names_for, normalized
+from suffuse.labelling.weak.evidence import ballots_of, names_for, normalized, soft_targets
+from suffuse.labelling.weak.partial import are_partial, partial_votes
 from suffuse.labelling.weak.prototypes import Floats, self_train
-from suffuse.labelling.weak.reliability import find_copies
 from suffuse.targets import Labels, NoLabelsError, Source
 
 _MAX_SEEDS, _MAX_SEED_CELLS = 5000, 2**19
@@ -47,8 +46,10 @@ def fit_labels(
     """As `run_pipeline`, for labels that may come with votes or named classes."""
     if not labels.is_weak:
         return run_pipeline(task, dataset, labels, settings, previous)
-    prior = getattr(task, "class_prior", None)
-    infer = partial(_posterior, dataset, names_for(dataset, labels, settings.solver.runtime), prior)
+    names = names_for(dataset, labels, settings.solver.runtime)
+    if names is None and are_partial(labels) and (dataset.node_of_row[labels.rows] >= 0).any():
+        return _fit_with_partial_votes(task, dataset, labels, settings)
+    infer = partial(_posterior, dataset, names, getattr(task, "class_prior", None))
     posterior, trusted = infer(labels), np.setdiff1d(dataset.node_of_row[labels.rows], [-1])
     _check_evidence(posterior, labels, len(trusted))
     if not posterior.any():
@@ -75,7 +76,7 @@ def fit_labels(
         posterior,
         normalized(posterior.sum(axis=0, keepdims=True) + 1)[0],
         noisy.problem.seeds.reached(),
-        _ballots(dataset, labels),
+        ballots_of(dataset, labels),
     )
 
     def stacked(weak: WeakEvidence, settings: Settings) -> Fit:
@@ -92,6 +93,19 @@ def fit_labels(
         weak._replace(ballots=None, for_new_rows=True), settings._replace(warn=False)
     )
     return replace(stacked(weak, settings), for_new_rows=for_new_rows)
+
+
+def _fit_with_partial_votes(
+    task: Task, dataset: Dataset, labels: Labels, settings: Settings
+) -> Fit:
+    fit, quiet = partial(run_pipeline, task, dataset, labels), settings._replace(warn=False)
+    if (votes := partial_votes(fit(quiet))) is None:
+        return fit(settings)
+    for_new_rows = fit(quiet, weak=votes._replace(ballots=None))
+    stacked = replace(fit(settings, weak=votes), for_new_rows=for_new_rows)
+    votes.fits.clear()
+    votes.scores.clear()
+    return stacked
 
 
 def _posterior(dataset: Dataset, names: Floats | None, prior: Any, labels: Labels) -> Matrix:
@@ -130,20 +144,6 @@ def _as_labels(dataset: Dataset, labels: Labels, targets: Matrix, settings: Sett
     size = min(_MAX_SEEDS, max(_MAX_SEED_CELLS // targets.shape[1], 3 * targets.shape[1]))
     nodes = np.random.default_rng(settings.seed).permutation(np.flatnonzero(targets.any(axis=1)))
     rows = np.sort(first_rows[distinct >= 0][nodes[:size]])
-    values = targets[dataset.node_of_row[rows]]
-    values = normalized(values * (values >= 0.05 * values.max(axis=1, keepdims=True)))
+    values = soft_targets(targets[dataset.node_of_row[rows]])
     sources = (Source("noisy labels", trusted=False),)
     return Labels.of("classes", rows, values, labels.classes, sources=sources, marker=labels.marker)
-
-
-def _ballots(dataset: Dataset, labels: Labels) -> sparse.csr_array | None:
-    """For each node, a column for each pair of a source and a class that it has voted for."""
-    if (votes := labels.votes) is None:
-        return None
-    nodes, n_classes = dataset.node_of_row[votes.rows], len(labels.classes)
-    kept = (nodes >= 0) & ~find_copies(votes, n_classes)[votes.source_ids]
-    pairs, columns = np.unique(
-        (votes.source_ids * n_classes + votes.codes)[kept], return_inverse=True
-    )
-    shape = dataset.backend.n_nodes, len(pairs)
-    return sparse.csr_array((np.ones(len(columns)), (nodes[kept], columns)), shape).sign()
