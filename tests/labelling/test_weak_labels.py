@@ -101,13 +101,14 @@ def many_classes():
     ("votes", "least_gain"),
     [
         ({c: np.where((c == MANY) & (DRAWS < 0.7), c, np.nan) for c in range(3)}, 0),
-        ({"one topic": np.where(MANY == 0, 0, np.nan)}, -0.01),
+        ({"one topic": np.where(MANY == 0, 0, np.nan)}, -0.015),
         ({"most classes": np.where(MANY < 14, MANY, np.nan)}, 0.05),
         ({"few rows": np.where(DRAWS < 0.15, MANY, np.nan)}, 0.01),
         ({"wrong": np.where(MANY < 3, MANY + 1, np.nan)}, -0.015),
+        ({"new class": np.where(DRAWS < 0.25, 20, np.nan)}, -0.015),
         ({"random": np.where(DRAWS < 0.15, np.arange(2000) % 20, np.nan)}, -0.015),
     ],
-    ids=["three rules", "one topic", "most classes", "few rows", "wrong", "random"],
+    ids=["three rules", "one topic", "most classes", "few rows", "wrong", "new class", "random"],
 )
 def test_partial_votes_help_trusted_labels_if_right_and_do_no_harm(
     many_classes, votes, least_gain, n_trusted

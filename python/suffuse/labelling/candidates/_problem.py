@@ -50,6 +50,8 @@ class PartialVotes(NamedTuple):
     # Each node's class probabilities by its votes, which are the `shares` if it has none.
     posterior: Matrix
     shares: Matrix
+    # The share of all nodes that were voted into each class, which is about the least that it has.
+    voted_shares: Matrix
     # As in `WeakEvidence`. It is None in the stack for new rows.
     ballots: sparse.csr_array | None
     # The candidates' fits and out-of-fold scores by name, which both stacks use.
@@ -149,8 +151,10 @@ class Problem:
     def class_counts(self) -> Matrix:
         """The labels of each class. The shares that noisy sources suggest count as a few more."""
         seeds = self.seeds
-        if not isinstance(self.weak, WeakEvidence):
+        if self.weak is None:
             return seeds.counts
+        if isinstance(self.weak, PartialVotes):
+            return np.maximum(seeds.counts, len(seeds.nodes) * self.weak.voted_shares)
         return seeds.counts + _WEAK_LABELS_PER_CLASS * seeds.n_classes * self.weak.shares
 
     @property

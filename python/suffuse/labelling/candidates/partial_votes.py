@@ -5,7 +5,7 @@ The folds hold out only trusted labels, so those decide between the two.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, groupby
+from itertools import groupby
 from typing import Self
 
 import numpy as np
@@ -21,6 +21,9 @@ from suffuse.labelling.data.views import View, Zeros
 _SUFFIX = " with votes"
 # The candidates with votes get the votes' share of the prior, within these limits.
 _PRIOR_SHARES = (0.5, 0.95)
+# Trusted labels cannot show the worth of a class that they lack. If votes put more than this share
+# of the nodes into such classes, all candidates use the votes.
+_MAX_UNKNOWN = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,12 +70,12 @@ def propose(problem: Problem, built_in: Callable[[Problem], list[Candidate]]) ->
     votes = _votes_of(problem)
     n_votes = len(votes.seeds.nodes)
     share = float(np.clip(n_votes / (n_votes + len(problem.seeds.nodes)), *_PRIOR_SHARES))
-    variants = chain(
-        (Variant.of(each, False, 1 - share) for each in built_in(problem)),
-        (Variant.of(each, True, share) for each in built_in(problem.cached(_with_votes))),
-    )
+    is_needed = votes.voted_shares[problem.seeds.counts == 0].sum() > _MAX_UNKNOWN
+    variants = [Variant.of(each, True, share) for each in built_in(problem.cached(_with_votes))]
+    if not is_needed:
+        variants += [Variant.of(each, False, 1 - share) for each in built_in(problem)]
     if votes.ballots is None:
-        return list(variants)
+        return [*variants]
     own = View(votes.posterior, Zeros(votes.posterior.shape[1]))
     return [
         WeakModel("corrected votes", Prior(2.0, 1.0), own),

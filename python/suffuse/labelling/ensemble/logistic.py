@@ -98,7 +98,9 @@ class LogisticStacker(Stacker):
             proba = ensemble(seeds.regions(sample), *(fit.view.table[sample] for fit in fitted))
             is_uncalibrated = [each.score_scale is None for each in report.candidates]
             uncalibrated = report.weights @ is_uncalibrated / report.weights.sum()
-            log_prior = estimate_log_prior(proba, seeds.counts, report.bias_test, uncalibrated)
+            log_prior = estimate_log_prior(
+                proba, problem.class_counts, report.bias_test, uncalibrated
+            )
         else:
             log_prior = np.log(np.maximum(self.class_prior, 1e-12))
         return replace(ensemble, intercepts=report.intercepts + log_prior)

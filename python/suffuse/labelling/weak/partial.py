@@ -57,15 +57,17 @@ def partial_votes(alone: Fit) -> PartialVotes | None:
     np.maximum.at(belief[:, 0], dataset.node_of_row[votes.rows[kept]], reliability[kept])
     belief *= own.any(axis=1, keepdims=True)
     posterior = belief * corrected + (1 - belief) * shares
-    return PartialVotes(seeds, posterior, shares, ballots_of(dataset, labels), {}, {})
+    voted_shares = (belief * corrected).mean(axis=0)
+    return PartialVotes(seeds, posterior, shares, voted_shares, ballots_of(dataset, labels), {}, {})
 
 
 def _reliability(alone: Fit, votes: Votes) -> Matrix:
     """Each source's agreement with the model: 0 is that of chance, and 1 that of the truth.
 
-    The model cannot judge a vote for a class that it does not know.
+    The model cannot judge a vote for a class that it does not know, unless the row has a label.
     """
-    votes = votes.only(alone.problem.seeds.counts[votes.codes] > 0)
+    is_known = alone.problem.seeds.counts[votes.codes] > 0
+    votes = votes.only(is_known | np.isin(votes.rows, alone.labels.rows))
     proba, nodes = alone.predictions, alone.problem.dataset.node_of_row[votes.rows]
     chance = proba.mean(axis=0)[votes.codes]
     # By the model's own account, these are the probabilities that it gives to the true classes.
