@@ -21,7 +21,7 @@ from suffuse._base.errors import InputError
 from suffuse._base.wording import count
 from suffuse.io.sources import open_zip
 from suffuse.io.tables.formats import unknown_format_error
-from suffuse.io.tables.json_records import Record, records_to_table
+from suffuse.io.tables.json_records import Record, records_to_table, values_to_array
 from suffuse.targets import split_tags
 
 _STUDIO_MARKS = {"annotation_id", "annotator", "lead_time", "id"}
@@ -123,7 +123,9 @@ def _by_item(
     for row, answers in enumerate(items):
         for annotator, answer in answers.items():
             for key, value in answer.labels.items():
-                given[key] += [] if value is None else [(row, annotator, value)]
+                cells = given[key]  # The column exists even if no answer fills it.
+                if value is not None:
+                    cells.append((row, annotator, value))
     columns = {}
     for key, cells in given.items():
         if all(type(value) is list and len(value) == 1 for _, _, value in cells):
@@ -135,9 +137,9 @@ def _by_item(
             lines[annotator].append(line)
         for row, record in enumerate(rows):
             record[key] = agreed.get(row)
-        values = records_to_table(name, [{"": value} for _, _, value in cells] or [{"": None}])
+        values = values_to_array(name, [value for _, _, value in cells])
         numbers = np.array([row for row, _, _ in cells], np.intp)
-        columns[key] = [(who, numbers[own], values[0].take(own)) for who, own in lines.items()]
+        columns[key] = [(who, numbers[own], values.take(own)) for who, own in lines.items()]
     return records_to_table(name, rows), Annotations(columns, has_own_ids)
 
 

@@ -129,6 +129,11 @@ def records_to_table(name: str, records: list[Record]) -> pa.Table:
     return _flattened(_to_table(name, records, _NO_FIELDS))
 
 
+def values_to_array(name: str, values: list[Any]) -> pa.Array:
+    """The column of these values of one field."""
+    return _to_array(_Budget(name), values, pa.null(), 1)
+
+
 def _parse_with_arrow(block: bytes, kind: pa.StructType) -> pa.Table | None:
     """The rows of `block`, or None unless all of them have the type `kind`."""
     options = pyarrow.json.ParseOptions(pa.schema(kind), unexpected_field_behavior="error")

@@ -44,8 +44,10 @@ class SheetMarkup:
         """The formulas that XlsxWriter gave the result 0, because it cannot compute them."""
         if not any(e.get("fullCalcOnLoad") for e in self._elements("workbook.xml", "calcPr")):
             return
+        if b"</f><v>0</v></c>" not in self._xml:
+            return
         columns = defaultdict(list)
-        for letters, row, result in _FORMULA.findall(self._xml) if b"</f>" in self._xml else ():
+        for letters, row, result in _FORMULA.findall(self._xml):
             columns[letters].append((int(row) - 1, result))
         for letters, formulas in columns.items():
             # Any other result shows that the program supplied them.

@@ -18,6 +18,7 @@ import pyarrow.compute as pc
 from suffuse._base import cells
 from suffuse._base.checks import require
 from suffuse._base.errors import InputError, warn
+from suffuse._base.runtime import map_in_threads
 from suffuse._base.wording import count, fold, listing
 from suffuse.io.csv_text import csv_bytes
 from suffuse.io.sources import format_suffix, open_zip
@@ -182,39 +183,48 @@ def _as_sheet(name: str, rows: list[list[Any]], notes: list[str], decimal: str) 
         rows.pop()
     every, width = list(chain.from_iterable(rows)), len(rows[0])
     n_columns = next(n for n in range(width, 0, -1) if _is_filled(every[n - 1 :: width]))
-    columns, numbers, durations = [], set(), {}
-    for position in range(n_columns):
-        # Below the header, most columns have one type, and are converted at once.
-        split = position + _HEADER_ROWS * width
-        top, rest = every[position:split:width], every[split::width]
-        (top_text, top_others), (text, others) = (_as_text(part, decimal) for part in (top, rest))
-        columns.append(pa.concat_arrays([top_text, text]).fill_null(""))
-        others += top_others
-        has_numbers = len(others) < len(rows) - top_text.null_count - text.null_count
-        if not set(map(type, others)).isdisjoint((datetime.timedelta, datetime.time)):
-            durations[position] = _durations(others)
-        elif has_numbers and not any(_DIGITS.fullmatch(v) for v in others if type(v) is str):
-            numbers.add(position)
-    durations = {position: found for position, found in durations.items() if found}
+
+    def convert(position: int) -> tuple[pa.Array, bool, dict[str, datetime.timedelta]]:
+        return _column(every[position::width], decimal)
+
+    # One thread can format numbers while another holds the GIL.
+    columns, are_numbers, found = zip(
+        *map_in_threads(convert, range(n_columns), min(pa.cpu_count(), 2)), strict=True
+    )
+    numbers = set(compress(range(n_columns), are_numbers))
+    durations = {position: each for position, each in enumerate(found) if each}
     return Sheet(name, pa.Table.from_arrays(columns, [""] * n_columns), notes, numbers, durations)
 
 
-def _as_text(values: list[Any], decimal: str) -> tuple[pa.Array, list[Any]]:
-    """The text of each value, and the values that are neither numbers nor missing."""
-    kinds = set(map(type, values)) - {NoneType}
+def _column(
+    values: list[Any], decimal: str
+) -> tuple[pa.Array, bool, dict[str, datetime.timedelta]]:
+    """The text of the cells, whether all that look like numbers are numbers, and any durations."""
+    # Below the header, most columns have one type, and are converted at once.
+    parts = [
+        (part, set(map(type, part)) - {NoneType})
+        for part in (values[:_HEADER_ROWS], values[_HEADER_ROWS:])
+    ]
+    text = pa.concat_arrays([_as_text(part, kinds, decimal) for part, kinds in parts]).fill_null("")
+    kinds = parts[0][1] | parts[1][1]
+    if kinds & {datetime.timedelta, datetime.time}:
+        return text, False, _durations(values)
+    words = (each for part, own in parts if str in own for each in part if type(each) is str)
+    return text, bool(kinds & {int, float}) and not any(map(_DIGITS.fullmatch, words)), {}
+
+
+def _as_text(values: list[Any], kinds: set[type], decimal: str) -> pa.Array:
     if kinds <= {str}:
-        return pa.array(values, pa.string()), [each for each in values if each is not None]
+        return pa.array(values, pa.string())
     if kinds == {int}:
-        return pa.array(values, pa.int64()).cast(pa.string()), []
+        return pa.array(values, pa.int64()).cast(pa.string())
     if kinds <= {int, float}:
         with suppress(pa.ArrowInvalid):
-            return _format_numbers(pa.array(values, pa.float64()), decimal), []
+            return _format_numbers(pa.array(values, pa.float64()), decimal)
     is_other = [type(each) not in (float, NoneType) for each in values]
     floats = pa.array([each if type(each) is float else None for each in values], pa.float64())
-    others = list(compress(values, is_other))
-    words = pa.array(map(_format, others), pa.string())
-    text = pc.replace_with_mask(_format_numbers(floats, decimal), pa.array(is_other), words)
-    return text, [each for each in others if type(each) is not int]
+    words = pa.array(map(_format, compress(values, is_other)), pa.string())
+    return pc.replace_with_mask(_format_numbers(floats, decimal), pa.array(is_other), words)
 
 
 def _format_numbers(numbers: pa.Array, decimal: str) -> pa.Array:
