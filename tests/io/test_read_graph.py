@@ -194,7 +194,7 @@ MTX = "%%MatrixMarket matrix coordinate real general\n"
         ("g.txt", "from,to\n1,2\nfrom,to\n2,3\n", "line 3 .* repeats the header"),
         ("g.txt", "é,a\n".encode("cp1252"), "encoding"),
         ("g.txt.gz", gzip.compress(b"1 2\n" * 99)[:-12], "cannot read"),
-        ("g.xls", "", "save it as CSV"),
+        ("g.xlsb", "", "save it as CSV"),
         ("g.npz", "", "no matrix"),
         ("g.graph", f"{10**12} 1\n2\n1\n", "claims 1,000,000,000,000 nodes"),
         ("g.graph", "1 2\n2 3\n3 4\n", "--format edges"),

@@ -1,5 +1,6 @@
 """Opens a file, standard input or a pipe so that a reader can read it several times."""
 
+import gc
 import io
 import os
 import shutil
@@ -70,6 +71,18 @@ def reading_errors(name: str, encoding: str = "utf-8") -> Iterator[None]:
                 code="bad_encoding",
             ) from None
         raise InputError(f"cannot read {name}: {error}", code="unreadable_file") from None
+
+
+@contextmanager
+def without_collections() -> Iterator[None]:
+    """Pause the garbage collector, which would scan a parser's millions of objects many times."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def check_size(name: str, source: pa.NativeFile) -> None:

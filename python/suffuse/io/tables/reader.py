@@ -15,7 +15,14 @@ from suffuse._base.errors import InputError
 from suffuse._base.wording import count
 from suffuse.encoding import find_column
 from suffuse.io.json_text import JSON_SUFFIXES
-from suffuse.io.sources import check_size, format_suffix, opener, reading_errors, source_name
+from suffuse.io.sources import (
+    check_size,
+    format_suffix,
+    opener,
+    reading_errors,
+    source_name,
+    without_collections,
+)
 from suffuse.io.tables import annotations
 from suffuse.io.tables.annotations import Annotations
 from suffuse.io.tables.delimited import DelimitedText
@@ -152,6 +159,7 @@ def open_sheet(
     return sheet.name, partial(pa.BufferReader, sheet.csv()), text, sheet.notes
 
 
+@without_collections()
 def _read_sheet(name: str, open_source: Opener, text: TextFormat) -> tuple[Sheet, TextFormat]:
     """The sheet, and the format of its CSV."""
     decimal = text.decimal or "."
@@ -224,6 +232,7 @@ def _text_records(name: str, open_source: Opener, text: TextFormat) -> list[Reco
     return list(pa.concat_tables(rows.batches(_BLOCK_BYTES, True, [])).to_pylist())
 
 
+@without_collections()
 def _open_json(file: JsonLines, text: TextFormat, block_bytes: int, whole: bool) -> OpenTable:
     name, first, notes = file.name, file.first_record(), list[str]()
     is_streamed = first is not None and not annotations.find_tool(first)
