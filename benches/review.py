@@ -85,6 +85,12 @@ class Person:
         self.refit()
         return 100 * float(np.mean(self.session.learner.snapshot.result.labels == self.truth))
 
+    def accuracy_with_names(self) -> float:
+        """The same, if `label` is afterwards also given the names of the classes."""
+        learner, labels = self.session.learner, self.session.progress().labels
+        result = sf.label(learner.graph, labels, classes=labels.class_names, **learner.running)
+        return 100 * float(np.mean(result.labels == self.truth))
+
     def label_one(self) -> None:
         asked = self.get("next")
         row = asked["item"]["row"]
@@ -153,7 +159,8 @@ def sitting(seed: int) -> Iterator[Person]:
 def report(way: str, person: Person) -> None:
     n_labels = len(person.session.labels())
     print(
-        f"{way}: {person.n_actions} actions, {n_labels} labels, {person.accuracy():.1f}% right",
+        f"{way}: {person.n_actions} actions, {n_labels} labels, {person.accuracy():.1f}% right, "
+        f"{person.accuracy_with_names():.1f}% with the names",
         flush=True,
     )
 

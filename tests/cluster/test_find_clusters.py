@@ -125,6 +125,22 @@ def test_real_texts_get_topics_of_a_useful_size(data_dir, name, least):
     assert adjusted_rand_score(frame["target"], found.labels) > least
 
 
+def test_one_clear_cut_does_not_hide_the_topics_of_the_other_texts(data_dir):
+    frame = pd.read_csv(data_dir / "texts" / "articles-de.csv.gz").sample(500, random_state=0)
+    assert (
+        adjusted_rand_score(frame["target"], sf.find_clusters(frame["text"].tolist()).labels) > 0.2
+    )
+
+
+def test_two_vocabularies_without_topics_stay_two_clusters():
+    rng, sides = np.random.default_rng(0), np.arange(450) % 3 == 0
+    words = [
+        ["".join(rng.choice(list(own), 6)) for _ in range(300)] for own in ("abcdefgh", "nopqrstu")
+    ]
+    texts = [" ".join(rng.choice(words[int(side)], 20)) for side in sides]
+    assert adjusted_rand_score(sides, sf.find_clusters(texts).labels) == 1
+
+
 @pytest.mark.parametrize(("language", "word"), [("zho_Hans", "选举"), ("hin_Deva", "सरकार")])
 def test_traits_are_whole_words_in_any_script(data_dir, language, word):
     texts = pd.read_csv(data_dir / "texts" / f"sib-{language}.csv.gz")["text"].tolist()

@@ -18,8 +18,9 @@ _MAX_GUESSES = 9
 _MAX_SUSPECTS = 50
 # One key accepts the proposed class of a group, so a doubtful one has to be chosen first.
 _MIN_TO_PROPOSE = 0.5
-# The labels that people are asked for are the hard ones, so most that score less are right.
-_MIN_SUSPECT_SCORE = 0.95
+# The labels that people are asked for are the hard ones, so a suspect needs long odds against
+# it. The more classes there are, the more often one of them beats a right label by chance.
+_MIN_ODDS, _ODDS_PER_CLASS, _MAX_ODDS = 10, 2, 200
 
 
 def entry(session: Session, row: int) -> dict[str, Any]:
@@ -92,9 +93,11 @@ def suspects(session: Session) -> dict[str, Any]:
     if found is None:
         return {"ready": True, "items": []}
     fixed = [row for row, own in session.file.entries.items() if own.via == "fix"]
-    is_open = (found.score > _MIN_SUSPECT_SCORE) & ~np.isin(
+    odds = min(_MIN_ODDS + _ODDS_PER_CLASS * len(snapshot.labels.classes), _MAX_ODDS)
+    is_open = (found.score > odds / (odds + 1)) & ~np.isin(
         found.rows, [*fixed, *snapshot.labels.rows_with("check")]
     )
+    order = np.argsort(-found.score, kind="stable")
     return {
         "ready": True,
         "items": [
@@ -104,7 +107,7 @@ def suspects(session: Session) -> dict[str, Any]:
                 "suggested": found.suggested[position],
                 "score": float(found.score[position]),
             }
-            for position in np.flatnonzero(is_open)[:_MAX_SUSPECTS]
+            for position in order[is_open[order]][:_MAX_SUSPECTS]
         ],
     }
 

@@ -37,6 +37,8 @@ _LOW_DIMENSION, _HIGH_DIMENSION = 6, 12
 _MAX_PARTS, _MAX_SHARE = 40, 0.95
 # There, more rows than this are clustered by a sample. Texts have more clusters than other rows.
 _MAX_ROWS, _MAX_TEXTS = 6000, 20_000
+# Fewer texts than this are not searched for topics within a cluster.
+_MIN_TEXTS = 100
 # The covariance of the null model is estimated from at most this many rows.
 _MAX_SVD_ROWS = 1000
 
@@ -101,7 +103,10 @@ class Search:
         # In many dimensions, only large parts can be cut off cheaply.
         size = len(n_duplicates) // _MAX_PARTS if dimension >= _HIGH_DIMENSION else 0
         labels, score = replace(splitter, min_size=max(splitter.min_size, size)).best_clusters()
-        if _are_unsuited(labels, score, dimension) and (k or self._has_topics(distinct, splitter)):
+        is_unsuited = _are_unsuited(labels, score, dimension)
+        if (is_unsuited and (k or self._has_topics(distinct, splitter))) or (
+            not is_unsuited and dimension >= _HIGH_DIMENSION and self._hide_topics(distinct, labels)
+        ):
             points = coordinates(distinct, self.metric, Runtime(self.n_jobs))
             is_unit = self.metric == "cosine"
             topics = Topics.of(points, splitter.weights, is_unit, self.seed, self.n_jobs)
@@ -156,6 +161,14 @@ class Search:
         return all(
             observed > self._leiden(s.weights).modularity + _MODULARITY_MARGIN for s in samples
         )
+
+    def _hide_topics(self, values: Any, labels: Labels) -> bool:
+        """Whether cuts by words have left most texts in one part, which has topics of its own."""
+        sizes = np.bincount(labels)
+        if not sparse.issparse(values) or sizes.max() < max(len(labels) / 2, _MIN_TEXTS):
+            return False
+        rows = values[labels == sizes.argmax()]
+        return self._has_topics(rows, self._neighbor_graph(rows)[1])
 
     def _null_graphs(self, values: Any) -> Iterator[Splitter]:
         # Dense null samples imitate rows that are already transformed for the metric.

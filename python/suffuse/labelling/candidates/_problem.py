@@ -10,6 +10,7 @@ from scipy import sparse
 
 from suffuse._base.errors import InputError
 from suffuse._base.runtime import Runtime
+from suffuse._base.statistics import design_effect
 from suffuse.graph import Graph
 from suffuse.labelling.candidates._seeds import NodeLabels, Seeds
 from suffuse.labelling.data.backend import Matrix, Positions
@@ -73,8 +74,9 @@ class Problem:
     solver: Solver
     random_seed: int
     task: TaskName
-    # How many labels count as one, because they come in groups.
+    # How many labels count as one, because they come in groups: of those that validate, and of all.
     design_effect: float = 1.0
+    design_effect_of_all: float = 1.0
     # The nodes that a shift of the features has cut off from the seeds in the graph.
     shifted: NDArray[np.bool_] | None = None
     weak: WeakEvidence | PartialVotes | None = None
@@ -120,6 +122,7 @@ class Problem:
             random_seed,
             labels.task,
             labels.design_effect,
+            design_effect(labels.groups),
             weak=weak,
         )
 

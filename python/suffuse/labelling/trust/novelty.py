@@ -135,7 +135,7 @@ def fit_novelty(
     midpoint, slope = _calibrate(held_scores, score(of_unseen))
     values = map_blocks(lambda block: _sigmoid(slope * (block - midpoint)), scores)
     held_values = _sigmoid(slope * (held_scores - midpoint))
-    weights = _importance_weights(problem, report, predictions) / problem.design_effect
+    weights = _importance_weights(problem, report, predictions) / problem.design_effect_of_all
     levels, unseen, _ = _unseen_curve(held_values, weights, values[sample])
     is_outlier = _find_outliers(problem, signals, np.interp(values, levels, unseen, left=0))
     if (similarities := node_similarities(problem.dataset)) is not None:
