@@ -206,23 +206,11 @@ class Learner:
 
     def _find_suspects(self) -> None:
         if self._wants_suspects and (snapshot := self.snapshot) is not None:
-            self._suspects = snapshot, self._audit(_without_weak_labels(snapshot.labels))
+            labels, found = _without_weak_labels(snapshot.labels), None
+            if len(labels.classes) > 1:
+                found = find_label_errors(self.graph, labels, **self.running)
+            self._suspects = snapshot, found
         self._wants_suspects = False
-
-    def _audit(self, labels: Labels) -> LabelErrors | None:
-        """Bulk labels confirm one another, which makes the model too sure of its other guesses.
-
-        So another label scores no higher than it does without them.
-        """
-        if len(labels.classes) < 2:
-            return None
-        found = find_label_errors(self.graph, labels, **self.running)
-        in_bulk = labels.rows[~labels.is_trusted]
-        if len(in_bulk) == 0 or (others := self._audit(labels.without(in_bulk))) is None:
-            return found
-        limits = np.ones(len(self.encoded.rows.blank))
-        limits[others.rows] = others.score
-        return replace(found, score=np.minimum(found.score, limits[found.rows]))
 
     def _measure_gain(self) -> None:
         if (snapshot := self.snapshot) is None or len(snapshot.answered) < GAIN_STEP:

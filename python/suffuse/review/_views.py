@@ -13,6 +13,7 @@ from suffuse._base.wording import fold
 from suffuse.encoding import find_column
 from suffuse.io import csv_bytes, with_columns
 from suffuse.review._session import Question, Session
+from suffuse.targets import Labels
 
 _MAX_GUESSES = 9
 _MAX_SUSPECTS = 50
@@ -21,6 +22,8 @@ _MIN_TO_PROPOSE = 0.5
 # The labels that people are asked for are the hard ones, so a suspect needs long odds against
 # it. The more classes there are, the more often one of them beats a right label by chance.
 _MIN_ODDS, _ODDS_PER_CLASS, _MAX_ODDS = 10, 2, 200
+# Fewer answers for a class do not show what it can look like. A bulk action is one answer.
+_MIN_ANSWERS = 5
 
 
 def entry(session: Session, row: int) -> dict[str, Any]:
@@ -94,10 +97,9 @@ def suspects(session: Session) -> dict[str, Any]:
         return {"ready": True, "items": []}
     fixed = [row for row, own in session.file.entries.items() if own.via == "fix"]
     odds = min(_MIN_ODDS + _ODDS_PER_CLASS * len(snapshot.labels.classes), _MAX_ODDS)
-    is_open = (found.score > odds / (odds + 1)) & ~np.isin(
-        found.rows, [*fixed, *snapshot.labels.rows_with("check")]
-    )
-    order = np.argsort(-found.score, kind="stable")
+    is_known = _n_answers(snapshot.labels, found.rows) >= _MIN_ANSWERS
+    is_strong = is_known & (found.score > odds / (odds + 1))
+    is_open = is_strong & ~np.isin(found.rows, [*fixed, *snapshot.labels.rows_with("check")])
     return {
         "ready": True,
         "items": [
@@ -107,9 +109,16 @@ def suspects(session: Session) -> dict[str, Any]:
                 "suggested": found.suggested[position],
                 "score": float(found.score[position]),
             }
-            for position in order[is_open[order]][:_MAX_SUSPECTS]
+            for position in np.flatnonzero(is_open)[:_MAX_SUSPECTS]
         ],
     }
+
+
+def _n_answers(labels: Labels, rows: np.ndarray) -> np.ndarray:
+    """For each of the labelled `rows`, the number of single labels and groups in its class."""
+    codes, answers = labels.codes, np.where(labels.groups < 0, -1 - labels.rows, labels.groups)
+    counts = np.bincount(np.unique([codes, answers], axis=1)[0])
+    return counts[codes[np.searchsorted(labels.rows, rows)]]
 
 
 def history(session: Session, offset: int, limit: int) -> dict[str, Any]:

@@ -229,7 +229,7 @@ class Labels:
     @property
     def has_checks(self) -> bool:
         """Whether some trusted labels are known to have been drawn at random."""
-        return bool((self.is_trusted & (self.purposes == "check")).any())
+        return bool((self._is_trusted & (self.purposes == "check")).any())
 
     @property
     def validation_rows(self) -> NDArray[np.intp]:
@@ -239,7 +239,7 @@ class Labels:
         which must then pass a test for sampling bias. There are none if some of those labels were
         suggested, because the suggestions avoided the others, so neither kind is a random sample.
         """
-        trusted = self.is_trusted
+        trusted = self._is_trusted
         if self.has_checks:
             return self.rows[trusted & (self.purposes == "check")]
         return self.rows[trusted & ~(self.purposes == "learn").any()]
@@ -250,6 +250,5 @@ class Labels:
         return design_effect(self.groups[np.isin(self.rows, self.validation_rows)])
 
     @property
-    def is_trusted(self) -> NDArray[np.bool_]:
-        """Whether each label has a trusted source."""
+    def _is_trusted(self) -> NDArray[np.bool_]:
         return np.array([source.trusted for source in self.sources], bool)[self.source_ids]
