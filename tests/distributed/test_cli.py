@@ -178,6 +178,8 @@ def test_a_folder_is_read_as_on_one_machine(run):
     second.assign(weight=[2.0, 5.0]).to_parquet("edges/part.parquet")
     assert "weight" in run("rank edges", 1)
     assert "weight" in run("rank edges", 1, local=True)
+    with pytest.raises(ValueError, match="weight"):
+        distributed.pagerank("edges/*")
     command = "rank edges --unweighted"
     pd.testing.assert_frame_equal(run(command), run(command, local=True), atol=1e-7)
 

@@ -1,6 +1,7 @@
 """Columns whose kind does not show at once: tick boxes, codes, cycles and lists as text."""
 
 import json
+from datetime import timedelta
 
 import numpy as np
 import pandas as pd
@@ -138,3 +139,17 @@ def test_the_command_uses_codes_and_lists(tmp_path):
     frame.to_csv(source := tmp_path / "in.csv", index=False)
     assert main(["label", str(source), "-t", "kind", "-q", "-o", str(tmp_path / "out.csv")]) == 0
     assert np.mean(pd.read_csv(tmp_path / "out.csv")["predicted"] == truth) > 0.95
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda hours: str(timedelta(hours=hours)),
+        lambda hours: str(pd.Timedelta(hours=hours)),
+        lambda hours: f"{int(hours)}:30:00",
+    ],
+)
+def test_durations_that_were_saved_as_text_are_seconds(write):
+    hours = np.arange(0.5, 60)
+    rows = Encoder("none").fit_transform(pd.DataFrame({"took": map(write, hours)}))
+    assert_allclose(rows.values[:, 0], 3600 * hours)

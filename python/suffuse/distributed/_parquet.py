@@ -1,5 +1,7 @@
 """Opens Parquet files as a Dask data frame with the rows and columns that one machine reads."""
 
+import glob
+import posixpath
 import re
 from typing import Any
 
@@ -16,8 +18,11 @@ _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}|__HIVE_DEFAULT_PARTITION__")
 def read_parquet(path: str, **keywords: Any) -> dd.DataFrame:
     """The frame of a file, a pattern or a folder. `keywords` go to Dask's `read_parquet`."""
     system, root = fsspec.url_to_fs(path)
-    if system.isdir(root):
-        folder = parquet_folder(root, system)
+    is_pattern = glob.has_magic(root) and not system.exists(root)
+    matches = list(filter(system.isfile, system.glob(root))) if is_pattern else []
+    if matches or system.isdir(root):
+        root = posixpath.dirname(re.split(r"[*?[]", root)[0]) if matches else root
+        folder = parquet_folder(root, system, matches)
         files = list(folder.get_fragments())
         own = files[0].physical_schema
         has_keys_twice = any(f"/{name}=" in files[0].path.removeprefix(root) for name in own.names)

@@ -272,7 +272,9 @@ def _decode_scientific_tiff(file: BinaryIO) -> DecodedImage:
         if page.compression not in tifffile.TIFF.DECOMPRESSORS:
             raise ImportError(name="imagecodecs")
         planes = page.asarray(squeeze=False, maxworkers=1)
-        has_more = len(planes[0]) > 1 or any(not p.is_reduced for p in tiff.pages[1:_MAX_PREVIEWS])
+        has_more = len(planes[0]) > 1 or any(
+            not getattr(p, "is_reduced", False) for p in tiff.pages[1:_MAX_PREVIEWS]
+        )
         orientation = page.tags.valueof(_ORIENTATION)
     values, alpha = np.concatenate(list(planes[:, 0]), axis=2), None
     if values.shape[2] in (2, 4) and page.extrasamples in ((1,), (2,)):

@@ -166,8 +166,10 @@ class Labels:
     @property
     def latest_rows(self) -> NDArray[np.intp] | None:
         """The rows that only the last source labels, or None if no earlier source labels any."""
-        names = [source.name for source in self.sources]
-        is_latest = np.array([name == names[-1] for name in names], bool)[self.source_ids]
+        *earlier, last = self.sources
+        # The bulk labels of a file are a source of their own, under its name.
+        is_part = [source == (last.name, False) for source in earlier]
+        is_latest = np.array([*is_part, True])[self.source_ids]
         return None if is_latest.all() else self.rows[is_latest]
 
     @property

@@ -45,6 +45,12 @@ _MIN_SEEN_SHARE = 0.6
 _MIN_STEP, _MIN_Z = 0.3, 3
 _GROUPED_OR_WHOLE = r"^[+-]?([1-9]\d{0,2}\.\d{3}|\d{1,3})$"
 
+# Python, pandas and spreadsheets write durations in these ways.
+_DURATION = (
+    r"^(?:(?P<d>-?\d+) days?,? \+?)?(?P<h>\d+):(?P<m>[0-5]\d)(?::(?P<s>[0-5]\d(?:\.\d+)?))?$"
+)
+_OVER_A_DAY = r"day|^(2[5-9]|[3-9]\d|\d{3,}):\d\d:"
+
 # Any other word before a number, as in "Room 12", makes the cell a name.
 _CURRENCIES = (
     "USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|HKD|SGD|INR|KRW|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|TRY|Rs"
@@ -211,7 +217,23 @@ class NumberEncoder(ColumnEncoder, kind="number_encoder", keys="decimal unit"):
                 numbers = _cells.per_cell(cells, lambda text: text.cast(pa.float64()))
             return _cells.as_floats(numbers)
         numbers = _cells.try_cast(column.text.dictionary, pa.float64())
-        return None if numbers is None else column.expand_to_rows(_cells.as_floats(numbers), np.nan)
+        if numbers is None:
+            return _parse_durations(column)
+        return column.expand_to_rows(_cells.as_floats(numbers), np.nan)
+
+
+def _parse_durations(column: Column) -> NDArray[Any] | None:
+    """Return seconds if all cells are durations, and some cannot be times of day."""
+    text = column.text.dictionary
+    if pc.match_substring_regex(text[:16], _DURATION).false_count or not column.has_match(
+        _OVER_A_DAY
+    ):
+        return None
+    parts = pc.extract_regex(text, _DURATION)
+    if parts.null_count > text.null_count:
+        return None
+    numbers = [_cells.as_floats(pc.utf8_lpad(part, 1, "0")) for part in parts.flatten()]
+    return column.expand_to_rows(np.dot([86_400, 3600, 60, 1], numbers), np.nan)
 
 
 def parse_amounts(name: str, cells: pa.ChunkedArray, decimal: str | None) -> NDArray[Any]:

@@ -73,14 +73,17 @@ class ParquetRows:
             yield pa.Table.from_batches([batch])
 
 
-def parquet_folder(path: str, system: Any = None) -> "pyarrow.dataset.Dataset":
+def parquet_folder(
+    path: str, system: Any = None, only: list[str] | None = None
+) -> "pyarrow.dataset.Dataset":
     """The files in `path` with all their columns. A folder such as `shop=001` gives one of text.
 
-    `system` is a file system of Arrow or fsspec, by default the local one.
+    `system` is a file system of Arrow or fsspec, by default the local one. `only` lists the
+    files to take, if they are not all.
     """
     import pyarrow.dataset as ds
 
-    found = ds.dataset(path, pa.schema([]), filesystem=system)
+    found = ds.dataset(only or path, pa.schema([]), filesystem=system)
     files, system = sorted(found.files, key=_natural_order), found.filesystem
     _refuse_table_logs(path, system)
     if not any(system.open_input_file(file).read(4) == b"PAR1" for file in files):
