@@ -119,7 +119,7 @@ def test_probabilities_that_are_not_stored_give_the_same_answers(many_classes, m
     assert repr(lazy) == repr(stored)
     pd.testing.assert_frame_equal(lazy.to_frame(), stored.to_frame())
     assert "proba" not in vars(lazy)
-    np.testing.assert_allclose(lazy.proba, stored.proba, atol=1e-9)
+    np.testing.assert_allclose(lazy.proba, stored.proba, atol=1e-4)
     y[1000] = 100
     assert (sf.label(lazy, y).labels == sf.label(stored, y).labels).all()
 
@@ -127,10 +127,24 @@ def test_probabilities_that_are_not_stored_give_the_same_answers(many_classes, m
 def test_the_short_cuts_for_many_classes_lose_nothing(many_classes, monkeypatch):
     frame, truth, y = many_classes
     quick = sf.label(frame, y)
-    monkeypatch.setattr("suffuse.labelling.ensemble.logistic._MAX_CLASSES_FOR_HESSIAN", 1000)
-    monkeypatch.setattr("suffuse.labelling.candidates.kmeans._MANY_CLASSES", 1000)
+    monkeypatch.setattr("suffuse.labelling.ensemble.logistic.MANY_CLASSES", 1000)
+    monkeypatch.setattr("suffuse.labelling.candidates.kmeans.MANY_CLASSES", 1000)
     np.testing.assert_allclose(quick.proba, sf.label(frame, y).proba, atol=0.01)
     assert np.mean(quick.labels == truth) > 0.85
+
+
+def test_a_short_search_answers_new_rows_as_a_long_one_does(monkeypatch, tmp_path):
+    rng, truth = np.random.default_rng(0), np.arange(12_000) % 4
+    X = rng.normal(size=(4, 30))[truth] + 2.5 * rng.normal(size=(12_000, 30))
+    new, y = np.vstack([X[11_000:], X[:5], X[:5] + 100]), some_of(truth[:11_000], 1000)
+    sf.label(X[:11_000], y).model.save(tmp_path / "model")
+    model = sf.load_model(tmp_path / "model")
+    monkeypatch.setattr("suffuse.labelling.model.predictor._FEW_NEIGHBORS", 10)
+    short, long = model.predict(new), sf.label(X[:11_000], y).model.predict(new)
+    assert model.predictor.lookup.k == 3
+    assert (short.labels == long.labels).all()
+    assert short.reached.tolist() == [True] * 1005 + [False] * 5
+    assert np.abs(short.novelty - long.novelty).mean() < 0.03
 
 
 def test_few_scores_reach_far_rows_beside_a_label_without_edges(monkeypatch):

@@ -1,5 +1,6 @@
 """The kNN graph that favours mutual neighbours, and the edges that new rows would have in it."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -34,6 +35,8 @@ def mutual_graph(index: NeighborIndex, runtime: Runtime) -> tuple[Graph, float]:
 _DECAY = 4
 # A row within this share of a node's radius equals that node, up to rounding.
 _DUPLICATE_TOLERANCE = 1e-3
+# Up to this size, comparing a batch with all rows is faster than searching the graph.
+_MAX_SCANNED_CELLS = 2**22
 
 
 def graph_of_rows(
@@ -83,7 +86,8 @@ class Lookup(Stored, kind="neighbor_lookup", keys="rows metric k radii max_lengt
         found = index.neighbors
         lengths = index.metric_space.edge_lengths(found.distances)
         radii = lengths.max(axis=1, initial=0, where=np.isfinite(lengths))
-        links = None if found.exact or found.indices.shape[1] < SEARCH_GRAPH_K else graph
+        is_scanned = found.exact or math.prod(rows.shape) <= _MAX_SCANNED_CELLS
+        links = None if is_scanned or found.indices.shape[1] < SEARCH_GRAPH_K else graph
         return cls(
             rows, index.metric_space, max(found.indices.shape[1], 1), radii, index.far, links
         )

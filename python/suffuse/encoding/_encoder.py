@@ -175,7 +175,7 @@ class Encoder(Stored, kind="encoder", keys="settings n_columns scaling table"):
                     argument=argument,
                 )
             if as_strings(data) is None:
-                return self._fit_array(as_features(data, argument), argument)
+                return self._fit_array(as_features(data, argument), argument, settings.n_threads)
         from suffuse.encoding._table import fit_table
 
         self._table, self._scaling, rows = fit_table(data, argument, settings)
@@ -191,7 +191,7 @@ class Encoder(Stored, kind="encoder", keys="settings n_columns scaling table"):
         if (table := as_table(data)) is None:
             features = as_features(data, argument)
             _check_width(features.values.shape[1], self._n_columns, argument)
-            return self._scaled(features, argument)
+            return self._scaled(features, argument, settings.n_threads)
         from suffuse.encoding._table import TableEncoder
 
         _check_width(table.num_columns, self._n_columns, argument)
@@ -236,7 +236,7 @@ class Encoder(Stored, kind="encoder", keys="settings n_columns scaling table"):
         other.settings = replace(self.settings, **changes)
         return other
 
-    def _fit_array(self, features: Features, argument: str) -> Rows:
+    def _fit_array(self, features: Features, argument: str, n_threads: int) -> Rows:
         if self.settings.embed is not None:
             raise nothing_to_embed_error(argument)
         self._table, self._n_columns = None, features.values.shape[1]
@@ -246,7 +246,7 @@ class Encoder(Stored, kind="encoder", keys="settings n_columns scaling table"):
             is_left_out = np.isin(np.arange(self._n_columns), left_out)
             units = np.where(is_left_out, np.inf, self._scaling.unit)
             self._scaling = replace(self._scaling, unit=units)
-        return self._scaled(features, argument)
+        return self._scaled(features, argument, n_threads)
 
     def _fitted_scaling(self) -> Scaling:
         if self._scaling is None:
@@ -255,8 +255,8 @@ class Encoder(Stored, kind="encoder", keys="settings n_columns scaling table"):
             )
         return self._scaling
 
-    def _scaled(self, features: Features, argument: str) -> Rows:
-        values = self._fitted_scaling().transform(features.values, argument)
+    def _scaled(self, features: Features, argument: str, n_threads: int) -> Rows:
+        values = self._fitted_scaling().transform(features.values, argument, n_threads)
         blank = features.blank if isinstance(features, Rows) else np.zeros(values.shape[0], bool)
         return Rows(values, features.nodes, blank)
 

@@ -14,6 +14,7 @@ from scipy import sparse
 
 from suffuse._base.checks import check_memory
 from suffuse._base.features import Features, as_dense, blocks_of_rows
+from suffuse._base.runtime import map_in_threads
 from suffuse._base.stored import Stored
 
 # Columns whose ranges differ by more than this factor are assumed to have different units.
@@ -134,7 +135,7 @@ class Scaling(Stored, kind="scaling", keys="dtype standardised fill low high mar
         """Whether filled cells stay as they are."""
         return self.only_divides and bool(np.all(self.unit == 1))
 
-    def transform(self, values: Any, argument: str) -> Any:
+    def transform(self, values: Any, argument: str, n_threads: int = 1) -> Any:
         """Scale finite `values`. If nothing would change, they are returned without a copy."""
         if self.is_identity:
             return values
@@ -148,18 +149,27 @@ class Scaling(Stored, kind="scaling", keys="dtype standardised fill low high mar
         values = as_dense(values, argument)
         n_bytes = values.size * np.dtype(self.dtype).itemsize
         check_memory(f"a scaled copy of {argument}", n_bytes, "set the scale to 'none'")
-        return self.transform_into(values, np.empty(values.shape, self.dtype))
+        return self.transform_into(values, np.empty(values.shape, self.dtype), n_threads)
 
-    def transform_into(self, values: NDArray[Any], out: NDArray[Any]) -> NDArray[Any]:
+    def transform_into(
+        self, values: NDArray[Any], out: NDArray[Any], n_threads: int = 1
+    ) -> NDArray[Any]:
         """Scale `values`, in which NaN is an empty cell, and write them to `out`."""
-        changes = not self.is_identity
-        for rows in blocks_of_rows(values):
+        changes, has_fences = not self.is_identity, bool(np.any(self.high != MAX_MAGNITUDE))
+
+        def fill(rows: slice) -> None:
             cells = values[rows].astype(np.float64)
-            np.copyto(cells, self.fill, where=np.isnan(cells))
+            if (is_empty := np.isnan(cells)).any():
+                np.copyto(cells, self.fill, where=is_empty)
             if changes:
                 with np.errstate(over="ignore"):
-                    cells = (self._compress_outliers(cells) - self.shift) / self.unit
+                    cells = self._compress_outliers(cells) if has_fences else cells
+                    cells -= self.shift
+                    cells /= self.unit
             out[rows] = self._clip(cells)
+
+        blocks = list(blocks_of_rows(values))
+        list(map_in_threads(fill, blocks, min(n_threads, max(len(blocks) // 2, 1))))
         return out
 
     def invert(self, rows: NDArray[Any], column: int) -> NDArray[Any]:
@@ -168,8 +178,8 @@ class Scaling(Stored, kind="scaling", keys="dtype standardised fill low high mar
         return np.asarray(rows[:, column] * np.float64(unit if np.isfinite(unit) else 0) + shift)
 
     def _compress_outliers(self, cells: NDArray[Any]) -> NDArray[Any]:
-        inside = cells.clip(self.low, self.high)
-        outliers = np.nonzero(cells != inside)
+        inside = np.minimum(np.maximum(cells, self.low), self.high)
+        outliers = np.unravel_index(np.flatnonzero(cells != inside), cells.shape)
         excess = cells[outliers] - inside[outliers]
         margin = np.broadcast_to(self.margin, cells.shape)[outliers]
         growth = np.log1p(np.minimum(np.abs(excess) / margin, MAX_MAGNITUDE))

@@ -33,6 +33,10 @@ class Settings(
     # The columns for which the labels favour another encoding. See `ColumnEncoder.choose_variant`.
     variants: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
+    @property
+    def n_threads(self) -> int:
+        return (self.runtime or Runtime()).n_threads
+
     @classmethod
     def _attributes(cls) -> dict[str, str]:
         # The last fields have no key, because they describe one run and are not saved.

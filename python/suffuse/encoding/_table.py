@@ -83,7 +83,7 @@ class TableEncoder(Stored, kind="table_encoder", keys="columns encoders weight m
             name: (encoder, encoder.transform(Column(name, table.column(position), settings)))
             for (name, encoder), position in zip(self.encoders.items(), positions, strict=True)
         }
-        return _collect(fitted).rows(scaling, self.weight)
+        return _collect(fitted).rows(scaling, self.weight, settings.n_threads)
 
     def represent_texts(self, texts: list[str], runtime: Runtime) -> dict[str, Any]:
         """Return the rows of each representation of `texts`, under the names that `Rows` uses."""
@@ -209,10 +209,10 @@ class _Features(NamedTuple):
         has_features = self.numbers.shape[1] or _width(self.unscaled)
         return None if has_features else next(iter(self.representations))
 
-    def rows(self, scaling: Scaling, weight: float) -> Rows:
+    def rows(self, scaling: Scaling, weight: float, n_threads: int = 1) -> Rows:
         rest, blank = dict(self.representations), self.blank
         if self.sole_representation is None:
-            values = _stack(self.numbers, self.unscaled, scaling, weight)
+            values = _stack(self.numbers, self.unscaled, scaling, weight, n_threads)
         else:
             primary = rest.pop(self.sole_representation)
             values, blank = primary.values, blank | primary.has_no_direction()
@@ -246,7 +246,11 @@ def _combine_columns(
     # Two categories are as far apart as two values of a typical numeric column.
     deviations = (stats.std / scaling.unit)[stats.std > 0]
     weight = float(np.median(deviations)) if len(deviations) else 1.0
-    return TableEncoder(uses, encoders, weight), scaling, features.rows(scaling, weight)
+    return (
+        TableEncoder(uses, encoders, weight),
+        scaling,
+        features.rows(scaling, weight, settings.n_threads),
+    )
 
 
 def _describe_use(result: FitResult) -> ColumnUse:
@@ -281,14 +285,22 @@ def _collect(columns: dict[str, Fitted]) -> _Features:
 
 
 def _stack(
-    numbers: NDArray[Any], unscaled: list[NDArray[Any]], scaling: Scaling, weight: float
+    numbers: NDArray[Any],
+    unscaled: list[NDArray[Any]],
+    scaling: Scaling,
+    weight: float,
+    n_threads: int = 1,
 ) -> NDArray[Any]:
     n_rows, start = numbers.shape
     in_place = not unscaled and numbers.dtype == scaling.dtype
     matrix = numbers if in_place else _zeros(n_rows, start + _width(unscaled), scaling.dtype)
-    scaling.transform_into(numbers, matrix[:, :start])
+    scaling.transform_into(numbers, matrix[:, :start], n_threads)
     for values in unscaled:
-        np.multiply(values, weight, out=matrix[:, start : start + values.shape[1]])
+        np.multiply(
+            values,
+            matrix.dtype.type(weight) if values.dtype == bool else weight,
+            out=matrix[:, start : start + values.shape[1]],
+        )
         start += values.shape[1]
     return matrix
 

@@ -141,7 +141,7 @@ class Fit:
         dataset = self.problem.dataset
         if dataset.encoder is None or dataset.metric is None:
             return None
-        return Predictor(
+        predictor = Predictor(
             dataset.encoder,
             dataset.metric,
             self.ensemble,
@@ -153,6 +153,7 @@ class Fit:
             self.spread,
             None if dataset.lookup is None else Profile.of(self.problem, self.validation),
         )
+        return predictor.with_short_search()
 
     def answers(self, rows: Positions | None = None) -> Answers:
         """The answers for some rows or, by default, for all, which uses up `predictions`.

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import scipy
 from numpy.typing import NDArray
-from scipy import special
 
 from suffuse._base import cells as _cells
 from suffuse._base.errors import InputError
@@ -125,7 +125,7 @@ def _follows_cycle(turns: NDArray[Any], targets: NDArray[Any]) -> bool:
     # Dates without a time have one phase of the day, apart from rounding.
     axes = axes[:, lengths > 0.1 * len(turns) ** 0.5]
     statistic = len(turns) * ((axes.T @ rest) ** 2).sum() / max((rest**2).sum(), 1e-12)
-    return bool(axes.size and special.chdtrc(axes.shape[1], statistic) < _FALSE_ALARM_RATE)
+    return bool(axes.size and scipy.special.chdtrc(axes.shape[1], statistic) < _FALSE_ALARM_RATE)
 
 
 def _is_temporal(dtype: pa.DataType) -> bool:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import special
 
 from suffuse._base.stored import Stored
 from suffuse.encoding.pretrained.network import read_tensors
@@ -29,9 +29,9 @@ ACTIVATIONS: dict[str, Step] = {
     "Identity": lambda x: x,
     "Tanh": np.tanh,
     "ReLU": lambda x: np.maximum(x, 0),
-    "GELU": lambda x: x * special.ndtr(x),
-    "Sigmoid": special.expit,
-    "SiLU": lambda x: x * special.expit(x),
+    "GELU": lambda x: x * scipy.special.ndtr(x),
+    "Sigmoid": lambda x: scipy.special.expit(x),
+    "SiLU": lambda x: x * scipy.special.expit(x),
 }
 _LAYER_NORM_EPSILON = 1e-5
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import scipy.io
+import scipy
 from scipy import sparse
 
 from suffuse._base.errors import InputError

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import LinearOperator, cg
 
 from suffuse._base.errors import InputError
 from suffuse._base.wording import listing
@@ -115,6 +114,8 @@ def _ridge_scores(views: list[tuple[Any, float]], nodes: Positions, is_example: 
         return np.asarray(total, float)
 
     shape = len(nodes), len(nodes)
+    from scipy.sparse.linalg import LinearOperator, cg
+
     system = LinearOperator(
         shape, lambda dual: predict(dual, False) + penalties * dual, dtype=float
     )

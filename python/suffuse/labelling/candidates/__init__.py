@@ -8,6 +8,7 @@ from suffuse.labelling.candidates import partial_votes, weak_labels
 from suffuse.labelling.candidates._base import Candidate, Fitted, Scorer
 from suffuse.labelling.candidates._priors import Prior
 from suffuse.labelling.candidates._problem import (
+    MANY_CLASSES,
     N_FOLDS,
     Fold,
     PartialVotes,
@@ -28,6 +29,7 @@ from suffuse.labelling.candidates.user import check_estimators, wrap_estimators
 __all__ = [
     "ENSEMBLE_VOTE",
     "EVERYWHERE",
+    "MANY_CLASSES",
     "NOWHERE",
     "N_FOLDS",
     "Candidate",

@@ -25,7 +25,7 @@ _MIN_SEEDS, _MAX_SEEDS = 8, 20_000
 # The least relevant columns are dropped beyond these limits, and sooner if there are many labels.
 _MIN_COLUMNS, _MAX_COLUMNS, _MAX_SELECTED_CELLS = 64, 320, 2**18
 _MAX_TARGET_CELLS, _MAX_TABLE_CELLS = 2**21, 2**23
-_N_ROWS_FOR_SCALER, _N_UNLABELLED = 1000, 1500
+_N_ROWS_FOR_SCALER = 1000
 _MAX_SCALED = 1e30
 # Additive smoothing of probabilities, in total over all classes.
 _SMOOTHING = 0.04
@@ -109,12 +109,11 @@ class ColumnCandidate(Candidate):
 
 
 class TrainingSet(NamedTuple):
-    """The seeds' scaled rows with their targets, and a sample of unlabelled rows."""
+    """The seeds' scaled rows with their targets."""
 
     scaler: ColumnScaler
     rows: Floats
     targets: Floats
-    unlabelled: Floats
     # For each feature: the input column that it came from, and its share of that column.
     sources: NDArray[np.intp]
     shares: Matrix
@@ -143,13 +142,13 @@ def training_set(problem: Problem) -> TrainingSet:
     )
     rng = np.random.default_rng(problem.random_seed)
     kept = np.sort(rng.permutation(len(seeds.nodes))[:n_rows])
-    scaler, sources, shares, unlabelled = problem.cached_across_folds(_fit_scaler)
+    scaler, sources, shares = problem.cached_across_folds(_fit_scaler)
     rows = scaler(table[seeds.nodes[kept]])
     targets = seeds.targets[kept].toarray().astype(np.float32)
     n_columns = np.clip(_MAX_SELECTED_CELLS // len(rows), _MIN_COLUMNS, _MAX_COLUMNS)
     used = np.sort(np.argsort(-_relevance(rows, targets), kind="stable")[:n_columns])
-    rows, unlabelled = rows.take(used, axis=1), unlabelled.take(used, axis=1)
-    return TrainingSet(scaler.select(used), rows, targets, unlabelled, sources[used], shares[used])
+    rows = rows.take(used, axis=1)
+    return TrainingSet(scaler.select(used), rows, targets, sources[used], shares[used])
 
 
 def _relevance(rows: Floats, targets: Floats) -> Floats:
@@ -158,16 +157,21 @@ def _relevance(rows: Floats, targets: Floats) -> Floats:
     return (covariances**2).sum(axis=1) / (rows.var(axis=0) + 1e-6)
 
 
-def _fit_scaler(problem: Problem) -> tuple[ColumnScaler, NDArray[np.intp], Matrix, Floats]:
+def _fit_scaler(problem: Problem) -> tuple[ColumnScaler, NDArray[np.intp], Matrix]:
     dataset, size = problem.dataset, _N_ROWS_FOR_SCALER
     sample = dataset.columns.table[np.append(problem.unlabelled[:size], problem.seeds.nodes[:size])]
     # With the input's own precision, rounding would decide the ties between a tree's splits.
     sample = (sample.toarray() if sparse.issparse(sample) else sample).astype(float, copy=False)
-    centres = np.sort(sample, axis=0)[(len(sample) - 1) // 2]  # This is quicker than a quantile.
-    deviations = np.abs(sample / 2 - centres / 2)
+    cells = np.sort(np.ascontiguousarray(sample.T))  # This is quicker than a quantile.
+    centres = cells[:, (len(sample) - 1) // 2].copy()
+    cells /= 2
+    deviations = np.abs(np.subtract(cells, centres[:, None] / 2, out=cells), out=cells)
+    deviations.sort()
     # The spread is the mean absolute deviation, winsorised at the 99th percentile.
-    cap = np.quantile(deviations, 0.99, axis=0)
-    spreads = np.minimum(deviations, np.where(cap > 0, cap, np.inf)).mean(axis=0) * 2
+    place, last = 0.99 * (len(sample) - 1), len(sample) - 1
+    below, above = deviations[:, int(place)], deviations[:, min(int(place) + 1, last)]
+    cap = (below + place % 1 * (above - below))[:, None]
+    spreads = np.minimum(deviations, np.where(cap > 0, cap, np.inf), out=cells).mean(axis=1) * 2
     columns = np.flatnonzero(spreads > 0) if spreads.any() else np.zeros(1, np.intp)
     spreads = np.where(spreads > 0, spreads, 1)[columns]
     scaler = ColumnScaler(columns, centres[columns], spreads, np.ones(len(columns), np.float32))
@@ -176,5 +180,4 @@ def _fit_scaler(problem: Problem) -> tuple[ColumnScaler, NDArray[np.intp], Matri
     density = np.minimum((scaled != 0).mean(axis=0), 0.5) + 1e-3
     factors = np.sqrt(np.minimum(density * 4, 1)) / np.maximum(scaled.std(axis=0), 1e-6)
     scaler = scaler.select(np.arange(len(columns)), factors)
-    unlabelled = scaler(dataset.columns.table[problem.unlabelled[:_N_UNLABELLED]])
-    return scaler, sources, density / np.bincount(sources, density)[sources], unlabelled
+    return scaler, sources, density / np.bincount(sources, density)[sources]

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from scipy import sparse
 from suffuse._base.runtime import Runtime
 from suffuse.labelling.candidates._base import Candidate, Fitted, Scorer, log_similarity
 from suffuse.labelling.candidates._priors import Prior, prior_of
-from suffuse.labelling.candidates._problem import Problem
+from suffuse.labelling.candidates._problem import MANY_CLASSES, Problem
 from suffuse.labelling.data.backend import Matrix
 from suffuse.labelling.data.views import View
 
@@ -23,9 +24,16 @@ class Linear(Scorer, kind="linear", keys="slopes intercepts"):
     intercepts: Matrix
 
     def __call__(self, rows: Any) -> Matrix:
-        scores = rows.astype(np.float64, copy=False) @ self.slopes
-        scores += self.intercepts
+        slopes, intercepts = self._coefficients
+        scores = rows.astype(slopes.dtype, copy=False) @ slopes
+        scores += intercepts
         return scores
+
+    @cached_property
+    def _coefficients(self) -> tuple[Any, Any]:
+        """With very many classes, the product takes most of the time, so it is in float32."""
+        dtype = np.float32 if len(self.intercepts) > MANY_CLASSES else np.float64
+        return self.slopes.astype(dtype, copy=False), self.intercepts.astype(dtype, copy=False)
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,6 +22,8 @@ from suffuse.targets import NO_GROUP, Labels, TaskName
 T = TypeVar("T")
 
 N_FOLDS = 5
+# Above this, work that grows with the classes is approximated.
+MANY_CLASSES = 256
 _SAMPLE_PER_CLASS, _MIN_SAMPLE, _MAX_SAMPLE = 10, 3000, 20_000
 # This many rows are enough to fit a few weights. With very many classes, fewer are used.
 _ENOUGH_ROWS, _ENOUGH_CELLS = 2000, 2**19

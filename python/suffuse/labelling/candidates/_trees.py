@@ -19,7 +19,7 @@ _MANY_SEEDS = 1000
 # A categorical column is tried at most as often as this many numeric columns.
 _MAX_CATEGORY_WEIGHT = 2
 _IMPORTANCE_POWER = 0.75
-_MAX_WEIGHTED_COLUMNS = 256
+_MAX_WEIGHTED_COLUMNS, _N_UNLABELLED = 256, 1500
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +92,8 @@ def weighted_set(problem: Problem) -> WeightedSet:
     # The two features of a binary column get equal weights, or a third category would resemble one.
     importances = np.where(training.shares == 0.5, pooled, (own + pooled) / 2)
     kept = np.argsort(-importances, kind="stable")[:_MAX_WEIGHTED_COLUMNS]
-    parts = training.rows[:, kept], training.unlabelled[:, kept]
+    sample = problem.dataset.columns.table[problem.unlabelled[:_N_UNLABELLED]]
+    parts = training.rows[:, kept], training.scaler.select(kept)(sample)
     factors = importances[kept] ** _IMPORTANCE_POWER
     factors /= (np.concatenate(parts).var(axis=0) @ factors**2) ** 0.5 or 1
     rows, unlabelled = (np.multiply(part, factors, dtype=np.float32, order="C") for part in parts)

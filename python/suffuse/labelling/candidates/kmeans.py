@@ -6,11 +6,11 @@ from scipy import sparse
 from suffuse._base.runtime import Runtime
 from suffuse.affinity import make_search
 from suffuse.labelling.candidates._linear import Linear, LinearCandidate
-from suffuse.labelling.candidates._problem import Problem
+from suffuse.labelling.candidates._problem import MANY_CLASSES, Problem
 from suffuse.labelling.data.backend import Matrix, Positions
 
 _MAX_STEPS = 12
-_SCORES_IN_CACHE, _MANY_CLASSES = 2**17, 256
+_SCORES_IN_CACHE = 2**17
 # Together, the labelled rows weigh at least this share of the unlabelled ones.
 _LABELS_WEIGHT = 0.1
 
@@ -44,7 +44,7 @@ def propose(problem: Problem) -> list[KMeans]:
 
 
 def _best_classes(model: Linear, rows: Matrix, runtime: Runtime) -> Positions:
-    if len(present := np.flatnonzero(np.isfinite(model.intercepts))) > _MANY_CLASSES:
+    if len(present := np.flatnonzero(np.isfinite(model.intercepts))) > MANY_CLASSES:
         # The slopes are the centres, and a search need not compare each row with all of them.
         search = make_search(np.ascontiguousarray(model.slopes.T[present]))
         return present[search.neighbors(rows, 1, runtime)[0][:, 0]]

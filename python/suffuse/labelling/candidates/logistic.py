@@ -10,6 +10,7 @@ from suffuse.labelling.candidates._columns import (
     Softmax,
     suits_column_models,
 )
+from suffuse.labelling.candidates._lbfgs import minimize
 from suffuse.labelling.candidates._linear import Linear
 from suffuse.labelling.candidates._problem import Problem
 from suffuse.labelling.candidates._trees import weighted_set
@@ -17,7 +18,7 @@ from suffuse.labelling.data.backend import Matrix
 from suffuse.propagate import softmax
 
 _PENALTY = 0.02
-_MAX_STEPS = 40
+_MAX_STEPS, _TOLERANCE = 40, 1e-4
 
 
 class Logistic(ColumnCandidate):
@@ -34,8 +35,6 @@ def propose(problem: Problem) -> list[Logistic]:
 
 def fit_logistic(rows: Matrix, targets: Floats, penalty: float) -> Linear:
     """Multinomial logistic regression with an L2 penalty, by L-BFGS."""
-    from scipy.optimize import minimize
-
     mean = rows.mean(axis=0)
     rows = np.column_stack([rows - mean, np.ones(len(rows))])
     # Preconditioning bounds the curvature by about 1 in every direction, so few steps are needed.
@@ -49,7 +48,8 @@ def fit_logistic(rows: Matrix, targets: Floats, penalty: float) -> Linear:
         loss = (penalties * weights**2).sum() / 2 - (targets * np.log(proba + 1e-300)).sum()
         return loss, (rows.T @ (proba - targets) + penalties * weights).ravel()
 
-    start, options = np.zeros(len(units) * targets.shape[1]), {"maxiter": _MAX_STEPS, "ftol": 1e-4}
-    found = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options=options).x
+    found = minimize(
+        loss_and_gradient, np.zeros(len(units) * targets.shape[1]), _MAX_STEPS, _TOLERANCE
+    )
     weights = (axes * units) @ found.reshape(len(units), -1)
     return Linear(weights[:-1], weights[-1] - mean @ weights[:-1])

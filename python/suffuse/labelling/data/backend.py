@@ -145,13 +145,17 @@ def is_sparse(table: Table) -> bool:
 
 
 def map_blocks(
-    function: Callable[..., NDArray[Any]], *tables: Any, n_threads: int = 1
+    function: Callable[..., NDArray[Any]], *tables: Any, n_threads: int = 1, width: int = 0
 ) -> NDArray[Any]:
-    """Apply `function` to the tables one block of rows at a time, which needs little memory."""
+    """Apply `function` to the tables one block of rows at a time, which needs little memory.
+
+    `width` is the number of columns of its temporary arrays, if they are wider than its result.
+    """
     n_rows = tables[0].shape[0]
     first = function(*(table[:1] for table in tables))
     widths = [t.nnz // max(n_rows, 1) if sparse.issparse(t) else t[:1].size for t in tables]
-    step = max(1, min(_BLOCK // max(first.size, _SMALLEST_WIDTH), _INPUT_BLOCK // max(*widths, 1)))
+    width = max(width, first.size, _SMALLEST_WIDTH)
+    step = max(1, min(_BLOCK // width, _INPUT_BLOCK // max(*widths, 1)))
     result = np.empty((n_rows, *first.shape[1:]), first.dtype)
 
     def fill(start: int) -> None:

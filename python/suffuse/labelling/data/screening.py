@@ -132,9 +132,9 @@ def _test_constant(
 
 def _test_overlap(encoder: Encoder, column: Any, own: Any, others: Any) -> str | None:
     """The reason to leave out dates or categories that the labelled rows do not share."""
-    use, features = encoder.columns.get(column), encoder.features_by_column[column]
-    if use is None or min(len(own), len(others)) < _MIN_ROWS:
+    if (use := encoder.columns.get(column)) is None or min(len(own), len(others)) < _MIN_ROWS:
         return None
+    features = encoder.features_by_column[column]
     if features[0] in encoder.timeline:
         dates, other_dates = own[:, features[0]], others[:, features[0]]
         low, high = np.quantile(dates, [_ODD_SHARE / 2, 1 - _ODD_SHARE / 2])

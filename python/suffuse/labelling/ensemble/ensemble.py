@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suffuse._base.stored import Stored
-from suffuse.labelling.candidates import Fitted, Problem, Scorer
+from suffuse.labelling.candidates import MANY_CLASSES, Fitted, Problem, Scorer
 from suffuse.labelling.data.backend import Matrix, Table
 from suffuse.labelling.ensemble.lazy import LazyPredictions
 from suffuse.labelling.ensemble.logits import masked_softmax, scaled_logits
 
 _FEW_TARGETS = 32
-_MANY_CLASSES, _MAX_STORED_SCORES = 256, 2**26
+_MAX_STORED_SCORES = 2**26
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +69,7 @@ class Ensemble(Stored, kind="ensemble", keys="members intercepts classes_by_regi
         """The predictions for all nodes. With `lazily`, very many classes are not stored."""
         tables = problem.seeds.regions(), *(each.view.table for each in fitted)
         backend, n_classes = problem.dataset.backend, len(self.intercepts)
-        is_large = n_classes > _MANY_CLASSES and n_classes * backend.n_nodes > _MAX_STORED_SCORES
+        is_large = n_classes > MANY_CLASSES and n_classes * backend.n_nodes > _MAX_STORED_SCORES
         if lazily and is_large and self.is_classifier:
             return LazyPredictions(self, tables, problem.solver.runtime.n_threads)
         return backend.map(self, *tables)

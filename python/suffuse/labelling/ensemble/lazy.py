@@ -9,6 +9,8 @@ import numpy as np
 
 from suffuse.labelling.data.backend import Matrix, Table, map_blocks
 
+_MAX_WIDTH = 1024
+
 
 @dataclass(frozen=True, eq=False)
 class LazyPredictions:
@@ -31,4 +33,6 @@ class LazyPredictions:
             codes, n_possible = proba.argmax(axis=1), np.count_nonzero(proba > 0, axis=1)
             return np.column_stack([codes, proba[np.arange(len(codes)), codes], n_possible])
 
-        return map_blocks(of_block, *self.tables, n_threads=self.n_threads)
+        # The products with so many columns are slow on very few rows.
+        width = min(self[:1].size, _MAX_WIDTH)
+        return map_blocks(of_block, *self.tables, n_threads=self.n_threads, width=width)

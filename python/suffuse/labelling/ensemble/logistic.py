@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from suffuse.labelling.candidates import Candidate, Fitted, Problem, WeakEvidence
+from suffuse.labelling.candidates import MANY_CLASSES, Candidate, Fitted, Problem, WeakEvidence
 from suffuse.labelling.data.backend import Matrix, Positions
 from suffuse.labelling.ensemble.class_prior import (
     SamplingBiasTest,
@@ -27,7 +27,6 @@ _MARGIN_PER_RIVAL = 0.03
 # If no label could be held out, the probabilities are softened by this temperature.
 _UNTESTED_TEMPERATURE = 1.7
 _MAX_STEPS, _TOLERANCE = 40, 1e-5
-_MAX_CLASSES_FOR_HESSIAN = 256
 # A candidate with a smaller share of the weight is not worth fitting.
 _MIN_SHARE = 0.05
 # With more scores than this, a second spreading costs more memory and time than it is worth.
@@ -203,7 +202,7 @@ class _Posterior(NamedTuple):
         of_weights += np.diag(self.shapes / weights**2) - (means * is_clean) @ means.T
         across = np.einsum("mnc,nc->mc", logits, weighted) - means @ weighted
         diagonal, n_weights = weighted.sum(axis=0) + 1 / self.intercept_variance, len(weights)
-        if len(diagonal) <= _MAX_CLASSES_FOR_HESSIAN:
+        if len(diagonal) <= MANY_CLASSES:
             of_intercepts = np.diag(diagonal) - weighted.T @ proba
             return np.linalg.solve(
                 np.block([[of_weights, across], [across.T, of_intercepts]]), gradient

@@ -12,8 +12,9 @@ from suffuse.affinity import Lookup, Metric
 from suffuse.encoding import Encoder, Rows
 from suffuse.labelling.candidates import EVERYWHERE, NOWHERE, NodeLabels, Scorer
 from suffuse.labelling.data.backend import Matrix, map_blocks
+from suffuse.labelling.data.coordinates import CoordinateTransform
 from suffuse.labelling.data.dataset import has_nonzero_feature
-from suffuse.labelling.data.views import NewRows, Transform
+from suffuse.labelling.data.views import Identity, NeighborMean, NewRows, Transform
 from suffuse.labelling.ensemble.ensemble import Ensemble
 from suffuse.labelling.trust.drift import MIN_BATCH, SAMPLE_SIZE, Drift, Profile
 from suffuse.labelling.trust.novelty import NoveltyModel, confidence_of, shrink_to_uniform
@@ -21,6 +22,7 @@ from suffuse.labelling.trust.off_topic import similarities
 from suffuse.labelling.trust.remoteness import RemotenessTransform
 
 _ROWS_PER_BATCH = 2**16
+_MIN_NODES_FOR_SHORT_SEARCH, _FEW_NEIGHBORS = 10_000, 3
 
 
 class Answers(NamedTuple):
@@ -75,6 +77,21 @@ class Predictor(
         drift = self._find_drift(rows, reached, runtime) if test_drift else None
         novelty = np.where(reached, novelty, 1)
         return Answers(predictions, reached, novelty, spread, drift), rows.nodes
+
+    def with_short_search(self) -> "Predictor":
+        """If only the novelty reads a new row's neighbours, a few of them are enough."""
+        lookup, novelty = self.lookup, self.novelty
+        if lookup is None or novelty is None or len(lookup.radii) < _MIN_NODES_FOR_SHORT_SEARCH:
+            return self
+        are_local = (isinstance(each, Identity | CoordinateTransform) for each in self.transforms)
+        if novelty.min_similarity > 0 or not all(are_local):
+            return self
+        lookup = replace(lookup, k=min(lookup.k, _FEW_NEIGHBORS))
+        remoteness = novelty.remoteness
+        assert isinstance(remoteness, RemotenessTransform)
+        assert isinstance(remoteness.visits, NeighborMean)
+        remoteness = replace(remoteness, visits=replace(remoteness.visits, lookup=lookup))
+        return replace(self, lookup=lookup, novelty=replace(novelty, remoteness=remoteness))
 
     def predict(self, new: NewRows, regions: Any = EVERYWHERE) -> Matrix:
         """The ensemble's own predictions, whether or not the rows should get an answer."""

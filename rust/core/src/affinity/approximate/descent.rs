@@ -18,6 +18,8 @@ const ROUGH_LEAF_SIZE: usize = 256;
 /// A rough search joins only the first `k` entries of each list, but at least this many.
 const FEWEST_LINKS: usize = 10;
 const TREES: usize = 6;
+/// With fewer trees, the graph would nearly fall apart into their leaves.
+const FEWEST_TREES: usize = 3;
 /// If the lists converge at this recall or above, slightly longer lists are enough.
 const NEAR_TARGET_RECALL: f64 = 0.975;
 /// The lists have converged once a round finds less than this fraction of the missing neighbours.
@@ -82,7 +84,7 @@ impl Descent<'_> {
             false => (LEAF_SIZE, lists.width),
         };
         loop {
-            self.seed(&mut lists, leaf_size, rng)?;
+            self.seed(&mut lists, leaf_size, search, rng)?;
             let mut recall = self.probes.recall(&lists, self.k);
             while recall < search.target {
                 self.control.begin("finding neighbours", n_rows);
@@ -127,12 +129,18 @@ impl Descent<'_> {
     }
 
     /// Initialises the lists. Joining runs of consecutive rows fills every list, and joining the
-    /// leaves of random trees improves them.
-    fn seed(&self, lists: &mut Lists, leaf_size: usize, rng: &mut Rng) -> Result<()> {
+    /// leaves of random trees improves them. A rough search stops as soon as it meets its target.
+    fn seed(
+        &self,
+        lists: &mut Lists,
+        leaf_size: usize,
+        search: SearchOptions,
+        rng: &mut Rng,
+    ) -> Result<()> {
         let (codes, control, n_rows) = (self.codes, self.control, self.codes.len());
         let run_length = (lists.width + 1).max(LEAF_SIZE / 2);
-        let shared = lists.share();
-        let join_all = |groups: Vec<&[u32]>| {
+        let join_all = |lists: &mut Lists, groups: Vec<&[u32]>| {
+            let shared = lists.share();
             (groups.into_par_iter()).try_for_each_init(Scratch::default, |scratch, rows| {
                 shared.join(codes, rows, rows.len(), scratch);
                 control.advance(rows.len())
@@ -141,11 +149,18 @@ impl Descent<'_> {
         control.begin("sorting rows into trees", (TREES + 1) * n_rows);
         let all: Vec<u32> = (0..n_rows as u32).collect();
         let run = |start: usize| &all[start.min(n_rows - run_length)..][..run_length];
-        join_all((0..n_rows).step_by(run_length).map(run).collect())?;
-        for _ in 0..TREES {
+        join_all(lists, (0..n_rows).step_by(run_length).map(run).collect())?;
+        for n_trees in 1..=TREES {
             let tree = build_tree(codes, leaf_size, rng, control)?;
             let leaves = tree.leaves().into_iter();
-            join_all(leaves.flat_map(|leaf| leaf.chunks(leaf_size)).collect())?;
+            join_all(
+                lists,
+                leaves.flat_map(|leaf| leaf.chunks(leaf_size)).collect(),
+            )?;
+            let may_stop = search.is_rough && n_trees >= FEWEST_TREES;
+            if may_stop && self.probes.recall(lists, self.k) >= search.target {
+                break;
+            }
         }
         Ok(())
     }
