@@ -145,3 +145,14 @@ def test_two_vocabularies_without_topics_stay_two_clusters():
 def test_traits_are_whole_words_in_any_script(data_dir, language, word):
     texts = pd.read_csv(data_dir / "texts" / f"sib-{language}.csv.gz")["text"].tolist()
     assert f'"{word}"' in {trait for each in sf.find_clusters(texts).traits for trait in each}
+
+
+@pytest.mark.parametrize("n_parts", [2, 60])
+def test_a_large_graph_gives_its_planted_parts_however_cheap_their_cuts_are(n_parts):
+    rng, truth = np.random.default_rng(0), np.arange(7200) % n_parts
+    sources = np.repeat(np.arange(7200), 10)
+    targets = rng.integers(7200 // n_parts, size=len(sources)) * n_parts + truth[sources]
+    is_random = rng.random(len(sources)) < (0.005 if n_parts == 2 else 0.3)
+    targets[is_random] = rng.integers(7200, size=is_random.sum())
+    graph = sf.Graph.from_edges(sources, targets, nodes=range(7200))
+    assert adjusted_rand_score(truth, sf.find_clusters(graph).labels) > 0.9

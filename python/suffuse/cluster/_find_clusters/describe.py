@@ -1,6 +1,6 @@
 """Each cluster's most typical rows, and the columns or words that distinguish it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
@@ -77,19 +77,23 @@ def _all_traits(encoder: Encoder, values: Any, cells: dict[str, Any], labels: La
             yield from _distinctive_terms(split_words(starts), labels[::step], '"{}"'.format)
         elif use.kind == "categories":
             found = ("" if cell is None else str(cell).strip() for cell in cells[name][::step])
-            terms = [[f"{name} = {value}"] * bool(value) for value in found]
-            yield from _distinctive_terms(terms, labels[::step], str)
+            terms = [(value,) if value else () for value in found]
+            yield from _distinctive_terms(terms, labels[::step], f"{name} = ".__add__)
         elif use.kind in ("numbers", "dates") and use.n_features:
             first = np.flatnonzero(encoder.sources == position)[:1]
             yield from _distinctive_columns(values[:, first], labels, [name])
 
 
-def _distinctive_terms(rows: list[list[str]], labels: Labels, name: Callable[[str], str]) -> Traits:
+def _distinctive_terms(
+    rows: Sequence[Sequence[str]], labels: Labels, name: Callable[[str], str]
+) -> Traits:
     """The terms that add most to a cluster's divergence from the rest. Stop words add little."""
     numbers: dict[str, int] = {}
-    found = [{numbers.setdefault(term, len(numbers)) for term in terms} for terms in rows]
-    columns = np.fromiter(chain.from_iterable(found), np.intp)
-    entries = np.ones(len(columns)), (np.repeat(labels, list(map(len, found))), columns)
+    codes = [numbers.setdefault(term, len(numbers)) for term in chain.from_iterable(rows)]
+    places = np.repeat(np.arange(len(rows)), list(map(len, rows))), np.array(codes, np.intp)
+    # A term counts once in each row.
+    found = sparse.csr_array((np.ones(len(codes)), places), (len(rows), len(numbers))).tocoo()
+    columns, entries = found.col, (np.ones(found.nnz), (labels[found.row], found.col))
     counts = sparse.coo_array(sparse.csr_array(entries, (labels.max() + 1, len(numbers))))
     sizes, totals = np.bincount(labels)[counts.row], np.bincount(columns)[counts.col]
     inside, outside = counts.data / sizes, (totals - counts.data + 1) / (len(labels) - sizes + 2)

@@ -11,7 +11,7 @@ from suffuse._base.annotations import is_anndata
 from suffuse._base.checks import check_choice, check_integer
 from suffuse._base.errors import InputError
 from suffuse._base.results import Result, read_only
-from suffuse._base.runtime import Runtime
+from suffuse._base.runtime import Runtime, one_blas_thread
 from suffuse._base.wording import count
 from suffuse.affinity import METHODS, check_search
 from suffuse.cluster._find_clusters.describe import (
@@ -163,6 +163,7 @@ def find_clusters(
     return _result(graph.nodes, labels, typical, ((),) * len(typical), [()] * len(typical))
 
 
+@one_blas_thread
 def cluster_encoded(encoder: Encoder, rows: Rows, data: Any, search: Search) -> Clusters:
     """Cluster the `rows` into which `encoder` has already encoded `data`."""
     filled, labels = np.flatnonzero(~rows.blank), np.full(len(rows.blank), -1)

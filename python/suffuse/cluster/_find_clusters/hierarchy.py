@@ -21,6 +21,8 @@ _MIN_CUT_RATIO = 1.5
 _SEARCH_SMOOTHING, _SCORE_SMOOTHING = 0.05, 0.2
 # These bound the size and the depth of the tree, and so the time.
 _MAX_LEAVES, _MAX_UNBALANCED_DEPTH = 2000, 24
+# Well separated clusters have at most this share of their edge weight outside.
+_CHEAP_CUT = 0.1
 
 Nodes = NDArray[np.intp]
 # A larger graph is coarsened before its eigenvectors are computed.
@@ -50,6 +52,14 @@ class Splitter:
         n = self.weights.shape[0]
         score, clusters = self._prune(self.weights, np.arange(n), self.weights.sum(axis=1), None, 0)
         return _to_labels(clusters, n), score / n
+
+    def may_have_cheap_cuts(self, communities: NDArray[np.intp]) -> bool:
+        """A quick test: whether the `communities` are well separated, or two large parts are."""
+        n, edges = len(communities), self.weights.tocoo()
+        if edges.data @ (communities[edges.row] != communities[edges.col]) <= _CHEAP_CUT * n:
+            return True
+        ncut = _bisect(self.weights, n // 20, _SCORE_SMOOTHING, self.seed, self.n_jobs)[1]
+        return ncut <= _CHEAP_CUT / 2
 
     def with_n_clusters(self, labels: NDArray[np.intp], k: int) -> NDArray[np.intp]:
         """Merge the most connected clusters, or make the cheapest splits, until there are `k`."""

@@ -129,9 +129,10 @@ class Search:
         if not len(kept):
             return labels
         splitter = self._splitter(graph.to_scipy()[kept][:, kept], _MIN_CLUSTER_NODES)
-        found, score = splitter.best_clusters()
+        observed, found, score = self._leiden(splitter.weights), np.zeros(len(kept), np.intp), 0.0
+        if len(kept) <= _MAX_ROWS or splitter.may_have_cheap_cuts(observed.labels):
+            found, score = splitter.best_clusters()
         if score < _STRONG_SCORE and splitter.weights.nnz:
-            observed = self._leiden(splitter.weights)
             samples = range(3 if len(kept) <= _SMALL_DATA_ROWS else 1)
             null = [self._leiden(_rewire(splitter.weights, self.seed + d)) for d in samples]
             expected = np.mean([each.modularity for each in null])

@@ -18,7 +18,6 @@ Floats = NDArray[np.float32]
 
 # Wider rows are words or pixels, in which no single column says much.
 _MAX_WIDTH = 4096
-_MANY_COLUMNS = 64
 # The cost of a tree's split grows with the number of classes.
 _MAX_CLASSES = 128
 _MIN_SEEDS, _MAX_SEEDS = 8, 20_000
@@ -130,8 +129,7 @@ def suits_column_models(problem: Problem) -> bool:
 def forest_screening(problem: Problem) -> Screening | None:
     """The forest is tried first on large data, and on many columns of one unit, such as pixels."""
     dataset = problem.dataset
-    is_table = dataset.has_mixed_columns or dataset.columns.table.shape[1] < _MANY_COLUMNS
-    return Screening("forest") if dataset.is_large or not is_table else None
+    return Screening("forest") if dataset.is_large or dataset.has_pixels else None
 
 
 def training_set(problem: Problem) -> TrainingSet:

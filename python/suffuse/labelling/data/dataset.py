@@ -22,7 +22,7 @@ from suffuse.labelling.data.extra_views import ExtraView
 from suffuse.labelling.data.node_features import beside_neighbors, degrees_of, smoothed
 from suffuse.labelling.data.views import Identity, View
 
-_LARGE = 2**23
+_LARGE, _MANY_COLUMNS = 2**23, 64
 _NOT_NUMERIC = ("categories", "text", "images")
 # With categories, which of many nearly tied rows is the nearest depends on the arbitrary weight of
 # a category, so a low recall is enough.
@@ -153,6 +153,12 @@ class Dataset:
         return encoder.standardised or any(
             use.kind in _NOT_NUMERIC and use.n_features for use in encoder.columns.values()
         )
+
+    @property
+    def has_pixels(self) -> bool:
+        """Whether the features are like pixels: many columns of one unit."""
+        is_wide = self.features is not None and self.columns.table.shape[1] >= _MANY_COLUMNS
+        return is_wide and not self.has_mixed_columns
 
     @property
     def n_rows(self) -> NDArray[np.int64]:

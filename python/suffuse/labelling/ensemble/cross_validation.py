@@ -14,6 +14,8 @@ from suffuse.labelling.ensemble.class_prior import SamplingBiasTest
 from suffuse.labelling.ensemble.ensemble import Ensemble
 from suffuse.labelling.ensemble.logits import with_shifted_odds
 
+_MANY_PIXELS = 512
+
 
 class Scores(NamedTuple):
     """Scores by candidate, node and target, and the classes that reach each node."""
@@ -97,7 +99,10 @@ def cross_validate(
 ) -> OutOfFold:
     """Score the candidates on each fold, except those whose screening model does badly."""
     screened = {each: test for each in candidates if (test := each.screening(problem))}
-    if problem.task != "classes":  # With a single target or a few, every candidate is cheap.
+    # With a single target or a few, every candidate is cheap enough, except on pixels.
+    dataset = problem.dataset
+    is_wide = dataset.has_pixels and dataset.columns.table.shape[1] >= _MANY_PIXELS
+    if problem.task != "classes" and not is_wide:
         screened = {}
     waiting = [each for each, test in screened.items() if test.name != each.name]
     first = _score(problem, [each for each in candidates if each not in waiting], folds, stacker)
@@ -151,10 +156,14 @@ def _score(
 
 
 def _skills(problem: Problem, out_of_fold: OutOfFold) -> Matrix:
-    """Each candidate's balanced accuracy above chance, after its bias to any class is removed."""
+    """Each candidate's R^2, or its balanced accuracy above chance without its bias to any class."""
     logits, truth = out_of_fold.on_held.values, problem.seeds.classes[out_of_fold.held]
     if len(truth) == 0:
         return np.ones(len(logits))
+    if problem.task != "classes":
+        targets = problem.seeds.targets[out_of_fold.held].toarray()
+        errors = ((logits - targets) ** 2).mean(axis=1).sum(axis=1)
+        return 1 - errors / max(targets.var(axis=0).sum(), 1e-300)
     sizes = np.bincount(truth)
     weights = 1 / (sizes[truth] * np.count_nonzero(sizes))
     biases = np.einsum("n,mnc->mc", weights, logits)[:, None]

@@ -5,6 +5,7 @@ binomial distribution, until one fails. The order is fixed, so multiple testing 
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -130,6 +131,7 @@ def _in_words(shortfall: Shortfall) -> tuple[str, str]:
     )
 
 
+@lru_cache(maxsize=16)
 def _sample_sizes(precision: float, most: int) -> NDArray[np.intp]:
     """For 0, 1, 2... errors, the fewest labels among which they show `precision`."""
     from scipy.special import bdtrin

@@ -72,6 +72,30 @@ pub fn dense_affinity<T: Real>(
     Ok(matrix)
 }
 
+/// Raises each value to a positive `degree`, by repeated squaring.
+#[inline(always)]
+fn powers(values: &mut [f64; PANEL], degree: i32) {
+    let bases = *values;
+    for bit in (0..degree.max(1).ilog2()).rev() {
+        values.iter_mut().for_each(|value| *value *= *value);
+        if degree >> bit & 1 == 1 {
+            (0..PANEL).for_each(|lane| values[lane] *= bases[lane]);
+        }
+    }
+}
+
+/// Unlike the standard library's, this hyperbolic tangent vectorises.
+#[inline(always)]
+fn tanh(values: &mut [f64; PANEL]) {
+    for x in values {
+        let (decay, square) = ((-x.abs()).gaussian(0.0, 0.0, false), *x * *x);
+        let quotient = ((1.0 - decay) / (1.0 + decay)).copysign(*x);
+        // Near 0 the quotient loses digits, and the Taylor series does not.
+        let series = *x * (1.0 - square * (1.0 / 3.0 - square * (2.0 / 15.0)));
+        *x = if square >= 1e-5 { quotient } else { series };
+    }
+}
+
 struct Job<'a, T> {
     points: &'a Points<'a, T>,
     kernel: Kernel,
@@ -127,18 +151,26 @@ impl<'a, T: Real> Job<'a, T> {
             self.packed.panel(column / PANEL),
             tile,
         );
-        let mut map = |f: &dyn Fn(f64) -> f64| {
-            (tile.as_flattened_mut().iter_mut())
-                .for_each(|value| *value = T::from_f64(f(value.to_f64())));
-        };
         match self.kernel {
             Kernel::Gaussian { sigma } => self.finish_gaussian(row, column, sigma, tile),
             Kernel::Polynomial {
                 gamma,
                 offset,
                 degree,
-            } => map(&|dot| (gamma * dot + offset).powi(degree)),
-            Kernel::Sigmoid { gamma, offset } => map(&|dot| (gamma * dot + offset).tanh()),
+            } => self.map(
+                tile,
+                gamma,
+                offset,
+                #[inline(always)]
+                |x| powers(x, degree),
+            ),
+            Kernel::Sigmoid { gamma, offset } => self.map(
+                tile,
+                gamma,
+                offset,
+                #[inline(always)]
+                |x| tanh(x),
+            ),
         }
         if row == column {
             (0..PANEL).for_each(|lane| tile[lane][lane] = T::default());
@@ -149,6 +181,28 @@ impl<'a, T: Real> Job<'a, T> {
                 None => out[column..].copy_from_slice(&values[..n - column]),
             }
         }
+    }
+
+    /// Applies `function` to `gamma * dot + offset`, a column of the tile at a time.
+    fn map(
+        &self,
+        tile: &mut [PanelColumn<T>; PANEL],
+        gamma: f64,
+        offset: f64,
+        function: impl Fn(&mut [f64; PANEL]),
+    ) {
+        self.points.set.vectorize(
+            #[inline(always)]
+            || {
+                for values in tile {
+                    let mut column = [0.0; PANEL];
+                    (0..PANEL)
+                        .for_each(|lane| column[lane] = gamma * values[lane].to_f64() + offset);
+                    function(&mut column);
+                    (0..PANEL).for_each(|lane| values[lane] = T::from_f64(column[lane]));
+                }
+            },
+        );
     }
 
     fn finish_gaussian(
@@ -228,10 +282,12 @@ fn mirror<T: Real>(matrix: &mut [T], n: usize, control: &Control) -> Result<()> 
 
 fn check_affinities<T: Real>(matrix: &[T], n: usize) -> Result<()> {
     let is_bad = |value: &T| !(0.0..f64::INFINITY).contains(&value.to_f64());
-    let Some(position) = matrix.par_iter().position_first(is_bad) else {
+    let has_bad = |row: &[T]| row.iter().fold(false, |any, value| any | is_bad(value));
+    let Some(row) = matrix.par_chunks(n).position_first(has_bad) else {
         return Ok(());
     };
-    let (row, column, value) = (position / n, position % n, matrix[position].to_f64());
+    let column = matrix[row * n..].iter().take_while(|v| !is_bad(v)).count();
+    let value = matrix[row * n + column].to_f64();
     let problem = format!(
         "gives rows {row} and {column} the affinity {value}; affinities must be finite and not \
          negative, so change coef0 or gamma"
