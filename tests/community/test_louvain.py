@@ -103,6 +103,21 @@ def test_a_size_limit_holds_on_the_parallel_path(method):
     assert np.bincount(method(planted()[0], max_size=30).labels).max() <= 30
 
 
+@pytest.mark.parametrize("size", [5, 100])
+@pytest.mark.parametrize("n_passes", [2, 3])
+def test_a_draft_ends_in_nested_connected_levels_and_keeps_fixed_nodes(size, n_passes):
+    graph, _ = planted(size=size)
+    levels = sf.leiden(graph, n_passes=n_passes).levels
+    for fine, coarse in pairwise(levels):
+        assert len(set(zip(fine, coarse, strict=True))) == len(set(fine))
+    for level in levels:
+        assert all_connected(graph, level)
+        assert (np.diff(np.unique(level, return_index=True)[1]) > 0).all()
+    fixed = {0: 7, 1: 8, 10_000: 7}
+    labels = sf.leiden(graph, n_passes=n_passes, fixed=fixed).labels
+    assert {node: labels[node] for node in fixed} == fixed
+
+
 def test_leiden_is_as_good_as_igraphs(data_dir):
     graph = sf.read_graph(data_dir / "graphs" / "ca-CondMat.txt.gz")
     theirs = igraph.Graph(graph.n_nodes, np.transpose(sparse.triu(graph.to_scipy()).nonzero()))

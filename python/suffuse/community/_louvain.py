@@ -138,6 +138,7 @@ def leiden(
         gives each node's `stability`.
     n_passes : int or None
         The maximum number of passes in one run. With None, it continues while the quality improves.
+        On a large graph, the first of several passes for modularity is a quick draft.
     theta : float
         The randomness of the refinement, in units of weight. A node joins a part with a probability
         in proportion to exp(gain / theta). With 0 it joins the best part.

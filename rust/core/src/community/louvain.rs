@@ -3,13 +3,15 @@
 //! Both move nodes between communities, then merge nodes, and repeat on the smaller network.
 //! Louvain merges whole communities. Leiden merges connected parts of them, which can later move
 //! on their own, and ends only when each community is one node, and therefore connected.
+//!
+//! On a large network, the first of several passes of Leiden is a cheaper [`draft`].
 
 use std::borrow::Cow;
 
 use rayon::prelude::*;
 
 use super::groups::{compose, project, renumber};
-use super::moving::move_nodes;
+use super::moving::{move_nodes, move_nodes_until};
 use super::network::Network;
 use super::order::{hubs_first, shuffled};
 use super::refine::refine;
@@ -24,6 +26,8 @@ pub(super) const TIE: f64 = 1e-12;
 /// than one node in `NODES_PER_MOVE`.
 const FEW_PASSES: usize = 2;
 const NODES_PER_MOVE: usize = 5000;
+/// A draft leaves its first level after a sweep that brings at most this share of the gain.
+const DRAFT_SHARE: f64 = 0.1;
 
 /// The result of one run.
 pub(super) struct Outcome {
@@ -34,13 +38,15 @@ pub(super) struct Outcome {
 }
 
 impl Outcome {
-    /// Each node's part at each level.
+    /// Each node's part at each level, numbered in order of first occurrence.
     pub fn levels(&self) -> Vec<Vec<u32>> {
-        let mut levels = vec![self.merges[0].clone()];
+        let first = renumber(self.merges[0].clone(), self.labels.len());
+        let mut levels = vec![project(&self.merges[0], &first)];
         for merge in &self.merges[1..] {
             levels.push(compose(&levels[levels.len() - 1], merge));
         }
-        levels
+        let expand = |level| compose(&first.labels, &renumber(level, first.count).labels);
+        levels.into_par_iter().map(expand).collect()
     }
 }
 
@@ -102,30 +108,97 @@ pub(super) fn improve(
     rng: &mut Rng,
     control: &Control,
 ) -> Result<Outcome> {
-    let mut outcome = run_levels(network, labels, options, rng, control)?;
-    for _ in 1..passes {
-        let (before, order) = (outcome.quality, visit_order(network, options, rng));
-        let labels = move_nodes(
-            network,
-            outcome.labels.clone(),
-            &order,
-            options,
-            rng,
-            control,
-        )?;
-        let n_moved = labels
-            .iter()
-            .zip(&outcome.labels)
-            .filter(|(a, b)| a != b)
-            .count();
-        if passes <= FEW_PASSES && network.is_large() && n_moved < network.len() / NODES_PER_MOVE {
+    // Starts a later pass. Also returns whether so few nodes moved that the rest may be skipped.
+    let restart = |before: &[u32], rng: &mut Rng| {
+        let order = visit_order(network, options, rng);
+        let labels = move_nodes(network, before.to_vec(), &order, options, rng, control)?;
+        let n_moved = labels.iter().zip(before).filter(|(a, b)| a != b).count();
+        let may_skip = passes <= FEW_PASSES && network.is_large();
+        Ok((
+            (labels, order),
+            may_skip && n_moved < network.len() / NODES_PER_MOVE,
+        ))
+    };
+    // The Potts model's communities are often too small to recover from a draft.
+    let has_draft = passes > 1 && network.is_large() && network.pair_cost.is_none();
+    let mut outcome = if has_draft {
+        match restart(&draft(network, labels, true, options, rng, control)?, rng)? {
+            ((labels, _), true) => connect(network, &labels, options, rng, control)?,
+            (start, false) => run_levels_from(network, start, options, rng, control)?,
+        }
+    } else {
+        run_levels(network, labels, options, rng, control)?
+    };
+    for _ in 1 + usize::from(has_draft)..passes {
+        let (before, (start, has_settled)) = (outcome.quality, restart(&outcome.labels, rng)?);
+        if has_settled {
             break;
         }
-        outcome = run_levels_from(network, (labels, order), options, rng, control)?;
+        outcome = run_levels_from(network, start, options, rng, control)?;
         if outcome.quality <= before + TIE {
             break;
         }
     }
+    Ok(outcome)
+}
+
+/// A pass whose communities may be disconnected. The first level, which is the most expensive, is
+/// left early and is merged without refinement. To make up for that, the nodes of the other levels
+/// move again on the way back (Rotta and Noack 2011).
+fn draft(
+    network: &Network,
+    labels: Vec<u32>,
+    is_first: bool,
+    options: &Options,
+    rng: &mut Rng,
+    control: &Control,
+) -> Result<Vec<u32>> {
+    let (n, order) = (network.len(), visit_order(network, options, rng));
+    let share = if is_first { DRAFT_SHARE } else { 0.0 };
+    let labels = move_nodes_until(share, network, labels, &order, options, rng, control)?;
+    let communities = renumber(labels, n);
+    let parts = match is_first {
+        true => communities.clone(),
+        false => parts_of(network, &communities, &order, options, rng, control)?,
+    };
+    if parts.count == n {
+        return Ok(communities.labels);
+    }
+    let labels = renumber(project(&communities.labels, &parts), n).labels;
+    let labels = draft(
+        &network.aggregate(&parts, control)?,
+        labels,
+        false,
+        options,
+        rng,
+        control,
+    )?;
+    let labels = compose(&parts.labels, &labels);
+    match is_first {
+        true => Ok(labels),
+        false => move_nodes(network, labels, &order, options, rng, control),
+    }
+}
+
+/// Finishes a draft that needs no refinement, by a pass over its communities' connected components.
+fn connect(
+    network: &Network,
+    labels: &[u32],
+    options: &Options,
+    rng: &mut Rng,
+    control: &Control,
+) -> Result<Outcome> {
+    let parts = network.pieces(|first, second| labels[first] == labels[second]);
+    let labels = renumber(project(labels, &parts), network.len()).labels;
+    let mut outcome = run_levels(
+        &network.aggregate(&parts, control)?,
+        labels,
+        options,
+        rng,
+        control,
+    )?;
+    outcome.labels = compose(&parts.labels, &outcome.labels);
+    outcome.merges.insert(0, parts.labels);
     Ok(outcome)
 }
 

@@ -2,10 +2,7 @@
 
 use std::borrow::Cow;
 
-use rayon::prelude::*;
-
 use super::ensemble::{best_of_ensemble, stability};
-use super::groups::renumber;
 use super::louvain::{improve, louvain};
 use super::network::Network;
 use super::potts::potts_quality;
@@ -57,7 +54,7 @@ pub fn maximize(
     let labels = start.map_or_else(|| (0..n as u32).collect(), |start| start.labels.to_vec());
     control.begin("finding communities", 0);
     let (mut rng, mut runs) = (Rng::new(options.seed), Vec::new());
-    let levels = match options.method {
+    let mut levels = match options.method {
         Method::Leiden {
             ensemble: size @ 2..,
             ..
@@ -70,10 +67,6 @@ pub fn maximize(
         }
         Method::Louvain => louvain(network, labels, options, &mut rng, control)?,
     };
-    let mut levels: Vec<_> = levels
-        .into_par_iter()
-        .map(|level| renumber(level, n).labels)
-        .collect();
     levels.dedup();
     let labels = &levels[levels.len() - 1];
     Ok(Hierarchy {

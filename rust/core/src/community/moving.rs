@@ -5,14 +5,13 @@
 //! does not depend on the threads.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use pulp::{Simd, WithSimd};
 use rayon::prelude::*;
 
 use super::accumulator::GOLDEN_RATIO;
 use super::candidates::{CandidateLists, best};
-use super::network::{Network, Volume, add, larger, overlap};
+use super::network::{Network, Node, Volume, add, larger, overlap};
 use super::order::hubs_first;
 use super::{Method, Options};
 use crate::rng::{Rng, mix};
@@ -41,12 +40,26 @@ pub fn move_nodes(
     rng: &mut Rng,
     control: &Control,
 ) -> Result<Vec<u32>> {
+    move_nodes_until(0.0, network, labels, order, options, rng, control)
+}
+
+/// As [`move_nodes`], but stops after a sweep that brings at most `min_share` of the gain so far.
+pub fn move_nodes_until(
+    min_share: f64,
+    network: &Network,
+    labels: Vec<u32>,
+    order: &[u32],
+    options: &Options,
+    rng: &mut Rng,
+    control: &Control,
+) -> Result<Vec<u32>> {
     let mut mover = LocalMoving::new(network, labels, options);
     let is_large = network.is_large();
     let enough = if is_large { network.min_gain } else { 1e-12 } * network.total / 2.0;
     // Starting from singletons nearly all nodes move, so all are visited again and none need be
     // activated.
     mover.activates_neighbors = !mover.vacant.is_empty();
+    let mut total_gain = 0.0;
     loop {
         mover.salt = rng.bits();
         let gain = if is_large {
@@ -58,11 +71,12 @@ pub fn move_nodes(
             control.check()?;
             mover.sweep(order)
         };
-        if gain <= enough {
+        total_gain += gain;
+        if gain <= enough.max(min_share * total_gain) {
             return Ok(mover.labels);
         }
         if !std::mem::replace(&mut mover.activates_neighbors, true) {
-            mover.is_active.fill_with(|| true.into());
+            mover.is_active.fill(true);
         }
     }
 }
@@ -70,9 +84,18 @@ pub fn move_nodes(
 #[derive(Clone, Copy)]
 struct Move {
     node: u32,
+    /// A copy, which saves a cache miss in the serial step.
+    own: Node,
     to: u32,
     /// The node's weight to its new community, minus its weight to the old one.
     weight_gain: f64,
+}
+
+/// The moves that some nodes chose, and the nodes that must therefore be visited again.
+#[derive(Default)]
+struct Choices {
+    moves: Vec<Move>,
+    affected: Vec<u32>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -95,7 +118,7 @@ struct LocalMoving<'a> {
     largest_volume: Volume,
     communities: Vec<Community>,
     vacant: Vec<u32>,
-    is_active: Vec<AtomicBool>,
+    is_active: Vec<bool>,
     activates_neighbors: bool,
     batch: u16,
     salt: u64,
@@ -113,7 +136,7 @@ impl<'a> LocalMoving<'a> {
             largest_volume: [0.0; 2],
             communities: vec![Community::default(); n],
             vacant: Vec::new(),
-            is_active: (0..n).map(|_| true.into()).collect(),
+            is_active: vec![true; n],
             activates_neighbors: true,
             batch: 0,
             salt: 0,
@@ -132,11 +155,15 @@ impl<'a> LocalMoving<'a> {
 
     /// Visits each active node, and returns the total gain in units of weight.
     fn sweep(&mut self, order: &[u32]) -> f64 {
-        let (mut workspace, mut gain) = (Workspace::default(), 0.0);
+        let (mut workspace, mut choices) = (Workspace::default(), Choices::default());
+        let mut gain = 0.0;
         for &node in order {
-            if std::mem::take(self.is_active[node as usize].get_mut()) {
-                let chosen = self.choose_one(node, &mut workspace);
-                gain += chosen.map_or(0.0, |chosen| self.apply(chosen));
+            if std::mem::take(&mut self.is_active[node as usize]) {
+                self.begin_choice(pulp::Scalar::new(), node, &mut workspace);
+                self.finish_choices(&mut workspace, &mut choices);
+                self.activate(&choices.affected);
+                choices.affected.clear();
+                gain += choices.moves.pop().map_or(0.0, |chosen| self.apply(chosen));
             }
         }
         gain
@@ -152,9 +179,13 @@ impl<'a> LocalMoving<'a> {
             let tasks = batch.par_chunks(batch.len() / n_tasks + 1);
             let choose_all =
                 |workspace: &mut Workspace, nodes: &[u32]| self.choose_many(nodes, workspace);
-            let moves: Vec<Vec<Move>> = tasks.map_init(Workspace::default, choose_all).collect();
+            let choices: Vec<Choices> = tasks.map_init(Workspace::default, choose_all).collect();
             self.batch = self.batch.wrapping_add(1);
-            let moves = moves.concat();
+            let mut moves = Vec::with_capacity(batch.len());
+            for task in choices {
+                self.activate(&task.affected);
+                moves.extend(task.moves);
+            }
             for (index, &chosen) in moves.iter().enumerate() {
                 self.prepare(&moves[index..]);
                 gain += self.apply(self.refreshed(chosen));
@@ -162,6 +193,15 @@ impl<'a> LocalMoving<'a> {
             control.check()?;
         }
         Ok(gain)
+    }
+
+    /// Only one thread writes the flags, because their cache lines would otherwise move between
+    /// cores all the time.
+    #[inline(always)]
+    fn activate(&mut self, nodes: &[u32]) {
+        for &node in nodes {
+            self.is_active[node as usize] = true;
+        }
     }
 
     /// Takes active nodes from the start of `order`, until they have about `wanted` entries.
@@ -176,7 +216,7 @@ impl<'a> LocalMoving<'a> {
             let (mut active, mut count) = ([0; STEP], 0);
             for &node in step {
                 active[count] = node;
-                count += usize::from(std::mem::take(self.is_active[node as usize].get_mut()));
+                count += usize::from(std::mem::take(&mut self.is_active[node as usize]));
             }
             for &node in &active[..count] {
                 entries += self.network.degree(node as usize) + 1;
@@ -188,12 +228,12 @@ impl<'a> LocalMoving<'a> {
     /// Prefetches the data that the `upcoming` moves will change.
     #[inline(always)]
     fn prepare(&self, upcoming: &[Move]) {
-        if let Some(later) = upcoming.get(12) {
+        if let Some(later) = upcoming.get(24) {
             prefetch(&self.labels, later.node as usize);
-            prefetch(&self.network.nodes, later.node as usize);
-            self.network.fetch_row(later.node as usize);
+            self.network.fetch_offset(later.node as usize);
         }
-        if let Some(next) = upcoming.get(6) {
+        if let Some(next) = upcoming.get(12) {
+            self.network.fetch_row(next.node as usize);
             for label in [next.to, self.labels[next.node as usize]] {
                 prefetch(&self.volumes, self.slot(label));
                 prefetch(&self.communities, label as usize);
@@ -223,33 +263,24 @@ impl<'a> LocalMoving<'a> {
 
     /// Applies a move and returns its gain. If it no longer gains, the node is reactivated instead.
     #[inline(always)]
-    fn apply(
-        &mut self,
-        Move {
-            node,
-            to,
-            weight_gain,
-        }: Move,
-    ) -> f64 {
-        let (own, from) = (
-            self.network.nodes[node as usize],
-            self.labels[node as usize],
-        );
+    fn apply(&mut self, chosen: Move) -> f64 {
+        let (node, own, to) = (chosen.node, chosen.own, chosen.to);
+        let from = self.labels[node as usize];
         let rest = self.volume_without(from, own.volume);
         let destination = if to == NEW_COMMUNITY {
             [0.0; 2]
         } else {
             self.volume(to)
         };
-        let gain =
-            weight_gain - self.expected(own.volume, destination) + self.expected(own.volume, rest);
+        let gain = chosen.weight_gain - self.expected(own.volume, destination)
+            + self.expected(own.volume, rest);
         let is_last = self.communities[from as usize].size == own.size;
         let is_possible = match to {
             NEW_COMMUNITY => !is_last,
             _ => self.communities[to as usize].size > 0 && self.has_room(to, own.size),
         };
         if !is_possible || gain <= own.slack() / 2.0 {
-            *self.is_active[node as usize].get_mut() = true;
+            self.is_active[node as usize] = true;
             return 0.0;
         }
         let to = match to {
@@ -328,10 +359,10 @@ struct Workspace {
 struct ChooseAll<'a>(&'a LocalMoving<'a>, &'a [u32], &'a mut Workspace);
 
 impl WithSimd for ChooseAll<'_> {
-    type Output = Vec<Move>;
+    type Output = Choices;
 
     #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) -> Vec<Move> {
+    fn with_simd<S: Simd>(self, simd: S) -> Choices {
         self.0.choose_all(simd, self.1, self.2)
     }
 }
@@ -339,20 +370,17 @@ impl WithSimd for ChooseAll<'_> {
 /// A choice begins with the node's edges and finishes with the volumes of its candidate
 /// communities. Several are pending at once, so that the cache misses on those volumes overlap.
 impl LocalMoving<'_> {
-    /// Chooses the move of `node`, if it has one.
-    fn choose_one(&self, node: u32, workspace: &mut Workspace) -> Option<Move> {
-        self.begin_choice(pulp::Scalar::new(), node, workspace);
-        self.finish_choices(workspace).next()
-    }
-
     /// Chooses the moves of `nodes`.
-    fn choose_many(&self, nodes: &[u32], workspace: &mut Workspace) -> Vec<Move> {
+    fn choose_many(&self, nodes: &[u32], workspace: &mut Workspace) -> Choices {
         InstructionSet::detect().dispatch(ChooseAll(self, nodes, workspace))
     }
 
     #[inline(always)]
-    fn choose_all<S: Simd>(&self, simd: S, nodes: &[u32], workspace: &mut Workspace) -> Vec<Move> {
-        let mut moves = Vec::with_capacity(nodes.len());
+    fn choose_all<S: Simd>(&self, simd: S, nodes: &[u32], workspace: &mut Workspace) -> Choices {
+        let mut choices = Choices {
+            moves: Vec::with_capacity(nodes.len()),
+            affected: Vec::new(),
+        };
         self.network.warm_up(nodes, &self.labels);
         for (index, &node) in nodes.iter().enumerate() {
             self.network.look_ahead(&nodes[index..], &self.labels);
@@ -361,10 +389,10 @@ impl LocalMoving<'_> {
             }
             self.begin_choice(simd, node, workspace);
             if workspace.pending_moves.len() == MAX_PENDING || index + 1 == nodes.len() {
-                moves.extend(self.finish_choices(workspace));
+                self.finish_choices(workspace, &mut choices);
             }
         }
-        moves
+        choices
     }
 
     /// Lists the candidate communities of `node`, using only bounds that do not need their volumes.
@@ -411,42 +439,40 @@ impl LocalMoving<'_> {
     }
 
     #[inline(always)]
-    fn finish_choices(&self, workspace: &mut Workspace) -> impl Iterator<Item = Move> {
-        let pending_moves = workspace.pending_moves.drain(..);
-        pending_moves.filter_map(|pending| {
-            self.choose(&pending, workspace.lists.get(pending.options.clone()))
-        })
+    fn finish_choices(&self, workspace: &mut Workspace, choices: &mut Choices) {
+        for pending in workspace.pending_moves.drain(..) {
+            let candidates = workspace.lists.get(pending.options.clone());
+            let alone = pending.would_leave.then_some((NEW_COMMUNITY, 0.0));
+            if let Some((to, link)) = self.best_of(candidates, &pending).or(alone) {
+                self.list_affected(pending.node, to, &mut choices.affected);
+                choices.moves.push(Move {
+                    node: pending.node,
+                    own: self.network.nodes[pending.node as usize],
+                    to,
+                    weight_gain: link - pending.own_weight,
+                });
+            }
+        }
     }
 
-    /// Chooses a node's move, if it has one, and activates its neighbours outside the destination.
+    /// Lists the neighbours of a moving node that are outside its `destination`.
     #[inline(always)]
-    fn choose(&self, pending: &PendingMove, candidates: &[(u32, f64)]) -> Option<Move> {
-        let (node, own_weight) = (pending.node, pending.own_weight);
-        let (index, labels) = (node as usize, &self.labels[..]);
-        let alone = pending.would_leave.then_some((NEW_COMMUNITY, 0.0));
-        let (to, link) = self.best_of(candidates, pending).or(alone)?;
+    fn list_affected(&self, node: u32, destination: u32, affected: &mut Vec<u32>) {
         if self.activates_neighbors {
-            let is_signed = self.network.is_signed;
-            for &other in self.network.neighbors(index) {
-                let is_active = &self.is_active[other as usize];
-                // Writing a flag that is already set would still invalidate its cache line on other
-                // cores.
-                let is_affected = (labels[other as usize] != to) | is_signed;
-                if is_affected & !is_active.load(Relaxed) {
-                    is_active.store(true, Relaxed);
-                }
+            let (neighbors, mut end) = (self.network.neighbors(node as usize), affected.len());
+            affected.resize(end + neighbors.len(), 0);
+            let (slots, labels, is_signed) =
+                (&mut affected[..], &self.labels[..], self.network.is_signed);
+            for &other in neighbors {
+                slots[end] = other;
+                end += usize::from((labels[other as usize] != destination) | is_signed);
             }
+            affected.truncate(end);
         }
         if self.options.moves_at_random {
             // A better move may remain.
-            self.is_active[index].store(true, Relaxed);
+            affected.push(node);
         }
-        let weight_gain = link - own_weight;
-        Some(Move {
-            node,
-            to,
-            weight_gain,
-        })
     }
 
     /// Returns the community with the largest gain above the cutoff, and the node's weight to it.

@@ -246,15 +246,15 @@ impl<'a> Network<'a> {
         if self.len() < CACHED_NODES {
             return;
         }
-        if let Some(&node) = upcoming.get(16) {
-            prefetch(&self.offsets, node as usize);
-            prefetch(&self.nodes, node as usize);
+        if let Some(&node) = upcoming.get(20) {
+            self.fetch_offset(node as usize);
+            self.fetch_node(node as usize);
             prefetch(values, node as usize);
         }
-        if let Some(&node) = upcoming.get(8) {
+        if let Some(&node) = upcoming.get(10) {
             self.fetch_row(node as usize);
         }
-        if let Some(&node) = upcoming.get(2) {
+        if let Some(&node) = upcoming.get(3) {
             for &to in self.neighbors(node as usize) {
                 prefetch(values, to as usize);
             }
@@ -263,11 +263,24 @@ impl<'a> Network<'a> {
 
     /// Prefetches for the first few of `nodes`, which [`Self::look_ahead`] does not cover.
     pub fn warm_up(&self, nodes: &[u32], values: &[u32]) {
-        for &node in nodes.iter().take(16) {
-            prefetch(&self.nodes, node as usize);
+        for &node in nodes.iter().take(20) {
+            self.fetch_node(node as usize);
             prefetch(values, node as usize);
             self.fetch_row(node as usize);
         }
+    }
+
+    /// Prefetches both ends of a node, which may lie in two cache lines.
+    #[inline(always)]
+    fn fetch_node(&self, node: usize) {
+        prefetch(&self.nodes, node);
+        prefetch(&self.nodes, node + 1);
+    }
+
+    /// Prefetches what [`Self::fetch_row`] reads.
+    #[inline(always)]
+    pub fn fetch_offset(&self, node: usize) {
+        prefetch(&self.offsets, node);
     }
 
     /// Prefetches the first, middle and last edges of a node.
