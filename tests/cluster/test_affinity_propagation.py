@@ -13,6 +13,7 @@ from sklearn.metrics import adjusted_rand_score, fbeta_score
 
 import suffuse as sf
 from reference.exemplars import rounds
+from suffuse._base.runtime import Runtime
 from suffuse.cluster._affinity_propagation import constraints
 from suffuse.cluster._affinity_propagation.messages import Messages
 
@@ -24,7 +25,7 @@ FORMS = [{"affinity": a, "n_neighbors": k} for a in ("euclidean", "manifold") fo
 each_form = pytest.mark.parametrize("form", FORMS, ids=str)
 
 
-@given(SEEDS, st.integers(3, 8), st.floats(0.5, 0.95), st.booleans())
+@given(SEEDS, st.integers(3, 18), st.floats(0.5, 0.95), st.booleans())
 def test_messages_are_those_of_the_loops(seed, n, damping, on_edges):
     s = np.random.default_rng(seed).normal(size=(n, n))
     cells = np.arange(n)[:, None], (np.arange(n)[:, None] + [0, 1, 2]) % n
@@ -33,8 +34,8 @@ def test_messages_are_those_of_the_loops(seed, n, damping, on_edges):
         s[cells] = edges
     messages = Messages(s[cells], cells[1]) if on_edges else Messages(s)
     for r, a in islice(rounds(s, damping), 6):
-        assert_allclose(messages.update(damping), np.diag(a + r), atol=1e-9)
-        assert_allclose(messages.responsibilities, r[cells] if on_edges else r, atol=1e-9)
+        assert_allclose(messages.update(damping, Runtime(2)), np.diag(a + r), atol=1e-5)
+        assert_allclose(messages.responsibilities, r[cells] if on_edges else r, atol=1e-5)
 
 
 @pytest.mark.parametrize("damping", [None, 0.9])

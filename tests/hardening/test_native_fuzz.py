@@ -32,6 +32,10 @@ def ring(n):
     return graph.from_edges(n, nodes, np.roll(nodes, 1), None, False, None, RUN)
 
 
+def messages(width):
+    return tuple(np.zeros(shape, "f4") for shape in ((N, width), (N, width), N, N))
+
+
 CSR = ring(N)
 PARTS = (CSR.indptr.copy(), CSR.indices.copy(), np.ones(2 * N))
 UNSIGNED = [part.astype("u4") for part in PARTS[:2]]
@@ -102,8 +106,11 @@ CALLS = [
     (lpa.propagate, (CSR, ROWS, ROWS < 2, True, True, True, 9, 0)),
     (lpa.memories, (CSR, 5, False, False, 0)),
     (lpa.cover, (CSR, lpa.memories(CSR, 5, False, False, 0, RUN), 0.1)),
-    (_core.cluster.chebyshev_filter, (*PARTS, X, 3, True)),
-    (_core.cluster.chebyshev_filter, (*PARTS, X, 3, False)),
+    (_core.cluster.chebyshev_filter, (*PARTS, X, (3, -2.0, 2.0), True)),
+    (_core.cluster.chebyshev_filter, (*PARTS, X, (3, -2.0, 2.0), False)),
+    (_core.cluster.k_means, (X, 3, X[:3], 2, 0)),
+    (_core.cluster.update_messages, (-DISTANCES.astype("f4"), NEAREST, messages(3), (0.5, 0.5))),
+    (_core.cluster.update_messages, (np.eye(N, dtype="f4"), None, messages(N), (0.5, 0.5))),
     (distributed.multiply, (*PARTS, X)),
     (distributed.vote, (CSR, (5, 20), 5, ROWS.astype("u4"), False, 0)),
     (multilabel.mahr, (X, ROWS[:3], TAGS, 3, True)),

@@ -5,6 +5,7 @@
 //! cancelled.
 
 pub mod affinity;
+pub mod cluster;
 pub mod community;
 mod control;
 mod error;

@@ -42,18 +42,18 @@ def coarsen(space: Space, preference: NDArray[Any] | None, options: Options) -> 
     runs: list[Run] = []
     factor, wanted = _PREFERENCE_FACTOR, options.n_clusters or 1
     while True:
-        rows, weights = np.unique(representative, return_counts=True)
+        sizes = np.bincount(representative)
+        rows = np.flatnonzero(sizes)
         if len(rows) <= 2 * wanted or (runs and len(rows) <= _MAX_DENSE_ROWS):
             return Coarsening(representative, runs, False)
         neighbors, similarities = space.nearest(rows, min(options.n_neighbors or 1, len(rows) - 1))
         min_preference = np.full(len(rows), -np.inf) if preference is None else preference[rows]
         choice = _merge_duplicates(neighbors, similarities, min_preference)
         if (choice == np.arange(len(rows))).all() or len(np.unique(choice)) < wanted:
-            similarities = similarities * weights[:, None]
-            last = np.where(np.isfinite(similarities), similarities, 0).min(axis=1)
-            preferences = np.maximum(factor * last, min_preference)
+            similarities *= sizes[rows, None]
+            preferences = np.maximum(factor * _last_finite(similarities), min_preference)
             choice, run = _cluster_level(neighbors, similarities, preferences, options, rng)
-            n_left = len(np.unique(choice))
+            n_left = np.count_nonzero(np.bincount(choice))
             if n_left < wanted:
                 factor /= 2
                 if factor < _PREFERENCE_FACTOR / 64:
@@ -63,7 +63,15 @@ def coarsen(space: Space, preference: NDArray[Any] | None, options: Options) -> 
             if n_left > _STALL_RATIO * len(rows):
                 final = preference is not None and len(rows) > _MAX_DENSE_ROWS
                 return Coarsening(representative, runs, final)
-        representative = rows[choice][np.searchsorted(rows, representative)]
+        representative = rows[choice][np.cumsum(sizes > 0)[representative] - 1]
+
+
+def _last_finite(similarities: NDArray[Any]) -> NDArray[Any]:
+    """The last finite entry of each descending row, or 0."""
+    last = similarities[:, -1].copy()
+    short = np.flatnonzero(np.isinf(last))
+    last[short] = np.nan_to_num(similarities[short], neginf=0).min(axis=1)
+    return last
 
 
 def _merge_duplicates(
@@ -84,9 +92,10 @@ def _cluster_level(
 ) -> tuple[Rows, Run]:
     """Give each row the best exemplar among its neighbours, or itself if there is none."""
     positions = np.arange(len(neighbors))
-    candidates = np.column_stack([positions, neighbors])
-    values = np.column_stack([preferences, similarities])
-    values = values.clip(FORBIDDEN, -FORBIDDEN).astype(np.float32)
+    candidates = np.hstack([positions[:, None], neighbors], dtype=np.int32)
+    values = np.empty(candidates.shape, np.float32)
+    preferences.clip(FORBIDDEN, -FORBIDDEN, out=values[:, 0])
+    similarities.clip(FORBIDDEN, -FORBIDDEN, out=values[:, 1:])
     values *= 1 + _NOISE * rng.random(values.shape, np.float32)
     damping, tolerance = options.damping or _DAMPING, int(_UNSTABLE_FRACTION * len(positions))
     run = pass_messages(Messages(values, candidates), damping, options, tolerance)

@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
-from scipy.cluster.vq import vq
+
+from suffuse import _core
+from suffuse._base.runtime import Runtime, one_blas_thread
 
 Array = NDArray[Any]
 
@@ -13,49 +15,27 @@ ASSIGNMENT_METHODS = ("kmeans", "discretize", "cluster_qr")
 _MAX_ITER = 300
 # An iteration stops once it improves the objective by less than this fraction.
 _TOL = 1e-4
-_SAMPLE_PER_CLUSTER = 200
 
 
-def assign_clusters(points: Array, k: int, method: str, n_init: int, seed: int) -> Array:
+@one_blas_thread
+def assign_clusters(
+    points: Array, k: int, method: str, n_init: int, seed: int, runtime: Runtime
+) -> Array:
     """Labels from 0 to k - 1. `points` must have `k` columns, unless the method is "kmeans"."""
     if k == 1:
         return np.zeros(len(points), np.intp)
     points = points / np.abs(points).max()
     if method == "kmeans":
-        return _k_means(points, k, n_init, np.random.default_rng(seed))
+        return _k_means(points, k, n_init, seed, runtime)
     return _cluster_qr(points) if method == "cluster_qr" else _discretize(points)
 
 
-def _k_means(points: Array, k: int, n_init: int, rng: np.random.Generator) -> Array:
-    """Run each initialisation on a sample, and refine the best one on all rows.
-
-    scikit-learn's KMeans sums in an order that depends on its threads, so only its seeding is used.
-    """
-    from sklearn.cluster import kmeans_plusplus
-
-    n = len(points)
-    sample = points[rng.choice(n, min(n, _SAMPLE_PER_CLUSTER * k), replace=False)]
-    starts = [
-        _lloyd(sample, kmeans_plusplus(sample, k, random_state=seed)[0])[1]
-        for seed in rng.integers(2**31, size=n_init)
-    ]
-    if points.shape[1] >= k:
-        # Pivoted QR finds the small, distant clusters that a sample misses.
-        starts.append(_means(points, _cluster_qr(points[:, :k]), k))
-    best = min(starts, key=lambda centres: np.square(vq(points, centres, False)[1]).sum())
-    return _lloyd(points, best)[0]
-
-
-def _lloyd(points: Array, centres: Array) -> tuple[Array, Array]:
-    previous, by_column = np.inf, np.asfortranarray(points)
-    for _ in range(_MAX_ITER):
-        labels, distances = vq(points, centres, check_finite=False)
-        labels = _fill_empty(labels.astype(np.intp), distances, len(centres))
-        centres, inertia = _means(by_column, labels, len(centres)), np.square(distances).sum()
-        if inertia >= previous * (1 - _TOL):
-            break
-        previous = inertia
-    return labels, centres
+def _k_means(points: Array, k: int, n_init: int, seed: int, runtime: Runtime) -> Array:
+    # Pivoted QR finds the small, distant clusters that the sample of the random starts misses.
+    centres = _means(points, _cluster_qr(points[:, :k]), k) if points.shape[1] >= k else None
+    points = np.ascontiguousarray(points)
+    labels, distances = _core.cluster.k_means(points, k, centres, n_init, seed, runtime)
+    return _fill_empty(labels.astype(np.intp), distances, k)
 
 
 def _means(points: Array, labels: Array, k: int) -> Array:

@@ -136,7 +136,7 @@ def spectral_clustering(
         )
     return SpectralPartition(
         nodes=graph.nodes,
-        labels=_assign(spectrum, k, width, assign_labels, n_init, seed),
+        labels=_assign(spectrum, k, width, assign_labels, n_init, seed, options.runtime),
         n_clusters=k,
         eigenvalues=spectrum.values,
         embedding=spectrum.vectors[:, :width],
@@ -163,13 +163,13 @@ def check_clusters(n_clusters: object, n_nodes: int) -> int | None:
 
 
 def _assign(
-    spectrum: Spectrum, k: int, width: int, method: str, n_init: int, seed: int
+    spectrum: Spectrum, k: int, width: int, method: str, n_init: int, seed: int, runtime: Runtime
 ) -> NDArray[np.intp]:
     labels, n_used = np.full(len(spectrum.components), k - 1), 0
     for component, n_own in enumerate(np.bincount(spectrum.component_of_vector[:k]).tolist()):
         rows = np.flatnonzero(spectrum.components == component)
         own = np.flatnonzero(spectrum.component_of_vector == component)
         points = spectrum.vectors[np.ix_(rows, own[: max((own < width).sum(), 1)])]
-        labels[rows] = n_used + assign_clusters(points, n_own, method, n_init, seed)
+        labels[rows] = n_used + assign_clusters(points, n_own, method, n_init, seed, runtime)
         n_used += n_own
     return number_by_first_node(labels)

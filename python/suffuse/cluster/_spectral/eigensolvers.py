@@ -7,7 +7,9 @@ orthogonalisations, where LOBPCG needs dense work at every step.
 
 import math
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, NamedTuple
@@ -21,7 +23,8 @@ from scipy.sparse.linalg import ArpackNoConvergence, eigsh, lobpcg, splu
 from suffuse import _core
 from suffuse._base.checks import check_choice, check_integer, check_memory, check_number, check_seed
 from suffuse._base.errors import InputError
-from suffuse._base.runtime import Runtime
+from suffuse._base.features import blocks_of_rows
+from suffuse._base.runtime import Runtime, map_in_threads, one_blas_thread
 
 Array = NDArray[Any]
 
@@ -36,6 +39,10 @@ _MAX_DEGREE = 200
 # Relative to the largest eigenvalue: the smallest residuals that float32 and float64 reach, and a
 # shift that makes the matrix positive definite.
 _SINGLE_FLOOR, _DOUBLE_FLOOR, _SHIFT = 1e-6, 1e-13, 1e-10
+# If the Gram matrix of unit columns has a smaller eigenvalue, it has lost half of its digits.
+_MIN_INDEPENDENCE = 1e-8
+# For fewer blocks of rows, starting a thread costs more than it saves.
+_PARTS_PER_THREAD = 8
 
 
 @dataclass(frozen=True)
@@ -88,12 +95,15 @@ def smallest_eigenpairs(
     if solver.name == "auto":
         # Reordering puts neighbours close together in memory, so the products stay in cache.
         order = reverse_cuthill_mckee(matrix, symmetric_mode=True)
-        banded = matrix[order][:, order]
+        rows, position = matrix[order], np.empty_like(order)
+        position[order] = np.arange(n)
+        banded = sparse.csr_array((rows.data, position.take(rows.indices), rows.indptr), (n, n))
         found = _subspace_iteration(banded, null[order], start, n_wanted, bound, solver)
-        return found._replace(vectors=found.vectors[np.argsort(order)])
+        return found._replace(vectors=found.vectors[position])
     return _solve_with_scipy(matrix, null, start, n_wanted, bound, solver)
 
 
+@one_blas_thread
 def _subspace_iteration(
     matrix: sparse.csr_array, null: Array, block: Array, n_wanted: int, bound: float, solver: Solver
 ) -> Eigenpairs:
@@ -109,11 +119,12 @@ def _subspace_iteration(
                 min(degree, needed_degree, _MAX_DEGREE),
                 target_residual > _SINGLE_FLOOR * bound,
             )
-            rows, block = _rescaled_csr(matrix, cutoff, bound), np.ascontiguousarray(block)
-            block = _core.cluster.chebyshev_filter(*rows, block, degree, single, solver.runtime)
+            block = _core.cluster.chebyshev_filter(
+                *_csr_arrays(matrix), block, (degree, cutoff, bound), single, solver.runtime
+            )
         else:
-            block = factors.solve(block)
-        values, block, residuals = _ritz_pairs(matrix, null, block)
+            block = _orthonormalize(factors.solve(block), null)
+        values, block, residuals = _ritz_pairs(matrix, null, block, solver.runtime)
         target_residual = max(solver.tol * values[-1], _DOUBLE_FLOOR * bound)
         n_iter, converged = n_iter + 1, bool(residuals[:n_wanted].max() <= target_residual)
         # The margin keeps the filter working where one eigenvalue fills the rest of the block.
@@ -128,23 +139,54 @@ def _subspace_iteration(
     return Eigenpairs(values[:n_wanted], block[:, :n_wanted], n_iter, converged)
 
 
-def _rescaled_csr(matrix: sparse.csr_array, low: float, high: float) -> tuple[Array, Array, Array]:
-    """The CSR arrays of the matrix, rescaled to map eigenvalues in [low, high] to [-1, 1]."""
-    centred = matrix - (high + low) / 2 * sparse.eye_array(matrix.shape[0], format="csr")
-    indptr, indices = (part.astype(np.int32) for part in (centred.indptr, centred.indices))
-    return indptr, indices, centred.data * (2 / (high - low))
+def _csr_arrays(matrix: sparse.csr_array) -> tuple[Array, Array, Array]:
+    return np.asarray(matrix.indptr, np.int32), np.asarray(matrix.indices, np.int32), matrix.data
 
 
-def _ritz_pairs(matrix: sparse.csr_array, null: Array, block: Array) -> tuple[Array, Array, Array]:
-    """The Rayleigh-Ritz values and vectors in the span of `block`, and their residual norms."""
+def _ritz_pairs(
+    matrix: sparse.csr_array, null: Array, block: Array, runtime: Runtime
+) -> tuple[Array, Array, Array]:
+    """The Rayleigh-Ritz values, vectors and residual norms in the span of `block`, without `null`.
+
+    A Gram matrix takes the place of a QR decomposition, which is far slower and needs all rows at
+    once.
+    """
+    block, vectors = np.ascontiguousarray(block), np.empty(block.shape)
+    image = _core.distributed.multiply(*_csr_arrays(matrix), block, runtime)
+
+    def sum_over_rows(function: Callable[[slice], Array]) -> Array:
+        parts = list(blocks_of_rows(block))
+        n_threads = min(runtime.n_threads, 1 + len(parts) // _PARTS_PER_THREAD)
+        return reduce(np.add, map_in_threads(function, parts, n_threads))
+
+    def products(rows: slice) -> Array:
+        own = block[rows]
+        return np.vstack([null[rows] @ own, own.T @ own, own.T @ image[rows]])
+
+    overlaps, gram, projected = np.split(sum_over_rows(products), [1, 1 + block.shape[1]])
+    lengths = np.sqrt(np.maximum(gram.diagonal(), 1e-300))
+    squares, axes = np.linalg.eigh((gram - overlaps.T @ overlaps) / np.outer(lengths, lengths))
+    if squares[0] < _MIN_INDEPENDENCE:
+        return _ritz_pairs(matrix, null, _orthonormalize(block, null), runtime)
+    whitening = axes / np.sqrt(squares) / lengths[:, None]
+    values, rotation = np.linalg.eigh(whitening.T @ projected @ whitening)
+    rotation = whitening @ rotation
+
+    def rotate(rows: slice) -> Array:
+        own = np.matmul(block[rows], rotation, out=vectors[rows])
+        own -= null[rows, None] * (overlaps @ rotation)
+        residuals = image[rows] @ rotation
+        residuals -= own * values
+        return np.einsum("ij,ij->j", residuals, residuals)
+
+    return values, vectors, np.sqrt(sum_over_rows(rotate))
+
+
+def _orthonormalize(block: Array, null: Array) -> Array:
+    """Orthonormal columns that are orthogonal to `null`, even if those of `block` are dependent."""
     columns = np.empty((len(null), block.shape[1] + 1), order="F")
     columns[:, 0], columns[:, 1:] = null, block
-    basis = linalg.qr(columns, mode="economic", overwrite_a=True, check_finite=False)[0][:, 1:]
-    image = matrix @ basis
-    values, rotation = np.linalg.eigh(basis.T @ image)
-    vectors = basis @ rotation
-    residuals = image @ rotation - vectors * values
-    return values, vectors, np.sqrt(np.einsum("ij,ij->j", residuals, residuals))
+    return linalg.qr(columns, mode="economic", overwrite_a=True, check_finite=False)[0][:, 1:]
 
 
 def _factorize_if_banded(matrix: sparse.csr_array, bound: float) -> Any:
@@ -177,7 +219,7 @@ def _solve_with_scipy(
         # The null vector is in the span, so its direction is dropped before the rest is refined.
         block = linalg.svd(block - np.outer(null, null @ block), full_matrices=False)[0]
         block = block[:, :n_wanted] if converged else block
-        values, vectors, _ = _ritz_pairs(matrix, null, block)
+        values, vectors, _ = _ritz_pairs(matrix, null, block, solver.runtime)
         return Eigenpairs(values[:n_wanted], vectors[:, :n_wanted], n_iter, converged)
     preconditioner = None
     if solver.name == "amg":
@@ -197,6 +239,6 @@ def _solve_with_scipy(
             largest=False,
             retResidualNormsHistory=True,
         )
-    values, vectors, residuals = _ritz_pairs(matrix, null, block)
+    values, vectors, residuals = _ritz_pairs(matrix, null, block, solver.runtime)
     converged = bool(residuals[:n_wanted].max() <= target_residual)
     return Eigenpairs(values[:n_wanted], vectors[:, :n_wanted], len(history), converged)

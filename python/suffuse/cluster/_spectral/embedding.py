@@ -157,7 +157,8 @@ def _component_eigenpairs(
 ) -> Eigenpairs:
     """The trivial eigenpair of one component, in closed form, and up to `n_nonzero` more."""
     roots = np.sqrt(masses)
-    null = roots / np.linalg.norm(roots)
+    # np.linalg.norm would wake BLAS threads, which then spin and compete with the solver's.
+    null = roots / np.sqrt(masses.sum())
     constant = (null / roots)[:, None]
     if (n_wanted := min(n_nonzero, len(rows) - 1)) == 0:
         return Eigenpairs(np.zeros(1), constant)

@@ -28,6 +28,7 @@ impl RowBlock<'_> {
             0 => Ok(Vec::new()),
             1 => self.by_lanes::<1>(dense, width, control),
             2..=4 => self.by_lanes::<4>(dense, width, control),
+            9..=16 => self.by_lanes::<16>(dense, width, control),
             _ => self.by_lanes::<8>(dense, width, control),
         }
     }
@@ -58,9 +59,10 @@ impl RowBlock<'_> {
         let mut panel = vec![[0.0; W]; dense.len() / width];
         for first in (0..width).step_by(W) {
             let used = W.min(width - first);
-            for (lanes, row) in panel.iter_mut().zip(dense.chunks_exact(width)) {
+            let pairs = panel.par_iter_mut().zip(dense.par_chunks_exact(width));
+            pairs.with_min_len(CHUNK_ROWS).for_each(|(lanes, row)| {
                 lanes[..used].copy_from_slice(&row[first..first + used]);
-            }
+            });
             let chunks = product.par_chunks_mut(CHUNK_ROWS * width).enumerate();
             chunks.try_for_each_init(Vec::new, |ones, (chunk, rows)| {
                 let offsets = &self.offsets[chunk * CHUNK_ROWS..][..=rows.len() / width];
