@@ -9,6 +9,7 @@ from numpy.testing import assert_array_equal
 import suffuse as sf
 from sample_files import TOPICS, messages
 from suffuse.labelling import graph_of
+from suffuse.targets import as_labels
 
 TEXTS, TRUTH = messages(300)
 DESCRIPTIONS = {topic: " ".join(words.split()[:2]) for topic, words in TOPICS.items()}
@@ -277,3 +278,13 @@ def test_crowds_in_long_form_do_as_well_as_by_crowd_kit(data_dir, name, dawid_sk
     result = sf.combine_votes(pd.read_csv(data_dir / "votes" / f"{name}-crowd.csv.gz"))
     truth = pd.read_csv(data_dir / "votes" / f"{name}-truth.csv.gz", index_col="item").iloc[:, 0]
     assert accuracy(result, truth[result.nodes]) > dawid_skene - 0.003
+
+
+def test_a_bulk_action_counts_once_towards_the_class_prior():
+    truth = np.arange(2000) % 2
+    X = np.random.default_rng(0).normal(size=(2000, 2)) + truth[:, None]
+    rows = np.sort(np.append(np.arange(40), np.arange(40, 400, 2)))
+    actions = np.where(rows < 40, -1, rows // 120)
+    labels = as_labels(dict(zip(rows.tolist(), truth[rows], strict=True)), np.arange(2000))
+    result = sf.label(X, labels.with_bulk("page", rows, actions))
+    assert 0.35 < np.mean(result.labels[400:] == 0) < 0.7

@@ -252,5 +252,12 @@ class Labels:
         return design_effect(self.groups[np.isin(self.rows, self.validation_rows)])
 
     @property
+    def action_sizes(self) -> NDArray[np.intp]:
+        """For each label, how many were given in the same bulk action; 1 for any other."""
+        is_bulk, sizes = ~self._is_trusted & (self.groups != NO_GROUP), np.ones(len(self), np.intp)
+        sizes[is_bulk] = np.bincount(self.groups[is_bulk])[self.groups[is_bulk]]
+        return sizes
+
+    @property
     def _is_trusted(self) -> NDArray[np.bool_]:
         return np.array([source.trusted for source in self.sources], bool)[self.source_ids]

@@ -108,6 +108,10 @@ class Problem:
         seeds = Seeds.on_graph(
             dataset.backend, by_node.nodes, by_node.means, groups, dataset.has_features
         )
+        if (sizes := labels.action_sizes).max(initial=1) > 1:
+            of_nodes = np.ones(dataset.backend.n_nodes + 1, np.intp)  # The last is for empty rows.
+            of_nodes[dataset.node_of_row[labels.rows]] = sizes
+            seeds = replace(seeds, action_sizes=of_nodes)
         if weak is not None:
             voted = weak.seeds.counts > 0 if isinstance(weak, PartialVotes) else True
             seeds = replace(seeds, has_features=weak.reached | seeds.reached(), other_classes=voted)
@@ -157,7 +161,7 @@ class Problem:
         """The labels of each class. The shares that noisy sources suggest count as a few more."""
         seeds = self.seeds
         if self.weak is None:
-            return seeds.counts
+            return seeds.decisions
         if isinstance(self.weak, PartialVotes):
             return np.maximum(seeds.counts, len(seeds.nodes) * self.weak.voted_shares)
         return seeds.counts + _WEAK_LABELS_PER_CLASS * seeds.n_classes * self.weak.shares

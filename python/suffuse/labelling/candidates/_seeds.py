@@ -66,6 +66,8 @@ class Seeds:
     has_features: NDArray[np.bool_] | None
     # Which classes that includes even if no seed has them: all, none, or those of a mask.
     other_classes: bool | NDArray[np.bool_] = False
+    # If some labels were given in bulk: for each node, the size of its action, or 1.
+    action_sizes: NDArray[np.intp] | None = None
 
     @classmethod
     def on_graph(
@@ -89,6 +91,12 @@ class Seeds:
     def counts(self) -> Matrix:
         """How many labels each class has."""
         return self.targets.sum(axis=0)
+
+    @cached_property
+    def decisions(self) -> Matrix:
+        """As `counts`, with each bulk action counted once, as it says little of a class's size."""
+        sizes = self.action_sizes
+        return self.counts if sizes is None else self.targets.T @ (1 / sizes[self.nodes])
 
     @cached_property
     def classes(self) -> Positions:

@@ -26,6 +26,7 @@ _INTERCEPT_VARIANCE = 0.36
 _MARGIN_PER_RIVAL = 0.03
 # If no label could be held out, the probabilities are softened by this temperature.
 _UNTESTED_TEMPERATURE = 1.7
+_LABELS_PER_ACTION = 2
 _MAX_STEPS, _TOLERANCE = 40, 1e-5
 # A candidate with a smaller share of the weight is not worth fitting.
 _MIN_SHARE = 0.05
@@ -52,6 +53,9 @@ class LogisticStacker(Stacker):
         logits = out_of_fold.on_held.of_nodes(np.flatnonzero(out_of_fold.reached))
         truth = seeds.targets[held].toarray()
         used = np.flatnonzero((truth * logits.allowed).sum(axis=1))
+        if seeds.action_sizes is not None:  # The labels of an action are right or wrong together.
+            draws = np.random.default_rng(problem.random_seed).random(len(used))
+            used = used[draws * seeds.action_sizes[seeds.nodes[held[used]]] < _LABELS_PER_ACTION]
         used = used[:: max(1, len(used) // problem.enough_rows)]
         posterior = _Posterior.of(
             candidates, logits.of_nodes(used), truth[used], base, problem.design_effect
