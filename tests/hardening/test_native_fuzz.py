@@ -62,6 +62,8 @@ EXAMPLES = (X.astype("f4"), np.eye(2, dtype="f4")[HALVES], ONES[:3])
 GROWING = {"n_tries": 2, "min_rows": 1, "seed": 0}
 BOOSTING = {"n_rounds": 2, "rate": 0.1, "depth": 2, "penalty": 1.0, **GROWING}
 FOREST = _core.trees.forest(*EXAMPLES, n_trees=2, extra=False, runtime=RUN, **GROWING)
+TEXTS = ["A lost card", "", "我的猫病了"]
+HASHES = _core.text.count_documents(TEXTS, "ngrams", RUN)[0]
 # A function, its positional arguments but for the runtime, and perhaps its keywords.
 CALLS = [
     (graph.from_edges, (N, ROWS.astype("u4"), HALVES.astype("u4"), ONES, False, None)),
@@ -90,6 +92,10 @@ CALLS = [
     (approximate.bridges, (X, ROWS, CSR, HALVES, 9.0, 0)),
     (_core.sparse.first_duplicates, (PARTS,)),
     (_core.sparse.invert, (PARTS, False)),
+    (_core.sparse.multiply, (*PARTS[:2], PARTS[2].astype("f4"), ROWS, EXAMPLES[0])),
+    (_core.text.split_words, (TEXTS,)),
+    (_core.text.count_documents, (TEXTS, "stems")),
+    (_core.text.tfidf, (TEXTS, HASHES, np.ones(len(HASHES), "f4"), "ngrams", 2.0)),
     (INDEX.neighbors, (PARTS, 3)),
     (INDEX.bridges, (HALVES, 9.0)),
     (INDEX.epsilon_graph, (1.5, N * N)),
