@@ -54,7 +54,11 @@ by Amdahl's law from the time on one thread, and includes waiting for shared mem
 | Fashion | Fashion-MNIST (Xiao et al.): 70,000 rows of 784 float32 pixels, 100 of them labelled |
 | Fashion-50 | Their first 50 principal components |
 | Mixture | 64 columns: a Gaussian for each of 10 classes, in 12 latent dimensions. 100 labels |
-| 1,000 classes | 100,000 rows of such a mixture, with 3,000 labels |
+| 1,000 and 5,000 classes | 100,000 rows of such a mixture, with three labels for each class |
+| Mixed groups | Ten overlapping groups in 12 numeric and 3 categorical columns |
+| Their labels | A tenth are wrong for the audit. The model for `predict` has 2,000 of 20,000 rows |
+| Short documents | A StackOverflow title of one of 20 classes, and a random text. 500 labels |
+| Long documents | 8 such titles among 80 random texts. 200 labels |
 | Clouds | 64 float32 columns: 80 overlapping clouds with heavy tails, in 10 classes. 100 labels |
 | Mixed table | 300,000 rows of CSV: 8 normal columns, categories of 2, 5, 12 and 40; 500 labels |
 | Titanic | 891 passengers, 100 of them labelled |

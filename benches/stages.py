@@ -29,7 +29,7 @@ STAGES = {
     "Fit": "suffuse.labelling.ensemble.logistic.LogisticStacker.assemble",
     "Score": "suffuse.labelling.ensemble.ensemble.Ensemble.predict_nodes",
     "Novelty": "suffuse.labelling._pipeline.fit_novelty",
-    "Write": "suffuse.io.write_table",
+    "Write": "suffuse.cli.single_cell.write_rows",
 }
 
 

@@ -59,7 +59,9 @@ def values() -> pd.DataFrame:
             scores, inside = [], []
             for known in tables.masks(len(truth), size):
                 result = sf.label_values(frame, np.where(known, truth, np.nan))
-                answers = [result.values, *(fit_predict(p, X, truth, known) for p in REGRESSORS)]
+                # A row without a value counts as a guess of the mean.
+                ours = np.where(result.reached, result.values, truth[known].mean())
+                answers = [ours, *(fit_predict(p, X, truth, known) for p in REGRESSORS)]
                 scores.append([metrics.r2_score(truth[~known], each[~known]) for each in answers])
                 low, high = result.interval.T
                 inside.append(((low <= truth) & (truth <= high))[~known].mean())

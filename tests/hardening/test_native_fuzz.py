@@ -208,7 +208,9 @@ def test_one_damaged_argument(call):
             run(*replaced(call, path, part))
 
 
-@each_call
+@pytest.mark.parametrize(
+    "call", [call for call in CALLS if any(damages(call))], ids=lambda call: call[0].__name__
+)
 @settings(max_examples=20)
 @given(data=st.data())
 def test_several_damaged_arguments(call, data):
