@@ -102,6 +102,8 @@ def biased() -> pd.DataFrame:
         columns, draws = frame.nunique().sort_values(ascending=False, kind="stable").index[:4], []
         for column in columns:
             known = frame[column].rank(method="first").to_numpy() <= 100
+            if len(set(truth[known])) == 1:  # Labels of one class are refused.
+                continue
             result = sf.label(graph, np.where(known, truth, -1), unlabeled=-1)
             low, _ = result.accuracy_interval or (-1, -1)
             right = (result.labels == truth)[~known].mean()

@@ -59,6 +59,13 @@ def test_amounts_that_repeat_stay_amounts():
     assert sf.label_values(frame, dict(frame["age"][:300] ** 2)).columns["age"].n_features == 1
 
 
+def test_the_rows_of_a_group_do_not_make_its_numbers_codes():
+    rng, people = np.random.default_rng(0), np.arange(900) // 6
+    frame = noise(rng).iloc[people].assign(spent=rng.random(900))
+    result = sf.label(frame, rng.integers(2, size=150)[people], groups=people)
+    assert {use.kind for use in result.columns.values()} == {"numbers"}
+
+
 def times(rng, days, start="2024-01-01"):
     return pd.Timestamp(start) + pd.to_timedelta(rng.integers(86_400 * days, size=N), "s")
 

@@ -18,7 +18,7 @@ from suffuse._base.wording import listing
 from suffuse.encoding import TIMELINE, Encoder
 from suffuse.labelling.data.backend import Matrix
 from suffuse.labelling.data.dataset import Encoded
-from suffuse.targets import Labels
+from suffuse.targets import NO_GROUP, Labels
 
 ONLY_IN_LABELLED = "filled only in labelled rows"
 OTHER_PERIOD = "other dates in the unlabelled rows"
@@ -53,7 +53,11 @@ def screen_columns(encoded: Encoded, labels: Labels) -> Encoded:
     if len(unlabelled) and len(encoder.features_by_column) > 1 and not encoder.settings.columns:
         odds = len(labels) / len(unlabelled)
         reasons = _find_reasons(encoder, own, others, targets, sample, odds)
-    variants = encoder.choose_variants(own, others, targets)
+    # The rows of a group share their values and their label, which says nothing of a column.
+    groups = labels.groups[chosen]
+    is_first = groups == NO_GROUP
+    is_first[np.unique(groups, return_index=True)[1]] = True
+    variants = encoder.choose_variants(own[is_first], others, targets[is_first])
     for column in [name for name in variants if reasons.get(name) == OTHER_PERIOD]:
         variants[column] = tuple(part for part in variants[column] if part != TIMELINE)
         del reasons[column]
