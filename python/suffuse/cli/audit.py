@@ -38,14 +38,14 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
 
     import pyarrow as pa
 
+    from suffuse.cli.answer_columns import label_column
     from suffuse.cli.labelled_inputs import load_labelled
-    from suffuse.cli.predictions import check_task_options, label_column
     from suffuse.io import check_writable, with_columns, write_table
 
     check_writable(args.output)
     given = load_labelled(args, summary)
     labels = given.labels
-    check_task_options(labels.task, args)
+    labelled_options.check_task_options(labels.task, args)
     found = suffuse.find_label_errors(given.data, labels, task=labels.task, **given.keywords)
     n_disputed = int((found.score > 0.5).sum())
     noun = "label" if found.sources is None else "vote"

@@ -62,7 +62,7 @@ def add_parser(commands: options.Commands) -> argparse.ArgumentParser:
     )
     amount.add_argument(
         "--resolution",
-        type=options.number(lambda value: value >= 0, "of at least 0"),
+        type=options.non_negative,
         metavar="X",
         help="leiden: higher gives more clusters (default: 1)",
     )
@@ -174,7 +174,7 @@ def _check_sizes(n_rows: int, args: argparse.Namespace) -> None:
 def _auto(given: "Labelled", args: argparse.Namespace, summary: Summary) -> Any:
     from suffuse.cluster import Search, cluster_encoded
 
-    neighbors = "exact" if args.exact else "auto"
+    neighbors = labelled_options.search_method(args)
     search = Search(
         args.clusters, k=args.n_neighbors, neighbors=neighbors, seed=args.seed, n_jobs=args.jobs
     )
@@ -200,7 +200,7 @@ def _spectral(given: "Labelled", args: argparse.Namespace, summary: Summary) -> 
         objective=args.objective or "ncut",
         n_neighbors=args.n_neighbors,
         metric=given.data.encoder.distance,
-        neighbors="exact" if args.exact else "auto",
+        neighbors=labelled_options.search_method(args),
         random_state=args.seed,
         n_jobs=args.jobs,
     ).fit(given.matrix)
@@ -210,7 +210,7 @@ def _spectral(given: "Labelled", args: argparse.Namespace, summary: Summary) -> 
 
 
 def _leiden(given: "Labelled", args: argparse.Namespace, summary: Summary) -> Any:
-    running, search = options.running(args), "exact" if args.exact else "auto"
+    running, search = options.running(args), labelled_options.search_method(args)
     graph = suffuse.knn_graph(
         given.matrix, args.n_neighbors, metric=given.data.encoder.distance, method=search, **running
     )

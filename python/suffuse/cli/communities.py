@@ -14,20 +14,22 @@ _EXAMPLES = """examples:
 
 _METHODS = ("leiden", "louvain", "lpa", "slpa")
 _OPTIMISERS = ("leiden", "louvain")
-_NON_NEGATIVE = options.number(lambda value: value >= 0, "of at least 0")
-_FRACTION = options.number(lambda value: 0 <= value <= 1, "from 0 to 1")
 _COUNT = options.integer(1)
 # Each keyword of the library: the methods that take it, its type and its help.
 _SETTINGS = {
     "resolution": (
         _OPTIMISERS,
-        _NON_NEGATIVE,
+        options.non_negative,
         "larger gives smaller communities (default: 1; for cpm the density)",
     ),
     "n_communities": (_OPTIMISERS, _COUNT, "search for the resolution that gives this many"),
     "max_size": (_OPTIMISERS, _COUNT, "the maximum size of a community"),
     "ensemble": (("leiden",), _COUNT, "combine this many runs, and write `stability` too"),
-    "threshold": (("slpa",), _FRACTION, "the minimum strength of a membership (default: 0.1)"),
+    "threshold": (
+        ("slpa",),
+        options.fraction,
+        "the minimum strength of a membership (default: 0.1)",
+    ),
     "iterations": (("slpa",), _COUNT, "rounds of label propagation (default: 100)"),
 }
 

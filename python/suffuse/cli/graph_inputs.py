@@ -32,7 +32,7 @@ def load_graph(
         assume_directed,
     )
     graph, name = file.graph.positive, source_name(path)
-    kind, other = ("directed", "undirected") if graph.directed else ("undirected", "directed")
+    kind = "directed" if graph.directed else "undirected"
     n_negative = 0 if file.graph.negative is None else file.graph.negative.n_edges
     n_edges = graph.n_edges + n_negative
     edges = count(n_edges, f"{kind} edge") + (f" ({n_negative:,} negative)" if n_negative else "")
@@ -41,8 +41,14 @@ def load_graph(
     for topic, note in file.notes:
         summary.add(topic, note)
     if file.is_direction_assumed:
-        summary.add("Assumed", f"that the edges are {kind}; give --{other} if they are not")
+        describe_assumed_direction(graph.directed, summary)
     return file.graph
+
+
+def describe_assumed_direction(directed: bool, summary: Summary) -> None:
+    """Say which direction was assumed, and how to choose the other."""
+    kind, other = ("directed", "undirected") if directed else ("undirected", "directed")
+    summary.add("Assumed", f"that the edges are {kind}; give --{other} if they are not")
 
 
 def node_column(nodes: np.ndarray) -> pa.Array:

@@ -91,17 +91,18 @@ def _label(args: argparse.Namespace, summary: Summary) -> None:
 
     from suffuse._base.files import check_replaceable
     from suffuse.cli import advice
+    from suffuse.cli.answer_columns import written_columns
     from suffuse.cli.content import point_to_embed
     from suffuse.cli.known_labels import check_rows_are_left
     from suffuse.cli.labelled_inputs import load_labelled
     from suffuse.cli.node_tables import check_output
-    from suffuse.cli.predictions import check_task_options, reporter_for, written_columns
+    from suffuse.cli.predictions import reporter_for
     from suffuse.cli.single_cell import write_rows
     from suffuse.cli.weak_results import describe_sources, label_by_votes, say_how_to_check
     from suffuse.io import is_graphml, write_graphml
 
     if args.task is not None:
-        check_task_options(args.task, args)
+        labelled_options.check_task_options(args.task, args)
     check_output(args)
     if args.save_model is not None:
         check_replaceable(args.save_model)
@@ -112,7 +113,7 @@ def _label(args: argparse.Namespace, summary: Summary) -> None:
     if given.data is None:
         label_by_votes(given, args, summary)
         return
-    check_task_options(labels.task, args)
+    labelled_options.check_task_options(labels.task, args)
     if args.save_model is not None and given.cells is not None and given.unit == "node":
         args.usage_error(
             "a model of a neighbour graph cannot predict; give --features a key of obsm"
@@ -191,7 +192,7 @@ def _shares(text: str) -> dict[str, float]:
         end, _, share = piece.rpartition("=")
         if (name := (name + end).strip()) in shares:
             raise argparse.ArgumentTypeError(f"{name!r} has two shares")
-        shares[name], name = options.number(lambda value: value >= 0, "of at least 0")(share), ""
+        shares[name], name = options.non_negative(share), ""
     if name or not any(shares.values()):
         raise argparse.ArgumentTypeError(f"{text!r} is not a list of shares like a=0.8,b=0.2")
     return shares

@@ -28,7 +28,13 @@ from suffuse.cli.known_labels import (
     no_labels_error,
     with_groups,
 )
-from suffuse.cli.labelled_options import class_folder, is_array, is_h5ad, options_needing_features
+from suffuse.cli.labelled_options import (
+    class_folder,
+    is_array,
+    is_h5ad,
+    options_needing_features,
+    search_keywords,
+)
 from suffuse.cli.node_tables import load_network
 from suffuse.cli.remedies import revised
 from suffuse.cli.single_cell import load_cells
@@ -117,12 +123,7 @@ class Labelled:
 
 def load_labelled(args: argparse.Namespace, summary: Summary) -> Labelled:
     """What the options of `labelled_options.add_input` name."""
-    keywords = {
-        "k": args.k,
-        "metric": args.metric or "euclidean",
-        "neighbors": "exact" if args.exact else "auto",
-        **options.running(args),
-    }
+    keywords = search_keywords(args) | options.running(args)
     if args.graph is not None:
         found = _load_nodes(args, keywords, summary)
         found = _with_sides(found, summary) if args.bipartite else found

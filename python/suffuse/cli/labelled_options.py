@@ -24,6 +24,13 @@ _NEED_FEATURES = (
     *("target", "labels", "groups", "precision", "class_prior", "save_model", "plot"),
     *("plot_classes", "ask", "embed", "metric", "k", "exact", "columns", "features", "nodes"),
 )
+_FOR_CLASSES = ("precision", "class_prior", "plot", "plot_classes")
+# The options that have no meaning for each task.
+_REFUSED_OPTIONS = {
+    "classes": ("tag_separator",),
+    "values": ("min_confidence", "proba", "tag_separator", *_FOR_CLASSES),
+    "tags": _FOR_CLASSES,
+}
 
 
 def add_input(
@@ -168,6 +175,16 @@ def add_search(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def search_method(args: argparse.Namespace) -> str:
+    """The library's name for the search that --exact chooses."""
+    return "exact" if args.exact else "auto"
+
+
+def search_keywords(args: argparse.Namespace) -> dict[str, Any]:
+    """The keywords `k`, `metric` and `neighbors` for `label` and its siblings."""
+    return {"k": args.k, "metric": args.metric or "euclidean", "neighbors": search_method(args)}
+
+
 def add_node_features(parser: argparse.ArgumentParser) -> None:
     """Add --nodes and --features."""
     source = parser.add_mutually_exclusive_group()
@@ -197,7 +214,7 @@ def add_confidence(parser: argparse.ArgumentParser) -> None:
     )
     cutoff.add_argument(
         "--min-confidence",
-        type=options.number(lambda value: 0 <= value <= 1, "from 0 to 1"),
+        type=options.fraction,
         metavar="P",
         help="leave `predicted` empty below the confidence P; only --precision is a promise",
     )
@@ -220,6 +237,13 @@ def is_array(args: argparse.Namespace) -> bool:
 def is_h5ad(path: str | None) -> bool:
     """Whether `path` names a file of anndata."""
     return (path or "").lower().endswith(".h5ad")
+
+
+def check_task_options(task: str, args: argparse.Namespace) -> None:
+    """Stop at an option that is for another task."""
+    for name in _REFUSED_OPTIONS[task]:
+        if getattr(args, name, None) is not None:
+            args.usage_error(f"{options.flag(name)} does not apply to {task}; leave it out")
 
 
 def check_usage(args: argparse.Namespace) -> None:

@@ -53,6 +53,10 @@ def number(is_allowed: Callable[[float], bool], bounds: str) -> Callable[[str], 
     return parse
 
 
+non_negative = number(lambda value: value >= 0, "of at least 0")
+fraction = number(lambda value: 0 <= value <= 1, "from 0 to 1")
+
+
 def flag(name: str) -> str:
     """The option that sets the attribute `name`."""
     return "--" + name.replace("_", "-")

@@ -2,24 +2,22 @@
 
 import argparse
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from math import floor, inf, log10
+from dataclasses import replace
+from math import inf
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from suffuse._base.errors import InputError, SuffuseWarning
 from suffuse._base.wording import count, listing, percent
+from suffuse.cli.answer_columns import confidence_columns, rounded_values, tag_column
+from suffuse.cli.cutoff import Cutoff
 from suffuse.cli.inputs import as_arrow
-from suffuse.cli.options import flag
-from suffuse.cli.remedies import DRAW_CHECKS
+from suffuse.cli.labelled_options import check_task_options
 from suffuse.cli.summary import Summary, describe_blend, describe_method, no_estimate
 from suffuse.io import with_columns
 from suffuse.labelling import (
-    CalibrationSet,
     ClassesModel,
     LabelledTags,
     LabelledValues,
@@ -27,102 +25,12 @@ from suffuse.labelling import (
     Prediction,
     TagsModel,
     ValuesModel,
-    find_shortfall,
 )
 from suffuse.targets import Labels, class_codes
 
 NO_TRUSTED_LABELS = "accuracy unknown, as only trusted labels can show it"
-_FOR_CLASSES = ("precision", "class_prior", "plot", "plot_classes")
-# The options that have no meaning for each task.
-_REFUSED_OPTIONS = {
-    "classes": ("tag_separator",),
-    "values": ("min_confidence", "proba", "tag_separator", *_FOR_CLASSES),
-    "tags": _FOR_CLASSES,
-}
 # With more classes than this, the summary lists only the worst by precision or recall.
 _MAX_CLASS_LINES, _N_WORST = 12, 5
-# Values are written to this many digits of the known values' range.
-_DIGITS = 5
-
-
-def check_task_options(task: str, args: argparse.Namespace) -> None:
-    """Stop at an option that is for another task."""
-    for name in _REFUSED_OPTIONS[task]:
-        if getattr(args, name, None) is not None:
-            args.usage_error(f"{flag(name)} does not apply to {task}; leave it out")
-
-
-@dataclass(frozen=True)
-class Cutoff:
-    """Which answers are written, according to --min-confidence or --precision."""
-
-    min_confidence: float | None = None
-    precision: float | None = None
-    calibration: CalibrationSet | None = None
-    # It is 0 if that is not known.
-    n_checks: int = 0
-    has_drift: bool = False
-    has_only_weak_labels: bool = False
-
-    @property
-    def threshold(self) -> float:
-        """The lowest confidence that is written."""
-        if self.precision is None:
-            return self.min_confidence or 0
-        return inf if self.calibration is None else self.calibration.threshold(self.precision)
-
-    def passes(self, confidence: Any) -> Any:
-        """A mask of the array or series `confidence`."""
-        # --min-confidence must agree with the rounded numbers that are written.
-        return (confidence if self.precision else confidence.round(4)) >= self.threshold
-
-    def describe(self, n_passed: int, n_left: int, unit: str, summary: Summary) -> None:
-        """Say how many answers were left out."""
-        if self.min_confidence is not None:
-            below = f"below {self.min_confidence:g}"
-            summary.add("Doubtful", f"{count(n_left, unit)} {below}, left empty")
-        if self.precision is None:
-            return
-        summary.record(precision=self.precision, n_accepted=n_passed)
-        share, rows = f"{100 * self.precision:g}%", count(n_passed + n_left, unit)
-        if self.has_drift:
-            summary.add("Accepted", f"none of {rows}, as they differ from the fitted ones")
-        elif self.threshold == inf:
-            summary.add("Accepted", f"none of {rows}, so all are left empty")
-            reason, remedy = self._shortfall(self.precision, unit, summary)
-            problem = f"no {unit} is accepted at {share}: {reason}"
-            summary.warn(SuffuseWarning(problem, remedy, code="nothing_accepted"))
-        elif n_passed == 0:
-            needed = f"a confidence of {self.threshold:.4g}"
-            summary.add("Accepted", f"none of {rows}, as {share} takes {needed}")
-        else:
-            promise = f"with 90% confidence, at least {share} of them are right"
-            rest = "; the others are left empty" if n_left else ""
-            summary.add("Accepted", f"{n_passed:,} of {rows}: {promise}{rest}")
-
-    def _shortfall(self, precision: float, unit: str, summary: Summary) -> tuple[str, str]:
-        """Why `precision` cannot be shown, and the remedy."""
-        reason, n_random, n_more = find_shortfall(self.calibration, precision)
-        if reason == "precision_too_high":
-            return "it would take too many labels to show", "lower --precision"
-        if reason == "too_many_errors":
-            remedy = "lower --precision, or label the rows of `suffuse suggest`"
-            return "even the most confident answers are wrong too often", remedy
-        # Once there are checks, the other labels no longer count.
-        needed = n_more if self.n_checks else n_random + n_more
-        summary.record(n_checks_needed=needed)
-        if self.has_only_weak_labels:
-            return "no label is trusted", f"label about {needed:,} {unit}s of {DRAW_CHECKS}"
-        if reason == "not_random":
-            remedy = f"label about {needed:,} {unit}s of {DRAW_CHECKS}"
-            return "the labels are no random sample", remedy
-        if self.n_checks:
-            remedy = f"label about {needed:,} more of {DRAW_CHECKS}"
-            return f"{count(self.n_checks, 'check')} cannot show it", remedy
-        return f"{count(n_random, 'random label')} cannot show it", (
-            f"that takes about {n_more:,} more, or {needed:,} checks in all, which are the "
-            f"labelled rows of {DRAW_CHECKS}"
-        )
 
 
 class Reporter(ABC):
@@ -323,7 +231,7 @@ class ValuesReporter(Reporter):
     def _columns(self, result: LabelledValues, is_given: np.ndarray) -> dict[str, pa.Array]:
         self._count(result, is_given, result.reached)
         numbers = np.column_stack([result.values, result.interval])
-        numbers[~is_given] = _rounded(numbers[~is_given], *self.model.span)
+        numbers[~is_given] = rounded_values(numbers[~is_given], *self.model.span)
         return {
             name: pa.array(column, mask=~np.isfinite(column))
             for name, column in zip(("predicted", "low", "high"), numbers.T, strict=True)
@@ -347,7 +255,7 @@ class TagsReporter(Reporter):
 
     def _columns(self, result: LabelledTags, is_given: np.ndarray) -> dict[str, pa.Array]:
         shown = self._count(result, is_given, self.cutoff.passes(result.confidence))
-        predicted = _tag_column(result.has_tag, shown, result.classes, self.model.separator)
+        predicted = tag_column(result.has_tag, shown, result.classes, self.model.separator)
         return {
             "predicted": predicted,
             **confidence_columns(result.classes, result, self._with_proba),
@@ -385,27 +293,6 @@ def basis_of(labels: Labels) -> str:
     return f" on {count(len(labels.validation_rows), 'check')}" if labels.has_checks else ""
 
 
-def label_column(answers: np.ndarray, labels: Labels) -> pa.Array:
-    """Classes, values or lists of tags as a column, in the form that `labels` had in the input."""
-    if labels.task == "values":
-        given = labels.values[:, 0]
-        rounded = _rounded(answers, given.min(), given.max())
-        return pa.array(np.where(np.isin(answers, given), answers, rounded))
-    if labels.task == "tags":
-        has_tag = np.zeros((len(answers), len(labels.classes)), bool)
-        columns = {tag: column for column, tag in enumerate(labels.classes.tolist())}
-        for row, tags in zip(has_tag, answers, strict=True):
-            row[[columns[tag] for tag in tags]] = True
-        return _tag_column(has_tag, np.ones(len(answers), bool), labels.classes, labels.separator)
-    codes = class_codes(answers, labels.classes)
-    return labels.arrow_classes.take(pa.array(codes, mask=codes < 0))
-
-
-def written_columns(names: Sequence[str]) -> str:
-    """The added columns, in words."""
-    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) <= 5 else listing(names, 4)
-
-
 def _class_line(facts: dict[str, Any]) -> str:
     """A class's counts and estimates. Only rows that were fitted have labels and a share."""
     counts, names = [f"{facts['n_predicted']:,} predicted"], ["precision", "recall"]
@@ -416,30 +303,3 @@ def _class_line(facts: dict[str, Any]) -> str:
         figures["share"] += " ({} to {})".format(*map(percent, facts["share_interval"]))
     estimates = ", ".join(f"{name} {text}" for name, text in figures.items())
     return f"{facts['class']}: {', '.join(counts)}; {estimates}"
-
-
-def _rounded(values: np.ndarray, low: float, high: float) -> np.ndarray:
-    return values.round(_DIGITS - floor(log10(high / 2 - low / 2))) if high > low else values
-
-
-def confidence_columns(names: Iterable[Any], result: Any, with_proba: bool) -> dict[str, pa.Array]:
-    """`confidence` and, `with_proba`, the probability of each class or tag."""
-    columns = {"confidence": result.confidence}
-    if with_proba:
-        columns |= {f"proba_{n}": p for n, p in zip(names, result.proba.T, strict=True)}
-    return {name: pa.array(p.round(4), mask=~result.reached) for name, p in columns.items()}
-
-
-def _tag_column(
-    has_tag: np.ndarray, shown: np.ndarray, classes: np.ndarray, separator: str | None
-) -> pa.Array:
-    """Each row's tags as a list, or joined by `separator`. Rows that are not `shown` are null."""
-    tags = classes.tolist()
-    # Python allows tags of mixed types.
-    keeps_type = separator is None and len(set(map(type, tags))) == 1
-    names = pa.array(tags if keeps_type else map(str, tags))
-    has_tag = has_tag & shown[:, None]
-    offsets = pa.array(np.append(0, has_tag.sum(axis=1).cumsum()), pa.int32())
-    chosen = names.take(has_tag.nonzero()[1])
-    lists = pa.ListArray.from_arrays(offsets, chosen, mask=pa.array(~shown))
-    return lists if separator is None else pc.binary_join(lists, separator)

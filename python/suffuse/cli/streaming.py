@@ -15,11 +15,12 @@ from suffuse._base.errors import InputError, SuffuseError
 from suffuse._base.keys import texts
 from suffuse._base.runtime import Runtime
 from suffuse._base.wording import count, listing
+from suffuse.cli.answer_columns import written_columns
 from suffuse.cli.content import describe_other_files, folder_of
 from suffuse.cli.files import protect_images
 from suffuse.cli.labelled_options import is_array, is_h5ad
 from suffuse.cli.options import running, text_format
-from suffuse.cli.predictions import Reporter, reporter_for, written_columns
+from suffuse.cli.predictions import Reporter, reporter_for
 from suffuse.cli.remedies import revised
 from suffuse.cli.row_sample import RowSample
 from suffuse.cli.single_cell import check_output_of_rows, load_cells, write_rows
@@ -28,6 +29,7 @@ from suffuse.encoding import (
     deduplicate_names,
     find_column,
     find_columns,
+    names_in_use,
 )
 from suffuse.io import array_batches, folder_contents, open_table, write_tables
 from suffuse.labelling import Drift, Model, load_model
@@ -62,18 +64,18 @@ def predict_file(args: argparse.Namespace, summary: Summary) -> None:
     elif is_h5ad(args.data):
         added = _write_cells(reporter, args, summary)
     elif images := (contents := folder_contents(args.data)).images:
-        if _columns_of_images(model) != _used_columns(model) or len(_used_columns(model)) != 1:
+        names = names_in_use(model.columns)
+        if _columns_of_images(model) != names or len(names) != 1:
             raise InputError(
                 f"{args.data} holds images, but {args.model} is no model of images alone",
                 code="wrong_model",
             )
         describe_other_files(contents, summary)
-        name = _used_columns(model)[0]
-        batches = [(p, p.rename_columns([name])) for p in _split([pa.table({"file": images})])]
+        batches = [(p, p.rename_columns(names)) for p in _split([pa.table({"file": images})])]
         model = _for_file(model, args.data, None)
         added = _write(model, lambda: iter(batches), args.data, reporter, args, summary)
     else:
-        used = iter(_used_columns(model))
+        used = iter(names_in_use(model.columns))
         table = open_table(args.data, text_format(args), _BLOCK_BYTES, known_name=next(used, None))
         with closing(table.batches):
             model = _for_file(model, args.data, table.decimal or table.likely_decimal)
@@ -109,10 +111,6 @@ def _write_cells(reporter: Reporter, args: argparse.Namespace, summary: Summary)
     table = reporter.with_answers(obs.data, result := model.decode(answers, nodes))
     added = write_rows(table, cells, result, {"model": args.model}, args.output)
     return added or table.column_names[obs.data.num_columns :]
-
-
-def _used_columns(model: Model[Any]) -> list[str]:
-    return [name for name, use in model.columns.items() if use.kind != "left out"]
 
 
 def _columns_of_images(model: Model[Any]) -> list[str]:
@@ -185,7 +183,7 @@ class _FilePredictor:
 
     def _used(self, features: Any) -> Any:
         """Without the columns that are only copied, which may be large or of any type."""
-        if not (isinstance(features, pa.Table) and (used := _used_columns(self._model))):
+        if not (isinstance(features, pa.Table) and (used := names_in_use(self._model.columns))):
             return features
         positions = find_columns(deduplicate_names(features.column_names), used, self._name)
         return features.select(positions).rename_columns(used)

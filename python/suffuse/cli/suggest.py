@@ -57,11 +57,10 @@ def run(args: argparse.Namespace, summary: Summary) -> None:
     import pyarrow as pa
 
     from suffuse.cli.labelled_inputs import load_labelled
-    from suffuse.cli.predictions import check_task_options
     from suffuse.io import check_writable, with_columns, write_table
 
     if args.task is not None:
-        check_task_options(args.task, args)
+        labelled_options.check_task_options(args.task, args)
     check_writable(args.output)
     given = load_labelled(args, summary)
     y, task = given.labels, given.labels.task

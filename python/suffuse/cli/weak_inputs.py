@@ -41,10 +41,8 @@ def with_classes_and_votes(
         described = f", {n_described:,} with a description" if n_described else ""
         summary.add("Classes", f"{len(named):,} in {args.classes}{described}: {listing(named)}")
     if args.votes:
-        columns, files = (
-            split_votes(args, rows.table)[0],
-            files or load_vote_files(args, rows.table),
-        )
+        columns = split_votes(args, rows.table)[0]
+        files = files or load_vote_files(args, rows.table)
         ballots = rows.ballots(columns, files, label_options(args), guard=named is None)
     labels = with_weak_labels(labels, ballots, rows.n_rows, named)
     if labels.arrow_classes is None:

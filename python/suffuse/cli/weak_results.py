@@ -10,9 +10,11 @@ import numpy as np
 import pyarrow as pa
 
 from suffuse._base.wording import count, percent
+from suffuse.cli.answer_columns import confidence_columns, written_columns
+from suffuse.cli.cutoff import Cutoff
 from suffuse.cli.labelled_inputs import Labelled
 from suffuse.cli.options import flag
-from suffuse.cli.predictions import NO_TRUSTED_LABELS, Cutoff, confidence_columns, written_columns
+from suffuse.cli.predictions import NO_TRUSTED_LABELS
 from suffuse.cli.summary import Summary
 from suffuse.io import with_columns, write_table
 from suffuse.labelling import combine_votes

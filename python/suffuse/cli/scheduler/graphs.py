@@ -12,6 +12,7 @@ import numpy as np
 from suffuse import distributed
 from suffuse._base.errors import InputError
 from suffuse._base.wording import count
+from suffuse.cli.graph_inputs import describe_assumed_direction
 from suffuse.cli.options import running
 from suffuse.cli.scheduler.session import connected, read_parquet, tables_of
 from suffuse.cli.summary import Summary
@@ -85,8 +86,7 @@ def load_edges(
     roles = dict(zip((names[i] for i in used), ("source", "target", "weight"), strict=False))
     directed = assume_directed if args.directed is None else args.directed
     if args.directed is None:
-        kind, other = ("directed", "undirected") if directed else ("undirected", "directed")
-        summary.add("Assumed", f"that the edges are {kind}; give --{other} if they are not")
+        describe_assumed_direction(directed, summary)
     return frame[list(roles)].rename(columns=roles), directed
 
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 from suffuse import distributed
 from suffuse._base.wording import fold
 from suffuse.cli.advice import describe_checks
+from suffuse.cli.answer_columns import written_columns
 from suffuse.cli.inputs import describe_labels, make_encoder, screened
 from suffuse.cli.known_labels import (
     check_rows_are_left,
@@ -19,9 +20,9 @@ from suffuse.cli.known_labels import (
     no_labels_error,
     with_groups,
 )
-from suffuse.cli.labelled_options import is_array
+from suffuse.cli.labelled_options import check_task_options, is_array, search_keywords
 from suffuse.cli.options import running
-from suffuse.cli.predictions import Reporter, check_task_options, reporter_for, written_columns
+from suffuse.cli.predictions import Reporter, reporter_for
 from suffuse.cli.scheduler.features import load_array
 from suffuse.cli.scheduler.graphs import load_edges
 from suffuse.cli.scheduler.session import connected, header_of, read_parquet, tables_of
@@ -37,8 +38,7 @@ def label(args: argparse.Namespace, summary: Summary) -> None:
         check_task_options(args.task, args)
     unit, table = "row" if args.graph is None else "node", None
     with connected(args, summary):
-        keywords = {"k": args.k, "metric": args.metric or "euclidean", "kind": "features"}
-        keywords["neighbors"] = "exact" if args.exact else "auto"
+        keywords: dict[str, Any] = search_keywords(args) | {"kind": "features"}
         files = load_label_files(args, summary)
         if args.graph is not None:
             edges, directed = load_edges(args, summary)
