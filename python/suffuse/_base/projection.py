@@ -81,7 +81,7 @@ def _fit_sparse(
         select_columns(sample, columns, unit).astype(np.float32), n_axes, rng, runtime
     )
     # With many terms the axes are most of a model's file, and their rounding errors average out.
-    return Projection(columns, None, unit, shortened(axes) if axes.size > _MANY_ENTRIES else axes)
+    return Projection(columns, None, unit, quantized(axes) if axes.size > _MANY_ENTRIES else axes)
 
 
 def used_columns(rows: sparse.csr_array) -> NDArray[np.int64]:
@@ -153,7 +153,7 @@ def _multiply(rows: Any, matrix: Any, runtime: Runtime, places: Any = None) -> C
     return _core.sparse.multiply(offsets, columns, values, places, matrix, runtime)
 
 
-def shortened(values: NDArray[Any]) -> NDArray[Any]:
+def quantized(values: NDArray[Any]) -> NDArray[Any]:
     """The values rounded to five significant bits, which a model file stores in about a byte."""
     bits = np.array(values, np.float32).view(np.uint32)
     bits += 1 << 18

@@ -3,7 +3,7 @@
 from suffuse.community._assignment import community_ids, read_assignment, with_sorted_ids
 from suffuse.community._louvain import Hierarchy, leiden, louvain
 from suffuse.community._lpa import SYNCHRONOUS_ROUNDS, LpaPartition, lpa
-from suffuse.community._partition import Partition, members_of, number_by_first_node
+from suffuse.community._partition import Partition, members_of
 from suffuse.community._slpa import Cover, slpa
 
 __all__ = [
@@ -17,7 +17,6 @@ __all__ = [
     "louvain",
     "lpa",
     "members_of",
-    "number_by_first_node",
     "read_assignment",
     "slpa",
     "with_sorted_ids",

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from suffuse._base.arrays import number_by_appearance
 from suffuse._base.results import Result
 
 
@@ -40,7 +41,7 @@ class Partition(Result):
         if codes.dtype == object:  # Mixed ids cannot be sorted.
             seen: dict[Any, int] = {}
             codes = np.array([seen.setdefault(label, len(seen)) for label in codes.tolist()])
-        return members_of(number_by_first_node(codes))
+        return members_of(number_by_appearance(codes))
 
     def _columns(self) -> dict[str, NDArray[Any]]:
         return {"community": self.labels}
@@ -54,9 +55,3 @@ def members_of(labels: NDArray[np.intp]) -> list[NDArray[np.intp]]:
     """The positions that have each label from 0 up. Those labelled -1 are left out."""
     ends = np.cumsum(np.bincount(labels + 1))
     return np.split(np.argsort(labels, kind="stable"), ends)[1:-1]
-
-
-def number_by_first_node(labels: NDArray[Any]) -> NDArray[np.intp]:
-    """The same partition, with labels numbered from 0 in order of first appearance."""
-    _, firsts, codes = np.unique(labels, return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(firsts))[codes]

@@ -91,10 +91,8 @@ def pagerank(
     found = check_edges(edges, client, nodes)
     named = edgeless(found.nodes)
     restarts = read_distribution("personalization", personalization, named)
-    dangling, start = (
-        read_distribution("dangling", dangling, named),
-        read_distribution("start", start, named),
-    )
+    dangling = read_distribution("dangling", dangling, named)
+    start = read_distribution("start", start, named)
     if start is None and not power:
         start = restarts  # The nodes that no restart reaches then stay at exactly 0.
 

@@ -110,10 +110,8 @@ class Search:
         return blocks, table.starts
 
     def _in_cells(self, table: Table, k: int, cell_rows: int) -> tuple[list[Any], Integers]:
-        cells, n_parts = (
-            find_cells(table, cell_rows, self.overlap, self.seed),
-            n_partitions(table, k),
-        )
+        cells = find_cells(table, cell_rows, self.overlap, self.seed)
+        n_parts = n_partitions(table, k)
         point = np.dtype([("row", "i8"), ("values", table.empty.dtype, (table.shape[1],))])
         sent = table.each(_send_to_cells, dask.delayed(cells, traverse=False), point, self.n_jobs)
         members = shuffle(dd.from_delayed(sent, no_records(), verify_meta=False), len(cells))

@@ -211,11 +211,9 @@ def _rescale(state: State, size: float) -> State:
 
 
 def _multiply(block: Block, state: State, halo: list[Floats]) -> State:
-    product, residual, totals = (
-        _product(block, state, halo),
-        state.residual,
-        state.solution.sum(axis=1),
-    )
+    product = _product(block, state, halo)
+    residual = state.residual
+    totals = state.solution.sum(axis=1)
     touched = totals[(totals != 0) | residual.any(axis=1)]
     statistics = Statistics(
         np.einsum("ij,ij", residual, residual),

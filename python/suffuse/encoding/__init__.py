@@ -37,6 +37,7 @@ from suffuse.encoding._rows import (
     Representation,
     Rows,
     has_images,
+    names_in_use,
 )
 from suffuse.encoding._settings import TIMELINE
 from suffuse.encoding.pretrained.embedder import IMAGE_MODEL, MULTILINGUAL_MODEL, TEXT_MODEL
@@ -79,6 +80,7 @@ __all__ = [
     "is_id_name",
     "is_image_name",
     "is_row_counter",
+    "names_in_use",
     "open_image",
     "plain_texts",
     "records",

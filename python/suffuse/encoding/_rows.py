@@ -106,6 +106,11 @@ class ColumnUse:
         return f"{self.kind} ({', '.join(details)})" if details else self.kind
 
 
+def names_in_use(columns: dict[str, ColumnUse]) -> list[str]:
+    """The columns that were not left out."""
+    return [name for name, use in columns.items() if use.kind != "left out"]
+
+
 def has_images(columns: dict[str, ColumnUse]) -> bool:
     """Whether any column was used as images."""
     return any(use.kind == "images" for use in columns.values())

@@ -3,7 +3,7 @@
 from suffuse._base.keys import find_nodes, texts
 from suffuse.io.arrays import array_batches, read_array, read_matrix, read_node_features
 from suffuse.io.classes import read_class_file
-from suffuse.io.csv_text import csv_bytes, csv_lines, unescape_formulas
+from suffuse.io.csv_text import csv_bytes, csv_lines
 from suffuse.io.folders import FolderContents, folder_contents, images_in, list_images
 from suffuse.io.graphs.edge_columns import EdgeColumns, choose_columns, describe_columns, named_ends
 from suffuse.io.graphs.graphml_writer import is_graphml, write_graphml
@@ -25,7 +25,7 @@ from suffuse.io.output import check_fits, check_writable, with_columns, write_ta
 from suffuse.io.overwriting import SuggestionSource, rows_of_output, survives_rewriting
 from suffuse.io.pairs import row_pairs
 from suffuse.io.sources import source_name
-from suffuse.io.tables import OpenTable, Table, TextFormat, open_table, parquet_folder, read_table
+from suffuse.io.tables import Table, TextFormat, open_table, parquet_folder, read_table
 from suffuse.io.votes import VotedRows
 
 __all__ = [
@@ -34,7 +34,6 @@ __all__ = [
     "H5adFile",
     "MultilabelData",
     "NodeTable",
-    "OpenTable",
     "SuggestionSource",
     "Table",
     "TextFormat",
@@ -78,7 +77,6 @@ __all__ = [
     "survives_rewriting",
     "table_labels",
     "texts",
-    "unescape_formulas",
     "with_columns",
     "with_full_names",
     "with_side_column",

@@ -19,16 +19,11 @@ from suffuse.labelling.data.screening import screen_columns
 from suffuse.labelling.model.model import Model, load_model
 from suffuse.labelling.model.predictor import Answers
 from suffuse.labelling.tasks import task_for
-from suffuse.labelling.tasks.classes import (
-    BlendedLabelling,
-    ClassesModel,
-    Prediction,
-    check_two_classes,
-)
+from suffuse.labelling.tasks.class_results import BlendedLabelling, ClassesModel, Prediction
+from suffuse.labelling.tasks.classes import check_two_classes
 from suffuse.labelling.tasks.result import FittedResult
 from suffuse.labelling.tasks.tags import LabelledTags, TagsModel
 from suffuse.labelling.tasks.values import LabelledValues, ValuesModel
-from suffuse.labelling.trust.accuracy import Assessment
 from suffuse.labelling.trust.drift import Drift
 from suffuse.labelling.trust.explain import Explanation
 from suffuse.labelling.trust.per_class import PerClass
@@ -39,7 +34,6 @@ from suffuse.labelling.weak.combine import CombinedVotes, combine_votes
 __all__ = [
     "PROBE_TOLERANCE",
     "Answers",
-    "Assessment",
     "BlendedLabelling",
     "CalibrationSet",
     "ClassesModel",

@@ -11,7 +11,8 @@ from suffuse.labelling.candidates import check_estimators
 from suffuse.labelling.data.dataset import dataset_of
 from suffuse.labelling.data.inputs import GraphOptions, read_data
 from suffuse.labelling.tasks import task_for
-from suffuse.labelling.tasks.classes import BlendedLabelling, check_two_classes, empty_result
+from suffuse.labelling.tasks.class_results import BlendedLabelling
+from suffuse.labelling.tasks.classes import check_two_classes, empty_result
 from suffuse.labelling.tasks.result import split_result
 from suffuse.labelling.tasks.tags import LabelledTags
 from suffuse.labelling.tasks.values import LabelledValues
@@ -266,9 +267,8 @@ def _label(
 ) -> Any:
     """Validate all arguments, then build the graph and run the pipeline."""
     solver = Solver("spreading", options.runtime, tol=tol, max_iter=max_iter)
-    settings = Settings(
-        solver, options.seed, check_estimators(candidates, task_name), bool(abstain)
-    )
+    estimators = check_estimators(candidates, task_name)
+    settings = Settings(solver, options.seed, estimators, bool(abstain))
     named = data if features is None or isinstance(features, str) else features
     data, previous = split_result(data, features)
     data, labels = read_data(data, y, features, options, task=task_name, **reading)
@@ -281,7 +281,8 @@ def _label(
     if asking is not None:
         labels = ask_on_budget(*asking, partial(data.items, dataset), dataset, labels, settings)
     check_two_classes(labels, dataset)
-    task, labels = task_for(labels, class_prior), drop_atypical_checks(labels, dataset)
+    task = task_for(labels, class_prior)
+    labels = drop_atypical_checks(labels, dataset)
     settings = settings._replace(lazily=class_prior is None and not labels.is_weak)
     result = task.result(fit_labels(task, dataset, labels, settings, previous), graph)
     return result._named_as(named, are_paths=features is None and has_images(result.columns))

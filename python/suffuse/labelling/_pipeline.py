@@ -173,7 +173,8 @@ class Fit:
 
         With `vote`, the labels of a row's duplicates are mixed into its prediction.
         """
-        nodes, (reached, novelty) = self.problem.dataset.node_of_row[rows], self.row_novelty(rows)
+        nodes = self.problem.dataset.node_of_row[rows]
+        reached, novelty = self.row_novelty(rows)
         unseen = self.novelty.model.unseen_probability(self.novelty.values[nodes])
         return partial(
             _answers,
@@ -223,7 +224,8 @@ def run_pipeline(
     If the labels are those of a `previous` fit with a few more, its weights are reused. With
     `hold_all`, every label gets an out-of-fold prediction, as checks always do.
     """
-    rng, targets = np.random.default_rng(settings.seed), task.encode(labels)
+    rng = np.random.default_rng(settings.seed)
+    targets = task.encode(labels)
     by_node = sum_by_node(dataset.node_of_row, targets.rows, targets.values)
     problem = Problem.create(dataset, labels, by_node, settings.solver, rng, weak)
     if previous is not None and _allows_warm_start(previous, task, labels, by_node, settings):
@@ -248,7 +250,8 @@ def _fit(
     rng: np.random.Generator,
     hold_all: bool,
 ) -> tuple[Fit, CVReport]:
-    stacker, folds = task.stacker, make_folds(problem, rng, hold_all)
+    stacker = task.stacker
+    folds = make_folds(problem, rng, hold_all)
     candidates = candidates_for(problem, settings.estimators)
     report = stacker.fit(problem, cross_validate(problem, candidates, folds, stacker))
     fitted = [candidate.fit(problem) for candidate in report.chosen]
@@ -260,14 +263,8 @@ def _fit(
     if problem.weak is not None:  # The noisy labels cover the rows that the trusted ones do not.
         novelty = novelty._replace(is_outlier=np.zeros_like(novelty.is_outlier), uncovered=0.0)
     validation = validate(problem, task.encode(labels), by_node, adjusted, novelty, predictions)
-    outcome = (
-        ensemble,
-        fitted,
-        predictions,
-        novelty,
-        validation,
-        task.fit_spread(problem, validation),
-    )
+    spread = task.fit_spread(problem, validation)
+    outcome = ensemble, fitted, predictions, novelty, validation, spread
     return Fit(task, settings, labels, by_node, problem, *outcome), report
 
 
@@ -322,12 +319,6 @@ def _warm_start(
     novelty = update_novelty(problem, previous.novelty.model, predictions, settings.abstain)
     if len(labels.validation_rows) == 0:
         validation = validation.withheld()
-    outcome = (
-        ensemble,
-        fitted,
-        predictions,
-        novelty,
-        validation,
-        task.fit_spread(problem, validation),
-    )
+    spread = task.fit_spread(problem, validation)
+    outcome = ensemble, fitted, predictions, novelty, validation, spread
     return Fit(task, settings, labels, by_node, problem, *outcome)

@@ -126,11 +126,9 @@ def eigengap(result: Any) -> Any:
 
 def _draw_spectrum(ax: Any, result: SpectralPartition) -> None:
     values, k = result.eigenvalues, result.n_clusters
-    ranks, used_colour, gap_colour = (
-        np.arange(1, len(values) + 1),
-        group_style(0)[0],
-        group_style(1)[0],
-    )
+    ranks = np.arange(1, len(values) + 1)
+    used_colour = group_style(0)[0]
+    gap_colour = group_style(1)[0]
     ax.plot(ranks, values, color="#bbbbbb", zorder=1)
     ax.scatter(ranks, values, c=np.where(ranks <= k, used_colour, "#888888"), zorder=2)
     if k < len(values):

@@ -54,10 +54,8 @@ def communities(
     n = check_size("graph", graph.n_nodes, len(result.nodes))
     title = f"{count(n, 'node')} in {count(result.n_communities, 'community', 'communities')}"
     if isinstance(result, Cover):
-        labels, overlapping = (
-            result.memberships.argmax(axis=1),
-            np.diff(result.memberships.indptr) > 1,
-        )
+        labels = result.memberships.argmax(axis=1)
+        overlapping = np.diff(result.memberships.indptr) > 1
         title += f", {overlapping.sum():,} in several"
     else:
         labels, overlapping = result.labels, np.zeros(n, bool)

@@ -119,10 +119,8 @@ def _network(result: LabelCommunities, n_edges: int = 2, weakest: float = 0.1) -
     cell = (max(width, 1.6), 1.2) if len(names) <= 20 else (max(width, 1.0), 0.7)
     weights = strengths * helps
     positions = grid_layout(groups, weights + weights.T, cell)
-    low, high = (
-        positions.min(axis=0) - np.array(cell) * 0.6,
-        positions.max(axis=0) + np.array(cell) * 0.6,
-    )
+    low = positions.min(axis=0) - np.array(cell) * 0.6
+    high = positions.max(axis=0) + np.array(cell) * 0.6
 
     def draw(ax: Any) -> None:
         for to, source in np.argwhere(helps | np.triu(repels | repels.T)):

@@ -39,11 +39,9 @@ def force_layout(weights: sparse.csr_array, seed: int) -> Points:
         return np.arange(n, dtype=np.complex64)
     transitions = _transition_matrix(weights)
     points, velocity = _initial_points(transitions, rng), np.zeros(n, np.complex64)
-    ends, starts, degrees = (
-        transitions.indices.astype(np.intp),
-        transitions.indptr[:-1],
-        np.diff(transitions.indptr),
-    )
+    ends = transitions.indices.astype(np.intp)
+    starts = transitions.indptr[:-1]
+    degrees = np.diff(transitions.indptr)
     n_negatives = int(np.clip(_PAIRS_PER_ROUND // n, 5, 200))
     for progress in np.arange(_ROUNDS, dtype=np.float32) / _ROUNDS:
         edge_vectors = points[ends] - points.repeat(degrees)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from suffuse._base.arrays import top_two
 from suffuse._base.checks import check_number
 from suffuse._base.errors import InputError, InputTypeError
 from suffuse._base.features import blocks_of_rows, row_maxima
@@ -66,7 +67,7 @@ def scaled_softmax(scores: Matrix) -> Matrix:
     """The softmax of signed scores, at a temperature that cancels the scale of the weights."""
     if scores.shape[1] < 2:
         return np.ones_like(scores)
-    second, best = _top_two(scores)
+    second, best = top_two(scores)
     margins = best - second
     margins = margins[np.isfinite(margins) & (margins > _TIE_TOLERANCE * np.abs(best).max())]
     return softmax(
@@ -122,7 +123,7 @@ def _fit_offsets(logits: Matrix, target_counts: Matrix) -> Matrix:
             best_offsets, least_error = offsets, errors.sum()
         if errors.max() < max(1, len(logits) / _MAX_SAMPLED_ROWS * 10):
             break
-        second, best = _top_two(shifted)
+        second, best = top_two(shifted)
         steps = [
             _offset_to_win(np.where(column == best, second, best) - column, round(count))
             for column, count in zip(shifted.T, target_counts, strict=True)
@@ -143,10 +144,6 @@ def _offset_to_win(deficits: Matrix, count: int) -> float:
     if count >= len(contested):
         return max(contested[-1] + 1, 0)
     return (contested[count - 1] + contested[count]) / 2
-
-
-def _top_two(scores: Matrix) -> Matrix:
-    return np.partition(scores, -2, axis=1)[:, -2:].T.copy()
 
 
 def softmax(logits: Matrix) -> Matrix:

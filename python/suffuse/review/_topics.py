@@ -54,11 +54,9 @@ class Topics:
         if not self._map.done():
             return {"ready": False, "topics": [], "points": []}
         (shown, points), session = self._map.result(), self._session
-        labels, snapshot, n_rows = (
-            session.progress().labels,
-            session.learner.snapshot,
-            len(session.items),
-        )
+        labels = session.progress().labels
+        snapshot = session.learner.snapshot
+        n_rows = len(session.items)
         needs = np.ones(n_rows) if snapshot is None else need_for_labels(snapshot.result)
         codes, numbers, names = np.full(n_rows, -1), np.full(n_rows, -1), labels.class_names
         codes[labels.rows] = labels.codes
@@ -171,10 +169,8 @@ class Topics:
         for topic in topics:
             numbers[topic.rows] = topic.number
         self._topics = {topic.number: topic for topic in topics}
-        edges, shown = (
-            learner.graph.to_scipy().tocoo(True),
-            np.sort(learner.random_order[:_MAP_ROWS]),
-        )
+        edges = learner.graph.to_scipy().tocoo(True)
+        shown = np.sort(learner.random_order[:_MAP_ROWS])
         edges.data *= np.where(numbers[edges.row] == numbers[edges.col], _PULL_WITHIN, 1)
         points = force_layout(contract_to_sample(edges.tocsr(), shown), learner.running["seed"])
         places = np.column_stack([points.real, points.imag])

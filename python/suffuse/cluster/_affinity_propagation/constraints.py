@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.sparse.csgraph import breadth_first_order, connected_components
 
 from suffuse._base.errors import InputError, InputTypeError
@@ -166,6 +165,8 @@ def assign_groups(costs: NDArray[Any], conflicts: NDArray[np.intp]) -> NDArray[n
 
 def _assign_exactly(costs: NDArray[Any], graph: sparse.csr_array) -> NDArray[np.intp] | None:
     """Solve an integer program with a variable for each choice and for each conflict."""
+    from scipy.optimize import Bounds, LinearConstraint, milp
+
     (n, k), edges = costs.shape, sparse.triu(graph).tocoo()
     identity, allowed = sparse.eye_array(n, format="csr"), np.isfinite(costs).ravel()
     one_each = sparse.kron(identity, np.ones((1, k)))

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from suffuse._base.arrays import top_two
 from suffuse.cluster._affinity_propagation.dense import FORBIDDEN, NOISE, DenseProblem, Rows
 from suffuse.cluster._affinity_propagation.messages import Run
 
@@ -70,7 +71,7 @@ def _resize(problem: DenseProblem, exemplars: Rows, k: int) -> Rows:
     group = problem.constraints.group
     while (excess := len(exemplars) - k) > 0:
         similarities = problem.values[:, exemplars]
-        second, first = np.partition(similarities, -2, axis=1)[:, -2:].T
+        second, first = top_two(similarities)
         losses = np.bincount(similarities.argmax(axis=1), first - second, len(exemplars))
         exemplars = np.delete(exemplars, np.argsort(losses, kind="stable")[: 1 + excess // 10])
     if k == group.max() + 1:

@@ -180,10 +180,8 @@ def cluster_encoded(encoder: Encoder, rows: Rows, data: Any, search: Search) -> 
         for name in names:
             column = data if table is None else table[name].to_pylist()
             cells[name] = np.asarray(column, object)[filled]
-    typical, traits = (
-        nearest_to_means(values, found),
-        describe_clusters(encoder, own.values, cells, found),
-    )
+    typical = nearest_to_means(values, found)
+    traits = describe_clusters(encoder, own.values, cells, found)
     shown = cells[max(texts, key=lambda name: sum(map(len, cells[name])))] if texts else None
     examples = [() if shown is None else tuple(shown[row] for row in each) for each in typical]
     return _result(rows.nodes, labels, [filled[each] for each in typical], traits, examples)

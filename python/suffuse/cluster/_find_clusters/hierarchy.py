@@ -185,11 +185,9 @@ def _coarsen(
             break
         members = sparse.csr_array((np.ones(n), (np.arange(n, dtype=labels.dtype), labels)))
         weights = members.T.tocsr() @ weights @ members
-        supernodes, weights, resolution = (
-            labels[supernodes],
-            (weights + weights.T) / 2,
-            resolution / 2,
-        )
+        supernodes = labels[supernodes]
+        weights = (weights + weights.T) / 2
+        resolution = resolution / 2
     return supernodes, weights
 
 

@@ -9,13 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from suffuse._base.arrays import number_by_appearance
 from suffuse._base.errors import InputError
 from suffuse._base.runtime import Runtime
 from suffuse._base.wording import count
 from suffuse.affinity import NeighborIndex, mutual_graph, nearest_neighbors
 from suffuse.cluster._find_clusters.hierarchy import Splitter
 from suffuse.cluster._find_clusters.topics import Topics, centroids, coordinates, nearest_centroids
-from suffuse.community import Partition, leiden, number_by_first_node
+from suffuse.community import Partition, leiden
 from suffuse.graph import Graph
 
 _NEIGHBORS = 15
@@ -68,11 +69,11 @@ class Search:
         if n_rows > size * 1.25:
             rows = np.sort(np.random.default_rng(self.seed).choice(n_rows, size, replace=False))
             if (labels := self._by_sample(values, rows)) is not None:
-                return number_by_first_node(labels)
+                return number_by_appearance(labels)
         index, splitter = self._neighbor_graph(values)
         self._check_n_clusters(len(index.row_of_node), "distinct row")
         labels = self._in_nodes(index, splitter)[0]
-        return number_by_first_node(labels[index.node_of_row])
+        return number_by_appearance(labels[index.node_of_row])
 
     def _by_sample(self, values: Any, rows: Labels) -> Labels | None:
         """In many dimensions a sample shows the clusters. In few, it would open false gaps."""
@@ -140,7 +141,7 @@ class Search:
             found = observed.labels if is_significant else np.zeros_like(found)
         if self.n_clusters is not None:
             found = splitter.with_n_clusters(found, self.n_clusters)
-        labels[kept] = number_by_first_node(found)
+        labels[kept] = number_by_appearance(found)
         return labels
 
     def _are_significant(self, values: Any, labels: Labels, score: float) -> bool:
@@ -213,10 +214,8 @@ class Search:
 
 def _are_unsuited(labels: Labels, score: float, dimension: float) -> bool:
     """Whether cuts have failed on data that may have overlapping groups."""
-    is_lopsided, is_weak = (
-        np.bincount(labels).max() > _MAX_SHARE * len(labels),
-        score < _STRONG_SCORE,
-    )
+    is_lopsided = np.bincount(labels).max() > _MAX_SHARE * len(labels)
+    is_weak = score < _STRONG_SCORE
     is_fragmented = labels.max() >= _MAX_PARTS / 2 or dimension >= _HIGH_DIMENSION
     return bool(dimension >= _LOW_DIMENSION and (is_lopsided or (is_weak and is_fragmented)))
 

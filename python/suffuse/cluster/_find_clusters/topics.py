@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from suffuse._base.arrays import unit_rows
 from suffuse._base.projection import fit_projection
 from suffuse._base.runtime import Runtime
 from suffuse.community import leiden
@@ -35,7 +36,7 @@ def joined(representations: list[Representation], runtime: Runtime) -> Represent
         return representations[0]
     has_dense = not all(sparse.issparse(each.values) for each in representations)
     parts = [
-        _unit(coordinates(values, metric, runtime))
+        unit_rows(coordinates(values, metric, runtime))
         * (_WORDS_WEIGHT if has_dense and sparse.issparse(values) else 1)
         for values, metric in representations
     ]
@@ -46,13 +47,13 @@ def coordinates(values: Any, metric: str, runtime: Runtime) -> Points:
     """Dense, centred rows. Under the cosine metric they have unit length."""
     rng = np.random.default_rng(0)
     if metric == "cosine" and not sparse.issparse(values):
-        values = _unit(values)
+        values = unit_rows(values)
     n_axes = _N_AXES if sparse.issparse(values) else 4 * _N_AXES
     sample = values[np.sort(rng.permutation(values.shape[0])[:_SAMPLE_SIZE])]
     points = np.nan_to_num(fit_projection(sample, n_axes, rng, runtime)(values, runtime=runtime))
     points = points.clip(-20, 20)  # The typical row has a size of 1.
     points -= points.mean(axis=0)
-    return _unit(points) if metric == "cosine" else points
+    return unit_rows(points) if metric == "cosine" else points
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ class Topics:
         for _ in range(_N_SMOOTHINGS):
             points = (points + 2 * (walk @ points)) / 3
         graph = Graph(weights, directed=False, n_jobs=n_jobs)
-        return cls(graph, _unit(points) if is_unit else points, seed, n_jobs)
+        return cls(graph, unit_rows(points) if is_unit else points, seed, n_jobs)
 
     def best(self) -> Labels:
         def quality(found: tuple[Labels, float]) -> float:
@@ -149,7 +150,3 @@ def _merge_by_ward(points: Points, labels: Labels, k: int) -> Labels:
         costs[kept] = costs[:, kept] = np.where(target == np.arange(len(sizes)), updated, np.inf)
         costs[merged] = costs[:, merged] = costs[kept, kept] = np.inf
     return np.unique(target, return_inverse=True)[1][labels]
-
-
-def _unit(rows: Any) -> Any:
-    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), np.finfo(rows.dtype).tiny)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from suffuse._base.arrays import number_by_appearance
 from suffuse._base.checks import check_choice, check_integer
 from suffuse._base.errors import InputError, warn
 from suffuse._base.results import Result
@@ -25,7 +26,6 @@ from suffuse.cluster._spectral.embedding import (
     Spectrum,
     laplacian_spectrum,
 )
-from suffuse.community import number_by_first_node
 from suffuse.graph import GraphLike, undirected
 
 MAX_CLUSTERS = 20
@@ -172,4 +172,4 @@ def _assign(
         points = spectrum.vectors[np.ix_(rows, own[: max((own < width).sum(), 1)])]
         labels[rows] = n_used + assign_clusters(points, n_own, method, n_init, seed, runtime)
         n_used += n_own
-    return number_by_first_node(labels)
+    return number_by_appearance(labels)

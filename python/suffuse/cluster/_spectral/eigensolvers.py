@@ -115,10 +115,8 @@ def _subspace_iteration(
         if degree > _MAX_DEGREE and may_factor:
             factors, may_factor = _factorize_if_banded(matrix, bound), False
         if factors is None:
-            degree, single = (
-                min(degree, needed_degree, _MAX_DEGREE),
-                target_residual > _SINGLE_FLOOR * bound,
-            )
+            degree = min(degree, needed_degree, _MAX_DEGREE)
+            single = target_residual > _SINGLE_FLOOR * bound
             block = _core.cluster.chebyshev_filter(
                 *_csr_arrays(matrix), block, (degree, cutoff, bound), single, solver.runtime
             )

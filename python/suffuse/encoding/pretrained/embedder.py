@@ -12,6 +12,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from suffuse._base.arrays import unit_rows
 from suffuse._base.errors import InputError, InputTypeError
 from suffuse._base.features import as_dense, as_features
 from suffuse._base.runtime import Runtime
@@ -22,7 +23,6 @@ from suffuse.encoding.pretrained.image_network import (
     image_digest,
     image_model_files,
 )
-from suffuse.encoding.pretrained.layers import normalize
 from suffuse.encoding.pretrained.network import Batch, Network, loaded_networks
 from suffuse.encoding.pretrained.recipe import Options, Recipe, read_recipe, version_1_recipe
 from suffuse.encoding.pretrained.sources import CONFIG, Source, find_source, read_json
@@ -51,7 +51,7 @@ class Embedder(Stored, ABC):
 
     def embed(self, modality: Modality, items: list[str], runtime: Runtime) -> NDArray[np.float32]:
         """Return the `vectors`, scaled to unit norm."""
-        return normalize(np.asarray(self.vectors(modality, items, runtime), np.float32))
+        return unit_rows(np.asarray(self.vectors(modality, items, runtime), np.float32))
 
 
 @dataclass(frozen=True, eq=False)
@@ -197,10 +197,8 @@ def _find_model(wanted: str | Path) -> PretrainedEmbedder:
         elif options != Options(image_size=options.image_size):
             raise ValueError("a model for images takes neither pooling= nor max_tokens=")
         else:
-            files, size = (
-                image_model_files(source),
-                options.image_size or default_image_size(source),
-            )
+            files = image_model_files(source)
+            size = options.image_size or default_image_size(source)
             embedder = PretrainedEmbedder(source.pin(files), "images", None, size)
     embedder.check_installed()
     return embedder

@@ -8,6 +8,7 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
+from suffuse._base.arrays import unit_rows
 from suffuse._base.stored import Stored
 from suffuse.encoding.pretrained.network import read_tensors
 from suffuse.encoding.pretrained.sources import Source
@@ -48,7 +49,7 @@ class Layer(Stored, kind="pretrained_layer", keys="module weights activation has
     def load(self) -> Step:
         """Read the weights, and return the layer as a function of a matrix of vectors."""
         if self.weights is None:
-            return normalize
+            return unit_rows
         (path,) = self.weights.paths().values()
         tensors = {name: each.astype(np.float32) for name, each in read_tensors(path).items()}
         apply = self._dense if self.module == "Dense" else _layer_norm
@@ -61,11 +62,6 @@ class Layer(Stored, kind="pretrained_layer", keys="module weights activation has
             return result
         shortcut = tensors.get("residual.weight")
         return result + (vectors if shortcut is None else _project(vectors, shortcut))
-
-
-def normalize(vectors: NDArray[Any]) -> NDArray[Any]:
-    """Scale each row to unit norm. A row of zeros stays as it is."""
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30)
 
 
 def _project(vectors: NDArray[Any], weight: NDArray[Any]) -> NDArray[Any]:

@@ -58,10 +58,8 @@ class TextNetwork(Network):
         else:
             config = read_json(source, recipe.config)
             self._session = _session(*bert_graph(config, read_tensors(weights)))
-        self._input_types, self._output = (
-            _input_types(self._session),
-            _output(self._session, recipe),
-        )
+        self._input_types = _input_types(self._session)
+        self._output = _output(self._session, recipe)
 
     def width(self) -> int:
         return self._vectors(self._chunks(0, "")[0].ids[None]).shape[1]

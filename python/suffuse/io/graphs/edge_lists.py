@@ -95,11 +95,9 @@ def read_text(request: GraphSource) -> GraphFile:
     layout = replace(find_edge_layout(request, head), signed=request.columns.signed)
     *above, rest = head.split(b"\n", layout.lines_above)
 
-    parts, line, n_comments = (
-        [],
-        len(above) + 1,
-        normalise_block(b"\n".join(above), None, layout.comment)[1],
-    )
+    parts = []
+    line = len(above) + 1
+    n_comments = normalise_block(b"\n".join(above), None, layout.comment)[1]
     try:
         for part in parse_blocks(chain([rest], blocks), layout, request.n_threads):
             parts.append(part.edges)

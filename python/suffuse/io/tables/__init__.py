@@ -4,7 +4,6 @@ from suffuse.io.tables.delimited import filled_rows
 from suffuse.io.tables.layout import TextFormat
 from suffuse.io.tables.parquet import PARQUET_SIGNATURE, parquet_folder
 from suffuse.io.tables.reader import (
-    OpenTable,
     Table,
     open_sheet,
     open_table,
@@ -15,7 +14,6 @@ from suffuse.io.tables.workbooks import WORKBOOK_SIGNATURE
 __all__ = [
     "PARQUET_SIGNATURE",
     "WORKBOOK_SIGNATURE",
-    "OpenTable",
     "Table",
     "TextFormat",
     "filled_rows",

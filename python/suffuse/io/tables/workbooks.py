@@ -136,10 +136,8 @@ def _rows(
     if sheet.end is None:
         return [], []
     _check_extent(name, sheet.end[0] + 1, sheet.end[1] + 1)
-    rows, n_uncomputed = (
-        sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True),
-        0,
-    )
+    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
+    n_uncomputed = 0
     for row, column in markup.uncomputed_cells() if markup else ():
         n_uncomputed += 1
         with suppress(IndexError):

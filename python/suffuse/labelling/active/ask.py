@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from suffuse._base.arrays import top_two
 from suffuse._base.checks import check_integer
 from suffuse._base.errors import InputError, InputTypeError
 from suffuse.labelling._pipeline import Settings
@@ -55,9 +56,8 @@ def ask_on_budget(
     runtime, n_rows = settings.solver.runtime, len(dataset.node_of_row)
     if labels.descriptions and hasattr(ask, "for_classes"):
         ask = ask.for_classes(labels.descriptions)
-    distinct, first_rows = np.unique(dataset.node_of_row, return_index=True)
-    first_rows, names = first_rows[distinct >= 0], names_for(dataset, labels, runtime)
-    taken = np.setdiff1d(dataset.node_of_row[labels.rows], [-1]).astype(np.intp)
+    first_rows, taken = dataset.first_rows(), dataset.nodes_of(labels.rows)
+    names = names_for(dataset, labels, runtime)
     budget, result = min(budget, len(first_rows) - len(taken)), labels
     answers: dict[int, Any] = {}
     while (n_left := budget - len(answers)) > 0:
@@ -69,11 +69,10 @@ def ask_on_budget(
         size = min(n_left, max(budget // _N_ROUNDS, _MIN_BATCH))
         if not answers or (names is None and n_classes < 2):
             size = min(n_left, max(size, int(budget * _EXPLORING_SHARE * (1 + (names is None)))))
-            nodes = explore(
-                dataset, taken, taken, np.where(is_known, 0.0, 1.0), size, settings.seed, runtime
-            )
+            needs = np.where(is_known, 0.0, 1.0)
+            nodes = explore(dataset, taken, taken, needs, size, settings.seed, runtime)
         else:
-            second, best = np.partition(self_train(dataset, names, voted), -2, axis=1)[:, -2:].T
+            second, best = top_two(self_train(dataset, names, voted))
             nodes = most_uncertain(dataset.graph, np.where(is_known, -1, 1 - best + second), size)
         rows, taken = first_rows[nodes], np.union1d(taken, nodes)
         answers |= dict(zip(rows.tolist(), _call(ask, items(rows)), strict=True))
@@ -84,11 +83,8 @@ def ask_on_budget(
 
 def _call(ask: Ask, items: list[Any]) -> list[Any]:
     answers = ask(items)
-    if (
-        isinstance(answers, str | dict)
-        or not hasattr(answers, "__len__")
-        or len(answers) != len(items)
-    ):
+    is_list = hasattr(answers, "__len__") and not isinstance(answers, str | dict)
+    if not is_list or len(answers) != len(items):
         raise InputError(
             f"ask was given {len(items):,} items, and returned {answers!r:.60}",
             "it must return a list with a label or None for each",

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from suffuse import _core
+from suffuse._base.arrays import rank_within
 from suffuse._base.runtime import Runtime
 from suffuse.graph import Graph
 from suffuse.labelling.data.backend import Matrix, Positions
@@ -51,9 +52,9 @@ def explore(
     # stands for one more label, and gains the step to that label.
     free = np.flatnonzero(~is_taken)
     of_free = communities[free]
-    held = np.bincount(communities, has_label)[of_free] + _rank_within(of_free)
+    held = np.bincount(communities, has_label)[of_free] + rank_within(of_free)
     gains = need[of_free] / ((held + 0.5) * (held + 1.5))
-    ranked = free[np.argsort(-rounded(gains), kind="stable")]
+    ranked = free[np.argsort(-_rounded(gains), kind="stable")]
     ranked = _unreached_first(ranked, graph.components(), sizes, labelled, n)
     return _typical_nodes(graph, communities, is_taken, communities[ranked[:n]])
 
@@ -77,7 +78,7 @@ def _unreached_first(
 
 def most_uncertain(graph: Graph, uncertainty: Matrix, n: int) -> Positions:
     """The neighbours of a chosen node come last. Nodes with a negative value are left out."""
-    edges, ranked = graph.to_scipy(), np.argsort(-rounded(uncertainty), kind="stable")
+    edges, ranked = graph.to_scipy(), np.argsort(-_rounded(uncertainty), kind="stable")
     ranked = ranked[uncertainty[ranked] >= 0]
     chosen: list[int] = []
     is_near = np.zeros(len(uncertainty), bool)
@@ -128,7 +129,7 @@ def _typical_nodes(
     """
     walk = _walk_within(graph, communities)
     arrivals = _after_steps(walk.T, np.ones(graph.n_nodes))
-    ranks = _rank_within(asked)
+    ranks = rank_within(asked)
     chosen, taken = np.empty(len(asked), dtype=np.intp), labelled.copy()
     done = 0
     while done <= ranks.max():
@@ -136,22 +137,14 @@ def _typical_nodes(
         now = (done <= ranks) & (ranks < end)
         free = np.flatnonzero(~taken & np.isin(communities, asked[now]))
         scores = arrivals[free] * _remoteness(walk, communities, taken)[free]
-        ranked = free[np.lexsort((-rounded(scores), communities[free]))]
+        ranked = free[np.lexsort((-_rounded(scores), communities[free]))]
         chosen[now] = ranked[np.searchsorted(communities[ranked], asked[now]) + ranks[now] - done]
         taken[chosen[now]] = True
         done = end
     return chosen
 
 
-def _rank_within(groups: NDArray[np.intp]) -> NDArray[np.intp]:
-    """For each entry, the number of equal ones before it."""
-    order = np.argsort(groups, kind="stable")
-    ranks = np.empty(len(groups), dtype=np.intp)
-    ranks[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
-    return ranks
-
-
-def rounded(scores: NDArray[np.float64]) -> NDArray[np.float32]:
+def _rounded(scores: NDArray[np.float64]) -> NDArray[np.float32]:
     """Scores in single precision, so that rounding errors do not break ties."""
     return scores.astype(np.float32)
 
@@ -200,4 +193,4 @@ def _remoteness(
     nearness = _after_steps(walk, taken.astype(np.float64))
     nearest = np.full(communities.max() + 1, np.finfo(np.float64).tiny)
     np.maximum.at(nearest, communities, nearness)
-    return 1 - rounded(nearness / nearest[communities]).astype(np.float64)
+    return 1 - _rounded(nearness / nearest[communities]).astype(np.float64)

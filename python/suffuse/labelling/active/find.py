@@ -71,9 +71,9 @@ def _scores_without_example(
     dataset: Dataset, labels: Labels, position: int, settings: Settings
 ) -> Matrix:
     names = names_for(dataset, labels, settings.solver.runtime)
-    scores = 10 * voted_shares(dataset, labels)[:, position] + (
-        0 if names is None else names[:, position]
-    )
+    scores = 10 * voted_shares(dataset, labels)[:, position]
+    if names is not None:
+        scores += names[:, position]
     if not scores.any():
         raise InputError(
             f"no row with features has the label {labels.classes.tolist()[position]!r}",
@@ -99,6 +99,8 @@ def _views(dataset: Dataset) -> list[tuple[Any, float]]:
 
 def _ridge_scores(views: list[tuple[Any, float]], nodes: Positions, is_example: Any) -> Matrix:
     """Weighted ridge regression in its dual form. Centring makes one example enough."""
+    from scipy.sparse.linalg import LinearOperator, cg
+
     order = np.random.default_rng(0).permutation(len(nodes))
     order = order[np.argsort(~is_example[order], kind="stable")][: is_example.sum() + _MAX_OTHERS]
     nodes, is_example = nodes[order], is_example[order]
@@ -114,7 +116,6 @@ def _ridge_scores(views: list[tuple[Any, float]], nodes: Positions, is_example: 
         return np.asarray(total, float)
 
     shape = len(nodes), len(nodes)
-    from scipy.sparse.linalg import LinearOperator, cg
 
     system = LinearOperator(
         shape, lambda dual: predict(dual, False) + penalties * dual, dtype=float

@@ -14,7 +14,7 @@ from suffuse.labelling._pipeline import Fit, Settings
 from suffuse.labelling.data.backend import Positions
 from suffuse.labelling.data.dataset import dataset_of
 from suffuse.labelling.tasks import task_for
-from suffuse.labelling.tasks.classes import BlendedLabelling
+from suffuse.labelling.tasks.class_results import BlendedLabelling
 from suffuse.labelling.weak.fit import fit_labels
 
 # Stability is Cohen's kappa between the answers before and after, so that a rare class counts.
@@ -67,11 +67,9 @@ def measure_gain(
         and all(len(group) == 1 for group in result.unlabelled_groups())
     )
     accuracies, is_beyond_chance = None, False
-    first, second, interval = (
-        before.expected_accuracy,
-        result.expected_accuracy,
-        result.accuracy_interval,
-    )
+    first = before.expected_accuracy
+    second = result.expected_accuracy
+    interval = result.accuracy_interval
     if is_comparable and first is not None and second is not None and interval is not None:
         accuracies, is_beyond_chance = (first, second), not interval[0] <= first <= interval[1]
     return Gain(

@@ -142,9 +142,8 @@ def find_label_errors(
     data, labels = read_data(
         data, y, features, options, groups, votes, task=task, unlabeled=unlabeled, classes=classes
     )
-    settings = Settings.quiet(seed, runtime)._replace(
-        estimators=check_estimators(candidates, labels.task)
-    )
+    estimators = check_estimators(candidates, labels.task)
+    settings = Settings.quiet(seed, runtime)._replace(estimators=estimators)
     if labels.votes is not None:
         return _judge_votes(dataset_of(data.graph(), runtime), labels, settings, data.nodes)
     if labels.grouped_share is None:
@@ -154,9 +153,8 @@ def find_label_errors(
     given, suggested, score = labels.classes[:0], labels.classes[:0], np.zeros(0)
     if len(labels):
         judge = {"classes": _judge_classes, "values": _judge_values, "tags": _judge_tags}
-        given, suggested, score = judge[labels.task](
-            dataset_of(data.graph(), runtime), labels, settings
-        )
+        dataset = dataset_of(data.graph(), runtime)
+        given, suggested, score = judge[labels.task](dataset, labels, settings)
     order = np.lexsort((labels.rows, -score))
     return LabelErrors(
         rows=labels.rows[order],

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from suffuse.labelling.active.explore import explore
 from suffuse.labelling.data.backend import Matrix, Positions
-from suffuse.labelling.tasks.classes import BlendedLabelling
+from suffuse.labelling.tasks.class_results import BlendedLabelling
 
 _N_STARTS = 40
 # Only this share of the groups is proposed: those that keep most of their edge weight inside.
@@ -63,8 +63,7 @@ def _starting_rows(result: BlendedLabelling) -> Positions:
     fit = result._fit
     assert fit is not None
     dataset, labelled = fit.problem.dataset, fit.by_node.nodes
-    nodes, first_rows = np.unique(dataset.node_of_row, return_index=True)
-    first_rows = first_rows[nodes >= 0]
+    first_rows = dataset.first_rows()
     if (n := min(_N_STARTS, len(first_rows) - len(labelled))) == 0:
         return first_rows[:0]
     needs, runtime = need_for_labels(result)[first_rows], fit.settings.solver.runtime

@@ -105,10 +105,8 @@ def suggest(
     task = previous.labels.task if previous is not None and task == "auto" else task
     if previous is not None and classes is None and votes is None and previous.labels.is_weak:
         old = previous.labels
-        classes, votes = (
-            old.descriptions or None,
-            old.votes and old.votes.by_source(data.nodes, old.classes),
-        )
+        classes = old.descriptions or None
+        votes = old.votes and old.votes.by_source(data.nodes, old.classes)
     reading = {"task": task, "unlabeled": unlabeled, "checks": checks, "classes": classes}
     data, labels = read_data(data, y, features, options, votes=votes, allow_empty=True, **reading)
     position = None if find is None else class_to_find(labels, find)
@@ -118,7 +116,7 @@ def suggest(
         free = order[~np.isin(order, labels.rows)]
         return free[: _at_most(n, len(free), "rows")]
     dataset = dataset_of(data.graph(), runtime)
-    taken = np.setdiff1d(dataset.node_of_row[labels.rows], [-1]).astype(np.intp)
+    taken = dataset.nodes_of(labels.rows)
     n = _at_most(n, dataset.backend.n_nodes - len(taken), "distinct rows")
     if n == 0:
         return np.empty(0, dtype=np.intp)
@@ -129,8 +127,7 @@ def suggest(
         scores = scores_for_class(dataset, labels, position, settings)
         ranked = np.argsort(-scores, kind="stable")
         chosen = ranked[~np.isin(ranked, taken)][:n]
-    nodes, first_rows = np.unique(dataset.node_of_row, return_index=True)
-    return first_rows[nodes >= 0][chosen]
+    return dataset.first_rows()[chosen]
 
 
 def _to_learn_from(

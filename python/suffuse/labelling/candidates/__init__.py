@@ -73,9 +73,8 @@ def candidates_for(problem: Problem, estimators: Iterable[Any] = ()) -> list[Can
     if isinstance(problem.weak, PartialVotes):
         found = partial_votes.propose(problem, _built_in)
     elif problem.weak is not None:
-        found = weak_labels.propose(problem) + weak_labels.as_runners_up(
-            _built_in(problem), problem
-        )
+        found = weak_labels.propose(problem)
+        found += weak_labels.with_lower_priors(_built_in(problem), problem)
     else:
         found = _built_in(problem)
     return found + wrap_estimators(estimators, problem, taken={each.name for each in found})

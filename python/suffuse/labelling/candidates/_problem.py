@@ -202,9 +202,9 @@ def make_folds(problem: Problem, rng: np.random.Generator, hold_all: bool = Fals
     Unless `hold_all`, only enough seeds are held out, and none that is the only one of its class.
     """
     seeds = problem.seeds
-    _, leaders, group = np.unique(seeds.groups, True, True)
+    _, leaders, group = np.unique(seeds.groups, return_index=True, return_inverse=True)
     # Each class is numbered by its first seed, so that the folds do not depend on its name.
-    _, firsts, codes = np.unique(seeds.classes[leaders], True, True)
+    _, firsts, codes = np.unique(seeds.classes[leaders], return_index=True, return_inverse=True)
     classes, order = firsts[codes], rng.permutation(len(leaders))
     if problem.task != "classes":
         classes = np.zeros_like(classes)

@@ -41,7 +41,8 @@ class NodeLabels(Stored, kind="node_labels", keys="nodes sums counts"):
 def sum_by_node(node_of_row: NDArray[np.int32], rows: Positions, targets: Any) -> NodeLabels:
     """Gather the `targets` of labelled `rows` on their nodes."""
     placed = np.flatnonzero(node_of_row[rows] >= 0)
-    nodes, group, counts = np.unique(node_of_row[rows[placed]], False, True, True)
+    of_rows = node_of_row[rows[placed]]
+    nodes, group, counts = np.unique(of_rows, return_inverse=True, return_counts=True)
     members = sparse.csr_array((np.ones(len(placed)), (group, placed)), (len(nodes), len(rows)))
     return NodeLabels(nodes.astype(np.intp), members @ sparse.csr_array(targets), counts)
 

@@ -38,6 +38,5 @@ def propose(problem: Problem) -> list[OnDegrees]:
 
 def _on_degrees(problem: Problem) -> Problem:
     dataset = problem.dataset
-    return replace(
-        problem, dataset=Dataset(dataset.backend, dataset.node_of_row, dataset.degrees), parent=None
-    )
+    of_degrees = Dataset(dataset.backend, dataset.node_of_row, dataset.degrees)
+    return replace(problem, dataset=of_degrees, parent=None)

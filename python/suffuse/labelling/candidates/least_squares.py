@@ -36,14 +36,15 @@ class WeightedRidge(ColumnCandidate):
 def propose(problem: Problem) -> list[Candidate]:
     dataset = problem.dataset
     views = {"ridge": dataset.coordinates, "smoothed ridge": dataset.smoothed}
-    if problem.task == "classes" or (
-        len(problem.seeds.nodes) < _MIN_SEEDS and dataset.smoothed is None
-    ):
+    has_few_seeds = len(problem.seeds.nodes) < _MIN_SEEDS and dataset.smoothed is None
+    if problem.task == "classes" or has_few_seeds:
         return []
     found: list[Candidate] = [
         ViewRidge.named(n, problem, view) for n, view in views.items() if view is not None
     ]
-    return found + [WeightedRidge.named("weighted ridge", problem)] * suits_column_models(problem)
+    if suits_column_models(problem):
+        found.append(WeightedRidge.named("weighted ridge", problem))
+    return found
 
 
 def fit_ridge(rows: Matrix, targets: Matrix) -> Linear:

@@ -6,6 +6,7 @@ A word then counts for a class if it occurs with that class's words, even in no 
 import numpy as np
 from scipy import sparse
 
+from suffuse._base.arrays import rank_within
 from suffuse._base.runtime import Runtime
 from suffuse.labelling.candidates._linear import Linear, LinearCandidate
 from suffuse.labelling.candidates._problem import Problem
@@ -25,7 +26,7 @@ class SelfTraining(LinearCandidate):
         scores = first(unlabelled)
         predicted, best = scores.argmax(axis=1), scores.max(axis=1)
         order = np.lexsort((-best, predicted))
-        ranks = np.arange(len(order)) - np.searchsorted(predicted[order], predicted[order])
+        ranks = rank_within(predicted[order])
         kept = order[ranks < _KEPT * np.bincount(predicted)[predicted[order]]]
         pseudo = sparse.eye_array(targets.shape[1], format="csr")[predicted[kept]]
         return ridge.solve(
@@ -37,6 +38,6 @@ class SelfTraining(LinearCandidate):
 
 
 def propose(problem: Problem) -> list[SelfTraining]:
-    return (
-        SelfTraining.on_each_view("self-training", problem) if problem.dataset.is_embedding else []
-    )
+    if not problem.dataset.is_embedding:
+        return []
+    return SelfTraining.on_each_view("self-training", problem)

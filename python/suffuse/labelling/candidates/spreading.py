@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from suffuse import _core
-from suffuse._base.projection import shortened
+from suffuse._base.projection import quantized
 from suffuse.labelling.candidates._base import Candidate, Fitted, Scorer
 from suffuse.labelling.candidates._problem import Fold, Problem
 from suffuse.labelling.candidates._seeds import Seeds
@@ -77,7 +77,7 @@ class Spreading(Candidate):
         solution = backend.solve(solver, seeds.nodes, seed_masses(seeds, problem).toarray())
         # With many topics, these scores would be a large part of the model's file.
         is_large = dataset.is_embedding and seeds.n_classes >= _MANY_TOPICS
-        to_single = shortened if is_large else partial(np.asarray, dtype=np.float32)
+        to_single = quantized if is_large else partial(np.asarray, dtype=np.float32)
         shares = backend.map(to_single, solution.scores)
         transform: Transform = Zeros(shares.shape[1])
         if dataset.lookup is not None and isinstance(backend, LocalBackend):
@@ -140,14 +140,13 @@ def propose(problem: Problem) -> list[Spreading]:
     """The far range is close to Poisson learning, which does best with very few labels."""
     dataset, n_classes = problem.dataset, problem.seeds.n_classes
     is_wide = n_classes > _MANY_CLASSES and n_classes * dataset.backend.n_nodes > _MANY_SCORES
+    far = 1 - problem.seeds.restart_probability
     if is_wide and problem.task == "classes" and dataset.is_local_knn_graph:
-        return [
-            SparseSpreading.named("far spreading", problem, 1 - problem.seeds.restart_probability)
-        ]
+        return [SparseSpreading.named("far spreading", problem, far)]
     found = [
         Spreading.named("near spreading", problem, 0.5),
         Spreading.named("spreading", problem, 0.9),
-        Spreading.named("far spreading", problem, 1 - problem.seeds.restart_probability),
+        Spreading.named("far spreading", problem, far),
     ]
     if problem.dataset.has_given_edges:
         found.append(Spreading.named("two-hop spreading", problem, 0.95, True))
@@ -189,10 +188,9 @@ def seed_masses(seeds: Seeds, problem: Problem) -> sparse.coo_array:
 
 
 def scorer_for(problem: Problem) -> Scorer:
-    seeds = problem.seeds
-    return (
-        LogShares() if problem.task == "classes" else WeightedMeans(seeds.counts / len(seeds.nodes))
-    )
+    if problem.task == "classes":
+        return LogShares()
+    return WeightedMeans(problem.seeds.counts / len(problem.seeds.nodes))
 
 
 def balanced_targets(seeds: Seeds) -> sparse.coo_array:

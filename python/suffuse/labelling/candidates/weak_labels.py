@@ -63,18 +63,14 @@ def propose(problem: Problem) -> list[Candidate]:
     if weak.ballots is None and weak.for_new_rows:
         return [WeakModel("weak labels", Prior(4.0, 2.5), weak.model)]
     posterior = View(weak.posterior, Zeros(weak.posterior.shape[1]))
-    found: list[Candidate] = [
-        WeakModel("weak labels", Prior(1.0, 2.5), weak.model),
-        WeakModel(
-            "corrected votes" if weak.ballots is not None else "class names",
-            Prior(3.0, 2.5),
-            posterior,
-        ),
-    ]
-    return found + [Confusions("votes", Prior(0.5, 2.5))] * (weak.ballots is not None)
+    model = WeakModel("weak labels", Prior(1.0, 2.5), weak.model)
+    if weak.ballots is None:
+        return [model, WeakModel("class names", Prior(3.0, 2.5), posterior)]
+    corrected = WeakModel("corrected votes", Prior(3.0, 2.5), posterior)
+    return [model, corrected, Confusions("votes", Prior(0.5, 2.5))]
 
 
-def as_runners_up(candidates: list[Candidate], problem: Problem) -> list[Candidate]:
+def with_lower_priors(candidates: list[Candidate], problem: Problem) -> list[Candidate]:
     """Lower the priors of the candidates that learn from trusted labels, while those are few."""
     n_labels = len(problem.seeds.nodes)
     share = n_labels / (n_labels + _LABELS_TO_TAKE_OVER * problem.seeds.n_classes)

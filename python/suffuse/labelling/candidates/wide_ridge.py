@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from suffuse._base.projection import multiply_columns, select_columns, shortened, used_columns
+from suffuse._base.arrays import centred
+from suffuse._base.projection import multiply_columns, quantized, select_columns, used_columns
 from suffuse.labelling.candidates._base import Candidate, Fitted, Scorer, Screening
 from suffuse.labelling.candidates._linear import Linear
 from suffuse.labelling.candidates._problem import Problem
@@ -49,7 +50,7 @@ class WideRidge(Candidate):
         columns = used_columns(rows)
         linear = _fit(select_columns(rows, columns, 1), targets)
         if linear.slopes.size > _MANY_SLOPES:
-            linear = Linear(shortened(linear.slopes), linear.intercepts)
+            linear = Linear(quantized(linear.slopes), linear.intercepts)
         return Fitted(self.view, ColumnSubset(columns, linear))
 
     def screening(self, problem: Problem) -> Screening | None:
@@ -74,18 +75,14 @@ def _fit(rows: Any, targets: Matrix) -> Linear:
     penalty = _PENALTY * max((rows * rows).sum() / len(targets) - centre @ centre, 1e-12)
     if len(targets) <= _MAX_SEEDS_TO_FACTOR:
         gram = rows @ rows.T
-        gram = _centred(_centred(gram.toarray() if sparse.issparse(gram) else gram).T)
+        gram = centred(centred(gram.toarray() if sparse.issparse(gram) else gram).T)
         dual = np.linalg.solve(gram + penalty * np.eye(len(gram)), targets - mean)
     else:
         dual = _conjugate_gradients(
-            lambda v: _centred(rows @ (rows.T @ v)) + penalty * v, targets - mean
+            lambda v: centred(rows @ (rows.T @ v)) + penalty * v, targets - mean
         )
-    slopes = rows.T @ _centred(dual)
+    slopes = rows.T @ centred(dual)
     return Linear(slopes / unit, mean - centre @ slopes)
-
-
-def _centred(values: Matrix) -> Matrix:
-    return values - values.mean(axis=0)
 
 
 def _conjugate_gradients(multiply: Callable[[Matrix], Matrix], right: Matrix) -> Matrix:

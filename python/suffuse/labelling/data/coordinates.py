@@ -48,9 +48,8 @@ class Standardizer(Stored, kind="standardizer", keys="median limit mean unit"):
 
     def __call__(self, rows: Coordinates) -> Coordinates:
         limit = np.float32(self.limit)
-        return (np.fmax(np.fmin(rows - self.median, limit), -limit) - self.mean) / np.float32(
-            self.unit
-        )
+        clipped = np.fmax(np.fmin(rows - self.median, limit), -limit)
+        return (clipped - self.mean) / np.float32(self.unit)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,9 +98,8 @@ def principal_coordinates(
 ) -> View:
     """Project the nodes on the principal axes of a sample. An embedding's rows get length 1."""
     n_nodes, rng = features.shape[0], np.random.default_rng(seed)
-    n_axes, size = (
-        (_N_EMBEDDING_COORDINATES, _EMBEDDING_SAMPLE) if is_embedding else (N_COORDINATES, _SAMPLE)
-    )
+    n_axes = _N_EMBEDDING_COORDINATES if is_embedding else N_COORDINATES
+    size = _EMBEDDING_SAMPLE if is_embedding else _SAMPLE
     sample = features[np.sort(rng.choice(n_nodes, min(n_nodes, size), replace=False))]
     projection = fit_projection(sample, n_axes, rng)
     projected = projection(sample)

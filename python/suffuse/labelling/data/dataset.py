@@ -165,6 +165,15 @@ class Dataset:
         """How many rows each node stands for."""
         return np.bincount(self.node_of_row + 1, minlength=self.backend.n_nodes + 1)[1:]
 
+    def first_rows(self) -> NDArray[np.intp]:
+        """The first row of each node."""
+        nodes, firsts = np.unique(self.node_of_row, return_index=True)
+        return firsts[nodes >= 0]
+
+    def nodes_of(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
+        """The distinct nodes of these rows, in ascending order."""
+        return np.setdiff1d(self.node_of_row[rows], [-1]).astype(np.intp)
+
     def sample_of_nodes(self, size: int) -> NDArray[np.intp]:
         """The nodes of at most `size` random rows, in ascending order."""
         nodes = self.node_of_row[self.node_of_row >= 0].astype(np.intp)
@@ -265,9 +274,8 @@ def with_node_features(
 ) -> FeatureGraph:
     """An undirected graph together with a row of features for each node."""
     degrees = graph.dataset.degrees if isinstance(graph, FeatureGraph) else None
-    dataset = Dataset.of_edges(
-        LocalBackend(graph, Runtime(runtime.n_threads)), degrees
-    ).with_features(
+    backend = LocalBackend(graph, Runtime(runtime.n_threads))
+    dataset = Dataset.of_edges(backend, degrees).with_features(
         rows.values,
         seed,
         encoder=encoder,

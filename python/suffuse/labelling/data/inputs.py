@@ -19,6 +19,7 @@ from suffuse.encoding import (
     column_name,
     column_names,
     is_frame,
+    names_in_use,
     records,
     representation,
     scale_for,
@@ -100,7 +101,7 @@ class ValidatedInput:
         """The `rows` as `ask` sees them: texts or paths, dictionaries, vectors or node names."""
         data = self.source.data if isinstance(self.source, Encoded) else None
         columns = {} if dataset.encoder is None else dataset.encoder.columns
-        used = [name for name, use in columns.items() if use.kind != "left out"]
+        used = names_in_use(columns)
         if len(used) == 1 and dataset.cells and not dataset.has_given_edges:
             return list(dataset.cells[used[0]][rows])
         if is_frame(data):
@@ -172,7 +173,7 @@ def read_data(
     given: dict[Any, Any] = {"y": y, "groups": groups}
     names = {argument: name for argument, name in given.items() if isinstance(name, str)}
     given |= {argument: _column(frame, argument, name) for argument, name in names.items()}
-    is_read_from_data = isinstance(y, Labels) and _has_column(data, y.column)
+    is_read_from_data = isinstance(y, Labels) and _is_column(data, y.column)
     encoder = options.encoder(y.column if is_read_from_data else names.get("y"))
     if "groups" in names:
         encoder = encoder.without({column_name(frame, groups): "groups"})
@@ -269,12 +270,6 @@ def _as_column_names(votes: Any, frame: Any) -> list[str] | None:
 
 def _is_column(frame: Any, name: Any) -> bool:
     return is_frame(frame) and isinstance(name, str) and name in column_names(frame)
-
-
-def _has_column(data: Any, name: str | None) -> bool:
-    if name is None or not is_frame(data):
-        return False
-    return name in map(str, getattr(data, "column_names", data.columns))
 
 
 def _has_index(data: Any) -> bool:

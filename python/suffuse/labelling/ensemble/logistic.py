@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from suffuse._base.arrays import number_by_appearance
 from suffuse.labelling.candidates import MANY_CLASSES, Candidate, Fitted, Problem, WeakEvidence
 from suffuse.labelling.data.backend import Matrix, Positions
 from suffuse.labelling.ensemble.class_prior import (
@@ -69,8 +70,7 @@ class LogisticStacker(Stacker):
         )
         if len(used) < _MANY_LABELS * problem.design_effect:
             # The weights have seen these labels, so inner folds predict them again.
-            _, firsts, groups = np.unique(seeds.groups[held[used]], True, True)
-            inner = np.argsort(np.argsort(firsts))[groups] % _N_INNER_FOLDS
+            inner = number_by_appearance(seeds.groups[held[used]]) % _N_INNER_FOLDS
             for part in (inner == fold for fold in range(_N_INNER_FOLDS)):
                 rest = posterior.on(np.flatnonzero(~part)).maximize(full, 2)
                 proba[used[part]] = stacked_proba(*rest, logits.of_nodes(used[part]), base)
@@ -80,10 +80,8 @@ class LogisticStacker(Stacker):
 
     def assemble(self, problem: Problem, report: CVReport, fitted: Sequence[Fitted]) -> Ensemble:
         # Mostly empty rows say nothing of the scales or of the class prior.
-        seeds, sample = (
-            problem.seeds,
-            problem.complete(problem.unlabelled[: problem.enough_rows * 2]),
-        )
+        seeds = problem.seeds
+        sample = problem.complete(problem.unlabelled[: problem.enough_rows * 2])
         members = []
         for number, fit in zip(np.flatnonzero(report.weights), fitted, strict=True):
             candidate = report.candidates[number]

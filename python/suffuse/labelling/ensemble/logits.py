@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from suffuse._base.arrays import top_two
 from suffuse.labelling.data.backend import Matrix
 from suffuse.propagate import shift_odds, softmax
 
@@ -15,7 +16,7 @@ def median_margin(scores: Matrix, allowed: NDArray[np.bool_]) -> float:
     if scores.shape[1] < 2:
         return 1.0
     contested = allowed.sum(axis=1) > 1
-    second, best = np.partition(scores[contested], -2, axis=1)[:, -2:].T
+    second, best = top_two(scores[contested])
     margins = (best - second)[best - second > _TIE]
     return float(np.median(margins)) if len(margins) else 1.0
 

@@ -108,10 +108,8 @@ class _Serializer:
     def _part(self, value: Any) -> dict[str, Any] | None:
         if isinstance(value, np.ndarray) and (planes := split_bytes(value)) is not None:
             self.deflated.add(id(planes))
-            kind, state = (
-                "bytes",
-                {"planes": planes, "type": value.dtype.kind, "shape": value.shape},
-            )
+            kind = "bytes"
+            state = {"planes": planes, "type": value.dtype.kind, "shape": value.shape}
         elif isinstance(value, np.ndarray) and value.dtype != object:
             self.arrays[name := f"{len(self.arrays)}.npy"] = value
             return {"kind": "array", "file": name, "shape": value.shape}

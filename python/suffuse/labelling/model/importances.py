@@ -41,9 +41,8 @@ def _total_effects(predictor: Predictor, dataset: Dataset, runtime: Runtime) -> 
     nodes = dataset.sample_of_nodes(2 * _MAX_ROWS)
     if size < min(len(nodes), _MAX_ROWS / 2) and predictor.ensemble.is_classifier:
         # Among many columns, no single one moves a confident answer.
-        nodes = nodes[
-            predictor.predict(_rows(dataset, nodes, runtime)).max(axis=1).argsort()[: 3 * size]
-        ]
+        confidence = predictor.predict(_rows(dataset, nodes, runtime)).max(axis=1)
+        nodes = nodes[confidence.argsort()[: 3 * size]]
     nodes = rng.permutation(nodes)[:size]
     own = np.tile(nodes, (len(columns), 2))
     donors = rng.choice(dataset.sample_of_nodes(_TOTAL_ROWS), own.shape)

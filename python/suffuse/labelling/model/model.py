@@ -12,7 +12,7 @@ from suffuse._base.errors import InputError
 from suffuse._base.results import Result
 from suffuse._base.runtime import Runtime
 from suffuse._base.stored import Stored
-from suffuse.encoding import ColumnUse, has_images, representation_like
+from suffuse.encoding import ColumnUse, has_images, names_in_use, representation_like
 from suffuse.labelling.model.components import check_same_components
 from suffuse.labelling.model.file import read_model, write_model
 from suffuse.labelling.model.predictor import Answers, Predictor
@@ -74,7 +74,7 @@ class Model(Stored, ABC, Generic[R]):
 
     def features_in(self, adata: Any) -> Any:
         """The frame of an `AnnData` that the model reads. Users call `predict` instead."""
-        used = [name for name, use in self.columns.items() if use.kind != "left out"]
+        used = names_in_use(self.columns)
         check_same_components(self.checked_predictor(), frame := representation_like(adata, used))
         return frame
 

@@ -1,4 +1,4 @@
-"""The three tasks. Each module has a task object, the model that it fits and its result."""
+"""The three tasks. Each has a task object, the model that it fits, and its result."""
 
 from suffuse.labelling._pipeline import Task
 from suffuse.labelling.tasks.classes import ClassesTask

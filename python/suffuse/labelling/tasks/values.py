@@ -118,9 +118,8 @@ class ValuesModel(
             reached, novelty = reached & ~(is_far & self.abstains), np.where(is_far, 1, novelty)
         if answers.drift is not None:
             half = np.full(len(half), np.inf)
-        values = np.where(
-            reached, np.clip(low * (1 - targets) + high * targets, *self.bounds), np.nan
-        )
+        values = np.clip(low * (1 - targets) + high * targets, *self.bounds)
+        values = np.where(reached, values, np.nan)
         interval = values[:, None] + np.outer(half * ((high - low) or 1), [-1, 1])
         return LabelledValues(
             nodes=nodes,

@@ -125,10 +125,8 @@ def _estimate_accuracy(
 
     The held-out seeds stand for the other rows, and each of their groups counts once.
     """
-    labels, correct = (
-        validation.labels,
-        _correct(validation.report.predictions, validation.report.truth),
-    )
+    labels = validation.labels
+    correct = _correct(validation.report.predictions, validation.report.truth)
     _, group, sizes = np.unique(validation.groups, return_inverse=True, return_counts=True)
     correct, weights = (np.bincount(group, each) / sizes for each in (correct, weights))
     on_others = None
@@ -142,10 +140,8 @@ def _estimate_accuracy(
     if on_others is None:
         return on_duplicates
     share = n_duplicates.sum() / (n_rows.sum() - labels.counts.sum())
-    shares, (accuracies, sizes) = (
-        np.array([share, 1 - share]),
-        np.array([on_duplicates, on_others]).T,
-    )
+    shares = np.array([share, 1 - share])
+    accuracies, sizes = np.array([on_duplicates, on_others]).T
     return Estimate(float(shares @ accuracies), float(1 / (shares**2 / sizes).sum()))
 
 

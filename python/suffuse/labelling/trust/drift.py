@@ -143,9 +143,8 @@ class Profile(Stored, kind="profile", keys="rows dates date_ranges trends distan
 
             if matters(shifted):
                 named = shifted[:_MAX_NAMED]
-                return Drift(
-                    [each for each in named if named == [each] or matters([each])] or named
-                )
+                alone = [each for each in named if named == [each] or matters([each])]
+                return Drift(alone or named)
             batch = self._repaired(batch, [columns[name] for name in shifted])
         return Drift([]) if len(self.distances) and self._is_remote(distances(batch)) else None
 
@@ -189,9 +188,8 @@ class Profile(Stored, kind="profile", keys="rows dates date_ranges trends distan
         if self.rows.shape[1] == len(self.dates) or len(self.rows) <= _N_DATE_NEIGHBORS:
             return np.zeros(len(self.dates), bool)
         dates = self.rows[:, self.dates]
-        return np.asarray(
-            ((self._dates_of_neighbors(None) - dates) ** 2).mean(0) < dates.var(0) / 2
-        )
+        errors = ((self._dates_of_neighbors(None) - dates) ** 2).mean(axis=0)
+        return np.asarray(errors < dates.var(axis=0) / 2)
 
     def _dates_of_neighbors(self, queries: Any) -> Any:
         """The median date of the sample's rows that are most similar in the other features."""

@@ -57,11 +57,9 @@ def contributions(
 ) -> Matrix:
     """Each `labelled` row's share in the answer for `row`, given its `agreement` with it."""
     problem = replace(problem, solver=Solver("spreading", Runtime(), tol=1e-4))
-    seeds, node, nodes = (
-        problem.seeds,
-        int(problem.dataset.node_of_row[row]),
-        problem.dataset.node_of_row[labelled],
-    )
+    seeds = problem.seeds
+    node = int(problem.dataset.node_of_row[row])
+    nodes = problem.dataset.node_of_row[labelled]
     seed_of_row, agreement = np.searchsorted(seeds.nodes, nodes), agreement * (nodes >= 0)
     totals = np.bincount(seed_of_row, agreement, len(seeds.nodes))
     means = totals / np.bincount(seed_of_row, nodes >= 0, len(seeds.nodes))

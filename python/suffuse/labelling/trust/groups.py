@@ -49,10 +49,8 @@ def find_group_column(problem: Problem) -> Any | None:
     columns, values = dataset.encoder.features_by_column, dataset.features.table[nodes]
     if sparse.issparse(values) or not 1 < len(columns) <= _MAX_COLUMNS:
         return None
-    targets, coordinates = (
-        problem.seeds.targets[: len(nodes)].toarray(),
-        dataset.coordinates.table[nodes],
-    )
+    targets = problem.seeds.targets[: len(nodes)].toarray()
+    coordinates = dataset.coordinates.table[nodes]
     for column in sorted(columns, key=lambda name: not is_id_name(str(name))):
         codes = np.unique(column_keys(values, columns[column]), return_inverse=True)[1]
         sizes = np.bincount(codes)
@@ -73,10 +71,8 @@ def _intraclass_correlation(codes: Any, values: Matrix) -> float:
     """
     order = np.random.default_rng(0).permutation(len(codes))
     order = order[np.argsort(codes[order], kind="stable")]
-    squares, is_within = (
-        (np.diff(values[order], axis=0) ** 2).sum(axis=1),
-        np.diff(codes[order]) == 0,
-    )
+    squares = (np.diff(values[order], axis=0) ** 2).sum(axis=1)
+    is_within = np.diff(codes[order]) == 0
     across = squares[~is_within].mean()
     # A few changes of class along a sorted column are no evidence.
     is_varied = across > values.var(axis=0).sum()

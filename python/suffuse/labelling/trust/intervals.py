@@ -11,7 +11,7 @@ import numpy as np
 
 from suffuse._base.features import as_dense
 from suffuse.labelling.candidates import Problem, Scorer
-from suffuse.labelling.candidates.least_squares import fit_ridge_with_held_out
+from suffuse.labelling.candidates.least_squares import fit_ridge, fit_ridge_with_held_out
 from suffuse.labelling.data.backend import Matrix
 from suffuse.labelling.trust.validation import HeldOutRows, Validation
 
@@ -86,14 +86,12 @@ def fit_spread(problem: Problem, validation: Validation) -> Spread | None:
         return None
     if problem.dataset.is_embedding or held_out.n_effective < _MIN_ERRORS:
         return None
-    rows, step = (
-        as_dense(features.table[seeds.nodes]).astype(float),
-        len(seeds.nodes) // _MAX_SEEDS + 1,
-    )
+    rows = as_dense(features.table[seeds.nodes]).astype(float)
+    step = len(seeds.nodes) // _MAX_SEEDS + 1
     deviations = rows.std(axis=0) * np.sqrt(rows.shape[1])
     units = np.where(deviations > 0, deviations, np.inf)
     spread = Spread(np.median(rows, axis=0), units, rows.min(axis=0), rows.max(axis=0), units)
-    trend = fit_ridge_with_held_out(spread.expand(rows[::step]), seeds.targets[::step].toarray())[0]
+    trend = fit_ridge(spread.expand(rows[::step]), seeds.targets[::step].toarray())
     linear, bend = trend.slopes.reshape(2, -1)
     spread = replace(spread, slopes=np.abs([linear - bend, linear + bend]) / units)
     if held_out.design_effect > 1:  # A row that is left out would be predicted by its group.

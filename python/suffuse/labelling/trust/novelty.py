@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from suffuse._base.arrays import number_by_appearance
 from suffuse._base.features import blocks_of_rows, row_maxima
 from suffuse._base.stored import Stored
 from suffuse.labelling.candidates import Fold, Problem
@@ -227,10 +228,9 @@ def _sigmoid(logits: Matrix) -> Matrix:
 
 def _class_folds(problem: Problem) -> list[Positions]:
     """Folds of the seeds that each hold out whole classes."""
-    _, firsts, codes = np.unique(problem.seeds.classes, True, True)
-    if problem.task != "classes" or len(firsts) < 2:
+    folds = number_by_appearance(problem.seeds.classes) % _N_CLASS_FOLDS
+    if problem.task != "classes" or not folds.any():
         return []
-    folds = np.argsort(np.argsort(firsts))[codes] % _N_CLASS_FOLDS
     return [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
 
 

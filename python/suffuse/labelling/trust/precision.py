@@ -34,11 +34,8 @@ class CalibrationSet(Stored, kind="calibration_set", keys="confidences errors"):
         # The labels may be sorted by class, so ties are broken at random.
         shuffled = np.random.default_rng(0).permutation(len(errors))
         order = shuffled[np.argsort(-confidences[shuffled], kind="stable")]
-        ends = (
-            np.linspace(0, len(order), int(len(order) / design_effect + 1e-9) + 1)
-            .round()
-            .astype(np.intp)
-        )
+        n_averages = int(len(order) / design_effect + 1e-9)
+        ends = np.linspace(0, len(order), n_averages + 1).round().astype(np.intp)
         sums = np.diff(np.append(0, np.cumsum(errors[order]))[ends])
         return cls(confidences[order][ends[1:] - 1], sums / np.diff(ends))
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from suffuse._base.arrays import row_shares
 from suffuse._base.errors import warn
 from suffuse._base.statistics import design_effect
 from suffuse.labelling.candidates import ENSEMBLE_VOTE, NodeLabels, Problem
@@ -227,7 +228,7 @@ def _held_out_rows(
     votes[is_together & is_first] = alone[is_together & is_first]
     conflicts = (by_node.counts[own] > 1) & (votes.argmax(axis=1) != truth.argmax(axis=1))
     kept = (~is_together | is_first | conflicts) & votes.any(axis=1)
-    return HeldOutRows(_normalized(votes[kept]), truth[kept], nodes[kept], groups[kept])
+    return HeldOutRows(row_shares(votes[kept]), truth[kept], nodes[kept], groups[kept])
 
 
 def _singletons(problem: Problem) -> Positions:
@@ -247,7 +248,7 @@ def _held_out_seeds(
     others = predictions[seeds.nodes[singletons]] * (seeds.targets[singletons].toarray() == 0)
     # With one label for each class nothing was tested, so nothing counts as wrong.
     others *= len(report.held) > 0
-    return np.append(report.held, singletons), np.vstack([report.predictions, _normalized(others)])
+    return np.append(report.held, singletons), np.vstack([report.predictions, row_shares(others)])
 
 
 def _labelled_together(
@@ -260,7 +261,3 @@ def _labelled_together(
     own, is_first = groups[by_node.nodes[seeds]], np.zeros(len(seeds), bool)
     is_first[np.unique(own, return_index=True)[1]] = True
     return np.bincount(groups, unlabelled)[own] == 0, is_first
-
-
-def _normalized(rows: Matrix) -> Matrix:
-    return rows / np.maximum(rows.sum(axis=1, keepdims=True), np.finfo(float).tiny)

@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from suffuse._base.arrays import row_shares
 from suffuse.labelling.data.backend import Matrix
 from suffuse.labelling.data.dataset import Dataset
-from suffuse.labelling.weak.evidence import normalized, voted_shares
+from suffuse.labelling.weak.evidence import voted_shares
 from suffuse.labelling.weak.prototypes import dense_views
 from suffuse.labelling.weak.reliability import is_one_sided
 from suffuse.targets import Labels, Votes
@@ -49,9 +50,8 @@ class LeaveOneOut:
         fitted = self._rows @ (self._inverse @ (self._rows.T @ centred))
         by_ridge = mean + (fitted - self._leverages * centred) / (1 - self._leverages)
         by_neighbors = mean + self._edges @ centred / (self._edges @ self._known + 1e-9)
-        return self._ridge_weight * by_ridge.clip(0) + (1 - self._ridge_weight) * by_neighbors.clip(
-            0
-        )
+        weight = self._ridge_weight
+        return weight * by_ridge.clip(0) + (1 - weight) * by_neighbors.clip(0)
 
 
 def correct_votes(dataset: Dataset, labels: Labels) -> tuple[Matrix, Matrix]:
@@ -61,9 +61,8 @@ def correct_votes(dataset: Dataset, labels: Labels) -> tuple[Matrix, Matrix]:
         return own, own
     predict = LeaveOneOut(dataset, own.sum(axis=1) > 0)
     if len(votes.sources) > 1:
-        own = voted_shares(
-            dataset, labels, normalized(predict(own)), _are_systematic(dataset, votes)
-        )
+        is_systematic = _are_systematic(dataset, votes)
+        own = voted_shares(dataset, labels, row_shares(predict(own)), is_systematic)
         predict = LeaveOneOut(dataset, own.sum(axis=1) > 0)
     posterior, n_classes = own, own.shape[1]
     of_rules = is_one_sided(votes, n_classes)[votes.source_ids].mean()
@@ -72,7 +71,7 @@ def correct_votes(dataset: Dataset, labels: Labels) -> tuple[Matrix, Matrix]:
     for _ in range(_N_ROUNDS):
         shares = posterior[own.any(axis=1)].mean(axis=0) * n_classes
         shares = shares.clip(1 / _MAX_IMBALANCE, _MAX_IMBALANCE)
-        posterior = normalized(((weighted + predict(posterior)) / shares**balance) ** 2)
+        posterior = row_shares(((weighted + predict(posterior)) / shares**balance) ** 2)
     return own, posterior
 
 
@@ -88,9 +87,9 @@ def _own_weights(own: Matrix, predicted: Matrix) -> Matrix:
     """Each row's weight, by how often its classes are voted for where another is beyond doubt."""
     best, confidence = predicted.argmax(axis=1), predicted.max(axis=1)
     is_sure = (confidence >= np.median(confidence[own.any(axis=1)]))[:, None]
-    strays = (own * is_sure * (best[:, None] != np.arange(own.shape[1]))).sum(axis=0)
+    contradicted = (own * is_sure * (best[:, None] != np.arange(own.shape[1]))).sum(axis=0)
     # Half of the rows are beyond doubt, so they hold half of the noise.
-    noise = 2 * strays / np.maximum(own.sum(axis=0), 1)
+    noise = 2 * contradicted / np.maximum(own.sum(axis=0), 1)
     by_class = np.interp(noise, _NOISE_SHARES, _OWN_WEIGHTS)
     # Votes that disagree among themselves need no protection.
     return np.where(own.max(axis=1) > 0.99, own @ by_class, _OWN_WEIGHTS[1])[:, None]
@@ -99,14 +98,10 @@ def _own_weights(own: Matrix, predicted: Matrix) -> Matrix:
 def _are_systematic(dataset: Dataset, votes: Votes) -> NDArray[np.bool_]:
     """Whether the features tell on which rows each source votes, as they do for a real rule."""
     nodes, n_nodes = dataset.node_of_row[votes.rows], dataset.backend.n_nodes
-    entries = (
-        np.ones(np.count_nonzero(nodes >= 0)),
-        (nodes[nodes >= 0], votes.source_ids[nodes >= 0]),
-    )
-    fires, edges = (
-        sparse.csr_array(entries, (n_nodes, len(votes.sources))).sign(),
-        dataset.graph.to_scipy().sign(),
-    )
+    has_node = nodes >= 0
+    entries = np.ones(has_node.sum()), (nodes[has_node], votes.source_ids[has_node])
+    fires = sparse.csr_array(entries, (n_nodes, len(votes.sources))).sign()
+    edges = dataset.graph.to_scipy().sign()
     # This counts the edges between two rows on which a source votes.
     found, degrees = (fires * (edges @ fires)).sum(axis=0) / 2, fires.T @ edges.sum(axis=1)
     expected = degrees**2 / max(2 * edges.nnz, 1)

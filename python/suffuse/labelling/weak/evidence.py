@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from suffuse._base.arrays import row_shares
 from suffuse._base.runtime import Runtime
 from suffuse.labelling.data.backend import Matrix
 from suffuse.labelling.data.dataset import Dataset
@@ -29,14 +30,14 @@ def voted_shares(
     """Each node's shares of its weighted votes, or zeros."""
     sums = np.zeros((dataset.backend.n_nodes + 1, len(labels.classes)))
     if (votes := labels.votes) is not None and len(votes.rows):
-        by_row = (
-            None if predicted is None else np.vstack([predicted, sums[-1]])[dataset.node_of_row]
-        )
+        by_row = None
+        if predicted is not None:
+            by_row = np.vstack([predicted, sums[-1]])[dataset.node_of_row]
         weights = source_weights(votes, sums.shape[1], by_row, is_systematic)
         np.add.at(sums, dataset.node_of_row, tally(votes, weights, sums.shape[1]))
         # A row on which only poor sources vote is left to the features.
         sums[sums.sum(axis=1) < 0.05 * weights.max()] = 0
-    return normalized(sums[:-1])
+    return row_shares(sums[:-1])
 
 
 def ballots_of(dataset: Dataset, labels: Labels) -> sparse.csr_array | None:
@@ -54,8 +55,4 @@ def ballots_of(dataset: Dataset, labels: Labels) -> sparse.csr_array | None:
 
 def soft_targets(proba: Matrix) -> Matrix:
     """The probabilities without those of unlikely classes, which makes them sparse."""
-    return normalized(proba * (proba >= 0.05 * proba.max(axis=1, keepdims=True)))
-
-
-def normalized(rows: Any) -> Matrix:
-    return rows / np.maximum(rows.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+    return row_shares(proba * (proba >= 0.05 * proba.max(axis=1, keepdims=True)))

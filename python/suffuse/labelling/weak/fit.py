@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from suffuse._base.arrays import row_shares
 from suffuse._base.errors import InputError
 from suffuse.labelling._pipeline import Fit, Settings, Task, run_pipeline
 from suffuse.labelling.candidates import EVERYWHERE, WeakEvidence, sum_by_node
@@ -18,7 +19,7 @@ from suffuse.labelling.data.dataset import Dataset
 from suffuse.labelling.data.views import NewRows, Transform, View
 from suffuse.labelling.ensemble.ensemble import Ensemble
 from suffuse.labelling.weak.correction import correct_votes, without_rows
-from suffuse.labelling.weak.evidence import ballots_of, names_for, normalized, soft_targets
+from suffuse.labelling.weak.evidence import ballots_of, names_for, soft_targets
 from suffuse.labelling.weak.partial import are_partial, partial_votes
 from suffuse.labelling.weak.prototypes import Floats, self_train
 from suffuse.targets import Labels, NoLabelsError, Source
@@ -26,6 +27,8 @@ from suffuse.targets import Labels, NoLabelsError, Source
 _MAX_SEEDS, _MAX_SEED_CELLS = 5000, 2**19
 # Where the classes are named, a node's corrected votes outweigh its self-training by this much.
 _VOTES_WEIGHT = 0.7
+# With fewer held-out labels, a new batch is not tested for its distance to them.
+_MIN_DISTANCES = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,17 +53,15 @@ def fit_labels(
     if names is None and are_partial(labels) and (dataset.node_of_row[labels.rows] >= 0).any():
         return _fit_with_partial_votes(task, dataset, labels, settings)
     infer = partial(_posterior, dataset, names, getattr(task, "class_prior", None))
-    posterior, trusted = infer(labels), np.setdiff1d(dataset.node_of_row[labels.rows], [-1])
+    posterior, trusted = infer(labels), dataset.nodes_of(labels.rows)
     _check_evidence(posterior, labels, len(trusted))
     if not posterior.any():
         return run_pipeline(task, dataset, labels, settings)
-    # Through their neighbours, the votes on trusted rows would flatter the model for new rows.
+    # The votes on trusted rows would leak through their neighbours into the estimate for new rows.
     unvoted = without_rows(labels, np.flatnonzero(np.isin(dataset.node_of_row, trusted)))
     targets = infer(unvoted) if len(trusted) and labels.votes is not None else posterior
-    noisy_labels, quiet = (
-        _as_labels(dataset, labels, targets, settings),
-        settings._replace(warn=False),
-    )
+    noisy_labels = _as_labels(dataset, labels, targets, settings)
+    quiet = settings._replace(warn=False)
     noisy = run_pipeline(task, dataset, noisy_labels, quiet, hold_all=len(trusted) > 0)
     predicted, report = noisy.predictions, noisy.validation.report
     posterior = np.where(posterior.any(axis=1, keepdims=True), posterior, predicted)
@@ -74,7 +75,7 @@ def fit_labels(
     weak = WeakEvidence(
         View(predicted, EnsembleTransform(noisy.ensemble, transforms)),
         posterior,
-        normalized(posterior.sum(axis=0, keepdims=True) + 1)[0],
+        row_shares(posterior.sum(axis=0, keepdims=True) + 1)[0],
         noisy.problem.seeds.reached(),
         ballots_of(dataset, labels),
     )
@@ -83,15 +84,13 @@ def fit_labels(
         fit = run_pipeline(task, dataset, labels, settings, weak=weak)
         # A row is novel if it is unlike all that have any label, not only the few trusted ones.
         distances = noisy.novelty.held_remoteness[:, 1]
-        validation = replace(
-            fit.validation, distances=distances[: 0 if len(distances) < 50 else None]
-        )
+        if len(distances) < _MIN_DISTANCES:
+            distances = distances[:0]
+        validation = replace(fit.validation, distances=distances)
         return replace(fit, novelty=noisy.novelty, validation=validation, noisy=noisy.compact())
 
     # New rows have no votes, so their model is stacked and judged without any.
-    for_new_rows = stacked(
-        weak._replace(ballots=None, for_new_rows=True), settings._replace(warn=False)
-    )
+    for_new_rows = stacked(weak._replace(ballots=None, for_new_rows=True), quiet)
     return replace(stacked(weak, settings), for_new_rows=for_new_rows)
 
 
@@ -115,7 +114,7 @@ def _posterior(dataset: Dataset, names: Floats | None, prior: Any, labels: Label
     if names is None:
         # Without features, the pipeline spreads the votes further than to their neighbours.
         return corrected if dataset.coordinates is not None else corrected * has_votes
-    guessed = normalized(self_train(dataset, names, voted, prior and np.array(prior)) ** 2)
+    guessed = row_shares(self_train(dataset, names, voted, prior and np.array(prior)) ** 2)
     # The ridge regression knows only the classes and the parts of the data that have votes.
     weight = _VOTES_WEIGHT * np.where(has_votes, 1, has_votes.mean())
     return weight * corrected + (1 - weight) * guessed
@@ -140,10 +139,9 @@ def _check_evidence(posterior: Matrix, labels: Labels, n_trusted: int) -> None:
 
 def _as_labels(dataset: Dataset, labels: Labels, targets: Matrix, settings: Settings) -> Labels:
     """A sample of the nodes that have `targets`, as the labels of one untrusted source."""
-    distinct, first_rows = np.unique(dataset.node_of_row, return_index=True)
     size = min(_MAX_SEEDS, max(_MAX_SEED_CELLS // targets.shape[1], 3 * targets.shape[1]))
     nodes = np.random.default_rng(settings.seed).permutation(np.flatnonzero(targets.any(axis=1)))
-    rows = np.sort(first_rows[distinct >= 0][nodes[:size]])
+    rows = np.sort(dataset.first_rows()[nodes[:size]])
     values = soft_targets(targets[dataset.node_of_row[rows]])
     sources = (Source("noisy labels", trusted=False),)
     return Labels.of("classes", rows, values, labels.classes, sources=sources, marker=labels.marker)

@@ -1,7 +1,7 @@
 """Votes that cover few rows or only some classes, beside trusted labels.
 
 A model of such votes alone would be sure and wrong about the rest of the data. So they only join
-the trusted labels, if those bear their source out.
+the trusted labels, if those confirm their source.
 """
 
 from dataclasses import replace
@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
+from suffuse._base.arrays import rank_within
 from suffuse.labelling._pipeline import Fit
 from suffuse.labelling.candidates import PartialVotes, Seeds
 from suffuse.labelling.data.backend import Matrix, Positions
@@ -38,7 +39,7 @@ def are_partial(labels: Labels) -> bool:
 
 
 def partial_votes(alone: Fit) -> PartialVotes | None:
-    """The votes of the sources that the fit of the trusted labels `alone` bears out, if any."""
+    """The votes of the sources that the fit of the trusted labels `alone` confirms, if any."""
     dataset, trusted, votes = alone.problem.dataset, alone.problem.seeds, alone.labels.votes
     assert votes is not None
     votes = votes.only(dataset.node_of_row[votes.rows] >= 0)
@@ -85,5 +86,4 @@ def _balanced_sample(nodes: Positions, classes: Positions, trusted: Seeds, seed:
     small = np.quantile(sizes[sizes > 0], _SMALL_CLASS, method="lower")
     limit = max(min(_MAX_IMBALANCE * small, _MAX_SEEDS / len(np.unique(classes))), 1)
     order = np.lexsort((np.random.default_rng(seed).random(len(nodes)), classes))
-    ranks = np.arange(len(order)) - np.searchsorted(classes[order], classes[order])
-    return np.sort(nodes[order[ranks < limit]])
+    return np.sort(nodes[order[rank_within(classes[order]) < limit]])

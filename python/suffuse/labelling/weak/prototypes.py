@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from suffuse._base.arrays import centred, unit_rows
 from suffuse._base.errors import InputError
 from suffuse._base.runtime import Runtime
 from suffuse.labelling.data.backend import Matrix
@@ -47,11 +48,11 @@ def name_scores(dataset: Dataset, descriptions: dict[Any, str], runtime: Runtime
         table: Any = tables.get(key, dataset.features.table)
         table = table[:, : rows.shape[1]]  # The cosine metric may have added a column.
         if sparse.issparse(table):
-            scores = _centred((table @ rows.T).toarray())
+            scores = centred((table @ rows.T).toarray())
             scores /= scores.std(axis=0) + scores.std() + 1e-12
             total = total + scores * 2 * (_WORDS_WEIGHT * 0.6 if has_embedding else 1)
         else:
-            scores = _centred(_unit(_centred(table)) @ _unit(_centred(rows)).T)
+            scores = centred(unit_rows(centred(table)) @ unit_rows(centred(rows)).T)
             total = total + scores / np.sqrt(scores.std(axis=0) * scores.std() + 1e-24)
     return _standardized(total)
 
@@ -88,7 +89,7 @@ def self_train(
     proba = smoothed(names, _BALANCE_OF_NAMES) if names is not None else None
     tables = [] if dataset.coordinates is None else _tables(dataset)
     for _ in range(_N_ROUNDS if tables else 0):
-        members = _VOTE_WEIGHT * votes + (0 if proba is None else _unit(proba**2, order=1))
+        members = _VOTE_WEIGHT * votes + (0 if proba is None else unit_rows(proba**2, order=1))
         scores = _standardized(sum(weight * _closeness(t, members) for t, weight in tables))
         if names is not None:
             scores += _NAMES_WEIGHT * (names - scores)
@@ -103,9 +104,9 @@ def dense_views(dataset: Dataset) -> list[Floats]:
     features = dataset.features.table
     is_dense_embedding = dataset.is_embedding and not sparse.issparse(features)
     return [
-        _unit(_centred(features)) if is_dense_embedding else dataset.coordinates.table[:],
+        unit_rows(centred(features)) if is_dense_embedding else dataset.coordinates.table[:],
         *(
-            v.coordinates.table if sparse.issparse(v.table) else _unit(_centred(v.table))
+            v.coordinates.table if sparse.issparse(v.table) else unit_rows(centred(v.table))
             for v in dataset.others
         ),
     ]
@@ -117,17 +118,19 @@ def _tables(dataset: Dataset) -> list[tuple[Any, float]]:
     tables = [dataset.features.table, *(view.table for view in dataset.others)]
     main = dense_views(replace(dataset, others=()))[0]
     tables = [main, *tables[0 if sparse.issparse(tables[0]) else 1 :]]
-    return [(t, _WORDS_WEIGHT) if sparse.issparse(t) else (_unit(_centred(t)), 1.0) for t in tables]
+    return [
+        (t, _WORDS_WEIGHT) if sparse.issparse(t) else (unit_rows(centred(t)), 1.0) for t in tables
+    ]
 
 
 def _closeness(table: Any, members: Floats) -> Floats:
     """The standardised cosine of each row with each class's centroid."""
     sums = table.T @ members
     if not sparse.issparse(table):
-        return _standardized(table @ _unit(sums.T).T)
+        return _standardized(table @ unit_rows(sums.T).T)
     # A text's own rare words would confirm its class, so it is taken out of the centroids.
     sums -= np.outer(table.mean(axis=0), members.sum(axis=0))
-    return _standardized(_centred(table @ sums - members) / (np.linalg.norm(sums, axis=0) + 1e-9))
+    return _standardized(centred(table @ sums - members) / (np.linalg.norm(sums, axis=0) + 1e-9))
 
 
 def _balanced(logits: Floats, target: Any, strength: float) -> Floats:
@@ -135,23 +138,14 @@ def _balanced(logits: Floats, target: Any, strength: float) -> Floats:
     proba: Any = softmax(np.where(target > 0, logits, -np.inf))
     shares, factors = (target / target.sum()).astype(np.float32), np.ones(len(target), np.float32)
     for _ in range(12):
-        factors = (
-            shares * len(proba) / ((1 / (proba @ factors + 1e-30)) @ proba + 1e-9)
-        ) ** strength
-    return _unit(proba * factors, order=1)
+        totals = (1 / (proba @ factors + 1e-30)) @ proba + 1e-9
+        factors = (shares * len(proba) / totals) ** strength
+    return unit_rows(proba * factors, order=1)
 
 
 def _as_words(name: Any) -> str:
     """Undo snake case and camel case."""
     return re.sub(r"[_-]+|(?<=[a-z])(?=[A-Z][a-z])", " ", str(name))
-
-
-def _centred(rows: Any) -> Any:
-    return rows - rows.mean(axis=0)
-
-
-def _unit(rows: Any, order: int = 2) -> Any:
-    return rows / np.maximum(np.linalg.norm(rows, order, axis=1, keepdims=True), 1e-30)
 
 
 def _standardized(scores: Any) -> Floats:
