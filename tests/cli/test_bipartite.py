@@ -19,8 +19,7 @@ LABEL = "label --graph g.csv --bipartite"
 
 
 @pytest.fixture(autouse=True)
-def _in_a_folder_with_a_graph(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def _with_a_graph():
     pd.DataFrame(PAIRS, columns=["user_id", "item_id"]).to_csv("g.csv", index=False)
 
 

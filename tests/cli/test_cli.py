@@ -25,9 +25,8 @@ TEXT = "id,x,y,kind\n" + "".join(
 
 
 @pytest.fixture(autouse=True)
-def _in_a_folder_with_a_table(tmp_path, monkeypatch):
+def _with_a_table(tmp_path):
     (tmp_path / "t.csv").write_text(TEXT)
-    monkeypatch.chdir(tmp_path)
 
 
 def column(text, name):

@@ -19,8 +19,7 @@ XY = ["t.csv", "--columns", "x,y"]
 
 
 @pytest.fixture(autouse=True)
-def _in_a_folder_with_a_table(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def _with_a_table():
     Path("t.csv").write_text(TEXT)
 
 

@@ -17,8 +17,7 @@ PLACES = ["top", "middle", "bottom"] * 10
 
 
 @pytest.fixture(autouse=True)
-def _among_sample_files(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def _with_sample_files():
     write_sample_files()
 
 

@@ -21,19 +21,10 @@ pytestmark = pytest.mark.filterwarnings("default::UserWarning")
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capfd):
-    """Gives the JSON summary, with its lines as `text` and its warnings by code as `said`."""
-    monkeypatch.chdir(tmp_path)
+def run(run_for_json, monkeypatch):
     monkeypatch.setattr("suffuse.cli.streaming._ROWS_PER_BATCH", 400)
     customers().to_csv("t.csv", index=False)
-
-    def command(line, code=0):
-        assert main([*line.split(), "--json", "-o", "out.csv"]) == code, capfd.readouterr().err
-        facts = json.loads(capfd.readouterr().out)
-        text = "\n".join(f"{line['topic']}: {line['text']}" for line in facts["summary"])
-        return facts | {"text": text, "said": {w["code"]: w for w in facts["warning_details"]}}
-
-    return command
+    return run_for_json
 
 
 def test_groups_give_the_estimates_of_python(run):
@@ -83,10 +74,10 @@ def test_the_groups_of_nodes_are_no_feature_even_if_there_is_no_other(run):
 
 
 def test_wrong_groups_and_a_single_class_are_refused(run, capfd):
-    assert "did you mean 'customer'" in run("label t.csv -t kind --groups custmer", 1)["error"]
-    assert "holds the labels" in run("label t.csv -t kind --groups kind", 1)["error"]
+    assert "did you mean 'customer'" in run("label t.csv -t kind --groups custmer", code=1)["error"]
+    assert "holds the labels" in run("label t.csv -t kind --groups kind", code=1)["error"]
     customers(1).to_csv("t.csv", index=False)
-    error = run("label t.csv -t kind", 1)["error_details"]
+    error = run("label t.csv -t kind", code=1)["error_details"]
     assert error["code"] == "one_class"
     assert "find=" not in error["remedy"]
     with pytest.raises(SystemExit):
@@ -165,7 +156,7 @@ def test_a_bad_cell_in_the_sample_is_named_by_its_row_in_the_file(run, models):
     new = rows(1, 2000)
     new.loc[1990:, "x"] = np.inf
     new.to_csv("new.csv", index=False)
-    assert run(f"predict {models}/values new.csv", 1)["error_details"]["row"] >= 1990
+    assert run(f"predict {models}/values new.csv", code=1)["error_details"]["row"] >= 1990
 
 
 @pytest.mark.parametrize("kind", ["array", "sparse", "view", "dictionary"])

@@ -20,8 +20,7 @@ TABLE = "x,note,y\n" + "".join(
 
 
 @pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def folder():
     Path("parts").mkdir()
     Path("t.csv").write_text(TABLE)
     for name in ("e.csv", "k.csv", "k.svg", "f.npy", "a.arff", "b.arff", "l.xml"):

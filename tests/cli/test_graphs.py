@@ -16,8 +16,7 @@ EDGES = [*CLIQUES.edges, ("007", "7")]
 
 
 @pytest.fixture(autouse=True)
-def _in_a_folder_with_a_graph(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def _with_a_graph():
     Path("g.csv").write_text("from,to\n" + "".join(f"{a},{b}\n" for a, b in EDGES))
 
 

@@ -18,8 +18,7 @@ TRUTH = TYPES[np.arange(150) % 3].tolist()
 
 
 @pytest.fixture(autouse=True)
-def _in_a_folder_with_cells(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def _with_cells():
     cells().write_h5ad("c.h5ad")
 
 

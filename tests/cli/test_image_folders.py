@@ -1,7 +1,5 @@
 """Folders of images in any format, and folders whose subfolders are the classes."""
 
-import csv
-import io
 from pathlib import Path
 
 import pytest
@@ -13,19 +11,9 @@ from suffuse.cli import main
 from suffuse.encoding import _image_formats
 
 
-@pytest.fixture(autouse=True)
-def _in_a_new_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 @pytest.fixture
-def run(capfd):
-    def rows_and_summary(arguments, code=0):
-        assert main(arguments.split()) == code
-        out, err = capfd.readouterr()
-        return list(csv.DictReader(io.StringIO(out))), err
-
-    return rows_and_summary
+def run(run_for_rows):
+    return run_for_rows
 
 
 def touch(*names):

@@ -37,11 +37,6 @@ SIZES = {
 TAGS = np.array(["=sun", "hot", "rain", "wet"])
 
 
-@pytest.fixture(autouse=True)
-def _in_an_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 @pytest.mark.parametrize("name", SIZES)
 def test_public_sets_have_their_published_sizes(name, data_dir):
     path = data_dir / "multilabel" / name

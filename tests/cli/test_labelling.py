@@ -1,7 +1,5 @@
 """The commands audit and suggest, and the options that they share with label."""
 
-import csv
-import io
 import re
 from pathlib import Path
 
@@ -29,21 +27,15 @@ def write_line(first="a", last="b"):
 
 
 @pytest.fixture(autouse=True)
-def _in_a_folder_with_inputs(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def _with_inputs():
     np.save("x.npy", POINTS)
     edges = nx.ring_of_cliques(3, 20).edges
     Path("g.csv").write_text("from,to\n" + "".join(f"n{a:02},n{b:02}\n" for a, b in edges))
 
 
 @pytest.fixture
-def run(capfd):
-    def rows_and_summary(arguments, code=0):
-        assert main(arguments.split()) == code
-        out, err = capfd.readouterr()
-        return list(csv.DictReader(io.StringIO(out))), err
-
-    return rows_and_summary
+def run(run_for_rows):
+    return run_for_rows
 
 
 @pytest.mark.parametrize(

@@ -31,8 +31,7 @@ LABEL = "label --graph g.csv --nodes n.csv -t club"
 
 
 @pytest.fixture(autouse=True)
-def _in_a_folder_with_a_graph(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def _with_a_graph():
     Path("g.csv").write_text("from,to\n" + "".join(f"{a},{b}\n" for a, b in CLIQUES.edges))
     Path("n.csv").write_text(PEOPLE)
 

@@ -19,8 +19,7 @@ NEW = table(1, 200).drop(columns="kind")
 
 
 @pytest.fixture(autouse=True)
-def _in_a_folder_with_a_model(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def _with_a_model():
     frame = table(0, 90)
     frame.assign(kind=frame["kind"][:30]).to_csv("old.csv", index=False)
     NEW.to_csv("new.csv", index=False)

@@ -47,8 +47,7 @@ posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissi
 
 
 @pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def folder():
     before = os.umask(0o022)
     Path("t.csv").write_text(TABLE, encoding="utf-8")
     Path("e.csv").write_text("source,target\na,b\nb,c\nc,d\nd,e\n")

@@ -78,8 +78,7 @@ SAVED = {
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capfd):
-    monkeypatch.chdir(tmp_path)
+def run(monkeypatch, capfd):
     Path("known.csv").write_bytes("é,left\nh,right\n".encode())
 
     def run(command, content, name="clean.csv", code=0):

@@ -21,9 +21,8 @@ N_KNOWN = 60
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capfd):
+def run(capfd):
     """Gives the JSON summary, or the error's text."""
-    monkeypatch.chdir(tmp_path)
 
     def command(line, output="out.csv"):
         try:

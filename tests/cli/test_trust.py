@@ -1,6 +1,5 @@
 """--precision, `novelty`, and the loop from `suggest` through a spreadsheet back to `label`."""
 
-import json
 from pathlib import Path
 
 import networkx as nx
@@ -22,17 +21,8 @@ TRUTH = np.array(["a", "b"])[SIDE]
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capfd):
-    """Gives the JSON summary, with its lines as `text` and the output as `table`."""
-    monkeypatch.chdir(tmp_path)
-
-    def command(line, out="out.csv", code=0):
-        assert main([*line.split(), "--json", "-o", out]) == code, capfd.readouterr().err
-        facts = json.loads(capfd.readouterr().out)
-        text = "\n".join(f"{line['topic']}: {line['text']}" for line in facts["summary"])
-        return facts | {"text": text, "table": None if code else pd.read_csv(out)}
-
-    return command
+def run(run_for_json):
+    return run_for_json
 
 
 def write_table(known, gap=3.0, **columns):

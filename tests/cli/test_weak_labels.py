@@ -2,7 +2,6 @@
 
 import json
 import re
-import shlex
 from pathlib import Path
 
 import numpy as np
@@ -22,18 +21,9 @@ GROUPS = np.arange(N_ROWS) % 3
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capfd):
-    """Gives the JSON summary, with its lines as `text` and the output as `table`."""
-    monkeypatch.chdir(tmp_path)
+def run(run_for_json):
     write_sample_files()
-
-    def command(line, out="out.csv", code=0):
-        assert main([*shlex.split(line), "--json", "-o", out]) == code, capfd.readouterr().err
-        facts = json.loads(capfd.readouterr().out)
-        text = "\n".join(f"{line['topic']}: {line['text']}" for line in facts["summary"])
-        return facts | {"text": text, "table": None if code else pd.read_csv(out)}
-
-    return command
+    return run_for_json
 
 
 def accuracy(found, truth=TRUTH):

@@ -27,11 +27,6 @@ CROWD = {
 IDS = [i + 1 for i in range(24)]
 
 
-@pytest.fixture(autouse=True)
-def in_a_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def save(name, records):
     if name.endswith(".csv"):
         with open(name, "w", newline="") as file:

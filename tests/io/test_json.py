@@ -24,11 +24,6 @@ RECORDS = [
 ]
 
 
-@pytest.fixture(autouse=True)
-def in_a_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def lines(records, **keywords):
     return "".join(json.dumps(record, **keywords) + "\n" for record in records)
 

@@ -23,11 +23,6 @@ ANSWERS = [
 IMPORT_IDS = [f'{{"ImportId":"{name}"}}' for name in ("startDate", "QID1", "QID2")]
 
 
-@pytest.fixture(autouse=True)
-def in_a_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def saved(rows, **dialect):
     with open("t.csv", "w", newline="") as file:
         csv.writer(file, **dialect).writerows(rows)

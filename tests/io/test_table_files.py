@@ -20,11 +20,6 @@ from suffuse.io import TextFormat, check_writable, open_table, read_table, table
 from suffuse.io.arff import read_arff
 
 
-@pytest.fixture(autouse=True)
-def in_a_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def cells(data):
     return [data.column_names, *map(list, zip(*(c.to_pylist() for c in data.columns), strict=True))]
 

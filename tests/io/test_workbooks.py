@@ -18,11 +18,6 @@ from suffuse.io import TextFormat, read_table, write_table
 ROWS = [["n", "code", "note"], [1.5, "007", "é\nb"], [123456789012, "8", "'=x"]]
 
 
-@pytest.fixture(autouse=True)
-def in_a_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def read(path="t.xlsx"):
     return read_table(path, TextFormat()).data.to_pydict()
 
