@@ -32,7 +32,7 @@ TITLES = {
     "encoding": "Labelling",
     "propagate": "Label propagation",
     "graph": "Graphs",
-    "io": "Graphs",
+    "io": "Reading files",
     "affinity": "Graphs from features",
     "rank": "Ranking",
     "community": "Communities",

@@ -115,7 +115,7 @@ class GraphClassifier(Classifier, _PipelineEstimator):
     ----------
     X_, classes_, label_distributions_, transduction_, n_iter_, n_features_in_, result_
         As in `LabelPropagation`.
-    feature_importances_ : ndarray of shape (n_features_in_,)
+    feature_importances_ : ndarray of shape (n_features,)
         The `importances` of `label`, in the order of the columns. They are computed on first use.
 
     Examples
@@ -206,7 +206,7 @@ class GraphRegressor(RegressorMixin, _PipelineEstimator):
         The full result for the training rows, with `reached` and `converged`.
     models_ : list of ValuesModel
         The model of each target, if `method` is "auto".
-    feature_importances_ : ndarray of shape (n_features_in_,)
+    feature_importances_ : ndarray of shape (n_features,)
         As in `GraphClassifier`, averaged over the targets, if `method` is "auto".
     X_, n_iter_, n_features_in_
         The training rows, the number of solver iterations and the number of features.
