@@ -119,3 +119,9 @@ def test_labelling_loads_neither_scikit_learn_nor_a_table_reader():
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert "suffuse._core" in loaded
     assert not {"sklearn", "pandas", "polars", "pyarrow", "networkx", "igraph"} & set(loaded)
+
+
+def test_finding_clusters_loads_neither_scikit_learn_nor_an_optimiser():
+    code = "import sys, suffuse; suffuse.find_clusters([0, 1, 2, 9, 10, 11]); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"sklearn", "scipy.optimize"} & set(loaded)

@@ -1,4 +1,7 @@
-"""The affinity graphs that spectral clustering builds from features, including scikit-learn's."""
+"""The affinity graphs that spectral clustering builds from features, including scikit-learn's.
+
+scikit-learn is imported on use, because it takes longer to load than the rest of the package.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,8 +9,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.metrics.pairwise import KERNEL_PARAMS, pairwise_kernels
-from sklearn.neighbors import NearestNeighbors
 
 from suffuse._base.checks import check_choice, check_integer, check_memory, check_number
 from suffuse._base.runtime import Runtime
@@ -51,6 +52,8 @@ class GraphOptions:
     n_jobs: int | None = None
 
     def __post_init__(self) -> None:
+        from sklearn.metrics.pairwise import KERNEL_PARAMS
+
         if not callable(self.affinity):
             check_choice("affinity", self.affinity, (*_AFFINITIES, *KERNEL_PARAMS))
         if self.n_neighbors is not None:
@@ -114,6 +117,8 @@ class GraphOptions:
         return graph_of_rows(joined, index.row_of_node, index.node_of_row, runtime)
 
     def _matrix(self, X: Any, affinity: Any) -> Any:
+        from sklearn.metrics.pairwise import pairwise_kernels
+
         n = X.shape[0]
         if affinity == "precomputed":
             return X
@@ -139,6 +144,8 @@ class GraphOptions:
         n = X.shape[0]
         k = check_integer("n_neighbors", self.n_neighbors or min(DEFAULT_K, n), 1, n)
         if is_precomputed:
+            from sklearn.neighbors import NearestNeighbors
+
             search = NearestNeighbors(n_neighbors=k, metric="precomputed").fit(X)
             return sparse.csr_array(search.kneighbors_graph(X))
         columns = np.arange(n)[:, None]
