@@ -167,7 +167,7 @@ def test_two_kinds_of_node_are_never_merged_unasked(run, capfd):
     assert "--bipartite has no distributed form" in capfd.readouterr().err
 
 
-def test_a_folder_is_read_as_on_one_machine(run):
+def test_a_folder_is_read_as_on_one_machine(run, cluster):
     Path("edges").mkdir()
     first = pd.DataFrame({"source": ["a", "b"], "target": ["b", "c"]})
     first.to_parquet("edges/000000_0")
@@ -178,7 +178,7 @@ def test_a_folder_is_read_as_on_one_machine(run):
     second.assign(weight=[2.0, 5.0]).to_parquet("edges/part.parquet")
     assert "weight" in run("rank edges", 1)
     assert "weight" in run("rank edges", 1, local=True)
-    with pytest.raises(ValueError, match="weight"):
+    with Client(cluster), pytest.raises(ValueError, match="weight"):
         distributed.pagerank("edges/*")
     command = "rank edges --unweighted"
     pd.testing.assert_frame_equal(run(command), run(command, local=True), atol=1e-7)

@@ -52,8 +52,8 @@ class Table:
         if len(new := np.setdiff1d(rows, self._cached_rows).astype(np.intp)):
             both = np.append(self._cached_rows, new)
             order = np.argsort(both)
-            self._cached_rows = both[order]
             self._cache = stack([self._cache, self.fetch(new)])[order]
+            self._cached_rows = both[order]
         return self._cache[np.searchsorted(self._cached_rows, rows)]
 
     def fetch(self, rows: Positions) -> Any:
