@@ -250,3 +250,22 @@ def test_one_weighted_graph_in_three_formats(data_dir):
     for suffix in ("gml", "graphml", "graph"):
         found = edges(sf.read_graph(data_dir / "graphs" / "lesmis" / f"lesmis.{suffix}"))
         assert sorted(found.values()) == sorted(expected.values())
+
+
+@pytest.mark.parametrize(
+    ("name", "form"), [("e.jsonl", "{}\n{}\n"), ("e.json", "[{},\n{}]")], ids=["lines", "array"]
+)
+def test_edges_may_be_json_records(tmp_path, name, form):
+    edges = '{"to": "b", "from": "a", "weight": 2}', '{"from": "b", "to": "c", "weight": 0.5}'
+    (tmp_path / name).write_text(form.format(*edges))
+    graph = sf.read_graph(tmp_path / name, directed=True)
+    assert graph.nodes.tolist() == ["a", "b", "c"]
+    assert graph.to_scipy().toarray().tolist() == [[0, 2, 0], [0, 0, 0.5], [0, 0, 0]]
+
+
+def test_node_link_json_is_refused_by_name(tmp_path):
+    (tmp_path / "g.json").write_text(
+        '{"nodes": [{"id": 1}], "links": [{"source": 1, "target": 1}]}'
+    )
+    with pytest.raises(sf.InputError, match="one JSON object"):
+        sf.read_graph(tmp_path / "g.json")

@@ -14,7 +14,18 @@ if TYPE_CHECKING:
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
 GRAPH_HELP = "an edge list, a matrix or a graph file (- for standard input)"
-GRAPH_FORMATS = ("edges", "parquet", "xlsx", "npz", "mtx", "metis", "gml", "graphml", "pajek")
+GRAPH_FORMATS = (
+    "edges",
+    "json",
+    "parquet",
+    "xlsx",
+    "npz",
+    "mtx",
+    "metis",
+    "gml",
+    "graphml",
+    "pajek",
+)
 
 
 def add_command(

@@ -1,4 +1,4 @@
-"""Reads graphs from edge lists in text, Parquet or a workbook."""
+"""Reads graphs from edge lists in text, JSON, Parquet or a workbook."""
 
 import re
 from dataclasses import replace
@@ -31,7 +31,7 @@ from suffuse.io.graphs.edge_layout import (
 from suffuse.io.graphs.edge_parser import parse_blocks, split_blocks
 from suffuse.io.graphs.source import GraphFile, GraphSource, Notes
 from suffuse.io.sources import check_size
-from suffuse.io.tables import open_sheet
+from suffuse.io.tables import open_sheet, read_table
 from suffuse.io.tables.layout import is_number
 from suffuse.io.tables.parquet import ParquetRows
 
@@ -52,7 +52,23 @@ def read_parquet(request: GraphSource) -> GraphFile:
     else:
         rows = ParquetRows.of_file(request.name, request.open(), request.open())
     rows.check_size(request.name)
-    data = pa.concat_tables(rows.batches(2**26))
+    return _from_table(request, pa.concat_tables(rows.batches(2**26)))
+
+
+def read_json(request: GraphSource) -> GraphFile:
+    """The graph of a JSON file with a record for each edge."""
+    table = read_table(request.name, request.text)
+    if len(table.data) == 1 and any(pa.types.is_nested(field.type) for field in table.data.schema):
+        raise InputError(
+            f"{request.name} is one JSON object, not a record for each edge",
+            "save the graph as GraphML, or only its edges as JSON",
+            code="unknown_format",
+        )
+    file = _from_table(request, table.data)
+    return replace(file, notes=[("Skipped", note) for note in table.notes] + file.notes)
+
+
+def _from_table(request: GraphSource, data: pa.Table) -> GraphFile:
     if not len(data):
         raise InputError(f"{request.name} has no edges", code="no_edges")
     columns = [column[:SAMPLE_LINES].to_pylist() for column in data.columns]

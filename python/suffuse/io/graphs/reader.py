@@ -25,6 +25,7 @@ from suffuse.io.tables import (
 
 _READERS = {
     "edges": edge_lists.read_text,
+    "json": edge_lists.read_json,
     "parquet": edge_lists.read_parquet,
     "xlsx": edge_lists.read_workbook,
     "npz": matrices.read_npz,
@@ -44,10 +45,11 @@ _SIGNATURES = {
     "gml": _COMMENTS + rb"(?:(?:Creator|Version)[^\n]*\s+)*graph\s*\[",
     "pajek": rb"(?i)" + _COMMENTS + rb"\*(?:vertices|network|partition|vector|permutation)\b",
 }
-_SUFFIXES = {".graph": "metis", ".paj": "pajek"} | {f".{name}": name for name in _READERS}
+_SUFFIXES = {".graph": "metis", ".paj": "pajek", ".jsonl": "json", ".ndjson": "json"}
+_SUFFIXES |= {f".{name}": name for name in _READERS}
 _COMPRESSED = (".gz", ".bz2", ".zst", ".lz4")
 _UNSUPPORTED = {
-    *(".xlsb", ".zip", ".npy", ".json", ".jsonl", ".ndjson", ".feather"),
+    *(".xlsb", ".zip", ".npy", ".feather"),
     *(".xz", ".tar", ".tgz", ".gexf", ".dot", ".mat", ".h5ad"),
 }
 
@@ -87,7 +89,7 @@ def read_graph(
         Whether an edge list's sources and targets are two kinds of node, with ids of their own. A
         node is then named by its column and its id, as in "user_id:1". It must be given if the
         headers name two kinds, and the ids overlap.
-    format : {"edges", "parquet", "xlsx", "npz", "mtx", "metis", "gml", "graphml", "pajek"}
+    format : {"edges", "json", "parquet", "xlsx", "npz", "mtx", "metis", "gml", "graphml", "pajek"}
         By default, it is detected from the file's first bytes and name. "xlsx" needs that extra.
     source, target : str, optional
         The columns of an edge list that hold the endpoints. By default, they are the columns with
@@ -230,7 +232,7 @@ def _check_options_apply(request: GraphSource, file_format: str) -> None:
     if file_format not in ("edges", "xlsx"):
         options |= {"header": request.text.header, "skip_rows": request.text.skip_rows}
         options["comments"] = request.comments
-    if file_format not in ("edges", "xlsx", "parquet"):
+    if file_format not in ("edges", "xlsx", "parquet", "json"):
         options |= {"source": request.columns.source, "target": request.columns.target}
         options["bipartite"] = request.columns.bipartite or None
     if file_format in ("npz", "mtx", "metis") and request.columns.weight != "auto":
