@@ -217,3 +217,19 @@ def test_an_outlier_anywhere_in_a_large_array_is_compressed(seed):
     assert np.shares_memory(Encoder().fit_transform(array).values, array)
     array[rng.integers(4000), rng.integers(700)] = (-1) ** seed * 1e9
     assert np.abs(Encoder().fit_transform(array).values).max() < 50
+
+
+@pytest.mark.parametrize(("zero", "point"), [(0xFF10, 0xFF0E), (0x660, 0x66B), (0x966, ord("."))])
+@pytest.mark.parametrize("cells", [spelled("{:.1f}"), dated("%Y/%m/%d")], ids=["numbers", "dates"])
+def test_the_digits_of_other_scripts_are_digits(cells, zero, point):
+    table = {ord("0") + digit: zero + digit for digit in range(10)} | {ord("."): point}
+    plain, other = (pa.table({"x": c}) for c in (cells, [c.translate(table) for c in cells]))
+    expected = sf.label(plain, KNOWN)
+    np.testing.assert_array_equal(sf.label(other, KNOWN).proba, expected.proba)
+    assert expected.model.predict(other).labels.tolist() == TRUTH.tolist()
+
+
+def test_half_of_an_emoji_does_not_stop_a_text_from_being_read():
+    texts = [f"the price is {word} today {i} \ud83d" for i, word in enumerate(TRUTH)]
+    for data in (texts, pd.DataFrame({"text": texts}, dtype=object)):
+        assert sf.label(data, KNOWN).labels.tolist() == TRUTH.tolist()

@@ -10,6 +10,8 @@ MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "\\n", "?", "-
 # Repetitive columns of a text file have this type. Unlike other dictionary types, it only saves
 # memory, and does not declare the column to be categorical.
 PACKED_TEXT = pa.dictionary(pa.uint8(), pa.string())
+# Full-width punctuation, and the Arabic percent sign, decimal mark and thousands mark.
+_OTHER_MARKS = {ord(mark) + 0xFEE0: mark for mark in "%()+,-./:"} | dict(enumerate("%.,", 0x66A))
 
 
 def is_text(dtype: pa.DataType) -> bool:
@@ -47,6 +49,19 @@ def trimmed(cells: pa.Array) -> pa.Array:
     """Strip the cells of whitespace, and replace the markers of missing values by null."""
     cells = pc.utf8_trim_whitespace(cells.cast(pa.string()))
     return pc.if_else(pc.is_in(pc.ascii_lower(cells), pa.array(MISSING)), None, cells)
+
+
+def with_ascii_digits(cells: pa.Array) -> pa.Array:
+    """Write the digits of any script, and the marks that go with them, as in ASCII."""
+    if not pc.string_is_ascii(cells).false_count:
+        return cells
+    is_other = pc.match_substring_regex(cells, r"[^\P{Nd}0-9]").fill_null(False)
+    texts = cells.filter(is_other).to_pylist()
+    digits = {ord(c): str(int(c)) for c in set().union(*texts) if c.isdecimal()}
+    table = _OTHER_MARKS | digits
+    return pc.replace_with_mask(
+        cells, is_other, pa.array([text.translate(table) for text in texts], cells.type)
+    )
 
 
 def try_cast(cells: pa.Array, dtype: pa.DataType) -> pa.Array | None:

@@ -73,7 +73,9 @@ def as_strings(data: Any, expected: bool = False) -> "pa.ChunkedArray | None":
         return None
     import pyarrow as pa
 
-    return pa.chunked_array([[None if is_missing(c) else str(c) for c in cells]], pa.large_string())
+    return pa.chunked_array(
+        [_as_text([None if is_missing(c) else c for c in cells], pa.large_string())]
+    )
 
 
 def split_target(data: Any, name: Any, argument: str = "data") -> Any:
@@ -139,8 +141,15 @@ def _from_objects(cells: list[Any]) -> "pa.Array":
 
     try:
         return pa.array(cells)
-    except (pa.ArrowException, OverflowError, TypeError):
-        return pa.array([None if cell is None else str(cell) for cell in cells], pa.string())
+    except (pa.ArrowException, OverflowError, TypeError, UnicodeEncodeError):
+        return _as_text(cells, pa.string())
+
+
+def _as_text(cells: list[Any], dtype: "pa.DataType") -> "pa.Array":
+    """Half of an emoji, as in a text that was cut short, is no valid Unicode, and becomes "?"."""
+    import pyarrow as pa
+
+    return pa.array([None if c is None else str(c).encode(errors="replace") for c in cells], dtype)
 
 
 def _with_periods_as_dates(table: "pa.Table") -> "pa.Table":

@@ -77,7 +77,12 @@ class Column:
     @cached_property
     def has_digits(self) -> bool:
         """Whether any cell could be a number or a date."""
-        return self.has_match(r"\d")
+        return self.has_match(r"\p{Nd}")
+
+    @cached_property
+    def numerals(self) -> pa.Array:
+        """The unique entries of `text` with ASCII digits, to be parsed as numbers or dates."""
+        return _cells.with_ascii_digits(self.text.dictionary)
 
     @cached_property
     def _positions(self) -> NDArray[Any]:

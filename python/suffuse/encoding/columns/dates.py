@@ -141,7 +141,7 @@ def _parse_iso(column: Column) -> NDArray[Any] | None:
         # Only the cast can parse these, so their values would depend on the other cells.
         return None
     for dtype in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
-        if (typed := _cells.try_cast(column.text.dictionary, dtype)) is not None:
+        if (typed := _cells.try_cast(column.numerals, dtype)) is not None:
             return column.expand_to_rows(_microseconds(typed), np.nan)
     return None
 
@@ -155,7 +155,7 @@ def _best_formats(column: Column) -> list[str]:
 
     There are several if the column is ambiguous, as 01/02/2024 is.
     """
-    text, n_filled = column.text.dictionary, column.filled.sum()
+    text, n_filled = column.numerals, column.filled.sum()
 
     def n_rows(mask: NDArray[Any]) -> int:
         return int(column.expand_to_rows(mask, False).sum())
@@ -176,7 +176,7 @@ def _best_formats(column: Column) -> list[str]:
 
 def _parse_with_format(column: Column, format: str) -> NDArray[Any]:
     """Parse the cells. One that `format` rejects is kept if the formats that accept it agree."""
-    readings = _parse_all_formats(column.text.dictionary)
+    readings = _parse_all_formats(column.numerals)
     parsed, earliest = readings[_FORMATS.index(format)], np.fmin.reduce(readings)
     has_date = np.isnan(readings[_FORMATS.index(_TIME_ONLY)])
     agreed = has_date & (earliest == np.fmax.reduce(readings))

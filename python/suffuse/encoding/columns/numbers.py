@@ -63,7 +63,7 @@ _NUMBER_WITH_UNIT = (
     r"(?P<after>\p{Sc}|%|[\p{L}°][\p{L}°/²³]{0,11}(?:\.|[23])?)?(?P<close>\)?)$"
 )
 # This quick test passes all that `_NUMBER_WITH_UNIT` matches, and rejects codes such as "v12".
-_MAY_BE_NUMBER = r"^([^a-z]|Rs)*(\d|(?i:inf))"
+_MAY_BE_NUMBER = r"^([^a-z]|Rs)*(\p{Nd}|(?i:inf))"
 
 
 class ParsedNumbers:
@@ -75,7 +75,7 @@ class ParsedNumbers:
 
     def __init__(self, column: Column) -> None:
         self.column = column
-        parts = pc.extract_regex(column.text.dictionary, _NUMBER_WITH_UNIT)
+        parts = pc.extract_regex(column.numerals, _NUMBER_WITH_UNIT)
         bound, sign, before, number, after, close = parts.flatten()
         number = pc.binary_join_element_wise(sign, number, close, "")
         self.by_mark = {mark: self._rows(_cells.read_numbers(number, mark)) for mark in ".,"}
