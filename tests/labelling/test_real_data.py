@@ -276,3 +276,25 @@ def test_a_rare_class_that_is_ranked_well_is_not_called_chance():
 def test_labels_of_one_class_are_refused():
     with pytest.raises(sf.InputError, match=r"second class.*find="):
         sf.label(np.arange(100.0), dict.fromkeys(range(30), "cat"))
+
+
+@pytest.mark.parametrize("default", [0, -1])
+def test_a_number_that_is_a_default_in_the_unlabelled_rows_is_left_out(default):
+    frame, truth = load_iris(return_X_y=True, as_frame=True)
+    is_known = frame.index % 3 == 0
+    y, seconds = truth.where(is_known), 5 * truth + 1 + frame.index / 150
+    result, found = with_warnings(
+        sf.label, frame.assign(seconds=seconds.where(is_known, default)), y
+    )
+    assert found["column_left_out"].column == "seconds"
+    assert (result.labels == sf.label(frame, y).labels).all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_intervals_hold_for_rows_in_groups_that_were_not_declared(seed):
+    rng = np.random.default_rng(seed)
+    people = rng.normal(size=(400, 7))
+    X = np.column_stack([people[:, :6].repeat(5, axis=0), rng.normal(size=2000)])
+    truth = (people[:, 0] + people[:, 6]).repeat(5)
+    low, high = sf.label_values(X, first(truth, 500), abstain=False).interval.T
+    assert ((low <= truth) & (truth <= high))[500:].mean() > 0.85

@@ -141,15 +141,19 @@ class Encoder(Stored, kind="encoder", keys="settings n_columns scaling table"):
         """Return a copy that leaves these columns out when it is fitted."""
         return self._with_settings(left_out={**self.settings.left_out, **reasons})
 
+    def unscaled(self, rows: NDArray[Any], feature: int) -> NDArray[Any]:
+        """A numeric feature of encoded rows, in the unit of its column."""
+        return self._fitted_scaling().invert(rows, feature)
+
     def choose_variants(
         self, own: NDArray[Any], others: NDArray[Any], targets: NDArray[Any]
     ) -> dict[str, tuple[str, ...]]:
         """The other encodings that the `targets` of the encoded rows `own` favour, by column."""
-        scaling, variants = self._fitted_scaling(), {}
+        variants = {}
         for name, each in ({} if self._table is None else self._table.encoders).items():
             if each.is_scaled and name not in self.settings.variants:
                 first = self.features_by_column[name][0]
-                values, other_values = (scaling.invert(rows, first) for rows in (own, others))
+                values, other_values = (self.unscaled(rows, first) for rows in (own, others))
                 variants[name] = each.choose_variant(values, other_values, targets)
         return {name: variant for name, variant in variants.items() if variant}
 

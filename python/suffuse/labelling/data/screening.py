@@ -100,7 +100,7 @@ def _find_reasons(
     for column, features in columns.items():
         reason = None
         if is_steady[features].any():
-            reason = _test_constant(encoder, features, own, others, targets)
+            reason = _test_constant(encoder, column, own, others, targets)
         if reason is not None:
             # A rare class may have a column of its own, which a small sample would miss.
             keys = column_keys(sample(_LARGE_SAMPLE_CELLS // own.shape[1]), features)
@@ -115,9 +115,10 @@ def _find_reasons(
 
 
 def _test_constant(
-    encoder: Encoder, features: NDArray[np.intp], own: Any, others: Any, targets: Matrix
+    encoder: Encoder, column: Any, own: Any, others: Any, targets: Matrix
 ) -> str | None:
     """The reason to leave out a column that varies only among the labelled rows."""
+    features, use = encoder.features_by_column[column], encoder.columns.get(column)
     keys = column_keys(others, features)
     usual = np.median(keys)
     differs, n_odd = column_keys(own, features) != usual, np.count_nonzero(keys != usual)
@@ -128,6 +129,12 @@ def _test_constant(
     empty = encoder.empty_row()
     if empty is not None and usual == column_keys(empty.astype(own.dtype), features)[0]:
         return ONLY_IN_LABELLED
+    if use is not None and use.kind == "numbers" and differs.mean() >= 1 - _ODD_SHARE:
+        # Exports often write 0 or -1 for "not yet", as in the seconds that labelling took.
+        number = np.median(encoder.unscaled(others, features[0]))
+        spread = encoder.unscaled(own, features[0]).std()
+        if min(abs(number), abs(number + 1)) < 1e-4 * spread:
+            return ONLY_IN_LABELLED
     # Any other constant may be a real property of those rows, on which the labels depend.
     centred, flags = targets - targets.mean(axis=0), differs - differs.mean()
     explained = (flags @ centred) ** 2 / ((flags @ flags) * (centred**2).sum(axis=0) + 1e-300)

@@ -19,6 +19,8 @@ _LOG_FALSE_ALARM_RATE = np.log(1e-4)
 _NEAR_SHARE, _MAX_NEAR_SHARE = 0.1, 0.35
 # Fewer unlabelled rows do not show what new rows are like.
 _MIN_UNLABELLED = 50
+# The range of twenty random groups holds nine tenths of the others.
+_MIN_INSIDE = 0.75
 _MIN_GROUPS, _MAX_SEEDS, _MAX_COLUMNS = 20, 2000, 200
 # The intraclass correlations of the labels, and of the features, at which a column marks groups.
 _SAME_LABELS, _SAME_FEATURES = 0.3, 0.5
@@ -33,6 +35,15 @@ def are_clustered(problem: Problem, held_distances: Matrix, distances: Matrix) -
     n_near, n_held = np.sum(held_distances < np.quantile(of_rows, _NEAR_SHARE)), len(held_distances)
     log_p = log_p_of_equal_shares(n_near, n_held, _NEAR_SHARE * len(sample), len(sample))
     return bool(n_near >= _MAX_NEAR_SHARE * n_held and log_p < _LOG_FALSE_ALARM_RATE)
+
+
+def span_the_rows(problem: Problem) -> bool:
+    """Whether, along every coordinate, most unlabelled rows lie between labelled ones."""
+    if (view := problem.dataset.coordinates) is None:
+        return False
+    own, others = view.table[problem.seeds.nodes], view.table[problem.unlabelled]
+    is_inside = (others >= own.min(axis=0)) & (others <= own.max(axis=0))
+    return bool(is_inside.mean(axis=0).min() >= _MIN_INSIDE)
 
 
 def find_group_column(problem: Problem) -> Any | None:

@@ -112,7 +112,11 @@ def _held_out(validation: Validation) -> HeldOutRows:
     if sample is not None and sample.n_effective >= _MIN_ERRORS:
         return sample
     nodes = validation.labels.nodes[report.held]
-    return HeldOutRows(report.predictions, report.truth, nodes, np.full(len(nodes), -1))
+    truth = report.truth
+    if validation.has_groups:
+        # Each label was predicted by its own group. For a new group, no skill is assumed.
+        truth = np.random.default_rng(0).permutation(truth)
+    return HeldOutRows(report.predictions, truth, nodes, np.full(len(nodes), -1))
 
 
 def _errors(held_out: HeldOutRows) -> Matrix:

@@ -14,7 +14,7 @@ from suffuse.labelling.data.backend import Matrix, Positions, Table
 from suffuse.labelling.data.screening import GIVES_LABEL_AWAY, OTHER_VALUES
 from suffuse.labelling.ensemble.cross_validation import CVReport
 from suffuse.labelling.ensemble.logits import with_shifted_odds
-from suffuse.labelling.trust.groups import are_clustered, find_group_column
+from suffuse.labelling.trust.groups import are_clustered, find_group_column, span_the_rows
 from suffuse.labelling.trust.novelty import MAX_UNCOVERED, NodeNovelty
 from suffuse.labelling.trust.sampling import Sampling, find_sampling, sample_of_rows
 from suffuse.targets import Labels
@@ -110,7 +110,9 @@ def validate(
     distances = novelty.held_remoteness[np.isin(by_node.nodes[report.held], nodes), 1]
     column = find_group_column(problem) if labels.grouped_share is None else None
     is_clustered = are_clustered(problem, distances, novelty.remoteness[:, 1])
-    if column is not None or (is_clustered and labels.has_checks):
+    # Values get intervals even without an estimate, so groups must be told from a shift.
+    is_spread_out = is_clustered and problem.task == "values" and span_the_rows(problem)
+    if column is not None or is_spread_out or (is_clustered and labels.has_checks):
         return replace(biased, has_groups=True, group_column=column)
     sample = _held_out_rows(problem, labels, by_node, report, predictions)
     valid = replace(
