@@ -96,6 +96,7 @@ def test_unrelated_columns_beside_a_text_do_not_decide_the_topics():
     (texts, topics), rng = messages(120), np.random.default_rng(0)
     frame = pd.DataFrame({"text": texts, "agent": rng.choice(["ann", "bo", "cy", "di"], 120)})
     frame["day"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(300, size=120), "D")
+    frame["customer"] = [f"{rng.choice(['Eva', 'Finn', 'Gus'])} Smith{row}" for row in range(120)]
     found = sf.find_clusters(frame)
     assert adjusted_rand_score(topics, found.labels) > 0.95
     assert found.typical_texts[0] == tuple(texts[row] for row in found.typical[0])

@@ -193,7 +193,8 @@ def _features(
     """What to cluster, in the order in which to try it.
 
     Beside prose, or a few other columns, texts are tried alone first. Otherwise any category,
-    such as the agent who answered, would be the clearest structure.
+    such as the agent who answered, would be the clearest structure. So would the customers' names,
+    which is why prose goes without the shorter texts.
     """
     features, others = Representation(rows.values, encoder.distance), rows.others
     if len(encoder.features_by_column) == 1:
@@ -202,8 +203,9 @@ def _features(
         yield joined([features, *others.values()], runtime) if has_embedding else features
         return
     n_others = len(encoder.features_by_column) - len(texts)
-    if texts and (n_others <= _FEW_COLUMNS or any(_is_prose(rows.cells[name]) for name in texts)):
-        own = [each for key, each in others.items() if key.partition(" of ")[2] in texts]
+    prose = [name for name in texts if _is_prose(rows.cells[name])]
+    if prose or (texts and n_others <= _FEW_COLUMNS):
+        own = [each for key, each in others.items() if key.partition(" of ")[2] in (prose or texts)]
         yield joined(own, runtime)
     yield features
 

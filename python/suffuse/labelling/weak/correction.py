@@ -15,7 +15,7 @@ from suffuse._base.arrays import row_shares
 from suffuse.labelling.data.backend import Matrix
 from suffuse.labelling.data.dataset import Dataset
 from suffuse.labelling.weak.evidence import voted_shares
-from suffuse.labelling.weak.prototypes import dense_views
+from suffuse.labelling.weak.prototypes import dense_views, texts_alone
 from suffuse.labelling.weak.reliability import is_one_sided
 from suffuse.targets import Labels, Votes
 
@@ -60,6 +60,11 @@ def correct_votes(dataset: Dataset, labels: Labels) -> tuple[Matrix, Matrix]:
     if votes is None or not own.any():
         return own, own
     predict = LeaveOneOut(dataset, own.sum(axis=1) > 0)
+    if (texts := texts_alone(dataset)) is not dataset:
+        # The columns beside a text may be unrelated to the votes.
+        by_texts = LeaveOneOut(texts, own.sum(axis=1) > 0)
+        if _squared_error(by_texts(own), own) < _squared_error(predict(own), own):
+            dataset, predict = texts, by_texts
     if len(votes.sources) > 1:
         is_systematic = _are_systematic(dataset, votes)
         own = voted_shares(dataset, labels, row_shares(predict(own)), is_systematic)
@@ -81,6 +86,10 @@ def without_rows(labels: Labels, rows: NDArray[np.intp]) -> Labels:
     if votes is None or not (kept := ~np.isin(votes.rows, rows)).any():
         return labels
     return replace(labels, votes=votes.only(kept))
+
+
+def _squared_error(predicted: Matrix, own: Matrix) -> float:
+    return float(((row_shares(predicted) - own)[own.any(axis=1)] ** 2).sum())
 
 
 def _own_weights(own: Matrix, predicted: Matrix) -> Matrix:

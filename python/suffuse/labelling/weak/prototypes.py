@@ -15,6 +15,7 @@ from scipy import sparse
 from suffuse._base.arrays import centred, unit_rows
 from suffuse._base.errors import InputError
 from suffuse._base.runtime import Runtime
+from suffuse.affinity import make_metric
 from suffuse.labelling.data.backend import Matrix
 from suffuse.labelling.data.dataset import Dataset
 from suffuse.propagate import softmax
@@ -61,6 +62,8 @@ def self_train(
     dataset: Dataset, names: Floats | None, voted: Matrix, class_prior: Matrix | None = None
 ) -> Matrix:
     """Class probabilities for each node. `voted` has the shares of its votes, or zeros."""
+    # Names describe texts. Any other column would pull the classes towards its own groups.
+    dataset = dataset if names is None else texts_alone(dataset)
     edges = dataset.graph.to_scipy().astype(np.float32)
     walk = sparse.diags_array(1 / np.maximum(edges.sum(axis=1), 1e-30)) @ edges
     has_vote, votes = voted.any(axis=1, keepdims=True), voted.astype(np.float32)
@@ -95,6 +98,37 @@ def self_train(
             scores += _NAMES_WEIGHT * (names - scores)
         proba = smoothed(scores, _BALANCE_OF_PROTOTYPES)
     return (smoothed(0 * votes, 0) if proba is None else proba).astype(float)
+
+
+def texts_alone(dataset: Dataset) -> Dataset:
+    """The nodes of a table by their texts only, with the graph of the longest one.
+
+    Other data stays as it is.
+    """
+    encoder = dataset.encoder
+    if encoder is None or len(encoder.features_by_column) == 1 or dataset.has_given_edges:
+        return dataset
+    lengths = {
+        column: sum(len(cell or "") for cell in cells)
+        for column, cells in dataset.cells.items()
+        if encoder.columns[column].kind == "text"
+    }
+    views = [
+        view
+        for column in sorted(lengths, key=lengths.__getitem__, reverse=True)
+        for view in dataset.others
+        if view.name.partition(" of ")[2] == column
+    ]
+    if not views:
+        return dataset
+    return replace(
+        dataset,
+        backend=views[0].backend,
+        features=views[0].view,
+        coordinates=views[0].coordinates,
+        metric=make_metric("cosine"),
+        others=tuple(views[1:]),
+    )
 
 
 def dense_views(dataset: Dataset) -> list[Floats]:
