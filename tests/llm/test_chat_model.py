@@ -292,3 +292,11 @@ def test_a_misplaced_key_is_refused_without_being_shown(server, monkeypatch):
         assert error.details == {"argument": "url"}
         assert "0123456789" not in str(error)
     assert KEY not in str(error_of(chat, server, key_variable=KEY))
+
+
+def test_a_model_without_classes_gets_those_of_the_labels(server):
+    texts = [f"{pet} number {number}" for number in range(10) for pet in ("cat", "dog")]
+    result = sf.label(texts, {0: "cat", 1: "dog"}, ask=chat(server, classes=None), budget=6)
+    schema = server.bodies[0]["response_format"]["json_schema"]["schema"]
+    assert schema["properties"]["label"]["enum"] == ["cat", "dog", "none"]
+    assert result.sources["ask"].coverage == 6 / 20

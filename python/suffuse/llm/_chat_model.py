@@ -38,7 +38,7 @@ class ChatModel:
         The server's name for the model.
     classes : sequence or mapping, optional
         The names of the classes, or a description for each name. Those given to `label` replace
-        them.
+        them. Without either, they are the classes of its labels and votes.
     instructions : str
         What the model should know about the task.
     key_variable : str, optional
@@ -127,6 +127,11 @@ class ChatModel:
                 argument="classes",
             )
         return self.for_classes(self._descriptions)(items)
+
+    @property
+    def needs_classes(self) -> bool:
+        """Whether it was made without classes, so that `label` gives it those of the labels."""
+        return not self._descriptions
 
     def for_classes(self, descriptions: Any) -> Callable[[Iterable[Any]], list[Any]]:
         """Return a function that asks for these classes, and adds to this object's counters."""

@@ -14,7 +14,7 @@ from suffuse.labelling.data.backend import Positions
 from suffuse.labelling.data.dataset import Dataset
 from suffuse.labelling.weak.evidence import names_for, voted_shares
 from suffuse.labelling.weak.prototypes import self_train
-from suffuse.targets import Ballots, Labels, with_weak_labels
+from suffuse.targets import Ballots, Labels, NoLabelsError, with_weak_labels
 
 SOURCE = "ask"
 _N_ROUNDS, _MIN_BATCH = 16, 8
@@ -56,6 +56,8 @@ def ask_on_budget(
     runtime, n_rows = settings.solver.runtime, len(dataset.node_of_row)
     if labels.descriptions and hasattr(ask, "for_classes"):
         ask = ask.for_classes(labels.descriptions)
+    elif getattr(ask, "needs_classes", False) and len(labels.classes) > 1:
+        ask = ask.for_classes(labels.classes)  # type: ignore[attr-defined]
     first_rows, taken = dataset.first_rows(), dataset.nodes_of(labels.rows)
     names = names_for(dataset, labels, runtime)
     budget, result = min(budget, len(first_rows) - len(taken)), labels
@@ -78,6 +80,9 @@ def ask_on_budget(
         answers |= dict(zip(rows.tolist(), _call(ask, items(rows)), strict=True))
         ballots = Ballots.read(SOURCE, answers, np.arange(n_rows), None)
         result = with_weak_labels(labels, [ballots], n_rows, warns=False)
+    if answers and len(result.classes) == 0:
+        problem = f"ask gave no label to any of the {len(answers):,} items"
+        raise NoLabelsError(problem, "check what it returns", code="no_labels", argument="ask")
     return with_weak_labels(every, [ballots], n_rows) if answers else every
 
 
