@@ -1,5 +1,7 @@
 """pandas, Polars and Arrow tables give what arrays give, and their names come back."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -192,7 +194,7 @@ def test_estimators_take_tables(table, model, y):
 @pytest.mark.parametrize(("model", "y"), ESTIMATORS[:5], ids=[repr(m) for m, _ in ESTIMATORS[:5]])
 def test_estimators_name_their_results_but_take_y_by_position(model, y):
     found = clone(model).fit(pd.DataFrame(X, ROWS), pd.Series(y, ROWS[::-1])).result_.to_frame()
-    expected = clone(model).fit(X, y).result_.to_frame().assign(node=ROWS)
+    expected = clone(model).fit(X, y).result_.to_frame().assign(node=ROWS).set_axis(ROWS)
     pd.testing.assert_frame_equal(found, expected)
 
 
@@ -223,7 +225,19 @@ def test_a_result_joins_to_its_frame(index):
     frame = pd.DataFrame({"x": [0.0, 0.1, 0.2, 0.3, 5.0, 5.1, 5.2, 5.3]}, index=index)
     y = ["a", None, None, None, "b", None, None, None]
     result = sf.label(frame, y)
-    for each in (result, result.model.predict(frame), sf.label(result, y)):
+    graph = pickle.loads(pickle.dumps(sf.knn_graph(frame, 3)))
+    votes = sf.combine_votes(pd.DataFrame({"ann": list("aaaabbbb")}, index))
+    others = votes, sf.label(graph, y), sf.label_spreading(graph, y)
+    for each in (
+        sf.pagerank(graph),
+        sf.leiden(result.graph),
+        sf.lpa(graph),
+        sf.spectral_clustering(graph, 2),
+        sf.spectral_embedding(graph, 2),
+        sf.propagate_values(graph, frame["x"]),
+    ):
+        assert each.to_frame().index.tolist() == index.tolist()
+    for each in (result, result.model.predict(frame), sf.label(result, y), *others):
         assert each.to_frame().index.names == index.names
         assert frame.join(each.to_frame())["label"].tolist() == list("aaaabbbb")
     assert (

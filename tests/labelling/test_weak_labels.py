@@ -288,3 +288,53 @@ def test_a_bulk_action_counts_once_towards_the_class_prior():
     labels = as_labels(dict(zip(rows.tolist(), truth[rows], strict=True)), np.arange(2000))
     result = sf.label(X, labels.with_bulk("page", rows, actions))
     assert 0.35 < np.mean(result.labels[400:] == 0) < 0.7
+
+
+def beside_unrelated_columns(texts):
+    rng, n = np.random.default_rng(0), len(texts)
+    days = pd.Timestamp("2024") + pd.to_timedelta(rng.integers(300, size=n), "D")
+    others = {"sent": days, "agent": rng.choice(list("abcde"), n), "n": rng.integers(9, size=n)}
+    return pd.DataFrame(others | {"body": texts})
+
+
+@pytest.mark.parametrize("source", ["classes", "votes"])
+def test_unrelated_columns_beside_a_text_do_not_hurt_weak_labels(source):
+    names, codes = np.unique(TRUTH, return_inverse=True)
+    votes = pd.Series(noisy(0.8, 0.4, truth=codes)).map(dict(enumerate(names)))
+    given = {source: DESCRIPTIONS if source == "classes" else {"rule": votes}}
+    alone = accuracy(sf.label(TEXTS, **given), TRUTH)
+    assert accuracy(sf.label(beside_unrelated_columns(TEXTS), **given), TRUTH) > alone - 0.02
+
+
+def test_votes_that_follow_the_columns_beside_a_text_reach_other_rows():
+    frame = beside_unrelated_columns(TEXTS)
+    truth = (frame["n"] > 4).astype(int)
+    assert accuracy(sf.label(frame, votes={"rule": truth.where(frame.index < 150)}), truth) > 0.9
+
+
+@pytest.mark.parametrize("header", ["task worker label", "id annotator_id answer"])
+def test_long_votes_may_have_the_headers_of_other_tools_and_more_columns(header):
+    lines = VOTES.reset_index().melt("index").set_axis(header.split(), axis=1).assign(seconds=3)
+    assert_array_equal(sf.combine_votes(lines).labels, sf.combine_votes(VOTES).labels)
+    assert list(sf.label(X, votes=lines).sources) == list(VOTES)
+
+
+@pytest.mark.parametrize(
+    ("votes", "message"),
+    [
+        (VOTES.assign(id=range(900)), "'id' does not seem to hold votes"),
+        (VOTES.assign(p=X[:, 0].round(1)), "'p' does not seem to hold votes"),
+        (VOTES.set_axis(list("aab"), axis=1), "two columns named 'a'"),
+        (3, "votes must be a data frame"),
+    ],
+)
+def test_columns_that_hold_no_votes_are_refused(votes, message):
+    with pytest.raises(sf.SuffuseError, match=message):
+        sf.combine_votes(votes)
+    with pytest.raises(sf.SuffuseError, match=message):
+        sf.label(X, votes=votes)
+
+
+def test_an_ask_that_never_answers_is_named_as_the_cause():
+    with pytest.raises(sf.InputError, match="ask gave no label to any of the 10 items"):
+        sf.label(X, ask=lambda items: [None] * len(items), budget=10)

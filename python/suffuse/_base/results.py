@@ -109,10 +109,9 @@ class Result:
 
     def _named_as(self, data: Any, are_paths: bool = False) -> Self:
         """The same result, whose frame names its rows as `data` does."""
-        data = data.obs if is_anndata(data) else data
-        names, paths = tuple(data.index.names) if hasattr(data, "iloc") else (), None
+        names, paths = index_names(data), None
         if isinstance(data, Result):
-            names, paths = data._index_names, data._paths
+            paths = data._paths
         elif are_paths and getattr(data, "ndim", 1) == 1 and not hasattr(type(data), "columns"):
             paths = np.array([str(p) if isinstance(p, PathLike) else p for p in data], object)
         named = copy(self)
@@ -137,6 +136,12 @@ class Result:
     def _summary(self) -> dict[str, object]:
         """The few facts that `repr` shows."""
         return {"n_nodes": len(self.nodes)}
+
+
+def index_names(data: Any) -> tuple[Any, ...]:
+    """The names of the levels of the pandas index that `data` has, or was made from, if any."""
+    data = data.obs if is_anndata(data) else data
+    return tuple(data.index.names) if hasattr(data, "iloc") else getattr(data, "_index_names", ())
 
 
 def warn_unless_converged(method: str, converged: bool, n_iter: int, tol: float) -> None:

@@ -10,6 +10,7 @@ from suffuse import _core
 from suffuse._base.checks import check_integer, check_memory, check_number, free_memory
 from suffuse._base.errors import InputError
 from suffuse._base.features import as_features
+from suffuse._base.results import index_names
 from suffuse._base.runtime import Runtime
 from suffuse.affinity._metrics import make_metric
 from suffuse.affinity._neighbors import Neighbors, check_search, choose_k, list_neighbors
@@ -194,6 +195,7 @@ def graph_from_neighbors(
 
 def _with_names_of(X: Any, graph: Graph) -> Graph:
     """Drop the node names if `X` has none, so that a pandas index is not matched against them."""
+    graph._index_names = index_names(X)
     has_names = hasattr(X, "iloc") or not counts_up(graph.nodes)
     return graph if has_names else Graph._from_csr(graph.csr, directed=False)
 

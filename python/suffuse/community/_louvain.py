@@ -243,7 +243,7 @@ class _Optimizer:
             quality=quality,
             resolution=resolution,
             stability=stability,
-        )
+        )._named_as(graph)
 
 
 def _density(graph: Graph) -> float:

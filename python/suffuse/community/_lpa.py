@@ -133,4 +133,4 @@ def lpa(
         n_iter=n_iter,
         converged=converged,
         oscillating=oscillating,
-    )
+    )._named_as(graph)

@@ -263,7 +263,7 @@ class GraphRegressor(RegressorMixin, _PipelineEstimator):
             self._fit_ensemble(encoded, given, groups)
             if is_auto
             else self._propagate(encoded, given)
-        )
+        )._named_as(X)
         self.transduction_ = self.result_.values
         self.n_iter_ = max(self.result_.n_iter, 1)
         return self

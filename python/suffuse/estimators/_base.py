@@ -65,7 +65,7 @@ class Classifier(ClassifierMixin, FeatureEstimator, ABC):
         if getattr(y, "shape", ())[1:] == (1,):
             message = "A column-vector y was passed when a 1d array was expected; it is flattened"
             warnings.warn(message, DataConversionWarning, stacklevel=2)
-        self.result_ = result = label(X, y)
+        self.result_ = result = label(X, y)._named_as(X)
         self.classes_ = result.classes
         self.label_distributions_ = result.proba
         self.transduction_ = result.labels

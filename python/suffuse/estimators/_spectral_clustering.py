@@ -125,6 +125,7 @@ class SpectralClustering(ClusterMixin, FeatureEstimator):
         names = (field.name for field in fields(GraphOptions) if field.name != "seed")
         graph_options = GraphOptions(seed=seed, **{name: getattr(self, name) for name in names})
         n_clusters = self.n_clusters
+        given = X
         if is_graph(X):
             graph = Graph(X, directed=False, n_jobs=self.n_jobs)
             matrix = graph.to_scipy()
@@ -149,7 +150,7 @@ class SpectralClustering(ClusterMixin, FeatureEstimator):
         if self.verbose:
             print(f"Clustering {graph} by {self.objective} and {self.assign_labels}")
         result = spectral_clustering(graph, n_clusters, seed=seed, **options)
-        self.result_ = replace(result, nodes=nodes)
+        self.result_ = replace(result, nodes=nodes)._named_as(given)
         self.affinity_matrix_ = matrix
         self.labels_ = result.labels.copy()
         self.n_clusters_ = result.n_clusters

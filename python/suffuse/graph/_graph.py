@@ -10,6 +10,7 @@ from scipy import sparse
 from suffuse import _core
 from suffuse._base.checks import require
 from suffuse._base.errors import InputError, InputTypeError
+from suffuse._base.results import index_names
 from suffuse._base.runtime import Runtime
 from suffuse.graph._conversion import (
     as_weights,
@@ -53,6 +54,8 @@ class Graph:
     _csr: _core.graph.Csr
     _directed: bool
     _names: NDArray[Any] | None
+    # If the names are a pandas index, those of its levels, which results pass on to their frames.
+    _index_names: tuple[Any, ...] = ()
 
     def __init__(
         self,
@@ -73,6 +76,7 @@ class Graph:
             undirected = _core.graph.undirected_form(csr, directed is None, runtime)
             csr, directed = undirected or csr, undirected is None
         self._csr, self._directed, self._names = csr, bool(directed), names
+        self._index_names = index_names(adjacency) if nodes is None else ()
 
     @classmethod
     def from_edges(
@@ -231,11 +235,11 @@ class Graph:
         kind = "directed" if self._directed else "undirected"
         return f"Graph({self.n_nodes:,} nodes, {self.n_edges:,} edges, {kind})"
 
-    def __getstate__(self) -> tuple[sparse.csr_array, bool, NDArray[Any] | None]:
-        return self.to_scipy(), self._directed, self._names
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self.to_scipy(), self._directed, self._names, self._index_names
 
-    def __setstate__(self, state: tuple[sparse.csr_array, bool, NDArray[Any] | None]) -> None:
-        matrix, self._directed, self._names = state
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        matrix, self._directed, self._names, self._index_names = state
         self._csr = from_matrix(matrix, self._names, Runtime())
 
     @cached_property

@@ -178,6 +178,7 @@ def _classify(
     mu = read_mu(for_nodes_of(graph, mu), graph.nodes)
     solution = solve_shares(solver, graph, labels.rows, labels.values, mu)
     clamped = solver.method == "clamp" if mu is None else np.isinf(mu[labels.rows])
-    return make_labelling(solution, labels, graph.nodes, NAMES[solver.method], prior, held=clamped)[
-        0
-    ]
+    result, _ = make_labelling(
+        solution, labels, graph.nodes, NAMES[solver.method], prior, held=clamped
+    )
+    return result._named_as(graph)

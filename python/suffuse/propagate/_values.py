@@ -80,7 +80,7 @@ def propagate_values(
         method=method,
         n_iter=n_iter,
         converged=converged,
-    )
+    )._named_as(graph)
 
 
 def energy(

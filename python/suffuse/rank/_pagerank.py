@@ -149,7 +149,8 @@ def pagerank(
     )
     if tol > 0 or not power:
         warn_unless_converged("PageRank", converged, n_iter, tol)
-    return Ranking(nodes=graph.nodes, scores=scores, n_iter=n_iter, converged=converged)
+    ranking = Ranking(nodes=graph.nodes, scores=scores, n_iter=n_iter, converged=converged)
+    return ranking._named_as(graph)
 
 
 def default_max_iter(damping: float, tol: float) -> int:

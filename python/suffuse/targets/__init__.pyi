@@ -41,7 +41,7 @@ from ._vote_files import Join as Join
 from ._vote_files import VoteFile as VoteFile
 from ._votes import Ballots as Ballots
 from ._votes import class_position as class_position
-from ._votes import long_form as long_form
+from ._votes import long_columns as long_columns
 from ._votes import read_classes as read_classes
 from ._votes import read_votes_alone as read_votes_alone
 from ._votes import vote_columns as vote_columns

@@ -23,11 +23,10 @@ from suffuse.targets._labels import Labels, Source, TaskName
 from suffuse.targets._spelling import normalize
 from suffuse.targets._tags import tag_labels
 from suffuse.targets._values import value_labels
-from suffuse.targets._votes import Ballots, with_weak_labels
+from suffuse.targets._votes import Ballots, check_look_like_votes, with_weak_labels
 
-# A source may have this many classes and share none with the others. A single source may have
-# this many votes that all differ.
-_MAX_OWN_CLASSES, _MAX_UNIQUE = 2, 20
+# A source may have this many classes and share none with the others.
+_MAX_OWN_CLASSES = 2
 
 
 def merge_labels(
@@ -136,25 +135,8 @@ def merge_votes(
         used, codes = np.unique(part.codes[filled[first]], return_inverse=True)
         ballots.append(Ballots(name, voted, codes, [classes[code] for code in used]))
     if guard:
-        _check_look_like_votes([each for each in ballots if each.values])
+        check_look_like_votes(ballots, _MAX_OWN_CLASSES)
     return ballots
-
-
-def _check_look_like_votes(ballots: Sequence[Ballots]) -> None:
-    """Refuse a column of ids, texts or names of sources, whose cells would all become classes."""
-    n_sources = Counter(value for each in ballots for value in each.values)
-    for each in sorted(ballots, key=lambda each: -len(each.values)):
-        most = _MAX_OWN_CLASSES if len(ballots) > 1 else max(_MAX_UNIQUE, 0.9 * len(each.rows))
-        n_own = sum(n_sources[value] == 1 for value in each.values)
-        if n_own > max(most, 0.9 * len(each.values)):
-            raise InputError(
-                f"the source {each.source!r} does not seem to hold votes: it has "
-                f"{listing((f'{value!r:.30}' for value in each.values), 3)}, which no other has",
-                "leave it out, or name the classes; for one vote a line, name the columns item, "
-                "source and label",
-                code="not_votes",
-                column=each.source,
-            )
 
 
 def _without_overridden(columns: Sequence[LabelColumn]) -> list[LabelColumn]:

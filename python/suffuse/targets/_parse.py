@@ -13,7 +13,12 @@ from suffuse.targets._groups import read_groups
 from suffuse.targets._labels import Labels, NoLabelsError, Purpose, TaskName
 from suffuse.targets._tags import check_tags, parse_tags
 from suffuse.targets._values import parse_values
-from suffuse.targets._votes import read_ballots, read_classes, with_weak_labels
+from suffuse.targets._votes import (
+    check_look_like_votes,
+    read_ballots,
+    read_classes,
+    with_weak_labels,
+)
 
 
 def as_labels(
@@ -50,6 +55,8 @@ def as_labels(
             raise InputError(problem, code="wrong_task", task=labels.task)
         ballots = [] if votes is None else read_ballots(votes, nodes, unlabeled)
         named = None if classes is None else read_classes(classes)
+        if named is None:
+            check_look_like_votes(ballots)
         labels = with_weak_labels(labels, ballots, len(nodes), named)
     return labels if groups is None else labels.with_groups(read_groups(groups, nodes))
 

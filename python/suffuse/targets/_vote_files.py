@@ -14,9 +14,9 @@ from suffuse._base.keys import ROW_NUMBER, texts
 from suffuse._base.wording import count, fold, listing
 from suffuse.targets._join import FILE_NAME, PURPOSE, ROW, LabelColumn, Table, some_lines
 
-_ITEM = re.compile(r"(item|task|question|node|file|image)([ _]?(id|name))?")
-_SOURCE = re.compile(r"(source|worker|annotator|rater|labell?er|voter|coder)([ _]?(id|name))?")
-_LABEL = re.compile(r"label|vote|answer|class|category")
+ITEM = re.compile(r"(item|task|question|node|file|image)([ _]?(id|name))?")
+SOURCE = re.compile(r"(source|worker|annotator|rater|labell?er|voter|coder)([ _]?(id|name))?")
+LABEL = re.compile(r"label|vote|answer|class|category")
 _INDEX = re.compile(r"|index|unnamed: 0")
 # The join is given the lines' numbers as their labels, in a column of this name.
 _LINE = "line of votes"
@@ -44,9 +44,9 @@ class VoteFile:
         """`file` was read with a header. Its copies of the data's `own` columns hold no votes."""
         lines = _with_header(file, is_id)
         header = list(map(fold, lines.column_names))
-        labels = [i for i, name in enumerate(header) if _LABEL.fullmatch(name)]
+        labels = [i for i, name in enumerate(header) if LABEL.fullmatch(name)]
         labels = [i for i, name in enumerate(header) if target and name == fold(target)] + labels
-        voters = [i for i, name in enumerate(header) if _SOURCE.fullmatch(name)]
+        voters = [i for i, name in enumerate(header) if SOURCE.fullmatch(name)]
         is_long = bool(labels and voters) and len(header) > 2
         others = [i for i in range(len(header)) if i not in labels + voters * is_long]
         kinds = _kinds_of_keys({i: header[i] for i in others}, set(map(fold, own)), is_id)
@@ -116,7 +116,7 @@ def _kinds_of_keys(
     """The columns that may name rows, by kind, the most likely kind first."""
     numbers, items, index = (
         [i for i, name in header.items() if pattern.fullmatch(name)]
-        for pattern in (ROW, _ITEM, _INDEX)
+        for pattern in (ROW, ITEM, _INDEX)
     )
     ids = [i for i, name in header.items() if is_id(name)]
     shared = [i for i, name in header.items() if name in own]

@@ -1,5 +1,6 @@
 """Noisy labels and class names, and how they join the trusted labels in one set of classes."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -17,8 +18,10 @@ from suffuse.targets._classes import class_labels, sorted_classes
 from suffuse.targets._labels import Labels, NoLabelsError, Votes
 from suffuse.targets._markers import factorize_labels, plain_values, read_markers
 from suffuse.targets._spelling import normalize
+from suffuse.targets._vote_files import ITEM, LABEL, SOURCE
 
-LONG_COLUMNS = ("item", "source", "label")
+# A source may have this many votes that all differ, and that no other source gives.
+_MAX_UNIQUE = 20
 
 
 @dataclass(frozen=True)
@@ -51,20 +54,34 @@ def vote_columns(votes: Any) -> dict[Any, Any]:
             np.ndim(each) > 0 or isinstance(each, Mapping) for each in votes.values()
         )
         return dict(votes) if is_by_source else {"votes": votes}
+    if hasattr(votes, "iloc") and votes.ndim == 2 and not votes.columns.is_unique:
+        problem = f"votes has two columns named {votes.columns[votes.columns.duplicated()][0]!r}"
+        raise InputError(problem, "rename one", code="duplicate_names", argument="votes")
     frame = nw.from_native(votes, eager_only=True, pass_through=True)
     if isinstance(frame, nw.DataFrame):
         return {name: frame.get_column(name).to_native() for name in frame.columns}
-    if np.ndim(cells := np.array(votes, object) if isinstance(votes, list) else votes) == 2:
+    cells = np.array(votes, object) if isinstance(votes, list) else votes
+    if np.ndim(cells) == 0:
+        problem = f"votes must be a data frame, a mapping or an array, not {votes!r:.60}"
+        raise InputTypeError(problem, code="bad_type", argument="votes")
+    if np.ndim(cells) == 2:
         return dict(enumerate(np.asarray(cells).T))
     return {getattr(votes, "name", None) or "votes": votes}
 
 
-def long_form(columns: dict[Any, Any]) -> tuple[NDArray[Any], dict[Any, Any]] | None:
-    """If the columns are item, source and label: the items, and each source's votes by item."""
+def long_columns(columns: dict[Any, Any]) -> list[Any] | None:
+    """The columns of items, sources and labels, if their names show a row for each vote."""
     by_name = {fold(str(name)): column for name, column in columns.items()}
-    if set(by_name) != set(LONG_COLUMNS):
+    keys, voters, answers = (list(filter(p.fullmatch, by_name)) for p in (ITEM, SOURCE, LABEL))
+    found = keys or [name for name in by_name if name in ("id", "row")], voters, answers
+    return [by_name[names[0]] for names in found] if all(found) else None
+
+
+def long_form(columns: dict[Any, Any]) -> tuple[NDArray[Any], dict[Any, Any]] | None:
+    """If there is a row for each vote: the items, and each source's votes by item."""
+    if (found := long_columns(columns)) is None:
         return None
-    items, sources, labels = (_as_list(by_name[name]) for name in LONG_COLUMNS)
+    items, sources, labels = map(_as_list, found)
     votes: dict[Any, dict[Any, Any]] = {}
     for row, (item, source, label) in enumerate(zip(items, sources, labels, strict=True)):
         if is_missing(item) or is_missing(source):
@@ -101,6 +118,8 @@ def read_votes_alone(votes: Any, classes: Any, unlabeled: Any) -> tuple[Labels, 
         first = next(each for each in columns.values() if not isinstance(each, Mapping))
         items = np.array(first.index) if hasattr(first, "iloc") else np.arange(len(first))
     ballots = _read_all(columns, items, unlabeled)
+    if classes is None:
+        check_look_like_votes(ballots)
     named = None if classes is None else read_classes(classes)
     labels = with_weak_labels(Labels.empty(), ballots, len(items), named)
     if labels.votes is None or len(labels.votes.rows) == 0:
@@ -214,6 +233,24 @@ def class_position(classes: NDArray[Any], name: Any) -> int | None:
         if _key(name) in keys
         else None
     )
+
+
+def check_look_like_votes(ballots: Sequence[Ballots], max_own: int = _MAX_UNIQUE) -> None:
+    """Refuse a column of ids, texts or names of sources, whose cells would all become classes."""
+    ballots = [each for each in ballots if each.values]
+    n_sources = Counter(_key(value) for each in ballots for value in each.values)
+    for each in sorted(ballots, key=lambda each: -len(each.values)):
+        most = max_own if len(ballots) > 1 else max(_MAX_UNIQUE, 0.9 * len(each.rows))
+        n_own = sum(n_sources[_key(value)] == 1 for value in each.values)
+        if n_own > max(most, 0.9 * len(each.values)):
+            raise InputError(
+                f"the source {each.source!r} does not seem to hold votes: it has "
+                f"{listing((f'{value!r:.30}' for value in each.values), 3)}, which no other has",
+                "leave it out, or name the classes; for one vote a line, name the columns item, "
+                "source and label",
+                code="not_votes",
+                column=each.source,
+            )
 
 
 def _warn_of_unknown(ballots: Ballots, unknown: NDArray[np.intp]) -> None:

@@ -144,7 +144,7 @@ def spectral_clustering(
         objective=objective,
         n_iter=spectrum.n_iter,
         converged=spectrum.converged,
-    )
+    )._named_as(graph)
 
 
 def check_clusters(n_clusters: object, n_nodes: int) -> int | None:

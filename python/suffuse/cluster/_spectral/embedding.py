@@ -109,7 +109,7 @@ def spectral_embedding(
         eigenvalues=found.values[first:],
         n_iter=found.n_iter,
         converged=found.converged,
-    )
+    )._named_as(graph)
 
 
 def laplacian_spectrum(graph: Graph, n_wanted: int, objective: str, solver: Solver) -> Spectrum:

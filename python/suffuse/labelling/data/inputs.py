@@ -11,6 +11,7 @@ from scipy import sparse
 from suffuse._base.annotations import is_anndata
 from suffuse._base.checks import check_choice
 from suffuse._base.errors import InputError, InputTypeError, warn
+from suffuse._base.results import index_names
 from suffuse._base.runtime import Runtime
 from suffuse.affinity import METHODS, NeighborIndex, check_search, make_metric
 from suffuse.encoding import (
@@ -39,7 +40,7 @@ from suffuse.labelling.data.dataset import Encoded as Encoded
 from suffuse.labelling.data.engine import LocalEngine, SearchOptions
 from suffuse.labelling.data.join import column_by_node, join_rows
 from suffuse.labelling.data.screening import screen_columns
-from suffuse.targets import Labels, as_labels, long_form, vote_columns
+from suffuse.targets import Labels, as_labels, long_columns, vote_columns
 
 
 @dataclass(frozen=True)
@@ -121,7 +122,9 @@ class ValidatedInput:
             options.metric, seed, options.k, options.neighbors, progress=runtime.bar is not None
         )
         if isinstance(source, Encoded):
-            return graph_by_row(build_dataset(source, search, engine), source.rows.nodes, runtime)
+            built = graph_by_row(build_dataset(source, search, engine), source.rows.nodes, runtime)
+            built._index_names = index_names(source.data)
+            return built
         if isinstance(source, NeighborIndex):
             encoder = Encoder("none").fit(source.features[:1, : source.metric_space.n_columns])
             rows = Rows(source.features, source.nodes, np.zeros(len(source.nodes), bool))
@@ -183,7 +186,7 @@ def read_data(
         names |= {("votes", source): source for source in sources}
     elif votes is not None:
         sources = vote_columns(votes)
-    is_long = long_form(sources) is not None
+    is_long = long_columns(sources) is not None
     given |= {} if is_long else {("votes", source): each for source, each in sources.items()}
     # Columns of votes are no features, however they were passed, since new rows will lack them.
     voters = [*sources, *(y.votes.sources if isinstance(y, Labels) and y.votes else ())]

@@ -17,7 +17,7 @@ from suffuse.labelling.weak.reliability import (
     tally,
 )
 from suffuse.propagate import Labelling, decide, softmax
-from suffuse.targets import Votes, read_votes_alone
+from suffuse.targets import Labels, Votes, long_columns, read_votes_alone, vote_columns
 
 _MAX_STEPS, _TOLERANCE = 100, 5e-5
 # Each row of a confusion matrix has a prior of this many votes for each class, at its source's
@@ -75,6 +75,8 @@ def combine_votes(votes: Any, *, classes: Any = None, unlabeled: Any = "auto") -
     check_memory("combining the votes", 32 * n_scores, "use fewer classes or sources")
     proba, n_iter = _dawid_skene(labels.votes, n_classes, reached)
     prior = proba[reached].mean(axis=0)
+    columns = {} if isinstance(votes, Labels) else vote_columns(votes)
+    first, is_wide = next(iter(columns.values()), None), long_columns(columns) is None
     return CombinedVotes(
         nodes=items,
         classes=labels.classes,
@@ -85,7 +87,7 @@ def combine_votes(votes: Any, *, classes: Any = None, unlabeled: Any = "auto") -
         converged=n_iter < _MAX_STEPS,
         sources=summarize_sources(labels.votes, proba),
         **decide(proba, reached, prior, labels.classes, labels.marker),
-    )
+    )._named_as(first if is_wide else None)
 
 
 def _dawid_skene(votes: Votes, n_classes: int, reached: Any) -> tuple[Matrix, int]:
