@@ -16,6 +16,7 @@ from suffuse.labelling.trust.precision import CalibrationSet
 from suffuse.labelling.trust.sampling import Sampling
 from suffuse.labelling.trust.validation import EFFECTIVE_SHARE, Validation
 
+_GROUP_MARGIN = 1.3
 # Fewer held-out labels than this cannot show that the features are useless.
 _MIN_LABELS_TO_WARN = 10
 # An ensemble that avoids this share of the baseline's errors is useful, even on few labels.
@@ -56,9 +57,9 @@ def assess(validation: Validation, n_rows: NDArray[np.int64]) -> Assessment:
     report, sample, estimate, calibration = validation.report, validation.sample, None, None
     if sample is not None:
         correct, n = _correct(sample.predictions, sample.truth), sample.n_effective
-        calibration = CalibrationSet.of(
-            sample.predictions.max(axis=1), 1 - correct, sample.design_effect
-        )
+        # Groups are averaged to fractional errors, for which the binomial test has no slack left.
+        size = sample.design_effect * (_GROUP_MARGIN if sample.design_effect > 1 else 1)
+        calibration = CalibrationSet.of(sample.predictions.max(axis=1), 1 - correct, size)
         estimate = Estimate(float(correct.mean()), n) if n else None
     if validation.weights is not None:
         estimate = _estimate_accuracy(validation, validation.weights, n_rows)
