@@ -33,7 +33,7 @@ class LogShares(Scorer, kind="log_shares"):
 
     def __call__(self, rows: Any) -> Matrix:
         if sparse.issparse(rows):  # Its rows are shares already.
-            entries, scores = rows.tocoo(), np.full(rows.shape, np.log(_SMOOTHING))
+            entries, scores = rows.tocoo(), np.full(rows.shape, np.log(_SMOOTHING), np.float32)
             scores[entries.coords] = np.log(entries.data.astype(float) + _SMOOTHING)
             return scores
         scores = np.maximum(rows, 0, dtype=np.float64)

@@ -30,7 +30,9 @@ class LazyPredictions:
 
         def of_block(*rows: Any) -> Matrix:
             proba = self.predict(*rows)
-            codes, n_possible = proba.argmax(axis=1), np.count_nonzero(proba > 0, axis=1)
+            codes, n_possible = proba.argmax(axis=1), np.full(len(proba), proba.shape[1])
+            if proba.min() == 0:
+                n_possible = np.count_nonzero(proba, axis=1)
             return np.column_stack([codes, proba[np.arange(len(codes)), codes], n_possible])
 
         # The products with so many columns are slow on very few rows.

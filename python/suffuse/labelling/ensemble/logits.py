@@ -30,7 +30,8 @@ def scaled_logits(scores: Matrix, scale: float) -> NDArray[np.float32]:
     # In single precision, NumPy's logarithm is vectorised on every processor.
     with np.errstate(over="ignore"):
         deficits = np.multiply(scores, -1 / scale, out=np.empty_like(scores, np.float32))
-    np.minimum(deficits, _MAX_DEFICIT, out=deficits)
+    if not deficits.max(initial=0) <= _MAX_DEFICIT:
+        np.minimum(deficits, _MAX_DEFICIT, out=deficits)
     deficits += 1
     return np.negative(np.log(deficits, out=deficits), out=deficits)
 
