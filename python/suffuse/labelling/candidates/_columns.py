@@ -24,7 +24,7 @@ _MIN_SEEDS, _MAX_SEEDS = 8, 20_000
 # The least relevant columns are dropped beyond these limits, and sooner if there are many labels.
 _MIN_COLUMNS, _MAX_COLUMNS, _MAX_SELECTED_CELLS = 64, 320, 2**18
 _MAX_TARGET_CELLS, _MAX_TABLE_CELLS = 2**21, 2**23
-_N_ROWS_FOR_SCALER = 1000
+_N_ROWS_FOR_SCALER, _CELLS_FOR_SCALER = (400, 1000), 320_000
 _MAX_SCALED = 1e30
 # Additive smoothing of probabilities, in total over all classes.
 _SMOOTHING = 0.04
@@ -156,7 +156,8 @@ def _relevance(rows: Floats, targets: Floats) -> Floats:
 
 
 def _fit_scaler(problem: Problem) -> tuple[ColumnScaler, NDArray[np.intp], Matrix]:
-    dataset, size = problem.dataset, _N_ROWS_FOR_SCALER
+    dataset, width = problem.dataset, problem.dataset.columns.table.shape[1]
+    size = np.clip(_CELLS_FOR_SCALER // width, *_N_ROWS_FOR_SCALER)
     sample = dataset.columns.table[np.append(problem.unlabelled[:size], problem.seeds.nodes[:size])]
     # With the input's own precision, rounding would decide the ties between a tree's splits.
     sample = (sample.toarray() if sparse.issparse(sample) else sample).astype(float, copy=False)
