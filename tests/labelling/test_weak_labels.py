@@ -338,3 +338,11 @@ def test_columns_that_hold_no_votes_are_refused(votes, message):
 def test_an_ask_that_never_answers_is_named_as_the_cause():
     with pytest.raises(sf.InputError, match="ask gave no label to any of the 10 items"):
         sf.label(X, ask=lambda items: [None] * len(items), budget=10)
+
+
+def test_rows_without_votes_are_labelled_as_well_as_new_rows():
+    rng, truth = np.random.default_rng(0), np.arange(1500) % 10
+    X = rng.normal(size=(10, 20))[truth] + 1.5 * rng.normal(size=(1500, 20))
+    result = sf.label(X, votes={"ann": dict(enumerate(truth[:150]))})
+    as_new = result.model.predict(X[150:])
+    assert np.mean(result.labels[150:] == as_new.labels) > 0.98

@@ -27,6 +27,8 @@ _NOT_NUMERIC = ("categories", "text", "images")
 # With categories, which of many nearly tied rows is the nearest depends on the arbitrary weight of
 # a category, so a low recall is enough.
 _RECALL_WITH_CATEGORIES = 0.4
+# Among this many rows, one that is a little further than a true neighbour does almost as well.
+_MANY_ROWS, _RECALL_OF_MANY_ROWS = 750_000, 0.5
 
 
 class Encoded(NamedTuple):
@@ -307,9 +309,10 @@ def build_dataset(
     filled = np.flatnonzero(~rows.blank)
     if graph is None:
         has_categories = any(use.kind == "categories" for use in encoder.columns.values())
+        rough = _RECALL_OF_MANY_ROWS if len(filled) >= _MANY_ROWS else True
         options = options._replace(
             metric=metric_for(encoder, options.metric),
-            rough=_RECALL_WITH_CATEGORIES if has_categories else True,
+            rough=_RECALL_WITH_CATEGORIES if has_categories else rough,
         )
         searched = Features(engine.take(rows.values, filled), filled) if rows.blank.any() else rows
         graph = engine.search(searched, options, copy=borrowed)
