@@ -47,6 +47,21 @@ by Amdahl's law from the time on one thread, and includes waiting for shared mem
 
 [Large data](guides/large-data.md#ten-million-rows) gives the stages of labelling ten million rows.
 
+## Every interface
+
+`python benches/everything.py` times each function, command and view of the page on a small and a
+large table, set of texts, set of images and graph, and prints the worst ratio first. Its peers are
+the few lines of scikit-learn, SciPy, igraph or NetworKit that a user would write instead, and it
+does not compare the answers. Suffuse is the slower one in these cases:
+
+- `find_clusters` on small inputs and on graphs, because it tests whether there are clusters at all.
+- `suggest`, `predict`, values and tags against a single linear model or forest, and `label`,
+  `suggest` and `find_label_errors` on a graph against a single solve. Suffuse also searches for
+  neighbours, or cross-validates several candidates.
+- Auditing and votes on a table of 1,000 rows, where the trees take most of a second.
+- `sigmoid_affinity`, `metrics.modularity`, `spectral_embedding` on a large graph, and some calls
+  that take a few milliseconds.
+
 ## Inputs
 
 | Name | Data |

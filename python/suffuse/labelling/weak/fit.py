@@ -64,7 +64,7 @@ def fit_labels(
     quiet = settings._replace(warn=False)
     noisy = run_pipeline(task, dataset, noisy_labels, quiet, hold_all=len(trusted) > 0)
     predicted, report = noisy.predictions, noisy.validation.report
-    has_evidence = posterior.any(axis=1)
+    has_evidence = np.asarray(posterior.any(axis=1))
     if labels.votes is not None:  # Without a vote of its own, a node is like a new row.
         has_evidence &= np.isin(np.arange(len(posterior)), dataset.nodes_of(labels.votes.rows))
     posterior = np.where(has_evidence[:, None], posterior, predicted)
