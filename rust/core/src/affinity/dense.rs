@@ -164,6 +164,7 @@ impl<'a, T: Real> Job<'a, T> {
                 #[inline(always)]
                 |x| powers(x, degree),
             ),
+            #[expect(clippy::redundant_closure, reason = "it forces inlining")]
             Kernel::Sigmoid { gamma, offset } => self.map(
                 tile,
                 gamma,
