@@ -13,10 +13,8 @@ from suffuse._base.errors import InputError
 from suffuse._base.keys import ROW_NUMBER, texts
 from suffuse._base.wording import count, fold, listing
 from suffuse.targets._join import FILE_NAME, PURPOSE, ROW, LabelColumn, Table, some_lines
+from suffuse.targets._votes import ITEM, LABEL, SOURCE
 
-ITEM = re.compile(r"(item|task|question|node|file|image)([ _]?(id|name))?")
-SOURCE = re.compile(r"(source|worker|annotator|rater|labell?er|voter|coder)([ _]?(id|name))?")
-LABEL = re.compile(r"label|vote|answer|class|category")
 _INDEX = re.compile(r"|index|unnamed: 0")
 # The join is given the lines' numbers as their labels, in a column of this name.
 _LINE = "line of votes"

@@ -1,5 +1,6 @@
 """Noisy labels and class names, and how they join the trusted labels in one set of classes."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -18,8 +19,11 @@ from suffuse.targets._classes import class_labels, sorted_classes
 from suffuse.targets._labels import Labels, NoLabelsError, Votes
 from suffuse.targets._markers import factorize_labels, plain_values, read_markers
 from suffuse.targets._spelling import normalize
-from suffuse.targets._vote_files import ITEM, LABEL, SOURCE
 
+# The usual names of the columns of votes in long form.
+ITEM = re.compile(r"(item|task|question|node|file|image)([ _]?(id|name))?")
+SOURCE = re.compile(r"(source|worker|annotator|rater|labell?er|voter|coder)([ _]?(id|name))?")
+LABEL = re.compile(r"label|vote|answer|class|category")
 # A source may have this many votes that all differ, and that no other source gives.
 _MAX_UNIQUE = 20
 
