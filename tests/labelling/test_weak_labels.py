@@ -68,6 +68,20 @@ def test_trusted_labels_overrule_misleading_names():
     assert accuracy(sf.label(TEXTS, dict(enumerate(TRUTH[:60])), classes=swapped), TRUTH) > 0.9
 
 
+def test_a_few_trusted_labels_improve_on_both_the_names_and_themselves():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(30, size=1500)
+    # Each class has 12 words of its own. Every third name is a word of another class.
+    words = np.where(rng.random((1500, 6)) < 0.4, truth[:, None], rng.integers(30, size=(1500, 6)))
+    texts = [" ".join(f"w{c}x{rng.integers(12)}" for c in row) for row in words]
+    classes = {c: f"w{(c + 3 * (c % 3 == 0)) % 30}x0" for c in range(30)}
+    y = dict(enumerate(truth[:120]))
+    alone = [sf.label(texts, y), sf.label(texts, classes=classes)]
+    both = sf.label(texts, y, classes=classes)
+    assert "names and labels" in both.blend
+    assert accuracy(both, truth) > max(accuracy(each, truth) for each in alone)
+
+
 def test_features_correct_the_votes_and_reach_the_other_rows(graph):
     result, alone = sf.label(graph, votes=VOTES), sf.combine_votes(VOTES)
     assert accuracy(result) > max(accuracy(alone) + 0.1, 0.88)

@@ -98,8 +98,8 @@ def multiply_columns(
 ) -> Coordinates:
     """The product of `select_columns` and `matrix`, in single precision."""
     if rows.shape[1] > _MAX_TABLE or rows.dtype != np.float32 or not 1e-3 < unit < 1e3:
-        return _multiply(select_columns(rows, columns, unit), matrix, runtime)
-    product = _multiply(rows, matrix, runtime, _places(columns, rows.shape[1]))
+        return multiply(select_columns(rows, columns, unit), matrix, runtime)
+    product = multiply(rows, matrix, runtime, _places(columns, rows.shape[1]))
     return np.divide(product, np.float32(unit), out=product)
 
 
@@ -133,15 +133,17 @@ def _principal_axes(
     transposed = sample.T.tocsr() if sparse.issparse(sample) else sample.T
     projected = rng.standard_normal((sample.shape[0], width), np.float32)
     for _ in range(_POWER_ITERATIONS):
-        axes = _multiply(transposed, projected - projected.mean(axis=0), runtime)
-        projected = _orthonormal(_multiply(sample, axes, runtime) - mean @ axes, _TOLERANCE**2)
+        axes = multiply(transposed, projected - projected.mean(axis=0), runtime)
+        projected = _orthonormal(multiply(sample, axes, runtime) - mean @ axes, _TOLERANCE**2)
     axes = _orthonormal(
-        _multiply(transposed, projected - projected.mean(axis=0), runtime), _TOLERANCE
+        multiply(transposed, projected - projected.mean(axis=0), runtime), _TOLERANCE
     )
     return axes[:, -n_axes:].copy()
 
 
-def _multiply(rows: Any, matrix: Any, runtime: Runtime, places: Any = None) -> Coordinates:
+def multiply(
+    rows: Any, matrix: Any, runtime: Runtime = _ONE_THREAD, places: Any = None
+) -> Coordinates:
     """The product in single precision. That of a sparse row does not depend on the other rows."""
     if not sparse.issparse(rows):
         return rows @ matrix

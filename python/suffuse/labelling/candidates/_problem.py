@@ -41,6 +41,8 @@ class WeakEvidence(NamedTuple):
     reached: NDArray[np.bool_]
     # A column for each pair of a source and a class.
     ballots: sparse.csr_array | None
+    # Self-training from the class names, given the nodes' known class probabilities or zeros.
+    self_train: Callable[[Matrix], Matrix] | None
     # Whether only `model` may be used, which is all that new rows have.
     for_new_rows: bool = False
 

@@ -39,6 +39,20 @@ class WeakModel(Candidate):
         return Fitted(self.view, LogOdds(problem.weak.shares))
 
 
+class Prototypes(Candidate):
+    """Self-training from the class names and the seeds together, which corrects a poor name."""
+
+    score_scale = 4.0
+
+    def fit(self, problem: Problem) -> Fitted:
+        weak, seeds = problem.weak, problem.seeds
+        assert isinstance(weak, WeakEvidence)
+        assert weak.self_train is not None
+        known = np.zeros(weak.posterior.shape)
+        known[seeds.nodes] = seeds.targets.toarray()
+        return Fitted(View(weak.self_train(known), Zeros(seeds.n_classes)), LogOdds(weak.shares))
+
+
 class Confusions(Candidate):
     """Naive Bayes on a node's own votes, with each source's errors as the seeds show them."""
 
@@ -65,7 +79,11 @@ def propose(problem: Problem) -> list[Candidate]:
     posterior = View(weak.posterior, Zeros(weak.posterior.shape[1]))
     model = WeakModel("weak labels", Prior(1.0, 2.5), weak.model)
     if weak.ballots is None:
-        return [model, WeakModel("class names", Prior(3.0, 2.5), posterior)]
+        return [
+            model,
+            WeakModel("class names", Prior(1.0, 2.5), posterior),
+            Prototypes("names and labels", Prior(2.0, 2.5)),
+        ]
     corrected = WeakModel("corrected votes", Prior(3.0, 2.5), posterior)
     return [model, corrected, Confusions("votes", Prior(0.5, 2.5))]
 

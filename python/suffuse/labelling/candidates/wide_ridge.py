@@ -9,7 +9,13 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from suffuse._base.arrays import centred
-from suffuse._base.projection import multiply_columns, quantized, select_columns, used_columns
+from suffuse._base.projection import (
+    multiply,
+    multiply_columns,
+    quantized,
+    select_columns,
+    used_columns,
+)
 from suffuse.labelling.candidates._base import Candidate, Fitted, Scorer, Screening
 from suffuse.labelling.candidates._linear import Linear
 from suffuse.labelling.candidates._problem import Problem
@@ -19,8 +25,9 @@ from suffuse.labelling.data.views import View
 
 # The penalty is this share of the rows' variance.
 _PENALTY = 0.5
-_MAX_SEEDS_TO_FACTOR = 2000
-_N_STEPS = 25
+# A system of more unknowns is solved by iteration.
+_MAX_TO_FACTOR = 2000
+_MAX_STEPS, _TOLERANCE = 25, 1e-2
 # More slopes than this are rounded, to keep a model's file small.
 _MANY_SLOPES = 2**18
 
@@ -68,32 +75,49 @@ def propose(problem: Problem) -> list[WideRidge]:
 
 
 def _fit(rows: Any, targets: Matrix) -> Linear:
-    """Solve the dual problem, which has one unknown for each row."""
     unit = abs(rows).max() or 1.0
     rows = rows / unit
     centre, mean = rows.mean(axis=0), targets.mean(axis=0)
     penalty = _PENALTY * max((rows * rows).sum() / len(targets) - centre @ centre, 1e-12)
-    if len(targets) <= _MAX_SEEDS_TO_FACTOR:
-        gram = rows @ rows.T
-        gram = centred(centred(gram.toarray() if sparse.issparse(gram) else gram).T)
-        dual = np.linalg.solve(gram + penalty * np.eye(len(gram)), targets - mean)
+    if not sparse.issparse(rows) and rows.shape[1] <= min(len(targets), _MAX_TO_FACTOR):
+        rows -= centre
+        gram = rows.T @ rows + penalty * np.eye(rows.shape[1])
+        slopes = np.linalg.solve(gram, rows.T @ (targets - mean))
     else:
-        dual = _conjugate_gradients(
-            lambda v: centred(rows @ (rows.T @ v)) + penalty * v, targets - mean
-        )
-    slopes = rows.T @ centred(dual)
+        slopes = rows.T @ centred(_solve_dual(rows, targets - mean, float(penalty)))
     return Linear(slopes / unit, mean - centre @ slopes)
 
 
-def _conjugate_gradients(multiply: Callable[[Matrix], Matrix], right: Matrix) -> Matrix:
+def _solve_dual(rows: Any, targets: Matrix, penalty: float) -> Matrix:
+    """Solve the dual problem, which has one unknown for each row."""
+    if len(targets) <= _MAX_TO_FACTOR:
+        gram = rows @ rows.T
+        gram = centred(centred(gram.toarray() if sparse.issparse(gram) else gram).T)
+        return np.linalg.solve(gram + penalty * np.eye(len(gram)), targets)
+    rows = rows.astype(np.float32)
+    columns = rows.T.tocsr() if sparse.issparse(rows) else rows.T
+    return _conjugate_gradients(
+        lambda v: centred(multiply(rows, multiply(columns, v))) + penalty * v,
+        targets.astype(np.float32),
+    )
+
+
+def _conjugate_gradients(apply: Callable[[Matrix], Matrix], right: Matrix) -> Matrix:
     """Solve for all columns at once, which SciPy's solver cannot."""
     solution, residual, direction = np.zeros_like(right), right.copy(), right.copy()
-    squares = (residual**2).sum(axis=0) + 1e-300
-    for _ in range(_N_STEPS):
-        product = multiply(direction)
-        step = squares / ((direction * product).sum(axis=0) + 1e-300)
+    first = squares = _dots(residual, residual)
+    for _ in range(_MAX_STEPS):
+        product = apply(direction)
+        step = squares / _dots(direction, product)
         solution += step * direction
         residual -= step * product
-        squares, before = (residual**2).sum(axis=0) + 1e-300, squares
+        squares, before = _dots(residual, residual), squares
+        if squares.sum() < _TOLERANCE**2 * first.sum():
+            break
         direction = residual + squares / before * direction
     return solution
+
+
+def _dots(one: Matrix, other: Matrix) -> Matrix:
+    """The dot product of each pair of columns, which is never exactly zero."""
+    return np.asarray(np.einsum("ij,ij->j", one, other) + np.finfo(one.dtype).tiny)

@@ -200,7 +200,8 @@ class _Posterior(NamedTuple):
         )
         # The Hessian has blocks for the weights, for the intercepts, and across the two.
         means = np.einsum("mnc,nc->mn", logits, proba)
-        of_weights = np.array([np.einsum("mnc,nc->m", logits, own * weighted) for own in logits])
+        flat, flat_weighted = logits.reshape(len(logits), -1), weighted.ravel().astype(logits.dtype)
+        of_weights = np.array([flat @ (own * flat_weighted) for own in flat], float)
         of_weights += np.diag(self.shapes / weights**2) - (means * is_clean) @ means.T
         across = np.einsum("mnc,nc->mc", logits, weighted) - means @ weighted
         diagonal, n_weights = weighted.sum(axis=0) + 1 / self.intercept_variance, len(weights)

@@ -52,7 +52,8 @@ def fit_labels(
     names = names_for(dataset, labels, settings.solver.runtime)
     if names is None and are_partial(labels) and (dataset.node_of_row[labels.rows] >= 0).any():
         return _fit_with_partial_votes(task, dataset, labels, settings)
-    infer = partial(_posterior, dataset, names, getattr(task, "class_prior", None))
+    prior = getattr(task, "class_prior", None)
+    infer = partial(_posterior, dataset, names, prior)
     posterior, trusted = infer(labels), dataset.nodes_of(labels.rows)
     _check_evidence(posterior, labels, len(trusted))
     if not posterior.any():
@@ -81,6 +82,7 @@ def fit_labels(
         row_shares(posterior.sum(axis=0, keepdims=True) + 1)[0],
         noisy.problem.seeds.reached(),
         ballots_of(dataset, labels),
+        None if names is None else partial(_self_trained, dataset, names, prior),
     )
 
     def stacked(weak: WeakEvidence, settings: Settings) -> Fit:
@@ -117,10 +119,14 @@ def _posterior(dataset: Dataset, names: Floats | None, prior: Any, labels: Label
     if names is None:
         # Without features, the pipeline spreads the votes further than to their neighbours.
         return corrected if dataset.coordinates is not None else corrected * has_votes
-    guessed = row_shares(self_train(dataset, names, voted, prior and np.array(prior)) ** 2)
+    guessed = _self_trained(dataset, names, prior, voted)
     # The ridge regression knows only the classes and the parts of the data that have votes.
     weight = _VOTES_WEIGHT * np.where(has_votes, 1, has_votes.mean())
     return weight * corrected + (1 - weight) * guessed
+
+
+def _self_trained(dataset: Dataset, names: Floats, prior: Any, voted: Matrix) -> Matrix:
+    return row_shares(self_train(dataset, names, voted, prior and np.array(prior)) ** 2)
 
 
 def _check_evidence(posterior: Matrix, labels: Labels, n_trusted: int) -> None:

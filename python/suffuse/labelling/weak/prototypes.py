@@ -14,6 +14,7 @@ from scipy import sparse
 
 from suffuse._base.arrays import centred, unit_rows
 from suffuse._base.errors import InputError
+from suffuse._base.projection import multiply
 from suffuse._base.runtime import Runtime
 from suffuse.affinity import make_metric
 from suffuse.labelling.data.backend import Matrix
@@ -164,7 +165,9 @@ def _closeness(table: Any, members: Floats) -> Floats:
         return _standardized(table @ unit_rows(sums.T).T)
     # A text's own rare words would confirm its class, so it is taken out of the centroids.
     sums -= np.outer(table.mean(axis=0), members.sum(axis=0))
-    return _standardized(centred(table @ sums - members) / (np.linalg.norm(sums, axis=0) + 1e-9))
+    return _standardized(
+        centred(multiply(table, sums) - members) / (np.linalg.norm(sums, axis=0) + 1e-9)
+    )
 
 
 def _balanced(logits: Floats, target: Any, strength: float) -> Floats:
