@@ -1,4 +1,4 @@
-"""Time and memory of each stage of the command on a .npy file of the mixture. It needs Linux."""
+"""Time and memory of each stage of the command on the mixture or on texts. It needs Linux."""
 
 import argparse
 import tempfile
@@ -33,11 +33,12 @@ STAGES = {
 }
 
 
-def measure(n_rows: int) -> pd.DataFrame:
+def measure(n_rows: int, of_texts: bool) -> pd.DataFrame:
     """Memory is the process's peak, less its size at the start and the size of the input."""
-    features = inputs.cached(f"mixture-{n_rows}.npy", lambda to: _save(to, n_rows))
+    name = f"documents-{n_rows}.parquet" if of_texts else f"mixture-{n_rows}.npy"
+    features = inputs.cached(name, lambda to: _save(to, name, n_rows))
     truth, rows = np.load(features.with_suffix(".truth.npy")), []
-    y = inputs.draw_labels(truth, 0)
+    y = inputs.draw_labels(truth, 0, 25 if of_texts else 10)
     base = status_mib("VmRSS") + features.stat().st_size / 2**20
 
     def watched(stage: str, function: Callable[..., Any]) -> Callable[..., Any]:
@@ -69,13 +70,19 @@ def measure(n_rows: int) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["Stage", "Seconds", "Busy cores", "MiB"])
 
 
-def _save(path: Path, n_rows: int) -> None:
-    X, truth = inputs.mixture(n_rows)
-    np.save(inputs.CACHE / f"mixture-{n_rows}.truth.npy", truth.astype(np.int8))
-    np.save(path, X)
+def _save(path: Path, name: str, n_rows: int) -> None:
+    if name.endswith(".npy"):
+        X, truth = inputs.mixture(n_rows)
+        np.save(path, X)
+    else:
+        texts, truth = inputs.documents(n_rows, 1, 1)
+        pd.DataFrame({"text": texts}).to_parquet(path)
+    np.save((inputs.CACHE / name).with_suffix(".truth.npy"), truth.astype(np.int8))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", type=int, nargs="?", default=1_000_000)
-    print(measure(parser.parse_args().rows).round(1).to_string(index=False))
+    parser.add_argument("--texts", action="store_true", help="label short documents")
+    args = parser.parse_args()
+    print(measure(args.rows, args.texts).round(1).to_string(index=False))

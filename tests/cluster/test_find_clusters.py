@@ -126,6 +126,22 @@ def test_real_texts_get_topics_of_a_useful_size(data_dir, name, least):
     assert adjusted_rand_score(frame["target"], found.labels) > least
 
 
+def test_a_few_broad_topics_are_not_cut_into_many(data_dir):
+    frame = pd.read_csv(data_dir / "texts" / "stackoverflow.csv.gz")
+    frame = frame[frame["target"].isin(frame["target"].unique()[:5])]
+    found = sf.find_clusters(frame["text"].tolist())
+    assert found.n_clusters < 12
+    assert adjusted_rand_score(frame["target"], found.labels) > 0.45
+
+
+@pytest.mark.parametrize("language", ["arb_Arab", "deu_Latn"])
+def test_faint_topics_are_told_from_shuffled_words(data_dir, language):
+    texts = pd.read_csv(data_dir / "texts" / f"sib-{language}.csv.gz")["text"].tolist()
+    words = np.random.default_rng(0).permutation(" ".join(texts).split())
+    assert sf.find_clusters(texts).n_clusters > 3
+    assert not sf.find_clusters(list(map(" ".join, np.array_split(words, 1000)))).has_clusters
+
+
 def test_one_clear_cut_does_not_hide_the_topics_of_the_other_texts(data_dir):
     frame = pd.read_csv(data_dir / "texts" / "articles-de.csv.gz").sample(500, random_state=0)
     assert (
@@ -142,10 +158,15 @@ def test_two_vocabularies_without_topics_stay_two_clusters():
     assert adjusted_rand_score(sides, sf.find_clusters(texts).labels) == 1
 
 
-@pytest.mark.parametrize(("language", "word"), [("zho_Hans", "选举"), ("hin_Deva", "सरकार")])
-def test_traits_are_whole_words_in_any_script(data_dir, language, word):
+@pytest.mark.parametrize("language", ["zho_Hans", "hin_Deva"])
+def test_traits_are_whole_words_in_any_script(data_dir, language):
     texts = pd.read_csv(data_dir / "texts" / f"sib-{language}.csv.gz")["text"].tolist()
-    assert f'"{word}"' in {trait for each in sf.find_clusters(texts).traits for trait in each}
+    traits = {trait.strip('"') for each in sf.find_clusters(texts).traits for trait in each}
+    if language == "zho_Hans":
+        assert "选举" in traits
+    else:
+        words = {word.strip("।,.\"'") for text in texts for word in text.split()}
+        assert len(traits & words) > max(0.9 * len(traits), 20)
 
 
 @pytest.mark.parametrize("n_parts", [2, 60])

@@ -155,7 +155,9 @@ class Topics:
             rows = np.arange(len(table))
         else:
             encoded, table = encoded.take(rows), table.take(rows)
-        search = Search(n_clusters, neighbors=learner.keywords["neighbors"], **learner.running)
+        search = Search(
+            n_clusters, neighbors=learner.keywords["neighbors"], fine=True, **learner.running
+        )
         clusters = cluster_encoded(encoder, encoded, table, search)
         return [
             Topic(by_typicality(learner.graph, rows[own]), tuple(t.strip('"') for t in traits))

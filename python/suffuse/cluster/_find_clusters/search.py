@@ -34,12 +34,15 @@ _MIN_STATISTIC, _MAX_EXCEEDANCES, _N_NULL_SAMPLES = 0.07, 2, 20
 _MODULARITY_MARGIN = 0.08
 # Gaps between clusters show below the first intrinsic dimension, and seldom above the second.
 _LOW_DIMENSION, _HIGH_DIMENSION = 6, 12
-# In many dimensions, cuts are tried for this many parts, and one may have this share of the rows.
-_MAX_PARTS, _MAX_SHARE = 40, 0.95
+# In many dimensions, cuts are tried for this many parts. One may have this share of the rows, or a
+# smaller one if the score is weak.
+_MAX_PARTS, _MAX_SHARE, _MAX_WEAK_SHARE = 40, 0.95, 0.7
 # There, more rows than this are clustered by a sample. Texts have more clusters than other rows.
 _MAX_ROWS, _MAX_TEXTS = 6000, 20_000
 # Fewer texts than this are not searched for topics within a cluster.
 _MIN_TEXTS = 100
+# Fine topics are up to this many times as numerous, and have at least this many rows on average.
+_FINE_FACTOR, _MIN_FINE_ROWS = 3, 60
 # The covariance of the null model is estimated from at most this many rows.
 _MAX_SVD_ROWS = 1000
 
@@ -56,6 +59,8 @@ class Search:
     neighbors: str = "auto"
     seed: int = 0
     n_jobs: int | None = None
+    # Whether large topics are cut finer than fits best, so that each is more likely of one class.
+    fine: bool = False
 
     def in_rows(self, values: Any) -> Labels:
         """The cluster of each row. Duplicate rows share a cluster."""
@@ -111,9 +116,13 @@ class Search:
             points = coordinates(distinct, self.metric, Runtime(self.n_jobs))
             is_unit = self.metric == "cosine"
             topics = Topics.of(points, splitter.weights, is_unit, self.seed, self.n_jobs)
-            return topics.best() if k is None else splitter.with_n_clusters(
-                topics.exactly(k), k
-            ), True
+            if k is not None:
+                return splitter.with_n_clusters(topics.exactly(k), k), True
+            labels = topics.best()
+            n_fine = min(_FINE_FACTOR * (labels.max() + 1), len(labels) // _MIN_FINE_ROWS)
+            return topics.exactly(
+                n_fine
+            ) if self.fine and n_fine > labels.max() + 1 else labels, True
         if (k is None or not labels.any()) and not self._are_significant(distinct, labels, score):
             labels = np.zeros_like(labels)
         return labels if k is None else splitter.with_n_clusters(labels, k), False
@@ -158,11 +167,11 @@ class Search:
 
     def _has_topics(self, values: Any, splitter: Splitter) -> bool:
         """Whether the communities are clearer than those of data without clusters."""
-        observed = self._leiden(splitter.weights).modularity
-        samples = islice(self._null_graphs(values), 2 if values.shape[0] <= _SMALL_DATA_ROWS else 1)
-        return all(
-            observed > self._leiden(s.weights).modularity + _MODULARITY_MARGIN for s in samples
-        )
+        observed, n = self._leiden(splitter.weights).modularity, values.shape[0]
+        # Shuffled words are a closer null model than a Gaussian, so less than the margin will do.
+        margin = _MODULARITY_MARGIN * (min(0.45 + 5 / n**0.5, 1) if sparse.issparse(values) else 1)
+        samples = islice(self._null_graphs(values), 2 if n <= _SMALL_DATA_ROWS else 1)
+        return all(observed > self._leiden(each.weights).modularity + margin for each in samples)
 
     def _hide_topics(self, values: Any, labels: Labels) -> bool:
         """Whether cuts by words have left most texts in one part, which has topics of its own."""
@@ -214,8 +223,10 @@ class Search:
 
 def _are_unsuited(labels: Labels, score: float, dimension: float) -> bool:
     """Whether cuts have failed on data that may have overlapping groups."""
-    is_lopsided = np.bincount(labels).max() > _MAX_SHARE * len(labels)
     is_weak = score < _STRONG_SCORE
+    is_lopsided = np.bincount(labels).max() > (_MAX_WEAK_SHARE if is_weak else _MAX_SHARE) * len(
+        labels
+    )
     is_fragmented = labels.max() >= _MAX_PARTS / 2 or dimension >= _HIGH_DIMENSION
     return bool(dimension >= _LOW_DIMENSION and (is_lopsided or (is_weak and is_fragmented)))
 

@@ -22,9 +22,12 @@ _N_AXES, _SAMPLE_SIZE = 128, 4000
 # Words count this much beside an embedding.
 _WORDS_WEIGHT = 0.6
 _N_SMOOTHINGS, _N_STEPS, _N_MERGES = 3, 8, 4
-_RESOLUTIONS, _FINE_RESOLUTION = (1, 2, 4), 8
-# The silhouette of any data rises by about this much times the clusters for each row.
-_SILHOUETTE_BIAS = 3
+_RESOLUTIONS, _FINE_RESOLUTION = (0.25, 0.5, 1, 2, 4), 8
+# The silhouette rises when several hard topics are lumped together, so even sizes count too.
+_EVENNESS_WEIGHT = 0.1
+_RIVALS_BIAS = 0.1
+# A partition with a larger cluster than this share of the rows is the last resort.
+_MAX_SHARE = 0.7
 
 Labels = NDArray[np.intp]
 Points = NDArray[np.float32]
@@ -58,10 +61,11 @@ def coordinates(values: Any, metric: str, runtime: Runtime) -> Points:
 
 @dataclass(frozen=True)
 class Topics:
-    """The graph of some rows, and those rows smoothed over it."""
+    """The graph of some rows, those rows, and the same smoothed over the graph."""
 
     graph: Graph
     points: Points
+    smoothed: Points
     seed: int
     n_jobs: int | None
 
@@ -69,36 +73,45 @@ class Topics:
     def of(
         cls, points: Points, weights: Any, is_unit: bool, seed: int, n_jobs: int | None
     ) -> "Topics":
-        walk = (sparse.diags_array(1 / np.maximum(weights.sum(axis=1), 1e-30)) @ weights).astype(
-            "f4"
-        )
+        walk = sparse.diags_array(1 / np.maximum(weights.sum(axis=1), 1e-30)) @ weights
+        walk, smoothed = walk.astype(np.float32), points
         for _ in range(_N_SMOOTHINGS):
-            points = (points + 2 * (walk @ points)) / 3
+            smoothed = (smoothed + 2 * (walk @ smoothed)) / 3
         graph = Graph(weights, directed=False, n_jobs=n_jobs)
-        return cls(graph, unit_rows(points) if is_unit else points, seed, n_jobs)
+        return cls(graph, points, unit_rows(smoothed) if is_unit else smoothed, seed, n_jobs)
 
     def best(self) -> Labels:
-        def quality(found: tuple[Labels, float]) -> float:
-            labels, silhouette = found
-            return float(silhouette - _SILHOUETTE_BIAS * (labels.max() + 1) / len(labels))
-
-        starts = map(self._communities, _RESOLUTIONS)
-        best = max((_k_means(self.points, labels) for labels in starts), key=quality)
-        # Leiden tends to split a large group, and one merge may not show a gain.
-        fewer = best
-        while (k := fewer[0].max()) > max(1, best[0].max() - _N_MERGES):
-            fewer = _k_means(self.points, _merge_by_ward(self.points, fewer[0], k))
-            best = fewer if fewer[1] > best[1] else best
-        return best[0]
+        found = [_k_means(self.smoothed, self._communities(each)) for each in _RESOLUTIONS]
+        at = max(range(len(found)), key=lambda number: self._quality(found[number]))
+        # The right number may lie between two resolutions, so the finer one is merged step by step.
+        best, finer = found[at], found[min(at + 1, len(found) - 1)]
+        between = np.geomspace(best.max() + 1, finer.max() + 1, _N_MERGES + 2).round().astype(int)
+        merged = (
+            _k_means(self.smoothed, _merge_by_ward(self.smoothed, finer, k))
+            for k in np.unique(between)
+            if best.max() < k <= finer.max()
+        )
+        return max([best, *merged], key=self._quality)
 
     def exactly(self, k: int) -> Labels:
         """About `k` clusters, and never more, by merging small communities."""
         resolution = _FINE_RESOLUTION
         while (labels := self._communities(resolution)).max() + 1 < k and resolution < len(labels):
             resolution *= 4
-        merged = _merge_by_ward(self.points, labels, k)
-        refined = _k_means(self.points, merged)[0]
+        merged = _merge_by_ward(self.smoothed, labels, k)
+        refined = _k_means(self.smoothed, merged)
         return refined if refined.max() == merged.max() else merged
+
+    def _quality(self, labels: Labels) -> tuple[bool, float]:
+        """Smoothing makes any partition look good, so the rows are judged as they came."""
+        shares = np.bincount(labels) / len(labels)
+        if len(shares) < 2:
+            return False, -np.inf
+        evenness = -np.log(len(shares) * shares @ shares)
+        # The silhouette of any data rises if clusters are tiny, and if a row has few to go to.
+        bias = len(shares) / len(labels) + _RIVALS_BIAS / len(shares)
+        score = _silhouette(self.points, labels) - bias + _EVENNESS_WEIGHT * evenness
+        return shares.max() <= _MAX_SHARE, score
 
     def _communities(self, resolution: float) -> Labels:
         found = leiden(self.graph, resolution, seed=self.seed, n_jobs=self.n_jobs)
@@ -120,19 +133,24 @@ def _offsets(points: Points, centres: Points) -> Any:
     return (centres**2).sum(axis=1) - points @ (2 * centres.T)
 
 
-def _k_means(points: Points, labels: Labels) -> tuple[Labels, float]:
-    """The refined labels, and their simplified silhouette, which uses distances to centroids."""
+def _k_means(points: Points, labels: Labels) -> Labels:
     for _ in range(_N_STEPS):
-        centres, before = centroids(points, labels), labels
-        labels = np.unique(nearest_centroids(points, centres), return_inverse=True)[1]
+        nearest, before = nearest_centroids(points, centroids(points, labels)), labels
+        labels = np.unique(nearest, return_inverse=True)[1]
         if np.mean(labels != before) < 0.002:
             break
-    if len(centres) < 2:
-        return labels, 0.0
-    sample = points[:: len(points) // _SAMPLE_SIZE + 1]
-    squares = np.partition(_offsets(sample, centres), 1, axis=1)[:, :2].T + (sample**2).sum(axis=1)
-    own, other = np.sqrt(np.maximum(squares, 1e-12))
-    return labels, float(np.mean(1 - own / other))
+    return labels
+
+
+def _silhouette(points: Points, labels: Labels) -> float:
+    """The silhouette by distances to centroids, with each row left out of its own."""
+    step, sizes = len(points) // _SAMPLE_SIZE + 1, np.bincount(labels)
+    sample, own = points[::step], labels[::step]
+    squares = _offsets(sample, centroids(points, labels)) + (sample**2).sum(axis=1, keepdims=True)
+    distances, rows = np.sqrt(np.maximum(squares, 1e-12)), np.arange(len(own))
+    to_own = distances[rows, own] * (sizes / np.maximum(sizes - 1, 1))[own]
+    distances[rows, own] = np.inf
+    return float(np.mean(1 - to_own / distances.min(axis=1)))
 
 
 def _merge_by_ward(points: Points, labels: Labels, k: int) -> Labels:
