@@ -73,9 +73,10 @@ def as_strings(data: Any, expected: bool = False) -> "pa.ChunkedArray | None":
         return None
     import pyarrow as pa
 
-    return pa.chunked_array(
-        [_as_text([None if is_missing(c) else c for c in cells], pa.large_string())]
-    )
+    cells = list(cells)
+    if set(map(type, cells)) != {str}:  # Plain strings, which are usual, need no test.
+        cells = [None if is_missing(cell) else cell for cell in cells]
+    return pa.chunked_array([_from_objects(cells, pa.large_string())])
 
 
 def split_target(data: Any, name: Any, argument: str = "data") -> Any:
@@ -135,21 +136,16 @@ def _from_pandas(series: Any) -> "pa.Array":
     return pa.array(series)
 
 
-def _from_objects(cells: list[Any]) -> "pa.Array":
+def _from_objects(cells: list[Any], dtype: "pa.DataType | None" = None) -> "pa.Array":
     """Cells of mixed types become text, which is then parsed like the text of a file."""
     import pyarrow as pa
 
     try:
-        return pa.array(cells)
+        return pa.array(cells, dtype)
     except (pa.ArrowException, OverflowError, TypeError, UnicodeEncodeError):
-        return _as_text(cells, pa.string())
-
-
-def _as_text(cells: list[Any], dtype: "pa.DataType") -> "pa.Array":
-    """Half of an emoji, as in a text that was cut short, is no valid Unicode, and becomes "?"."""
-    import pyarrow as pa
-
-    return pa.array([None if c is None else str(c).encode(errors="replace") for c in cells], dtype)
+        # Half of an emoji, as in a text that was cut short, is no valid Unicode, and becomes "?".
+        texts = [None if cell is None else str(cell).encode(errors="replace") for cell in cells]
+        return pa.array(texts, dtype or pa.string())
 
 
 def _with_periods_as_dates(table: "pa.Table") -> "pa.Table":
