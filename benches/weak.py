@@ -1,8 +1,9 @@
 """Labels from class names, votes and a budget of questions: python benches/weak.py [PART...]"""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import product
 from typing import Any
 
 import inputs
@@ -17,6 +18,7 @@ import suffuse as sf
 from suffuse.labelling import graph_of
 
 FOLDER = inputs.DATA / "votes"
+NAMED_SETS = ("banking77", "clinc150", "stackoverflow")
 VOTE_SETS = ("banking77-llm", "stance-llm", "youtube-rules", "trec-rules")
 
 
@@ -43,9 +45,27 @@ def vote_peers(frame: pd.DataFrame, votes: pd.DataFrame, truth: np.ndarray) -> I
 
 def names() -> pd.DataFrame:
     """Percent right from the class names alone, against the nearest name."""
+    return _by_names(
+        (name, *tables.read(inputs.DATA / "texts" / f"{name}.csv.gz", 6000)) for name in NAMED_SETS
+    )
+
+
+def uneven() -> pd.DataFrame:
+    """The same on 3 and on 12 of the classes, with sizes that differ up to twentyfold."""
+    rng, sets = np.random.default_rng(7), []
+    for name, k in product(NAMED_SETS, (3, 12)):
+        frame = pd.read_csv(inputs.DATA / "texts" / f"{name}.csv.gz")
+        chances = pd.Series(
+            np.geomspace(1, 0.05, k), rng.choice(frame["target"].unique(), k, False)
+        )
+        frame = frame[rng.random(len(frame)) < frame["target"].map(chances)]
+        sets.append((f"{name}, {k}", frame, frame["target"]))
+    return _by_names(sets)
+
+
+def _by_names(sets: Iterable[tuple[str, pd.DataFrame, pd.Series]]) -> pd.DataFrame:
     rows = []
-    for name in ("banking77", "clinc150", "stackoverflow"):
-        frame, target = tables.read(inputs.DATA / "texts" / f"{name}.csv.gz", 6000)
+    for name, frame, target in sets:
         texts, truth, classes = frame["text"].tolist(), target.to_numpy(), np.unique(target)
         words = [each.replace("_", " ") for each in classes]
         nearest = classes[(sf.embed(texts, MODEL) @ sf.embed(words, MODEL).T).argmax(axis=1)]
@@ -125,4 +145,4 @@ def asking() -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    tables.run_parts(__doc__, [names, votes, trusted, crowds, asking])
+    tables.run_parts(__doc__, [names, uneven, votes, trusted, crowds, asking])

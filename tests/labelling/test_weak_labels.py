@@ -63,6 +63,14 @@ def test_a_named_class_without_an_example_is_still_a_class(tmp_path):
     ]
 
 
+@pytest.mark.parametrize("shares", [(1, 0.05, 0.05), (1, 0.3, 0.05), (1, 0.1, 0)])
+def test_class_names_do_not_assume_that_the_classes_are_equally_common(shares):
+    texts, truth = map(np.array, messages(1500))
+    chances = pd.Series(truth).map(dict(zip(TOPICS, shares, strict=True)))
+    kept = np.random.default_rng(0).random(1500) < chances
+    assert accuracy(sf.label(texts[kept].tolist(), classes=DESCRIPTIONS), truth[kept]) > 0.8
+
+
 def test_trusted_labels_overrule_misleading_names():
     swapped = dict(zip(DESCRIPTIONS, np.roll(list(DESCRIPTIONS.values()), 1), strict=True))
     assert accuracy(sf.label(TEXTS, dict(enumerate(TRUTH[:60])), classes=swapped), TRUTH) > 0.9

@@ -111,7 +111,7 @@ class Topics:
         # The silhouette of any data rises if clusters are tiny, and if a row has few to go to.
         bias = len(shares) / len(labels) + _RIVALS_BIAS / len(shares)
         score = _silhouette(self.points, labels) - bias + _EVENNESS_WEIGHT * evenness
-        return shares.max() <= _MAX_SHARE, score
+        return bool(shares.max() <= _MAX_SHARE), float(score)
 
     def _communities(self, resolution: float) -> Labels:
         found = leiden(self.graph, resolution, seed=self.seed, n_jobs=self.n_jobs)

@@ -73,7 +73,7 @@ def _scores_without_example(
     names = names_for(dataset, labels, settings.solver.runtime)
     scores = 10 * voted_shares(dataset, labels)[:, position]
     if names is not None:
-        scores += names[:, position]
+        scores += names.standardized(np.full(len(scores), 1 / len(scores), np.float32))[:, position]
     if not scores.any():
         raise InputError(
             f"no row with features has the label {labels.classes.tolist()[position]!r}",

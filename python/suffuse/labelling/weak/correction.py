@@ -15,7 +15,7 @@ from suffuse._base.arrays import row_shares
 from suffuse.labelling.data.backend import Matrix
 from suffuse.labelling.data.dataset import Dataset
 from suffuse.labelling.weak.evidence import voted_shares
-from suffuse.labelling.weak.prototypes import dense_views, texts_alone
+from suffuse.labelling.weak.prototypes import belief_in_imbalance, dense_views, texts_alone
 from suffuse.labelling.weak.reliability import is_one_sided
 from suffuse.targets import Labels, Votes
 
@@ -24,8 +24,8 @@ _PENALTY, _NEIGHBORS_WEIGHT = 1.0, 0.3
 # as the share of their class's votes that look like noise rises. Above 1, no vote is overruled.
 _OWN_WEIGHTS, _NOISE_SHARES = (1.05, 0.6), (0.05, 0.2)
 # Rules favour some classes, and so does any source that chooses among many. The class shares are
-# then pulled this far towards equal ones.
-_BALANCE = 0.5
+# then pulled this far towards equal ones, unless they are too uneven for a source's bias.
+_BALANCE, _FALSE_IMBALANCE = 0.5, 0.15
 # Beyond this factor, a class is taken to be rare or common in truth.
 _MAX_IMBALANCE = 2.0
 _N_ROUNDS = 2
@@ -71,7 +71,8 @@ def correct_votes(dataset: Dataset, labels: Labels) -> tuple[Matrix, Matrix]:
         predict = LeaveOneOut(dataset, own.sum(axis=1) > 0)
     posterior, n_classes = own, own.shape[1]
     of_rules = is_one_sided(votes, n_classes)[votes.source_ids].mean()
-    balance = _BALANCE * max(of_rules, 1 - 2 / n_classes)
+    may_be_even = 1 - belief_in_imbalance(own.sum(axis=0) + 1, _FALSE_IMBALANCE)
+    balance = _BALANCE * max(of_rules, may_be_even * (1 - 2 / n_classes))
     weighted = _own_weights(own, predict(own)) * own
     for _ in range(_N_ROUNDS):
         shares = posterior[own.any(axis=1)].mean(axis=0) * n_classes

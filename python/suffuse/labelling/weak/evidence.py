@@ -9,19 +9,21 @@ from suffuse._base.arrays import row_shares
 from suffuse._base.runtime import Runtime
 from suffuse.labelling.data.backend import Matrix
 from suffuse.labelling.data.dataset import Dataset
-from suffuse.labelling.weak.prototypes import Floats, name_scores
+from suffuse.labelling.weak.names import Names
 from suffuse.labelling.weak.reliability import find_copies, source_weights, tally
 from suffuse.targets import Labels
 
 
-def names_for(dataset: Dataset, labels: Labels, runtime: Runtime) -> Floats | None:
-    """The similarity of each node to each class, if the classes were named and there are texts."""
+def names_for(dataset: Dataset, labels: Labels, runtime: Runtime) -> Names | None:
+    """The names of the classes, if they were given and there are texts to compare them with."""
     if not labels.descriptions:
         return None
     descriptions = {name: labels.descriptions[name] for name in labels.classes.tolist()}
-    scores = name_scores(dataset, descriptions, runtime)
+    names = Names.of(dataset, descriptions, runtime)
     has_other_evidence = len(labels) or labels.votes is not None
-    return None if scores is None or (has_other_evidence and not scores.any()) else scores
+    return (
+        None if names is None or (has_other_evidence and not names.are_telling().any()) else names
+    )
 
 
 def voted_shares(

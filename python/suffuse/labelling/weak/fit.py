@@ -20,8 +20,9 @@ from suffuse.labelling.data.views import NewRows, Transform, View
 from suffuse.labelling.ensemble.ensemble import Ensemble
 from suffuse.labelling.weak.correction import correct_votes, without_rows
 from suffuse.labelling.weak.evidence import ballots_of, names_for, soft_targets
+from suffuse.labelling.weak.names import Names
 from suffuse.labelling.weak.partial import are_partial, partial_votes
-from suffuse.labelling.weak.prototypes import Floats, self_train
+from suffuse.labelling.weak.prototypes import self_train
 from suffuse.targets import Labels, NoLabelsError, Source
 
 _MAX_SEEDS, _MAX_SEED_CELLS = 5000, 2**19
@@ -112,7 +113,7 @@ def _fit_with_partial_votes(
     return stacked
 
 
-def _posterior(dataset: Dataset, names: Floats | None, prior: Any, labels: Labels) -> Matrix:
+def _posterior(dataset: Dataset, names: Names | None, prior: Any, labels: Labels) -> Matrix:
     """Each node's class probabilities by the noisy sources alone, or zeros if they say nothing."""
     voted, corrected = correct_votes(dataset, labels)
     has_votes = voted.any(axis=1, keepdims=True)
@@ -125,7 +126,7 @@ def _posterior(dataset: Dataset, names: Floats | None, prior: Any, labels: Label
     return weight * corrected + (1 - weight) * guessed
 
 
-def _self_trained(dataset: Dataset, names: Floats, prior: Any, voted: Matrix) -> Matrix:
+def _self_trained(dataset: Dataset, names: Names, prior: Any, voted: Matrix) -> Matrix:
     return row_shares(self_train(dataset, names, voted, prior and np.array(prior)) ** 2)
 
 
