@@ -1,8 +1,8 @@
 """Corrects votes by the features: each node's votes meet what all other nodes' votes predict.
 
 The predictor is a ridge regression, whose leave-one-out predictions have a closed form, mixed with
-the mean of the neighbours. The pipeline's stack would do worse here, because it favours the
-candidates that best imitate the sources' errors.
+the mean of the neighbours. On texts and images the pipeline's stack would do worse, because it
+favours the candidates that best imitate the sources' errors. Columns need the stack's trees.
 """
 
 from dataclasses import replace
@@ -79,6 +79,16 @@ def correct_votes(dataset: Dataset, labels: Labels) -> tuple[Matrix, Matrix]:
         shares = shares.clip(1 / _MAX_IMBALANCE, _MAX_IMBALANCE)
         posterior = row_shares(((weighted + predict(posterior)) / shares**balance) ** 2)
     return own, posterior
+
+
+def is_corrected_by_stack(dataset: Dataset) -> bool:
+    """Whether the features are columns, whose classes a linear model may fail to tell apart."""
+    return dataset.coordinates is not None and not (dataset.is_embedding or dataset.others)
+
+
+def combine(own: Matrix, predicted: Matrix) -> Matrix:
+    """The class probabilities by each node's `own` votes, and by a prediction without them."""
+    return row_shares((_own_weights(own, predicted) * own + predicted) ** 2)
 
 
 def without_rows(labels: Labels, rows: NDArray[np.intp]) -> Labels:

@@ -18,7 +18,12 @@ from suffuse.labelling.data.backend import Matrix, map_blocks
 from suffuse.labelling.data.dataset import Dataset
 from suffuse.labelling.data.views import NewRows, Transform, View
 from suffuse.labelling.ensemble.ensemble import Ensemble
-from suffuse.labelling.weak.correction import correct_votes, without_rows
+from suffuse.labelling.weak.correction import (
+    combine,
+    correct_votes,
+    is_corrected_by_stack,
+    without_rows,
+)
 from suffuse.labelling.weak.evidence import ballots_of, names_for, soft_targets
 from suffuse.labelling.weak.names import Names
 from suffuse.labelling.weak.partial import are_partial, partial_votes
@@ -64,18 +69,21 @@ def fit_labels(
     targets = infer(unvoted) if len(trusted) and labels.votes is not None else posterior
     noisy_labels = _as_labels(dataset, labels, targets, settings)
     quiet = settings._replace(warn=False)
-    noisy = run_pipeline(task, dataset, noisy_labels, quiet, hold_all=len(trusted) > 0)
+    by_stack = names is None and is_corrected_by_stack(dataset)
+    noisy = run_pipeline(task, dataset, noisy_labels, quiet, hold_all=by_stack or len(trusted) > 0)
     predicted, report = noisy.predictions, noisy.validation.report
+    predicted[noisy.problem.seeds.nodes[report.held]] = report.predictions
     has_evidence = np.asarray(posterior.any(axis=1))
     if labels.votes is not None:  # Without a vote of its own, a node is like a new row.
         has_evidence &= np.isin(np.arange(len(posterior)), dataset.nodes_of(labels.votes.rows))
+    if by_stack:
+        posterior = combine(posterior, predicted)
     posterior = np.where(has_evidence[:, None], posterior, predicted)
     if len(trusted) == 0:
         nothing = sum_by_node(dataset.node_of_row, labels.rows[:0], labels.values[:0])
         return replace(
             noisy, labels=labels, by_node=nothing, predictions=posterior, noisy=noisy.compact()
         )
-    predicted[noisy.problem.seeds.nodes[report.held]] = report.predictions
     transforms = tuple(each.view.transform for each in noisy.fitted)
     weak = WeakEvidence(
         View(predicted, EnsembleTransform(noisy.ensemble, transforms)),
@@ -117,6 +125,8 @@ def _posterior(dataset: Dataset, names: Names | None, prior: Any, labels: Labels
     """Each node's class probabilities by the noisy sources alone, or zeros if they say nothing."""
     voted, corrected = correct_votes(dataset, labels)
     has_votes = voted.any(axis=1, keepdims=True)
+    if names is None and is_corrected_by_stack(dataset):
+        return voted
     if names is None:
         # Without features, the pipeline spreads the votes further than to their neighbours.
         return corrected if dataset.coordinates is not None else corrected * has_votes
