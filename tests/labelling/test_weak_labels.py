@@ -90,10 +90,23 @@ def test_a_few_trusted_labels_improve_on_both_the_names_and_themselves():
     assert accuracy(both, truth) > max(accuracy(each, truth) for each in alone)
 
 
+def test_votes_on_a_table_are_corrected_where_no_line_separates_the_classes():
+    points = np.random.default_rng(0).uniform(-1, 1, (1500, 2))
+    truth = (np.hypot(*points.T) * 3).astype(int).clip(max=2)
+    assert accuracy(sf.label(points, votes={"a": noisy(0.7, truth=truth)}), truth) > 0.9
+
+
+def test_a_source_that_is_often_wrong_at_random_is_overruled():
+    texts, truth = messages(900)
+    codes = pd.factorize(np.array(truth))[0]
+    assert accuracy(sf.label(texts, votes={"a": noisy(0.65, truth=codes)}), codes) > 0.95
+
+
 def test_features_correct_the_votes_and_reach_the_other_rows(graph):
     result, alone = sf.label(graph, votes=VOTES), sf.combine_votes(VOTES)
     assert accuracy(result) > max(accuracy(alone) + 0.1, 0.88)
-    assert (result.labels == CODES)[~alone.reached].mean() > 0.8
+    best = (X.argmax(axis=1) == CODES)[~alone.reached].mean()
+    assert (result.labels == CODES)[~alone.reached].mean() > best - 0.07
     for source, (coverage, right) in {"good": (0.6, 0.85), "poor": (0.5, 0.5)}.items():
         assert result.sources[source].coverage == pytest.approx(coverage, abs=0.05)
         assert result.sources[source].accuracy == pytest.approx(right, abs=0.12)

@@ -23,6 +23,8 @@ _PENALTY, _NEIGHBORS_WEIGHT = 1.0, 0.3
 # A node's own votes weigh this much beside the prediction from all other nodes. The weight falls
 # as the share of their class's votes that look like noise rises. Above 1, no vote is overruled.
 _OWN_WEIGHTS, _NOISE_SHARES = (1.05, 0.6), (0.05, 0.2)
+# Noise that remains where the prediction is surest is not the features' fault, and lowers it again.
+_DISCOUNTS, _SUREST_NOISE_SHARES = (1.0, 0.4), (0.15, 0.25)
 # Rules favour some classes, and so does any source that chooses among many. The class shares are
 # then pulled this far towards equal ones, unless they are too uneven for a source's bias.
 _BALANCE, _FALSE_IMBALANCE = 0.5, 0.15
@@ -70,15 +72,21 @@ def correct_votes(dataset: Dataset, labels: Labels) -> tuple[Matrix, Matrix]:
         own = voted_shares(dataset, labels, row_shares(predict(own)), is_systematic)
         predict = LeaveOneOut(dataset, own.sum(axis=1) > 0)
     posterior, n_classes = own, own.shape[1]
-    of_rules = is_one_sided(votes, n_classes)[votes.source_ids].mean()
     may_be_even = 1 - belief_in_imbalance(own.sum(axis=0) + 1, _FALSE_IMBALANCE)
-    balance = _BALANCE * max(of_rules, may_be_even * (1 - 2 / n_classes))
+    balance = _BALANCE * max(share_of_rules(labels), may_be_even * (1 - 2 / n_classes))
     weighted = _own_weights(own, predict(own)) * own
     for _ in range(_N_ROUNDS):
         shares = posterior[own.any(axis=1)].mean(axis=0) * n_classes
         shares = shares.clip(1 / _MAX_IMBALANCE, _MAX_IMBALANCE)
         posterior = row_shares(((weighted + predict(posterior)) / shares**balance) ** 2)
     return own, posterior
+
+
+def share_of_rules(labels: Labels) -> float:
+    """The share of the votes that come from sources which always say the same."""
+    if (votes := labels.votes) is None or len(votes.rows) == 0:
+        return 0.0
+    return float(is_one_sided(votes, len(labels.classes))[votes.source_ids].mean())
 
 
 def is_corrected_by_stack(dataset: Dataset) -> bool:
@@ -106,13 +114,17 @@ def _squared_error(predicted: Matrix, own: Matrix) -> float:
 def _own_weights(own: Matrix, predicted: Matrix) -> Matrix:
     """Each row's weight, by how often its classes are voted for where another is beyond doubt."""
     best, confidence = predicted.argmax(axis=1), predicted.max(axis=1)
-    is_sure = (confidence >= np.median(confidence[own.any(axis=1)]))[:, None]
+    has_votes = own.any(axis=1)
+    is_sure = (confidence >= np.median(confidence[has_votes]))[:, None]
     contradicted = (own * is_sure * (best[:, None] != np.arange(own.shape[1]))).sum(axis=0)
     # Half of the rows are beyond doubt, so they hold half of the noise.
     noise = 2 * contradicted / np.maximum(own.sum(axis=0), 1)
     by_class = np.interp(noise, _NOISE_SHARES, _OWN_WEIGHTS)
     # Votes that disagree among themselves need no protection.
-    return np.where(own.max(axis=1) > 0.99, own @ by_class, _OWN_WEIGHTS[1])[:, None]
+    weights = np.where(own.max(axis=1) > 0.99, own @ by_class, _OWN_WEIGHTS[1])
+    surest = np.flatnonzero(has_votes & (confidence >= np.quantile(confidence[has_votes], 0.8)))
+    surest_noise = np.mean(own[surest].argmax(axis=1) != best[surest])
+    return weights[:, None] * np.interp(surest_noise, _SUREST_NOISE_SHARES, _DISCOUNTS)
 
 
 def _are_systematic(dataset: Dataset, votes: Votes) -> NDArray[np.bool_]:

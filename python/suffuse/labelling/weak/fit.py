@@ -22,6 +22,7 @@ from suffuse.labelling.weak.correction import (
     combine,
     correct_votes,
     is_corrected_by_stack,
+    share_of_rules,
     without_rows,
 )
 from suffuse.labelling.weak.evidence import ballots_of, names_for, soft_targets
@@ -128,8 +129,9 @@ def _posterior(dataset: Dataset, names: Names | None, prior: Any, labels: Labels
     if names is None and is_corrected_by_stack(dataset):
         return voted
     if names is None:
-        # Without features, the pipeline spreads the votes further than to their neighbours.
-        return corrected if dataset.coordinates is not None else corrected * has_votes
+        # The stack reaches rows without a vote best, but it would learn the gaps of rules as well.
+        fills_gaps = dataset.coordinates is not None and share_of_rules(labels) > 0.5
+        return corrected if fills_gaps else corrected * has_votes
     guessed = _self_trained(dataset, names, prior, voted)
     # The ridge regression knows only the classes and the parts of the data that have votes.
     weight = _VOTES_WEIGHT * np.where(has_votes, 1, has_votes.mean())
