@@ -298,3 +298,16 @@ def test_intervals_hold_for_rows_in_groups_that_were_not_declared(seed):
     truth = (people[:, 0] + people[:, 6]).repeat(5)
     low, high = sf.label_values(X, first(truth, 500), abstain=False).interval.T
     assert ((low <= truth) & (truth <= high))[500:].mean() > 0.85
+
+
+def test_a_batch_on_another_subject_loses_the_promise_but_one_of_a_single_class_keeps_it(data_dir):
+    frame = pd.read_csv(data_dir / "texts" / "stackoverflow.csv.gz").sample(4000, random_state=0)
+    fitted, new = frame[:2500].reset_index(), frame[2500:]
+    model = sf.label(fitted["text"].tolist(), dict(fitted["target"][:400])).model
+    for batch in (new[:30], new[new["target"] == "matlab"]):
+        with warnings.catch_warnings(action="error"):
+            assert model.predict(batch["text"].tolist()).accepted(0.85).mean() > 0.5
+    other = pd.read_csv(data_dir / "texts" / "banking77.csv.gz")["text"].sample(100, random_state=0)
+    with pytest.warns(sf.SuffuseWarning, match="no estimate or promise"):
+        found = model.predict(other.tolist())
+    assert not found.accepted(0.85).any()

@@ -151,7 +151,9 @@ class Fit:
             self.by_node,
             self.novelty.model,
             self.spread,
-            None if dataset.lookup is None else Profile.of(self.problem, self.validation),
+            None
+            if dataset.lookup is None
+            else Profile.of(self.problem, self.validation, self.predictions),
         )
         return predictor.with_short_search()
 

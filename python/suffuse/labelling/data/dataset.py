@@ -157,6 +157,11 @@ class Dataset:
         )
 
     @property
+    def is_content(self) -> bool:
+        """Whether the features are nothing but texts, images or an embedding."""
+        return self.encoder is not None and (self.encoder.has_only_content or self.is_embedding)
+
+    @property
     def has_pixels(self) -> bool:
         """Whether the features are like pixels: many columns of one unit."""
         is_wide = self.features is not None and self.columns.table.shape[1] >= _MANY_COLUMNS

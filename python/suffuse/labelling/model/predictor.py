@@ -137,5 +137,6 @@ class Predictor(
             NewRows(sample.values, runtime, sample.others),
             self.encoder,
             self.predict,
-            lambda new: remoteness.distances(new)[reached[chosen], 0],
+            remoteness,
+            reached[chosen],
         )

@@ -20,9 +20,11 @@ from suffuse._base.wording import listing
 from suffuse.affinity import nearest_neighbors
 from suffuse.encoding import Encoder
 from suffuse.labelling.candidates import Problem
-from suffuse.labelling.data.backend import Matrix, Positions
+from suffuse.labelling.data.backend import Matrix, Positions, Table
 from suffuse.labelling.data.screening import column_keys
 from suffuse.labelling.data.views import NewRows
+from suffuse.labelling.trust.remoteness import RemotenessTransform
+from suffuse.labelling.trust.subject import Subject
 from suffuse.labelling.trust.validation import Validation
 
 SAMPLE_SIZE, MIN_BATCH = 500, 3
@@ -41,13 +43,13 @@ _MIN_TREND = 3
 
 
 class Drift(NamedTuple):
-    """How a batch differs. Without `columns`, its rows are further from the labels as a whole."""
+    """How a batch differs. Without `columns`, its rows are unlike the labelled ones as a whole."""
 
     columns: list[Any]
 
     def warn(self) -> None:
         """Tell the user that no estimate or promise holds for the batch."""
-        problem = "the new rows are further from the labelled ones than those are from one another"
+        problem = "the new rows are less like the labelled ones than those are like one another"
         remedy = "label some of them, and if rows come in groups, fit again with groups="
         if self.columns:
             names = f"column{'s' * (len(self.columns) > 1)} {listing(map(repr, self.columns))}"
@@ -63,7 +65,9 @@ class Drift(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Profile(Stored, kind="profile", keys="rows dates date_ranges trends distances design_effect"):
+class Profile(
+    Stored, kind="profile", keys="rows dates date_ranges trends distances design_effect subject"
+):
     """A sample of the fitted rows, and the log distance of each validation label to the others."""
 
     # It has no rows if the features are words or an embedding.
@@ -76,11 +80,12 @@ class Profile(Stored, kind="profile", keys="rows dates date_ranges trends distan
     distances: Matrix
     # How many rows count as one, because they come in groups.
     design_effect: float
+    subject: Subject | None
 
     @classmethod
-    def of(cls, problem: Problem, validation: Validation) -> "Profile":
+    def of(cls, problem: Problem, validation: Validation, predictions: Table) -> "Profile":
         dataset, seeds = problem.dataset, problem.seeds
-        rest = validation.distances, problem.design_effect
+        rest = validation.distances, problem.design_effect, Subject.of(dataset, predictions)
         assert dataset.features is not None
         assert dataset.encoder is not None
         assert dataset.metric is not None
@@ -127,9 +132,10 @@ class Profile(Stored, kind="profile", keys="rows dates date_ranges trends distan
         batch: NewRows,
         encoder: Encoder,
         predict: Callable[[NewRows], Matrix],
-        distances: Callable[[NewRows], Matrix],
+        remoteness: RemotenessTransform,
+        reached: NDArray[np.bool_],
     ) -> Drift | None:
-        """Test a sample of a batch. `distances` gives those of the rows that have an answer."""
+        """Test a sample of a batch, of which the rows in `reached` have an answer."""
         if len(self.rows) and sparse.issparse(batch.values):
             batch = replace(batch, values=batch.values.toarray())
         if shifted := self._shifted_columns(batch.values, encoder):
@@ -146,7 +152,13 @@ class Profile(Stored, kind="profile", keys="rows dates date_ranges trends distan
                 alone = [each for each in named if named == [each] or matters([each])]
                 return Drift(alone or named)
             batch = self._repaired(batch, [columns[name] for name in shifted])
-        return Drift([]) if len(self.distances) and self._is_remote(distances(batch)) else None
+        if self.subject is not None and reached.any():
+            points = remoteness.coordinates.apply(batch)
+            if self.subject.has_changed(points, predict(batch), self.design_effect):
+                return Drift([])
+        if len(self.distances) and self._is_remote(remoteness.distances(batch)[reached, 0]):
+            return Drift([])
+        return None
 
     def _shifted_columns(self, values: Any, encoder: Encoder) -> list[Any]:
         """The columns whose distribution differs, the largest difference first."""

@@ -29,11 +29,10 @@ def similarities(lookup: Lookup, radii: Matrix, known: Any) -> Matrix:
 
 def node_similarities(dataset: Dataset) -> Matrix | None:
     """Those of the nodes, if they are texts, images or embeddings, and enough to compare."""
-    lookup, encoder = dataset.lookup, dataset.encoder
-    if lookup is None or encoder is None or len(lookup.radii) < _MIN_NODES:
+    lookup = dataset.lookup
+    if lookup is None or not dataset.is_content or len(lookup.radii) < _MIN_NODES:
         return None
-    is_content = encoder.has_only_content or dataset.is_embedding
-    return similarities(lookup, lookup.radii, dataset.known) if is_content else None
+    return similarities(lookup, lookup.radii, dataset.known)
 
 
 def similarity_ceiling(of_nodes: Matrix) -> float:
