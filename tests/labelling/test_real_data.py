@@ -311,3 +311,16 @@ def test_a_batch_on_another_subject_loses_the_promise_but_one_of_a_single_class_
     with pytest.warns(sf.SuffuseWarning, match="no estimate or promise"):
         found = model.predict(other.tolist())
     assert not found.accepted(0.85).any()
+
+
+def test_with_a_dozen_labels_unrelated_columns_do_not_push_out_the_text(data_dir):
+    frame = pd.read_csv(data_dir / "texts" / "stackoverflow.csv.gz")
+    frame = frame[frame["target"].isin(frame["target"].unique()[:5])].sample(800, random_state=0)
+    truth, rng = frame["target"].to_numpy(), np.random.default_rng(0)
+    text = frame[["text"]].reset_index(drop=True)
+    table = text.assign(agent=rng.choice(list("abcdef"), 800), amount=rng.lognormal(size=800))
+    draws = [{row: truth[row] for row in rng.choice(800, 12, replace=False)} for _ in range(4)]
+    alone, beside = (
+        np.mean([sf.label(data, y).labels == truth for y in draws]) for data in (text, table)
+    )
+    assert beside > alone - 0.06

@@ -24,6 +24,8 @@ from suffuse.labelling.data.extra_views import ExtraView, ViewTransform
 from suffuse.labelling.data.views import NeighborMean, View, Zeros
 
 _SHARE_OF_BEST = 0.4
+# With fewer labels, chance would decide whether a text is used at all.
+_MIN_LABELS_TO_SCREEN = 40
 _MAX_ENTRIES = 3_000_000
 _ALPHAS = {"classes": 0.98, "tags": 0.9, "values": 0.5}
 # Folds on other threads wait for the first, instead of projecting the same table.
@@ -45,7 +47,9 @@ class ExtraViewCandidate(Candidate):
             coordinates = self.other.coordinates
         return kind(self.name, self.prior, coordinates).fit(problem)
 
-    def screening(self, problem: Problem) -> Screening:
+    def screening(self, problem: Problem) -> Screening | None:
+        if len(problem.seeds.nodes) < _MIN_LABELS_TO_SCREEN:
+            return None
         return Screening(f"wide ridge on {self.other.name}", _SHARE_OF_BEST)
 
     def log_influence(self, problem: Problem, node: int) -> Matrix:
