@@ -319,8 +319,9 @@ def test_with_a_dozen_labels_unrelated_columns_do_not_push_out_the_text(data_dir
     truth, rng = frame["target"].to_numpy(), np.random.default_rng(0)
     text = frame[["text"]].reset_index(drop=True)
     table = text.assign(agent=rng.choice(list("abcdef"), 800), amount=rng.lognormal(size=800))
-    draws = [{row: truth[row] for row in rng.choice(800, 12, replace=False)} for _ in range(4)]
+    draws = [{row: truth[row] for row in rng.choice(800, 12, replace=False)} for _ in range(5)]
     alone, beside = (
-        np.mean([sf.label(data, y).labels == truth for y in draws]) for data in (text, table)
+        np.median([(sf.label(data, y).labels == truth).mean() for y in draws])
+        for data in (text, table)
     )
     assert beside > alone - 0.06
