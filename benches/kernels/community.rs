@@ -3,36 +3,11 @@
 use criterion::Criterion;
 use suffuse_core::Control;
 use suffuse_core::community::{Method, Objective, Options, maximize};
-use suffuse_core::graph::{Csr, Edges, from_edges};
-use suffuse_core::rng::Rng;
 
-const NODES: usize = 100_000;
-const GROUP: usize = 200;
-
-/// Ten edges from each node, of which seven stay in its group.
-fn planted() -> Csr {
-    let mut rng = Rng::new(0);
-    let edge = |index: usize| {
-        let node = index / 10;
-        let other = match index % 10 {
-            ..7 => node / GROUP * GROUP + rng.below(GROUP),
-            _ => rng.below(NODES),
-        };
-        (node as u32, other as u32)
-    };
-    let (sources, targets): (Vec<_>, Vec<_>) = (0..10 * NODES).map(edge).unzip();
-    let edges = Edges {
-        n_nodes: NODES,
-        sources: &sources,
-        targets: &targets,
-        weights: None,
-        directed: false,
-    };
-    from_edges(&edges, &Control::default()).unwrap()
-}
+use crate::lpa::planted_graph;
 
 pub fn bench(criterion: &mut Criterion) {
-    let (graph, control) = (planted(), Control::default());
+    let (graph, control) = (planted_graph(), Control::default());
     let mut group = criterion.benchmark_group("community");
     let leiden = Method::Leiden {
         passes: 2,

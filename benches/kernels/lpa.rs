@@ -12,7 +12,7 @@ const NODES: usize = 50_000;
 const COMMUNITIES: usize = 500;
 
 /// Ten edges from each node, of which seven stay in its community.
-fn planted_graph() -> Csr {
+pub fn planted_graph() -> Csr {
     let mut rng = Rng::new(0);
     let edge = |index: usize| {
         let (source, anywhere) = (index / 10, rng.below(NODES));
