@@ -126,6 +126,14 @@ def test_real_texts_get_topics_of_a_useful_size(data_dir, name, least):
     assert adjusted_rand_score(frame["target"], found.labels) > least
 
 
+def test_one_distant_group_does_not_hide_the_overlapping_ones():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(8, size=4000).clip(max=6)
+    centres = np.vstack([3.6 * np.eye(20)[:6], np.full(20, 2)])
+    found = sf.find_clusters(centres[truth] + rng.normal(size=(4000, 20)))
+    assert adjusted_rand_score(truth, found.labels) > 0.8
+
+
 def test_a_few_broad_topics_are_not_cut_into_many(data_dir):
     frame = pd.read_csv(data_dir / "texts" / "stackoverflow.csv.gz")
     frame = frame[frame["target"].isin(frame["target"].unique()[:5])]

@@ -39,8 +39,8 @@ _LOW_DIMENSION, _HIGH_DIMENSION = 6, 12
 _MAX_PARTS, _MAX_SHARE, _MAX_WEAK_SHARE = 40, 0.95, 0.7
 # There, more rows than this are clustered by a sample. Texts have more clusters than other rows.
 _MAX_ROWS, _MAX_TEXTS = 6000, 20_000
-# Fewer texts than this are not searched for topics within a cluster.
-_MIN_TEXTS = 100
+# A cluster of fewer rows is not searched for topics within it.
+_MIN_PART_ROWS = 100
 # Fine topics are up to this many times as numerous, and have at least this many rows on average.
 _FINE_FACTOR, _MIN_FINE_ROWS = 3, 60
 # The covariance of the null model is estimated from at most this many rows.
@@ -174,9 +174,9 @@ class Search:
         return all(observed > self._leiden(each.weights).modularity + margin for each in samples)
 
     def _hide_topics(self, values: Any, labels: Labels) -> bool:
-        """Whether cuts by words have left most texts in one part, which has topics of its own."""
+        """Whether the cuts have left most rows in one part, which has topics of its own."""
         sizes = np.bincount(labels)
-        if not sparse.issparse(values) or sizes.max() < max(len(labels) / 2, _MIN_TEXTS):
+        if sizes.max() < max(len(labels) / 2, _MIN_PART_ROWS):
             return False
         rows = values[labels == sizes.argmax()]
         return self._has_topics(rows, self._neighbor_graph(rows)[1])

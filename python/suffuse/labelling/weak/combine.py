@@ -20,9 +20,9 @@ from suffuse.propagate import Labelling, decide, softmax
 from suffuse.targets import Labels, Votes, long_columns, read_votes_alone, vote_columns
 
 _MAX_STEPS, _TOLERANCE = 100, 5e-5
-# Each row of a confusion matrix has a prior of this many votes for each class, at its source's
-# overall accuracy.
-_PRIOR_VOTES = 0.1
+# Each row of a confusion matrix has a prior of this many votes for each wrong class, at its
+# source's overall accuracy.
+_PRIOR_VOTES = 0.3
 _RULE_PRIOR_VOTES = 20
 # Without a model, a vote of full weight has these log odds for each bit of a label.
 _LOG_ODDS = 1.0
@@ -113,7 +113,7 @@ def _dawid_skene(votes: Votes, n_classes: int, reached: Any) -> tuple[Matrix, in
         usual = diagonal * accuracy + (1 - diagonal) * (1 - accuracy) / (n_classes - 1)
         sizes = reached @ proba + 1
         of_rules = (counts + _RULE_PRIOR_VOTES * sizes / sizes.sum()) / sizes
-        counts += _PRIOR_VOTES * n_classes * usual
+        counts += _PRIOR_VOTES * (n_classes - 1) * usual
         confusions = np.where(
             is_rule[:, None, None], of_rules, counts / counts.sum(1, keepdims=True)
         )
