@@ -109,23 +109,27 @@ class Search:
         # In many dimensions, only large parts can be cut off cheaply.
         size = len(n_duplicates) // _MAX_PARTS if dimension >= _HIGH_DIMENSION else 0
         labels, score = replace(splitter, min_size=max(splitter.min_size, size)).best_clusters()
-        is_unsuited = _are_unsuited(labels, score, dimension)
-        if (is_unsuited and (k or self._has_topics(distinct, splitter))) or (
-            not is_unsuited and dimension >= _HIGH_DIMENSION and self._hide_topics(distinct, labels)
-        ):
-            points = coordinates(distinct, self.metric, Runtime(self.n_jobs))
-            is_unit = self.metric == "cosine"
-            topics = Topics.of(points, splitter.weights, is_unit, self.seed, self.n_jobs)
-            if k is not None:
-                return splitter.with_n_clusters(topics.exactly(k), k), True
-            labels = topics.best()
-            n_fine = min(_FINE_FACTOR * (labels.max() + 1), len(labels) // _MIN_FINE_ROWS)
-            return topics.exactly(
-                n_fine
-            ) if self.fine and n_fine > labels.max() + 1 else labels, True
+        if _are_unsuited(labels, score, dimension):
+            are_topics = k is not None or self._has_topics(distinct, splitter)
+        else:
+            are_topics = dimension >= _HIGH_DIMENSION and self._hide_topics(distinct, labels)
+        if are_topics:
+            return self._topics(distinct, splitter), True
         if (k is None or not labels.any()) and not self._are_significant(distinct, labels, score):
             labels = np.zeros_like(labels)
         return labels if k is None else splitter.with_n_clusters(labels, k), False
+
+    def _topics(self, values: Any, splitter: Splitter) -> Labels:
+        points = coordinates(values, self.metric, Runtime(self.n_jobs))
+        topics = Topics.of(
+            points, splitter.weights, self.metric == "cosine", self.seed, self.n_jobs
+        )
+        if self.n_clusters is not None:
+            return splitter.with_n_clusters(topics.exactly(self.n_clusters), self.n_clusters)
+        labels = topics.best()
+        n_found = labels.max() + 1
+        n_fine = min(_FINE_FACTOR * n_found, len(labels) // _MIN_FINE_ROWS)
+        return topics.exactly(n_fine) if self.fine and n_fine > n_found else labels
 
     def in_graph(self, graph: Graph) -> Labels:
         """The cluster of each node of an undirected graph, or -1 in a very small component."""

@@ -15,8 +15,9 @@ from suffuse._base.arrays import row_shares
 from suffuse.labelling.data.backend import Matrix
 from suffuse.labelling.data.dataset import Dataset
 from suffuse.labelling.weak.evidence import voted_shares
-from suffuse.labelling.weak.prototypes import belief_in_imbalance, dense_views, texts_alone
+from suffuse.labelling.weak.prototypes import belief_in_imbalance
 from suffuse.labelling.weak.reliability import is_one_sided
+from suffuse.labelling.weak.views import dense_views, texts_alone
 from suffuse.targets import Labels, Votes
 
 _PENALTY, _NEIGHBORS_WEIGHT = 1.0, 0.3
