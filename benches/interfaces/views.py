@@ -29,7 +29,8 @@ def of_rows(rows: Rows) -> Iterator[Case]:
     target = np.where(rows.y < 0, None, np.char.add("c", rows.y.astype(str)))
     with serving(rows.frame.assign(target=target)) as page:
         for path, key in [("status", "has_model"), ("topics", "ready"), ("suspects", "ready")]:
-            while not page.get(f"api/{path}").json()[key]:
+            while not (reply := page.get(f"api/{path}").json())[key]:
+                assert reply.get("error") is None, reply["error"]
                 time.sleep(0.1)
         for name, path in REQUESTS.items():
             yield Case(f"page: {name}", partial(page.get, f"api/{path}"))

@@ -288,6 +288,7 @@ def test_images_of_a_folder_are_shown_and_keep_their_labels_when_renamed():
         assert (picture.format, picture.getpixel((0, 0))) == ("JPEG", (100, 100, 100))
         post(page, "label", rows=[5], label="dark", via="one")
         post(page, "label", rows=[11], label="light", via="one")
+        assert fitted(page)["has_model"]
     os.rename("scans/05.png", "scans/five.png")
     read = dict(audited("scans")[["file", "given"]].to_numpy())
     assert read == {"five.png": "dark", "11.png": "light"}
