@@ -381,7 +381,8 @@ def pile(tmp_path_factory):
 
 @both_ways
 def test_topics_are_named_merged_split_and_dismissed(visit, pile, by_mouse):
-    page = visit(pile, "")
+    # A quick undo may remove the topic that the page is still loading. It then loads them anew.
+    page = visit(pile, "", expected="409")
     hands, topics = Hands(page, by_mouse), page.locator(".topic-list li")
     expect(topics).to_have_count(3)
     expect(page.locator(".map [data-topic]")).to_have_count(3)
