@@ -144,7 +144,7 @@ class Search:
             return labels
         splitter = self._splitter(graph.to_scipy()[kept][:, kept], _MIN_CLUSTER_NODES)
         observed, found, score = self._leiden(splitter.weights), np.zeros(len(kept), np.intp), 0.0
-        if len(kept) <= _MAX_ROWS or splitter.may_have_cheap_cuts(observed.labels):
+        if len(kept) <= _SMALL_DATA_ROWS or splitter.may_have_cheap_cuts(observed.labels):
             found, score = splitter.best_clusters()
         if score < _STRONG_SCORE and splitter.weights.nnz:
             samples = range(3 if len(kept) <= _SMALL_DATA_ROWS else 1)
