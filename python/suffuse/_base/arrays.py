@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 
 def centred(rows: Any) -> Any:
@@ -20,6 +21,11 @@ def unit_rows(rows: NDArray[Any], order: int = 2) -> NDArray[Any]:
 def row_shares(rows: NDArray[Any]) -> NDArray[np.float64]:
     """Scale each non-negative row to a sum of 1. A row of zeros stays as it is."""
     return rows / np.maximum(rows.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+
+
+def transition_matrix(weights: sparse.csr_array) -> sparse.csr_array:
+    """The probabilities of one step of a random walk. A node without edges has none."""
+    return sparse.diags_array(1 / np.maximum(weights.sum(axis=1), 1e-30)) @ weights
 
 
 def top_two(scores: NDArray[Any]) -> NDArray[Any]:

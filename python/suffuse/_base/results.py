@@ -112,7 +112,7 @@ class Result:
         names, paths = index_names(data), None
         if isinstance(data, Result):
             paths = data._paths
-        elif are_paths and getattr(data, "ndim", 1) == 1 and not hasattr(type(data), "columns"):
+        elif are_paths:
             paths = np.array([str(p) if isinstance(p, PathLike) else p for p in data], object)
         named = copy(self)
         named.__setstate__({"_index_names": names, "_paths": paths})

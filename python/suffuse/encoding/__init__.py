@@ -36,7 +36,7 @@ from suffuse.encoding._rows import (
     NoFeaturesError,
     Representation,
     Rows,
-    has_images,
+    is_image_list,
     names_in_use,
 )
 from suffuse.encoding._settings import TIMELINE
@@ -74,10 +74,10 @@ __all__ = [
     "deduplicate_names",
     "find_column",
     "find_columns",
-    "has_images",
     "is_earlier_result",
     "is_frame",
     "is_id_name",
+    "is_image_list",
     "is_image_name",
     "is_row_counter",
     "names_in_use",

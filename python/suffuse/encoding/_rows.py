@@ -10,6 +10,7 @@ from scipy import sparse
 from suffuse._base.errors import InputError
 from suffuse._base.features import Features, as_features
 from suffuse._base.wording import count
+from suffuse.encoding._frames import as_strings
 
 # The search among sparse rows is quadratic, so a larger corpus is searched by its LSA topics.
 MAX_SPARSE_SEARCH_ROWS = 25_000
@@ -111,6 +112,7 @@ def names_in_use(columns: dict[str, ColumnUse]) -> list[str]:
     return [name for name, use in columns.items() if use.kind != "left out"]
 
 
-def has_images(columns: dict[str, ColumnUse]) -> bool:
-    """Whether any column was used as images."""
-    return any(use.kind == "images" for use in columns.values())
+def is_image_list(data: Any, columns: dict[str, ColumnUse]) -> bool:
+    """Whether `data`, which was encoded as `columns`, is a plain list of paths of images."""
+    has_images = any(use.kind == "images" for use in columns.values())
+    return has_images and as_strings(data, expected=True) is not None

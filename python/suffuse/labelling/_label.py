@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from suffuse._base.runtime import Runtime
-from suffuse.encoding import as_strings, has_images
+from suffuse.encoding import is_image_list
 from suffuse.labelling._pipeline import Settings
 from suffuse.labelling.active.ask import Ask, ask_on_budget, check_ask
 from suffuse.labelling.candidates import check_estimators
@@ -285,5 +285,4 @@ def _label(
     labels = drop_atypical_checks(labels, dataset)
     settings = settings._replace(lazily=class_prior is None and not labels.is_weak)
     result = task.result(fit_labels(task, dataset, labels, settings, previous), graph)
-    are_paths = features is None and has_images(result.columns) and as_strings(named) is not None
-    return result._named_as(named, are_paths)
+    return result._named_as(named, features is None and is_image_list(named, result.columns))

@@ -26,7 +26,7 @@ from suffuse.encoding import (
     Representation,
     Rows,
     as_table,
-    has_images,
+    is_image_list,
     plain_texts,
     representation,
     scale_for,
@@ -152,7 +152,7 @@ def find_clusters(
     if not is_graph(data):
         rows = encoder.fit_transform(data, "data", runtime)
         clusters = cluster_encoded(encoder, rows, data, search)
-        return clusters._named_as(data, has_images(encoder.columns))
+        return clusters._named_as(data, is_image_list(data, encoder.columns))
     if k is not None or embed is not None:
         raise InputError(
             "k and embed are for features, but data is a graph", code="conflicting_arguments"

@@ -228,9 +228,8 @@ class Search:
 def _are_unsuited(labels: Labels, score: float, dimension: float) -> bool:
     """Whether cuts have failed on data that may have overlapping groups."""
     is_weak = score < _STRONG_SCORE
-    is_lopsided = np.bincount(labels).max() > (_MAX_WEAK_SHARE if is_weak else _MAX_SHARE) * len(
-        labels
-    )
+    max_share = _MAX_WEAK_SHARE if is_weak else _MAX_SHARE
+    is_lopsided = np.bincount(labels).max() > max_share * len(labels)
     is_fragmented = labels.max() >= _MAX_PARTS / 2 or dimension >= _HIGH_DIMENSION
     return bool(dimension >= _LOW_DIMENSION and (is_lopsided or (is_weak and is_fragmented)))
 

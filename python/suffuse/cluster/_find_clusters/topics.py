@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from suffuse._base.arrays import unit_rows
+from suffuse._base.arrays import transition_matrix, unit_rows
 from suffuse._base.projection import fit_projection
 from suffuse._base.runtime import Runtime
 from suffuse.community import leiden
@@ -73,8 +73,7 @@ class Topics:
     def of(
         cls, points: Points, weights: Any, is_unit: bool, seed: int, n_jobs: int | None
     ) -> "Topics":
-        walk = sparse.diags_array(1 / np.maximum(weights.sum(axis=1), 1e-30)) @ weights
-        walk, smoothed = walk.astype(np.float32), points
+        walk, smoothed = transition_matrix(weights).astype(np.float32), points
         for _ in range(_N_SMOOTHINGS):
             smoothed = (smoothed + 2 * (walk @ smoothed)) / 3
         graph = Graph(weights, directed=False, n_jobs=n_jobs)

@@ -174,8 +174,7 @@ class Dataset:
 
     def first_rows(self) -> NDArray[np.intp]:
         """The first row of each node."""
-        nodes, firsts = np.unique(self.node_of_row, return_index=True)
-        return firsts[nodes >= 0]
+        return np.arange(self.backend.n_nodes) if self.row_of_node is None else self.row_of_node
 
     def nodes_of(self, rows: NDArray[np.intp]) -> NDArray[np.intp]:
         """The distinct nodes of these rows, in ascending order."""
@@ -208,8 +207,7 @@ class Dataset:
 
         A node's edges belong to its first row, and its other rows are joined to that one.
         """
-        nodes, n_nodes = self.node_of_row, self.backend.n_nodes
-        firsts = np.arange(n_nodes) if self.row_of_node is None else self.row_of_node
+        nodes, firsts = self.node_of_row, self.first_rows()
         first_of_row = np.append(firsts, -1)[nodes]
         own = rows[first_of_row[rows] == rows]
         edges = self.backend.neighbors(nodes[own].astype(np.intp)).tocoo()

@@ -12,7 +12,7 @@ from suffuse._base.errors import InputError
 from suffuse._base.results import Result
 from suffuse._base.runtime import Runtime
 from suffuse._base.stored import Stored
-from suffuse.encoding import ColumnUse, has_images, names_in_use, representation_like
+from suffuse.encoding import ColumnUse, is_image_list, names_in_use, representation_like
 from suffuse.labelling.model.components import check_same_components
 from suffuse.labelling.model.file import read_model, write_model
 from suffuse.labelling.model.predictor import Answers, Predictor
@@ -70,7 +70,7 @@ class Model(Stored, ABC, Generic[R]):
         answers, nodes = self.checked_predictor()(data, Runtime(n_jobs, progress))
         if answers.drift is not None:
             answers.drift.warn()
-        return self.decode(answers, nodes)._named_as(data, has_images(self.columns))
+        return self.decode(answers, nodes)._named_as(data, is_image_list(data, self.columns))
 
     def features_in(self, adata: Any) -> Any:
         """The frame of an `AnnData` that the model reads. Users call `predict` instead."""

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from suffuse._base.stored import Stored
+from suffuse.labelling.candidates import MANY_CLASSES
 from suffuse.labelling.data.backend import Matrix, Table
 from suffuse.labelling.data.dataset import Dataset
 
-_SAMPLE_SIZE, _MIN_ROWS_PER_TARGET, _MAX_TARGETS = 2000, 5, 256
+_SAMPLE_SIZE, _MIN_ROWS_PER_TARGET = 2000, 5
 # The squared shift of the mean, as a share of the rows' variance, at which the subject has changed.
 _MAX_SHIFT = 0.1
 # By chance, the mean of n rows shifts by about 1 / n of the variance.
@@ -32,7 +33,7 @@ class Subject(Stored, kind="subject", keys="slopes variance"):
         if dataset.coordinates is None or not dataset.is_content:
             return None
         nodes, n_targets = dataset.sample_of_nodes(_SAMPLE_SIZE), predictions.shape[1]
-        if n_targets > _MAX_TARGETS or len(nodes) < _MIN_ROWS_PER_TARGET * n_targets + 50:
+        if n_targets > MANY_CLASSES or len(nodes) < _MIN_ROWS_PER_TARGET * n_targets + 50:
             return None
         design, points = _with_intercept(predictions[nodes]), dataset.coordinates.table[nodes]
         gram = design.T @ design + 0.01 * np.eye(design.shape[1])

@@ -57,21 +57,27 @@ class LeaveOneOut:
         return weight * by_ridge.clip(0) + (1 - weight) * by_neighbors.clip(0)
 
 
-def correct_votes(dataset: Dataset, labels: Labels) -> tuple[Matrix, Matrix]:
-    """The weighted votes of each node, and its class probabilities given all the votes."""
+def weighted_votes(dataset: Dataset, labels: Labels) -> tuple[Matrix, Dataset]:
+    """Each node's shares of its weighted votes, and the features that predict them best."""
     own, votes = voted_shares(dataset, labels), labels.votes
     if votes is None or not own.any():
-        return own, own
-    predict = LeaveOneOut(dataset, own.sum(axis=1) > 0)
+        return own, dataset
+    known = own.sum(axis=1) > 0
     if (texts := texts_alone(dataset)) is not dataset:
         # The columns beside a text may be unrelated to the votes.
-        by_texts = LeaveOneOut(texts, own.sum(axis=1) > 0)
-        if _squared_error(by_texts(own), own) < _squared_error(predict(own), own):
-            dataset, predict = texts, by_texts
+        dataset = min(dataset, texts, key=lambda d: _squared_error(LeaveOneOut(d, known)(own), own))
     if len(votes.sources) > 1:
-        is_systematic = _are_systematic(dataset, votes)
-        own = voted_shares(dataset, labels, row_shares(predict(own)), is_systematic)
-        predict = LeaveOneOut(dataset, own.sum(axis=1) > 0)
+        predicted = row_shares(LeaveOneOut(dataset, known)(own))
+        own = voted_shares(dataset, labels, predicted, _are_systematic(dataset, votes))
+    return own, dataset
+
+
+def correct_votes(dataset: Dataset, labels: Labels) -> tuple[Matrix, Matrix]:
+    """The weighted votes of each node, and its class probabilities given all the votes."""
+    own, dataset = weighted_votes(dataset, labels)
+    if not own.any():
+        return own, own
+    predict = LeaveOneOut(dataset, own.sum(axis=1) > 0)
     posterior, n_classes = own, own.shape[1]
     may_be_even = 1 - belief_in_imbalance(own.sum(axis=0) + 1, _FALSE_IMBALANCE)
     balance = _BALANCE * max(share_of_rules(labels), may_be_even * (1 - 2 / n_classes))

@@ -21,9 +21,9 @@ def names_for(dataset: Dataset, labels: Labels, runtime: Runtime) -> Names | Non
     descriptions = {name: labels.descriptions[name] for name in labels.classes.tolist()}
     names = Names.of(dataset, descriptions, runtime)
     has_other_evidence = len(labels) or labels.votes is not None
-    return (
-        None if names is None or (has_other_evidence and not names.are_telling().any()) else names
-    )
+    if names is not None and has_other_evidence and not names.are_telling.any():
+        return None
+    return names
 
 
 def voted_shares(

@@ -23,6 +23,7 @@ from suffuse.labelling.weak.correction import (
     correct_votes,
     is_corrected_by_stack,
     share_of_rules,
+    weighted_votes,
     without_rows,
 )
 from suffuse.labelling.weak.evidence import ballots_of, names_for, soft_targets
@@ -124,10 +125,10 @@ def _fit_with_partial_votes(
 
 def _posterior(dataset: Dataset, names: Names | None, prior: Any, labels: Labels) -> Matrix:
     """Each node's class probabilities by the noisy sources alone, or zeros if they say nothing."""
+    if names is None and is_corrected_by_stack(dataset):
+        return weighted_votes(dataset, labels)[0]
     voted, corrected = correct_votes(dataset, labels)
     has_votes = voted.any(axis=1, keepdims=True)
-    if names is None and is_corrected_by_stack(dataset):
-        return voted
     if names is None:
         # The stack reaches rows without a vote best, but it would learn the gaps of rules as well.
         fills_gaps = dataset.coordinates is not None and share_of_rules(labels) > 0.5

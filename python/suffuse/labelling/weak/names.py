@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -34,9 +35,8 @@ class Names:
             f"{_as_words(name)}: {text}" if text else _as_words(name)
             for name, text in descriptions.items()
         ]
-        if dataset.encoder is None or not (
-            found := dataset.encoder.represent_texts(texts, runtime)
-        ):
+        found = {} if dataset.encoder is None else dataset.encoder.represent_texts(texts, runtime)
+        if not found:
             return None
         assert dataset.features is not None
         tables, names = {view.name: view.table for view in dataset.others}, cls([], [])
@@ -76,6 +76,7 @@ class Names:
         most = _FALSE_IMBALANCE if self.embeddings else _FALSE_IMBALANCE_BY_WORDS
         return most * (1 - 1 / n_classes) ** 4
 
+    @cached_property
     def are_telling(self) -> NDArray[np.bool_]:
         """Whether each name is more similar to some nodes than to others."""
         cosines = [*self.by_words, *(table @ rows.T for table, rows in self.embeddings)]

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from suffuse._base.arrays import unit_rows
+from suffuse._base.arrays import transition_matrix, unit_rows
 from suffuse._base.errors import InputError
 from suffuse._base.projection import multiply
 from suffuse.labelling.data.backend import Matrix
@@ -69,7 +69,7 @@ class _Trainer:
 
     @classmethod
     def of(cls, dataset: Dataset, names: Names | None, voted: Matrix) -> "_Trainer":
-        is_possible = np.asarray(voted.any(axis=0)) | (names is not None and names.are_telling())
+        is_possible = np.asarray(voted.any(axis=0)) | (names is not None and names.are_telling)
         if not is_possible.any() and len(voted) == 1:
             raise InputError(
                 "all rows have the same text, and class names are judged by how the texts differ",
@@ -82,8 +82,7 @@ class _Trainer:
                 "describe the classes in the texts' own words, or pass embed=",
                 code="names_match_nothing",
             )
-        edges = dataset.graph.to_scipy().astype(np.float32)
-        walk = sparse.diags_array(1 / np.maximum(edges.sum(axis=1), 1e-30)) @ edges
+        walk = transition_matrix(dataset.graph.to_scipy().astype(np.float32))
         return cls(names, voted.astype(np.float32), is_possible, walk, _tables(dataset))
 
     def counts(self, winners: NDArray[np.intp]) -> Floats:
